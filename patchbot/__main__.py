@@ -1,0 +1,3 @@
+from patchbot.cli import main
+
+main()

@@ -1,0 +1,25 @@
+"""What a recipe needs to know of a file that the build downloads."""
+
+from typing import Protocol
+
+from msgspec import Struct
+
+
+class Download(Struct, frozen=True):
+    url: str
+    filename: str
+    size: int
+    digests: dict[str, str]
+    """In hex, by hashlib's names: md5, sha1, sha256, sha512 and blake2s."""
+    verified: str | None = None
+    """How it was verified, such as "the index's checksum" or "a signature by KEY"; None where it was not."""
+
+
+class Downloads(Protocol):
+    """Each file is fetched once, when it is first asked for."""
+
+    def release_download(self, version: str) -> Download | None:
+        """The release's archive; None where upstream is only a git repository or a folder."""
+
+    def download(self, url: str) -> Download:
+        """Any other file, such as a recipe's second source."""

@@ -1,0 +1,33 @@
+"""What a refresh would write. A dry run, the disk and a pull request all carry out the same plan."""
+
+from msgspec import Struct
+
+
+class Edit(Struct, frozen=True):
+    """None stands for a file that does not exist."""
+
+    path: str
+    before: bytes | None
+    after: bytes | None
+
+
+class Step(Struct, frozen=True):
+    """One commit."""
+
+    message: str
+    edits: tuple[Edit, ...]
+
+
+class Plan(Struct, frozen=True):
+    steps: tuple[Step, ...] = ()
+    todo: tuple[str, ...] = ()
+    """What remains for a person once it is written, such as uploading the tarball."""
+
+    @property
+    def edits(self) -> tuple[Edit, ...]:
+        """The net effect of all steps."""
+        net: dict[str, Edit] = {}
+        for step in self.steps:
+            for edit in step.edits:
+                net[edit.path] = Edit(edit.path, net.get(edit.path, edit).before, edit.after)
+        return tuple(edit for edit in net.values() if edit.before != edit.after)

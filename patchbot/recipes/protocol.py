@@ -1,0 +1,66 @@
+"""What a packaging system provides. Each is a plain module, listed in `recipes.SYSTEMS`."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
+from typing import Protocol
+
+from msgspec import Struct
+
+from patchbot.download import Downloads
+from patchbot.report import Failure, PatchReport
+from patchbot.series import Series
+from patchbot.settings import SeriesSettings
+from patchbot.tree import Tree
+
+
+class Author(Struct, frozen=True):
+    name: str = "patchbot"
+    email: str = "patchbot@users.noreply.github.com"
+
+
+class Bump(Struct, frozen=True):
+    """The changes to make. A patch in neither list keeps its bytes and its entry."""
+
+    version: str
+    """May be the pinned one."""
+    refreshed: tuple[PatchReport, ...]
+    dropped: tuple[PatchReport, ...]
+    downloads: Downloads
+    author: Author
+    date: datetime
+
+
+class Rewrite(Struct, frozen=True):
+    files: Mapping[str, bytes | None]
+    """Each file's new content, by its path in the repository; None removes it."""
+    renamed: Mapping[str, str] = {}
+    """The new names of the patches that the recipe now lists differently, by their old names."""
+    path: str | None = None
+    """The recipe's new path, where the bump makes a new file of it."""
+    todo: tuple[str, ...] = ()
+    """What remains for a person."""
+
+
+class Recipe(Protocol):
+    @property
+    def path(self) -> str: ...
+
+    @property
+    def series(self) -> Series: ...
+
+    def rewrite(self, bump: Bump) -> Rewrite:
+        """The edits for a bump, always from the recipe as it was read. Writes nothing."""
+
+
+class System(Protocol):
+    def discover(self, tree: Tree, paths: Sequence[str]) -> Iterable[str]:
+        """The recipes with patches among all of the repository's `paths`, each as a value for the `path` setting."""
+
+    def recognises(self, tree: Tree, path: str) -> bool: ...
+
+    def read(self, tree: Tree, paths: Sequence[str], entry: SeriesSettings) -> Iterable[Recipe | Failure]:
+        """The series in those of the entry's `paths` that this system recognises.
+
+        `entry.version` is a string or None by now. It and `entry.upstream` fill in or override what a recipe says.
+        A single series takes the entry's name; several are named `ENTRY/PACKAGE`.
+        """

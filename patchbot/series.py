@@ -1,0 +1,50 @@
+"""A patch series, whatever packaging system it came from."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from patchbot.settings import UpstreamSettings
+
+Strip = int | Literal["guess", "basename"]
+"""`patch -pN`; the lowest level at which a file exists, as EasyBuild guesses; or no `-p` at all."""
+
+
+class Patch(Struct, frozen=True):
+    name: str
+    """As the series lists it."""
+    path: str
+    """Of its file in the downstream repository, symlinks resolved."""
+    content: bytes = b""
+    strip: Strip = 1
+    directory: str = ""
+    """The folder of the release in which it is applied."""
+    reverse: bool = False
+    binary: bool = False
+    """`patch --binary`: carriage returns are never stripped."""
+    problem: str | None = None
+    """Why the recipe could not supply it, as a sentence. Such a patch is `broken`."""
+    keep: bool = False
+    base: "Base | None" = None
+    """Set while the patch is pending: it was written for an older release than the series pins."""
+
+
+class Base(Struct, frozen=True):
+    """The tree that a pending patch last applied to."""
+
+    version: str
+    beneath: tuple[Patch, ...] = ()
+    """The earlier patches that shaped its files there, as they were then."""
+
+
+class Series(Struct, frozen=True):
+    name: str
+    version: str
+    upstream: UpstreamSettings
+    patches: tuple[Patch, ...]
+    renumber: bool = True
+    """False where the custom is to leave a patch alone when only its line numbers changed."""
+    excluded: tuple[str, ...] = ()
+    """Globs of what a repack removes from each release; `*` also matches `/`."""
+    notes: tuple[str, ...] = ()
+    """What a reader should know of how the recipe was read, such as files that were ignored or not checked."""

@@ -1,0 +1,97 @@
+"""Read-only views of files: a release, a commit or a folder. Paths are relative and use `/`."""
+
+import posixpath
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Protocol
+
+from msgspec import Struct
+
+from patchbot.errors import UsageError
+
+REGULAR, EXECUTABLE, SYMLINK = 0o100644, 0o100755, 0o120000
+MAX_FILE_SIZE = 256 * 2**20
+MAX_LINK_DEPTH = 16
+
+
+class File(Struct, frozen=True):
+    """A symlink's content is its target."""
+
+    content: bytes
+    mode: int = REGULAR
+
+
+class Tree(Protocol):
+    def read(self, paths: Iterable[str]) -> dict[str, File]:
+        """Those of `paths` that are files or symlinks, in one batch. Links are never followed, even midway."""
+
+    def paths(self, under: str = "") -> Sequence[str]:
+        """Every file and symlink below the folder `under`, as sorted paths from the tree's root."""
+
+    def listing(self) -> Mapping[str, str]:
+        """Every path with an id of its content, comparable between the releases of one upstream."""
+
+    def export(self, into: Path) -> None:
+        """Writes the whole tree into an empty folder, for a build."""
+
+
+class Commit(Struct, frozen=True):
+    id: str
+    message: str
+    paths: tuple[str, ...]
+    """Those of the paths asked about that it changed."""
+
+    @property
+    def subject(self) -> str:
+        return self.message.partition("\n")[0]
+
+
+class Change(Struct, frozen=True):
+    """One run of lines that a commit replaced. Lines keep their endings, and `line` counts in the parent."""
+
+    path: str
+    line: int
+    removed: tuple[bytes, ...]
+    added: tuple[bytes, ...]
+
+
+class History(Protocol):
+    """What upstream did between two releases. Nothing is fetched until it is asked for."""
+
+    def commits(self, paths: Collection[str]) -> Sequence[Commit]:
+        """The commits, merges aside, that only the newer release has and that changed any of `paths`; oldest first."""
+
+    def changes(self, commits: Collection[Commit]) -> Mapping[str, Sequence[Change]]:
+        """What each commit did to its `paths`, by commit id, in one batch."""
+
+
+def inside(path: str) -> str | None:
+    """The path in its plain form, or None where it leads outside the tree."""
+    plain = posixpath.normpath(path)
+    if plain.startswith("/") or plain.split("/")[0] == ".." or "\0" in plain:
+        return None
+    return "" if plain == "." else plain
+
+
+def follow_links(tree: Tree, path: str) -> str:
+    """Where `path` really is, whether or not it exists. Refuses a path or link that leads outside the tree."""
+    current = path
+    for _ in range(MAX_LINK_DEPTH):
+        if (plain := inside(current)) is None:
+            raise UsageError(f"{path} leads outside the repository")
+        parts = plain.split("/") if plain else []
+        prefixes = ["/".join(parts[: count + 1]) for count in range(len(parts))]
+        files = tree.read(prefixes)
+        link = next((prefix for prefix in prefixes if prefix in files and files[prefix].mode == SYMLINK), None)
+        if link is None:
+            return plain
+        target = files[link].content.decode(errors="surrogateescape")
+        current = posixpath.join(posixpath.dirname(link), target) + plain.removeprefix(link)
+    raise UsageError(f"{path} goes through more than {MAX_LINK_DEPTH} symlinks")
+
+
+def read_file(tree: Tree, path: str) -> bytes | None:
+    """One file's content, through any symlinks that stay inside the tree."""
+    real = follow_links(tree, path)
+    file = tree.read([real]).get(real)
+    return file.content if file else None
