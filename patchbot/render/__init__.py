@@ -1,0 +1,1 @@
+"""A report for each kind of reader. Each form is its own module, so that none pays for another's imports."""

@@ -1,0 +1,169 @@
+"""The report as one JSON document. These types are its contract, and its JSON Schema is generated from them."""
+
+import json
+from collections.abc import Iterable
+from typing import Literal
+
+import msgspec
+from msgspec import Struct, field
+
+from patchbot.report import (
+    CommitRef,
+    Conflict,
+    Evidence,
+    Failure,
+    HunkReport,
+    PatchReport,
+    Place,
+    Report,
+    Sighting,
+    Status,
+    Verification,
+)
+
+
+class ConflictEntry(Struct, frozen=True):
+    """`old` is the code that the hunk was written against, `ours` that with the hunk, `new` what upstream made of it."""
+
+    reason: str
+    hunk: str
+    old: str
+    ours: str
+    new: str
+    where: Place | None
+    likely_home: Place | None
+    commits: tuple[CommitRef, ...]
+
+
+class HunkEntry(Struct, frozen=True):
+    """`line`, `offset` and `fuzz` are GNU patch's, and null where it rejects the hunk. `placed` is patchbot's."""
+
+    file: str
+    number: int
+    line: int | None
+    offset: int | None
+    fuzz: int | None
+    status: Status
+    placed: Place | None
+    conflict: ConflictEntry | None
+
+
+class SightingEntry(Struct, frozen=True):
+    text: str
+    file: str
+    line: int
+
+
+class EvidenceEntry(Struct, frozen=True):
+    """The added lines that the release has or lacks, the removed lines that it still has, and the patch's commit."""
+
+    found: list[SightingEntry]
+    missing: list[str]
+    surviving: list[SightingEntry]
+    commit: CommitRef | None
+
+
+class PatchEntry(Struct, frozen=True):
+    """`applies_anyway` marks an unsettled patch that GNU patch accepts, so that a build may go green wrongly."""
+
+    name: str
+    status: Status
+    reason: str
+    path: str
+    dropped: bool
+    applies_anyway: bool
+    cves: tuple[str, ...]
+    evidence: EvidenceEntry | None
+    hunks: list[HunkEntry]
+
+
+class SeriesEntry(Struct, frozen=True):
+    """A series that could not be checked has an `error` and no patches."""
+
+    name: str
+    pinned: str | None = field(name="from")
+    to: str | None
+    error: str | None
+    patches: list[PatchEntry]
+    verify: Verification | None = None
+    notes: tuple[str, ...] = ()
+    todo: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
+    """Those that `refresh` changed, or would change in a dry run."""
+
+
+class Document(Struct, frozen=True):
+    """What `patchbot check --json` and `patchbot refresh --json` print."""
+
+    schema: Literal[1]
+    series: list[SeriesEntry]
+
+
+def dumps(document: object) -> str:
+    """In ASCII, so that no terminal or locale can change it, and names that are not UTF-8 survive."""
+    return json.dumps(msgspec.to_builtins(document))
+
+
+def series_entry(result: Report | Failure, todo: Iterable[str] = (), files: Iterable[str] = ()) -> SeriesEntry:
+    if isinstance(result, Failure):
+        return SeriesEntry(result.name, result.version, None, result.message, [])
+    return SeriesEntry(
+        name=result.series.name,
+        pinned=result.series.version,
+        to=result.to,
+        error=None,
+        patches=[patch_entry(patch) for patch in result.patches],
+        verify=result.verification,
+        notes=result.notes,
+        todo=tuple(todo),
+        files=tuple(files),
+    )
+
+
+def patch_entry(report: PatchReport) -> PatchEntry:
+    return PatchEntry(
+        name=report.patch.name,
+        status=report.status,
+        reason=report.reason,
+        path=report.patch.path,
+        dropped=report.dropped,
+        applies_anyway=report.applies_anyway,
+        cves=report.cves,
+        evidence=_evidence(report.evidence) if report.evidence else None,
+        hunks=[_hunk(hunk) for hunk in report.hunks],
+    )
+
+
+def _hunk(hunk: HunkReport) -> HunkEntry:
+    conflict = _conflict(hunk.conflict) if hunk.conflict else None
+    return HunkEntry(hunk.file, hunk.number, hunk.line, hunk.offset, hunk.fuzz, hunk.status, hunk.placed, conflict)
+
+
+def _conflict(conflict: Conflict) -> ConflictEntry:
+    return ConflictEntry(
+        reason=conflict.reason,
+        hunk=_text(conflict.hunk),
+        old=_text(conflict.old),
+        ours=_text(conflict.ours),
+        new=_text(conflict.new),
+        where=conflict.where,
+        likely_home=conflict.likely_home,
+        commits=conflict.commits,
+    )
+
+
+def _evidence(evidence: Evidence) -> EvidenceEntry:
+    return EvidenceEntry(
+        found=[_sighting(sighting) for sighting in evidence.found],
+        missing=[_text(line) for line in evidence.missing],
+        surviving=[_sighting(sighting) for sighting in evidence.surviving],
+        commit=evidence.commit,
+    )
+
+
+def _sighting(sighting: Sighting) -> SightingEntry:
+    return SightingEntry(_text(sighting.text), sighting.place.file, sighting.place.line)
+
+
+def _text(content: bytes) -> str:
+    return content.decode(errors="backslashreplace")

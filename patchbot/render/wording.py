@@ -1,0 +1,85 @@
+"""The words and figures that every form of a report shares. All of it is plain text, still to be escaped."""
+
+import re
+import shlex
+from collections import Counter
+from collections.abc import Iterable
+
+from patchbot.report import CommitRef, Evidence, PatchReport, Place, Report, Sighting, Status
+
+UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+APPLIES_ANYWAY = "GNU patch accepts these unsettled patches, so the build may go green with a wrong result"
+
+
+def printable(text: str | bytes) -> str:
+    """Spells out control characters, direction overrides and invalid bytes. Tabs and line breaks stay."""
+    if isinstance(text, bytes):
+        text = text.decode(errors="surrogateescape")
+    return UNPRINTABLE.sub(lambda match: _spelt_out(ord(match[0])), text.replace("\r\n", "\n"))
+
+
+def one_line(text: str | bytes) -> str:
+    return printable(text).strip().replace("\n", "\\n").replace("\t", " ")
+
+
+def _spelt_out(code: int) -> str:
+    is_byte = code < 0x100 or 0xDC80 <= code <= 0xDCFF
+    return f"\\x{code & 0xFF:02x}" if is_byte else f"\\u{code:04x}"
+
+
+def counted(count: int, noun: str) -> str:
+    plural = "es" if noun.endswith("ch") else "s"
+    return f"{count} {noun}{'' if count == 1 else plural}"
+
+
+def command(*words: str) -> str:
+    """A patchbot command that is safe to paste into a shell."""
+    return one_line(shlex.join(["patchbot", *words]))
+
+
+def place(where: Place) -> str:
+    return f"{one_line(where.file)}:{where.line}"
+
+
+def commit(ref: CommitRef) -> str:
+    return f"{ref.id[:12]} {one_line(ref.subject)}"
+
+
+def largest_offset(patch: PatchReport) -> int | None:
+    """With its sign; None where GNU patch would place no hunk."""
+    return max((hunk.offset for hunk in patch.hunks if hunk.offset is not None), key=abs, default=None)
+
+
+def largest_fuzz(patch: PatchReport) -> int | None:
+    return max((hunk.fuzz for hunk in patch.hunks if hunk.fuzz is not None), default=None)
+
+
+def tally(patches: Iterable[PatchReport]) -> str:
+    """Such as "3 clean, 1 fuzz, 1 conflict"."""
+    counts = Counter(patch.status for patch in patches)
+    return ", ".join(f"{counts[status]} {status}" for status in Status if counts[status]) or "no patches"
+
+
+def applying_anyway(report: Report) -> list[PatchReport]:
+    """The patches that a report leads with, under `APPLIES_ANYWAY`."""
+    return [patch for patch in report.pending if patch.applies_anyway]
+
+
+def evidence_lines(evidence: Evidence | None, limit: int = 8) -> list[str]:
+    """What speaks against a drop first, then what speaks for it; at most `limit` lines of each kind."""
+    if evidence is None:
+        return []
+    return [
+        *([f"upstream commit {commit(evidence.commit)}"] if evidence.commit else []),
+        *_first([f"not found: {one_line(line)}" for line in evidence.missing], limit, "not found"),
+        *_first([_sighted("still", sighting) for sighting in evidence.surviving], limit, "still there"),
+        *_first([_sighted("found", sighting) for sighting in evidence.found], limit, "found"),
+    ]
+
+
+def _sighted(verb: str, sighting: Sighting) -> str:
+    return f"{verb} at {place(sighting.place)}: {one_line(sighting.text)}"
+
+
+def _first(lines: list[str], limit: int, kind: str) -> list[str]:
+    return lines if len(lines) <= limit else [*lines[:limit], f"and {len(lines) - limit} more {kind}"]
