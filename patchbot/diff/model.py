@@ -1,0 +1,95 @@
+"""A patch as values. Each keeps the bytes that it was read from, so `bytes(parse(content)) == content`."""
+
+import io
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+Op = Literal[" ", "-", "+"]
+Style = Literal["unified", "context"]
+OPPOSITE: dict[Op, Op] = {" ": " ", "-": "+", "+": "-"}
+
+
+def split_lines(content: bytes) -> list[bytes]:
+    """Only a line feed ends a line, and each line keeps its own."""
+    return io.BytesIO(content).readlines()
+
+
+class Line(NamedTuple):
+    op: Op
+    text: bytes
+
+
+class Hunk(Struct, frozen=True):
+    old_start: int
+    """The index, from 0, of its first line in the old file; for a bare insertion, of the line that follows."""
+    new_start: int
+    lines: tuple[Line, ...]
+    heading: bytes = b""
+    """What follows the line numbers, usually a function's name."""
+    raw: bytes = b""
+    patch_line: int = 0
+    cut_short: bool = False
+    """The file ends before the hunk does, and GNU patch takes the missing context to be blank."""
+
+    @property
+    def old(self) -> list[bytes]:
+        return [text for op, text in self.lines if op != "+"]
+
+    @property
+    def new(self) -> list[bytes]:
+        return [text for op, text in self.lines if op != "-"]
+
+    @property
+    def context(self) -> tuple[int, int]:
+        """How many lines of context lead and trail."""
+        changed = [index for index, line in enumerate(self.lines) if line.op != " "]
+        return changed[0], len(self.lines) - 1 - changed[-1]
+
+    def reversed(self) -> "Hunk":
+        lines = tuple(Line(OPPOSITE[op], text) for op, text in self.lines)
+        return replace(self, old_start=self.new_start, new_start=self.old_start, lines=lines)
+
+
+class Side(Struct, frozen=True):
+    """What a file's header says of the file before, or after."""
+
+    name: str | None = None
+    """Before any stripping; None for /dev/null."""
+    absent: bool = False
+    mode: int | None = None
+    blob: str | None = None
+    """From git's `index` line."""
+
+
+class FileDiff(Struct, frozen=True):
+    lead: bytes
+    """The text between the file before and this one's header."""
+    header: bytes
+    old: Side
+    new: Side
+    hunks: tuple[Hunk, ...] = ()
+    style: Style = "unified"
+    transfer: Literal["rename", "copy"] | None = None
+    payload: bytes = b""
+    """git's binary patch."""
+    crlf: bool = False
+    """The header ends in CRLF, so GNU patch strips a carriage return from every line."""
+
+    def __bytes__(self) -> bytes:
+        return self.lead + self.header + self.payload + b"".join(hunk.raw for hunk in self.hunks)
+
+
+class PatchFile(Struct, frozen=True):
+    files: tuple[FileDiff, ...]
+    trailer: bytes = b""
+    damage: str | None = None
+    """Why GNU patch would apply something other than what is written, and report success."""
+
+    @property
+    def header(self) -> bytes:
+        return self.files[0].lead
+
+    def __bytes__(self) -> bytes:
+        return b"".join(map(bytes, self.files)) + self.trailer
