@@ -1,0 +1,90 @@
+"""What an upstream may reach, with which credentials, and where it keeps what it fetched."""
+
+from collections.abc import Callable
+from pathlib import Path
+from urllib.parse import unquote
+
+from msgspec import Struct
+
+from patchbot.errors import UnavailableError, UsageError
+from patchbot.upstream.urls import port_of, printable, scheme_of, split_url
+
+Progress = Callable[[str, int, int | None], None]
+"""Is told what is being fetched, the bytes so far and the total if known. The two are equal once it is over."""
+
+
+class Policy(Struct, frozen=True):
+    """By default, anything that the user could reach. `Policy(public_only=True)` is for untrusted settings."""
+
+    public_only: bool = False
+    """Only https at public addresses, and none of this machine's own git settings, proxies or logins."""
+    hosts: frozenset[str] = frozenset()
+    """Exceptions, as `host` or `host:port`: these may have any address, and may use http."""
+
+    def addresses(self, url: str) -> list[str]:
+        """Refuses a forbidden URL. Connections must go to the addresses returned, if any: DNS may change its answer."""
+        if not self.public_only:
+            return []
+        if scheme_of(url) in ("http", "https"):
+            parts = split_url(url)
+            host, port = parts.hostname or "", port_of(parts)
+            if {host, f"{host}:{port}"} & {listed.lower() for listed in self.hosts}:
+                return []
+            if parts.scheme == "https" and host.isascii():
+                addresses = resolve(host, port)
+                if all(is_public(address) for address in addresses):
+                    return addresses
+        raise UsageError(f"{printable(url)} is not allowed here: upstreams must use https at a public address")
+
+
+def resolve(host: str, port: int) -> list[str]:
+    import socket
+
+    try:
+        found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
+    except (OSError, UnicodeError) as error:
+        raise UnavailableError(f"cannot find the host {host}: {error}") from error
+    return list(dict.fromkeys(str(address[0]) for *_, address in found))
+
+
+def is_public(address: str) -> bool:
+    from ipaddress import IPv6Address, ip_address, ip_network
+
+    ip = ip_address(address)
+    if isinstance(ip, IPv6Address):
+        if ip.ipv4_mapped or ip in ip_network("64:ff9b::/96"):  # These stand for the IPv4 address in their last bytes.
+            return is_public(str(ip_address(ip.packed[-4:])))
+        return ip.is_global and ip in ip_network("2000::/3") and not (ip.sixtofour or ip.teredo)
+    return ip.is_global and not ip.is_multicast and ip not in ip_network("192.0.0.0/24")
+
+
+class Credentials(Struct, frozen=True):
+    """A token for one server, such as `https://github.com`. No other scheme, host or port ever sees it."""
+
+    server: str
+    token: Callable[[], str]
+    """Called for each request, so it may renew the token."""
+    user: str = "x-access-token"
+
+
+class Access(Struct, frozen=True):
+    cache: Path
+    scope: str = ""
+    """Nothing fetched under one scope is seen under another."""
+    policy: Policy = Policy()
+    progress: Progress | None = None
+    credentials: Credentials | None = None
+
+    def login(self, url: str) -> tuple[str, str] | None:
+        """The user and password for an http(s) URL: its own, else the token if that is for its server."""
+        parts = split_url(url)
+        if parts.username is not None:
+            return unquote(parts.username), unquote(parts.password or "")
+        if self.credentials and origin(self.credentials.server) == origin(url):
+            return self.credentials.user, self.credentials.token()
+        return None
+
+
+def origin(url: str) -> tuple[str, str | None, int]:
+    parts = split_url(url)
+    return parts.scheme, parts.hostname, port_of(parts)

@@ -1,0 +1,42 @@
+"""What every kind of tree does alike: choosing paths, limiting sizes and writing an export."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from patchbot.errors import UsageError
+from patchbot.tree import EXECUTABLE, MAX_FILE_SIZE, SYMLINK, File, inside
+from patchbot.upstream.cache import disk_errors
+
+
+def paths_under(paths: Iterable[str], folder: str) -> list[str]:
+    plain = inside(folder)
+    if plain is None:
+        return []
+    prefix = f"{plain}/" if plain else ""
+    return sorted(path for path in paths if path.startswith(prefix))
+
+
+def check_size(name: str, size: int) -> None:
+    if size > MAX_FILE_SIZE:
+        raise UsageError(f"{name} is larger than {MAX_FILE_SIZE >> 20} MiB, the limit for one file")
+
+
+def write_files(into: Path, files: Iterable[tuple[str, File]]) -> None:
+    """Symlinks are made last, after every folder, so that nothing is ever written through one."""
+    links = {}
+    with disk_errors(f"write the release to {into}"):
+        for path, file in files:
+            if inside(path) != path:
+                raise UsageError(f"the release holds {path!r}, which leads outside its tree")
+            if ".git" in path.lower().split("/"):  # git would obey the settings and hooks in it.
+                continue
+            target = into / path
+            target.parent.mkdir(parents=True, exist_ok=True)
+            if file.mode == SYMLINK:
+                links[target] = os.fsdecode(file.content.partition(b"\0")[0])
+            else:
+                target.write_bytes(file.content)
+                target.chmod(0o755 if file.mode == EXECUTABLE else 0o644)
+        for target, destination in links.items():
+            target.symlink_to(destination)

@@ -1,0 +1,73 @@
+"""Releases that are tags of a git repository."""
+
+import re
+from collections.abc import Collection
+from threading import RLock
+
+from patchbot.errors import UsageError
+from patchbot.tree import History, Tree
+from patchbot.upstream.access import Access
+from patchbot.upstream.git.mirror import Mirror
+from patchbot.upstream.git.remote import Ref, Remote
+from patchbot.upstream.git.tags import Tags
+from patchbot.upstream.git.tree import ReleaseTree, Snapshot
+
+COMMIT_ID = re.compile("[0-9a-f]{40}|[0-9a-f]{64}")
+
+
+class GitReleases:
+    """Asks for upstream's refs once, so a name means the same commit for as long as this object lives."""
+
+    def __init__(self, url: str, template: str | None, access: Access) -> None:
+        self._remote = Remote(url, access)
+        self._template = template
+        self._listed: dict[str, Ref] | None = None
+        self._found: dict[str, Ref] = {}
+        self._lock = RLock()
+
+    def versions(self, like: str) -> list[str]:
+        self._resolve([like])
+        return self._tags().versions(like)
+
+    def trees(self, versions: Collection[str]) -> dict[str, Tree]:
+        refs = self._resolve(versions)
+        mirror = Mirror(self._remote)
+        mirror.fetch_commits(refs.values())
+        snapshots = {version: Snapshot(mirror, ref.commit) for version, ref in refs.items()}
+        return {version: ReleaseTree(snapshot, list(snapshots.values())) for version, snapshot in snapshots.items()}
+
+    def history(self, old: str, new: str) -> History | None:
+        return None
+
+    def _refs(self) -> dict[str, Ref]:
+        with self._lock:
+            if self._listed is None:
+                self._listed = self._remote.refs()
+            return self._listed
+
+    def _tags(self) -> Tags:
+        return Tags(self._refs(), self._template, self._remote.name)
+
+    def _resolve(self, versions: Collection[str]) -> dict[str, Ref]:
+        with self._lock:
+            for version in versions:
+                if version not in self._found:
+                    self._found[version] = self._find(version, [*versions, *self._found])
+            return {version: self._found[version] for version in versions}
+
+    def _find(self, name: str, beside: Collection[str]) -> Ref:
+        if COMMIT_ID.fullmatch(name):
+            return Ref(name, name)
+        refs, tags = self._refs(), self._tags()
+        if ref := tags.ref(name, beside):
+            return ref
+        # A version whose tag is missing must not become a branch, or another project's tag, of the same name.
+        is_version = re.match(r"\d", name) and not name.endswith("x")
+        for candidate in () if is_version else (name.removeprefix("refs/"), f"tags/{name}", f"heads/{name}"):
+            if candidate in refs:
+                return refs[candidate]
+        if f"heads/{name}" in refs:
+            raise UsageError(f"{self._remote.name} has no release {name}; its branch of that name is heads/{name}")
+        if re.fullmatch(r"(?=.*[a-f])[0-9a-f]{7,}", name):
+            raise UsageError(f"{self._remote.name} has no tag or branch {name}; a commit id must be given in full")
+        raise tags.missing(name)

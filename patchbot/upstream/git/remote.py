@@ -1,0 +1,113 @@
+"""Talks to an upstream repository, as far as the access policy allows."""
+
+import os
+import posixpath
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from patchbot.errors import UsageError
+from patchbot.upstream.access import Access
+from patchbot.upstream.git.command import bare_environment, configured, run_git, user_environment
+from patchbot.upstream.urls import port_of, printable, scheme_of, split_url, without_login
+
+NAME = "patchbot-upstream"
+NETWORK_SCHEMES = ("https", "http", "ssh", "git")
+SETTINGS = (
+    # The repository's own settings never name the remote, so no read can start a fetch, and no URL is stored.
+    (f"remote.{NAME}.promisor", "true"),
+    (f"remote.{NAME}.partialCloneFilter", "blob:none"),
+    ("protocol.version", "2"),
+    ("core.hooksPath", os.devnull),
+    ("core.fsync", "none"),
+    ("fetch.unpackLimit", "1"),  # A pack arrives whole or not at all.
+    ("fetch.fsckObjects", "false"),
+    ("fetch.writeCommitGraph", "false"),
+    ("fetch.prune", "false"),
+    ("pack.writeReverseIndex", "false"),
+    ("http.lowSpeedLimit", "1"),
+    ("http.lowSpeedTime", "300"),
+)
+LOGIN_HELPER = r"""!f() { printf 'username=%s\npassword=%s\n' "$PATCHBOT_GIT_USER" "$PATCHBOT_GIT_PASSWORD"; }; f"""
+
+
+class Ref(Struct, frozen=True):
+    id: str
+    """What to ask the server for: the tag object of an annotated tag, else the commit."""
+    commit: str
+
+
+class Remote:
+    def __init__(self, url: str, access: Access) -> None:
+        if url.startswith("-") or not url.isprintable() or scheme_of(url) not in (*NETWORK_SCHEMES, "file"):
+            raise UsageError(f"{printable(url)!r} is not a git URL that patchbot can use")
+        self.is_local = scheme_of(url) == "file"
+        self.url = str(Path(url).absolute()) if self.is_local and "://" not in url else url
+        self.access = access
+        self.name = printable(url)
+
+    def refs(self) -> dict[str, Ref]:
+        """Tags and branches, as `tags/NAME` and `heads/NAME`."""
+        # Without a GIT_DIR, git would take settings from whatever repository it is started in.
+        environment = self._environment() | {"GIT_DIR": os.devnull}
+        output = run_git(f"reach {self.name}", ["ls-remote", "--tags", "--heads", NAME], environment)
+        ids = {name: object_id for object_id, name in re.findall(r"(?m)^(\w+)\trefs/(.+)$", os.fsdecode(output))}
+        return {name: Ref(ids[name], ids.get(name + "^{}", ids[name])) for name in ids if not name.endswith("^{}")}
+
+    def fetch(self, into: Path, wanted: Sequence[str], options: Sequence[str], lock: int, negotiate: bool) -> None:
+        arguments = ["-c", f"fetch.negotiationAlgorithm={'default' if negotiate else 'noop'}", f"--git-dir={into}"]
+        arguments += ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc"]
+        arguments += ["--recurse-submodules=no", "--stdin", *options, NAME]
+        report = self.access.progress or (lambda *_: None)
+        report(self.name, 0, None)
+        try:
+            run_git(f"fetch from {self.name}", arguments, self._environment(), wanted, [lock])
+        finally:
+            report(self.name, 0, 0)
+
+    def submodule(self, url: str) -> "Remote":
+        """The repository that this one's .gitmodules calls `url`."""
+        if url.startswith(("./", "../")):
+            url = join_url(self.url, url)
+        if scheme_of(url) == "file" and not self.is_local:
+            raise UsageError(f"{self.name} has a submodule at {printable(url)!r}, but may not use this machine's files")
+        return Remote(url, self.access)
+
+    def _environment(self) -> dict[str, str]:
+        policy = self.access.policy
+        url, settings = self.url, list(SETTINGS)
+        environment = bare_environment() if policy.public_only else user_environment()
+        environment["GIT_ALLOW_PROTOCOL"] = "file" if self.is_local else ":".join(NETWORK_SCHEMES)
+        if policy.public_only:
+            url = self._destination()
+            settings += [("http.followRedirects", "false"), *pinned(url, policy.addresses(url))]
+        if scheme_of(url) in ("http", "https"):
+            if login := self.access.login(url):
+                # Unlike a header, a helper is bound to its server even after a redirect.
+                parts = split_url(without_login(url))
+                helper = f"credential.{parts.scheme}://{parts.netloc}.helper"
+                settings += [(helper, ""), (helper, LOGIN_HELPER)]
+                environment |= {"PATCHBOT_GIT_USER": login[0], "PATCHBOT_GIT_PASSWORD": login[1]}
+            url = without_login(url)
+        return configured(environment, [*settings, (f"remote.{NAME}.url", url)])
+
+    def _destination(self) -> str:
+        return self.url
+
+
+def pinned(url: str, addresses: Sequence[str]) -> list[tuple[str, str]]:
+    """The setting that makes git connect to these addresses, whatever DNS says by then."""
+    parts = split_url(url)
+    if not addresses or parts.hostname in addresses:
+        return []
+    listed = ",".join(f"[{address}]" if ":" in address else address for address in addresses)
+    return [("http.curloptResolve", f"{parts.hostname}:{port_of(parts)}:{listed}")]
+
+
+def join_url(base: str, relative: str) -> str:
+    """As git does for submodules: `base` counts as a folder. The result stays on the same host."""
+    host = re.match(r"[\w+.-]+://[^/]*|[^/]+:|", base)
+    assert host
+    return host[0] + posixpath.normpath(posixpath.join(base[host.end() :] or "/", relative))

@@ -1,0 +1,107 @@
+"""Reads the objects of a repository on this machine."""
+
+import os
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from threading import Thread
+from typing import IO
+
+from patchbot.errors import UnavailableError, UsageError
+from patchbot.tree import EXECUTABLE, REGULAR, SYMLINK, File, Tree
+from patchbot.upstream.files import check_size, paths_under, write_files
+from patchbot.upstream.git.command import GitError, failure, run_git, start_git, user_environment
+
+SUBMODULE = 0o160000
+MODES = {"100644": REGULAR, "100755": EXECUTABLE, "120000": SYMLINK, "160000": SUBMODULE}
+Entries = dict[str, tuple[int, str]]
+"""The mode and object id of each path."""
+
+
+class Repository:
+    def __init__(self, path: Path, environment: Mapping[str, str]) -> None:
+        self.path = path
+        self._environment = environment
+
+    def run(self, *arguments: str, lines: Sequence[str] = ()) -> bytes:
+        return run_git(f"read {self.path}", ["-C", str(self.path), *arguments], self._environment, lines)
+
+    def entries(self, commit: str) -> Entries:
+        entries = {}
+        for record in os.fsdecode(self.run("ls-tree", "-r", "-z", commit)).split("\0")[:-1]:
+            details, _, path = record.partition("\t")
+            mode, _, object_id = details.split(" ")
+            entries[path] = MODES[mode], object_id
+        return entries
+
+    def objects(self, names: Mapping[str, str]) -> Iterator[tuple[str, bytes]]:
+        """Streams those objects that are here. `names` gives, by id, what to call each in a message."""
+        if not names:
+            return
+        with start_git(["-C", str(self.path), "cat-file", "--batch", "--buffer"], self._environment) as process:
+            assert process.stdin and process.stdout and process.stderr
+            feeder = Thread(target=feed, args=(process.stdin, names), daemon=True)
+            feeder.start()
+            try:
+                for object_id, name in names.items():
+                    header = process.stdout.readline().split()
+                    if header[1:] == [b"missing"]:
+                        continue
+                    size = int(header[2]) if len(header) == 3 else 0
+                    check_size(name, size)
+                    content = process.stdout.read(size)
+                    if process.stdout.read(1) != b"\n":
+                        raise failure(f"read {name} from {self.path}", process.stderr.read())
+                    yield object_id, content
+            finally:
+                process.kill()
+                feeder.join()
+
+    def files(self, entries: Entries) -> Iterator[tuple[str, File]]:
+        """Streams the files, which must all be here."""
+        paths: dict[str, list[str]] = {}
+        for path, (_, object_id) in entries.items():
+            paths.setdefault(object_id, []).append(path)
+        for object_id, content in self.objects({object_id: names[0] for object_id, names in paths.items()}):
+            for path in paths.pop(object_id):
+                yield path, File(content, entries[path][0])
+        for names in paths.values():
+            raise UnavailableError(f"cannot read {names[0]}: its content is not in {self.path}")
+
+
+def feed(stream: IO[bytes], lines: Collection[str]) -> None:
+    with suppress(BrokenPipeError), stream:
+        stream.write("".join(f"{line}\n" for line in lines).encode())
+
+
+def commit_tree(repository: Path, revision: str) -> Tree:
+    """The files of a commit, less its submodules. Given a folder inside a work tree, the files below that."""
+    local = Repository(repository.absolute(), user_environment())
+    try:
+        commit = local.run("rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
+    except GitError as error:
+        raise UsageError(f"{revision} is not a commit: {error}") from error
+    return CommitTree(local, commit.decode().strip())
+
+
+class CommitTree:
+    def __init__(self, repository: Repository, commit: str) -> None:
+        self._repository = repository
+        self._commit = commit
+
+    @cached_property
+    def _entries(self) -> Entries:
+        return {path: entry for path, entry in self._repository.entries(self._commit).items() if entry[0] != SUBMODULE}
+
+    def read(self, paths: Iterable[str]) -> dict[str, File]:
+        return dict(self._repository.files({path: self._entries[path] for path in paths if path in self._entries}))
+
+    def paths(self, under: str = "") -> list[str]:
+        return paths_under(self._entries, under)
+
+    def listing(self) -> dict[str, str]:
+        return {path: object_id for path, (_, object_id) in self._entries.items()}
+
+    def export(self, into: Path) -> None:
+        write_files(into, self._repository.files(self._entries))

@@ -1,0 +1,86 @@
+"""Which tags are releases, and of which version."""
+
+import re
+from collections.abc import Collection, Mapping
+
+from patchbot.errors import UsageError
+from patchbot.upstream.git.remote import Ref
+from patchbot.upstream.templates import expand, matcher
+from patchbot.upstream.versions import near, respell, tokens
+
+USUAL_PREFIX = r"(?i)(?:(?:{project}|release|releases|rel|version|ver)[-_/.]?)?(?:[vr][-_.]?)?(?=\d)"
+
+Family = dict[str, str]
+"""Tags that follow one pattern, each with the version as it writes it."""
+
+
+class Tags:
+    def __init__(self, refs: Mapping[str, Ref], template: str | None, source: str) -> None:
+        self._refs = {name.removeprefix("tags/"): ref for name, ref in refs.items() if name.startswith("tags/")}
+        self._template = template
+        self._source = source
+
+    def versions(self, like: str) -> list[str]:
+        family = self.family([like])
+        if (tag := self._find(family, like)) is None:
+            return list(family.values()) if self._template else []
+        return [respell(version, family[tag], like) for version in family.values()]
+
+    def ref(self, version: str, beside: Collection[str]) -> Ref | None:
+        """`beside` are other versions of the same project, which help to tell its tags from another's."""
+        tag = self._find(self.family([version, *beside]), version)
+        return self._refs[tag] if tag else None
+
+    def missing(self, version: str) -> UsageError:
+        if self._template:
+            tag = expand(self._template, version)
+            return UsageError(f"{self._source} has no tag {tag}{near(tag, self._refs)}")
+        return UsageError(f"{self._source} has no tag for version {version}{near(version, self._refs)}")
+
+    def family(self, versions: Collection[str]) -> Family:
+        """The tags that fit the template or, without one, the pattern that has the first version and most others."""
+        if self._template:
+            return self._fitting(self._template)
+        first = next(iter(versions))
+        families = {prefix: self._fitting(prefix + "{version}") for prefix in self._prefixes(first)}
+        usual = self._usual()
+        scores = {prefix: self._count(family, versions) for prefix, family in families.items()}
+        if self._find(usual, first) and self._count(usual, versions) >= max(scores.values(), default=0):
+            return usual
+        best = [families[prefix] for prefix, score in scores.items() if score == max(scores.values())]
+        self._refuse_rivals([tag for family in best if (tag := self._find(family, first))], first)
+        return max(best, key=len, default={})
+
+    def _fitting(self, template: str) -> Family:
+        version_in = matcher(template)
+        return {tag: version for tag in self._refs if (version := version_in(tag))}
+
+    def _usual(self) -> Family:
+        """Projects move between v1.0, 1.1 and name-1.2, so these count as one pattern."""
+        project = re.split("[/:]", self._source.rstrip("/").removesuffix(".git"))[-1]
+        prefix = re.compile(USUAL_PREFIX.format(project=re.escape(project)))
+        return {tag: tag[match.end() :] for tag in self._refs if (match := prefix.match(tag))}
+
+    def _prefixes(self, version: str) -> set[str]:
+        """What stands before the version in the tags that end with it."""
+        ending = re.compile(r"(?i)(?<!\d)" + "[._-]?".join(tokens(version)) + "$")
+        prefixes = {tag[: match.start()] for tag in self._refs if (match := ending.search(tag))}
+        # In v1.2.3, what stands before 2.3 is the start of another version. Not so in pcre2-10.4.
+        return {prefix for prefix in prefixes if not re.search(r"(\d\.|(?<![a-z]{2})\d[_-]|\d[a-z]+[._-]?)$", prefix)}
+
+    def _count(self, family: Family, versions: Collection[str]) -> int:
+        return len({tokens(version) for version in versions} & set(map(tokens, family.values())))
+
+    def _find(self, family: Family, version: str) -> str | None:
+        if self._template and (exact := expand(self._template, version)) in family:
+            return exact if tokens(family[exact]) == tokens(version) or "{version" not in self._template else None
+        wanted = tokens(version)
+        found = [tag for tag, written in family.items() if written == version]
+        found = found or [tag for tag, written in family.items() if tokens(written) == wanted]
+        self._refuse_rivals(found, version)
+        return found[0] if found else None
+
+    def _refuse_rivals(self, tags: Collection[str], version: str) -> None:
+        if len({self._refs[tag].commit for tag in tags}) > 1:
+            choices = " or ".join(sorted(tags))
+            raise UsageError(f"in {self._source}, version {version} could be {choices}; set upstream's tag to choose")

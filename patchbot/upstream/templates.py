@@ -1,0 +1,49 @@
+"""Tags, URLs and folders that hold `{version}` or a part of it."""
+
+import re
+from collections.abc import Callable
+
+from patchbot.errors import UsageError
+
+PLACEHOLDER = re.compile(r"\{(\w*)\}")
+SEPARATORS = {"version": ".", "version_underscores": "_", "version_dashes": "-"}
+PARTS = ("major", "minor", "micro")
+
+
+def check_template(setting: str, template: str) -> None:
+    known = [*SEPARATORS, *PARTS]
+    for name in PLACEHOLDER.findall(template):
+        if name not in known:
+            choices = ", ".join(f"{{{choice}}}" for choice in known)
+            raise UsageError(f"upstream {setting} holds {{{name}}}, which is none of {choices}")
+    if not PLACEHOLDER.search(template):
+        raise UsageError(f"upstream {setting} must hold {{version}}, or every release would be the same")
+
+
+def expand(template: str, version: str) -> str:
+    """A part that the version lacks is 0."""
+    values = {name: version.replace(".", separator) for name, separator in SEPARATORS.items()}
+    values |= zip(PARTS, [*re.split(r"[._-]", version), "0", "0"], strict=False)
+    return PLACEHOLDER.sub(lambda match: values.get(match[1], match[0]), template)
+
+
+def matcher(template: str) -> Callable[[str], str | None]:
+    """The reverse of `expand`: a function from a name to its version, or to None where the name does not fit."""
+    pattern = ""
+    for index, piece in enumerate(PLACEHOLDER.split(template)):
+        if index % 2 == 0:
+            pattern += re.escape(piece)
+        elif f"(?P<{piece}>" in pattern:
+            pattern += f"(?P={piece})"
+        else:
+            pattern += rf"(?P<{piece}>\d[^/]*)" if piece in SEPARATORS else rf"(?P<{piece}>\d[^\W_]*)"
+    compiled = re.compile(pattern)
+
+    def version_in(name: str) -> str | None:
+        if not (match := compiled.fullmatch(name)):
+            return None
+        found = match.groupdict()
+        whole = [found[key].replace(separator, ".") for key, separator in SEPARATORS.items() if key in found]
+        return whole[0] if whole else ".".join(found[part] for part in PARTS if part in found)
+
+    return version_in

@@ -1,0 +1,132 @@
+"""Reads, orders and chooses versions as projects write them, which no one standard covers."""
+
+import re
+from collections.abc import Collection
+from fnmatch import fnmatchcase
+from operator import eq, ge, gt, le, lt, ne
+
+from patchbot.errors import UsageError
+from patchbot.settings import ReleaseSettings
+
+TOKEN = re.compile(r"([\W_]*)([0-9]{1,100}|[^\W_0-9]+)")
+EARLY_WORDS = {
+    **dict.fromkeys(["dev", "devel", "snapshot", "snap", "nightly", "canary", "test"], 0),
+    **dict.fromkeys(["alpha", "a"], 1),
+    **dict.fromkeys(["beta", "b", "milestone", "m"], 2),
+    **dict.fromkeys(["pre", "preview", "prerelease"], 3),
+    **dict.fromkeys(["rc", "cr", "c"], 4),
+}
+LATE_WORDS = {"p", "pl", "patch", "post", "r", "rev", "u", "update"}
+IDLE_WORDS = {"final", "release", "stable", "ga", "lts"}
+COMPARISONS = {"<=": le, ">=": ge, "==": eq, "!=": ne, "<": lt, ">": gt, "=": eq, "": eq}
+
+# What may follow the same numbers, in order: 1.0-foo, 1.0rc1, 1.0, 1.0p1, 1.0.1.
+UNKNOWN, EARLY, END, LATE, NUMBER = range(5)
+Part = tuple[int, int, str]
+
+
+def tokens(version: str) -> tuple[str, ...]:
+    """The same for every spelling of one version, such as 9.2p1 and 9_2_P1."""
+    return tuple(token for _, token in TOKEN.findall(version.lower()))
+
+
+def order(version: str) -> tuple[Part, ...]:
+    """A key to sort by. Build metadata, after a `+`, does not count."""
+    found = TOKEN.findall(re.sub(r"^v(?=\d)|\+.*", "", version.lower()))
+    parts: list[Part] = []
+    for index, (separator, token) in enumerate(found):
+        if token.isdecimal():
+            parts.append((NUMBER, int(token), ""))
+        elif token not in IDLE_WORDS:
+            is_letter_release = not separator and index == len(found) - 1 and re.fullmatch("z?[a-z]", token)
+            parts = [*without_zeros(parts), (LATE, 0, token) if is_letter_release else word_part(token)]
+    return (*without_zeros(parts), (END, 0, ""))
+
+
+def word_part(word: str) -> Part:
+    if word in EARLY_WORDS:
+        return EARLY, EARLY_WORDS[word], ""
+    return LATE if word in LATE_WORDS else UNKNOWN, 0, word
+
+
+def without_zeros(parts: list[Part]) -> list[Part]:
+    while parts and parts[-1] == (NUMBER, 0, ""):
+        parts = parts[:-1]
+    return parts
+
+
+def numbers(version: str) -> list[int]:
+    return [int(token) for token in tokens(version) if token.isdecimal()]
+
+
+def is_stable(version: str, pin: str) -> bool:
+    """Whether it is a proper release of the pin's kind: no pre-release, no variant, and no stray date."""
+
+    def odd_words(of: str) -> set[str]:
+        return {word for kind, _, word in order(of) if kind == UNKNOWN}
+
+    if any(kind == EARLY for kind, _, _ in order(version)) or not odd_words(version) <= odd_words(pin):
+        return False
+    (first, *rest), (pinned_first, *pinned_rest) = numbers(version) or [0], numbers(pin) or [0]
+    leaps = first >= 100 and first > 5 * pinned_first
+    gains_date = max(rest, default=0) >= 10**7 > max(pinned_rest, default=0)
+    return not leaps and not gains_date
+
+
+def in_range(version: str, allowed: str) -> bool:
+    """`allowed` is one or more of `2.x`, `2.4`, `<3` or `>=2.1`, with commas between."""
+    verdicts = []
+    for clause in allowed.split(","):
+        match = re.fullmatch(r"\s*([<>=!]=|[<>=]?)\s*v?(\d[\w.+-]*?)((?:\.[xX*])*)\s*", clause)
+        if not match:
+            raise UsageError(f"releases.range {allowed!r} is not understood; write it like 2.x, <3 or >=2.1,<3")
+        operator, bound, wildcard = match.groups()
+        if wildcard or not operator:
+            prefix = numbers(bound)
+            verdicts.append(COMPARISONS[operator]((numbers(version) + [0] * len(prefix))[: len(prefix)], prefix))
+        else:
+            verdicts.append(COMPARISONS[operator](order(version), order(bound)))
+    return all(verdicts)
+
+
+def later_releases(versions: Collection[str], pin: str, settings: ReleaseSettings) -> list[str]:
+    """The stable releases after the pin that the settings allow, oldest first."""
+    allowed = [
+        version
+        for version in versions
+        if (settings.range is None or in_range(version, settings.range))
+        and not any(fnmatchcase(version, glob) for glob in settings.ignore)
+        and is_stable(version, pin)
+        and order(version) > order(pin)
+    ]
+    # Of 2.0 and 2.0.0, keep the one that is written most like the pin.
+    allowed.sort(key=lambda version: (order(version), -abs(len(tokens(version)) - len(tokens(pin))), version))
+    return list({order(version): version for version in allowed}.values())
+
+
+def respell(version: str, example: str, spelt: str) -> str:
+    """Writes `version` as `spelt` writes `example`: given 9_2_P1 and 9.2p1, 10_0_P1 becomes 10.0p1."""
+    if example == spelt:
+        return version
+    separators = {} if "_" in spelt else {("_", True, True): "."}
+    separators |= zip(joints(example), (separator for separator, _ in TOKEN.findall(spelt)), strict=False)
+    written = "".join(
+        separators.get(joint, separator) + token
+        for joint, (separator, token) in zip(joints(version), TOKEN.findall(version), strict=True)
+    )
+    return written.upper() if spelt.isupper() else written.lower()
+
+
+def joints(version: str) -> list[tuple[str, bool, bool]]:
+    """Each separator, with whether a number stands before it and after it."""
+    found = TOKEN.findall(version)
+    before = ["", *(token for _, token in found)]
+    return [(separator, before[index].isdecimal(), token.isdecimal()) for index, (separator, token) in enumerate(found)]
+
+
+def near(wanted: str, names: Collection[str]) -> str:
+    """The end of a message about a missing name."""
+    from difflib import get_close_matches
+
+    closest = get_close_matches(wanted, names, n=4, cutoff=0)
+    return f"; the nearest are {', '.join(closest)}" if closest else ""
