@@ -1,0 +1,66 @@
+"""The few fields of GitHub's webhook payloads that the App reads."""
+
+from msgspec import Struct
+
+
+class User(Struct, frozen=True):
+    login: str = ""
+    type: str = "User"
+
+
+class Installation(Struct, frozen=True):
+    id: int
+
+
+class Repository(Struct, frozen=True):
+    id: int
+    full_name: str
+    default_branch: str = ""
+    private: bool = True
+    archived: bool = False
+
+
+class Commit(Struct, frozen=True):
+    added: tuple[str, ...] = ()
+    modified: tuple[str, ...] = ()
+    removed: tuple[str, ...] = ()
+
+
+class Branch(Struct, frozen=True):
+    ref: str = ""
+
+
+class PullRequest(Struct, frozen=True):
+    number: int
+    head: Branch = Branch()
+    body: str | None = None
+
+
+class Comment(Struct, frozen=True):
+    body: str
+
+
+class CheckRun(Struct, frozen=True):
+    pull_requests: tuple[PullRequest, ...] = ()
+
+
+class Payload(Struct, frozen=True):
+    """Any event. A field that the event lacks keeps its default."""
+
+    action: str = ""
+    sender: User | None = None
+    installation: Installation | None = None
+    repository: Repository | None = None
+    repositories: tuple[Repository, ...] = ()
+    repositories_added: tuple[Repository, ...] = ()
+    repositories_removed: tuple[Repository, ...] = ()
+    ref: str = ""
+    created: bool = False
+    deleted: bool = False
+    forced: bool = False
+    commits: tuple[Commit, ...] = ()
+    pull_request: PullRequest | None = None
+    changes: dict[str, object] = {}
+    comment: Comment | None = None
+    check_run: CheckRun | None = None
+    check_suite: CheckRun | None = None

@@ -1,0 +1,75 @@
+"""One queued job, from its start to its retry."""
+
+import logging
+import random
+
+import msgspec
+
+from patchbot.app.cache import Cache
+from patchbot.app.identity import Identity, RemovedError
+from patchbot.app.jobs import Job, Order, Repository, Result, Run, Task
+from patchbot.app.metrics import Metrics
+from patchbot.app.sandbox import Sandbox
+from patchbot.app.settings import AppSettings
+from patchbot.app.store import Store
+from patchbot.errors import UnavailableError
+
+ATTEMPTS = 6
+BACKOFF = 3
+
+logger = logging.getLogger(__name__)
+
+
+class Runner(msgspec.Struct, frozen=True):
+    settings: AppSettings
+    store: Store
+    identity: Identity
+    cache: Cache
+    sandbox: Sandbox
+    metrics: Metrics
+
+    def run(self, queued: str) -> str:
+        """Safe to repeat from the top, which is what happens after a crash."""
+        job = msgspec.json.decode(queued, type=Job)
+        with self.store.transaction() as records:
+            if isinstance(job.task, Run):
+                # The run may find new paths to watch, and a push to those must not be ignored meanwhile.
+                records.set_watch(job.repository, None)
+            records.stop_waiting(queued)
+            repository = records.repository(job.repository)
+        if repository is None:
+            return "removed"
+        with self.metrics.job_seconds.time():
+            result = self.attempt(job.task, repository)
+        self.conclude(job, repository, result)
+        self.metrics.jobs.labels(type(job.task).__name__.lower(), result.outcome).inc()
+        level = logging.INFO if result.outcome == "done" else logging.WARNING
+        logger.log(
+            level, "%s %s, attempt %d: %s %r", repository.name, job.task, job.attempt + 1, result.outcome, result.detail
+        )
+        return result.outcome
+
+    def attempt(self, task: Task, repository: Repository) -> Result:
+        allowed = tuple(self.settings.allowed_hosts.replace(",", " ").split())
+        try:
+            login = self.identity.login
+            with self.cache.lent_to(repository) as (cache, scratch):
+                order = Order(task, repository, self.settings.github, login, allowed, str(cache), str(scratch))
+                return self.sandbox.run(order, lambda: self.identity.token_for(repository))
+        except RemovedError as error:
+            return Result("removed", str(error))
+        except (UnavailableError, OSError) as error:
+            return Result("failed", str(error))
+
+    def conclude(self, job: Job, repository: Repository, result: Result) -> None:
+        """A retry is a new job, so that it holds neither a slot nor the repository while it waits."""
+        with self.store.transaction() as records:
+            if result.watch and isinstance(job.task, Run):
+                records.set_watch(repository.id, result.watch)
+            if result.outcome == "removed":
+                records.remove(repository)
+            elif result.outcome == "interrupted":
+                records.enqueue(job, delay=1)
+            elif result.outcome == "failed" and job.attempt + 1 < ATTEMPTS:
+                delay = round(self.settings.retry_seconds * BACKOFF**job.attempt * random.uniform(1, 1.25))
+                records.enqueue(Job(job.repository, job.task, job.attempt + 1), delay)

@@ -1,0 +1,69 @@
+"""The operator's settings, read from the environment."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Self
+
+import msgspec
+from msgspec import Meta, Struct
+from platformdirs import user_data_path
+
+from patchbot.errors import UsageError
+
+Positive = Annotated[int, Meta(gt=0)]
+
+
+class Endpoints(Struct, frozen=True):
+    api: str
+    server: str
+
+    @classmethod
+    def of(cls, environment: Mapping[str, str]) -> Self:
+        server = (environment.get("GITHUB_SERVER_URL") or "https://github.com").rstrip("/")
+        usual_api = "https://api.github.com" if server == "https://github.com" else f"{server}/api/v3"
+        return cls((environment.get("GITHUB_API_URL") or usual_api).rstrip("/"), server)
+
+
+class AppSettings(Struct, frozen=True, kw_only=True):
+    """Each field but `github` is the variable PATCHBOT_<FIELD>. docs/app.md describes them."""
+
+    github: Endpoints
+    app_id: str
+    private_key_file: str
+    webhook_secret: str = ""
+    database_url: str = ""
+    allowed_hosts: str = ""
+    jobs: Positive = 4
+    job_seconds: Positive = 900
+    job_memory_mb: Positive = 2048
+    job_disk_mb: Positive = 4096
+    cache_mb: Positive = 20480
+    sweep_seconds: Positive = 6 * 3600
+    retry_seconds: Positive = 30
+    lease_seconds: Annotated[int, Meta(ge=6)] = 60
+
+    @property
+    def database(self) -> str:
+        return self.database_url or f"sqlite:///{user_data_path('patchbot') / 'app.sqlite'}"
+
+    def read_private_key(self) -> str:
+        try:
+            return Path(self.private_key_file).read_text(encoding="utf-8-sig", errors="replace")
+        except OSError as error:
+            raise UsageError(f"PATCHBOT_PRIVATE_KEY_FILE: {self.private_key_file}: {error.strerror}") from error
+
+
+def load_app_settings(environment: Mapping[str, str]) -> AppSettings:
+    values: dict[str, object] = {"github": Endpoints.of(environment)}
+    for field in msgspec.structs.fields(AppSettings):
+        if field.name in values:
+            continue
+        variable = f"PATCHBOT_{field.name.upper()}"
+        if text := environment.get(variable, "").strip():
+            try:
+                values[field.name] = msgspec.convert(text, field.type, strict=False)
+            except msgspec.ValidationError as error:
+                raise UsageError(f"{variable}={text}: {error}") from error
+        elif field.required:
+            raise UsageError(f"{variable} is not set. `patchbot create-app` registers an App and saves its settings.")
+    return msgspec.convert(values, AppSettings)
