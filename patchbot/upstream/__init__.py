@@ -5,6 +5,7 @@ from patchbot.upstream.cache import CacheEntry, default_cache, list_cache, prune
 from patchbot.upstream.folders import folder_tree
 from patchbot.upstream.git.repository import commit_tree
 from patchbot.upstream.releases import Upstream, open_upstream
+from patchbot.upstream.versions import order as version_order
 
 __all__ = [
     "Access",
@@ -19,4 +20,5 @@ __all__ = [
     "list_cache",
     "open_upstream",
     "prune_cache",
+    "version_order",
 ]

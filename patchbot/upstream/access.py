@@ -5,9 +5,10 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from patchbot.errors import UnavailableError, UsageError
-from patchbot.upstream.urls import port_of, printable, scheme_of, split_url
+from patchbot.upstream.urls import port_of, printable, scheme_of, split_url, without_login
 
 Progress = Callable[[str, int, int | None], None]
 """Is told what is being fetched, the bytes so far and the total if known. The two are equal once it is over."""
@@ -77,12 +78,21 @@ class Access(Struct, frozen=True):
 
     def login(self, url: str) -> tuple[str, str] | None:
         """The user and password for an http(s) URL: its own, else the token if that is for its server."""
-        parts = split_url(url)
-        if parts.username is not None:
-            return unquote(parts.username), unquote(parts.password or "")
-        if self.credentials and origin(self.credentials.server) == origin(url):
-            return self.credentials.user, self.credentials.token()
+        credentials = self.with_login_of(url).credentials
+        if credentials and origin(credentials.server) == origin(url):
+            return credentials.user, credentials.token()
         return None
+
+    def with_login_of(self, url: str) -> "Access":
+        """Lets a login written in `url` serve for all of its server."""
+        if scheme_of(url) not in ("http", "https") or (parts := split_url(url)).username is None:
+            return self
+        password = unquote(parts.password or "")
+        return replace(self, credentials=Credentials(without_login(url), lambda: password, unquote(parts.username)))
+
+    def report(self, name: str, done: int, total: int | None) -> None:
+        if self.progress:
+            self.progress(name, done, total)
 
 
 def origin(url: str) -> tuple[str, str | None, int]:

@@ -22,6 +22,11 @@ def check_size(name: str, size: int) -> None:
         raise UsageError(f"{name} is larger than {MAX_FILE_SIZE >> 20} MiB, the limit for one file")
 
 
+def is_exported(path: str) -> bool:
+    """git would obey the settings and hooks in a `.git` that a release brought."""
+    return ".git" not in path.lower().split("/")
+
+
 def write_files(into: Path, files: Iterable[tuple[str, File]]) -> None:
     """Symlinks are made last, after every folder, so that nothing is ever written through one."""
     links = {}
@@ -29,7 +34,7 @@ def write_files(into: Path, files: Iterable[tuple[str, File]]) -> None:
         for path, file in files:
             if inside(path) != path:
                 raise UsageError(f"the release holds {path!r}, which leads outside its tree")
-            if ".git" in path.lower().split("/"):  # git would obey the settings and hooks in it.
+            if not is_exported(path):
                 continue
             target = into / path
             target.parent.mkdir(parents=True, exist_ok=True)

@@ -1,12 +1,17 @@
 """Addresses as git and downloads write them: URLs, scp's `host:path`, and plain paths."""
 
 import re
-from urllib.parse import SplitResult, urlsplit
+from pathlib import Path
+from urllib.parse import SplitResult, unquote, urlsplit
 
 from patchbot.errors import UsageError
 
 LOGIN = re.compile(r"(?<=://)[^/\s]*@")
 QUERY = re.compile(r"(://[^\s?]*)\?[^\s']*")
+
+
+class NotFoundError(UsageError):
+    """Upstream answered, and has no such tag or file."""
 
 
 def without_login(url: str) -> str:
@@ -36,6 +41,12 @@ def split_url(url: str) -> SplitResult:
         # Where a password holds a slash, nothing tells it from the path.
         raise UsageError(f"{printable(re.sub('://.*@', '://', url))!r} is not a valid URL")
     return parts
+
+
+def local_path(url: str) -> Path:
+    if not (match := re.fullmatch(r"(?i)file://(?:localhost)?(/[^#]*)(#.*)?", url)):
+        raise UsageError(f"{printable(url)} is not a URL; a file on this machine is written file:///path")
+    return Path(unquote(match[1]))
 
 
 def port_of(parts: SplitResult) -> int:

@@ -25,6 +25,11 @@ UNKNOWN, EARLY, END, LATE, NUMBER = range(5)
 Part = tuple[int, int, str]
 
 
+def looks_like_version(name: str) -> bool:
+    """Unlike `main`, `2.x` or a commit id."""
+    return name[:1].isdecimal() and not re.fullmatch(r".*\.x|[0-9a-f]{40,}", name)
+
+
 def tokens(version: str) -> tuple[str, ...]:
     """The same for every spelling of one version, such as 9.2p1 and 9_2_P1."""
     return tuple(token for _, token in TOKEN.findall(version.lower()))

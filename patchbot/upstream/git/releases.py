@@ -4,13 +4,15 @@ import re
 from collections.abc import Collection
 from threading import RLock
 
-from patchbot.errors import UsageError
 from patchbot.tree import History, Tree
 from patchbot.upstream.access import Access
+from patchbot.upstream.git.history import GitHistory
 from patchbot.upstream.git.mirror import Mirror
 from patchbot.upstream.git.remote import Ref, Remote
 from patchbot.upstream.git.tags import Tags
 from patchbot.upstream.git.tree import ReleaseTree, Snapshot
+from patchbot.upstream.urls import NotFoundError
+from patchbot.upstream.versions import looks_like_version
 
 COMMIT_ID = re.compile("[0-9a-f]{40}|[0-9a-f]{64}")
 
@@ -36,8 +38,12 @@ class GitReleases:
         snapshots = {version: Snapshot(mirror, ref.commit) for version, ref in refs.items()}
         return {version: ReleaseTree(snapshot, list(snapshots.values())) for version, snapshot in snapshots.items()}
 
-    def history(self, old: str, new: str) -> History | None:
-        return None
+    def history(self, old: str, new: str) -> History:
+        refs = self._resolve([old, new])
+        return GitHistory(self._remote, refs[old], refs[new])
+
+    def is_tag(self, name: str) -> bool:
+        return f"tags/{name}" in self._refs()
 
     def _refs(self) -> dict[str, Ref]:
         with self._lock:
@@ -62,12 +68,13 @@ class GitReleases:
         if ref := tags.ref(name, beside):
             return ref
         # A version whose tag is missing must not become a branch, or another project's tag, of the same name.
-        is_version = re.match(r"\d", name) and not name.endswith("x")
-        for candidate in () if is_version else (name.removeprefix("refs/"), f"tags/{name}", f"heads/{name}"):
+        for candidate in (
+            () if looks_like_version(name) else (name.removeprefix("refs/"), f"tags/{name}", f"heads/{name}")
+        ):
             if candidate in refs:
                 return refs[candidate]
         if f"heads/{name}" in refs:
-            raise UsageError(f"{self._remote.name} has no release {name}; its branch of that name is heads/{name}")
+            raise NotFoundError(f"{self._remote.name} has no release {name}; its branch of that name is heads/{name}")
         if re.fullmatch(r"(?=.*[a-f])[0-9a-f]{7,}", name):
-            raise UsageError(f"{self._remote.name} has no tag or branch {name}; a commit id must be given in full")
+            raise NotFoundError(f"{self._remote.name} has no tag or branch {name}; a commit id must be given in full")
         raise tags.missing(name)

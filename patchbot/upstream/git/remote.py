@@ -14,6 +14,7 @@ from patchbot.upstream.git.command import bare_environment, configured, run_git,
 from patchbot.upstream.urls import port_of, printable, scheme_of, split_url, without_login
 
 NAME = "patchbot-upstream"
+DISCOVERY = "/info/refs?service=git-upload-pack"
 NETWORK_SCHEMES = ("https", "http", "ssh", "git")
 SETTINGS = (
     # The repository's own settings never name the remote, so no read can start a fetch, and no URL is stored.
@@ -47,6 +48,7 @@ class Remote:
         self.url = str(Path(url).absolute()) if self.is_local and "://" not in url else url
         self.access = access
         self.name = printable(url)
+        self._redirected: str | None = None
 
     def refs(self) -> dict[str, Ref]:
         """Tags and branches, as `tags/NAME` and `heads/NAME`."""
@@ -60,12 +62,11 @@ class Remote:
         arguments = ["-c", f"fetch.negotiationAlgorithm={'default' if negotiate else 'noop'}", f"--git-dir={into}"]
         arguments += ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc"]
         arguments += ["--recurse-submodules=no", "--stdin", *options, NAME]
-        report = self.access.progress or (lambda *_: None)
-        report(self.name, 0, None)
+        self.access.report(self.name, 0, None)
         try:
             run_git(f"fetch from {self.name}", arguments, self._environment(), wanted, [lock])
         finally:
-            report(self.name, 0, 0)
+            self.access.report(self.name, 0, 0)
 
     def submodule(self, url: str) -> "Remote":
         """The repository that this one's .gitmodules calls `url`."""
@@ -84,7 +85,7 @@ class Remote:
             url = self._destination()
             settings += [("http.followRedirects", "false"), *pinned(url, policy.addresses(url))]
         if scheme_of(url) in ("http", "https"):
-            if login := self.access.login(url):
+            if login := self.access.with_login_of(self.url).login(url):
                 # Unlike a header, a helper is bound to its server even after a redirect.
                 parts = split_url(without_login(url))
                 helper = f"credential.{parts.scheme}://{parts.netloc}.helper"
@@ -94,7 +95,14 @@ class Remote:
         return configured(environment, [*settings, (f"remote.{NAME}.url", url)])
 
     def _destination(self) -> str:
-        return self.url
+        """Where redirects lead. git cannot be made to check each one, so it is told to follow none."""
+        if self._redirected is None:
+            from patchbot.upstream import web
+
+            self.access.policy.addresses(self.url)
+            with web.get(self.url.rstrip("/") + DISCOVERY, self.access, {"Git-Protocol": "version=2"}) as response:
+                self._redirected = response.url.removesuffix(DISCOVERY) if response.ok else self.url
+        return self._redirected
 
 
 def pinned(url: str, addresses: Sequence[str]) -> list[tuple[str, str]]:

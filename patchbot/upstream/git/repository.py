@@ -1,6 +1,7 @@
 """Reads the objects of a repository on this machine."""
 
 import os
+import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -34,6 +35,10 @@ class Repository:
             mode, _, object_id = details.split(" ")
             entries[path] = MODES[mode], object_id
         return entries
+
+    def parents(self, commit: str) -> list[str]:
+        headers = self.run("cat-file", "commit", commit).partition(b"\n\n")[0]
+        return [parent.decode() for parent in re.findall(rb"(?m)^parent (\w+)$", headers)]
 
     def objects(self, names: Mapping[str, str]) -> Iterator[tuple[str, bytes]]:
         """Streams those objects that are here. `names` gives, by id, what to call each in a message."""

@@ -6,7 +6,8 @@ from collections.abc import Collection, Mapping
 from patchbot.errors import UsageError
 from patchbot.upstream.git.remote import Ref
 from patchbot.upstream.templates import expand, matcher
-from patchbot.upstream.versions import near, respell, tokens
+from patchbot.upstream.urls import NotFoundError
+from patchbot.upstream.versions import near, order, respell, tokens
 
 USUAL_PREFIX = r"(?i)(?:(?:{project}|release|releases|rel|version|ver)[-_/.]?)?(?:[vr][-_.]?)?(?=\d)"
 
@@ -31,11 +32,11 @@ class Tags:
         tag = self._find(self.family([version, *beside]), version)
         return self._refs[tag] if tag else None
 
-    def missing(self, version: str) -> UsageError:
+    def missing(self, version: str) -> NotFoundError:
         if self._template:
             tag = expand(self._template, version)
-            return UsageError(f"{self._source} has no tag {tag}{near(tag, self._refs)}")
-        return UsageError(f"{self._source} has no tag for version {version}{near(version, self._refs)}")
+            return NotFoundError(f"{self._source} has no tag {tag}{near(tag, self._refs)}")
+        return NotFoundError(f"{self._source} has no tag for version {version}{near(version, self._refs)}")
 
     def family(self, versions: Collection[str]) -> Family:
         """The tags that fit the template or, without one, the pattern that has the first version and most others."""
@@ -73,7 +74,7 @@ class Tags:
 
     def _find(self, family: Family, version: str) -> str | None:
         if self._template and (exact := expand(self._template, version)) in family:
-            return exact if tokens(family[exact]) == tokens(version) or "{version" not in self._template else None
+            return exact if order(family[exact]) == order(version) else None
         wanted = tokens(version)
         found = [tag for tag, written in family.items() if written == version]
         found = found or [tag for tag, written in family.items() if tokens(written) == wanted]

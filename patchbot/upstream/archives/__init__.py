@@ -1,0 +1,1 @@
+"""Upstreams whose releases are tar or zip files, found by a URL template or in an index."""
