@@ -1,18 +1,24 @@
 """The packaging systems, each a module that satisfies `protocol.System`."""
 
+import posixpath
 import re
 from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
 from importlib import import_module
+from itertools import takewhile
 from typing import cast
 
-from patchbot.recipes.protocol import System
-from patchbot.tree import Tree
+from patchbot.errors import UsageError
+from patchbot.recipes.protocol import Recipe, System
+from patchbot.report import Failure
+from patchbot.settings import SeriesSettings
+from patchbot.tree import Tree, follow_links
 
 SYSTEMS = {
     "easybuild": r"\.eb$",
     "rpm": r"\.spec$",
     "debian": r"(^|/)(debian|changelog)(/|$)",
-    "pkgsrc": r"(^|/)(Makefile|distinfo|patch-[^/]*)$",
+    "pkgsrc": r"(^|/)(Makefile|distinfo)$",
     "folder": r"",
 }
 """In the order in which they are asked, each with what some file's path must match for it to be worth importing."""
@@ -26,6 +32,43 @@ def systems_for(files: Sequence[str]) -> Iterator[System]:
             yield cast(System, import_module(f"{__name__}.{name}"))
 
 
-def system_at(tree: Tree, path: str) -> System | None:
-    """The system of the recipe at `path`, which is a file or a folder."""
-    return next((system for system in systems_for([path, *tree.paths(path)]) if system.recognises(tree, path)), None)
+def read_recipes(tree: Tree, entry: SeriesSettings) -> list[Recipe | Failure]:
+    """Every series at the entry's `path`, which may be a glob over the recipes of one system."""
+    paths, files = _expand(tree, posixpath.normpath(entry.path))
+    for system in systems_for(files):
+        # The first system wins: the other folders that a glob matches hold its patches and support files.
+        if claimed := [path for path in paths if system.recognises(tree, path)]:
+            if recipes := list(system.read(tree, claimed, entry)):
+                return recipes
+            break
+    raise UsageError(f"There is no folder of patches and no recipe with patches at {entry.path}")
+
+
+def is_glob(path: str) -> bool:
+    return any(character in path for character in "*?[")
+
+
+def _expand(tree: Tree, pattern: str) -> tuple[list[str], Sequence[str]]:
+    """The files and folders that match, and all the files that they could hold."""
+    real = follow_links(tree, pattern)
+    files = [real] if tree.read([real]) else tree.paths(real)
+    if files or not is_glob(pattern):
+        return [real] if files else [], files
+    parts = real.split("/")
+    files = tree.paths("/".join(takewhile(lambda part: not is_glob(part), parts)))
+    split = [tuple(path.split("/")) for path in files]
+    candidates = {path[:length] for path in split for length in range(1, len(path) + 1)}
+    return sorted("/".join(path) for path in candidates if _matches(path, parts)), files
+
+
+def _matches(path: Sequence[str], pattern: Sequence[str]) -> bool:
+    """As a shell does: `*` stays within a folder, `**` spans any number, and neither matches a hidden name."""
+    if not path or not pattern:
+        return not path and not pattern
+    if pattern[0] == "**" and _matches(path, pattern[1:]):
+        return True
+    if path[0].startswith(".") and not pattern[0].startswith("."):
+        return False
+    if pattern[0] == "**":
+        return len(path) == len(pattern) == 1 or _matches(path[1:], pattern)
+    return fnmatchcase(path[0], pattern[0]) and _matches(path[1:], pattern[1:])

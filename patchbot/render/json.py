@@ -1,12 +1,12 @@
 """The report as one JSON document. These types are its contract, and its JSON Schema is generated from them."""
 
 import json
-from collections.abc import Iterable
 from typing import Literal
 
 import msgspec
 from msgspec import Struct, field
 
+from patchbot.plan import Plan
 from patchbot.report import (
     CommitRef,
     Conflict,
@@ -23,7 +23,7 @@ from patchbot.report import (
 
 
 class ConflictEntry(Struct, frozen=True):
-    """`old` is the code that the hunk was written against, `ours` that with the hunk, `new` what upstream made of it."""
+    """`old` is the code that the hunk was written for, `ours` that with the hunk, `new` what upstream made of it."""
 
     reason: str
     hunk: str
@@ -104,7 +104,7 @@ def dumps(document: object) -> str:
     return json.dumps(msgspec.to_builtins(document))
 
 
-def series_entry(result: Report | Failure, todo: Iterable[str] = (), files: Iterable[str] = ()) -> SeriesEntry:
+def series_entry(result: Report | Failure, plan: Plan | None = None) -> SeriesEntry:
     if isinstance(result, Failure):
         return SeriesEntry(result.name, result.version, None, result.message, [])
     return SeriesEntry(
@@ -115,8 +115,8 @@ def series_entry(result: Report | Failure, todo: Iterable[str] = (), files: Iter
         patches=[patch_entry(patch) for patch in result.patches],
         verify=result.verification,
         notes=result.notes,
-        todo=tuple(todo),
-        files=tuple(files),
+        todo=plan.todo if plan else (),
+        files=tuple(edit.path for edit in plan.edits) if plan else (),
     )
 
 

@@ -1,0 +1,91 @@
+"""The repository that a command runs in, and what only a command line knows: the user, the cores, the terminal."""
+
+import os
+import subprocess
+from collections.abc import Collection
+from pathlib import Path
+
+from msgspec import Struct, structs
+
+from patchbot import disk
+from patchbot.cli.progress import progress_on_stderr
+from patchbot.config import load_settings
+from patchbot.context import Context
+from patchbot.errors import UsageError
+from patchbot.recipes.protocol import Author
+from patchbot.report import Failure
+from patchbot.settings import SETTINGS_FILE, SeriesSettings, Settings, UpstreamSettings
+from patchbot.tracking import Tracked, track
+from patchbot.upstream import Access, default_cache
+
+
+class Project(Struct, frozen=True):
+    root: Path
+    settings: Settings
+    context: Context
+    series: list[Tracked | Failure]
+
+
+def open_project(names: Collection[str] | None = None) -> Project:
+    """The series called `names`, or all, in the nearest folder that holds patchbot.yaml."""
+    return _open(find_root(), None, names or ())
+
+
+def project_from_flags(
+    path: str, version: str | None, upstream: UpstreamSettings | None, strip: int | None, names: Collection[str]
+) -> Project:
+    """One series without a settings file. Its root is the nearest folder that holds this one and all that it names."""
+    here = Path.cwd()
+    named = [Path(os.path.normpath(here / item)) for item in (path, upstream.directory if upstream else None) if item]
+    root = Path(os.path.commonpath([here, *named]))
+    if upstream and upstream.directory:
+        upstream = structs.replace(upstream, directory=str(named[-1].relative_to(root)))
+    relative = os.path.relpath(here / path, root)
+    entry = SeriesSettings(
+        name=(here / path).resolve().name, path=relative, version=version, upstream=upstream, strip=strip
+    )
+    return _open(root, Settings(series=(entry,)), names)
+
+
+def _open(root: Path, settings: Settings | None, names: Collection[str]) -> Project:
+    with disk.snapshot(root) as tree:
+        settings = settings or load_settings(tree)
+        return Project(root, settings, Context(tree, user_access()), track(tree, settings, names))
+
+
+def find_root() -> Path:
+    here = Path.cwd()
+    root = next((folder for folder in (here, *here.parents) if (folder / SETTINGS_FILE).is_file()), None)
+    if root is None:
+        misnamed = next(
+            (name for name in ("patchbot.yml", ".patchbot.yaml", ".patchbot.yml") if Path(name).exists()), None
+        )
+        fix = f"Rename {misnamed}." if misnamed else "`patchbot init` writes one."
+        raise UsageError(f"There is no {SETTINGS_FILE} here or in any folder above. {fix}")
+    return root
+
+
+def user_access() -> Access:
+    return Access(default_cache(), progress=progress_on_stderr())
+
+
+def user_author(root: Path) -> Author:
+    """Who signs changelog entries: as Debian's tools are told, else as git is, else patchbot itself."""
+    named, _, address = os.environ.get("DEBEMAIL", "").rstrip("> ").rpartition("<")
+    git = _git_user(root)
+    name = os.environ.get("DEBFULLNAME") or named.strip() or git.get("user.name")
+    email = address.strip() or git.get("user.email")
+    return Author(" ".join(name.split()), "".join(email.split())) if name and email else Author()
+
+
+def _git_user(root: Path) -> dict[str, str]:
+    command = ["git", "config", "--null", "--get-regexp", r"^user\.(name|email)$"]
+    try:
+        listing = subprocess.run(command, cwd=root, stdin=subprocess.DEVNULL, capture_output=True, check=False).stdout
+    except FileNotFoundError:
+        return {}
+    return {key: value for key, _, value in (item.partition("\n") for item in os.fsdecode(listing).split("\0"))}
+
+
+def job_count(jobs: int | None) -> int:
+    return jobs or (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)

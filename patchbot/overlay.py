@@ -1,0 +1,42 @@
+"""A tree with some files changed in memory."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from patchbot.tree import File, Tree
+
+
+class Overlay:
+    """Reads each file from beneath only once, so that it stays as it was first seen. None is a missing file."""
+
+    def __init__(self, beneath: Tree, changed: Mapping[str, File | None]) -> None:
+        self._beneath = beneath
+        self._changed = dict(changed)
+        self._seen: dict[str, File | None] = dict(changed)
+
+    @classmethod
+    def of(cls, beneath: Tree, contents: Mapping[str, bytes | None]) -> "Overlay":
+        return cls(beneath, {path: None if content is None else File(content) for path, content in contents.items()})
+
+    def read(self, paths: Iterable[str]) -> dict[str, File]:
+        paths = list(paths)
+        if unseen := [path for path in paths if path not in self._seen]:
+            self._seen |= dict.fromkeys(unseen) | self._beneath.read(unseen)
+        return {path: file for path in paths if (file := self._seen[path])}
+
+    def paths(self, under: str = "") -> Sequence[str]:
+        prefix = f"{under}/" if under else ""
+        kept = [path for path in self._beneath.paths(under) if path not in self._changed]
+        return sorted(kept + [path for path, file in self._changed.items() if file and path.startswith(prefix)])
+
+    def listing(self) -> Mapping[str, str]:
+        return self._beneath.listing()
+
+    def export(self, into: Path) -> None:
+        self._beneath.export(into)
+
+
+def contents(tree: Tree, paths: Sequence[str]) -> dict[str, bytes | None]:
+    """What `Overlay.of` takes: each path's bytes, or None where it is missing."""
+    files = tree.read(paths)
+    return {path: files[path].content if path in files else None for path in paths}

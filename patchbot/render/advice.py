@@ -1,0 +1,36 @@
+"""The commands to run next."""
+
+from patchbot.render.wording import command
+from patchbot.report import Report, Status
+
+Advice = tuple[str, str]
+"""A purpose, and the command that serves it."""
+
+
+def after_check(report: Report) -> list[Advice]:
+    changes = any(patch.refreshed is not None or patch.dropped for patch in report.patches)
+    if changes or report.to != report.series.version:
+        return [("Next", command("refresh", report.series.name, "--to", report.to))]
+    return after_refresh(report)
+
+
+def after_refresh(report: Report) -> list[Advice]:
+    name = report.series.name
+    refresh = ("refresh", name, "--to", report.to)
+    superseded = [patch for patch in report.pending if patch.status is Status.SUPERSEDED]
+    advice = []
+    if any(not patch.cves for patch in superseded):
+        advice.append(("To drop what is superseded", command(*refresh, "--drop-superseded")))
+    advice += [
+        (
+            f"Once you are sure that upstream fixed {', '.join(patch.cves)}",
+            command(*refresh, "--drop", patch.patch.name),
+        )
+        for patch in superseded
+        if patch.cves
+    ]
+    if any(patch.status in (Status.CONFLICT, Status.BLOCKED) for patch in report.pending):
+        advice.append(("To settle the conflicts", command("resolve", name)))
+    if any(patch.status is Status.BROKEN for patch in report.pending):
+        advice.append(("Once the broken patches are repaired or removed", command(*refresh)))
+    return advice

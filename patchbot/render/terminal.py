@@ -1,0 +1,197 @@
+"""A report for a terminal or a pipe. Users' text always goes in as `Text`, so it is never read as markup."""
+
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from difflib import diff_bytes, unified_diff
+
+from rich.console import Console, RenderableType
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from patchbot.diff import split_lines
+from patchbot.plan import Edit, Plan
+from patchbot.render import wording
+from patchbot.render.advice import Advice
+from patchbot.render.sides import sides
+from patchbot.render.wording import counted, one_line, printable
+from patchbot.report import HunkReport, PatchReport, Report, Status, Verification
+
+COLOURS = {
+    Status.CLEAN: "green",
+    Status.OFFSET: "green",
+    Status.FUZZ: "cyan",
+    Status.MERGED: "cyan",
+    Status.UPSTREAMED: "blue",
+    Status.SUPERSEDED: "yellow",
+    Status.CONFLICT: "bold red",
+    Status.BLOCKED: "yellow",
+    Status.BROKEN: "bold red",
+}
+DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+UNWRAPPED = 100_000
+NARROWEST_TABLE = 72
+CODE_SHOWN, EVIDENCE_SHOWN = 4, 3
+"""Without --verbose: for how many hunks of a series, and how many lines of each kind."""
+
+
+def open_console() -> Console:
+    """Nothing is wrapped or cut in a pipe, so that names can be searched for."""
+    return Console(width=None if sys.stdout.isatty() else UNWRAPPED, highlight=False, markup=False, emoji=False)
+
+
+def show_report(console: Console, report: Report, *, verbose: bool = False) -> None:
+    moves = f"{report.series.version} -> {report.to}" if report.to != report.series.version else report.to
+    _show(
+        console,
+        Text.assemble((one_line(f"{report.series.name} {moves}"), "bold"), f": {wording.tally(report.patches)}"),
+    )
+    if anyway := wording.applying_anyway(report):
+        names = ", ".join(one_line(patch.patch.name) for patch in anyway)
+        _show(console, Text(f"Warning: {wording.APPLIES_ANYWAY}: {names}", "bold red"))
+    if report.patches:
+        _paragraph(console, [_table(report.patches) if console.width >= NARROWEST_TABLE else _list(report.patches)])
+    conflicts = [
+        hunk for patch in report.pending if patch.status is Status.CONFLICT for hunk in patch.hunks if hunk.conflict
+    ]
+    with_code = conflicts if verbose else conflicts[:CODE_SHOWN]
+    for patch in report.patches:
+        if details := list(_details(patch, with_code, console.width, verbose)):
+            _paragraph(console, [Text(one_line(patch.patch.name), "bold"), *map(_indented, details)])
+    if hidden := len(conflicts) - len(with_code):
+        _paragraph(console, [Text(f"--verbose shows the code of {counted(hidden, 'more hunk')}.", "dim")])
+    _paragraph(console, list(_verification(report.verification)))
+    _paragraph(console, [Text(f"Note: {one_line(note)}") for note in report.notes])
+
+
+def show_plan(console: Console, plan: Plan, *, written: bool) -> None:
+    changed = f"{'Changed' if written else 'Would change'} {counted(len(plan.edits), 'file')}."
+    lines = [changed if plan.edits else "Nothing to change.", *(f"To do: {one_line(todo)}" for todo in plan.todo)]
+    _paragraph(console, [Text(line) for line in lines])
+
+
+def show_next(console: Console, advice: Sequence[Advice]) -> None:
+    """Ends a series' report. Commands are left for the terminal to wrap, so that they can be copied."""
+    console.print()
+    for purpose, command in advice:
+        console.print(Text.assemble(f"{purpose}: ", (command, "bold")), soft_wrap=True)
+    if advice:
+        console.print()
+
+
+def show_diff(console: Console, plan: Plan) -> None:
+    for edit in plan.edits:
+        for line in _diff(edit):
+            if console.is_terminal:
+                console.print(Text(line, DIFF_COLOURS.get(line[:1], "")), soft_wrap=True)
+            else:
+                console.file.write(f"{line}\n")  # Rich would turn its tabs into spaces.
+
+
+def _diff(edit: Edit) -> Iterator[str]:
+    path = edit.path.encode(errors="surrogateescape")
+    old = b"/dev/null" if edit.before is None else b"a/" + path
+    new = b"/dev/null" if edit.after is None else b"b/" + path
+    for line in diff_bytes(unified_diff, split_lines(edit.before or b""), split_lines(edit.after or b""), old, new):
+        yield printable(line).removesuffix("\n")
+        if not line.endswith(b"\n"):
+            yield "\\ No newline at end of file"
+
+
+def _table(patches: Iterable[PatchReport]) -> Table:
+    table = Table(box=None, pad_edge=False, header_style="dim")
+    table.add_column("Patch", overflow="fold")
+    table.add_column("Status", no_wrap=True)
+    table.add_column("Offset", justify="right", no_wrap=True)
+    table.add_column("Fuzz", justify="right", no_wrap=True)
+    table.add_column("Reason", overflow="fold")
+    for patch in patches:
+        table.add_row(Text(one_line(patch.patch.name)), _status(patch), *_drift(patch), Text(one_line(patch.reason)))
+    return table
+
+
+def _list(patches: Iterable[PatchReport]) -> Text:
+    def entry(patch: PatchReport) -> Text:
+        drift = "".join(
+            f", {kind} {value}" for kind, value in zip(("offset", "fuzz"), _drift(patch), strict=True) if value
+        )
+        return Text.assemble(f"{one_line(patch.patch.name)}\n  ", _status(patch), f"{drift}: {one_line(patch.reason)}")
+
+    return Text("\n").join(map(entry, patches))
+
+
+def _status(patch: PatchReport) -> Text:
+    return Text(f"{patch.status}{', dropped' if patch.dropped_on_request else ''}", COLOURS[patch.status])
+
+
+def _drift(patch: PatchReport) -> tuple[str, str]:
+    offset, fuzz = wording.largest_offset(patch), wording.largest_fuzz(patch)
+    return f"{offset:+}" if offset else "", str(fuzz or "")
+
+
+def _details(
+    patch: PatchReport, with_code: Sequence[HunkReport], width: int, verbose: bool
+) -> Iterator[RenderableType]:
+    if patch.cves and (patch.dropped or patch.status is Status.SUPERSEDED):
+        yield Text(f"names {', '.join(patch.cves)}", "yellow")
+    yield from map(Text, wording.evidence_lines(patch.evidence, sys.maxsize if verbose else EVIDENCE_SHOWN))
+    if verbose:
+        listed = patch.hunks
+    elif patch.pending and patch.status is Status.CONFLICT:
+        listed = tuple(hunk for hunk in patch.hunks if not hunk.status.settled)
+        if fine := [hunk for hunk in patch.hunks if hunk.status.settled]:
+            yield Text(f"fine: {_numbers(fine)}", "green")
+    else:
+        return
+    for hunk in listed:
+        yield Text.assemble(f"{one_line(hunk.file)} #{hunk.number}: ", (hunk.status, COLOURS[hunk.status]), _fate(hunk))
+        if conflict := hunk.conflict:
+            if any(hunk is other for other in with_code):
+                yield _indented(sides(conflict, width - 4, in_full=verbose))
+            if conflict.likely_home:
+                yield Text(f"  the code has most likely gone to {wording.place(conflict.likely_home)}")
+            yield from (Text(f"  changed by {wording.commit(commit)}") for commit in conflict.commits)
+
+
+def _numbers(hunks: Iterable[HunkReport]) -> str:
+    by_file: dict[str, list[str]] = {}
+    for hunk in hunks:
+        by_file.setdefault(hunk.file, []).append(f"#{hunk.number}")
+    return "; ".join(f"{one_line(file)} {', '.join(numbers)}" for file, numbers in by_file.items())
+
+
+def _fate(hunk: HunkReport) -> str:
+    placed = f" at {wording.place(hunk.placed)}" if hunk.placed else ""
+    reason = f". {one_line(hunk.conflict.reason).removesuffix('.')}" if hunk.conflict else ""
+    gnu = (
+        "rejects it" if hunk.line is None else f"applies it at line {hunk.line}, offset {hunk.offset}, fuzz {hunk.fuzz}"
+    )
+    return f"{placed}{reason}. GNU patch {gnu}."
+
+
+def _verification(verification: Verification | None) -> Iterator[RenderableType]:
+    if verification is None:
+        return
+    style = "bold red" if verification.outcome == "regressed" else "bold"
+    yield Text.assemble("Verify: ", (verification.outcome, style), f". {one_line(verification.reason)}")
+    if verification.excerpt:
+        yield _indented(Text(printable(verification.excerpt).rstrip()))
+
+
+def _indented(part: RenderableType) -> Padding:
+    return Padding(part, (0, 0, 0, 2), expand=False)
+
+
+def _paragraph(console: Console, parts: Sequence[RenderableType]) -> None:
+    if parts:
+        console.print()
+    for part in parts:
+        _show(console, part)
+
+
+def _show(console: Console, part: RenderableType) -> None:
+    """Without the spaces with which Rich fills each line."""
+    for segments in console.render_lines(part, pad=False):
+        line = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
+        line.rstrip()
+        console.print(line, soft_wrap=True)
