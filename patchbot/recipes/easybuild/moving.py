@@ -1,0 +1,100 @@
+"""An easyconfig at another version, with a fresh checksum for every source that this changes."""
+
+import ast
+import posixpath
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from patchbot.download import Download
+from patchbot.errors import PatchbotError, UsageError
+from patchbot.recipes.addresses import pypi_project
+from patchbot.recipes.easybuild import checksums
+from patchbot.recipes.easybuild.easyconfig import Easyconfig
+from patchbot.recipes.easybuild.parts import Part, Source
+from patchbot.recipes.easybuild.reading import Variant
+from patchbot.recipes.protocol import Bump
+from patchbot.recipes.text import Replacement
+
+
+class Moved(Struct, frozen=True):
+    config: Easyconfig
+    digests: dict[str, str]
+    """Of the new sources, by name."""
+    todo: list[str]
+
+
+def move(variant: Variant, bump: Bump) -> Moved:
+    old, new = variant.config, variant.config.at_version(bump.version)
+    source = variant.source
+    if _shape(old) != _shape(new):
+        raise variant.part.version.error("the version decides which sources and patches there are")
+    if source.address == new.parts[variant.index].sources()[0].address:
+        raise source.term.error("this source does not go by the version, so the build would fetch the old release")
+    digests, todo = {}, []
+    for index, position, before, after in list(_changed_sources(old, new)):
+        part = new.parts[index]
+        download = _fetch(part, after, bump, is_release=(index, position) == (variant.index, 0))
+        if download and download.filename != after.download_name and pypi_project(after.address):
+            new = new.edited([_respelling(new, part, after, download.filename)])
+            part, after = new.parts[index], new.parts[index].sources()[position]
+        if download:
+            digests[after.filename] = download.digests["sha256"]
+        if checksums.slot_of(old.parts[index], position, before.filename):
+            slot = part.listed("checksums")[position]
+            new = new.edited(checksums.setting(new, slot, before.filename, after.filename, digests.get(after.filename)))
+            if len(checksums.labels(part, slot)) > 1:
+                todo.append(f"Add the checksums of the alternatives to {after.filename}, such as for other processors.")
+        if not download:
+            todo.append(f"{after.filename} has NO CHECKSUM, as only EasyBuild can get it: run `eb --inject-checksums`.")
+    return Moved(new, digests, todo)
+
+
+def _shape(config: Easyconfig) -> list[tuple[int, int]]:
+    return [(part.first_patch_slot(), len(part.entries())) for part in config.parts]
+
+
+def _changed_sources(old: Easyconfig, new: Easyconfig) -> Iterator[tuple[int, int, Source, Source]]:
+    for index, (part, moved) in enumerate(zip(old.parts, new.parts, strict=True)):
+        try:
+            pairs = list(zip(part.sources(), moved.sources(), strict=True))
+        except UsageError:
+            if part.templates["version"] != moved.templates["version"]:
+                raise
+            continue  # A source that is pinned apart need not be understood.
+        for position, (before, after) in enumerate(pairs):
+            if before.filename != after.filename or before.address != after.address:
+                yield index, position, before, after
+
+
+def _fetch(part: Part, source: Source, bump: Bump, *, is_release: bool) -> Download | None:
+    """The very file that the recipe fetches. None where EasyBuild packs it from git, or a person must get it."""
+    if source.repository:
+        return None
+    release = bump.downloads.release_download(bump.version) if is_release else None
+    if release and (release.url in source.urls or release.filename == posixpath.basename(source.download_name)):
+        return release
+    if project := pypi_project(source.address):
+        if source.download_name.endswith(".whl"):
+            return None
+        return bump.downloads.sdist_download(project, part.templates["version"])
+    for url in source.urls:
+        try:
+            return bump.downloads.download(url)
+        except PatchbotError:
+            if url == source.urls[-1]:
+                raise
+    return None
+
+
+def _respelling(config: Easyconfig, part: Part, source: Source, filename: str) -> Replacement:
+    """For an sdist that is spelt anew, as when a project starts to normalise its name."""
+    template = filename.replace(part.templates["version"], "%(version)s")
+    if source.term is not part.version and not part.inherits(source.term):
+        return config.spans.literal(source.term.node, template)
+    options = part.own and part.own.origin
+    if not (isinstance(options, ast.Dict) and options.keys and options.keys[0]):
+        raise source.term.error(f"the new release's file is {filename}, which this cannot be changed to")
+    if part.kind == "extension" and "sources" not in part.parameters:
+        return config.spans.field_before(options.keys[0], "source_tmpl", template)
+    return config.spans.field_before(options.keys[0], "sources", [template])

@@ -1,0 +1,38 @@
+"""The names of refreshed patches. Other easyconfigs share the old files, so each gets a new one."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Mapping
+from itertools import count
+
+from patchbot.series import Series
+from patchbot.tree import Tree
+
+VERSION = r"[-_]v?\d[^\W_]*(?:\.[^\W_]+)*(?=[-_]|$)"
+
+
+def new_paths(tree: Tree, series: Series, package: str, version: str, contents: Mapping[str, bytes]) -> dict[str, str]:
+    """The new paths of the patches that have new `contents`, by their old paths.
+
+    Every patch reserves its name, refreshed or not, so that no name depends on which others are refreshed.
+    """
+    paths: dict[str, str] = {}
+    for old in dict.fromkeys(patch.path for patch in series.patches):
+        for path in _candidates(old, package, version):
+            existing = tree.read([path]).get(path)
+            if path not in paths.values() and (existing is None or existing.content == contents.get(old)):
+                paths[old] = path
+                break
+    return {old: paths[old] for old in contents}
+
+
+def _candidates(path: str, package: str, version: str) -> Iterator[str]:
+    """`Name-version_description.patch`, then the same with a number."""
+    folder, stem = posixpath.split(path.removesuffix(".patch"))
+    own = re.match(rf"({re.escape(package)})(?:{VERSION}|(?=[-_]|$))", stem, re.IGNORECASE)
+    if match := own or re.match(rf"([A-Za-z].*?)(?=-v?\d+\.){VERSION}", stem):
+        stem = f"{match[1]}-{version}{stem[match.end() :]}"
+    else:
+        stem = f"{package}-{version}_{stem}"
+    for number in count(1):
+        yield posixpath.join(folder, f"{stem}-{number}.patch" if number > 1 else f"{stem}.patch")
