@@ -34,6 +34,8 @@ def plan_for(tracked: Tracked, report: Report, downloads: Downloads, context: Co
     first = rewrite(mechanical, ())
     second = rewrite(mechanical, dropped) if dropped else first
     last = rewrite(refreshed, dropped) if merged else second
+    if tracked.series.upstream.key and report.to != pin:
+        noted.release_download(report.to)  # Checks its signature, even where no checksum is written.
     spared = _spared(tracked, first, second)
     record = _record_edits(tree, tracked, report, last.renamed)
     digest = pins.new_checksum(tree, tracked, report.to, noted)

@@ -13,10 +13,9 @@ from patchbot.plan import Plan
 from patchbot.planning import plan_for
 from patchbot.report import Failure, Report
 from patchbot.tracking import Tracked, track
-from patchbot.upstream import Upstream, open_upstream
-from patchbot.upstream.versions import order
+from patchbot.upstream import Upstream, open_upstream, version_order
 
-__all__ = ["Context", "Outcome", "Request", "Tracked", "check_all", "rebase", "rebase_all", "track"]
+__all__ = ["Context", "Outcome", "Request", "Tracked", "check_all", "each_series", "rebase", "rebase_all", "track"]
 Result = TypeVar("Result")
 
 
@@ -44,7 +43,7 @@ def check_all(
         upstream = open_upstream(tracked.series.upstream, context.tree, context.access)
         return _report(tracked, _target(tracked, upstream, request), upstream, request)
 
-    return _each(check, everything, jobs)
+    return each_series(check, everything, jobs)
 
 
 def rebase(tracked: Tracked, context: Context, request: Request) -> Outcome | Failure:
@@ -64,7 +63,7 @@ def rebase_all(
         return report, plan_for(tracked, report, upstream, context)
 
     results: list[Outcome | Failure] = []
-    for tracked, result in zip(everything, _each(planned, everything, jobs), strict=True):
+    for tracked, result in zip(everything, each_series(planned, everything, jobs), strict=True):
         if isinstance(result, Failure):
             results.append(result)
         elif isinstance(tracked, Tracked):
@@ -83,7 +82,7 @@ def _refuse_as_pin(to: str, pin: str, upstream: Upstream) -> None:
         return
     if not upstream.is_release(to):
         raise UsageError(f"{to} is no release, and a pin must not move by itself. `patchbot check` can look at it.")
-    if order(to) < order(pin):
+    if version_order(to) < version_order(pin):
         raise UsageError(
             f"{to} is older than the pinned {pin}, and would lack the patches that were dropped since. "
             "Revert the update instead; `patchbot check` can look at any release."
@@ -100,7 +99,7 @@ def _report(tracked: Tracked, to: str, upstream: Upstream, request: Request) -> 
     return structs.replace(report, verification=verify(report, tracked.entry, upstream))
 
 
-def _each(
+def each_series(
     work: Callable[[Tracked], Result], everything: Sequence[Tracked | Failure], jobs: int
 ) -> list[Result | Failure]:
     """One series failing does not stop the others."""

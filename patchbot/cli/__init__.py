@@ -18,6 +18,7 @@ COMMANDS = {
     "check": "check",
     "refresh": "refresh",
     "run": "run",
+    "resolve": "resolve",
     "history": "history",
     "log": "log",
     "serve": "serve",

@@ -21,7 +21,7 @@ def print_json(results: Results, plans: Mapping[str, Plan] = {}) -> None:
         for result in results
     ]
     print(dumps(Document(1, entries)))
-    _print_failures(results)
+    print_failures(results)
 
 
 def print_check(results: Results, *, verbose: bool, can_refresh: bool) -> None:
@@ -31,7 +31,7 @@ def print_check(results: Results, *, verbose: bool, can_refresh: bool) -> None:
     for report in _reports(results):
         terminal.show_report(console, report, verbose=verbose)
         terminal.show_next(console, advice.after_check(report) if can_refresh else [])
-    _print_failures(results)
+    print_failures(results)
 
 
 def print_refresh(results: Results, plans: Mapping[str, Plan], *, diff_of: Plan | None, verbose: bool) -> None:
@@ -44,14 +44,14 @@ def print_refresh(results: Results, plans: Mapping[str, Plan], *, diff_of: Plan 
         terminal.show_next(console, [] if diff_of else advice.after_refresh(report))
     if diff_of:
         terminal.show_diff(console, diff_of)
-    _print_failures(results)
+    print_failures(results)
 
 
 def _reports(results: Results) -> list[Report]:
     return [result for result in results if isinstance(result, Report)]
 
 
-def _print_failures(results: Results) -> None:
+def print_failures(results: Sequence[object]) -> None:
     sys.stdout.flush()
     for result in results:
         if isinstance(result, Failure):

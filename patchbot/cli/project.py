@@ -15,7 +15,7 @@ from patchbot.errors import UsageError
 from patchbot.recipes.protocol import Author
 from patchbot.report import Failure
 from patchbot.settings import SETTINGS_FILE, SeriesSettings, Settings, UpstreamSettings
-from patchbot.tracking import Tracked, track
+from patchbot.tracking import Tracked, nearest, track
 from patchbot.upstream import Access, default_cache
 
 
@@ -63,6 +63,21 @@ def find_root() -> Path:
         fix = f"Rename {misnamed}." if misnamed else "`patchbot init` writes one."
         raise UsageError(f"There is no {SETTINGS_FILE} here or in any folder above. {fix}")
     return root
+
+
+def listed_name(project: Project, wanted: str) -> str:
+    """The name under which exactly one of the series lists a patch, which the user may also give by its path."""
+    path = os.path.relpath(os.path.realpath(wanted), project.root)
+    patches = [(one.name, patch) for one in project.series if isinstance(one, Tracked) for patch in one.series.patches]
+    names = {patch.name for _, patch in patches}
+    name = wanted if wanted in names else next((patch.name for _, patch in patches if patch.path == path), None)
+    if name is None:
+        if failure := next((one for one in project.series if isinstance(one, Failure)), None):
+            raise UsageError(f"{failure.name}: {failure.message}")
+        raise UsageError(f"There is no patch named {wanted}. {nearest(wanted, names)}")
+    if len(owners := sorted({owner for owner, patch in patches if patch.name == name})) > 1:
+        raise UsageError(f"{name} is in {' and '.join(owners)}. Name the series.")
+    return name
 
 
 def user_access() -> Access:

@@ -1,11 +1,8 @@
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from patchbot.cli.options import Jobs, Json, Names, To, Verbose, Verify
-
-if TYPE_CHECKING:
-    from patchbot.cli.project import Project
 
 
 def refresh(
@@ -33,7 +30,7 @@ def refresh(
 
     from patchbot import disk
     from patchbot.cli import output
-    from patchbot.cli.project import job_count, open_project, user_author
+    from patchbot.cli.project import job_count, listed_name, open_project, user_author
     from patchbot.combining import combine
     from patchbot.engine import Drops
     from patchbot.overlay import contents
@@ -41,7 +38,7 @@ def refresh(
 
     project = open_project(names)
     context = structs.replace(project.context, author=user_author(project.root))
-    request = Request(to, Drops(frozenset(_listed_name(project, name) for name in drop or ()), drop_superseded), verify)
+    request = Request(to, Drops(frozenset(listed_name(project, name) for name in drop or ()), drop_superseded), verify)
     plan, results = combine(rebase_all(project.series, context, request, job_count(jobs)))
     outcomes = [result for result in results if isinstance(result, Outcome)]
     judged = [patch for outcome in outcomes if outcome.plan.steps for patch in outcome.tracked.series.patches]
@@ -56,24 +53,3 @@ def refresh(
     if backups:
         typer.echo(f"The files that git could not have restored are saved in {project.root / backups}", err=True)
     raise typer.Exit(output.exit_status(reports))
-
-
-def _listed_name(project: "Project", wanted: str) -> str:
-    """The name under which exactly one of the series lists a patch, which the user may also give by its path."""
-    import os
-
-    from patchbot.errors import UsageError
-    from patchbot.report import Failure
-    from patchbot.tracking import Tracked, nearest
-
-    path = os.path.relpath(os.path.realpath(wanted), project.root)
-    patches = [(one.name, patch) for one in project.series if isinstance(one, Tracked) for patch in one.series.patches]
-    names = {patch.name for _, patch in patches}
-    name = wanted if wanted in names else next((patch.name for _, patch in patches if patch.path == path), None)
-    if name is None:
-        if failure := next((one for one in project.series if isinstance(one, Failure)), None):
-            raise UsageError(f"{failure.name}: {failure.message}")
-        raise UsageError(f"There is no patch named {wanted}. {nearest(wanted, names)}")
-    if len(owners := sorted({owner for owner, patch in patches if patch.name == name})) > 1:
-        raise UsageError(f"{name} is in {' and '.join(owners)}. Name the series to drop it from.")
-    return name

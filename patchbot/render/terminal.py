@@ -42,32 +42,36 @@ def open_console() -> Console:
 
 def show_report(console: Console, report: Report, *, verbose: bool = False) -> None:
     moves = f"{report.series.version} -> {report.to}" if report.to != report.series.version else report.to
-    _show(
+    show(
         console,
         Text.assemble((one_line(f"{report.series.name} {moves}"), "bold"), f": {wording.tally(report.patches)}"),
     )
     if anyway := wording.applying_anyway(report):
         names = ", ".join(one_line(patch.patch.name) for patch in anyway)
-        _show(console, Text(f"Warning: {wording.APPLIES_ANYWAY}: {names}", "bold red"))
-    if report.patches:
-        _paragraph(console, [_table(report.patches) if console.width >= NARROWEST_TABLE else _list(report.patches)])
+        show(console, Text(f"Warning: {wording.APPLIES_ANYWAY}: {names}", "bold red"))
+    show_patches(console, report.patches)
     conflicts = [
         hunk for patch in report.pending if patch.status is Status.CONFLICT for hunk in patch.hunks if hunk.conflict
     ]
     with_code = conflicts if verbose else conflicts[:CODE_SHOWN]
     for patch in report.patches:
         if details := list(_details(patch, with_code, console.width, verbose)):
-            _paragraph(console, [Text(one_line(patch.patch.name), "bold"), *map(_indented, details)])
+            paragraph(console, [Text(one_line(patch.patch.name), "bold"), *map(_indented, details)])
     if hidden := len(conflicts) - len(with_code):
-        _paragraph(console, [Text(f"--verbose shows the code of {counted(hidden, 'more hunk')}.", "dim")])
-    _paragraph(console, list(_verification(report.verification)))
-    _paragraph(console, [Text(f"Note: {one_line(note)}") for note in report.notes])
+        paragraph(console, [Text(f"--verbose shows the code of {counted(hidden, 'more hunk')}.", "dim")])
+    paragraph(console, list(_verification(report.verification)))
+    paragraph(console, [Text(f"Note: {one_line(note)}") for note in report.notes])
+
+
+def show_patches(console: Console, patches: Sequence[PatchReport]) -> None:
+    if patches:
+        paragraph(console, [_table(patches) if console.width >= NARROWEST_TABLE else _list(patches)])
 
 
 def show_plan(console: Console, plan: Plan, *, written: bool) -> None:
     changed = f"{'Changed' if written else 'Would change'} {counted(len(plan.edits), 'file')}."
     lines = [changed if plan.edits else "Nothing to change.", *(f"To do: {one_line(todo)}" for todo in plan.todo)]
-    _paragraph(console, [Text(line) for line in lines])
+    paragraph(console, [Text(line) for line in lines])
 
 
 def show_next(console: Console, advice: Sequence[Advice]) -> None:
@@ -182,14 +186,14 @@ def _indented(part: RenderableType) -> Padding:
     return Padding(part, (0, 0, 0, 2), expand=False)
 
 
-def _paragraph(console: Console, parts: Sequence[RenderableType]) -> None:
+def paragraph(console: Console, parts: Sequence[RenderableType]) -> None:
     if parts:
         console.print()
     for part in parts:
-        _show(console, part)
+        show(console, part)
 
 
-def _show(console: Console, part: RenderableType) -> None:
+def show(console: Console, part: RenderableType) -> None:
     """Without the spaces with which Rich fills each line."""
     for segments in console.render_lines(part, pad=False):
         line = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
