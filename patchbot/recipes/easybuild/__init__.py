@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from msgspec import Struct
 
 from patchbot.errors import UsageError
-from patchbot.recipes.addresses import chosen_upstream
 from patchbot.recipes.easybuild.easyconfig import Easyconfig, parse
 from patchbot.recipes.easybuild.reading import Variant, follows_version, read_variant
 from patchbot.recipes.easybuild.rewriting import rewrite_variants
 from patchbot.recipes.easybuild.selection import newest
+from patchbot.recipes.probing import upstream_or_hint
 from patchbot.recipes.protocol import Bump, Rewrite
 from patchbot.recipes.text import read_text
 from patchbot.report import Failure
@@ -118,7 +118,7 @@ def _recipe(tree: Tree, name: str, configs: Sequence[Easyconfig], entry: SeriesS
     if not (first.patches or first.index or first.part.listed("sources")):
         unchecked = f" Not checked: {', '.join(first.unchecked)}." if first.unchecked else ""
         raise UsageError(f"{first.config.text.path} has no source that goes by its version.{unchecked}")
-    upstream = chosen_upstream(entry.upstream, first.upstream)
+    upstream = upstream_or_hint(entry.upstream, first.upstream)
     variants = [first, *(other for other in others if _origin(other) == _origin(first))]
     notes = [
         *(

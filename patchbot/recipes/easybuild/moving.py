@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from patchbot.download import Download
-from patchbot.errors import PatchbotError, UsageError
-from patchbot.recipes.addresses import pypi_project
+from patchbot.errors import UsageError
 from patchbot.recipes.easybuild import checksums
 from patchbot.recipes.easybuild.easyconfig import Easyconfig
 from patchbot.recipes.easybuild.parts import Part, Source
 from patchbot.recipes.easybuild.reading import Variant
+from patchbot.recipes.probing import fetch_first, pypi_project
 from patchbot.recipes.protocol import Bump
 from patchbot.recipes.text import Replacement
 
@@ -78,13 +78,7 @@ def _fetch(part: Part, source: Source, bump: Bump, *, is_release: bool) -> Downl
         if source.download_name.endswith(".whl"):
             return None
         return bump.downloads.sdist_download(project, part.templates["version"])
-    for url in source.urls:
-        try:
-            return bump.downloads.download(url)
-        except PatchbotError:
-            if url == source.urls[-1]:
-                raise
-    return None
+    return fetch_first(bump.downloads, source.urls) if source.urls else None
 
 
 def _respelling(config: Easyconfig, part: Part, source: Source, filename: str) -> Replacement:

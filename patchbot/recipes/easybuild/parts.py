@@ -7,9 +7,9 @@ from typing import Literal
 
 from msgspec import Struct
 
-from patchbot.recipes.addresses import PYPI
 from patchbot.recipes.easybuild.templates import CONSTANTS, fill
 from patchbot.recipes.easybuild.terms import Term
+from patchbot.recipes.probing import PYPI
 
 
 class Source(Struct, frozen=True):

@@ -7,10 +7,11 @@ from collections.abc import Iterator
 from msgspec import Struct, structs
 
 from patchbot.errors import UsageError
-from patchbot.recipes.addresses import probe_for, template_of, upstream_at
 from patchbot.recipes.easybuild.easyconfig import Easyconfig
 from patchbot.recipes.easybuild.parts import Entry, Part, Source
+from patchbot.recipes.origin import index_upstream
 from patchbot.recipes.patchfiles import load_patch
+from patchbot.recipes.probing import probe_for, template_of
 from patchbot.series import Patch
 from patchbot.settings import UpstreamSettings
 from patchbot.tree import Tree, inside
@@ -55,7 +56,9 @@ class Variant(Struct, frozen=True):
             raise source.term.error(f"nothing says where {source.filename} comes from")
         if not (template := template_of(source.address, probed.address, version)):
             raise source.term.error(f"the address of {source.filename} is not made from the version")
-        return UpstreamSettings(git=source.repository, tag=template) if source.repository else upstream_at(template)
+        if source.repository:
+            return UpstreamSettings(git=source.repository, tag=template)
+        return index_upstream(template) or UpstreamSettings(archive=template)
 
 
 def follows_version(config: Easyconfig, part: Part) -> bool:

@@ -7,13 +7,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from msgspec import Struct
 
 from patchbot.errors import UsageError
-from patchbot.recipes.addresses import check_version
 from patchbot.recipes.easybuild import checksums
 from patchbot.recipes.easybuild.easyconfig import Easyconfig
 from patchbot.recipes.easybuild.moving import Moved, move
 from patchbot.recipes.easybuild.naming import new_paths
 from patchbot.recipes.easybuild.reading import Variant
 from patchbot.recipes.easybuild.terms import Budget
+from patchbot.recipes.probing import check_version
 from patchbot.recipes.protocol import Bump, Rewrite
 from patchbot.series import Series
 from patchbot.tree import Tree

@@ -4,6 +4,7 @@ import ast
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from patchbot.errors import UsageError
 from patchbot.recipes.easybuild.expressions import STRING_METHODS, Evaluator
 from patchbot.recipes.easybuild.terms import UnreadableError
 
@@ -62,6 +63,8 @@ class Variables:
             match node:
                 case ast.Name(name, ast.Store() | ast.Del()):
                     self.scope[name] = self._evaluator.wrap(self._given.get(name, error), node)
+                case ast.Expr(ast.Call(ast.Name(name))) if name != "print":
+                    raise UsageError(str(self._evaluator.unsupported(node)))  # It may change any variable at all.
                 case ast.AugAssign(changed) | ast.Subscript(changed, _, ast.Store() | ast.Del()):
                     self._spoil(changed, error)
                 case ast.Call(ast.Attribute(changed, method)) if method not in {"get", *STRING_METHODS}:

@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from patchbot.recipes.addresses import PYPI
 from patchbot.recipes.easybuild.terms import Term
+from patchbot.recipes.probing import PYPI
 
 TEMPLATE = re.compile(r"%\((\w+)\)s")
 MAX_NAME_LENGTH = 2000
