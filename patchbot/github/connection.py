@@ -1,11 +1,15 @@
 """Where a repository is, and how to prove who we are."""
 
+import re
 from collections.abc import Callable
 
 from msgspec import Struct
 
+from patchbot.errors import UsageError
+
 API_URL = "https://api.github.com"
 SERVER_URL = "https://github.com"
+BRANCH_PREFIX = "patchbot/"
 
 
 class Connection(Struct, frozen=True):
@@ -17,6 +21,12 @@ class Connection(Struct, frozen=True):
     server_url: str = SERVER_URL
     login: str | None = None
     """Whose token it is; None asks GitHub."""
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"[\w-][\w.-]*/[\w.-]+", self.repository, re.ASCII):
+            raise UsageError("GITHUB_REPOSITORY must have the form OWNER/NAME.")
+        if not re.fullmatch(r"https?://([\w.-]+|\[[\da-f:]+\])(:\d+)?(/\S*)?", self.api_url):
+            raise UsageError("GITHUB_API_URL must be an http or https address, with no credentials in it.")
 
     @property
     def url(self) -> str:

@@ -9,6 +9,8 @@ name: patchbot
 on:
   schedule:
     - cron: "17 5 * * *"
+  push:
+    branches: ["patchbot/**"]
   workflow_dispatch:
 permissions: {{}}
 concurrency: patchbot

@@ -1,0 +1,94 @@
+name: patchbot
+description: Carries patch series to new upstream releases, and opens a pull request for each.
+branding:
+  icon: git-pull-request
+  color: green
+
+inputs:
+  token:
+    description: The token for pushes and pull requests. An App's token lets CI start on them without approval.
+    default: ${{ github.token }}
+  directory:
+    description: The folder that holds patchbot.yaml.
+    default: .
+  pull-request:
+    description: The number of a pull request to check, instead of looking for new releases.
+    default: ""
+  dry-run:
+    description: Print the pull requests and write nothing.
+    default: "false"
+  verify:
+    description: Run each series' verify command, write nothing, and set the verdicts output. Give it a read-only token.
+    default: "false"
+  verdicts:
+    description: The verdicts output of a job that verified.
+    default: ""
+  cache:
+    description: Keep fetched upstreams between runs. Turn it off in a job that takes verdicts.
+    default: "true"
+
+outputs:
+  pull-requests:
+    description: The numbers of patchbot's open pull requests, as a JSON array.
+    value: ${{ steps.run.outputs.pull-requests }}
+  needs-person:
+    description: Whether any series needs a person, as true or false.
+    value: ${{ steps.run.outputs.needs-person }}
+  verdicts:
+    description: The results of verify, each bound to the content that it ran on.
+    value: ${{ steps.run.outputs.verdicts }}
+
+runs:
+  using: composite
+  steps:
+    - id: python
+      uses: actions/setup-python@v5
+      with:
+        python-version: "3.12"
+        update-environment: false
+
+    - name: Install patchbot
+      shell: bash
+      working-directory: ${{ runner.temp }} # Python would import from the checkout.
+      env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
+      run: |
+        "$PYTHON" -m venv patchbot
+        patchbot/bin/pip install --quiet --disable-pip-version-check "$GITHUB_ACTION_PATH"
+
+    # A job that ran upstream's code may have tampered with the cache, so the job that trusts its verdicts takes none.
+    - if: inputs.cache == 'true' && inputs.verdicts == ''
+      uses: actions/cache@v4
+      with:
+        path: ${{ runner.temp }}/patchbot-cache
+        key: patchbot-${{ github.job }}-${{ github.run_id }}-${{ github.run_attempt }}
+        restore-keys: patchbot-${{ github.job }}-
+
+    - id: run
+      name: Run patchbot
+      shell: bash
+      working-directory: ${{ inputs.directory }}
+      env:
+        GITHUB_TOKEN: ${{ inputs.token }}
+        PATCHBOT_CACHE: ${{ runner.temp }}/patchbot-cache
+        PULL_REQUEST: ${{ inputs.pull-request }}
+        DRY_RUN: ${{ inputs.dry-run }}
+        VERIFY: ${{ inputs.verify }}
+        VERDICTS: ${{ inputs.verdicts }}
+      run: |
+        patchbot="$RUNNER_TEMP/patchbot/bin/patchbot"
+        verdicts="$RUNNER_TEMP/patchbot-verdicts.json"
+        options=()
+        if [[ -n $PULL_REQUEST ]]; then options+=(--pr "$PULL_REQUEST"); fi
+        if [[ $DRY_RUN == true ]]; then options+=(--dry-run); fi
+        if [[ $VERIFY == true ]]; then
+          options+=(--dry-run --verify --save-verdicts "$verdicts")
+        elif [[ -n $VERDICTS ]]; then
+          printf '%s' "$VERDICTS" >"$verdicts"
+          options+=(--verdicts "$verdicts")
+        fi
+
+        status=0
+        "$patchbot" run "${options[@]}" || status=$?
+        if [[ $VERIFY == true && -f $verdicts ]]; then echo "verdicts=$(<"$verdicts")" >>"$GITHUB_OUTPUT"; fi
+        exit "$status"

@@ -1,0 +1,59 @@
+"""What patchbot remembers of a pull request, hidden in the last line of its body."""
+
+import json
+import re
+
+from msgspec import Struct, ValidationError, convert, to_builtins
+
+from patchbot.errors import UsageError
+from patchbot.github.records import Pull
+from patchbot.github.verdicts import Verdict
+
+FORMAT = 1
+# Nothing that comes from a patch or a log starts a line of the body, so nothing there can pass for a marker.
+MARKER = re.compile(r"^<!-- patchbot:(\d+) (\{.*\}) -->", re.MULTILINE)
+
+
+class Marker(Struct, frozen=True, omit_defaults=True):
+    series: str
+    pinned: str
+    """The base branch's version when the body was written."""
+    version: str
+    folder: str = ""
+    """Where patchbot.yaml lies, as a repository may hold several."""
+    drops: tuple[str, ...] = ()
+    """The keys of the patches that people chose to drop."""
+    heard: int = 0
+    """The id of the last comment that was obeyed."""
+    verdict: Verdict | None = None
+    withdrawn: bool = False
+    """Closed by patchbot, rather than refused by a person."""
+
+    # What patchbot has done once, and leaves alone if a person undoes it.
+    draft: bool = False
+    auto_merge: str | None = None
+    """The commit for which it was turned on."""
+    labels: tuple[str, ...] = ()
+    reviewers: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        fields = json.dumps(to_builtins(self), separators=(",", ":"))
+        harmless = re.sub("[<>@#]", lambda match: f"\\u{ord(match[0]):04x}", fields)
+        return f"<!-- patchbot:{FORMAT} {harmless} -->"
+
+
+def read_marker(pull: Pull) -> Marker | None:
+    found = MARKER.findall(pull.text)
+    if not found:
+        return None
+    number, fields = found[-1]
+    if int(number) > FORMAT:
+        raise UsageError(f"pull request {pull.number} was written by a newer patchbot (format {number}); upgrade")
+    try:
+        return convert(json.loads(fields), Marker)
+    except (ValueError, ValidationError):
+        raise UsageError(f"the last line of pull request {pull.number} is damaged; undo the edit or close it") from None
+
+
+def with_marker(body: str, marker: Marker) -> str:
+    return MARKER.sub(lambda _: str(marker), body)

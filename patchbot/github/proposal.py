@@ -1,0 +1,123 @@
+"""Measures a series for its pull request. Nothing here talks to GitHub, so series can be measured side by side."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from patchbot.config import load_settings
+from patchbot.context import Context
+from patchbot.engine import Drops, carry
+from patchbot.errors import PatchbotError, UnavailableError, UsageError
+from patchbot.github.choices import patch_key
+from patchbot.github.situation import Situation
+from patchbot.github.verdicts import Verdict, Verifier
+from patchbot.parallel import in_processes
+from patchbot.plan import Plan
+from patchbot.rebase import Request, rebase
+from patchbot.report import Failure, PatchReport, Report, Status
+from patchbot.series import Series
+from patchbot.tracking import track
+from patchbot.tree import Tree
+from patchbot.upstream import Access, open_upstream
+
+
+class Proposal(Struct, frozen=True):
+    report: Report
+    """From the base branch's pin to the release that the pull request pins."""
+    plan: Plan
+    """What patchbot would commit. On a branch that a person has taken over, it does not."""
+    date: datetime
+    newest: str
+    changes: tuple[PatchReport, ...]
+    """The patches as patchbot's own commits leave them."""
+    unrefreshed: tuple[PatchReport, ...] = ()
+    verdict: Verdict | None = None
+
+    @property
+    def needs_person(self) -> bool:
+        return self.report.needs_person or bool(self.unrefreshed)
+
+
+def propose_all(
+    situations: Sequence[Situation], access: Access, verifier: Verifier, jobs: int
+) -> list[Proposal | Failure]:
+    def crashed(situation: Situation, how: str) -> Failure:
+        return situation.tracked.failure(UnavailableError(f"Its process {how}."))
+
+    return in_processes(lambda situation: propose(situation, access, verifier), situations, jobs, crashed)
+
+
+def propose(situation: Situation, access: Access, verifier: Verifier) -> Proposal | Failure:
+    tracked, tree = situation.tracked, situation.base.tree
+    try:
+        upstream = open_upstream(tracked.series.upstream, tree, access)
+        newest = upstream.newest(tracked.series.version, tracked.entry.releases)
+        theirs = _series_in(situation.by_hand, situation) if situation.by_hand else None
+        version = theirs.version if theirs else newest
+
+        context = Context(tree, access, now=_date(situation, version))
+        drops = frozenset(
+            patch.name for patch in tracked.series.patches if patch_key(patch.name) in situation.choices.drops
+        )
+        outcome = rebase(tracked, context, Request(to=version, drops=Drops(drops)))
+        if isinstance(outcome, Failure):
+            return outcome
+        proposal = Proposal(outcome.report, outcome.plan, context.now, newest, outcome.report.patches)
+        if theirs and situation.by_hand:
+            upstream = open_upstream(theirs.upstream, situation.by_hand, access)
+            proposal = _as_left_by_hand(proposal, carry(theirs, version, upstream))
+        if not (proposal.plan.steps or theirs):
+            return proposal
+
+        earlier = situation.ours.marker.verdict if situation.ours and not situation.choices.fresh_start else None
+        verification, verdict = verifier.judge(proposal.report, tracked.entry, upstream, earlier)
+        return replace(proposal, report=replace(proposal.report, verification=verification), verdict=verdict)
+    except PatchbotError as error:
+        return tracked.failure(error)
+
+
+def unrefreshed(report: Report) -> tuple[PatchReport, ...]:
+    """The settled patches that a build would get wrong, or fail on, until `refresh` has been run."""
+    return tuple(patch for patch in report.patches if patch.status in (Status.MERGED, Status.UPSTREAMED))
+
+
+def _date(situation: Situation, version: str) -> datetime:
+    """Changelogs carry it, so it must stay the same for a run with nothing new to give the same files."""
+    ours, head = situation.ours, situation.head
+    if ours and head and ours.marker.version == version and not situation.choices.fresh_start:
+        return head.date
+    return datetime.now(UTC).replace(microsecond=0)
+
+
+def _series_in(tree: Tree, situation: Situation) -> Series:
+    try:
+        found, *_ = track(tree, load_settings(tree), [situation.tracked.name])
+    except UsageError as error:
+        raise UsageError(f"on the branch {situation.branch}: {error}") from None
+    if isinstance(found, Failure):
+        raise UsageError(f"on the branch {situation.branch}: {found.message}")
+    return found.series
+
+
+def _as_left_by_hand(proposal: Proposal, branch: Report) -> Proposal:
+    """The branch's own report decides. Where it merely finds our refresh clean, the drift that we measured stays."""
+    ours = {result.patch.name: result for result in proposal.report.patches}
+    written = {patch.name: patch.content for patch in proposal.report.carried.patches}
+    listed = {result.patch.name for result in branch.patches}
+    dropped = [result for name, result in ours.items() if result.dropped and name not in listed]
+    untouched = {
+        name: ours[name]
+        for result in branch.patches
+        if written.get(name := result.patch.name) == result.patch.content
+        and result.status is Status.CLEAN
+        and not ours[name].pending
+    }
+    patches = (*(untouched.get(result.patch.name, result) for result in branch.patches), *dropped)
+    return replace(
+        proposal,
+        report=replace(branch, series=proposal.report.series, patches=patches),
+        changes=(*untouched.values(), *dropped),
+        unrefreshed=unrefreshed(branch),
+    )
