@@ -1,0 +1,38 @@
+"""What a bump means to a package that owns its patch files and keeps a changelog."""
+
+import posixpath
+import re
+from collections.abc import Collection
+
+from patchbot.recipes.protocol import Author, Bump
+from patchbot.report import Status
+from patchbot.tree import inside
+
+PRERELEASE = re.compile(r"(?<=\d)[._-]?(?=(?:alpha|beta|pre|rc|dev|[ab](?=\d))[.-]?\d*$)", re.IGNORECASE)
+
+
+def patch_edits(bump: Bump, folder: str, still_used: Collection[str] = ()) -> dict[str, bytes | None]:
+    """Of a dropped patch that is a symlink only the link goes, and one outside `folder` may serve others, so stays."""
+    files: dict[str, bytes | None] = {report.patch.path: report.refreshed for report in bump.refreshed}
+    for name in {report.patch.name for report in bump.dropped}.difference(still_used):
+        if plain := inside(name):
+            files[posixpath.join(folder, plain)] = None
+    return files
+
+
+def patch_news(bump: Bump) -> list[str]:
+    """The changelog's items about patches."""
+    dropped = {
+        f"Drop {report.patch.name}" + (", applied upstream" if report.status is Status.UPSTREAMED else ""): None
+        for report in bump.dropped
+    }
+    return [*dropped, *(["Refresh patches"] if bump.refreshed else [])]
+
+
+def signature(author: Author) -> str:
+    return " ".join(f"{author.name} <{author.email}>".split())
+
+
+def packaged_version(version: str) -> str:
+    """Both rpm and dpkg need a tilde to sort a pre-release before its release."""
+    return PRERELEASE.sub("~", version, count=1)
