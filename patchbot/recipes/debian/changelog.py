@@ -1,0 +1,105 @@
+"""`debian/changelog`: the version in its top entry, and a new entry."""
+
+import re
+import textwrap
+from email.utils import format_datetime
+
+from msgspec import Struct
+
+from patchbot.errors import UsageError
+from patchbot.recipes.changes import packaged_version, patch_news, signature
+from patchbot.recipes.protocol import Bump
+from patchbot.recipes.text import Replacement, Text
+
+HEADING = re.compile(r"(?P<package>[a-z0-9][a-z0-9+.-]*) +\((?P<version>[^()\s]{1,200})\) +(?P<suites>[^;]*);", re.I)
+VERSION = re.compile(
+    r"""(?P<prefix>(?:\d+:)?(?:.*[+.~]really[.+]?)?)
+        (?P<upstream>.+?)
+        (?P<repack>[+~.-](?:dfsg|ds|repack|debian|deb)(?:[+~.]?(?:dfsg|ds|repack|[0-9]))*)?
+        (?P<revision>-[^-]+)?""",
+    re.VERBOSE,
+)
+TRAILER = re.compile(r"^ -- [^\r\n]*", re.MULTILINE)
+SNAPSHOT = re.compile(r"[~+]|git|svn|cvs|bzr")
+UNRELEASED = "UNRELEASED"
+WIDTH = 79
+
+
+class Changelog(Struct, frozen=True):
+    text: Text
+    start: int
+    """Of the top entry."""
+    heading: re.Match[str]
+    version: re.Match[str]
+
+    @property
+    def package(self) -> str:
+        return self.heading["package"]
+
+    @property
+    def is_repacked(self) -> bool:
+        return bool(self.version["repack"])
+
+    @property
+    def orig_version(self) -> str:
+        """As the name of the orig tarball has it."""
+        return self.version[0].removesuffix(self.version["revision"] or "").split(":", 1)[-1]
+
+    def pinned_version(self) -> str:
+        if SNAPSHOT.search(version := self.version["upstream"]):
+            where = f"{self.text.path}, line {self.text.line_number(self.start)}"
+            raise UsageError(f"{where}: {version} is not how upstream names a release. Set `version`.")
+        return version
+
+    def with_entry(self, bump: Bump, *, moves: bool) -> bytes:
+        """As dch does, it adds to a top entry that is not released yet."""
+        items = [*([f"New upstream release {bump.version}"] if moves else []), *patch_news(bump)]
+        body = "".join(f"{_bullet(item)}\n" for item in items)
+        trailer = f" -- {signature(bump.author)}  {format_datetime(bump.date)}"
+        is_open = self.heading["suites"].strip() == UNRELEASED
+        version = self._next_release(bump.version) if moves else self.version[0] if is_open else self._next_revision()
+        if not is_open:
+            entry = f"{self.package} ({version}) {UNRELEASED}; urgency=medium\n\n{body}\n{trailer}\n\n"
+            return self.text.replace([Replacement(self.start, self.start, entry)])
+        if not (old_trailer := TRAILER.search(self.text.content, self.start)):
+            raise UsageError(
+                f"{self.text.path}, line {self.text.line_number(self.start)}: the entry has no ` -- ` line"
+            )
+        written = self.text.content[: old_trailer.start()].rstrip()
+        end = self.text.content.index("\n", len(written)) + 1
+        start, stop = (self.start + position for position in self.heading.span("version"))
+        news = "".join(f"{_bullet(item)}\n" for item in items if _bullet(item) not in written[self.start :])
+        return self.text.replace([Replacement(start, stop, version), Replacement(end, end, news)])
+
+    def _next_release(self, upstream: str) -> str:
+        old = self.version
+        revision = "-0ubuntu1" if "ubuntu" in (old["revision"] or "") else "-1" if old["revision"] else ""
+        version = packaged_version(upstream).replace("_", ".")
+        if not re.fullmatch(r"[0-9][A-Za-z0-9.+~-]*", version):
+            raise UsageError(f"{self.text.path}: {upstream} cannot be a Debian version")
+        return f"{old['prefix']}{version}{old['repack'] or ''}{revision}"
+
+    def _next_revision(self) -> str:
+        version, count = re.subn(r"[0-9]+$", lambda number: str(int(number[0]) + 1), self.version[0])
+        return version if count else f"{version}1"
+
+
+def read_changelog(text: Text) -> Changelog:
+    line = next((line for line in text.lines() if line.text.strip() and not line.text.startswith("#")), None)
+    heading = HEADING.match(line.text) if line else None
+    if not (line and heading and (version := VERSION.fullmatch(heading["version"]))):
+        raise UsageError(
+            f"{text.path}, line {line.number if line else 1}: expected `package (version) suite; urgency=…`"
+        )
+    return Changelog(text, line.start, heading, version)
+
+
+def _bullet(item: str) -> str:
+    return textwrap.fill(
+        f"{item}.",
+        WIDTH,
+        initial_indent="  * ",
+        subsequent_indent="    ",
+        break_long_words=False,
+        break_on_hyphens=False,
+    )

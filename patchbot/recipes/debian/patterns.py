@@ -1,0 +1,106 @@
+"""uscan's regular expressions: read backwards, into the name that a release has, and run as mangling rules."""
+
+import re
+
+from patchbot.errors import UsageError
+
+ARCHIVE_EXTENSION = r"(?:\.(?:tar\.xz|tar\.bz2|tar\.gz|tar\.zstd?|zip|tgz|tbz|txz))"
+MAX_URL_LENGTH = 300
+MAX_REPEATS, MAX_CHOICES = 3, 12
+
+TOKEN = re.compile(r"@[A-Z_]+@|\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^]])*\]|\((?:\?:)?|\{[\d,]+\}|.")
+ANY_FOLDER = re.compile(r"^(?:\(\?:\|?\.\*\??/\)\??|\.[*+]\??\\?/|\^)+")
+RULE = re.compile(
+    r"\s*s(?P<mark>[^\w\s{])(?P<pattern>(?:\\.|[^\\])*?)(?P=mark)(?P<new>(?:\\.|[^\\])*?)(?P=mark)(?P<flags>[gi]*)\s*(?:;|$)"
+)
+PLACEHOLDERS = ["{major}", "{minor}", "{micro}"]
+
+
+def name_template(pattern: str) -> tuple[str, bool]:
+    """The template of the names that the pattern matches, and whether it allows other spellings than that.
+
+    What is optional is left out, but for a separator; of several compressions gzip is taken.
+    Raises ValueError where the pattern has a wildcard besides the version.
+    """
+    atoms = _atoms(re.sub(r"\(\?i\)|\$$", "", ANY_FOLDER.sub("", pattern)))
+    versions = [index for index, (atom, _) in enumerate(atoms) if _is_version(atom)]
+    if not 1 <= len(versions) <= len(PLACEHOLDERS):
+        raise ValueError(pattern)
+    placeholders = iter(["{version}"] if len(versions) == 1 else PLACEHOLDERS)
+    name, loose = "", False
+    for index, (atom, repeat) in enumerate(atoms):
+        if index in versions:
+            separator = "-" if atom.startswith("@") and name[-1:].isalnum() and not re.search(r"(^|\W)v$", name) else ""
+            name += separator + next(placeholders)
+        elif atom == "@ARCHIVE_EXT@" or re.fullmatch(r"\(.*\b(tar\\?\.|gz|tgz)\b.*\)", atom):
+            name, loose = re.sub(r"(\.tar)?\.?$", ".tar.gz", name, count=1), True
+        elif re.fullmatch(r"-|\\-|\[[-_.\\]+\]", atom) and repeat in ("", "?"):
+            name, loose = name + ("-" if "-" in atom else atom.replace("\\", "")[1]), loose or atom + repeat != "-"
+        elif repeat == "?":
+            loose = True
+        elif not repeat and re.fullmatch(r"\\\W|[^\\[(|^$]", atom):
+            name += atom[-1]
+        else:
+            raise ValueError(pattern)
+    return name, loose
+
+
+def mangle(rules: str, url: str, where: str) -> str:
+    """Applies Perl's `s/…/…/` rules."""
+    position = 0
+    while position < len(rules.rstrip()):
+        if not (rule := RULE.match(rules, position)):
+            raise UsageError(f"{where}: cannot read the rule {rules[position:].strip()}.")
+        try:
+            url = _substitute(rule, url)
+        except (re.error, IndexError, OverflowError, ValueError) as error:
+            raise UsageError(f"{where}: cannot apply the rule {rule[0].strip()}: {error}.") from None
+        position = rule.end()
+    return url
+
+
+def _substitute(rule: re.Match[str], url: str) -> str:
+    pattern = (
+        rule["pattern"]
+        .replace("@ARCHIVE_EXT@", ARCHIVE_EXTENSION)
+        .replace("@ANY_VERSION@", r"[-_]?[Vv]?(\d[-+.:~\w]*)")
+    )
+    if re.search(r"\[\[|\[[^]]*(--|&&|~~|\|\|)", pattern):
+        raise ValueError("Perl and Python read its character class differently")
+    if len(url) > MAX_URL_LENGTH or _may_run_long(pattern):
+        raise ValueError("it could take too long")
+
+    def replacement(match: re.Match[str]) -> str:
+        reference = r"\$\{?(\d)\}?|\\(.)"
+        return re.sub(reference, lambda part: part[2] or match[int(part[1])] or "", rule["new"])
+
+    flags = re.IGNORECASE if "i" in rule["flags"] else re.NOFLAG
+    return re.sub(pattern, replacement, url, count=0 if "g" in rule["flags"] else 1, flags=flags)
+
+
+def _may_run_long(pattern: str) -> bool:
+    """Python's matcher backtracks: a repeated group or many repeats can take for ever, even on a short URL."""
+    tokens = TOKEN.findall(pattern)
+    repeats = [index for index, token in enumerate(tokens) if token in ("*", "+") or token[0] == "{"]
+    choices = sum(token in ("?", "|") for token in tokens)
+    return len(repeats) > MAX_REPEATS or choices > MAX_CHOICES or any(tokens[index - 1] == ")" for index in repeats)
+
+
+def _atoms(pattern: str) -> list[tuple[str, str]]:
+    """Each character, class or whole group, with the repeat that follows it."""
+    atoms: list[tuple[str, str]] = []
+    depth = 0
+    for token in TOKEN.findall(pattern):
+        if depth:
+            atoms[-1] = atoms[-1][0] + token, ""
+        elif atoms and (token in ("?", "*", "+") or token[0] == "{"):
+            atoms[-1] = atoms[-1][0], atoms[-1][1] + token
+        else:
+            atoms.append((token, ""))
+        depth += (token[0] == "(") - (token == ")" and depth > 0)
+    return atoms
+
+
+def _is_version(atom: str) -> bool:
+    is_group = atom.startswith("(") and not atom.startswith("(?")
+    return atom.endswith("VERSION@") or (is_group and bool(re.search(r"[*+]|\\d|\[", atom)))

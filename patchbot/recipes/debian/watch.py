@@ -1,0 +1,100 @@
+"""`debian/watch`, in the one-line form of versions 2 to 4 and the paragraphs of version 5."""
+
+import re
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from patchbot.errors import UsageError
+from patchbot.recipes.debian.control import Paragraph, paragraphs
+from patchbot.recipes.text import Text
+
+MAX_ENTRY_LENGTH = 4000
+OPTIONS = re.compile(r'opt(?:ion)?s\s*=\s*(?:"(.*?)"(?=\s|$)|(\S+))\s*')
+BETWEEN_OPTIONS = re.compile(r",\s*(?=[a-z][a-z-]*\s*(?:=|,|$))")
+TEMPLATES = {
+    "github": "https://github.com/{owner}/{project}/tags",
+    "gitlab": "{dist}/-/tags",
+    "pypi": "pypi:{dist}/",
+}
+
+
+class Entry(Struct, frozen=True):
+    where: str
+    """Its file and line."""
+    page: str
+    """The page or folder that uscan searches."""
+    pattern: str
+    """The regular expression that links to releases match."""
+    options: dict[str, str]
+
+
+def entries(watch: Text, package: str) -> list[Entry]:
+    first = next((line.text for line in watch.lines() if line.text.strip()[:1] not in ("", "#")), "")
+    reader = _from_paragraphs if re.match(r"version\s*:", first, re.IGNORECASE) else _from_lines
+    return list(reader(Text(watch.path, watch.content.replace("@PACKAGE@", package))))
+
+
+def _from_lines(watch: Text) -> Iterator[Entry]:
+    lasting: dict[str, str] = {}
+    for number, line in _joined_lines(watch):
+        where = _where(watch, number, line)
+        if re.fullmatch(r"version\s*=\s*\d+", line):
+            continue
+        given = OPTIONS.match(line)
+        listed = BETWEEN_OPTIONS.split(given[1] or given[2] or "") if given else []
+        pairs = (option.partition("=") for option in listed)
+        options = {name.strip(): value.strip().rstrip(",") for name, _, value in pairs}
+        if not (words := line[given.end() if given else 0 :].split()):
+            lasting |= options
+            continue
+        page, _, last = words[0].rpartition("/")
+        is_pattern = re.search(r"\(.*\)|@\w*VERSION@", last) or len(words) == 1
+        page, pattern = (f"{page}/", last) if is_pattern else words[:2]
+        yield Entry(where, page, pattern, lasting | options)
+
+
+def _joined_lines(watch: Text) -> Iterator[tuple[int, str]]:
+    number = 0
+    pieces: list[str] = []
+    for line in watch.lines():
+        text = line.text.strip()
+        if not pieces and text[:1] in ("", "#"):
+            continue
+        number = number if pieces else line.number
+        pieces.append(text.removesuffix("\\"))
+        if not text.endswith("\\"):
+            yield number, "".join(pieces).strip()
+            pieces = []
+    if pieces:
+        yield number, "".join(pieces).strip()
+
+
+def _from_paragraphs(watch: Text) -> Iterator[Entry]:
+    first, *others = paragraphs(watch)
+    for paragraph in others or [first]:
+        fields = _plain_fields(first) | _plain_fields(paragraph)
+        where = _where(watch, paragraph.line, "".join(fields.values()))
+        if template := fields.get("template"):
+            if template.lower() not in TEMPLATES:
+                raise UsageError(f"{where}: the template {template} is not supported.")
+            values = {name: fields.get(name, "").rstrip("/") for name in ("owner", "project", "dist")}
+            page = (
+                values["dist"] + "/tags"
+                if "://github" in values["dist"]
+                else TEMPLATES[template.lower()].format(**values)
+            )
+            yield Entry(where, page, "", fields)
+        elif "source" in fields and "untrackable" not in fields:
+            yield Entry(where, fields["source"], fields.get("matchingpattern", ""), fields)
+
+
+def _plain_fields(paragraph: Paragraph) -> dict[str, str]:
+    return {name.replace("-", ""): value.replace("\n", "") for name, value in paragraph.fields.items()}
+
+
+def _where(watch: Text, number: int, entry: str) -> str:
+    where = f"{watch.path}, line {number}"
+    if len(entry) > MAX_ENTRY_LENGTH:
+        raise UsageError(f"{where}: the entry is longer than the limit of {MAX_ENTRY_LENGTH} characters.")
+    return where

@@ -1,0 +1,204 @@
+"""rpm's macro language, less everything that would run code."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+from msgspec import Struct
+
+from patchbot.errors import UsageError
+from patchbot.recipes.origin import fill
+from patchbot.recipes.rpm import builtins
+from patchbot.recipes.rpm.expression import evaluate
+from patchbot.recipes.rpm.unknown import stand_in
+
+MAX_DEPTH = 64
+MAX_EXPANSIONS = 200_000
+MAX_EXPANDED_SIZE = 64 * 2**20
+BRACKETS = {"{": re.compile(r"\\.|[{}]", re.DOTALL), "(": re.compile(r"\\.|[()]", re.DOTALL), "[": re.compile(r"[][]")}
+LINE_TOKEN = re.compile(r"\\\r?\n|\\.|%[%{(\[]|\n")
+CALL = re.compile(r"(?P<flags>[!?]*)(?P<name>[A-Za-z_]\w*)")
+DEFINITION = re.compile(r"\s*(?P<name>\w+)(?P<options>\([^)]*\))?\s*(?P<body>.*)", re.DOTALL)
+DEFINING = {"global", "define", "undefine", "bcond", "bcond_with", "bcond_without", "dnl"}
+DISTRIBUTION = re.compile(
+    r"fedora|rhel|centos\w*|epel|eln|(el|fc)\d+|(suse|sle)_version|is_opensuse|mageia|amzn\d*|azl\d*|almalinux|rocky"
+    r"|flatpak|dist|scl\w*|_(?!with(out)?_)\w+"
+)
+"""Macros that a build may define although the spec does not."""
+
+
+class Macro(Struct, frozen=True):
+    body: str
+    written: tuple[int, int] | None = None
+    """Where the spec holds its body."""
+    certain: bool = True
+    """False where it may not be defined at all."""
+
+
+class Macros:
+    """The definitions so far. The reader of the spec says where it is, and whether every build gets there."""
+
+    def __init__(self, variables: Mapping[str, str]) -> None:
+        self.defined: dict[str, Macro] = {}
+        self.line = 0
+        self.condition = ""
+        """A stand-in while reading what only some builds read."""
+        self._variables = variables
+        self._defining: str | None = None
+        self._depth = self._expansions = self._size = 0
+
+    def define(self, name: str, body: str | None, written: tuple[int, int] | None = None) -> None:
+        """None undefines it."""
+        old = self.defined.get(name)
+        if self.condition and (old and old.body) != body:
+            certain = old is not None and old.certain and body is not None
+            self.defined[name] = Macro(
+                stand_in(self.line, f"%{name}, set under a condition,", body or ""), None, certain
+            )
+        elif body is None:
+            self.defined.pop(name, None)
+        elif not self.condition:
+            self.defined[name] = Macro(body, written)
+
+    def lookup(self, name: str) -> Macro | None:
+        if name in self._variables:
+            version = self.defined.get("version", Macro("")).body
+            return Macro(fill(self._variables[name], version))
+        return self.defined.get(name)
+
+    def has(self, name: str) -> bool | None:
+        """Whether it is defined; None where that depends on the build. An empty variable is undefined."""
+        if name in self._variables:
+            return bool(self._variables[name])
+        if macro := self.defined.get(name):
+            return macro.certain or None
+        return True if name in builtins.MACROS else None if DISTRIBUTION.fullmatch(name) else False
+
+    def value(self, name: str) -> str:
+        """Empty where it is not defined."""
+        return self.expand(f"%{{?{name}}}")
+
+    def expand(self, text: str, at: int | None = None) -> str:
+        """`at` is where the spec holds the text, if it does."""
+        if self._depth >= MAX_DEPTH:
+            raise UsageError(f"line {self.line}: macros nest deeper than the limit of {MAX_DEPTH}")
+        self._depth += 1
+        pieces: list[str] = []
+        position = 0
+        while (start := text.find("%", position)) >= 0:
+            end = call_end(text, start)
+            pieces += text[position:start], self._call(text[start:end], None if at is None else at + start)
+            position = end
+            self._spend(len(pieces[-1]) + end - start)
+        self._depth -= 1
+        return "".join([*pieces, text[position:]])
+
+    @contextmanager
+    def under(self, condition: str) -> Iterator[None]:
+        outer, self.condition = self.condition, condition or self.condition
+        yield
+        self.condition = outer
+
+    def _spend(self, size: int) -> None:
+        self._expansions += 1
+        self._size += size
+        if self._expansions > MAX_EXPANSIONS or self._size > MAX_EXPANDED_SIZE:
+            limits = f"{MAX_EXPANSIONS:,} expansions or {MAX_EXPANDED_SIZE >> 20} MiB"
+            raise UsageError(f"line {self.line}: macros pass the limit of {limits}")
+
+    def _call(self, call: str, at: int | None) -> str:
+        if call in ("%", "%%"):
+            return "%"
+        if call[1] == "(":
+            command = self.expand(call[2:-1])
+            return builtins.shell_output(command) or stand_in(self.line, call, command)
+        if call[1] == "[":
+            result = evaluate(inner := self.expand(call[2:-1]))
+            return stand_in(self.line, call, inner) if result is None else str(result)
+        braced = call[1] == "{"
+        if not (match := CALL.match(call, 1 + braced)):
+            return stand_in(self.line, call)
+        name, flags, rest = match["name"], match["flags"], call[match.end() : len(call) - braced]
+        at = None if at is None else at + match.end()
+        if "?" in flags:
+            return self._conditional(call, name, flags.count("!") % 2 == 0, rest, at)
+        if name in DEFINING:
+            self._directive(name, rest, at)
+            return ""
+        if macro := self.lookup(name):
+            return self.expand(macro.body) + ("" if braced else self.expand(rest))
+        if name == "lua":
+            return stand_in(self.line, call, "".join(self.defined.get(word, Macro("")).body for word in _words(rest)))
+        if self._defining not in (None, name) and self.has(name) is False and not rest:
+            return call  # rpm leaves it in the body, where it is expanded on use: `%{version}` before the tag.
+        argument = self.expand(rest[1:])
+        result = builtins.MACROS[name](self, argument) if name in builtins.MACROS else None
+        return stand_in(self.line, call, argument) if result is None else result
+
+    def _conditional(self, call: str, name: str, wanted: bool, rest: str, at: int | None) -> str:
+        has = self.has(name)
+        if has is not None and has != wanted:
+            return ""
+        if not rest.startswith(":"):
+            return self.expand(f"%{{{name}{rest}}}") if wanted else ""
+        condition = stand_in(self.line, call) if has is None else ""
+        with self.under(condition):
+            result = self.expand(rest[1:], None if at is None else at + 1)
+        return stand_in(self.line, call, result) if condition and result.strip() else result
+
+    def _directive(self, directive: str, rest: str, at: int | None) -> None:
+        if directive == "dnl" or not (match := DEFINITION.match(rest)):
+            return
+        name, body = match["name"], match["body"].rstrip()
+        written = None if at is None else (at + match.start("body"), at + match.start("body") + len(body))
+        body = body.replace("\\\r\n", "\n").replace("\\\n", "\n")
+        if directive.startswith("bcond"):
+            self._build_option(name, evaluate(self.expand(body)) if directive == "bcond" else directive != "bcond_with")
+        elif directive == "undefine":
+            self.define(name, None)
+        elif match["options"]:
+            self.define(name, stand_in(self.line, f"%{name}{match['options']}"))
+        elif directive == "define":
+            self.define(name, body, written)
+        else:
+            outer, self._defining = self._defining, name
+            body = self.expand(body)
+            self._defining = outer
+            self.define(name, body, written)
+
+    def _build_option(self, name: str, default: int | str | None) -> None:
+        """As `rpmbuild --with NAME` and `--without NAME` would leave it."""
+        if self.has(f"_without_{name}") or (default is not None and not default and not self.has(f"_with_{name}")):
+            return
+        chosen = default is not None or self.has(f"_with_{name}")
+        with self.under("" if chosen else stand_in(self.line, name)):
+            self.define(f"with_{name}", "1")
+
+
+def call_end(text: str, start: int) -> int:
+    """Where the macro call at `text[start]`, a percent sign, ends. One that is never closed runs to the end."""
+    opening = text[start + 1 : start + 2]
+    if opening in BRACKETS:
+        depth = 0
+        for bracket in BRACKETS[opening].finditer(text, start + 1):
+            depth += 0 if len(bracket[0]) > 1 else 1 if bracket[0] == opening else -1
+            if depth == 0:
+                return bracket.end()
+        return len(text)
+    if not (match := CALL.match(text, start + 1)):
+        return start + 1 + (opening == "%")
+    takes_line = not match["flags"] and (match["name"] in DEFINING or match["name"] in builtins.WITH_ARGUMENTS)
+    return line_end(text, match.end()) if takes_line and text[match.end() : match.end() + 1].isspace() else match.end()
+
+
+def line_end(text: str, position: int) -> int:
+    """Where the line ends, given that a backslash or an open macro call continues it."""
+    while token := LINE_TOKEN.search(text, position):
+        if token[0] == "\n":
+            return token.start()
+        position = call_end(text, token.start()) if token[0][1] in BRACKETS and token[0][0] == "%" else token.end()
+    return len(text)
+
+
+def _words(code: str) -> list[str]:
+    return re.findall(r"\w+", code)

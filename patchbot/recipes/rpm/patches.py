@@ -1,0 +1,125 @@
+"""The series that a spec applies, and what a reader should know of the patches that are not simply in it."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+
+from msgspec import structs
+
+from patchbot.diff import parse
+from patchbot.errors import BadPatchError
+from patchbot.recipes.patchfiles import load_patch
+from patchbot.recipes.rpm.prep import Application, applications
+from patchbot.recipes.rpm.spec import Declaration, Spec
+from patchbot.recipes.rpm.statements import Statement
+from patchbot.recipes.rpm.unknown import known
+from patchbot.series import Patch
+from patchbot.tree import Tree
+
+EDITS_FILES = re.compile(r"^(?!#).*?\b(sed|perl|dos2unix|iconv|mv|cp|ln|tar|patch) ")
+EVERY_PATCH = re.compile(r"%\{?patches\b|\bi?pairs\((patches|patch_nums)\)")
+NUMBERED = re.compile(r"%\{?(?:PATCH|P:)([0-9]{1,9})\b")
+
+
+def applied(spec: Spec, strip: int | None) -> list[Application]:
+    """Last come the patches that the build may apply by other means, which the `strip` setting vouches for."""
+    found = list(applications(spec))
+    understood = {application.declaration.statement.line for application in found}
+    users = shell_users(spec)
+    conventional = bool(found) or any(command.name in ("patch", "autopatch") for command in spec.prep or ())
+    loop = next((line for line in spec.statements if _is_code(line) and EVERY_PATCH.search(line.text)), None)
+    for patch in spec.patches:
+        user = users.get(patch.number, loop)
+        if patch.statement.line not in understood and (user or not conventional):
+            known(patch.filename, f"{spec.where(patch.statement)}: the patch's name")
+            problem = (
+                f"{spec.where(user or patch.statement)}: no %patch or %autopatch applies it. If the build does, "
+                "after the others and at the top of the release, give its level as `strip`."
+            )
+            found.append(Application(patch, None, strip or 0, problem=problem if strip is None else None))
+    return found
+
+
+def shell_users(spec: Spec) -> dict[int, Statement]:
+    """A line that names the patch's file, as `%{PATCH3}` does, by the patch's number."""
+    lines = [line for line in spec.statements if _is_code(line)]
+    return {int(number): line for line in reversed(lines) for number in NUMBERED.findall(line.text)}
+
+
+def load(tree: Tree, folder: str, spec: Spec, found: Sequence[Application]) -> tuple[Patch, ...]:
+    patches = []
+    conditional: list[tuple[Application, Patch]] = []
+    for use in found:
+        name = use.declaration.filename
+        patch = load_patch(tree, name, posixpath.join(folder, name), strip=use.strip, directory=use.directory)
+        rivals = [earlier for other, earlier in conditional if _exclusive(use, other)]
+        if any(_same_use(patch, rival) for rival in rivals):
+            continue
+        problem = patch.problem or use.problem or _rivalry(spec, use.declaration, patch, rivals)
+        patches.append(structs.replace(patch, reverse=use.reverse, binary=use.binary, problem=problem))
+        if _guarded(use):
+            conditional.append((use, patch))
+    return tuple(patches)
+
+
+def unapplied(spec: Spec, found: Sequence[Application]) -> list[Declaration]:
+    used = {application.declaration.statement.line for application in found}
+    idle = [patch for patch in (*spec.patches, *spec.unused) if patch.statement.line not in used]
+    return sorted(idle, key=lambda patch: patch.statement.line)
+
+
+def listing(patches: Sequence[Declaration]) -> str:
+    names = (patch.filename if patch.filename.isprintable() else "a patch" for patch in patches)
+    return ", ".join(f"{name} (line {patch.statement.line})" for name, patch in zip(names, patches, strict=True))
+
+
+def notes(spec: Spec, found: Sequence[Application]) -> Iterator[str]:
+    if idle := unapplied(spec, found):
+        yield f"Not checked, because the default build does not apply them: {listing(idle)}."
+    if conditional := [use.declaration for use in found if _guarded(use)]:
+        yield f"Checked as if applied, although only some builds apply them: {listing(conditional)}."
+    last = max((use.command.statement.line for use in found if use.command), default=0)
+    for command in spec.prep or ():
+        statement = command.statement
+        if statement.active and statement.line < last and not command.name and EDITS_FILES.match(statement.text):
+            yield f"{spec.where(statement)} may change files before they are patched. Patches are checked without it."
+            break
+
+
+def _is_code(statement: Statement) -> bool:
+    return not statement.text.startswith(("#", "%dnl", "- "))
+
+
+def _places(use: Application) -> list[Statement]:
+    return [use.declaration.statement, *([use.command.statement] if use.command else [])]
+
+
+def _guarded(use: Application) -> bool:
+    return any(place.guards for place in _places(use))
+
+
+def _exclusive(one: Application, other: Application) -> bool:
+    return any(a.excludes(b) for a in _places(one) for b in _places(other))
+
+
+def _same_use(one: Patch, other: Patch) -> bool:
+    return (one.path, one.strip, one.directory) == (other.path, other.strip, other.directory)
+
+
+def _rivalry(spec: Spec, declaration: Declaration, patch: Patch, rivals: Sequence[Patch]) -> str | None:
+    """No build applies both of two alternatives, so one must not be refreshed on top of the other."""
+    for rival in rivals:
+        if _file_names(patch) & _file_names(rival):
+            return (
+                f"{spec.where(declaration.statement)}: it is the alternative to {rival.name}, which changes the same "
+                "file. Choose a branch under `variables`."
+            )
+    return None
+
+
+def _file_names(patch: Patch) -> set[str]:
+    try:
+        files = parse(patch.content).files
+    except BadPatchError:
+        return set()
+    return {posixpath.basename(side.name) for file in files for side in (file.old, file.new) if side.name}

@@ -1,0 +1,122 @@
+"""Which patches `%prep` applies: in what order, at what level and in which folder."""
+
+import getopt
+import re
+import shlex
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from patchbot.errors import UsageError
+from patchbot.recipes.rpm.spec import Command, Declaration, Spec
+from patchbot.recipes.rpm.unknown import doubt, is_known, known
+from patchbot.recipes.rpm.workdir import WorkingDirectory
+from patchbot.series import Strip
+
+SETUP = "a:b:cCDn:TqvNS:p:z:"
+OPTIONS = {
+    "patch": "P:p:REb:z:F:d:o:Z",
+    "autopatch": "vqp:m:M:",
+    **dict.fromkeys(("setup", "autosetup", "forgeautosetup"), SETUP),
+}
+STRIPS_ONE = {"git", "git_am", "hg", "quilt"}
+
+
+class Arguments(Struct, frozen=True):
+    options: dict[str, str]
+    numbers: tuple[str, ...]
+    """The patches that it names, in rpm's order: those of `-P` first."""
+
+
+class Application(Struct, frozen=True):
+    declaration: Declaration
+    command: Command | None
+    """None where `%prep` is implied, or applies it in a way that is not read."""
+    strip: Strip
+    directory: str = ""
+    reverse: bool = False
+    binary: bool = False
+    problem: str | None = None
+
+
+def arguments(spec: Spec, command: Command) -> Arguments:
+    try:
+        words = shlex.split(re.split(r"(?:^|\s)#|;|&&|\|\|", command.arguments)[0])
+        pairs, rest = getopt.gnu_getopt(words, OPTIONS.get(command.name, ""))
+    except (ValueError, getopt.GetoptError) as error:
+        raise UsageError(f"{spec.where(command.statement)}: cannot read %{command.name}: {error}") from None
+    numbers = (*(value for option, value in pairs if option == "-P"), *rest)
+    # Until 4.20, a bare %patch meant the one numbered 0.
+    return Arguments({option[1]: value for option, value in pairs}, numbers or ("0",) * (command.name == "patch"))
+
+
+def applications(spec: Spec) -> Iterator[Application]:
+    place = WorkingDirectory(spec)
+    scm = spec.macros.value("__scm") if spec.macros.has("__scm") else "patch"
+    for command in _commands(spec):
+        if not command.statement.active or command.name == "gpgverify":
+            continue
+        if not command.name:
+            place.follow(command)
+        elif command.name.startswith("__scm_setup"):
+            continue
+        elif command.name not in OPTIONS:
+            place.set_up(command, {})
+        else:
+            given = arguments(spec, command)
+            if command.name.endswith("setup"):
+                place.set_up(command, given.options)
+                scm = given.options.get("S", scm)
+            if command.name != "setup" and "N" not in given.options:
+                yield from _applied_by(spec, command, given, place, scm)
+
+
+def _commands(spec: Spec) -> list[Command]:
+    if spec.prep is None and (system := spec.tags.get("buildsystem")):
+        options = spec.tags.get("buildoption(prep)")
+        return [Command(system.statement, "autosetup", f"-C -p1 {options.value if options else ''}")]
+    return spec.prep or []
+
+
+def _applied_by(
+    spec: Spec, command: Command, given: Arguments, place: WorkingDirectory, scm: str
+) -> Iterator[Application]:
+    options, where, by_hand = given.options, spec.where(command.statement), command.name == "patch"
+    selected = _selected(spec, command, given)
+    if not selected:
+        return
+    default: Strip = 0 if by_hand else 1 if known(scm, f"{where}: the tool") in STRIPS_ONE else "basename"
+    strip = _number(options["p"], where) if "p" in options else default
+    directory, problem = place.within_release(options.get("d", ""))
+    if "o" in options:
+        problem = f"{where}: with -o, the patch changes a copy of its file"
+    for declaration in selected:
+        if not is_known(name := declaration.filename):
+            raise UsageError(f"{spec.where(declaration.statement)}: the patch's name {doubt(name)}.")
+        binary = scm == "git" and not by_hand
+        yield Application(declaration, command, strip, directory, "R" in options, binary, problem and f"{problem}.")
+
+
+def _selected(spec: Spec, command: Command, given: Arguments) -> list[Declaration]:
+    where = spec.where(command.statement)
+    numbers = [] if command.name.endswith("setup") else [_number(word, where) for word in given.numbers]
+    low, high = (_number(given.options[key], where) if key in given.options else None for key in "mM")
+    unsettled = next((patch for patch in spec.patches if not patch.settled), None)
+    if unsettled and any(number >= unsettled.number - 1 for number in (*numbers, low or -2, high or -2)):
+        raise UsageError(
+            f"{where} picks patches by number, but the number of the one on line {unsettled.statement.line} depends "
+            "on a condition. Number that patch, or settle the condition under `variables`."
+        )
+    candidates = [patch for patch in spec.patches if not patch.statement.excludes(command.statement)]
+    if not numbers:
+        return [patch for patch in candidates if (low or 0) <= patch.number and (high is None or patch.number <= high)]
+    for number in numbers:
+        if not command.statement.guards and all(patch.number != number for patch in candidates):
+            raise UsageError(f"{where} applies patch {number}, which is not declared")
+    return [patch for number in numbers for patch in candidates if patch.number == number]
+
+
+def _number(word: str, where: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,9}", known(word, f"{where}: an argument")):
+        raise UsageError(f"{where}: {word!r} is not a number")
+    return int(word)

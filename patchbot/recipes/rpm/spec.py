@@ -1,0 +1,189 @@
+"""What a spec declares: its tags, sources and patches, and the commands of `%prep`."""
+
+import posixpath
+import re
+from collections.abc import Callable, Collection, Mapping
+
+from msgspec import Struct
+
+from patchbot.errors import UsageError
+from patchbot.recipes.rpm.macros import Macro, Macros
+from patchbot.recipes.rpm.statements import Statement, statements
+from patchbot.recipes.rpm.unknown import MARK, is_known, known, stand_in
+from patchbot.recipes.text import Replacement, Text, as_text
+
+SECTION = re.compile(
+    r"%(package|description|prep|generate_buildrequires|conf|build|install|check|clean|files|changelog|patchlist"
+    r"|sourcelist|(?:pre|post)(?:un)?(?:trans)?|(?:trans)?(?:file)?trigger\w*|verifyscript|end)(?=\s|$)",
+    re.IGNORECASE,
+)
+TAG = re.compile(r"(?P<name>[A-Za-z]+)[ \t]*(?P<number>\d{0,9})(?P<scope>\(\w+\))?[ \t]*:\s*(?P<value>.*)", re.DOTALL)
+MACRO_TAGS = {"name", "version", "release", "epoch", "url"}
+COMMAND = re.compile(
+    r"%(?P<brace>\{)?(?P<name>patch|autopatch|autosetup|setup|forge(?:auto)?setup|goprep|gpgverify|__scm_setup_\w+)"
+    r"(?P<number>\d*)\b(?(brace)\}?)"
+)
+HIDDEN_PATCHES = re.compile(r"""(?:^|["':])[ \t]*Patch[ \t]*(?:\d*[ \t]*:|["'%])|^%patchlist""", re.MULTILINE)
+
+Include = Callable[[str], Text | None]
+
+
+class Tag(Struct, frozen=True):
+    statement: Statement
+    value: str
+    written: tuple[int, int]
+    """Where the spec holds the unexpanded value."""
+    macros: Mapping[str, Macro]
+    """As they were defined there."""
+
+
+class Declaration(Struct, frozen=True):
+    """Of a source or a patch."""
+
+    statement: Statement
+    number: int
+    value: str
+    written: tuple[int, int]
+    """Where the spec holds the unexpanded value."""
+    spelled: bool
+    """Whether its number is written out."""
+    settled: bool
+    """Whether it has that number in every build."""
+
+    @property
+    def filename(self) -> str:
+        return (
+            self.value.rpartition("/")[2].rpartition("=")[2] if "://" in self.value else posixpath.basename(self.value)
+        )
+
+    @property
+    def url(self) -> str:
+        return self.value.partition("#")[0]
+
+
+class Command(Struct, frozen=True):
+    """A line of `%prep`."""
+
+    statement: Statement
+    name: str
+    """One of rpm's own, such as `patch`; empty for a shell command."""
+    arguments: str
+    """Expanded where the line is active. `%patch3` has `-P 3` put first."""
+
+
+class Spec:
+    def __init__(self, text: Text, variables: Mapping[str, str], include: Include) -> None:
+        self.text, self._variables, self._include = text, variables, include
+        self.macros = Macros(variables)
+        self.statements: list[Statement] = []
+        self.tags: dict[str, Tag] = {}
+        """Those of the main package, by their names in lower case."""
+        self.sources: list[Declaration] = []
+        self.patches: list[Declaration] = []
+        self.unused: list[Declaration] = []
+        """The patches in branches that are not taken, unexpanded."""
+        self.prep: list[Command] | None = None
+        self.changelog: Statement | None = None
+        self._section = ""
+        self._highest = {"source": (-1, True), "patch": (-1, True)}
+        try:
+            if MARK in text.content:
+                raise UsageError(f"line {text.line_number(text.content.index(MARK))}: a NUL byte; save it as UTF-8")
+            for statement in statements(text, self.macros):
+                self.statements.append(statement)
+                self._read(statement)
+        except UsageError as error:
+            raise UsageError(f"{text.path}, {error}") from None
+
+    def edited(self, replacements: Collection[Replacement]) -> "Spec":
+        if not replacements:
+            return self
+        return Spec(as_text(self.text.path, self.text.replace(set(replacements))), self._variables, self._include)
+
+    def where(self, statement: Statement) -> str:
+        return f"{self.text.path}, line {statement.line}"
+
+    def source(self, number: int) -> Declaration | None:
+        return next((source for source in self.sources if source.number == number), None)
+
+    def _read(self, statement: Statement) -> None:
+        if section := SECTION.match(statement.text):
+            if statement.active:
+                self._enter(section[1].lower(), statement)
+        elif statement.text.startswith("%include ") and statement.active:
+            self._read_included(statement)
+        elif self.prep is not None and self._section == "prep":
+            self.prep.append(self._command(statement))
+        elif self._section in ("", "package") and (tag := TAG.fullmatch(statement.text)):
+            self._tag(statement, tag)
+        elif self._section.endswith("list") and not statement.text.startswith(("#", "%dnl")):
+            value = self._expand(statement, 0)
+            for line in value.splitlines():
+                self._declare(self._section.removesuffix("list"), statement, "", line.strip(), 0)
+        elif statement.active and "%" in statement.text and self._section != "changelog":
+            self._expand_for_effect(statement)
+
+    def _enter(self, section: str, statement: Statement) -> None:
+        self._section = section
+        if section == "prep":
+            self.prep = self.prep or []
+        elif section == "changelog":
+            self.changelog = statement
+
+    def _expand(self, statement: Statement, offset: int) -> str:
+        text = statement.text[offset:]
+        return (self.macros.expand(text, statement.at + offset) if statement.active else text).strip()
+
+    def _expand_for_effect(self, statement: Statement) -> None:
+        """rpm expands even comments, so `#%global` defines."""
+        expanded = self._expand(statement, 0)
+        unread = statement.text if not is_known(expanded) and statement.text.startswith("%") else ""
+        if self._section in ("", "package") and expanded[:1] != "#" and HIDDEN_PATCHES.search(f"{expanded}\n{unread}"):
+            raise UsageError(f"line {statement.line}: a macro declares patches. Write them out as Patch tags.")
+
+    def _read_included(self, statement: Statement) -> None:
+        """For its definitions only: patches that are listed there could not be dropped."""
+        name = posixpath.basename(known(self._expand(statement, len("%include")), f"line {statement.line}: %include"))
+        if self._section not in ("", "package", "prep", "patchlist"):
+            return
+        included = self._include(name)
+        if not included or self._section == "patchlist" or re.search(r"^(Patch|%patch)", included.content, re.M | re.I):
+            raise UsageError(f"line {statement.line}: patches may be listed in {name}, and only the spec's are read")
+        for inner in statements(included, self.macros):
+            if inner.active and inner.text.startswith("%"):
+                self.macros.line = statement.line
+                self.macros.expand(inner.text)
+
+    def _command(self, statement: Statement) -> Command:
+        match = COMMAND.match(statement.text)
+        arguments = re.sub(r"\\\r?\n", " ", self._expand(statement, match.end() if match else 0))
+        if not match:
+            return Command(statement, "", arguments)
+        return Command(statement, match["name"], f"-P {match['number']} {arguments}" if match["number"] else arguments)
+
+    def _tag(self, statement: Statement, match: re.Match[str]) -> None:
+        name, value = match["name"].lower(), self._expand(statement, match.start("value"))
+        if name in self._highest:
+            self._declare(name, statement, match["number"], value, match.start("value"))
+        elif statement.active and self._section == "":
+            name += match["scope"] or ""
+            if statement.guards and name in self.tags and self.tags[name].value != value:
+                value = stand_in(statement.guards[-1].start, "%if")
+            written = statement.at + match.start("value"), statement.at + match.end("value")
+            self.tags[name] = Tag(statement, value, written, dict(self.macros.defined) if name in MACRO_TAGS else {})
+            if name in MACRO_TAGS:
+                for spelling in (name, name.upper()):
+                    self.macros.defined[spelling] = Macro(value.replace("%", "%%"))
+
+    def _declare(self, kind: str, statement: Statement, spelled: str, value: str, offset: int) -> None:
+        highest, settled = self._highest[kind]
+        number = int(spelled) if spelled else highest + 1
+        written = statement.at + offset, statement.at + len(statement.text)
+        declaration = Declaration(statement, number, value, written, bool(spelled), bool(spelled) or settled)
+        if not statement.active:
+            self.unused += [declaration] if kind == "patch" else []
+            return
+        if number > highest:
+            self._highest[kind] = number, declaration.settled and not statement.guards
+        (self.patches if kind == "patch" else self.sources).append(declaration)
+        self.macros.defined[f"{kind.upper()}{number}"] = Macro(f"./{declaration.filename}".replace("%", "%%"))
