@@ -21,5 +21,11 @@ class Downloads(Protocol):
     def release_download(self, version: str) -> Download | None:
         """The release's archive; None where upstream is only a git repository or a folder."""
 
+    def sdist_download(self, project: str, version: str) -> Download:
+        """The source archive of any project on the Python index."""
+
+    def submodule_commit(self, version: str, path: str) -> str | None:
+        """The commit that a release pins for the submodule at `path`."""
+
     def download(self, url: str) -> Download:
         """Any other file, such as a recipe's second source."""

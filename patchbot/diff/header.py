@@ -123,3 +123,23 @@ def _unquote(name: bytes) -> str:
 
 def _mode(digits: bytes | None) -> int | None:
     return int(digits, 8) if digits and re.fullmatch(rb"[0-7]{6}", digits) else None
+
+
+def new_header(old: Side, new: Side, has_hunks: bool, git: bool) -> bytes:
+    """In git's form where that is asked for, or where a plain header could not say enough."""
+    names = [_quote(side.name or "") for side in (old, new)]
+    if old.absent or new.absent:
+        modes = b"new file mode %o\n" % (new.mode or 0) if old.absent else b"deleted file mode %o\n" % (old.mode or 0)
+        git = git or (new.mode if old.absent else old.mode) != 0o100644
+    else:
+        modes = b"old mode %o\nnew mode %o\n" % (old.mode or 0, new.mode or 0) if old.mode != new.mode else b""
+        git = git or bool(modes)
+    header = b"diff --git %s %s\n%s" % (*names, modes) if git or not has_hunks else b""
+    shown = (b"/dev/null" if side.absent else name for side, name in zip((old, new), names, strict=True))
+    return header + (b"--- %s\n+++ %s\n" % tuple(shown) if has_hunks else b"")
+
+
+def _quote(name: str) -> bytes:
+    raw = os.fsencode(name)
+    escaped = re.sub(rb'[\x00-\x1f"\\]', lambda found: b"\\%03o" % found[0][0], raw)
+    return b'"%s"' % escaped if escaped != raw or b" " in raw else raw

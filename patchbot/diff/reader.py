@@ -84,7 +84,7 @@ def _damage(text: bytes, first_line: int, after_hunk: bool) -> str | None:
         return first_line + text.count(b"\n", 0, offset)
 
     if after_hunk and (spilled := SPILLED_LINE.match(text)):
-        return f"line {line_at(spilled.end())} is a change outside any hunk: a hunk header is lost, or its counts are wrong"
+        return f"line {line_at(spilled.end())} is outside any hunk: a hunk header is lost, or its counts are wrong"
     for problem, pattern in STRAYS.items():
         if stray := pattern.search(text):
             return f"line {line_at(stray.start())} {problem}"

@@ -7,10 +7,15 @@ from typing import Protocol
 from msgspec import Struct
 
 from patchbot.download import Downloads
+from patchbot.errors import UsageError
 from patchbot.report import Failure, PatchReport
 from patchbot.series import Series
 from patchbot.settings import SeriesSettings
 from patchbot.tree import Tree
+
+
+class ReportOnlyError(UsageError):
+    """The recipe can be checked, but another tool writes its patches, so a refresh must leave it alone."""
 
 
 class Author(Struct, frozen=True):

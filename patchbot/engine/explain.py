@@ -1,0 +1,61 @@
+"""Lays a conflict out for the person who has to settle it."""
+
+from collections import Counter
+
+from patchbot.diff import Hunk
+from patchbot.engine.align import Alignment
+from patchbot.engine.commits import Log
+from patchbot.engine.drift import Drift
+from patchbot.engine.fate import FileFate
+from patchbot.engine.gnu import Match
+from patchbot.engine.text import DISTINCTIVE, Text
+from patchbot.report import Conflict, Place
+
+MAX_NEW_LINES = 80
+CLUES = 4
+NEIGHBOURHOOD = 40
+
+
+def explain(
+    reason: str, hunk: Hunk, match: Match, fate: FileFate, alignment: Alignment, drift: Drift, log: Log
+) -> Conflict:
+    old = alignment.old
+    start, end = min(match.start, len(old)), min(match.start + len(hunk.old), len(old))
+    was = old.lines[start:end]
+    ours = Text(b"".join(was)).edited(
+        edit._replace(start=edit.start - start, end=edit.end - start) for edit in match.edits
+    )
+    _, span = alignment.between(start, end)
+    now = alignment.new.lines[span.start : span.stop][: len(ours) + MAX_NEW_LINES]
+    clues = {key for key in old.keys[start:end] if len(key) >= DISTINCTIVE}
+    vanished = len(clues.intersection(map(bytes.strip, now))) * 2 < len(clues)
+    return Conflict(
+        reason,
+        hunk.raw,
+        b"".join(was),
+        ours.content,
+        b"".join(now),
+        where=Place(fate.path, span.start + 1) if fate.path and fate.text else None,
+        likely_home=_likely_home(clues, old, fate, span, drift) if vanished else None,
+        commits=log.blame({fate.section.source, fate.path}, set(was) - set(now), set(now) - set(was)),
+    )
+
+
+def _likely_home(clues: set[bytes], old: Text, fate: FileFate, span: range, drift: Drift) -> Place | None:
+    """Where most of the vanished lines now stand together."""
+    telling = sorted((key for key in clues if old.count(key) == 1), key=lambda key: (-len(key), key))[:CLUES]
+    texts = {path: drift.new.get(path) for path in drift.relatives(fate.section.source)}
+    holders = {path: text for path, text in texts.items() if text and any(key in text.content for key in telling)}
+    olds = drift.predecessors(holders) | {fate.path or "": None}
+    spots: Counter[tuple[str, int]] = Counter()
+    for path, text in (holders | {fate.path or "": fate.text or Text()}).items():
+        was = olds[path]
+        news = [key for key in telling if not (was and was.count(key))]
+        lines = sorted(
+            i for key in news for i in text.positions.get(key, ())[:CLUES] if path != fate.path or i not in span
+        )
+        for line in lines:
+            spots[path, line] = sum(line <= other < line + NEIGHBOURHOOD for other in lines)
+    return next(
+        (Place(path, line + 1) for (path, line), count in spots.most_common(1) if count * 2 >= len(telling)), None
+    )

@@ -1,0 +1,126 @@
+"""Decides the fate of a file's hunks: does upstream have each, and if not, where does it go?"""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from patchbot.engine.align import Alignment
+from patchbot.engine.drift import Drift
+from patchbot.engine.duplicates import added_lines, duplication
+from patchbot.engine.fate import HunkFate
+from patchbot.engine.moves import Home, find_move
+from patchbot.engine.names import removed_name
+from patchbot.engine.place import UnplaceableError, place
+from patchbot.engine.presence import taken_edits, vanishing_lines
+from patchbot.engine.scope import has_scope, scope_at
+from patchbot.engine.stack import Stack
+from patchbot.engine.text import Edit, Text
+
+
+class FileMerge:
+    """The edits of one file, grouped by hunk, against that file's successor at `path`, if it has one."""
+
+    def __init__(
+        self, source: str, old: Text, hunks: Sequence[Sequence[Edit]], path: str | None, stack: Stack, drift: Drift
+    ) -> None:
+        self.source, self.old, self.hunks = source, old, hunks
+        self.path, self.stack, self.drift = path, stack, drift
+        self.edits = [edit for edits in hunks for edit in edits]
+        self.new = stack.get(path) if path else None
+        self.alignment = Alignment(old, self.new or Text())
+        self._taken_elsewhere: dict[str, set[Edit]] = {}
+
+    def fates(self) -> tuple[HunkFate, ...]:
+        if self.new and self.new.content == self.old.content:
+            return tuple(HunkFate(self.path, self.new, tuple(edits)) for edits in self.hunks)
+        return tuple(map(self._fate, self.hunks))
+
+    @cached_property
+    def ours(self) -> Text:
+        return self.old.edited(self.edits)
+
+    @cached_property
+    def taken(self) -> set[Edit]:
+        taken = taken_edits(self.edits, self.alignment, self.source) if self.new else set()
+        return {edit for edit in taken if not self._only_moved_away(edit)}
+
+    @cached_property
+    def _added(self) -> dict[Edit, list[int]]:
+        added: dict[Edit, list[int]] = {edit: [] for edit in self.edits}
+        for edit, index in added_lines(self.edits, self.old):
+            added[edit].append(index)
+        return added
+
+    def _fate(self, edits: Sequence[Edit]) -> HunkFate:
+        taken = tuple(edit for edit in edits if edit in self.taken)
+        left = [edit for edit in edits if edit not in self.taken]
+        if not left:
+            return HunkFate(self.path, self.new, taken=taken)
+        try:
+            fate = self._in_place(left)
+        except UnplaceableError as error:
+            fate = self._elsewhere(left) or HunkFate(failure=str(error))
+        if fate.edits and fate.text and (objection := self._objection(left, fate.text)):
+            fate = objection
+        return replace(fate, taken=taken + fate.taken)
+
+    def _in_place(self, edits: Sequence[Edit]) -> HunkFate:
+        if not self.new:
+            raise UnplaceableError("the file is gone")
+        placed = [place(edit, self.alignment) for edit in edits]
+        how = next((one.how for one in placed if one.how), None)
+        return HunkFate(self.path, self.new, tuple(one.edit for one in placed), how=how)
+
+    def _elsewhere(self, edits: Sequence[Edit]) -> HunkFate | None:
+        if fate := self._taken_in_another_file(edits):
+            return fate
+        in_place = self.alignment if self.new else None
+        try:
+            move = find_move(edits, self.old, self._homes, in_place)
+        except UnplaceableError as error:
+            return HunkFate(failure=str(error))
+        if move is None:
+            return None
+        how = "followed code that moved" + ("" if move.home.path == self.path else f" to {move.home.path}")
+        return HunkFate(move.home.path, move.home.now, move.edits, how=how)
+
+    def _taken_in_another_file(self, edits: Sequence[Edit]) -> HunkFate | None:
+        """Only where the whole function has left this file."""
+        scope = scope_at(self.old, edits[0].start)
+        if scope is None or (self.new and has_scope(self.new, scope)):
+            return None
+        homes = [home for home in self._others(scope) if has_scope(home.now, scope)]
+        homes = [home for home in homes if not (home.was and has_scope(home.was, scope))]
+        if len(homes) != 1:
+            return None
+        path, _, text = homes[0]
+        if path not in self._taken_elsewhere:
+            self._taken_elsewhere[path] = taken_edits(self.edits, Alignment(self.old, text), path, moved=True)
+        return HunkFate(path, text, taken=tuple(edits)) if self._taken_elsewhere[path].issuperset(edits) else None
+
+    def _objection(self, edits: Sequence[Edit], into: Text) -> HunkFate | None:
+        """Why edits that fit should still not be made."""
+        lines = [index for edit in edits for index in self._added[edit]]
+        if duplicate := duplication(lines, self.old, self.ours, into, self.source):
+            return HunkFate(failure=duplicate)
+        added = [line for edit in edits for line in edit.added]
+        everything = b"".join(line for edit in self.edits for line in edit.added)
+        name = removed_name(added, everything, self.alignment, into, edits[0].start, self.source, self.drift)
+        return HunkFate(failure=f"it uses `{name}`, which upstream has removed", missing_name=name) if name else None
+
+    def _only_moved_away(self, edit: Edit) -> bool:
+        keys = vanishing_lines(edit, self.old, self.ours)
+        homes = self._others(max(keys, key=len)) if keys else ()
+        return any(all(now.count(key) > (was.count(key) if was else 0) for key in keys) for _, was, now in homes)
+
+    def _homes(self, needle: bytes) -> Iterator[Home]:
+        if self.path and self.new:
+            yield Home(self.path, self.old, self.new)
+        yield from self._others(needle)
+
+    def _others(self, needle: bytes) -> list[Home]:
+        """The other changed files that hold these bytes."""
+        texts = {path: self.stack.get(path) for path in self.drift.relatives(self.source) if path != self.path}
+        holders = {path: text for path, text in texts.items() if text and needle in text.content}
+        return [Home(path, was, holders[path]) for path, was in self.drift.predecessors(holders).items()]

@@ -1,0 +1,93 @@
+"""Finds a hunk's code where upstream has moved it, in its own file or another."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+from patchbot.engine.align import Alignment, likeness
+from patchbot.engine.place import AMBIGUOUS, CONTEXT, UnplaceableError, matching_run, place_by
+from patchbot.engine.scope import scope_at
+from patchbot.engine.text import Edit, Text, has_substance
+
+REACH = 8
+ENOUGH_LINES = 3
+"""Fewer lines of substance than this match by chance."""
+MAX_CANDIDATES = 50
+EDITED_IN_PLACE = 0.75
+
+
+class Home(NamedTuple):
+    """A file that code may have moved to."""
+
+    path: str
+    was: Text | None
+    now: Text
+
+
+class Move(NamedTuple):
+    home: Home
+    edits: tuple[Edit, ...]
+
+
+class _Candidate(NamedTuple):
+    home: Home
+    run: range
+    shift: int
+    same_scope: bool
+
+
+def find_move(
+    edits: Sequence[Edit], old: Text, homes: Callable[[bytes], Iterable[Home]], in_place: Alignment | None
+) -> Move | None:
+    """`homes` gives the files that hold some bytes. `in_place` aligns the hunk's file with its successor."""
+    start, end = edits[0].start, edits[-1].end
+    first, last = _core(old, start, end)
+    if first == last:
+        return None
+    needle = max(old.keys[first:last], key=len)
+    candidates = [candidate for home in homes(needle) for candidate in _candidates(old, first, last, home)]
+    candidates = [candidate for candidate in candidates if candidate.same_scope] or candidates
+    if not candidates:
+        return None
+    if len(candidates) > 1:
+        raise UnplaceableError(AMBIGUOUS)
+    home, run, shift, same_scope = candidates[0]
+    in_own_file = in_place is not None and home.now is in_place.new
+    if in_place and not (same_scope and in_own_file) and _left_a_likeness(in_place, start, end):
+        return None
+    kept = {index: index + shift for index in run}
+    return Move(home, tuple(place_by(edit, old, home.now, kept, kept.get).edit for edit in edits))
+
+
+def _core(old: Text, start: int, end: int) -> tuple[int, int]:
+    """The lines that must be found unchanged: those that are edited, widened until they say something."""
+    for reach in range(start == end, CONTEXT + 1):
+        first, last = max(start - reach, 0), min(end + reach, len(old))
+        if any(map(has_substance, old.keys[first:last])):
+            return first, last
+    return start, start
+
+
+def _candidates(old: Text, first: int, last: int, home: Home) -> Iterable[_Candidate]:
+    scope = scope_at(old, first)
+    for found in home.now.find(old.keys[first:last])[:MAX_CANDIDATES]:
+        run = matching_run(old, home.now, first, last, found - first, REACH)
+        block = old.keys[run.start : run.stop]
+        same_scope = scope is not None and scope == scope_at(home.now, found)
+        if sum(map(has_substance, block)) < ENOUGH_LINES - same_scope:
+            continue
+        # A block that stood there before is a lookalike, not our code. So is one that a twin of ours explains.
+        stood_there = home.was is not None and home.was is not old and home.was.find(block)
+        twins = [twin for twin in old.find(block) if twin != run.start]
+        if same_scope:
+            twins = [twin for twin in twins[:MAX_CANDIDATES] if scope_at(old, twin + first - run.start) == scope]
+        if not stood_there and not twins:
+            yield _Candidate(home, run, found - first, same_scope)
+
+
+def _left_a_likeness(alignment: Alignment, start: int, end: int) -> bool:
+    """Whether the old place still has the code, edited. Then an exact copy elsewhere is only a copy."""
+    old, new = alignment.old, alignment.new
+    around = range(start, end) if start < end else range(max(start - 1, 0), min(start + 1, len(old)))
+    ours = [old.keys[index] for index in around if has_substance(old.keys[index])]
+    _, now = alignment.between(around.start, around.stop)
+    return any(likeness(key, new.keys[index]) >= EDITED_IN_PLACE for key in ours for index in now)

@@ -1,0 +1,155 @@
+"""Follows one edit from the file that it was written for into upstream's version of that file."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+from patchbot.engine.align import Alignment
+from patchbot.engine.indent import follow_indentation
+from patchbot.engine.scope import same_scope, scope_at
+from patchbot.engine.text import Edit, Text, has_substance, indentation
+
+CONTEXT = 3
+INDENTATION_CONTEXT = 8
+SAME_LINES = "upstream changed the same lines"
+AMBIGUOUS = "more than one place could be meant"
+
+
+class UnplaceableError(Exception):
+    """The message is a clause for a person."""
+
+
+class Placed(NamedTuple):
+    edit: Edit
+    how: str | None = None
+    """What it took beyond a plain three-way merge."""
+
+
+def place(edit: Edit, alignment: Alignment) -> Placed:
+    old, new = alignment.old, alignment.new
+    if old.content == new.content:
+        return Placed(edit)
+    placed = place_by(edit, old, new, alignment.lines, alignment.counterpart)
+    shift = placed.edit.start - edit.start
+    run = matching_run(old, new, edit.start, edit.end, shift, CONTEXT)
+    # With both neighbours edited, an insertion has no lines of its own to be told by.
+    witness = next((i for i in (*range(edit.start, edit.end), edit.start - 1) if i in run), edit.start)
+    if not same_scope(old, witness, new, witness + shift):
+        raise UnplaceableError("its lines are now in another function or section")
+    if run and not _is_the_same_twin(alignment, run, shift):
+        raise UnplaceableError(AMBIGUOUS)
+    return placed
+
+
+def place_by(
+    edit: Edit, old: Text, new: Text, kept: Mapping[int, int], counterpart: Callable[[int], int | None]
+) -> Placed:
+    """`kept` maps the lines that stayed, and `counterpart` also those that were edited."""
+    size = edit.end - edit.start
+    start = _replacement_start(edit, old, new, kept) if size else _insertion_point(edit.start, counterpart)
+    undisturbed = kept.get(edit.start - 1) == start - 1 and kept.get(edit.end) == start + size
+    if size and not undisturbed and not any(map(has_substance, old.lines[edit.start : edit.end])):
+        raise UnplaceableError("upstream changed the lines around it")
+    if edit.added and not edit.added[-1].endswith(b"\n") and start + size < len(new):
+        raise UnplaceableError("it changes the end of the file, and upstream added lines there")
+    added = _adapted(edit, old, new, start - edit.start)
+    how = "followed upstream's new indentation" if added != edit.added else None
+    return Placed(
+        Edit(start, start + size, added), how or (None if undisturbed else "upstream changed a neighbouring line")
+    )
+
+
+def matching_run(old: Text, new: Text, start: int, end: int, shift: int, reach: int) -> range:
+    """Widens old lines, by up to `reach` each way, over those that the new file has `shift` lines on."""
+
+    def stayed(index: int) -> bool:
+        return 0 <= index < len(old) and 0 <= index + shift < len(new) and old.keys[index] == new.keys[index + shift]
+
+    above = next((step for step in range(reach) if not stayed(start - 1 - step)), reach)
+    below = next((step for step in range(reach) if not stayed(end + step)), reach)
+    return range(start - above, end + below)
+
+
+def _replacement_start(edit: Edit, old: Text, new: Text, kept: Mapping[int, int]) -> int:
+    start = kept.get(edit.start)
+    if start is None or any(kept.get(index) != start + step for step, index in enumerate(range(edit.start, edit.end))):
+        raise UnplaceableError(SAME_LINES)
+    was, now = old.lines[edit.start : edit.end], new.lines[start : start + edit.end - edit.start]
+    only_spacing = b"".join(was).split() == b"".join(edit.added).split()
+    if was != now and (only_spacing or [line.lstrip(b" \t") for line in was] != [line.lstrip(b" \t") for line in now]):
+        raise UnplaceableError("upstream changed the white space of the same lines")
+    return start
+
+
+def _insertion_point(start: int, counterpart: Callable[[int], int | None]) -> int:
+    above, below = counterpart(start - 1), counterpart(start)
+    if above is None or below is None:
+        raise UnplaceableError("upstream changed the lines that it goes between")
+    if below != above + 1:
+        raise UnplaceableError("upstream added other lines at the same place")
+    return below
+
+
+def _adapted(edit: Edit, old: Text, new: Text, shift: int) -> tuple[bytes, ...]:
+    """The added lines, indented as their surroundings now are."""
+    own = [index for index in range(edit.start, edit.end) if old.keys[index]]
+    run = matching_run(old, new, edit.start, edit.end, shift, INDENTATION_CONTEXT)
+    above = [index for index in range(run.start, edit.start) if old.keys[index]]
+    below = [index for index in range(edit.end, run.stop) if old.keys[index]]
+    # An edited neighbour is outside the run, but shows the indentation as well.
+    neighbours = (above[-1:] or [edit.start - 1]) + (below[:1] or [edit.end])
+    nearest = [i for i in own or neighbours if 0 <= i < len(old) and 0 <= i + shift < len(new) and old.keys[i]]
+    pairs = [(old.lines[index], new.lines[index + shift]) for index in nearest]
+    if any(was.endswith(b"\r\n") != now.endswith(b"\r\n") for was, now in pairs):
+        raise UnplaceableError("upstream changed the line endings")
+    if not edit.added or all(indentation(was) == indentation(now) for was, now in pairs):
+        return edit.added
+    wider = [(old.lines[index], new.lines[index + shift]) for index in (*above, *below)]
+    added = follow_indentation(edit.added, pairs + wider) or follow_indentation(edit.added, pairs)
+    if added is None:
+        raise UnplaceableError("upstream changed the indentation around it unevenly")
+    return added
+
+
+def _is_the_same_twin(alignment: Alignment, run: range, shift: int) -> bool:
+    """Where a block occurs more than once, a diff pairs the copies at random. This asks for a reason."""
+    old, new = alignment.old, alignment.new
+    block = old.keys[run.start : run.stop]
+    old_twins, new_twins = old.find(block), new.find(block)
+    if len(old_twins) == len(new_twins) == 1:
+        return True
+    index = bisect_left(alignment.landmarks, (run.start,))
+    old_marks = [mark for mark, _ in alignment.landmarks[max(index - 1, 0) : index + 1]]
+    was = _stretch(old_marks, run.start, len(old))
+    now = _stretch(alignment.new_landmarks, run.start + shift, len(new))
+    old_rivals, new_rivals = (
+        twins[bisect_left(twins, stretch.start) : bisect_left(twins, stretch.stop)]
+        for twins, stretch in ((old_twins, was), (new_twins, now))
+    )
+    if (alignment.landmarks[index - 1][1] + 1 if index else 0) != now.start:
+        # Under another landmark, only a scope's name can still vouch for it.
+        scope = scope_at(old, run.start)
+        return (
+            scope is not None and len(old_rivals) == len(new_rivals) == 1 and scope == scope_at(new, run.start + shift)
+        )
+    if len(old_rivals) == len(new_rivals):
+        return bisect_left(old_rivals, run.start) == bisect_left(new_rivals, run.start + shift)
+    # A copy came or went. Ours is still ours if nothing changed down to it, and the copy has a heading of its own.
+    if old.keys[was.start : run.start] != new.keys[now.start : run.start + shift]:
+        return False
+    if len(old_rivals) < len(new_rivals):
+        return _next_twin_has_heading(new, new_rivals, run.start + shift, len(run), old)
+    return _next_twin_has_heading(old, old_rivals, run.start, len(run), new)
+
+
+def _stretch(landmarks: list[int], index: int, length: int) -> range:
+    """The lines between the landmarks around `index`."""
+    after = bisect_left(landmarks, index)
+    return range(landmarks[after - 1] + 1 if after else 0, landmarks[after] if after < len(landmarks) else length)
+
+
+def _next_twin_has_heading(text: Text, twins: list[int], ours: int, size: int, other: Text) -> bool:
+    following = twins[bisect_left(twins, ours + 1) :][:1]
+    return any(
+        has_substance(key) and not other.count(key) for twin in following for key in text.keys[ours + size : twin]
+    )

@@ -1,0 +1,99 @@
+"""How the patches of a series rest on one another."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from patchbot.engine.align import Alignment, edits_between
+from patchbot.engine.apply import Section
+from patchbot.engine.drift import Drift
+from patchbot.engine.hunks import FileMerge
+from patchbot.engine.originals import Original
+from patchbot.engine.place import UnplaceableError, place
+from patchbot.engine.stack import Stack
+from patchbot.engine.text import Edit, Text
+
+MAX_GROUP = 8
+
+
+class Footprints:
+    """The lines of one file, as a patch found it, that certain earlier patches had written."""
+
+    def __init__(self, section: Section, earlier: Iterable[Original]) -> None:
+        self._spans = [
+            (original, span)
+            for original in earlier
+            for shaped in original.sections
+            if section.source in (shaped.source, shaped.target) and not original.problem
+            for span in _spans(shaped, section.before or Text())
+        ]
+
+    def under(self, edits: Sequence[Edit]) -> Original | None:
+        """The last patch whose lines these edits touch or adjoin. With no edits, the last to change the file."""
+        touched = (
+            original
+            for original, span in reversed(self._spans)
+            if not edits or any(edit.start <= span.stop and span.start <= edit.end for edit in edits)
+        )
+        return next(touched, None)
+
+
+def taken_together(first: Original, later: Iterable[Original], stack: Stack, drift: Drift) -> list[Original]:
+    """`first` and the later patches that rework its lines, if upstream has their combined result; else nothing."""
+    if first.applied is None:
+        return []
+    base, group, combined = first.applied.before, [first], first.applied.after
+    paths = first.applied.paths
+    if len(paths) < len(first.sections) and _has_net_change(paths, base, combined, stack, drift):
+        return group
+    for original in later:
+        if len(group) == MAX_GROUP or original.problem or original.base.version != first.base.version:
+            continue
+        if not any(section.edits and Footprints(section, group).under(section.edits) for section in original.sections):
+            continue
+        try:
+            combined = _stacked(original.sections, combined)
+        except UnplaceableError:
+            break
+        group.append(original)
+        paths |= {section.target for section in original.sections}
+        if _has_net_change(paths, base, combined, stack, drift):
+            return group
+    return []
+
+
+def _spans(shaped: Section, text: Text) -> Iterator[range]:
+    if shaped.after is None or shaped.before is None or shaped.diff.transfer or shaped.diff.payload:
+        yield range(len(text))
+        return
+    lines = Alignment(shaped.after, text).lines
+    growth = 0
+    for edit in shaped.edits:
+        start, growth = edit.start + growth, growth + edit.growth
+        written = [lines[index] for index in range(start, start + len(edit.added)) if index in lines]
+        if written:
+            yield range(written[0], written[-1] + 1)
+        elif not edit.added and start in lines:
+            yield range(lines[start], lines[start])
+
+
+def _stacked(sections: Iterable[Section], stack: Stack) -> Stack:
+    for section in sections:
+        text = stack.get(section.source)
+        if not (text and section.before and section.after) or section.diff.transfer or section.diff.payload:
+            raise UnplaceableError
+        alignment = Alignment(section.before, text)
+        edited = text.edited(sorted(place(edit, alignment).edit for edit in section.edits))
+        stack = stack.with_files({section.source: Text(edited.content, section.after.mode)})
+    return stack
+
+
+def _has_net_change(paths: set[str], before: Stack, after: Stack, stack: Stack, drift: Drift) -> bool:
+    changed = False
+    for path in paths:
+        was, ours, theirs = before.get(path) or Text(), after.get(path), stack.get(path)
+        if not (ours and theirs) or (was.mode != ours.mode != theirs.mode):
+            return False
+        edits = list(edits_between(was.lines, ours.lines))
+        if not FileMerge(path, was, [edits], path, stack, drift).taken.issuperset(edits):
+            return False
+        changed |= bool(edits)
+    return changed
