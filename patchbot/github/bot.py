@@ -28,7 +28,7 @@ ATTEMPTS = 3
 
 
 def run(job: Job) -> Summary:
-    with closing(Clone(job.clone, job.connection)) as clone, closing(Client(job.connection)) as client:
+    with closing(Clone(job.clone, job.connection)) as clone, closing(Client(job.connection, job.dry_run)) as client:
         branch = client.repository.default_branch
         try:
             default = read_base(client, clone, branch)
@@ -121,8 +121,7 @@ class _Run:
             if reason := desired.reason_to_close(situation, proposal):
                 self._withdraw(situation.ours, reason)
                 return replace(entry, action=Action.CLOSE, pull=entry.pull if proposal.plan.steps else None)
-            tip = situation.head.commit if situation.head else None
-            return self._publish(replace(entry, action=Action.UPDATE), situation, proposal, situation.branch, tip)
+            return self._publish(replace(entry, action=Action.UPDATE), situation, proposal, situation.branch)
         if not proposal.plan.steps:
             return entry
 
@@ -134,9 +133,10 @@ class _Run:
         if self._open >= self._settings.max_open:
             return replace(entry, action=Action.CAPPED)
         self._open += 1
-        return self._publish(replace(entry, action=Action.OPEN), situation, proposal, vacancy.branch, vacancy.tip)
+        situation = replace(situation, head=vacancy.head)
+        return self._publish(replace(entry, action=Action.OPEN), situation, proposal, vacancy.branch)
 
-    def _publish(self, entry: Entry, situation: Situation, proposal: Proposal, branch: str, tip: str | None) -> Entry:
+    def _publish(self, entry: Entry, situation: Situation, proposal: Proposal, branch: str) -> Entry:
         setting = desired.merge_setting(situation)
         required = self._client.required_checks(situation.base.branch) if setting == "auto" else set()
         wait = desired.reason_to_wait(situation, proposal, required)
@@ -149,7 +149,7 @@ class _Run:
             self._warnings.append(f"{entry.name}: {message}")
 
         publication = Publication(self._client, self._clone, warn, situation, proposal, describe)
-        pull = publication.publish(branch, tip, auto_merge=setting == "auto" and wait is None)
+        pull = publication.publish(branch, auto_merge=setting == "auto" and wait is None)
         return replace(entry, pull=pull, title=pull.title, body=pull.text)
 
     def _push_directly(self, situation: Situation, proposal: Proposal) -> Entry | None:

@@ -16,7 +16,7 @@ from patchbot.github.records import Annotation, Check
 from patchbot.github.situation import Base, read_base
 from patchbot.render import wording
 from patchbot.render.markdown import report as sections
-from patchbot.render.markdown.fitting import Section, fit
+from patchbot.render.markdown.fitting import OMISSION, Section, fit
 from patchbot.render.markdown.text import code, text
 from patchbot.report import Failure, HunkReport, PatchReport, Report, Status
 from patchbot.series import Base as PatchBase
@@ -26,7 +26,7 @@ from patchbot.tracking import Tracked, track
 from patchbot.tree import Tree
 from patchbot.upstream import Access, open_upstream
 
-MOST_ANNOTATIONS = 500
+MOST_SERIES, MOST_ANNOTATIONS = 20, 500
 LEVELS = {Status.OFFSET: "notice", Status.FUZZ: "warning"}
 UNTRUSTED = "Not checked: its upstream is named only by this pull request. It is checked once that is merged."
 
@@ -101,15 +101,20 @@ def _conclude(results: Sequence[Report | Failure], folder: str) -> Check:
     reports = [result for result in results if isinstance(result, Report)]
     failures = [result for result in results if isinstance(result, Failure)]
     patches = [patch for report in reports for patch in report.patches]
-    wrong = any(report.pending or unrefreshed(report) for report in reports) or any(f.exit_status for f in failures)
+    shown = sorted(results, key=_fails, reverse=True)[:MOST_SERIES]
+    omitted = [Section(OMISSION.format(len(results) - len(shown)))] * (len(results) > len(shown))
     unchecked = [f"{len(failures)} not checked"] if failures else []
     annotations = [note for patch in sections.by_attention(patches) for note in _annotations(patch, folder)]
     return Check(
-        "failure" if wrong else "neutral" if failures else "success",
+        "failure" if _fails(shown[0]) else "neutral" if failures else "success",
         ", ".join([wording.tally(patches), *unchecked] if reports else unchecked),
-        fit([section for result in results[:50] for section in _sections(result)]),
+        fit([*(section for result in shown for section in _sections(result)), *omitted]),
         tuple(annotations[:MOST_ANNOTATIONS]),
     )
+
+
+def _fails(result: Report | Failure) -> bool:
+    return bool(result.exit_status if isinstance(result, Failure) else result.pending or unrefreshed(result))
 
 
 def _sections(result: Report | Failure) -> list[Section]:

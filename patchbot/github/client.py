@@ -31,7 +31,9 @@ def unless_refused() -> Iterator[None]:
 
 
 class Client:
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, onlooker: bool = False) -> None:
+        """An onlooker shows what the bot would do, with a token that may be someone else's."""
+        self._onlooker = onlooker
         self._connection = connection
         self._api = Transport(connection)
         self._root = f"/repos/{connection.repository}"
@@ -45,8 +47,8 @@ class Client:
 
     @cached_property
     def login(self) -> str | None:
-        """Ours. An installation's token, such as the one in Actions, may not call /user."""
-        if self._connection.login:
+        """The bot's, if it can be told. An installation's token, such as the one in Actions, may not call /user."""
+        if self._connection.login or self._onlooker:
             return self._connection.login
         with unless_refused():
             return str(self._api.send("GET", "/user")["login"])

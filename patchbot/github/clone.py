@@ -2,9 +2,11 @@
 
 import base64
 import os
+import re
 import tempfile
 from collections.abc import Sequence
 from datetime import datetime
+from functools import cached_property
 from pathlib import Path
 
 from git import Git, GitCommandError, InvalidGitRepositoryError, NoSuchPathError, Repo
@@ -19,7 +21,7 @@ from patchbot.render.wording import one_line, printable
 from patchbot.tree import REGULAR, Tree
 from patchbot.upstream import commit_tree
 
-BASE_TRAILER, TREE_TRAILER = "Patchbot-Base", "Patchbot-Tree"
+TRAILERS = "Patchbot-Base: {base}\nPatchbot-Tree: {tree}\n"
 
 
 class MovedError(UnavailableError):
@@ -55,6 +57,7 @@ class Clone:
         except (InvalidGitRepositoryError, NoSuchPathError):
             raise UsageError(f"{root} is not in a git repository; `run --dry-run` works without one") from None
         self._root = root
+        self._trees: dict[str, Tree] = {}
         self._connection = connection
         self._git = self._repo.git
         self._remote = "origin" if "origin" in self._repo.remotes else f"{connection.url}.git"
@@ -65,7 +68,9 @@ class Clone:
         self._repo.close()
 
     def tree(self, commit: str) -> Tree:
-        return commit_tree(self._root, commit)
+        if commit not in self._trees:
+            self._trees[commit] = commit_tree(self._root, commit)
+        return self._trees[commit]
 
     def head(self, branch: str) -> Head | None:
         """As the remote has it now."""
@@ -73,10 +78,10 @@ class Clone:
         if tip is None:
             return None
         commit = self._repo.commit(self.fetch(tip))
-        trailers = commit.trailers_dict
         # Amending or rebasing changes the committer or the tree, so one commit vouches for all that lie beneath it.
-        ours = commit.committer.email == Author().email and trailers.get(TREE_TRAILER) == [commit.tree.hexsha]
-        return Head(tip, commit.committed_datetime, trailers[BASE_TRAILER][0] if ours else None)
+        trailers = re.search(TRAILERS.format(base="([0-9a-f]+)", tree=commit.tree.hexsha), str(commit.message))
+        ours = commit.committer.email == Author().email
+        return Head(tip, commit.committed_datetime, trailers[1] if trailers and ours else None)
 
     def tip(self, ref: str) -> str | None:
         lines = (line.split("\t") for line in self._transfer("ls-remote", self._remote, ref).splitlines())
@@ -97,7 +102,7 @@ class Clone:
         return (
             (self._shallow or self._succeeds("merge-base", "--is-ancestor", head.base, base))
             and all(edit.before == (then[edit.path].content if edit.path in then else None) for edit in plan.edits)
-            and self._edited(head.base, plan.edits) == self._repo.commit(head.commit).tree.hexsha
+            and self._edited(head.base, plan.edits, head.base) == self._repo.commit(head.commit).tree.hexsha
         )
 
     def commit(self, plan: Plan, base: str, date: datetime) -> str:
@@ -106,8 +111,8 @@ class Clone:
         env = {f"GIT_{role}_{key}": value for role in ("AUTHOR", "COMMITTER") for key, value in identity.items()}
         parent = base
         for step in plan.steps:
-            tree = self._edited(parent, step.edits)
-            message = f"{inert(printable(step.message)).strip()}\n\n{BASE_TRAILER}: {base}\n{TREE_TRAILER}: {tree}\n"
+            tree = self._edited(parent, step.edits, base)
+            message = f"{inert(printable(step.message)).strip()}\n\n{TRAILERS.format(base=base, tree=tree)}"
             parent = self._feed(message.encode(), "commit-tree", "--no-gpg-sign", "-p", parent, tree, env=env)
         return parent
 
@@ -125,13 +130,13 @@ class Clone:
             if tip != commit:  # Otherwise only the reply was lost.
                 raise MovedError(f"{branch} changed during the run") from None
 
-    @property
+    @cached_property
     def _shallow(self) -> bool:
         return bool(self._git.rev_parse("--is-shallow-repository") == "true")
 
-    def _edited(self, commit: str, edits: Sequence[Edit]) -> str:
-        """The id of the commit's tree after the edits. Files keep their modes."""
-        old = self.tree(commit).read(edit.path for edit in edits)
+    def _edited(self, commit: str, edits: Sequence[Edit], base: str) -> str:
+        """The id of the commit's tree after the edits. Files keep the modes that they have in `base`."""
+        old = self.tree(base).read(edit.path for edit in edits)
         entries = b""
         for edit in edits:
             if edit.after is None:

@@ -10,7 +10,7 @@ from patchbot.render import wording
 from patchbot.render.markdown import report as sections
 from patchbot.render.markdown.fitting import LIMIT, Section, fit
 from patchbot.render.markdown.text import code, fenced, inert, paragraphs, text
-from patchbot.report import Report, Status
+from patchbot.report import PatchReport, Report, Status
 
 LONGEST_TITLE = 200
 NOT_READY = "[Not ready] "
@@ -59,7 +59,7 @@ def _headline(proposal: Proposal) -> str:
         verdict = f"**Not ready to merge: {wording.counted(count, 'patch')} need{'s' * (count == 1)} a person.**"
     else:
         verdict = "**Not ready to merge: the build regressed.**" if report.needs_person else "Every patch is settled."
-    return f"{what}: {wording.tally(report.patches)}. {verdict}"
+    return f"{what}. {verdict}\n\n{wording.tally(report.patches)}."
 
 
 def _stepped_back(situation: Situation, proposal: Proposal) -> list[Section]:
@@ -108,8 +108,8 @@ def _boxes(situation: Situation, report: Report) -> list[Section]:
     if situation.by_hand:
         return [Section(heading, closing=fresh_start)]
     likely, others = [], []
-    for patch in sorted(sections.by_attention(report.patches), key=lambda patch: not patch.dropped_on_request):
-        advice = " (advised)" if patch.status is Status.SUPERSEDED else ""
+    for patch in sorted(sections.by_attention(report.patches), key=_likelier_drops_first):
+        advice = _advice(patch)
         item = [box(patch_key(patch.patch.name), f"Drop {code(patch.patch.name)}{advice}", patch.dropped_on_request)]
         if patch.pending or patch.dropped_on_request:
             likely.append(item)
@@ -117,3 +117,13 @@ def _boxes(situation: Situation, report: Report) -> list[Section]:
             others.append(item)
     more = [Section("<details><summary>Drop a settled patch</summary>\n", others, "</details>")] if others else []
     return [Section(f"{heading}\n{fresh_start}", likely), *more]
+
+
+def _likelier_drops_first(patch: PatchReport) -> tuple[bool, bool]:
+    return not patch.dropped_on_request, patch.status is not Status.SUPERSEDED
+
+
+def _advice(patch: PatchReport) -> str:
+    if patch.status is not Status.SUPERSEDED:
+        return ""
+    return " (advised, but it names a CVE: read the evidence)" if patch.cves else " (advised)"

@@ -77,7 +77,8 @@ class Publication:
         self._marker = new_marker(situation, proposal)
         self._draft = proposal.needs_person
 
-    def publish(self, branch: str, tip: str | None, auto_merge: bool) -> Pull:
+    def publish(self, branch: str, auto_merge: bool) -> Pull:
+        tip = self._situation.head.commit if self._situation.head else None
         pull = self._unchanged(self._situation.ours.pull) if self._situation.ours else None
         commit = self._commit()
         if pull:

@@ -61,7 +61,7 @@ class Vacancy(Struct, frozen=True):
 
     branch: str | None
     """None where it cannot."""
-    tip: str | None = None
+    head: Head | None = None
     obstacle: Pull | None = None
     """Closed, it was refused; open, it is someone else's."""
 
@@ -77,8 +77,10 @@ def read_base(client: Client, clone: Clone, branch: str, commit: str | None = No
 
 def own(client: Client, pulls: list[Pull], folder: str) -> Iterator[Ours]:
     for pull in pulls:
-        if client.login in (pull.author, None) and (marker := read_marker(pull)) and marker.folder == folder:
-            yield Ours(pull, marker)
+        if client.login in (pull.author, None) and pull.head.ref.startswith(BRANCH_PREFIX):
+            marker = read_marker(pull)
+            if marker and marker.folder == folder:
+                yield Ours(pull, marker)
 
 
 def observe(client: Client, clone: Clone, base: Base, tracked: Tracked, ours: Ours | None) -> Situation:
@@ -102,7 +104,7 @@ def find_vacancy(client: Client, clone: Clone, situation: Situation, version: st
     for branch in branches:
         head = clone.head(branch)
         if head is None or head.base or head.commit in merged:
-            return Vacancy(branch, head.commit if head else None)
+            return Vacancy(branch, head)
     return Vacancy(None)
 
 

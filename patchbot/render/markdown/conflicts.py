@@ -2,33 +2,50 @@
 
 from collections.abc import Sequence
 from difflib import unified_diff
+from itertools import takewhile
 
 from patchbot.render import wording
 from patchbot.render.markdown.text import code, fenced, folded, paragraphs, text
-from patchbot.report import Conflict, HunkReport, PatchReport, Report
+from patchbot.report import Conflict, HunkReport, PatchReport, Report, Status
 
 MOST_HUNKS, MOST_COMMITS = 6, 5
 
 
 def unsettled(patch: PatchReport, report: Report) -> list[str]:
     """In three forms: the reason alone, with the first failed hunk, and with the other hunks too."""
-    brief = paragraphs(f"#### {code(patch.patch.name)}: {patch.status}", text(patch.reason))
+    brief = f"**{code(patch.patch.name)}** ({patch.status}): {text(patch.reason)}"
     failed = [(hunk, hunk.conflict) for hunk in patch.hunks if hunk.conflict]
-    if not failed:
-        return [brief, paragraphs(brief, evidence(patch, 3)), paragraphs(brief, evidence(patch, 8))]
-    old = patch.patch.base.version if patch.patch.base else report.series.version
-    hunks = [_hunk(hunk, conflict, old, report.to) for hunk, conflict in failed[:MOST_HUNKS]]
+    hunks = [_hunk(hunk, conflict, patch, report) for hunk, conflict in failed[:MOST_HUNKS]]
 
     def showing(count: int, lines: int) -> str:
-        shown = f"Show {wording.counted(count, 'hunk')}" + (f" of {len(failed)}" if count < len(failed) else "")
-        return paragraphs(brief, evidence(patch, lines), _tally(patch), folded(shown, paragraphs(*hunks[:count])))
+        shown = hunks[:count]
+        summary = wording.counted(len(failed), "failed hunk") + f", {len(shown)} shown" * (len(shown) < len(failed))
+        return paragraphs(
+            brief,
+            evidence(patch, lines) if _mostly_upstream(patch) else None,
+            folded(summary, paragraphs(_tally(patch), *shown)) if shown else None,
+        )
 
-    return [brief, showing(1, 3), showing(len(hunks), 8)]
+    return [brief, showing(1, 3), showing(MOST_HUNKS, 8)]
 
 
 def evidence(patch: PatchReport, limit: int) -> str | None:
-    lines = wording.evidence_lines(patch.evidence, limit)
-    return fenced("\n".join(lines)) if lines else None
+    if not patch.evidence or not (lines := wording.evidence_lines(patch.evidence, limit)):
+        return None
+    counts = {
+        "added lines found upstream": len(patch.evidence.found),
+        "not found": len(patch.evidence.missing),
+        "removed lines still there": len(patch.evidence.surviving),
+    }
+    facts = ["upstream has its commit"] * bool(patch.evidence.commit)
+    facts += [f"{what}: {count}" for what, count in counts.items() if count]
+    return folded(f"Evidence ({'; '.join(facts)})", fenced("\n".join(lines)))
+
+
+def _mostly_upstream(patch: PatchReport) -> bool:
+    """A few of a large patch's lines turn up anywhere by chance, and would only distract."""
+    found = patch.evidence
+    return patch.status is Status.SUPERSEDED or bool(found and (found.commit or len(found.found) >= len(found.missing)))
 
 
 def _tally(patch: PatchReport) -> str | None:
@@ -41,23 +58,24 @@ def _numbers(hunks: Sequence[HunkReport]) -> str:
     by_file: dict[str, list[str]] = {}
     for hunk in hunks:
         by_file.setdefault(hunk.file, []).append(str(hunk.number))
-    if len(by_file) > MOST_HUNKS or len(hunks) > 4 * MOST_HUNKS:
+    if len(by_file) > 2 * MOST_HUNKS or len(hunks) > 4 * MOST_HUNKS:
         return f"{wording.counted(len(hunks), 'hunk')} in {wording.counted(len(by_file), 'file')}"
     return "; ".join(
         f"{code(file)} hunk{'s' * (len(numbers) > 1)} {', '.join(numbers)}" for file, numbers in by_file.items()
     )
 
 
-def _hunk(hunk: HunkReport, conflict: Conflict, old: str, new: str) -> str:
-    commits = [f"- {code(wording.commit(commit))}" for commit in conflict.commits[-MOST_COMMITS:]]
-    home = conflict.likely_home
+def _hunk(hunk: HunkReport, conflict: Conflict, patch: PatchReport, report: Report) -> str:
+    old = patch.patch.base.version if patch.patch.base else report.series.version
+    commits = [code(wording.commit(commit)) for commit in conflict.commits[-MOST_COMMITS:]]
+    home, origin = conflict.likely_home, _unsettled_origin(conflict, patch, report)
     return paragraphs(
-        f"**{code(hunk.file)}, hunk {hunk.number}.** {text(conflict.reason)}",
-        f"Our edit of {text(old)}:",
+        f"**{code(hunk.file)}, hunk {hunk.number}.** {text(conflict.reason)} Our edit of {text(old)}:",
         fenced(conflict.hunk, "diff", 40),
-        _upstreams_side(conflict, new),
+        _upstreams_side(conflict, report.to),
+        f"Some of the lost lines are those of {code(origin)}, which is unsettled too." if origin else None,
         f"The code has most likely moved to {code(wording.place(home))}." if home else None,
-        "\n".join(["Upstream changed these lines in:", *commits]) if commits else None,
+        f"Changed upstream by {', '.join(commits)}." if commits and conflict.old != conflict.new else None,
     )
 
 
@@ -70,4 +88,13 @@ def _upstreams_side(conflict: Conflict, version: str) -> str:
     if old == new:
         return f"These lines are the same in {text(version)}{at}."
     change = list(unified_diff(old, new, n=len(old), lineterm=""))[3:]
-    return paragraphs(f"What upstream made of these lines in {text(version)}{at}:", fenced("\n".join(change), "diff"))
+    return paragraphs(f"What became of these lines in {text(version)}{at}:", fenced("\n".join(change), "diff"))
+
+
+def _unsettled_origin(conflict: Conflict, patch: PatchReport, report: Report) -> str | None:
+    """The earlier patch whose absence, rather than upstream, took lines away from under this hunk."""
+    lost = {
+        b"+" + line for line in set(conflict.old.splitlines()) - set(conflict.new.splitlines()) if len(line.split()) > 1
+    }
+    earlier = takewhile(lambda other: other is not patch, report.pending)
+    return next((other.patch.name for other in earlier if lost & set(other.patch.content.splitlines())), None)

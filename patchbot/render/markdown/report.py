@@ -20,9 +20,7 @@ def attention(report: Report, advice: str = "", todo: Sequence[str] = ()) -> lis
     if report.verification and report.verification.outcome == "regressed":
         sections.append(Section(_regression(report.verification)))
     if report.pending:
-        order = (Status.CONFLICT, Status.BROKEN, Status.SUPERSEDED, Status.BLOCKED)
-        pending = sorted(report.pending, key=lambda patch: order.index(patch.status))
-        items = [unsettled(patch, report) for patch in pending]
+        items = [unsettled(patch, report) for patch in by_attention(report.pending)]
         sections.append(Section(paragraphs("### Needs a person", advice), items, separator="\n\n"))
     return sections + bullets("Before merging", todo)
 
@@ -60,13 +58,18 @@ def names(patches: Sequence[PatchReport]) -> str:
 
 
 def by_attention(patches: Sequence[PatchReport]) -> list[PatchReport]:
-    return sorted(patches, key=lambda patch: -patch.status.rank)
+    """What is blocked waits for the other unsettled patches, so it comes after them."""
+    first = [Status.BROKEN, Status.CONFLICT, Status.SUPERSEDED, Status.BLOCKED]
+    order = [*first, *(status for status in reversed(Status) if status not in first)]
+    return sorted(patches, key=lambda patch: order.index(patch.status))
 
 
 def _drift_row(patch: PatchReport) -> str:
     status = f"**{patch.status}**" if patch.pending else patch.status + ", dropped" * patch.dropped_on_request
     offset, fuzz = wording.largest_offset(patch), wording.largest_fuzz(patch)
-    return row([code(patch.patch.name), status, f"{offset:+}" if offset else "", str(fuzz or "")])
+    # Zeros stay blank, so that the drift stands out. A dash is for a patch of which GNU patch places no hunk.
+    figures = ["-", "-"] if offset is None else [f"{offset:+}" if offset else "", str(fuzz or "")]
+    return row([code(patch.patch.name), status, *figures])
 
 
 def _drop(patch: PatchReport) -> list[str]:

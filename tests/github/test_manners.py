@@ -1,0 +1,206 @@
+"""The life of a pull request among people."""
+
+import pytest
+
+from tests.github.world import BRANCH, CONFLICTING, PATCHES, RESOLVED, SHIFTED, SOURCE, changed, patch
+
+
+def test_a_newer_release_updates_the_pull_request_between_ready_and_draft(world):
+    pull = world.opened()
+    for version, source, draft, status in [("1.2", CONFLICTING, True, "failure"), ("1.3", SHIFTED, False, "success")]:
+        world.release(version, source)
+        world.run()
+        assert (world.pull.title, world.pin()) == (f"Update tool to {version}", version)
+        assert (pull.draft, world.repo.status(pull)) == (draft, status)
+    assert pull.comments == []
+
+
+def test_a_marker_counts_only_in_our_own_pull_request(world):
+    ours = world.opened()
+    world.repo.commit({"notes": "mine\n"}, "mine")
+    world.repo.commit({"notes": "a stranger's\n"}, "fork")
+    copies = [
+        world.repo.open_pull("mine", body=ours.body),
+        world.repo.open_pull(
+            "fork", author="stranger", body=ours.body.replace("patchbot:1 ", "patchbot:9 "), fork=True
+        ),
+    ]
+    world.release("1.2")
+    world.run()
+
+    assert [pull.title for pull in (ours, *copies)] == ["Update tool to 1.2", "A change", "A change"]
+    assert world.repo.subjects("mine") == ["Edit by hand"]
+
+
+def test_a_marker_of_a_newer_format_is_refused(world):
+    pull = world.opened()
+    pull.body = pull.body.replace("<!-- patchbot:1 ", "<!-- patchbot:2 ")
+    result = world.run(status=2)
+
+    assert "newer patchbot" in result.output
+    assert result.writes == []
+
+
+def test_a_description_that_a_person_replaced_leads_to_no_second_pull_request(world):
+    pull = world.opened()
+    pull.body = "I will take it from here."
+    world.release("1.2")
+
+    assert "someone else's use" in world.run().output
+    assert (world.pull.body, world.pin()) == ("I will take it from here.", "1.1")
+
+
+def test_a_persons_commit_is_kept_and_the_bot_says_so_once(world):
+    pull = world.opened(CONFLICTING)
+    theirs = world.repo.commit({"NEWS": "work in progress\n"}, BRANCH)
+    world.run()
+    world.release("1.2", CONFLICTING)
+    world.run()
+
+    assert world.repo.head(BRANCH) == theirs
+    assert len(pull.comments) == 1 and "will not push" in pull.comments[0].body
+    assert (pull.draft, world.repo.status(pull)) == (True, "failure")
+    assert "rewritten(3, 0)" in pull.body and "The newest release is 1.2" in pull.body
+    world.assert_at_rest()
+
+
+def test_an_amended_commit_is_a_persons_even_under_the_bots_name(world):
+    world.opened()
+    world.git("fetch", world.repo.path, BRANCH)
+    world.git("switch", "--detach", "FETCH_HEAD")
+    (world.checkout / "patches/series").write_text("# Checked.\n" + PATCHES["patches/series"])
+    amend = ["env", "GIT_COMMITTER_EMAIL=patchbot@users.noreply.github.com", "git commit -a --amend --no-edit"]
+    world.git("-c", f"alias.amend=!{' '.join(amend)}", "amend")
+    world.git("push", "--force", world.repo.path, f"HEAD:{BRANCH}")
+    world.release("1.2")
+    world.run()
+
+    assert world.repo.head(BRANCH) == world.git("rev-parse", "HEAD").strip()
+
+
+@pytest.mark.parametrize(("method", "moment"), [("GET", r"/pulls/1$"), ("POST", "git-receive-pack")])
+def test_a_commit_pushed_during_the_run_is_kept(world, method, moment):
+    pull = world.opened()
+    world.release("1.2")
+    world.github.before(method, moment, lambda: world.repo.commit({"NEWS": "just now\n"}, BRANCH))
+    world.run()
+
+    assert (world.repo.read(BRANCH, "NEWS"), world.pin()) == ("just now\n", "1.1")
+    assert "will not push" in pull.comments[0].body
+
+
+def test_a_persons_branch_of_the_same_name_is_left_alone(world):
+    theirs = world.repo.commit({"NEWS": "mine\n"}, BRANCH)
+
+    assert world.opened().head == f"{BRANCH}--1.1"
+    assert world.repo.head(BRANCH) == theirs
+    world.assert_at_rest()
+
+
+def test_pushing_the_resolved_patch_turns_the_draft_ready_and_keeps_the_evidence(world):
+    pull = world.opened(changed(CONFLICTING, 50, "third_fix(50)"))
+    theirs = world.repo.commit({"patches/second.patch": RESOLVED}, BRANCH)
+    world.run()
+
+    assert (pull.draft, world.repo.status(pull), world.repo.head(BRANCH)) == (False, "success", theirs)
+    assert "Needs a person" not in pull.body
+    assert "third_fix(50)" in pull.body.partition("### Dropped")[2]
+    world.assert_at_rest()
+
+    world.repo.merge(pull)
+    world.release("1.2", "/* More. */\n" + CONFLICTING)
+    world.run()
+    assert (world.repo.pulls[1].head, world.pin()) == (BRANCH, "1.2")
+
+
+def test_a_persons_branch_with_a_patch_that_upstream_has_stays_a_draft(world):
+    pull = world.opened(changed(SHIFTED, 50, "third_fix(50)"))
+    world.repo.commit({path: PATCHES[path] for path in ("patches/series", "patches/third.patch")}, BRANCH)
+    world.run()
+
+    assert (pull.draft, world.repo.status(pull)) == (True, "failure")
+    assert "patchbot refresh tool --to 1.1" in pull.body
+
+
+def test_a_draft_that_a_person_made_stays_one(world):
+    pull = world.opened()
+    pull.draft = True
+    world.assert_at_rest()
+
+
+def test_a_refused_version_is_not_offered_again_but_the_next_is(world):
+    world.opened().state = "closed"
+    world.repo.git("branch", "-D", BRANCH)
+    assert "not reopened" in world.run().output
+    assert list(world.repo.branches) == ["main"]
+
+    world.release("1.2")
+    world.run()
+    assert [(pull.state, pull.title[-3:]) for pull in world.repo.pulls] == [("closed", "1.1"), ("open", "1.2")]
+
+
+def test_a_bump_by_hand_closes_the_pull_request_with_a_reason(world):
+    pull = world.opened()
+    world.configure(world.entry(version="1.1"))
+    world.run()
+
+    assert (pull.state, world.repo.head(BRANCH)) == ("closed", None)
+    assert "has moved to 1.1" in pull.comments[0].body
+    world.assert_at_rest()
+
+    world.configure(world.entry(version="1.0"))  # Nobody refused 1.1.
+    world.run()
+    assert world.repo.pulls[1].title == "Update tool to 1.1"
+
+
+def test_removing_the_series_closes_its_pull_request_but_keeps_a_persons_branch(world):
+    pull = world.opened()
+    theirs = world.repo.commit({"NEWS": "mine\n"}, BRANCH)
+    world.configure(world.entry(name="renamed"))
+    world.run()
+
+    assert (pull.state, world.repo.head(BRANCH)) == ("closed", theirs)
+    assert "no longer has a series named tool" in pull.comments[0].body
+
+
+def test_a_failed_download_neither_closes_nor_empties_the_pull_request(world, tmp_path):
+    pull = world.opened()
+    before = (pull.state, pull.body, pull.sha)
+    world.upstream.path.rename(tmp_path / "gone")
+    world.run(status=3, PATCHBOT_CACHE=str(tmp_path / "empty"))
+
+    assert (pull.state, pull.body, pull.sha) == before
+    assert "#1 **Error:**" in world.dashboard.body
+
+
+def test_the_branch_follows_its_base_only_when_that_changes_the_same_files(world):
+    world.opened()
+    world.repo.commit({"README": "unrelated\n"})
+    world.assert_at_rest()
+
+    base = world.repo.commit({"patches/first.patch": patch(SOURCE, changed(SOURCE, 10, "better_fix(10)"))})
+    world.run()
+    assert world.repo.git("rev-parse", f"{BRANCH}~").strip() == base
+    assert "better_fix" in world.repo.read(BRANCH, "patches/first.patch")
+
+
+def test_the_dashboard_is_one_issue_edited_in_place_until_a_person_closes_it(world):
+    world.run()
+    assert "| `tool` | 1.0 | 1.0 | 3 clean | up to date |" in world.dashboard.body
+    world.opened(CONFLICTING)
+    assert "| `tool` | 1.0 | 1.1 | 2 offset, 1 conflict | #2 **needs a person** |" in world.dashboard.body
+
+    world.repo.commit({"patchbot.yaml": "seires: []\n"})
+    world.run(status=2)
+    assert "seires" in world.dashboard.body
+
+    world.dashboard.state = "closed"
+    world.configure()
+    world.run()
+    assert "seires" in world.dashboard.body
+
+
+def test_the_dashboard_can_be_turned_off(world):
+    world.configure(dashboard=False)
+    world.opened()
+    assert world.repo.issues == []

@@ -1,0 +1,220 @@
+"""From a new upstream tag to a pull request."""
+
+import shutil
+import subprocess
+
+import pytest
+
+from tests.github.standin import GitHub, route
+from tests.github.standin.server import GRAPHQL, Refusal
+from tests.github.world import BRANCH, CONFLICTING, PATCHES, SHIFTED, TOOK_THIRD, World, changed
+from tests.tools import require_program
+
+
+def test_a_settled_series_gets_a_ready_pull_request_that_gnu_patch_accepts(world, tmp_path):
+    pull = world.opened()
+
+    assert (pull.title, pull.draft, pull.head, pull.base) == ("Update tool to 1.1", False, BRANCH, "main")
+    assert (world.repo.status(pull), world.pin()) == ("success", "1.1")
+    assert "| `first.patch` | offset | +1 |  |" in pull.body
+    (tmp_path / "tool.c").write_text(SHIFTED)
+    for name in world.repo.read(BRANCH, "patches/series").split():
+        content = world.repo.read(BRANCH, f"patches/{name}")
+        command = [require_program("patch"), "-p1", "--fuzz=0"]
+        applied = subprocess.run(command, input=content, cwd=tmp_path, text=True, capture_output=True, check=True)
+        assert applied.stdout == "patching file tool.c\n"
+    world.assert_at_rest()
+
+
+def test_a_conflict_gets_a_draft_with_the_settled_work_and_an_explanation(world):
+    world.release("1.1", CONFLICTING, message="Compute it another way")
+    world.run()
+
+    pull = world.pull
+    assert (pull.draft, world.repo.status(pull), world.pin()) == (True, "failure", "1.1")
+    assert world.repo.read(BRANCH, "patches/second.patch") == PATCHES["patches/second.patch"]
+    assert world.repo.read(BRANCH, "patches/first.patch") != PATCHES["patches/first.patch"]
+    explanation = pull.body.partition("### Drift")[0]
+    for part in ("+int value_30 = second_fix(30);", "-int value_30 = compute(30);", "+int value_30 = rewritten(3, 0);"):
+        assert part in explanation
+    assert "Compute it another way" in explanation
+    assert "patchbot resolve tool" in explanation
+    world.assert_at_rest()
+
+
+def test_refresh_drops_and_merges_are_separate_commits_and_a_drop_shows_its_evidence(world):
+    pull = world.opened(changed(TOOK_THIRD, 31, "neighbour(31)"))
+
+    assert world.repo.subjects(BRANCH) == [
+        "Update tool to 1.1",
+        "Drop 1 patch from tool",
+        "Merge 1 patch of tool with 1.1",
+    ]
+    evidence = "tool.c:51: int value_50 = third_fix(50);"
+    assert evidence in pull.body.partition("### Dropped")[2]
+    assert evidence in world.repo.git("log", "-1", f"{BRANCH}~")
+    assert world.repo.read(BRANCH, "patches/third.patch") is None
+
+
+def test_an_unverified_download_is_listed_and_holds_auto_merge_back(world):
+    world.release("1.1")
+    for version in ("1.0", "1.1"):
+        world.upstream.git("archive", "--prefix=tool/", "-o", world.folder / f"tool-{version}.tar.gz", f"v{version}")
+    old = subprocess.check_output(["sha256sum", world.folder / "tool-1.0.tar.gz"], text=True).split()[0]
+    upstream = {**world.entry()["upstream"], "archive": f"{world.folder.as_uri()}/tool-{{version}}.tar.gz"}
+    world.repo.commit({"build.sh": f"SUM={old}\n"})
+    world.configure(world.entry(upstream=upstream, checksum={"file": "build.sh", "pattern": "SUM=(.*)"}), merge="auto")
+    world.repo.required_checks = ["build"]
+    world.run()
+
+    assert "tool-1.1.tar.gz was not verified" in world.pull.body.partition("### Before merging")[2]
+    assert world.pull.auto_merge is None
+
+
+def test_the_users_work_tree_index_and_branches_are_left_alone(world):
+    (world.checkout / "patches/first.patch").write_text("staged\n")
+    world.git("add", ".")
+    (world.checkout / "patches/second.patch").write_text("unsaved work\n")
+
+    def state():
+        return [world.git(*words.split()) for words in ("status -s", "diff HEAD", "ls-files -s", "branch -v")]
+
+    before = state()
+    world.opened()
+
+    assert state() == before
+    assert "first_fix" in world.repo.read(BRANCH, "patches/first.patch")
+
+
+def test_a_shallow_checkout_with_a_saved_token_works_as_actions_checkout_leaves_it(world):
+    world.repo.commit({"README": "more history\n"})
+    url = world.git("remote", "get-url", "origin").strip()
+    shutil.rmtree(world.checkout)
+    world.git("clone", "--depth=1", world.repo.path.as_uri(), world.checkout, cwd=world.folder)
+    world.git("remote", "set-url", "origin", url)
+    world.git("config", f"http.{world.github.server_url}/.extraheader", "AUTHORIZATION: basic b2xkOm9sZA==")
+    world.opened()
+
+    assert world.repo.subjects(BRANCH) == ["Update tool to 1.1"]
+    world.assert_at_rest()
+
+
+def test_settings_may_lie_in_a_subfolder_beside_other_settings(world):
+    nested = {f"vendor/{path}": content for path, content in {"patchbot.yaml": world.settings(), **PATCHES}.items()}
+    world.repo.commit(nested)
+    world.git("pull", world.repo.path)
+    world.opened()
+    world.run(cwd=world.checkout / "vendor/patches")
+
+    assert [pull.state for pull in world.repo.pulls] == ["open", "open"]
+    touched = world.repo.git("diff", "--name-only", "main", world.repo.pulls[1].head).split()
+    assert touched and all(path.startswith("vendor/") for path in touched)
+    world.assert_at_rest()
+
+
+def test_a_dry_run_needs_no_token_remote_or_repository(world):
+    world.release("1.1", CONFLICTING)
+    shutil.rmtree(world.checkout / ".git")
+    output = world.run("--dry-run", **dict.fromkeys(world.environment)).output
+
+    assert output.startswith("# Update tool to 1.1\n\nCarries **tool** from 1.0 to **1.1**")
+    assert "rewritten(3, 0)" in output
+    assert world.github.requests == []
+
+
+def test_a_dry_run_with_a_token_prints_what_the_real_run_then_writes(world):
+    world.release("1.1", CONFLICTING)
+    dry = world.run("--dry-run")
+    world.run()
+
+    assert dry.writes == []
+    assert world.pull.body.rpartition("<!--")[0] in dry.output
+
+    world.repo.tick(world.pull, "second.patch")
+    as_someone_else = world.run("--dry-run", GITHUB_TOKEN=world.github.issue_token("packager", write=False))
+    assert "Dropped on request" in as_someone_else.output
+
+
+@pytest.mark.parametrize(
+    ("variable", "value"),
+    [("GITHUB_TOKEN", None), ("GITHUB_REPOSITORY", None), ("GITHUB_REPOSITORY", "tools"), ("GITHUB_API_URL", "api")],
+)
+def test_a_missing_or_wrong_variable_is_named(world, variable, value):
+    assert variable in world.run(status=2, **{variable: value}).output
+
+
+def test_a_series_that_is_up_to_date_gets_no_pull_request(world):
+    assert "up to date" in world.run().output
+    assert (world.repo.pulls, list(world.repo.branches)) == ([], ["main"])
+
+
+def test_one_series_failing_does_not_stop_the_others(world):
+    world.configure(world.entry(name="lost", path="nowhere"), world.entry())
+    world.release("1.1")
+
+    assert "nowhere" in world.run(status=2).output
+    assert world.pull.title == "Update tool to 1.1"
+
+
+def test_labels_and_reviewers_are_added_once_and_may_be_removed(world):
+    world.configure(labels=["patches"], reviewers=["packager", "packagers/security"])
+    pull = world.opened()
+    assert (pull.labels, pull.reviewers) == (["patches"], ["packager", "security"])
+
+    pull.labels, pull.reviewers = [], []
+    world.assert_at_rest()
+
+
+def test_the_cap_holds_a_pull_request_back_until_another_is_merged(world):
+    world.add_second_series(max_open=1)
+    world.repo.merge(world.opened())
+    assert "waiting" in world.dashboard.body
+
+    world.run()
+    assert [pull.title for pull in world.repo.pulls] == ["Update tool to 1.1", "Update other to 1.1"]
+
+
+def test_each_base_branch_gets_its_own_pull_request_by_its_own_settings(world):
+    world.repo.commit({"patchbot.yaml": world.settings(world.entry(releases={"ignore": ["2.0"]}))}, "release/1")
+    world.configure(bases=["main", "release/1"])
+    world.release("1.1")
+    world.release("2.0")
+    world.run()
+
+    assert [(pull.base, world.pin(pull.head)) for pull in world.repo.pulls] == [("main", "2.0"), ("release/1", "1.1")]
+    world.assert_at_rest()
+
+
+def test_where_drafts_are_unavailable_the_title_says_so_until_it_is_ready(world):
+    world.repo.drafts = False
+    pull = world.opened(CONFLICTING)
+    assert (pull.title, pull.draft, world.repo.status(pull)) == ("[Not ready] Update tool to 1.1", False, "failure")
+    world.assert_at_rest()
+
+    world.release("1.2")
+    world.run()
+    assert pull.title == "Update tool to 1.2"
+
+
+def test_a_server_with_only_pull_requests_and_statuses_is_enough(tmp_path, monkeypatch, capsys):
+    def missing(method, template):
+        @route(method, template)
+        def refuse(*_, **__):
+            raise Refusal(404, "Not Found")
+
+        return refuse
+
+    class Plain(GitHub):
+        graphql = missing("POST", GRAPHQL)
+        list_issues = missing("GET", "/repos/{owner}/{repo}/issues")
+        list_comments = missing("GET", "/repos/{owner}/{repo}/issues/{issue_number}/comments")
+        list_statuses = missing("GET", "/repos/{owner}/{repo}/commits/{ref}/statuses")
+
+    with Plain(tmp_path) as github:
+        world = World(github, tmp_path, monkeypatch, capsys)
+        world.git("remote", "set-url", "origin", world.repo.path)
+        world.environment["GITHUB_SERVER_URL"] = github.folder.as_uri()
+        pull = world.opened(CONFLICTING)
+
+        assert (pull.draft, world.repo.status(pull)) == (True, "failure")
+        world.assert_at_rest()
