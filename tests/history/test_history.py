@@ -1,0 +1,111 @@
+import pytest
+
+from tests.cli.packaging import Repository, entry, settings
+from tests.history.drifting import FILES
+
+
+def drift(series):
+    return {
+        patch["name"]: [(release["status"], release["offset"], release["fuzz"]) for release in patch["releases"]]
+        for patch in series["patches"]
+    }
+
+
+def test_each_release_is_carried_from_the_one_before(project):
+    before = project.files()
+
+    ran = project.run("history", "--json")
+
+    (series,) = ran.series
+    clean, conflict = ("clean", 0, 0), ("conflict", None, None)
+    assert (ran.status, series["releases"]) == (1, ["1.0", "1.1", "1.2", "1.3", "1.4"])
+    assert drift(series) == {
+        "still.patch": [clean] * 5,
+        "drifts.patch": [clean, ("offset", 2, 0), ("fuzz", 0, 1), clean, ("offset", 1, 0)],
+        "taken.patch": [clean, ("offset", 2, 0), ("upstreamed", None, None)],
+        "breaks.patch": [clean, ("offset", 2, 0), clean, conflict, conflict],
+    }
+    assert [(patch["broke_at"], patch["absorbed_at"], patch["cost"]) for patch in series["patches"]] == [
+        (None, None, 0),
+        (None, None, 4),
+        (None, "1.2", 1),
+        ("1.3", None, 11),
+    ]
+    assert series["costliest"] == ["breaks.patch", "drifts.patch", "taken.patch"]
+    assert project.files() == before
+
+
+def test_table(project):
+    assert project.run("history").out == (
+        "demo 1.0 -> 1.4: 4 patches, 5 releases\n"
+        "\n"
+        "Patch         1.0  1.1  1.2  1.3  1.4\n"
+        "still.patch     ·    ·    ·    ·    ·\n"
+        "drifts.patch    ·   +2   ~1    ·   +1\n"
+        "taken.patch     ·   +2    ✓\n"
+        "breaks.patch    ·   +2    ·    ✕    ✕\n"
+        "\n"
+        "· clean   +12 offset   ~1 fuzz   ✓ upstreamed   ✕ conflict\n"
+        "\n"
+        "Broke or was absorbed\n"
+        "  taken.patch: absorbed at 1.2\n"
+        "  breaks.patch: conflict at 1.3\n"
+        "\n"
+        "Costliest to carry\n"
+        "  breaks.patch: 11 (1 break, 1 offset)\n"
+        "  drifts.patch: 4 (1 fuzz, 2 offset)\n"
+        "  taken.patch: 1 (1 offset)\n"
+        "\n"
+    )
+
+
+def test_a_range(project):
+    ran = project.run("history", "--from", "1.1", "--to", "1.2", "--json")
+
+    assert (ran.status, ran.series[0]["releases"]) == (0, ["1.1", "1.2"])
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--from", "0.9"], "written for 1.0"),
+        (["--from", "1.3", "--to", "1.2"], "backwards"),
+        (["--to", "1.7"], "1.7"),
+        (["--html", "missing/map.html"], "no folder missing"),
+    ],
+)
+def test_wrong_usage(project, options, message):
+    ran = project.run("history", *options)
+
+    assert ran.status == 2
+    assert message in ran.err
+
+
+def test_a_conflict_that_upstream_takes_back_is_carried_on(project):
+    project.write({"up/1.4/f.txt": FILES["up/1.2/f.txt"]})
+
+    ran = project.run("history", "--json")
+
+    assert ran.status == 0
+    assert [status for status, _, _ in drift(ran.series[0])["breaks.patch"][-2:]] == ["conflict", "clean"]
+
+
+def test_one_series_failing_does_not_stop_the_others(project):
+    project.write(settings(entry(version='"1.0"'), entry("lost", "nowhere")))
+
+    ran = project.run("history", "--json", "--jobs=1", "--html", "map.html")
+
+    assert [bool(series["error"]) for series in ran.series] == [False, True]
+    assert "lost could not be checked" in project.read("map.html")
+
+
+def test_a_branch_as_an_early_warning(project, tmp_path):
+    upstream = Repository(tmp_path / "upstream").write({"still.txt": "as it was\n"})
+    for version in ("1.0", "1.1"):
+        upstream.write({"f.txt": FILES[f"up/{version}/f.txt"]}).commit().git("tag", f"v{version}")
+    upstream.write({"f.txt": FILES["up/1.3/f.txt"]}).commit()
+    project.write(settings(entry(version='"1.0"', upstream=f'{{git: "{upstream.root.as_uri()}"}}')))
+
+    (series,) = project.run("history", "--to", "main", "--json").series
+
+    assert (series["releases"], series["patches"][-1]["broke_at"]) == (["1.0", "1.1", "main"], "main")
