@@ -1,0 +1,39 @@
+"""Puts one patch into the work tree, above the settled patches before it."""
+
+from itertools import takewhile
+
+from patchbot.engine import Releases, patched_files, three_way
+from patchbot.overlay import Overlay
+from patchbot.report import PatchReport, Report
+from patchbot.resolve.review import has_markers
+from patchbot.resolve.session import Opened, fingerprint
+from patchbot.resolve.worktree import WorkTree
+from patchbot.tree import File
+
+
+def open_patch(work: WorkTree, report: Report, patch: PatchReport, releases: Releases) -> Opened:
+    series, name = report.series, patch.patch.name
+    files = three_way(series, name, releases).files
+    release = releases.trees([series.version])[series.version]
+
+    work.rewind()
+    stack: dict[str, File | None] = patched_files([], release, series.excluded)
+    for earlier in takewhile(lambda other: other.name != name, report.carried.patches):
+        if not earlier.base and not earlier.problem:
+            changed = patched_files([earlier], Overlay(release, stack))
+            stack |= changed
+            work.stage(changed)
+            work.commit(earlier.name)
+
+    conflicted = [file for file in files if file.conflicted]
+    work.stage({file.path: file.merged for file in files})
+    work.mark_unmerged({file.path: (file.base, file.current, file.patched) for file in conflicted})
+    return Opened(
+        name=name,
+        reason=patch.reason,
+        fingerprint=fingerprint(series, name),
+        parent=work.head(),
+        paths=tuple(file.path for file in files),
+        conflicted=tuple(file.path for file in conflicted),
+        unmarked=tuple(file.path for file in conflicted if not has_markers(file.merged)),
+    )

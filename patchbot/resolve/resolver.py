@@ -1,0 +1,181 @@
+"""The steps of `patchbot resolve`. Each reads the repository afresh, since a person works there between them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from patchbot import disk
+from patchbot.config import load_settings
+from patchbot.context import Context
+from patchbot.engine import carry, patched_files, rewrite_patch
+from patchbot.errors import UnavailableError, UsageError
+from patchbot.overlay import contents
+from patchbot.planning import plan_for
+from patchbot.rebase import Outcome, Tracked, _harm, track
+from patchbot.recipes.protocol import Author
+from patchbot.report import Failure, PatchReport, Report, Status
+from patchbot.resolve import review
+from patchbot.resolve.opening import open_patch
+from patchbot.resolve.session import Home, Opened, Session, fingerprint
+from patchbot.resolve.settle import settle
+from patchbot.resolve.worktree import WorkTree
+from patchbot.upstream import Access, Upstream, open_upstream
+
+OPENABLE = (Status.CONFLICT, Status.SUPERSEDED)
+
+
+class Pinned(Struct, frozen=True):
+    """A series as it stands on its pinned release."""
+
+    tracked: Tracked
+    context: Context
+    upstream: Upstream
+    report: Report
+
+
+class Resolver:
+    def __init__(self, root: Path, access: Access, author: Author, say: Callable[[str], None]) -> None:
+        self._home, self._access, self._author, self._say = Home(root), access, author, say
+        self.work = self._home.work
+        self.session = self._home.load() or Session()
+
+    def choose(self, names: Sequence[str]) -> None:
+        if not self.session.opened:
+            self.session = replace(self.session, names=tuple(names))
+        elif names and not any(f"{self.session.series}/".startswith(f"{name}/") for name in names):
+            self._refuse_second()
+
+    def advance(self) -> list[Report]:
+        """Opens the next patch that needs a person. If there is none, tidies up and returns how each series stands."""
+        if self.session.opened:
+            return []
+        reports = []
+        for pinned in self._pinned(self.session.names):
+            for patch in pinned.report.pending:
+                if patch.status in OPENABLE and (pinned.tracked.name, patch.patch.name) not in self.session.skipped:
+                    self._open(pinned, patch)
+                    return []
+            reports.append(pinned.report)
+        self._close()
+        return reports
+
+    def edit(self, series: str, name: str) -> None:
+        """Afterwards, only the conflicts that the edit causes are opened."""
+        if self.session.opened:
+            self._refuse_second()
+        (pinned,) = self._pinned([series])
+        patch = next(patch for patch in pinned.report.patches if patch.patch.name == name)
+        if patch.dropped or patch.status is Status.BROKEN:
+            raise UsageError(f"{name} cannot be opened, as it is {patch.status}. {patch.reason}")
+        others = tuple((series, other.patch.name) for other in pinned.report.pending if other is not patch)
+        self.session = replace(self.session, names=(series,), skipped=others)
+        self._open(pinned, patch)
+
+    def accept(self, *, ignore_untracked: bool) -> Outcome:
+        """Writes the work tree's changes into the open patch."""
+        opened, pinned = self._current()
+        work = WorkTree(self.work)
+        snapshot = work.snapshot()
+        patch = next(patch for patch in pinned.tracked.series.patches if patch.name == opened.name)
+        before, after = review.resolution(work, snapshot, opened, patch.content)
+        if not ignore_untracked:
+            review.refuse_new_sources(work)
+        outcome = self._write(pinned, opened, rewrite_patch(patch, before, after))
+        self._save(unedited=snapshot, opened=None)
+        changed = ", ".join(path for path in after if after[path] != before[path])
+        self._say(f"{opened.name} now changes {changed}.")
+        return outcome
+
+    def drop(self) -> Outcome:
+        opened, pinned = self._current()
+        outcome = self._write(pinned, opened, None)
+        self._save(opened=None)
+        return outcome
+
+    def skip(self) -> None:
+        self._save(skipped=(*self.session.skipped, (self.session.series, self._opened().name)), opened=None)
+
+    def abort(self) -> None:
+        """What earlier steps wrote stays written."""
+        if not self.session.series:
+            self._opened()
+        self._close()
+
+    def _opened(self) -> Opened:
+        if self.session.opened is None:
+            raise UsageError("No patch is open. Begin with: patchbot resolve")
+        return self.session.opened
+
+    def _refuse_second(self) -> None:
+        raise UsageError(f"{self._opened().name} is open in {self.work}. Finish with --continue or --abort first.")
+
+    def _current(self) -> tuple[Opened, Pinned]:
+        opened = self._opened()
+        (pinned,) = self._pinned([self.session.series])
+        if fingerprint(pinned.tracked.series, opened.name) != opened.fingerprint:
+            raise UsageError(
+                f"The version, {opened.name} or a patch before it has changed since the work tree was made. "
+                "Undo that, or begin again after `patchbot resolve --abort`, which keeps your edits."
+            )
+        return opened, pinned
+
+    def _pinned(self, names: Sequence[str]) -> Iterator[Pinned]:
+        with disk.snapshot(self._home.root) as tree:
+            everything = track(tree, load_settings(tree), names)
+        for tracked in everything:
+            if isinstance(tracked, Failure):
+                kind = UsageError if tracked.exit_status == UsageError.exit_status else UnavailableError
+                raise kind(f"{tracked.name}: {tracked.message}")
+            upstream = open_upstream(tracked.series.upstream, tree, self._access)
+            report = carry(tracked.series, tracked.series.version, upstream)
+            yield Pinned(tracked, Context(tree, self._access, self._author), upstream, report)
+
+    def _write(self, pinned: Pinned, opened: Opened, content: bytes | None) -> Outcome:
+        report = settle(pinned.report, opened.name, content, pinned.upstream)
+        outcome = Outcome(pinned.tracked, report, plan_for(pinned.tracked, report, pinned.upstream, pinned.context))
+        if harm := _harm(outcome, {}):
+            raise UsageError(harm)
+        if not outcome.plan.steps and outcome.plan.todo:  # The recipe is one that patchbot can only report on.
+            raise UsageError(" ".join(outcome.plan.todo))
+        relied_on = contents(pinned.context.tree, [patch.path for patch in report.series.patches])
+        if backups := disk.write(self._home.root, outcome.plan, relied_on):
+            self._say(f"The files that git could not have restored are saved in {self._home.root / backups}")
+        return outcome
+
+    def _open(self, pinned: Pinned, patch: PatchReport) -> None:
+        series = pinned.tracked.series
+        if (self.session.series, self.session.version) == (series.name, series.version):
+            self._keep_edits(WorkTree(self.work))
+        else:
+            self._close()
+            release = pinned.upstream.trees([series.version])[series.version]
+            repack = patched_files([], release, series.excluded)
+            with self._home.making() as folder:
+                WorkTree(folder).create(release, repack, f"{series.name} {series.version}")
+        work = WorkTree(self.work)
+        self._save(series=series.name, version=series.version, unedited=work.snapshot())
+        opened = open_patch(work, pinned.report, patch, pinned.upstream)
+        self._save(unedited=work.snapshot(), opened=opened)
+
+    def _keep_edits(self, work: WorkTree) -> None:
+        if (snapshot := work.snapshot()) != self.session.unedited:
+            branch = work.save_on_branch(snapshot, "Edits that went into no patch")
+            self._say(f"Your edits went into no patch. They are on the work tree's branch {branch}.")
+
+    def _close(self) -> None:
+        if not self.work.exists():
+            return
+        if self.session.series:
+            work = WorkTree(self.work)
+            if work.snapshot() == self.session.unedited and not work.holds_other_work():
+                self._home.remove()
+        if self.work.exists():
+            kept = self._home.set_aside()
+            self._say(f"The work tree holds edits or files that are in no patch, so it is kept as {kept}")
+        self.session = replace(self.session, series="", version="", opened=None)
+
+    def _save(self, **changes: object) -> None:
+        self.session = replace(self.session, **changes)
+        self._home.save(self.session)

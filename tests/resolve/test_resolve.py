@@ -1,0 +1,286 @@
+import pytest
+
+from tests.cli.packaging import OLD, Repository, diff, entry, gnu_patch, settings
+
+WORK = ".patchbot/resolve/work"
+HEADER = "Description: Use our choice\nAuthor: Packager <packager@example.org>\n\n"
+
+
+def changed(text, **values):
+    for old, new in values.items():
+        assert f" {old}\n" in text
+        text = text.replace(f" {old}\n", f" {new}\n")
+    return text
+
+
+OURS = changed(OLD, default_12="our_choice(12)", default_25="fine")
+NEW = "# A heading\n" + changed(OLD, default_12="rewritten(1, 2)", default_35="reworked(3, 5)")
+PATCHES = {
+    "settled.patch": diff(OLD, changed(OLD, default_3="early")),
+    "conflict.patch": HEADER + diff(OLD, OURS),
+    "blocked.patch": diff(OURS, changed(OURS, fine="finer")),
+    "second.patch": diff(OLD, changed(OLD, default_35="our_second")),
+}
+
+
+def packaged(folder, patches=PATCHES, old=(), new=()):
+    """A repository that a refresh has moved to 1.10."""
+    project = Repository(folder).write({f"patches/{name}": content for name, content in patches.items()})
+    for version, files in {"1.9": {"f.txt": OLD, **dict(old)}, "1.10": {"f.txt": NEW, **dict(new)}}.items():
+        project.write({f"up/{version}/{path}": content for path, content in files.items()})
+    project.write(settings() | {"patches/series": "".join(f"{name}\n" for name in patches)}).run("refresh")
+    return project.commit()
+
+
+@pytest.fixture
+def project(tmp_path):
+    return packaged(tmp_path / "project")
+
+
+def opened(project, *options):
+    ran = project.run("resolve", *options)
+    assert str(project / WORK) in ran.out, ran
+    return Repository(project / WORK)
+
+
+def choose(work, line, path="f.txt"):
+    before, _, rest = work.read(path).partition("<<<<<<<")
+    work.write({path: before + line + rest.partition(">>>>>>>")[2].partition("\n")[2]})
+
+
+def built(project):
+    """What GNU patch makes of the release, which it must do without offset or fuzz."""
+    build = Repository(project.root.with_name("build"))
+    release = project / "up/1.10"
+    build.write({path.relative_to(release): path.read_bytes() for path in release.rglob("*") if path.is_file()})
+    for name in project.read("patches/series").split():
+        assert "Hunk" not in gnu_patch(build.root, project / "patches" / name)
+    return build
+
+
+def test_the_work_tree_has_commits_markers_and_stages(project):
+    work = opened(project)
+
+    assert work.git("log", "--format=%s") == "settled.patch\ndemo 1.10\n"
+    assert work.git("status", "--short") == "UU f.txt\n"
+    assert (
+        "<<<<<<< upstream 1.10\nsetting_12 = rewritten(1, 2)\n"
+        "||||||| what the patch was written for\nsetting_12 = default_12\n"
+        "=======\nsetting_12 = our_choice(12)\n>>>>>>> conflict.patch\n"
+    ) in work.read("f.txt")
+    assert "setting_25 = fine" in work.read("f.txt")
+    assert project.git("status", "--short") == ""
+
+
+def test_through_to_the_end(project):
+    work = opened(project)
+    choose(work, "setting_12 = our_choice(1, 2)\n")
+
+    first = project.run("resolve", "--continue", folder=WORK)
+
+    assert first.status == 1
+    assert "second.patch" in first.out
+    assert work.git("log", "--format=%s").split("\n")[:3] == ["blocked.patch", "conflict.patch", "settled.patch"]
+    choose(work, "setting_35 = our_second(3, 5)\n")
+
+    assert project.run("resolve", "--continue").status == 0
+    assert project.read("patches/conflict.patch").startswith(HEADER)
+    assert built(project).read("f.txt") == changed(NEW, default_3="early", default_25="finer").replace(
+        "rewritten", "our_choice"
+    ).replace("reworked", "our_second")
+    assert set(project.run("check", "--json").statuses.values()) == {"clean"}
+    assert not (project / ".patchbot/pending").exists()
+    assert not (project / WORK).exists()
+
+
+def test_git_mergetool_gets_all_three_sides(project):
+    work = opened(project)
+    tool = 'grep -q default_12 "$BASE" && grep -q our_choice "$REMOTE" && sed s/rewritten/both/ "$LOCAL" > "$MERGED"'
+    work.git("config", "mergetool.script.cmd", tool)
+    work.git("config", "mergetool.script.trustExitCode", "true")
+
+    work.git("mergetool", "--tool=script", "--no-prompt")
+    work.git("commit", "--message", "A commit does no harm")
+    project.run("resolve", "--continue")
+
+    assert "+setting_12 = both(1, 2)" in project.read("patches/conflict.patch")
+
+
+@pytest.mark.parametrize("kept", ["<<<<<<<", "|||||||", "=======", ">>>>>>>"])
+def test_any_leftover_marker_is_refused(project, kept):
+    work = opened(project)
+    lines = work.read("f.txt").splitlines(keepends=True)
+    work.write({"f.txt": "".join(line for line in lines if line[0] not in "<|=>" or line.startswith(kept))})
+    work.git("add", "f.txt")
+
+    ran = project.run("resolve", "--continue")
+
+    assert ran.status == 2
+    assert "markers are left at f.txt:" in ran.err
+    assert project.git("status", "--short") == ""
+
+
+def test_an_underline_is_no_marker(tmp_path):
+    title = "Options\n=======\n"
+    project = packaged(tmp_path / "project", old={"f.txt": OLD + title}, new={"f.txt": NEW + title})
+    choose(opened(project), "setting_12 = both\n")
+
+    assert "conflict.patch now changes f.txt" in project.run("resolve", "--continue").out
+
+
+def test_an_empty_result_is_refused(project):
+    opened(project).git("reset", "--hard")
+
+    ran = project.run("resolve", "--continue")
+
+    assert ran.status == 2
+    assert "--drop" in ran.err
+
+
+def test_skip_and_drop(project):
+    opened(project)
+
+    assert "second.patch" in project.run("resolve", "--skip").out
+    last = project.run("resolve", "--drop")
+
+    assert last.status == 1
+    assert "2 patches still pending" in last.out
+    assert project.read("patches/conflict.patch") == PATCHES["conflict.patch"]
+    assert project.run("check", "--json").statuses == {
+        "settled.patch": "clean",
+        "conflict.patch": "conflict",
+        "blocked.patch": "blocked",
+    }
+
+
+@pytest.mark.parametrize("option", ["--skip", "--drop"])
+def test_edits_that_go_into_no_patch_are_kept(project, option):
+    work = opened(project)
+    choose(work, "an hour of work\n")
+
+    assert "edits-1" in project.run("resolve", option).out
+    assert "kept-1" in project.run("resolve", "--abort").out
+
+    assert "an hour of work" in Repository(work.root.with_name("kept-1")).git("show", "edits-1:f.txt")
+
+
+def test_starting_again_leaves_edits_alone_and_abort_keeps_them(project):
+    work = opened(project)
+    choose(work, "an hour of work\n")
+
+    opened(project)
+    assert project.run("resolve", "--edit", "settled.patch").status == 2
+    assert "an hour of work" in work.read("f.txt")
+
+    assert project.run("resolve", "--abort").status == 0
+    assert "an hour of work" in project.read(".patchbot/resolve/kept-1/f.txt")
+    assert project.git("status", "--short") == ""
+
+
+def test_abort_removes_an_untouched_work_tree(project):
+    opened(project)
+
+    project.run("resolve", "--abort")
+
+    assert [path.name for path in (project / WORK).parent.iterdir()] == [".gitignore"]
+
+
+def test_a_patch_that_changed_meanwhile_is_not_overwritten(project):
+    choose(opened(project), "setting_12 = both\n")
+    project.edit("patches/conflict.patch", "our choice", "a colleague's choice")
+
+    assert project.run("resolve", "--continue").status == 2
+    assert "+setting_12 = our_choice(12)" in project.read("patches/conflict.patch")
+
+
+def test_new_files_must_be_added_or_left_out(project):
+    work = opened(project)
+    choose(work, "setting_12 = both\n")
+    work.write({"wanted.txt": "new\n", "generated.txt": "by the build\n", "f.o": b"\0"})
+
+    refused = project.run("resolve", "--continue")
+    work.git("add", "wanted.txt")
+    project.run("resolve", "--continue", "--ignore-untracked")
+
+    assert "does not track generated.txt, wanted.txt." in refused.err
+    assert "b/wanted.txt" in project.read("patches/conflict.patch")
+    assert "generated" not in project.read("patches/conflict.patch")
+    assert (work / "generated.txt").exists()
+
+
+def test_a_file_that_is_gone_needs_a_decision(tmp_path):
+    patch = diff("one\ntwo\n", "one\nours\n", "gone.txt") + PATCHES["settled.patch"]
+    project = packaged(tmp_path / "project", {"both.patch": patch}, old={"gone.txt": "one\ntwo\n"})
+    work = opened(project)
+
+    assert "Nothing is decided for gone.txt" in project.run("resolve", "--continue").err
+    work.git("rm", "--force", "gone.txt")
+
+    assert project.run("resolve", "--continue").status == 0
+    assert built(project).files() == {"f.txt": changed(NEW, default_3="early").encode()}
+
+
+def test_edit_refreshes_the_later_patches(tmp_path):
+    first = changed(OLD, default_3="early")
+    patches = {"first.patch": diff(OLD, first), "later.patch": diff(first, changed(first, default_5="late"))}
+    project = packaged(tmp_path / "project", patches)
+
+    opened(project, "--edit", "patches/first.patch").edit("f.txt", "early\n", "earlier\n# and why\n")
+
+    assert project.run("resolve", "--continue").status == 0
+    assert built(project).read("f.txt") == changed(NEW, default_3="earlier\n# and why", default_5="late")
+
+
+def test_an_edit_that_breaks_a_later_patch_opens_that_one(tmp_path):
+    first = changed(OLD, default_3="early")
+    patches = {"first.patch": diff(OLD, first), "later.patch": diff(first, changed(first, early="late"))}
+    project = packaged(tmp_path / "project", patches)
+    opened(project, "--edit", "first.patch").edit("f.txt", "early\n", "otherwise\n")
+
+    work = opened(project, "--continue")
+
+    assert ">>>>>>> later.patch" in work.read("f.txt")
+
+
+def test_an_edit_without_changes_keeps_every_byte(project):
+    opened(project, "--edit", "settled.patch")
+
+    project.run("resolve", "--continue")
+
+    assert project.git("status", "--short") == ""
+    assert not (project / WORK).exists()
+
+
+def test_bytes_survive_git_settings_and_upstreams_attributes(tmp_path, monkeypatch):
+    name, old, new = "a é.txt", b"one\r\ncaf\xe9\r\nthree\r\n", b"one\r\nrewritten\r\nthree\r\n"
+    patch = f"--- a/{name}\t\n+++ b/{name}\t\n".encode() + b"@@ -1,3 +1,3 @@\n one\r\n-caf\xe9\r\n+th\xe9\r\n three\r\n"
+    settings = {".gitattributes": "* text eol=lf\n", ".gitignore": "*.txt\n"}
+    project = packaged(tmp_path / "project", {"p.patch": patch}, old={name: old}, new={name: new, **settings})
+    (tmp_path / "config").write_text(
+        "[core]\nautocrlf = true\n[commit]\ngpgSign = true\n[user]\nuseConfigOnly = true\n"
+    )
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "config"))
+
+    opened(project).write({name: b"one\r\nboth \xe9\r\nthree\r\n"})
+
+    assert project.run("resolve", "--continue").status == 0
+    assert built(project).files()[name] == b"one\r\nboth \xe9\r\nthree\r\n"
+
+
+@pytest.mark.parametrize(
+    "options", [["--continue"], ["--skip"], ["--drop"], ["--abort"], ["--skip", "--drop"], ["--edit", "x"], ["other"]]
+)
+def test_wrong_usage_changes_nothing(project, options):
+    before = project.files()
+
+    assert project.run("resolve", *options).status == 2
+    assert project.files() == before
+
+
+def test_it_goes_on_to_the_next_series(tmp_path):
+    project = packaged(tmp_path / "project", {"second.patch": PATCHES["second.patch"]})
+    project.write({"more/other.patch": PATCHES["second.patch"]})
+    project.write(settings(entry(version='"1.10"'), entry("more", "more"))).run("refresh")
+    choose(opened(project), "setting_35 = both\n")
+
+    assert ">>>>>>> other.patch" in opened(project, "--continue").read("f.txt")
