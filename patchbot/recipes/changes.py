@@ -33,6 +33,7 @@ def signature(author: Author) -> str:
     return " ".join(f"{author.name} <{author.email}>".split())
 
 
-def packaged_version(version: str) -> str:
-    """Both rpm and dpkg need a tilde to sort a pre-release before its release."""
-    return PRERELEASE.sub("~", version, count=1)
+def packaged_version(version: str, current: str) -> str:
+    """rpm and dpkg need a tilde to sort a pre-release before its release, unless the `current` one went without."""
+    untilded = "~" not in current and PRERELEASE.search(current)
+    return version if untilded else PRERELEASE.sub("~", version, count=1)

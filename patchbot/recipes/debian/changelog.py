@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from collections.abc import Callable, Sequence
 from email.utils import format_datetime
 
 from msgspec import Struct
@@ -19,7 +20,7 @@ VERSION = re.compile(
         (?P<revision>-[^-]+)?""",
     re.VERBOSE,
 )
-TRAILER = re.compile(r"^ -- [^\r\n]*", re.MULTILINE)
+TRAILER = re.compile(r"^ --", re.MULTILINE)
 SNAPSHOT = re.compile(r"[~+]|git|svn|cvs|bzr")
 UNRELEASED = "UNRELEASED"
 WIDTH = 79
@@ -45,36 +46,44 @@ class Changelog(Struct, frozen=True):
         """As the name of the orig tarball has it."""
         return self.version[0].removesuffix(self.version["revision"] or "").split(":", 1)[-1]
 
-    def pinned_version(self) -> str:
-        if SNAPSHOT.search(version := self.version["upstream"]):
-            where = f"{self.text.path}, line {self.text.line_number(self.start)}"
-            raise UsageError(f"{where}: {version} is not how upstream names a release. Set `version`.")
-        return version
+    def pinned_version(self, spellings: Callable[[str], Sequence[str]]) -> str:
+        """`spellings` gives what upstream may call a pre-release, such as `2.0-rc1` for `2.0~rc1`."""
+        version = self.version["upstream"]
+        found = spellings(version) if "~" in version else [version]
+        if len(found) != 1 or SNAPSHOT.search(found[0]):
+            raise UsageError(f"{self._where}: {version} is not how upstream names a release. Set `version`.")
+        return found[0]
 
     def with_entry(self, bump: Bump, *, moves: bool) -> bytes:
         """As dch does, it adds to a top entry that is not released yet."""
-        items = [*([f"New upstream release {bump.version}"] if moves else []), *patch_news(bump)]
-        body = "".join(f"{_bullet(item)}\n" for item in items)
+        news = [
+            _bullet(item) for item in (*([f"New upstream release {bump.version}"] if moves else []), *patch_news(bump))
+        ]
+        if self.heading["suites"].strip() == UNRELEASED:
+            return self._amended(self._next_release(bump.version) if moves else self.version[0], news)
+        version = self._next_release(bump.version) if moves else self._next_revision()
+        heading = f"{self.package} ({version}) {UNRELEASED}; urgency=medium"
         trailer = f" -- {signature(bump.author)}  {format_datetime(bump.date)}"
-        is_open = self.heading["suites"].strip() == UNRELEASED
-        version = self._next_release(bump.version) if moves else self.version[0] if is_open else self._next_revision()
-        if not is_open:
-            entry = f"{self.package} ({version}) {UNRELEASED}; urgency=medium\n\n{body}\n{trailer}\n\n"
-            return self.text.replace([Replacement(self.start, self.start, entry)])
-        if not (old_trailer := TRAILER.search(self.text.content, self.start)):
-            raise UsageError(
-                f"{self.text.path}, line {self.text.line_number(self.start)}: the entry has no ` -- ` line"
-            )
-        written = self.text.content[: old_trailer.start()].rstrip()
-        end = self.text.content.index("\n", len(written)) + 1
+        return self.text.replace([Replacement(self.start, self.start, f"{heading}\n\n{''.join(news)}\n{trailer}\n\n")])
+
+    @property
+    def _where(self) -> str:
+        return f"{self.text.path}, line {self.text.line_number(self.start)}"
+
+    def _amended(self, version: str, news: list[str]) -> bytes:
+        content = self.text.content
+        if not (trailer := TRAILER.search(content, self.start)):
+            raise UsageError(f"{self._where}: the entry has no line that starts with ` -- `")
+        written = content[self.start : trailer.start()].rstrip()
+        end = content.index("\n", self.start + len(written)) + 1
+        added = "".join(item for item in news if item.rstrip() not in written)
         start, stop = (self.start + position for position in self.heading.span("version"))
-        news = "".join(f"{_bullet(item)}\n" for item in items if _bullet(item) not in written[self.start :])
-        return self.text.replace([Replacement(start, stop, version), Replacement(end, end, news)])
+        return self.text.replace([Replacement(start, stop, version), Replacement(end, end, added)])
 
     def _next_release(self, upstream: str) -> str:
         old = self.version
         revision = "-0ubuntu1" if "ubuntu" in (old["revision"] or "") else "-1" if old["revision"] else ""
-        version = packaged_version(upstream).replace("_", ".")
+        version = packaged_version(upstream, old["upstream"]).replace("_", ".")
         if not re.fullmatch(r"[0-9][A-Za-z0-9.+~-]*", version):
             raise UsageError(f"{self.text.path}: {upstream} cannot be a Debian version")
         return f"{old['prefix']}{version}{old['repack'] or ''}{revision}"
@@ -95,11 +104,14 @@ def read_changelog(text: Text) -> Changelog:
 
 
 def _bullet(item: str) -> str:
-    return textwrap.fill(
-        f"{item}.",
-        WIDTH,
-        initial_indent="  * ",
-        subsequent_indent="    ",
-        break_long_words=False,
-        break_on_hyphens=False,
+    return (
+        textwrap.fill(
+            f"{item}.",
+            WIDTH,
+            initial_indent="  * ",
+            subsequent_indent="    ",
+            break_long_words=False,
+            break_on_hyphens=False,
+        )
+        + "\n"
     )

@@ -9,9 +9,10 @@ from msgspec import Struct
 from patchbot.errors import UsageError
 from patchbot.recipes import quilt
 from patchbot.recipes.changes import patch_edits
+from patchbot.recipes.debian import watch
 from patchbot.recipes.debian.changelog import Changelog, read_changelog
 from patchbot.recipes.debian.control import excluded_globs
-from patchbot.recipes.debian.source import find_upstream
+from patchbot.recipes.debian.source import find_upstream, upstream_spellings
 from patchbot.recipes.patchfiles import load_patches
 from patchbot.recipes.probing import upstream_or_hint
 from patchbot.recipes.protocol import Bump, ReportOnlyError, Rewrite
@@ -20,7 +21,7 @@ from patchbot.series import Patch, Series
 from patchbot.settings import SeriesSettings
 from patchbot.tree import Tree
 
-SINGLE_PATCH = re.compile(r"^[ \t]*(?:--)?(single-debian-patch|auto-commit)\b", re.MULTILINE)
+SINGLE_PATCH = re.compile(r"^[ \t]*(?:--)?(single-debian-patch)\b", re.MULTILINE)
 
 
 class DebianRecipe(Struct, frozen=True):
@@ -61,7 +62,10 @@ def read_recipe(tree: Tree, path: str, folder: str, name: str, entry: SeriesSett
     if not (log := text("changelog")):
         raise UsageError(f"{folder}/changelog is missing")
     changelog = read_changelog(log)
-    version = entry.version if isinstance(entry.version, str) else changelog.pinned_version()
+    if not isinstance(version := entry.version, str):
+        version = changelog.pinned_version(
+            lambda name: upstream_spellings(watch.entries(tree, folder, changelog.package), name)
+        )
     notes: list[str] = []
     upstream = upstream_or_hint(entry.upstream, lambda: find_upstream(tree, folder, changelog.package, version, notes))
 

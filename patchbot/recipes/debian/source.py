@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from urllib.parse import urljoin
+from collections.abc import Sequence
 
 from msgspec import structs
 
@@ -23,6 +23,15 @@ FORGE_PAGE = re.compile(
 )
 SOURCEFORGE = re.compile(r"^https?://sf\.net/([^/]+)/.*")
 ONE_BRANCH = re.compile(r"\(((?:\d+\\?\.)+)")
+
+
+def upstream_spellings(entries: Sequence[watch.Entry], version: str) -> list[str]:
+    """Those of upstream's possible names for a pre-release that the watch file would turn into `version`."""
+    if not (main := watch.main_entry(entries)):
+        return []
+    rules = main.options.get("uversionmangle") or main.options.get("versionmangle", "")
+    names = (version.replace("~", separator) for separator in ("", "-", ".", "_"))
+    return [name for name in names if mangle(rules, name, main.where) == version]
 
 
 def find_upstream(tree: Tree, folder: str, package: str, version: str, notes: list[str]) -> UpstreamSettings:
@@ -46,14 +55,12 @@ def find_upstream(tree: Tree, folder: str, package: str, version: str, notes: li
 
 
 def _from_watch(tree: Tree, folder: str, package: str, version: str, notes: list[str]) -> UpstreamSettings:
-    path = posixpath.join(folder, "watch")
-    text = read_text(tree, path)
-    entries = watch.entries(text, package) if text else []
-    if not (main := next((entry for entry in entries if "component" not in entry.options), None)):
-        raise UsageError(f"{path} {'names no upstream' if text else 'is missing'}.")
+    entries = watch.entries(tree, folder, package)
+    if not (main := watch.main_entry(entries)):
+        raise UsageError(f"{posixpath.join(folder, 'watch')} is missing, or names no upstream.")
     if branch := ONE_BRANCH.search(main.pattern):
         series = branch[1].replace("\\", "")
-        notes.append(f"{main.where} follows only {series}x. To do the same, set `releases.range`.")
+        notes.append(f"{main.where} follows only {series}x, whereas patchbot goes by the setting `releases.range`.")
     if components := [entry.options["component"] for entry in entries if "component" in entry.options]:
         notes.append(f"Only the main tarball is read, not the components: {', '.join(components)}.")
     upstream = _from_entry(main, version, notes)
@@ -103,7 +110,8 @@ def _release_url(entry: watch.Entry, version: str) -> tuple[str, bool]:
     name, loose = _template(entry, entry.pattern)
     if not re.match(r"/|\w+://", name) and re.search(r"\.(s?html?|php)$", page):
         raise UsageError(f"{entry.where}: only the page itself could tell where its links lead.")
-    url = urljoin(page.rstrip("/") + "/", fill(name, version))
+    base = "" if "://" in name else "/".join(page.split("/")[:3]) if name.startswith("/") else page.rstrip("/") + "/"
+    url = base + fill(name, version)
     loose = loose or entry.pattern.startswith((".", "(?:"))
     return mangle(entry.options.get("downloadurlmangle", ""), url, entry.where), loose
 

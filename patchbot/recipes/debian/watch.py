@@ -1,13 +1,15 @@
 """`debian/watch`, in the one-line form of versions 2 to 4 and the paragraphs of version 5."""
 
+import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
 from patchbot.errors import UsageError
 from patchbot.recipes.debian.control import Paragraph, paragraphs
-from patchbot.recipes.text import Text
+from patchbot.recipes.text import Text, read_text
+from patchbot.tree import Tree
 
 MAX_ENTRY_LENGTH = 4000
 OPTIONS = re.compile(r'opt(?:ion)?s\s*=\s*(?:"(.*?)"(?=\s|$)|(\S+))\s*')
@@ -29,10 +31,16 @@ class Entry(Struct, frozen=True):
     options: dict[str, str]
 
 
-def entries(watch: Text, package: str) -> list[Entry]:
+def entries(tree: Tree, folder: str, package: str) -> list[Entry]:
+    if not (watch := read_text(tree, posixpath.join(folder, "watch"))):
+        return []
     first = next((line.text for line in watch.lines() if line.text.strip()[:1] not in ("", "#")), "")
     reader = _from_paragraphs if re.match(r"version\s*:", first, re.IGNORECASE) else _from_lines
     return list(reader(Text(watch.path, watch.content.replace("@PACKAGE@", package))))
+
+
+def main_entry(found: Sequence[Entry]) -> Entry | None:
+    return next((entry for entry in found if "component" not in entry.options), None)
 
 
 def _from_lines(watch: Text) -> Iterator[Entry]:
@@ -71,7 +79,7 @@ def _joined_lines(watch: Text) -> Iterator[tuple[int, str]]:
 
 
 def _from_paragraphs(watch: Text) -> Iterator[Entry]:
-    first, *others = paragraphs(watch)
+    first, *others = paragraphs(watch) or [Paragraph(1, {})]
     for paragraph in others or [first]:
         fields = _plain_fields(first) | _plain_fields(paragraph)
         where = _where(watch, paragraph.line, "".join(fields.values()))

@@ -7,6 +7,7 @@ from typing import Protocol
 
 from patchbot.recipes.rpm.unknown import is_known
 
+BUILD_FOLDER = "/BUILD"
 ECHO = re.compile(
     r"""echo\ +(['"]?)(?P<word>\w[\w.~+-]*)\1\ *\|\ *
         (?: cut\ +-d\ ?(['"]?)\.\3\ +-f\ ?(?=-?[1-9])(?P<first>[1-9])?(?:(?:-|(?<=1),(?=2))(?P<last>[1-9]))?
@@ -94,6 +95,8 @@ MACROS: dict[str, Callable[[Scope, str], str | None]] = {
     "shrink": lambda _, text: " ".join(text.split()),
     "S": lambda scope, number: scope.value(f"SOURCE{number}") or None,
     "_sourcedir": lambda _, __: ".",
+    "_builddir": lambda _, __: BUILD_FOLDER,
+    "builddir": lambda _, __: BUILD_FOLDER,
     "pypi_source": _pypi_source,
     "crates_source": _crates_source,
     "forgesource": _forge_source,

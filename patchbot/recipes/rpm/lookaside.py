@@ -37,7 +37,7 @@ def update(
 
 
 def _download(source: Declaration, bump: Bump, own_urls: bool) -> Download | None:
-    if not is_known(source.value):
+    if not is_known(source.value) or ":" not in source.url:  # A source without an address is made by hand.
         return None
     if source.number == 0:
         # Another upstream's archive may be another file, and its checksum would be a lie.

@@ -23,11 +23,11 @@ NUMBERED = re.compile(r"%\{?(?:PATCH|P:)([0-9]{1,9})\b")
 
 def applied(spec: Spec, strip: int | None) -> list[Application]:
     """Last come the patches that the build may apply by other means, which the `strip` setting vouches for."""
-    found = list(applications(spec))
+    found = applications(spec)
     understood = {application.declaration.statement.line for application in found}
     users = shell_users(spec)
     conventional = bool(found) or any(command.name in ("patch", "autopatch") for command in spec.prep or ())
-    loop = next((line for line in spec.statements if _is_code(line) and EVERY_PATCH.search(line.text)), None)
+    loop = next((line for line in spec.statements if is_code(line) and EVERY_PATCH.search(line.text)), None)
     for patch in spec.patches:
         user = users.get(patch.number, loop)
         if patch.statement.line not in understood and (user or not conventional):
@@ -42,7 +42,7 @@ def applied(spec: Spec, strip: int | None) -> list[Application]:
 
 def shell_users(spec: Spec) -> dict[int, Statement]:
     """A line that names the patch's file, as `%{PATCH3}` does, by the patch's number."""
-    lines = [line for line in spec.statements if _is_code(line)]
+    lines = [line for line in spec.statements if is_code(line)]
     return {int(number): line for line in reversed(lines) for number in NUMBERED.findall(line.text)}
 
 
@@ -86,7 +86,7 @@ def notes(spec: Spec, found: Sequence[Application]) -> Iterator[str]:
             break
 
 
-def _is_code(statement: Statement) -> bool:
+def is_code(statement: Statement) -> bool:
     return not statement.text.startswith(("#", "%dnl", "- "))
 
 

@@ -44,6 +44,20 @@ def pieces_of(spec: Spec, tag: Tag | Declaration) -> list[Piece]:
     return [Piece(tag.value)]
 
 
+def spread(pieces: list[Piece], version: str) -> list[Replacement]:
+    """Shares the version out: each written piece takes as many parts as it has, and a lone one takes all."""
+    free = [piece for piece in pieces if piece.start is not None and re.search(r"\d", piece.text)]
+
+    def pattern(piece: Piece) -> str:
+        if piece not in free:
+            return re.escape(piece.text)
+        return "(.+)" if len(free) == 1 else "(" + r"\.".join(part and "[^.]+" for part in piece.text.split(".")) + ")"
+
+    match = re.fullmatch("".join(map(pattern, pieces)), version) if len(free) <= version.count(".") + 1 else None
+    values = zip(free, match.groups(), strict=True) if match else ()
+    return [replacement for piece, text in values for replacement in piece.becomes(text)]
+
+
 def _body(call: str, macros: Mapping[str, Macro]) -> tuple[int, int] | None:
     reference = REFERENCE.fullmatch(call)
     macro = macros.get(reference[1] or reference[2]) if reference else None

@@ -4,11 +4,12 @@ import getopt
 import re
 import shlex
 from collections.abc import Iterator
+from itertools import islice
 
 from msgspec import Struct
 
 from patchbot.errors import UsageError
-from patchbot.recipes.rpm.spec import Command, Declaration, Spec
+from patchbot.recipes.rpm.spec import MAX_PATCHES, Command, Declaration, Spec
 from patchbot.recipes.rpm.unknown import doubt, is_known, known
 from patchbot.recipes.rpm.workdir import WorkingDirectory
 from patchbot.series import Strip
@@ -50,16 +51,21 @@ def arguments(spec: Spec, command: Command) -> Arguments:
     return Arguments({option[1]: value for option, value in pairs}, numbers or ("0",) * (command.name == "patch"))
 
 
-def applications(spec: Spec) -> Iterator[Application]:
+def applications(spec: Spec) -> list[Application]:
+    found = list(islice(_applications(spec), MAX_PATCHES + 1))
+    if len(found) > MAX_PATCHES:
+        raise UsageError(f"{spec.text.path} applies more than the limit of {MAX_PATCHES:,} patches")
+    return found
+
+
+def _applications(spec: Spec) -> Iterator[Application]:
     place = WorkingDirectory(spec)
     scm = spec.macros.value("__scm") if spec.macros.has("__scm") else "patch"
     for command in _commands(spec):
-        if not command.statement.active or command.name == "gpgverify":
+        if not command.statement.active:
             continue
         if not command.name:
             place.follow(command)
-        elif command.name.startswith("__scm_setup"):
-            continue
         elif command.name not in OPTIONS:
             place.set_up(command, {})
         else:
@@ -101,19 +107,22 @@ def _selected(spec: Spec, command: Command, given: Arguments) -> list[Declaratio
     where = spec.where(command.statement)
     numbers = [] if command.name.endswith("setup") else [_number(word, where) for word in given.numbers]
     low, high = (_number(given.options[key], where) if key in given.options else None for key in "mM")
-    unsettled = next((patch for patch in spec.patches if not patch.settled), None)
-    if unsettled and any(number >= unsettled.number - 1 for number in (*numbers, low or -2, high or -2)):
+    for number in numbers:
+        if number not in spec.numbered and not command.statement.guards:
+            raise UsageError(f"{where} applies patch {number}, which is not declared")
+    if numbers:
+        chosen = [patch for number in numbers for patch in spec.numbered.get(number, ())]
+    else:
+        chosen = [
+            patch for patch in spec.patches if (low or 0) <= patch.number and (high is None or patch.number <= high)
+        ]
+    by_number = numbers or low is not None or high is not None
+    if by_number and (unsettled := next((patch for patch in chosen if not patch.settled), None)):
         raise UsageError(
             f"{where} picks patches by number, but the number of the one on line {unsettled.statement.line} depends "
             "on a condition. Number that patch, or settle the condition under `variables`."
         )
-    candidates = [patch for patch in spec.patches if not patch.statement.excludes(command.statement)]
-    if not numbers:
-        return [patch for patch in candidates if (low or 0) <= patch.number and (high is None or patch.number <= high)]
-    for number in numbers:
-        if not command.statement.guards and all(patch.number != number for patch in candidates):
-            raise UsageError(f"{where} applies patch {number}, which is not declared")
-    return [patch for number in numbers for patch in candidates if patch.number == number]
+    return [patch for patch in chosen if not patch.statement.excludes(command.statement)]
 
 
 def _number(word: str, where: str) -> int:

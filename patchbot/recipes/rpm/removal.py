@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 
 from patchbot.errors import UsageError
-from patchbot.recipes.rpm.patches import NUMBERED, shell_users
+from patchbot.recipes.rpm.patches import NUMBERED, is_code, shell_users
 from patchbot.recipes.rpm.spec import TAG, Command, Declaration, Spec
 from patchbot.recipes.rpm.statements import Statement
 from patchbot.recipes.rpm.tidy import removals
@@ -23,6 +23,7 @@ def drop_edits(spec: Spec, names: Collection[str]) -> list[Replacement]:
     everywhere = sorted((*spec.patches, *spec.unused), key=lambda patch: patch.statement.line)
     dropped = [patch for patch in everywhere if patch.filename in names]
     gone = {patch.number for patch in spec.patches if patch.filename in names}
+    # Unnumbered patches in a branch that is not taken have no number yet.
     others = [
         patch for patch in everywhere if patch.filename not in names and (patch.spelled or patch.statement.active)
     ]
@@ -38,8 +39,8 @@ def drop_edits(spec: Spec, names: Collection[str]) -> list[Replacement]:
             lines.append(command.statement)
         else:
             edits += changes
-    for line in spec.statements:
-        for match in NUMBERED.finditer(line.text) if line not in lines and line.text[:1] != "#" else ():
+    for line in set(spec.statements).difference(lines):
+        for match in NUMBERED.finditer(line.text) if is_code(line) else ():
             edits += _set_number(line, match, 1, numbers.get(int(match[1])))
     return [*edits, *removals(spec, lines)]
 
@@ -49,8 +50,9 @@ def _refuse_what_would_break(spec: Spec, gone: set[int], others: list[Declaratio
         if number in gone:
             raise UsageError(f"{spec.where(user)} uses patch {number}, which is to be dropped. Remove both by hand.")
     named = {int(match["number"]) for command in commands for match in _arguments(command) if match["number"]}
+    orphaned = gone & named
     for patch in others:
-        if patch.number in gone & named:
+        if patch.number in orphaned:
             raise UsageError(
                 f"{spec.where(patch.statement)} gives the number {patch.number} to another patch than the one that is "
                 "to be dropped. Give each its own."
@@ -92,7 +94,8 @@ def _command_edits(command: Command, gone: set[int], numbers: Mapping[int, int])
     if named and all(int(match["number"]) in gone for match in named):
         return None
     if command.name == "patch" and not named:
-        return None if 0 in gone and "%" not in line.text[1:].partition(" -b")[0] else []
+        is_bare = "%" not in line.text[1:].partition(" -b")[0]  # Then it means patch 0; else a macro names one.
+        return None if is_bare and 0 in gone else []
     edits = []
     for match in named:
         if int(match["number"]) in gone:

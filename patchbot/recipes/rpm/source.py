@@ -6,7 +6,8 @@ import re
 from msgspec import structs
 
 from patchbot.errors import UsageError
-from patchbot.recipes.origin import index_upstream, url_template
+from patchbot.recipes.origin import fill, index_upstream, url_template
+from patchbot.recipes.rpm.pieces import pieces_of, spread
 from patchbot.recipes.rpm.spec import Declaration, Spec
 from patchbot.recipes.rpm.unknown import is_known, known
 from patchbot.settings import UpstreamSettings
@@ -41,11 +42,22 @@ def main_source(spec: Spec) -> Declaration:
     return sources[0]
 
 
+def source_template(spec: Spec, source: Declaration, version: str) -> str:
+    template = url_template(source.url, version)
+    if version.count(".") != 1 or template.count("{version}") < 2 or "version" not in spec.tags:
+        return template
+    # In `1.2/demo-1.2.tar.gz`, only a longer version shows whether the folder is named after all of it.
+    longer = f"{version}.73001"
+    probed = spec.edited(spread(pieces_of(spec, spec.tags["version"]), longer)).sources
+    templates = (url_template(each.url, longer) for each in probed if each.number == source.number)
+    return next((each for each in templates if "{version}" in each and fill(each, version) == source.url), template)
+
+
 def upstream(tree: Tree, folder: str, spec: Spec, version: str) -> UpstreamSettings:
     source = main_source(spec)
     where = spec.where(source.statement)
     url = known(source.url, f"{where}: Source0")
-    template = url_template(url, version)
+    template = source_template(spec, source, version)
     if COMMIT.search(url):
         raise UsageError(f"{where}: Source0 is a snapshot of one commit, not a release.")
     found = index_upstream(url) or UpstreamSettings(archive=template)
@@ -58,7 +70,7 @@ def upstream(tree: Tree, folder: str, spec: Spec, version: str) -> UpstreamSetti
         return found
     signature, keyring = signed
     key = posixpath.join(folder, known(keyring.filename, f"{spec.where(keyring.statement)}: the keyring's name"))
-    address = url_template(signature.url, version) if "://" in signature.url and is_known(signature.url) else None
+    address = source_template(spec, signature, version) if "://" in signature.url and is_known(signature.url) else None
     # A keyring in the lookaside cache is out of reach; the pull request then says that nothing was verified.
     return structs.replace(found, key=key, signature=address) if tree.read([key]) else found
 

@@ -12,6 +12,7 @@ from patchbot.recipes.rpm.statements import Statement, statements
 from patchbot.recipes.rpm.unknown import MARK, is_known, known, stand_in
 from patchbot.recipes.text import Replacement, Text, as_text
 
+MAX_PATCHES = 10_000
 SECTION = re.compile(
     r"%(package|description|prep|generate_buildrequires|conf|build|install|check|clean|files|changelog|patchlist"
     r"|sourcelist|(?:pre|post)(?:un)?(?:trans)?|(?:trans)?(?:file)?trigger\w*|verifyscript|end)(?=\s|$)",
@@ -20,7 +21,7 @@ SECTION = re.compile(
 TAG = re.compile(r"(?P<name>[A-Za-z]+)[ \t]*(?P<number>\d{0,9})(?P<scope>\(\w+\))?[ \t]*:\s*(?P<value>.*)", re.DOTALL)
 MACRO_TAGS = {"name", "version", "release", "epoch", "url"}
 COMMAND = re.compile(
-    r"%(?P<brace>\{)?(?P<name>patch|autopatch|autosetup|setup|forge(?:auto)?setup|goprep|gpgverify|__scm_setup_\w+)"
+    r"%(?P<brace>\{)?(?P<name>patch|autopatch|autosetup|setup|forge(?:auto)?setup|goprep)"
     r"(?P<number>\d*)\b(?(brace)\}?)"
 )
 HIDDEN_PATCHES = re.compile(r"""(?:^|["':])[ \t]*Patch[ \t]*(?:\d*[ \t]*:|["'%])|^%patchlist""", re.MULTILINE)
@@ -80,6 +81,8 @@ class Spec:
         """Those of the main package, by their names in lower case."""
         self.sources: list[Declaration] = []
         self.patches: list[Declaration] = []
+        self.numbered: dict[int, list[Declaration]] = {}
+        """The same patches. Branches of a conditional may each give a number to another."""
         self.unused: list[Declaration] = []
         """The patches in branches that are not taken, unexpanded."""
         self.prep: list[Command] | None = None
@@ -176,6 +179,8 @@ class Spec:
                     self.macros.defined[spelling] = Macro(value.replace("%", "%%"))
 
     def _declare(self, kind: str, statement: Statement, spelled: str, value: str, offset: int) -> None:
+        if len(self.patches) + len(self.unused) + len(self.sources) >= MAX_PATCHES:
+            raise UsageError(f"line {statement.line}: more than the limit of {MAX_PATCHES:,} patches and sources")
         highest, settled = self._highest[kind]
         number = int(spelled) if spelled else highest + 1
         written = statement.at + offset, statement.at + len(statement.text)
@@ -186,4 +191,6 @@ class Spec:
         if number > highest:
             self._highest[kind] = number, declaration.settled and not statement.guards
         (self.patches if kind == "patch" else self.sources).append(declaration)
+        if kind == "patch":
+            self.numbered.setdefault(number, []).append(declaration)
         self.macros.defined[f"{kind.upper()}{number}"] = Macro(f"./{declaration.filename}".replace("%", "%%"))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from msgspec import Struct
 
@@ -11,9 +12,10 @@ from patchbot.recipes.rpm.macros import Macros, line_end
 from patchbot.recipes.rpm.unknown import is_known, stand_in
 from patchbot.recipes.text import Text
 
+MAX_LINES = 100_000
 MAX_NESTING = 64
 CONDITIONAL = re.compile(r"\s*%(?:(if|elif)(n?arch|n?os)?(?=[\s(!%])|(else|endif)\b)")
-INNER_CONDITIONAL = re.compile(r"\n(?=[ \t]*%(if|elif|else|endif))")
+INNER_CONDITIONAL = re.compile(r"(?<=\n)([ \t]*%(?:if|elif|else|endif)(?:.*\\\r?\n)*.*\n?)")
 DEFINES = re.compile(r"[ \t]*%(define|global|\{lua:)")
 INLINE = re.compile(r"%\{(?P<flags>!\?|\?!|\?)(?P<name>\w+):\s*(?P<body>(?:(?i:patch)[ \t]*\d*[ \t]*:|%patch).*)\}")
 
@@ -54,10 +56,11 @@ class _Branch(Struct, frozen=True):
 def statements(text: Text, macros: Macros) -> Iterator[Statement]:
     """Lazily, since each condition depends on what the caller has made of the statements before it."""
     branches: list[_Branch] = []
-    content, start, line = text.content, 0, 1
-    while start < len(content):
-        end = _statement_end(content, start)
-        raw = content[start:end]
+    line = 1
+    for start, end in _spans(text.content):
+        if line > MAX_LINES:
+            raise UsageError(f"line {line}: the spec is longer than the limit of {MAX_LINES:,} lines")
+        raw = text.content[start:end]
         macros.line = line
         if directive := CONDITIONAL.match(raw):
             _follow(branches, directive, macros)
@@ -70,16 +73,20 @@ def statements(text: Text, macros: Macros) -> Iterator[Statement]:
             guards = tuple(branch.guard for branch in here if branch.taken is None)
             with macros.under(stand_in(guards[-1].line, "%if") if guards else ""):
                 yield Statement(line, start, end, body, at, all(branch.taken is not False for branch in here), guards)
-        start, line = end, line + raw.count("\n")
+        line += raw.count("\n")
     if branches:
         raise UsageError(f"line {branches[-1].guard.start}: this %if is never closed")
 
 
-def _statement_end(content: str, start: int) -> int:
+def _spans(content: str) -> Iterator[tuple[int, int]]:
     """A conditional may stand among the continued lines of a command, though not of a definition."""
-    end = min(line_end(content, start) + 1, len(content))
-    inner = None if DEFINES.match(content, start) else INNER_CONDITIONAL.search(content, start, end)
-    return inner.end() if inner else end
+    start = 0
+    while start < len(content):
+        end = min(line_end(content, start) + 1, len(content))
+        inner = () if DEFINES.match(content, start) else INNER_CONDITIONAL.finditer(content, start, end)
+        cuts = {start, end, *(position for match in inner for position in match.span(1))}
+        yield from pairwise(sorted(cuts))
+        start = end
 
 
 def _follow(branches: list[_Branch], directive: re.Match[str], macros: Macros) -> None:

@@ -10,9 +10,9 @@ from patchbot.recipes.text import Line, Replacement
 PATCH_LINE = re.compile(r"\s*(%\{[!?]+\w+:\s*)?((?i:patch)\s*\d*\s*:|%(auto)?patch(?!list))")
 COMMENT = re.compile(r"\s*(#|%dnl\b)")
 NOT_ITS_OWN = re.compile(
-    r"\s*(#+|%dnl)\s*((?i:patch|source)\d*\s*:\s*\S+\s*$|%*(auto)?patch\s*(\d|-)|.*[-=#*]{3})|\s*##"
+    r"\s*(#+|%dnl)\s*((?i:patch|source)\d*\s*:\s*\S+\s*$|%*(auto)?patch\s*(\d|-)|.*[-=#*]{3}|.*%(global|define))|\s*##"
 )
-"""A line that is commented out, a rule, or a heading."""
+"""A line that is commented out, a rule, a heading, or a definition, which rpm heeds even in a comment."""
 OPENS, CLOSES = re.compile(r"\s*%if"), re.compile(r"\s*%endif")
 SHELL_OPENS, SHELL_CLOSES = re.compile(r"(^|[\s;])(then|do|else)\s*$"), re.compile(r"\s*(fi|done|else|elif)\b")
 

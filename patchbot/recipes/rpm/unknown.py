@@ -30,7 +30,7 @@ def doubt(text: str) -> str:
     """The end of a sentence that says why the text is not known."""
     match = STAND_IN.search(text)
     cause = bytes.fromhex(match[1]).decode() if match else "a macro"
-    return f"depends on {cause}, which only a build can tell. Give the macro's value under `variables`"
+    return f"depends on {cause}, which only a build can tell. Give its value under `variables`"
 
 
 def known(text: str, subject: str) -> str:

@@ -1,22 +1,25 @@
 """The folder that `%prep` is in, followed through `%setup`, `cd`, `pushd`, `popd` and subshells."""
 
+import posixpath
 import re
 from collections.abc import Mapping
 
+from patchbot.recipes.rpm.builtins import BUILD_FOLDER
 from patchbot.recipes.rpm.spec import Command, Spec
 from patchbot.recipes.rpm.unknown import doubt, is_known
+from patchbot.tree import inside
 
 QUOTED = re.compile(r"""\\.|"[^"]*"|'[^']*'|(?:^|(?<=\s))#.*""")
 MOVE = re.compile(r"(?:^|(?<=[;&(])|\b(?:then|do)\s)[ \t]*(cd|pushd|popd)\b[ \t]*([^\s;&|<>()]*)|([()])", re.MULTILINE)
 
 Folder = tuple[str, ...] | None
-"""The names that lead down from the folder that the first `%setup` made; None is somewhere else."""
+"""The names that lead down from rpm's build folder; None is somewhere else."""
 
 
 class WorkingDirectory:
     def __init__(self, spec: Spec) -> None:
         self._spec = spec
-        self._here: Folder = None
+        self._here: Folder = ()
         self._previous: Folder = None
         self._pushed: list[Folder] = []
         self._subshells: list[Folder] = []
@@ -26,12 +29,12 @@ class WorkingDirectory:
 
     def set_up(self, command: Command, options: Mapping[str, str]) -> None:
         default = self._spec.macros.expand("%{?name}-%{?version}")
-        top, *below = options.get("n", default).strip("/").split("/")
+        top, *below = posixpath.normpath(options.get("n", default)).split("/")
         unpacks = "T" not in options or "0" in (options.get("a"), options.get("b"))
         # Where builds differ in how they unpack the release, each branch has its own %setup.
         if unpacks and (self._top is None or command.statement.guards):
             self._top, self._wrapped = top, "c" in options
-        self._here = tuple(below) if top == self._top else None
+        self._here = (top, *below)
         self._last_move = self._spec.where(command.statement)
 
     def follow(self, command: Command) -> None:
@@ -47,11 +50,10 @@ class WorkingDirectory:
     def within_release(self, below: str) -> tuple[str, str | None]:
         """The folder `below` the current one as a path in the release, or else why it is not one."""
         folder = self._joined(below)
-        if folder is None:
+        if not folder or folder[0] != self._top:
             return "", f"{self._last_move or self._spec.text.path}: the patch is applied outside Source0's tree"
-        if self._wrapped and folder and self._is_archive_top(folder[0]):
-            folder = folder[1:]
-        path = "/".join(folder)
+        wrapped = self._wrapped and len(folder) > 1 and self._is_archive_top(folder[1])
+        path = "/".join(folder[1 + wrapped :])
         if not is_known(path):
             return "", f"{self._last_move}: the patch's folder {doubt(path)}"
         if re.search(r"[$*?`]", path):
@@ -69,15 +71,11 @@ class WorkingDirectory:
         self._previous = here
 
     def _joined(self, path: str) -> Folder:
-        if self._here is None or self._top is None or path.startswith(("/", "~")):
+        start = () if path.startswith(BUILD_FOLDER) else None if path.startswith(("/", "~", "$")) else self._here
+        if start is None:
             return None
-        parts = [self._top, *self._here]
-        for name in path.split("/"):
-            if name == ".." and parts:
-                parts.pop()
-            elif name not in ("", "."):
-                parts.append(name)
-        return tuple(parts[1:]) if parts[:1] == [self._top] else None
+        plain = inside(posixpath.join(*start, path.removeprefix(BUILD_FOLDER).lstrip("/")))
+        return None if plain is None else tuple(filter(None, plain.split("/")))
 
     def _is_archive_top(self, name: str) -> bool:
         """`%setup -c` unpacks a level further down, but a release's paths start below the archive's own top folder."""
