@@ -11,7 +11,7 @@ from patchbot.errors import UsageError
 from patchbot.recipes.easybuild.parts import Part
 from patchbot.recipes.easybuild.spans import Spans
 from patchbot.recipes.easybuild.statements import Variables
-from patchbot.recipes.easybuild.templates import CONSTANTS, dependency_templates, fill, package_templates
+from patchbot.recipes.easybuild.templates import ALIASES, CONSTANTS, dependency_templates, fill, package_templates
 from patchbot.recipes.easybuild.terms import Term
 from patchbot.recipes.text import Replacement, Text, as_text
 
@@ -24,7 +24,8 @@ class Easyconfig:
         variables = Variables(text.path, CONSTANTS, given)
         variables.follow(syntax.body)
         self.text, self.given, self.syntax = text, given, syntax
-        self.parameters, self.skipped = variables.scope, variables.skipped
+        self.parameters = {ALIASES.get(name, name): term for name, term in variables.scope.items()}
+        self.skipped = variables.skipped
 
     @property
     def name(self) -> str:
@@ -44,7 +45,7 @@ class Easyconfig:
     @property
     def conventional_path(self) -> str:
         toolchain = "" if self.toolchain[0] == "system" else "-{}-{}".format(*self.toolchain)
-        prefix, suffix = (self._affix(f"version{side}", f"version_{side}") for side in ("prefix", "suffix"))
+        prefix, suffix = self._affix("versionprefix"), self._affix("versionsuffix")
         filename = f"{self.name}-{prefix}{self.version}{toolchain}{suffix}.eb"
         if "/" in filename:
             raise UsageError(f"{self.text.path}: {filename} cannot be the name of a file.")
@@ -76,11 +77,8 @@ class Easyconfig:
             raise UsageError(f"{self.text.path} sets no {parameter}.")
         return self.parameters[parameter]
 
-    def _either(self, *spellings: str) -> Term | None:
-        return next((self.parameters[name] for name in spellings if name in self.parameters), None)
-
-    def _affix(self, *spellings: str) -> str:
-        return fill(term, self.parts[0].templates) if (term := self._either(*spellings)) else ""
+    def _affix(self, parameter: str) -> str:
+        return fill(term, self.parts[0].templates) if (term := self.parameters.get(parameter)) else ""
 
     def _is_python(self, parameter: str) -> bool:
         term = self.parameters.get(parameter)
@@ -96,7 +94,7 @@ class Easyconfig:
                 templates[name] = term.value
             elif term:
                 del templates[name]
-        for name in ("dependencies", "deps", "builddependencies", "build_deps"):
+        for name in ("dependencies", "builddependencies"):
             if (term := self.parameters.get(name)) and isinstance(term.value, list):
                 for dependency in term.value:
                     templates |= dependency_templates(dependency)
@@ -108,7 +106,7 @@ class Easyconfig:
         return self._shared_templates | package_templates(name, version) | own
 
     def _extensions(self, package: Part) -> Iterator[Part]:
-        defaults = self._either("exts_default_options", "exts_default_opts")
+        defaults = self.parameters.get("exts_default_options")
         inherited = {name: term for name, term in self.parameters.items() if name == "source_urls"}
         on_pypi = package.on_pypi or self._is_python("exts_defaultclass")
         if self.name == "Python":  # Its easyblock sends extensions to PyPI, whatever its own `source_urls` are.

@@ -55,7 +55,8 @@ class Spans:
             kept = before.rstrip(" ").removesuffix(",") if before.strip() else before
             return Replacement(start, comma.end()) if comma else Replacement(start - len(before) + len(kept), end)
         first, after = self._comment_start(node), (node.end_lineno or 0) + 1
-        heads_a_group = node is not self._lists[node].elts[-1] and self._lines[after].strip()[:1] not in ("", "#")
+        next_line = self._lines[after].strip()
+        heads_a_group = node is not self._lists[node].elts[-1] and next_line and "#" not in next_line
         if heads_a_group and name not in "".join(self._lines[first : node.lineno]):
             first = node.lineno
         return Replacement(self._starts[first], self._starts[after])

@@ -48,6 +48,22 @@ CONSTANTS: Mapping[str, Any] = {
     },
     **{f"{stem}_{kind}": start + end for stem, start in STEMS.items() for kind, end in ENDINGS.items()},
 }
+ALIASES = {
+    "build_deps": "builddependencies",
+    "deps": "dependencies",
+    "exts_default_class": "exts_defaultclass",
+    "exts_default_opts": "exts_default_options",
+    "post_install_patches": "postinstallpatches",
+    "version_prefix": "versionprefix",
+    "version_suffix": "versionsuffix",
+    "name_letter": "nameletter",
+    "name_letter_lower": "nameletterlower",
+    "name_lower": "namelower",
+    "ver_maj": "version_major",
+    "ver_maj_min": "version_major_minor",
+    "ver_min": "version_minor",
+}
+"""Other spellings of parameters and templates."""
 LANGUAGES = {"cuda": "cuda", "cudacore": "cuda", "java": "java", "perl": "perl", "python": "py", "r": "r"}
 """The dependencies whose versions have templates, with their prefixes."""
 
@@ -89,5 +105,5 @@ def fill(term: Term, templates: Mapping[str, str], text: str | None = None) -> s
             raise term.error(f"a name is longer than the limit of {MAX_NAME_LENGTH} characters")
         if not (unfilled := TEMPLATE.search(text)):
             return text
-        text = TEMPLATE.sub(lambda match: templates.get(match[1], match[0]), text)
+        text = TEMPLATE.sub(lambda match: templates.get(ALIASES.get(match[1], match[1]), match[0]), text)
     raise term.error(f"%({unfilled and unfilled[1]})s is not known here; give it under `variables`")

@@ -10,6 +10,7 @@ from patchbot.recipes.pkgsrc.expansion import UnknownError
 from patchbot.recipes.pkgsrc.variables import Variables
 
 COMMIT = re.compile(r"[0-9a-f]{7}")
+FORGE_ACCOUNTS = {"GITHUB": r"[\w.-]+/", "GITLAB": r"([\w.-]+/){1,2}"}
 
 
 class Distfile(Struct, frozen=True):
@@ -36,15 +37,15 @@ class Submodule(Struct, frozen=True):
 
 def release_file(variables: Variables) -> Distfile:
     """The first distfile."""
-    if (filename := next(variables.possible_words("DISTFILES"), None)) is None:
-        raise variables.why_empty("DISTFILES", "the package downloads nothing")
+    if (filename := variables.first_word("DISTFILES")) is None:
+        raise variables.place("DISTFILES").error("the package downloads nothing")
     return _distfile(variables, filename)
 
 
 def distfiles(variables: Variables) -> list[Distfile]:
     """All whose names can be told, the release's first."""
-    names = [*variables.possible_words("DISTFILES"), *variables.possible_words("PATCHFILES")]
-    files = [_distfile(variables, name) for name in names]
+    files = [_distfile(variables, name) for name in variables.possible_words("DISTFILES")]
+    files += [_distfile(variables, name, "PATCH_SITES") for name in variables.possible_words("PATCHFILES")]
     for module in submodules(variables):
         suffix = variables["EXTRACT_SUFX"]
         url = f"{variables['MASTER_SITE_GITHUB']}{module.account}/{module.project}/archive/{module.tag}{suffix}"
@@ -60,26 +61,28 @@ def submodules(variables: Variables) -> list[Submodule]:
     return [Submodule(*words[start : start + 4]) for start in range(0, len(words), 4)]
 
 
-def github_project(variables: Variables) -> str | None:
-    """Its address, where `MASTER_SITES` is just an account on GitHub."""
-    account = re.compile(re.escape(variables["MASTER_SITE_GITHUB"]) + r"[\w.-]+/")
+def forge_project(variables: Variables, forge: str) -> str | None:
+    """Its address, where `MASTER_SITES` is just an account on the forge."""
+    account = re.compile(re.escape(variables[f"MASTER_SITE_{forge}"]) + FORGE_ACCOUNTS[forge])
     site = next(filter(account.fullmatch, variables.possible_words("MASTER_SITES")), None)
-    return site and site + variables["GITHUB_PROJECT"]
+    return site and site + variables[f"{forge}_PROJECT"]
 
 
-def _distfile(variables: Variables, filename: str) -> Distfile:
-    sites = list(variables.possible_words(f"SITES.{filename}"))
-    if not sites and _is_default(variables, filename) and (project := github_project(variables)):
-        tag, suffix = variables["GITHUB_TAG"], variables["EXTRACT_SUFX"]
-        if variables.sets("GITHUB_RELEASE") and not (
-            variables.sets("GITHUB_TYPE") and variables["GITHUB_TYPE"] == "tag"
-        ):
-            sites = [f"{project}/releases/download/{variables['GITHUB_RELEASE']}/"]
-        else:
-            sites = [f"-{project}/archive/{tag}{suffix}"]
-            filename = f"{variables['DISTNAME']}-{tag}{suffix}" if COMMIT.match(tag) else filename
-    patchfile = filename in variables.possible_words("PATCHFILES")
-    sites = sites or list(variables.possible_words("PATCH_SITES" if patchfile else "MASTER_SITES"))
+def forge_kind(variables: Variables, forge: str) -> str:
+    """TAG for the archive that the forge makes of a tag, RELEASE for one that upstream made."""
+    says_tag = variables.sets(f"{forge}_TYPE") and variables[f"{forge}_TYPE"] == "tag"
+    return "RELEASE" if variables.sets(f"{forge}_RELEASE") and not says_tag else "TAG"
+
+
+def _distfile(variables: Variables, filename: str, sites_variable: str = "MASTER_SITES") -> Distfile:
+    sites = variables.possible_words(f"SITES.{filename}")
+    for forge in FORGE_ACCOUNTS if not sites and _is_default(variables, filename) else ():
+        if project := forge_project(variables, forge):
+            kind = forge_kind(variables, forge)
+            sites = [f"-{project}/{variables[f'_{forge}_{kind}_PATH']}"]
+            if kind == "TAG" and COMMIT.match(tag := variables[f"{forge}_TAG"]):
+                filename = f"{variables['DISTNAME']}-{tag}{variables['EXTRACT_SUFX']}"
+    sites = sites or variables.possible_words(sites_variable)
     urls = [site[1:] if site.startswith("-") else site + filename for site in sites]
     urls.sort(key=lambda url: url.startswith("ftp:"))
     return Distfile(posixpath.join(variables["DIST_SUBDIR"], filename), tuple(urls))

@@ -31,27 +31,21 @@ class Expansion:
         variables = self._variables
         if (fixed := variables.given.get(name, STAND_INS.get(name))) is not None:
             return fixed
-        in_force: list[tuple[int, Statement]] = []
-        for index, statement in variables.assignments(name, self._before) or variables.assignments(name):
-            variables.spend(20, self._place)
-            if statement.operator in ("=", ":=", "!=") and not statement.conditional:
-                in_force.clear()
-            if statement.operator != "?=" or not in_force:
-                in_force.append((index, statement))
-        if not in_force:
+        if not (in_force := variables.in_force(name, self._before)):
             raise self._unknown(f"{name} is not known here; give it under `variables`")
-        return " ".join(self._assigned(name, index, statement) for index, statement in in_force)
+        return " ".join(self.assigned(name, index, statement, statement.value) for index, statement in in_force)
 
     def text(self, text: str) -> str:
         return self._until(text, 0, "")[0]
 
-    def _assigned(self, name: str, index: int, statement: Statement) -> str:
+    def assigned(self, name: str, index: int, statement: Statement, text: str) -> str:
+        """Expands `text`, which is all or part of what the statement assigns."""
         place = self._place if statement.text is DEFAULTS else statement
         inner = self._deeper(place, index if statement.operator == ":=" else self._before)
         if statement.conditional or statement.operator in ("!=", "undef"):
             raise inner._unknown(f"only make can tell what {name} is; give it under `variables`")
         self._variables.consulted[statement.text.path, statement.start] = statement
-        return inner.text(statement.value)
+        return inner.text(text)
 
     def _deeper(self, place: Statement, before: int) -> "Expansion":
         if self._depth >= MAX_DEPTH:
@@ -82,12 +76,11 @@ class Expansion:
         name, position = self._until(text, position, ":" + closer)
         value = self.variable(name) if name else ""
         try:
-            while text[position : position + 1] == ":":
-                value, position = self._modifier(value, text, position + 1, closer, named=bool(name))
+            while not text.startswith(closer, position):
+                position += text.startswith(":", position)  # It may be left out after `:S` and `:C`.
+                value, position = self._modifier(value, text, position, closer, named=bool(name))
         except ModifierError as error:
             raise self._unknown(f"{error}; give the value under `variables`") from error
-        if text[position : position + 1] != closer:
-            raise self._unknown("a reference to a variable is not closed")
         return value, position + 1
 
     def _modifier(self, value: str, text: str, position: int, closer: str, *, named: bool) -> tuple[str, int]:

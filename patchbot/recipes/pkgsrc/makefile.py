@@ -1,6 +1,5 @@
 """The assignments in a package's Makefile and in what it includes. No condition is decided and nothing is run."""
 
-import posixpath
 import re
 from collections.abc import Iterator
 
@@ -57,10 +56,3 @@ def statements(text: Text, *, conditional: bool = False) -> Iterator[Statement]:
                 yield Statement(rest, "undef", "", *place)
         elif assignment := ASSIGNMENT.fullmatch(line):
             yield Statement(assignment[1], assignment[2], assignment[3], *place)
-
-
-def locate(package: str, relative: str) -> str:
-    """A path in the repository. Packages reach their neighbours in wip as `../../wip/`, also where that is the root."""
-    if "/" not in package:
-        relative = posixpath.normpath(relative).replace("../../wip/", "../", 1)
-    return posixpath.normpath(posixpath.join(package, relative))

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from patchbot.download import Download
 from patchbot.errors import UsageError
-from patchbot.recipes.pkgsrc.distfiles import Distfile, distfiles, release_file, submodules
+from patchbot.recipes.pkgsrc.distfiles import COMMIT, Distfile, distfiles, release_file, submodules
 from patchbot.recipes.pkgsrc.distinfo import distfile_lines
 from patchbot.recipes.pkgsrc.infrastructure import DEFAULTS
 from patchbot.recipes.pkgsrc.makefile import Statement
@@ -19,6 +19,8 @@ from patchbot.recipes.probing import check_version, fetch_first, pypi_project
 from patchbot.recipes.protocol import Bump
 from patchbot.recipes.text import Replacement
 
+DEPENDENCY = re.compile(r"\.crate$|_@v_")
+"""A crate or a Go module, whose version is the package's only by chance."""
 GAP = r"(?:\s|\\(?=\r?\n))+"
 
 
@@ -46,7 +48,7 @@ def _confirm(package: Package, new: Variables, version: str) -> None:
     if release_file(old).address == release_file(new).address:
         raise old.place("DISTNAME").error(f"{pin} is not spelt out here, so the build would fetch the old release")
     if old["PKGBASE"] != new["PKGBASE"] or old["PKGVERSION_NOREV"] == new["PKGVERSION_NOREV"]:
-        raise old.place("PKGNAME").error(f"at {version} the package would be called {new['PKGNAME']}")
+        raise old.place("PKGNAME").error(f"the name does not follow the version: {version} would be {new['PKGNAME']}")
     for patch in package.series.patches:
         tops = re.findall(r"^\+\+\+ (?:\./)?([^/\s]+)/", patch.content.decode(errors="replace"), re.MULTILINE)
         if patch.strip == "guess" and any(map(mention(pin).search, tops)):
@@ -68,6 +70,8 @@ def _submodule_edits(
         if after is None:
             todo.append(f"Review {module.place} in GITHUB_SUBMODULES: no such submodule was found in the new release.")
         elif after != before:
+            if COMMIT.match(module.tag) and not (before or "").startswith(module.tag):
+                todo.append(f"Review {module.place}: it was pinned to {module.tag}, not as in the old release.")
             account, project, tag, place = map(re.escape, (module.account, module.project, module.tag, module.place))
             row = re.compile(GAP.join([account, project, f"({tag})", place]) + r"(?![^\s\\])")
             found = [(s, m) for _, s in variables.assignments("GITHUB_SUBMODULES") for m in row.finditer(s.source)]
@@ -94,7 +98,7 @@ def _distinfo_changes(package: Package, new: Variables, bump: Bump) -> dict[str,
             successors.setdefault(was.name, {})[now.name] = lines
     for name in distinfo.entries.keys() - successors.keys() - {*distinfo.patches}:
         folder, filename = posixpath.split(name)
-        if mention(package.series.version).search(filename) and not filename.endswith(".crate"):
+        if mention(package.series.version).search(filename) and not DEPENDENCY.search(filename):
             raise old.place("DISTFILES").error(f"{filename} seems to go by the version, but only make can tell how")
         if folder and folder == old["DIST_SUBDIR"]:
             successors[name] = {name: distinfo.renamed(name, posixpath.join(new["DIST_SUBDIR"], filename))}
@@ -133,6 +137,8 @@ def _reviews(package: Package, new: Variables) -> Iterator[str]:
     for variable, target in (("CARGO_CRATE_DEPENDS", "print-cargo-depends"), ("GO_MODULE_FILES", "show-go-modules")):
         if new.sets(variable):
             yield f"Update {variable} with `make {target}`, then run `make distinfo`."
+    if submodules(new):
+        yield "Add to GITHUB_SUBMODULES any submodule that the release has gained."
     if new.sets("PATCHFILES"):
         yield "Check by hand that the PATCHFILES still apply."
     if release_file(old).name == release_file(new).name:

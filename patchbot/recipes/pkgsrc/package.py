@@ -8,9 +8,8 @@ from msgspec import Struct
 from patchbot.errors import UsageError
 from patchbot.recipes.origin import index_upstream
 from patchbot.recipes.patchfiles import load_patch
-from patchbot.recipes.pkgsrc.distfiles import github_project, release_file, submodules
+from patchbot.recipes.pkgsrc.distfiles import forge_kind, forge_project, release_file, submodules
 from patchbot.recipes.pkgsrc.distinfo import Distinfo
-from patchbot.recipes.pkgsrc.makefile import locate
 from patchbot.recipes.pkgsrc.variables import Variables
 from patchbot.recipes.pkgsrc.versions import at_version, pinned_version
 from patchbot.recipes.probing import probe_for, template_of, upstream_or_hint
@@ -47,6 +46,7 @@ def read_package(tree: Tree, folder: str, name: str, entry: SeriesSettings) -> P
         for file in sorted(applied)
     )
     notes = [
+        *(f"Not read, as this repository lacks it: {path}." for path in variables.unread),
         *(f"Ignored, as the build ignores it: {file} is not in {text.path}." for file in sorted(present - applied)),
         *(f"Not checked: {file} (it is downloaded)." for file in variables.possible_words("PATCHFILES")),
     ]
@@ -56,7 +56,7 @@ def read_package(tree: Tree, folder: str, name: str, entry: SeriesSettings) -> P
 
 
 def _path(variables: Variables, name: str) -> str:
-    if (path := inside(locate(variables.package, variables[name]))) is None:
+    if (path := inside(variables.locate(variables[name], variables.package))) is None:
         raise variables.place(name).error(f"{name} is not in this repository")
     return follow_links(variables.tree, path)
 
@@ -83,9 +83,9 @@ def _upstream(variables: Variables, version: str) -> UpstreamSettings:
     release, probed = release_file(variables), at_version(variables, version, probe_for(version))
     if not release.urls:
         raise variables.why_empty("MASTER_SITES", f"nothing says where {release.filename} comes from")
-    if submodules(variables) and (project := github_project(variables)):
+    if submodules(variables) and (project := forge_project(variables, "GITHUB")):
         # GitHub's archives lack the submodules, which the repository knows.
-        tag = "GITHUB_RELEASE" if variables.sets("GITHUB_RELEASE") else "GITHUB_TAG"
+        tag = f"GITHUB_{forge_kind(variables, 'GITHUB')}"
         if template := template_of(variables[tag], probed[tag], version):
             return UpstreamSettings(git=f"{project}.git", tag=template.removeprefix("refs/tags/"))
     elif template := template_of(release.address, release_file(probed).address, version):

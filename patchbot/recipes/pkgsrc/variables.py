@@ -4,13 +4,15 @@ import posixpath
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
+
+from msgspec import structs
 
 from patchbot.errors import UsageError
 from patchbot.recipes.pkgsrc.expansion import Expansion, UnknownError
 from patchbot.recipes.pkgsrc.infrastructure import DEFAULTS
-from patchbot.recipes.pkgsrc.makefile import Statement, locate, statements
+from patchbot.recipes.pkgsrc.makefile import Statement, statements
 from patchbot.recipes.text import Text, read_text
 from patchbot.tree import Tree, inside
 
@@ -29,6 +31,8 @@ class Variables:
         self.texts: dict[str, Text] = {}
         self.consulted: dict[tuple[str, int], Statement] = {}
         """Every assignment that some value asked for so far rests on."""
+        self.unread: list[str] = []
+        """The included Makefiles that this repository lacks."""
         self._assignments: dict[str, list[tuple[int, Statement]]] = defaultdict(list)
         self._count, self._work = 0, 0
         if (makefile := self._text(posixpath.join(package, "Makefile"))) is None:
@@ -52,15 +56,40 @@ class Variables:
         own = [found for key in ("DISTNAME", name) for _, found in self.assignments(key) if found.text is not DEFAULTS]
         return own[-1] if own else self._top
 
-    def possible_words(self, name: str) -> Iterator[str]:
+    def in_force(self, name: str, before: int = sys.maxsize) -> list[tuple[int, Statement]]:
+        """The assignments that may have a part in the value."""
+        found: list[tuple[int, Statement]] = []
+        is_set = False
+        for index, statement in self.assignments(name, before) or self.assignments(name):
+            self.spend(20, statement)
+            if statement.operator in ("=", ":=", "!=") and not statement.conditional:
+                found.clear()
+            if not (statement.operator == "?=" and is_set):
+                found.append((index, statement))
+            is_set |= not statement.conditional
+        return found
+
+    def first_word(self, name: str) -> str | None:
+        """Of a list whose later words may be unknown."""
+        if name in self.given:
+            return next(iter(self.given[name].split()), None)
+        for index, statement in self.in_force(name):
+            for word in WORD.findall(statement.value):
+                if words := Expansion(self, self.place(name)).assigned(name, index, statement, word).split():
+                    return words[0]
+        return None
+
+    def possible_words(self, name: str) -> list[str]:
         """Those of a list's words that can be told, whatever the conditions under which they are added."""
-        for statement in [found for _, found in self.assignments(name) if name not in self.given]:
-            if statement.operator not in ("!=", "undef") and not (statement.text is DEFAULTS and self._is_set(name)):
-                for word in WORD.findall(statement.value):
-                    with suppress(UnknownError):
-                        yield from Expansion(self, statement).text(word).split()
-                        self.consulted[statement.text.path, statement.start] = statement
-        yield from self.given.get(name, "").split()
+        if name in self.given:
+            return self.given[name].split()
+        words = []
+        for index, statement in self.in_force(name):
+            granted = structs.replace(statement, conditional=False)
+            for word in WORD.findall(statement.value):
+                with suppress(UnknownError):
+                    words += Expansion(self, statement).assigned(name, index, granted, word).split()
+        return words
 
     def why_empty(self, name: str, otherwise: str) -> UsageError:
         """For a list that has no `possible_words`."""
@@ -71,15 +100,17 @@ class Variables:
                 return error
         return self.place(name).error(otherwise)
 
+    def locate(self, relative: str, folder: str) -> str:
+        """A path in the repository. Where that is one category, such as wip, its packages are `../../wip/NAME`."""
+        if folder and "/" not in folder:
+            category = self.given.get("PKGPATH", "wip").partition("/")[0]
+            relative = posixpath.normpath(relative).replace(f"../../{category}/", "../", 1)
+        return posixpath.normpath(posixpath.join(folder, relative))
+
     def spend(self, amount: int, place: Statement) -> None:
         self._work += amount
         if self._work > MAX_WORK:
             raise place.error(f"its values grow past the limit of {MAX_WORK:,} characters")
-
-    def _is_set(self, name: str) -> bool:
-        return any(
-            s.text is not DEFAULTS and s.operator != "+=" and not s.conditional for _, s in self.assignments(name)
-        )
 
     def _text(self, path: str) -> Text | None:
         text = read_text(self.tree, path) if inside(path) is not None else None
@@ -104,8 +135,8 @@ class Variables:
         if len(self.texts) > MAX_INCLUDES:
             raise statement.error(f"more files are included than the limit of {MAX_INCLUDES}")
         folders = posixpath.dirname(statement.text.path), self.package
-        text = next(filter(None, (self._text(locate(folder, relative)) for folder in folders)), None)
+        text = next(filter(None, (self._text(self.locate(relative, folder)) for folder in folders)), None)
         if text and text.path not in self.texts:
             self._read(text, conditional=statement.conditional)
-        elif not text and posixpath.basename(relative).startswith("Makefile") and statement.name == "include":
-            raise statement.error(f"{relative} is not in this repository")
+        elif not text and posixpath.basename(relative).startswith("Makefile"):
+            self.unread.append(relative)
