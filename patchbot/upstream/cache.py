@@ -20,7 +20,7 @@ from patchbot.upstream.access import Access
 from patchbot.upstream.urls import printable, without_login
 
 LAYOUT = "upstreams-1"
-IN_USE, WRITING, SOURCE, REMOVED = "in-use", "writing", "source", ".removed"
+IN_USE, WRITING, SOURCE, SUSPECT, REMOVED = "in-use", "writing", "source", "suspect", ".removed"
 
 
 def default_cache() -> Path:
@@ -47,7 +47,14 @@ class Slot:
         self.path = access.cache.absolute() / LAYOUT / f"{kind}-{key}"
         self._source = printable(url)
         with disk_errors(f"use the cache in {access.cache}"):
+            if (self.path / SUSPECT).exists():
+                remove_if_idle(self.path)
             weakref.finalize(self, os.close, self._claim())
+
+    def distrust(self) -> None:
+        """Makes the next run that finds the folder idle start it afresh."""
+        with suppress(OSError):
+            (self.path / SUSPECT).touch()
 
     def _claim(self) -> int:
         while True:

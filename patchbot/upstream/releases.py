@@ -37,10 +37,12 @@ class Upstream:
 
     def __init__(self, settings: UpstreamSettings, downstream: Tree, access: Access) -> None:
         self._settings = settings
+        self._downstream = downstream
         self._access = access
         named = settings if settings.git else implied_git(settings)
         self._git = GitReleases(named.git, named.tag, access) if named.git else None
-        self._archives = open_archives(settings, downstream, access)
+        has_archives = settings.archive or settings.pypi or settings.crate
+        self._archives = open_archives(settings, downstream, access) if has_archives else None
         files = Directories(settings.directory, downstream) if settings.directory else self._archives or self._git
         if files is None:
             raise UsageError("upstream needs one of git, archive, pypi, crate or directory")
@@ -87,6 +89,15 @@ class Upstream:
         """Checks the signature, if there is a key."""
         return self._archives.download(version) if self._archives else None
 
+    def sdist_download(self, project: str, version: str) -> Download:
+        """Another project's sdist, from the same index."""
+        settings = UpstreamSettings(pypi=project, index=self._settings.index if self._settings.pypi else None)
+        return open_archives(settings, self._downstream, self._access).download(version)
+
+    def submodule_commit(self, version: str, path: str) -> str | None:
+        """The commit that the release pins at `path`; None without git, or where no submodule is there."""
+        return self._git.snapshots([version])[version].submodule_commit(path.strip("/")) if self._git else None
+
     def download(self, url: str) -> Download:
         from patchbot.upstream.downloads import fetch
 
@@ -121,10 +132,8 @@ def implied_git(settings: UpstreamSettings) -> UpstreamSettings:
     return settings
 
 
-def open_archives(settings: UpstreamSettings, downstream: Tree, access: Access) -> "ArchiveReleases | None":
+def open_archives(settings: UpstreamSettings, downstream: Tree, access: Access) -> "ArchiveReleases":
     """The imports are slow, and a git upstream needs none of them."""
-    if not (settings.archive or settings.pypi or settings.crate):
-        return None
     from patchbot.upstream.archives.releases import ArchiveReleases, Catalogue, Template
     from patchbot.upstream.archives.signatures import Signatures
 

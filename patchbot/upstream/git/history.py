@@ -1,105 +1,71 @@
-"""The commits between two releases. Commits and trees are fetched first, and blobs only for the diffs asked for."""
+"""What happened between two releases, submodules included. Commits and trees come first, and blobs only for diffs."""
 
-import io
-import os
-import re
-from collections.abc import Collection, Iterator, Sequence
-from threading import RLock
+from collections.abc import Collection, Sequence
 
-from patchbot.tree import Change, Commit, inside
+from msgspec.structs import replace
+
+from patchbot.tree import Change, Commit
+from patchbot.upstream.git.log import Log
 from patchbot.upstream.git.mirror import Mirror
 from patchbot.upstream.git.remote import Ref, Remote
-
-SHOW = ("log", "--root", "--no-renames", "--no-abbrev", "--ignore-submodules", "--stdin")
-FILE_RECORD = re.compile(rb"\n?:\d+ \d+ (\w+) (\w+) \w+\0([^\0]+)\0")
-COMMIT_RECORD = re.compile(rb"\0(\w+)\0([^\0]*)\0((?:" + FILE_RECORD.pattern + rb")*)")
-
-Blobs = tuple[str, str]
-"""A file's blob before a commit and after it. One that does not exist is all zeros."""
+from patchbot.upstream.git.tree import Snapshot, paths_from
 
 
 class GitHistory:
+    """A submodule's commits are listed after those of the repository that holds it."""
+
     def __init__(self, remote: Remote, old: Ref, new: Ref) -> None:
         self._remote = remote
         self._old = old
         self._new = new
-        self._fetched: Mirror | None = None
-        self._lock = RLock()
+        self._opened: tuple[Snapshot, Log] | None = None
+        self._submodules: dict[str, GitHistory | None] = {}
 
     def commits(self, paths: Collection[str]) -> list[Commit]:
-        if self._old.commit == self._new.commit:
+        if self._old.commit == self._new.commit or not paths:
             return []
-        between = [self._new.commit, f"^{self._old.commit}"]
-        walk = ["--full-history", "--no-merges", "--topo-order", "--reverse"]
-        return [commit for commit, _ in self._log(walk, between, paths)]
+        release, log = self._open()
+        commits = log.commits(paths)
+        for folder, inner_paths in release.within_submodules(paths).items():
+            if history := self._submodule(folder):
+                commits += [
+                    replace(commit, paths=tuple(f"{folder}/{path}" for path in commit.paths))
+                    for commit in history.commits(inner_paths)
+                ]
+        return commits
 
     def changes(self, commits: Collection[Commit]) -> dict[str, Sequence[Change]]:
-        ids = [commit.id for commit in commits]
-        paths = {path for commit in commits for path in commit.paths}
-        blobs = {commit.id: changed for commit, changed in self._log(["--no-walk"], ids, paths)}
-        diffs = self._diffs(ids, paths, {pair for changed in blobs.values() for pair in changed.values()})
-        return {
-            commit.id: [change for path in commit.paths for change in changes_in(diffs, path, blobs[commit.id][path])]
-            for commit in commits
-        }
-
-    def _log(
-        self, options: Sequence[str], revisions: Sequence[str], paths: Collection[str]
-    ) -> Iterator[tuple[Commit, dict[str, Blobs]]]:
-        wanted = {path for path in paths if path and inside(path) == path}
-        if not wanted:
-            return
-        log = self._show([*options, "-z", "--raw", "--format=%x00%H%x00%B"], revisions, wanted)
-        for commit_id, message, records, *_ in COMMIT_RECORD.findall(log):
-            files = {os.fsdecode(path): (old.decode(), new.decode()) for old, new, path in FILE_RECORD.findall(records)}
-            if changed := {path: blobs for path, blobs in files.items() if path in wanted}:
-                yield Commit(commit_id.decode(), message.decode(errors="replace").strip(), tuple(changed)), changed
-
-    def _diffs(self, ids: Sequence[str], paths: Collection[str], pairs: Collection[Blobs]) -> dict[Blobs, bytes]:
-        """The hunks for each pair of blobs. File names are left unread: they are the hard part of a diff."""
-        if not pairs:
+        if not commits:
             return {}
-        self._mirror().fetch_blobs({blob for pair in pairs for blob in pair if blob.strip("0")})
-        output = self._show(["--no-walk", "--format=", "--patch", "--unified=0", "--full-index"], ids, paths)
-        found = re.findall(rb"(?m)^index (\w+)\.\.(\w+).*\n--- .*\n\+\+\+ .*\n((?:[-+@\\].*\n)*)", output)
-        return {(old.decode(), new.decode()): hunks for old, new, hunks in found}
+        release, log = self._open()
+        changes: dict[str, Sequence[Change]] = {}
+        for folder in release.within_submodules([path for commit in commits for path in commit.paths]):
+            if history := self._submodule(folder):
+                batch = [replace(commit, paths=tuple(paths_from(folder, commit.paths))) for commit in commits]
+                for commit_id, inner in history.changes([commit for commit in batch if commit.paths]).items():
+                    changes[commit_id] = [replace(change, path=f"{folder}/{change.path}") for change in inner]
+        return changes | log.changes([commit for commit in commits if commit.id not in changes])
 
-    def _show(self, options: Sequence[str], revisions: Sequence[str], paths: Collection[str]) -> bytes:
-        plain = [path for path in sorted(paths) if "\n" not in path and not path.endswith("\r")]
-        odd = set(paths).difference(plain)  # Standard input takes any number of paths, but only one to a line.
-        return self._mirror().repository.run(*SHOW, *options, "--", *odd, lines=[*revisions, "--", *plain])
+    def _open(self) -> tuple[Snapshot, Log]:
+        if self._opened is None:
+            releases = mirror = Mirror(self._remote)
+            releases.fetch_commits([self._old, self._new])
+            # Where each release is one commit, two neighbours are their own history.
+            if releases.repository.parents(self._new.commit) != [self._old.commit]:
+                mirror = Mirror(self._remote, ancestors=True)
+                mirror.fetch_commits([self._old, self._new])
+            self._opened = Snapshot(releases, self._new.commit), Log(mirror, self._old.commit, self._new.commit)
+        return self._opened
 
-    def _mirror(self) -> Mirror:
-        with self._lock:
-            self._fetched = self._fetched or self._fetch()
-            return self._fetched
-
-    def _fetch(self) -> Mirror:
-        mirror = Mirror(self._remote)
-        mirror.fetch_commits([self._old, self._new])
-        # Where each release is one commit, two neighbours are their own history.
-        if mirror.repository.parents(self._new.commit) != [self._old.commit]:
-            mirror = Mirror(self._remote, ancestors=True)
-            mirror.fetch_commits([self._old, self._new])
-        return mirror
-
-
-def changes_in(diffs: dict[Blobs, bytes], path: str, blobs: Blobs) -> Iterator[Change]:
-    """Binary files and changes of mode or type have no hunks."""
-    from unidiff.patch import PatchSet
-
-    if blobs not in diffs:
-        return
-    (file,) = PatchSet(io.StringIO("--- a\n+++ b\n" + diffs[blobs].decode("latin-1")))
-    for hunk in file:
-        sides: dict[str, list[bytes]] = {"-": [], "+": []}
-        side = sides["-"]
-        for line in hunk:
-            if line.line_type in sides:
-                side = sides[line.line_type]
-                side.append(line.value.encode("latin-1"))
-            else:  # "\ No newline at end of file"
-                side[-1] = side[-1].removesuffix(b"\n")
-        # git numbers a pure insertion by the line before it.
-        first_line = hunk.source_start if sides["-"] else hunk.source_start + 1
-        yield Change(path, first_line, tuple(sides["-"]), tuple(sides["+"]))
+    def _submodule(self, folder: str) -> "GitHistory | None":
+        """None unless both releases have it, from the same repository."""
+        if folder not in self._submodules:
+            new, _ = self._open()
+            old = Snapshot(new.mirror, self._old.commit)
+            url = new.submodule_url(folder)
+            history = None
+            if url and folder in old.links and old.submodule_url(folder) == url:
+                ends = (Ref(release.links[folder], release.links[folder]) for release in (old, new))
+                history = GitHistory(self._remote.submodule(url), *ends)
+            self._submodules[folder] = history
+        return self._submodules[folder]

@@ -4,15 +4,20 @@ Objects are asked for by id, so nothing here can go stale. A ref is written for 
 """
 
 import shutil
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from patchbot.upstream.cache import Slot
-from patchbot.upstream.git.command import bare_environment
+from patchbot.upstream.git.command import GitError, bare_environment
 from patchbot.upstream.git.remote import Ref, Remote
 from patchbot.upstream.git.repository import Repository
 
 ARRIVED = "refs/arrived"
+BLOBS = ("--filter=blob:none",)
+COMMITS_ALONE = (*BLOBS, "--depth=1")
+ANY_DEPTH = f"--depth={2**31 - 1}"  # Unlike no depth, this suits an upstream that is itself shallow.
+ANCESTORS = (*BLOBS, ANY_DEPTH)
+WHOLE = ("--no-filter", ANY_DEPTH, "--prune")
 CONFIG = "[core]\nrepositoryformatversion = 1\nbare = true\n"
 SHA256 = "[extensions]\nobjectFormat = sha256\n"
 
@@ -23,28 +28,49 @@ class Mirror:
     def __init__(self, remote: Remote, *, ancestors: bool = False) -> None:
         self.remote = remote
         self._ancestors = ancestors
+        self._present: set[str] = set()
         self._slot = Slot(remote.access, "history" if ancestors else "git", remote.url)
         path = self._slot.path / "repository"
-        # Reads see each commit's true parents, whether or not those are here.
-        self.repository = Repository(path, bare_environment() | {"GIT_DIR": str(path), "GIT_SHALLOW_FILE": ""})
+        environment = bare_environment() | {"GIT_DIR": str(path)}
+        if not ancestors:
+            environment["GIT_SHALLOW_FILE"] = ""  # Reads see each commit's parents, whether or not those are here.
+        self.repository = Repository(path, environment, on_failure=self._slot.distrust)
 
     def fetch_commits(self, refs: Collection[Ref]) -> None:
         if not self._absent(refs):
             return
         with self._slot.writing() as lock:
             if absent := self._absent(refs):
-                wanted = [f"+{object_id}:{ARRIVED}/{object_id}" for object_id in absent]
-                options = ["--filter=blob:none"] if self._ancestors else ["--filter=blob:none", "--depth=1"]
                 self._prepare(absent[0])
-                self.remote.fetch(self.repository.path, wanted, options, lock, negotiate=self._ancestors)
+                wanted = [f"+{object_id}:{ARRIVED}/{object_id}" for object_id in absent]
+                if not self._fetch(wanted, ANCESTORS if self._ancestors else COMMITS_ALONE, lock):
+                    self.repository.run(
+                        "update-ref", "--stdin", lines=[f"update {ARRIVED}/{id_} {id_}" for id_ in absent]
+                    )
 
     def fetch_blobs(self, ids: Collection[str]) -> None:
-        if not ids:
+        if self._present.issuperset(ids):
             return
         with self._slot.writing() as lock:
             if missing := self._missing(ids):
                 self._prepare(missing[0])
-                self.remote.fetch(self.repository.path, missing, ["--filter=blob:none"], lock, negotiate=False)
+                self._fetch(missing, BLOBS, lock)
+            self._present.update(ids)
+
+    def _fetch(self, wanted: Sequence[str], options: Sequence[str], lock: int) -> bool:
+        """False where an old server gives out nothing by id, so that all it has was fetched instead."""
+        try:
+            self.remote.fetch(self.repository.path, wanted, options, lock, negotiate=options == ANCESTORS)
+        except GitError as error:
+            if "unadvertised object" not in str(error):
+                if "bad object" in str(error) or self._slot.path.name in str(error):
+                    self._slot.distrust()
+                raise
+            (self.repository.path / "shallow").unlink(missing_ok=True)  # Or the server assumes we have those files.
+            everything = [f"+refs/{kind}/*:refs/{kind}/*" for kind in ("heads", "tags")]
+            self.remote.fetch(self.repository.path, everything, WHOLE, lock, negotiate=False)
+            return False
+        return True
 
     def _absent(self, refs: Collection[Ref]) -> list[str]:
         return sorted({ref.id for ref in refs if not (self.repository.path / ARRIVED / ref.id).exists()})
@@ -58,7 +84,7 @@ class Mirror:
         path = self.repository.path
         if not (path / "HEAD").exists():
             create_repository(path, CONFIG + (SHA256 if len(example_id) == 64 else ""))
-        for pattern in ("*.lock", "shallow_*", f"{ARRIVED}/*.lock", "objects/pack/tmp_*", "objects/pack/*.keep"):
+        for pattern in ("*.lock", "shallow_*", "refs/**/*.lock", "objects/pack/tmp_*", "objects/pack/*.keep"):
             for leftover in path.glob(pattern):
                 leftover.unlink()
 

@@ -32,11 +32,14 @@ class GitReleases:
         return self._tags().versions(like)
 
     def trees(self, versions: Collection[str]) -> dict[str, Tree]:
+        snapshots = self.snapshots(versions)
+        return {version: ReleaseTree(snapshot, list(snapshots.values())) for version, snapshot in snapshots.items()}
+
+    def snapshots(self, versions: Collection[str]) -> dict[str, Snapshot]:
         refs = self._resolve(versions)
         mirror = Mirror(self._remote)
         mirror.fetch_commits(refs.values())
-        snapshots = {version: Snapshot(mirror, ref.commit) for version, ref in refs.items()}
-        return {version: ReleaseTree(snapshot, list(snapshots.values())) for version, snapshot in snapshots.items()}
+        return {version: Snapshot(mirror, ref.commit) for version, ref in refs.items()}
 
     def history(self, old: str, new: str) -> History:
         refs = self._resolve([old, new])

@@ -81,6 +81,8 @@ class Remote:
         url, settings = self.url, list(SETTINGS)
         environment = bare_environment() if policy.public_only else user_environment()
         environment["GIT_ALLOW_PROTOCOL"] = "file" if self.is_local else ":".join(NETWORK_SCHEMES)
+        # A fetch that misses an object may start another for it, and that one another, without end.
+        environment["GIT_NO_LAZY_FETCH"] = "1"
         if policy.public_only:
             url = self._destination()
             settings += [("http.followRedirects", "false"), *pinned(url, policy.addresses(url))]

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -21,12 +21,19 @@ Entries = dict[str, tuple[int, str]]
 
 
 class Repository:
-    def __init__(self, path: Path, environment: Mapping[str, str]) -> None:
+    def __init__(
+        self, path: Path, environment: Mapping[str, str], on_failure: Callable[[], None] = lambda: None
+    ) -> None:
         self.path = path
+        self._on_failure = on_failure
         self._environment = environment
 
     def run(self, *arguments: str, lines: Sequence[str] = ()) -> bytes:
-        return run_git(f"read {self.path}", ["-C", str(self.path), *arguments], self._environment, lines)
+        try:
+            return run_git(f"read {self.path}", ["-C", str(self.path), *arguments], self._environment, lines)
+        except GitError:
+            self._on_failure()
+            raise
 
     def entries(self, commit: str) -> Entries:
         entries = {}
@@ -57,6 +64,7 @@ class Repository:
                     check_size(name, size)
                     content = process.stdout.read(size)
                     if process.stdout.read(1) != b"\n":
+                        self._on_failure()
                         raise failure(f"read {name} from {self.path}", process.stderr.read())
                     yield object_id, content
             finally:
@@ -72,6 +80,7 @@ class Repository:
             for path in paths.pop(object_id):
                 yield path, File(content, entries[path][0])
         for names in paths.values():
+            self._on_failure()
             raise UnavailableError(f"cannot read {names[0]}: its content is not in {self.path}")
 
 

@@ -47,11 +47,7 @@ class Snapshot:
 
     def within_submodules(self, paths: Collection[str]) -> dict[str, list[str]]:
         """The submodules that hold any of the paths, each with those paths from its own root."""
-        inner = {
-            folder: [path[len(folder) + 1 :] for path in paths if path.startswith(f"{folder}/")]
-            for folder in self.links
-        }
-        return {folder: paths for folder, paths in inner.items() if paths}
+        return {folder: inner for folder in self.links if (inner := paths_from(folder, paths))}
 
     def listing(self) -> dict[str, str]:
         listing = {path: object_id for path, (_, object_id) in self.entries.items()}
@@ -70,7 +66,7 @@ class Snapshot:
         """None where .gitmodules does not name it: git too leaves such a folder empty."""
         with self._lock:
             if folder not in self._opened:
-                url = self._submodule_urls().get(folder)
+                url = self.submodule_url(folder)
                 self._opened[folder] = self._open(self.mirror.remote.submodule(url), folder) if url else None
             return self._opened[folder]
 
@@ -81,18 +77,27 @@ class Snapshot:
         mirror.fetch_commits([Ref(commit, commit)])
         return Snapshot(mirror, commit, self._depth + 1)
 
-    def _submodule_urls(self) -> dict[str, str]:
+    def submodule_commit(self, path: str) -> str | None:
+        for folder, (inner,) in self.within_submodules([path]).items():
+            submodule = self.submodule(folder)
+            return submodule.submodule_commit(inner) if submodule else None
+        return self.links.get(path)
+
+    def submodule_url(self, folder: str) -> str | None:
         if ".gitmodules" not in self.entries:
-            return {}
+            return None
         _, blob = self.entries[".gitmodules"]
         self.mirror.fetch_blobs([blob])
         output = self.mirror.repository.run("config", "--no-includes", "--blob", blob, "--list", "-z")
         settings = dict(record.partition("\n")[::2] for record in os.fsdecode(output).split("\0"))
-        return {
-            path.rstrip("/"): settings.get(key.removesuffix("path") + "url", "")
-            for key, path in settings.items()
-            if key.startswith("submodule.") and key.endswith(".path")
-        }
+        for key, value in settings.items():
+            if key.startswith("submodule.") and key.endswith(".path") and value.rstrip("/") == folder:
+                return settings.get(key.removesuffix("path") + "url")
+        return None
+
+
+def paths_from(folder: str, paths: Iterable[str]) -> list[str]:
+    return [path.removeprefix(f"{folder}/") for path in paths if path.startswith(f"{folder}/")]
 
 
 class ReleaseTree:

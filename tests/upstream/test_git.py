@@ -1,0 +1,211 @@
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from patchbot.errors import UnavailableError, UsageError
+from patchbot.settings import ReleaseSettings
+from patchbot.tree import EXECUTABLE, SYMLINK, File
+from patchbot.upstream import Access, default_cache, list_cache
+from tests.upstream.sources import Repository, contents, release, upstream
+
+
+def test_reads_only_files_that_are_there(project):
+    tree = release(git=project.url, tag="v{version}")
+    assert contents(tree, "main.c", "doc/read me.txt", "doc", "absent", "../main.c") == {
+        "main.c": b"one\n",
+        "doc/read me.txt": b"hello\n",
+    }
+    assert tree.paths("doc") == ["doc/read me.txt"]
+
+
+def test_listings_tell_which_files_changed(project):
+    old, new = (tree.listing() for tree in upstream(git=project.url).trees(["1.0", "2.0"]).values())
+    assert [path for path in old if old[path] != new[path]] == ["main.c"]
+
+
+def test_fetches_neither_unread_files_nor_earlier_commits(project):
+    project.commit({"main.c": os.urandom(500_000)})
+    project.commit({"main.c": b"three\n", "large": os.urandom(500_000)}, "v3.0")
+    assert contents(release("3.0", git=project.url), "main.c") == {"main.c": b"three\n"}
+    assert sum(entry.size for entry in list_cache(default_cache())) < 50_000
+
+
+def test_two_releases_cost_two_fetches_and_then_none(project):
+    for expected in (2, 0):
+        reports = []
+        access = Access(default_cache(), progress=lambda *report, reports=reports: reports.append(report))
+        trees = upstream(access, git=project.url).trees(["1.0", "2.0"])
+        assert [contents(tree, "main.c")["main.c"] for tree in trees.values()] == [b"one\n", b"two\n"]
+        assert reports == [(project.url, 0, None), (project.url, 0, 0)] * expected
+
+
+@pytest.mark.parametrize("filters", ["true", "false"])
+@pytest.mark.parametrize("version_2", [True, False])
+def test_old_servers(project, server, filters, version_2):
+    library = Repository(project.path.with_name("library"))
+    pinned = library.commit({"lib.c": b"pinned\n"})
+    library.commit({"lib.c": b"later\n"})
+    project.commit({"main.c": b"three\n"}, "v3.0", submodules={"lib": ("../library", pinned)})
+    for repository in (project, library):
+        repository.git("config", "uploadpack.allowFilter", filters)
+    server.speaks_version_2 = version_2
+    source = upstream(git=f"{server.url}/project")
+    assert contents(source.trees(["3.0"])["3.0"], "main.c", "lib/lib.c") == {
+        "main.c": b"three\n",
+        "lib/lib.c": b"pinned\n",
+    }
+    history = source.history("1.0", "3.0")
+    assert len(history.changes(history.commits(["main.c"]))) == 2
+
+
+def test_sha256_repository(tmp_path):
+    repository = Repository(tmp_path / "modern", "--object-format=sha256")
+    repository.commit({"a": b"a\n"}, "v1.0")
+    assert contents(release(git=repository.url), "a") == {"a": b"a\n"}
+
+
+def test_branch_commit_and_pre_release(project):
+    candidate = project.commit({"main.c": b"candidate\n"}, "v3.0-rc1")
+    project.commit({"main.c": b"tip\n"})
+    source = upstream(git=project.url, tag="v{version}")
+    trees = source.trees(["3.0rc1", "v3.0-rc1", candidate, "main"])
+    assert [contents(tree, "main.c")["main.c"] for tree in trees.values()] == [b"candidate\n"] * 3 + [b"tip\n"]
+    assert [source.is_release(name) for name in ("3.0rc1", candidate, "main")] == [True, False, False]
+    assert source.between("1.0", "main", ReleaseSettings()) == ["1.0", "2.0", "main"]
+
+
+def test_a_missing_tag_is_never_taken_for_a_branch(project):
+    project.git("branch", "3.0")
+    with pytest.raises(UsageError, match=r"heads/3\.0"):
+        release("3.0", git=project.url)
+    assert release("heads/3.0", git=project.url).paths()
+
+
+def test_a_moved_or_deleted_tag_is_noticed(project):
+    assert contents(release("2.0", git=project.url), "main.c") == {"main.c": b"two\n"}
+    project.commit({"main.c": b"again\n"}, "v2.0")
+    assert contents(release("2.0", git=project.url), "main.c") == {"main.c": b"again\n"}
+    project.git("tag", "-d", "v2.0")
+    with pytest.raises(UsageError, match=r"has no tag v2\.0; the nearest are v1\.0"):
+        release("2.0", git=project.url, tag="v{version}")
+
+
+def test_a_failed_fetch_is_not_a_missing_file(project):
+    tree = release(git=project.url)
+    shutil.rmtree(project.path)
+    with pytest.raises(UnavailableError, match="cannot fetch from file://"):
+        tree.read(["main.c"])
+    with pytest.raises(UnavailableError, match="cannot reach file://"):
+        release(git=project.url)
+
+
+@pytest.mark.parametrize("url", ["--upload-pack=false", "ext::false", "gopher://localhost/x", "/a\nb"])
+def test_unusable_urls(url):
+    with pytest.raises(UsageError, match="not a git URL"):
+        release(git=url)
+
+
+def test_a_version_is_never_an_option(project):
+    with pytest.raises(UsageError, match="no tag"):
+        release("--all", git=project.url)
+
+
+def test_export_is_the_exact_bytes(project, tmp_path):
+    (project.path / "link").symlink_to("./doc/")
+    project.commit({"run": b"$Id$ $Format:%H$\r\n", "café": b"\xff"})
+    (project.path / "run").chmod(0o755)
+    project.git("add", "run")
+    (project.path / ".gitattributes").write_text("run export-subst ident\nmain.c export-ignore eol=crlf\n")
+    project.git("add", ".gitattributes")
+    project.git("commit", "-qm", "Attributes")
+    tree = release("main", git=project.url)
+    tree.export(out := tmp_path / "out")
+    assert tree.read(["run", "link", "link/read me.txt"]) == {
+        "run": File(b"$Id$ $Format:%H$\r\n", EXECUTABLE),
+        "link": File(b"./doc/", SYMLINK),
+    }
+    assert [(out / name).read_bytes() for name in ("run", "main.c", "café")] == [
+        b"$Id$ $Format:%H$\r\n",
+        b"two\n",
+        b"\xff",
+    ]
+    assert os.access(out / "run", os.X_OK)
+    assert (out / "link" / "read me.txt").read_bytes() == b"hello\n"
+
+
+def test_the_users_git_settings_and_repository_change_nothing(project, tmp_path, monkeypatch):
+    hook = tmp_path / "hooks" / "reference-transaction"
+    hook.parent.mkdir()
+    hook.write_text("#!/bin/sh\nexit 1\n")
+    hook.chmod(0o755)
+    (tmp_path / "config").write_text(
+        f"[core]\nhooksPath={hook.parent}\nabbrev=5\n[diff]\nnoprefix=true\ncontext=9\nexternal=false\n"
+        "[color]\nui=always\n[log]\nshowSignature=true\n[protocol]\nversion=0\nallow=never\n"
+        "[safe]\nbareRepository=explicit\n[fetch]\nprune=true\npruneTags=true\nall=true\n"
+    )
+    project.git("config", f"url.{tmp_path}/elsewhere.insteadOf", project.url)
+    monkeypatch.chdir(project.path)
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "config"))
+    for name in ("GIT_DIR", "GIT_OBJECT_DIRECTORY", "GIT_NAMESPACE"):
+        monkeypatch.setenv(name, "elsewhere")
+    history = upstream(git=project.url).history("1.0", "2.0")
+    ((change,),) = history.changes(history.commits(["main.c"])).values()
+    assert (change.removed, change.added) == ((b"one\n",), (b"two\n",))
+
+
+def test_a_file_past_the_limit_is_refused(project, monkeypatch):
+    monkeypatch.setattr("patchbot.upstream.files.MAX_FILE_SIZE", 5)
+    with pytest.raises(UsageError, match=r"read me\.txt is larger than"):
+        release(git=project.url).read(["main.c", "doc/read me.txt"])
+
+
+def test_a_git_upstream_imports_nothing_slow(project):
+    script = (
+        "import sys; from tests.upstream.sources import *\n"
+        "release(git=sys.argv[1]).read(['main.c'])\n"
+        "print({'requests', 'zstandard', 'pypi_simple', 'unidiff', 'asyncio', 'git'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script, project.url], text=True) == "set()\n"
+
+
+class TestSubmodules:
+    @pytest.fixture
+    def nested(self, project, tmp_path):
+        inner, middle = Repository(tmp_path / "inner"), Repository(tmp_path / "middle")
+        pinned = inner.commit({"deep.c": b"pinned\n"})
+        inner.commit({"deep.c": b"later\n"})
+        commit = middle.commit({"lib.c": b"lib\n"}, submodules={"vendor/inner": ("../inner", pinned)})
+        project.commit({}, "v3.0", submodules={"third party/middle": (middle.url, commit)})
+        return release("3.0", git=project.url)
+
+    def test_are_read_at_their_pinned_commits(self, nested):
+        path = "third party/middle/vendor/inner/deep.c"
+        assert contents(nested, path, "third party/middle", "third party/middle/absent") == {path: b"pinned\n"}
+        assert path in nested.listing()
+
+    def test_are_listed_when_asked_for(self, nested):
+        assert nested.paths("third party/middle/vendor/inner") == ["third party/middle/vendor/inner/deep.c"]
+
+    def test_tell_their_commits(self, nested, project, tmp_path):
+        source = upstream(git=project.url)
+        pinned = subprocess.check_output(["git", "-C", tmp_path / "inner", "rev-parse", "HEAD~"], text=True).strip()
+        assert source.submodule_commit("3.0", "third party/middle/vendor/inner") == pinned
+        assert source.submodule_commit("3.0", "third party") is None
+
+    def test_are_exported(self, nested, tmp_path):
+        nested.export(tmp_path / "out")
+        assert (tmp_path / "out/third party/middle/vendor/inner/deep.c").read_bytes() == b"pinned\n"
+
+    def test_are_needed_only_for_paths_inside(self, nested, tmp_path):
+        shutil.rmtree(tmp_path / "middle")
+        assert nested.read(["main.c"])
+        assert nested.listing()
+        with pytest.raises(UnavailableError, match="middle"):
+            nested.read(["third party/middle/lib.c"])
+
+    def test_of_a_remote_upstream_cannot_be_local(self, nested, server):
+        with pytest.raises(UsageError, match="may not use this machine's files"):
+            release("3.0", git=f"{server.url}/project").read(["third party/middle/lib.c"])

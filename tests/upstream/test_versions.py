@@ -1,0 +1,143 @@
+from itertools import pairwise
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from patchbot.errors import UsageError
+from patchbot.settings import ReleaseSettings
+from patchbot.upstream import version_order
+from patchbot.upstream.git.remote import Ref
+from patchbot.upstream.git.tags import Tags
+from patchbot.upstream.templates import expand
+from patchbot.upstream.versions import later_releases
+from tests.upstream.sources import upstream
+
+
+def tags(names, template=None):
+    return Tags({f"tags/{name}": Ref(name, name) for name in names}, template, "https://example.org/curl.git")
+
+
+def newest(names, template, pin, **settings):
+    return [pin, *later_releases(tags(names.split(), template).versions(pin), pin, ReleaseSettings(**settings))][-1]
+
+
+@pytest.mark.parametrize(
+    "ascending",
+    [
+        "1.2 1.9 1.9.1 1.10 2 10.0",
+        "9.2 9.2p1 9.2p2 9.2p10 9.3p1 10.0p1",
+        "1.1.1-pre9 1.1.1 1.1.1a 1.1.1w 1.1.1z 1.1.1za 1.1.2",
+        "1.0.dev1 1.0a1 1.0-alpha.2 1.0b1 1.0-beta10 1.0pre1 1.0-rc 1.0rc1 1.0.0-RC2 1.0 1.0.post1 1.0.1",
+        "7.1.1-9 7.1.1-43 7.1.2-0",
+    ],
+)
+def test_order(ascending):
+    assert all(version_order(low) < version_order(high) for low, high in pairwise(ascending.split()))
+
+
+@pytest.mark.parametrize(
+    ("names", "template", "pin", "expected"),
+    [
+        ("v1.9 v1.10 v1.11-rc1 v1.11a1 v2.0.dev0 v2.0-beta v2.0-M1", "v{version}", "1.9", "1.10"),
+        ("V_9_2_P1 V_9_9_P2 V_10_0_P1 ABOUT_TO_ADD", "V_{version}", "9.2p1", "10.0p1"),
+        ("V_9_2_P1 V_10_0_P1", "V_{version}", "9_2_P1", "10_0_P1"),
+        ("V_9_2_P1 V_10_0_P1", None, "9.2p1", "10.0p1"),
+        ("curl-8_5_0 curl-8_10_1 tiny-curl-8_11_0", "curl-{version}", "8.5.0", "8.10.1"),
+        ("curl-8_5_0 curl-8_10_1 tiny-curl-8_5_0 tiny-curl-8_11_0", None, "8.5.0", "8.10.1"),
+        ("curl-8_5_0 curl-8_10_1", "curl-{version_underscores}", "8.5.0", "8.10.1"),
+        ("r1-2-3 r1-3-0", "r{major}-{minor}-{micro}", "1.2.3", "1.3.0"),
+        ("OpenSSL_1_1_1 OpenSSL_1_1_1a OpenSSL_1_1_1w", None, "1.1.1", "1.1.1w"),
+        ("1.0 v1.1 curl-1.2 docs-3.0", None, "1.0", "1.2"),
+        ("pcre2-10.40 pcre2-10.42", None, "10.40", "10.42"),
+        ("core/v1.0 core/v1.1 cli/v2.0", None, "1.0", "1.1"),
+        ("v1.0 v1.1 v20050101 v2019.04.01 v219 v1.1.20200101", "v{version}", "1.0", "1.1"),
+        ("v2023.04 v2024.01 v20240301 v3.0", "v{version}", "2023.04", "2024.01"),
+        ("20230101 20240301", None, "20230101", "20240301"),
+        ("2023c 2024a 2024b", None, "2023c", "2024b"),
+        ("v99 v100", None, "99", "100"),
+        ("v1.0 v1.1 v1.2-win32 v1.3-start", None, "1.0", "1.1"),
+        ("v1.0-jre v1.1-jre v1.2-android", None, "1.0-jre", "1.1-jre"),
+        ("v1.0.0 v2 v2.0 v2.0.0", None, "1.0.0", "2.0.0"),
+        ("v1.0 v2.0-rc1", None, "2.0-rc1", "2.0-rc1"),
+        ("v2.0-rc1 v2.0", None, "2.0rc1", "2.0"),
+    ],
+)
+def test_newest(names, template, pin, expected):
+    assert newest(names, template, pin) == expected
+    assert tags(names.split(), template).ref(expected, [pin])
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ({"range": "2.x"}, "2.10.1"),
+        ({"range": "2.1"}, "2.1.5"),
+        ({"range": "2.1.*"}, "2.1.5"),
+        ({"range": "<3"}, "2.10.1"),
+        ({"range": ">=2, <2.10"}, "2.1.5"),
+        ({"range": "<=3.x"}, "3.0"),
+        ({"range": "1.x"}, "2.1"),
+        ({"ignore": ("20.*", "3.0")}, "2.10.1"),
+    ],
+)
+def test_range_and_ignore(settings, expected):
+    assert newest("1.9 2.1 2.1.5 2.10.1 3.0 20.0", None, "2.1", **settings) == expected
+
+
+def test_a_range_that_is_not_understood():
+    with pytest.raises(UsageError, match=r"releases\.range 'latest'"):
+        newest("1.0", None, "1.0", range="latest")
+
+
+@pytest.mark.parametrize(
+    ("names", "template", "version"),
+    [
+        ("v1.2.3 V_1_2_3 R1_2_3 curl1.2.3", None, "2.3"),
+        ("v1.01", None, "1.1"),
+        ("v1.2", "v{major}.{minor}", "1.2.3"),
+        ("1.2", "core-{version}", "1.2"),
+    ],
+)
+def test_a_tag_of_another_version_is_not_taken(names, template, version):
+    assert tags(names.split(), template).ref(version, []) is None
+
+
+def test_rival_tags_are_refused_unless_another_version_decides():
+    rivals = tags(["core-1.0", "cli-1.0", "core-2.0"])
+    with pytest.raises(UsageError, match=r"cli-1\.0 or core-1\.0"):
+        rivals.ref("1.0", [])
+    assert rivals.ref("1.0", ["2.0"]).id == "core-1.0"
+
+
+def test_templates():
+    template = "{major}.{minor}/{version}/{version_underscores}/{version_dashes}/{micro}"
+    assert expand(template, "8.5.1") == "8.5/8.5.1/8_5_1/8-5-1/1"
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({}, "needs one of"),
+        ({"git": "/x", "tag": "v{verison}"}, "holds {verison}"),
+        ({"git": "/x", "tag": "v1.0"}, "must hold {version}"),
+        ({"pypi": "a", "crate": "a"}, "both pypi and crate"),
+        ({"git": "/x", "key": "key.asc"}, "only the signatures of archives"),
+        ({"archive": "file:///{version}", "signature": "file:///{version}.asc"}, "no key"),
+    ],
+)
+def test_wrong_settings(settings, message):
+    with pytest.raises(UsageError, match=message):
+        upstream(**settings)
+
+
+NAMES = st.text("0129._-+/vVpPrcaéİ²٣ (", min_size=1, max_size=10)
+
+
+@given(st.lists(NAMES), NAMES, st.sampled_from([None, "v{version}", "{major}_{minor}"]), st.none() | NAMES)
+def test_any_tags_give_later_releases_or_a_clear_error(names, pin, template, allowed):
+    try:
+        later = later_releases(tags([*names, f"v{pin}"], template).versions(pin), pin, ReleaseSettings(allowed))
+    except UsageError:
+        return
+    assert all(version_order(version) > version_order(pin) for version in later)
