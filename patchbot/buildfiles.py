@@ -43,10 +43,12 @@ def find_pin(
     tree: Tree, files: Sequence[str], entry: SeriesSettings, *, alone: bool
 ) -> tuple[SeriesSettings, list[str]]:
     """The entry with what the build tells, and notes. It guesses only where one version stands out."""
-    texts = list(_build_files(tree, files, entry.path, alone))
+    texts = list(_build_files(tree, files, entry.path))
     pins = [pin for text in texts for pin in _pins(tree, text, texts)]
     named = [pin for pin in pins if entry.name and entry.name.lower() in f"{pin.name} {pin.upstream}".lower()]
-    likely = named or [pin for pin in pins if pin.upstream] or [pin for pin in pins if not _package(pin)]
+    # Where there are other folders, a version at the top may as well be theirs.
+    own = [pin for pin in pins if alone or "/" in pin.location.file]
+    likely = named or [pin for pin in own if pin.upstream] or [pin for pin in own if not _package(pin)]
     if len(likely) != 1:
         seen = ", ".join(f"{pin.name or pin.value} in {pin.location.file}" for pin in likely or pins)
         doubt = f"it could be {seen}" if seen else "no build file names it"
@@ -67,9 +69,9 @@ def find_pin(
     return structs.replace(entry, name=name, version=pin.location, checksum=checksum, upstream=pin.upstream), notes
 
 
-def _build_files(tree: Tree, files: Sequence[str], folder: str, alone: bool) -> Iterator[Text]:
-    """Those beside the folder; others where they mention it, or are at the top and there is no other folder."""
-    beside = {posixpath.dirname(folder), folder.rstrip(".")}
+def _build_files(tree: Tree, files: Sequence[str], folder: str) -> Iterator[Text]:
+    """Those at the top, in or beside the folder, and those that mention it."""
+    beside = {"", posixpath.dirname(folder), folder}
     for path in files:
         home, name = posixpath.split(path)
         try:
@@ -78,7 +80,7 @@ def _build_files(tree: Tree, files: Sequence[str], folder: str, alone: bool) -> 
             )
         except UsageError:
             continue
-        if text and text.path == path and (home in beside or folder in text.content or (alone and not home)):
+        if text and text.path == path and (home in beside or folder in text.content):
             yield text
 
 

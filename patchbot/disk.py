@@ -25,7 +25,9 @@ from patchbot.upstream import folder_tree
 def snapshot(root: Path) -> Iterator[Tree]:
     """The folder's files, each as it is first read. No `write` runs meanwhile; the tree stays usable afterwards."""
     with _locked(root, fcntl.LOCK_SH):
-        yield Overlay(folder_tree(root), {change.path: change.before for change in _made(root, _interrupted(root))})
+        changes = _interrupted(root)
+        staged = dict.fromkeys(str(_staging(Path(change.path))) for change in changes)
+        yield Overlay(folder_tree(root), staged | {change.path: change.before for change in _made(root, changes)})
 
 
 def write(root: Path, plan: Plan, relied_on: Mapping[str, bytes | None] = {}) -> str | None:

@@ -40,7 +40,10 @@ def locate(tree: Tree, location: Location, kind: Kind) -> Located:
     value = matches[0][1]
     if not re.fullmatch(SHAPES[kind], value):
         raise UsageError(f"{location.file}, line {hits[0][0].number}: `{value}` is no {kind}")
-    starts = (line.start + match.start(1) - trimmed.rfind("\n", 0, match.start(1)) - 1 for line, match in hits)
+    found = {
+        match.start(group) for match in matches for group in range(1, len(match.groups()) + 1) if match[group] == value
+    }
+    starts = (lines[trimmed.count("\n", 0, at)].start + at - trimmed.rfind("\n", 0, at) - 1 for at in found)
     return Located(text, value, tuple(starts))
 
 
@@ -63,7 +66,7 @@ def _as_regex(pattern: str, kind: Kind) -> str:
     for name, shape in SHAPES.items():
         placeholder = re.escape(f"{{{name}}}")
         if name == kind:
-            regex = regex.replace(placeholder, f"({shape})", 1).replace(placeholder, r"(?:\1)")
+            regex = regex.replace(placeholder, f"({shape})", 1).replace(placeholder, r"(\1)")
         else:
             regex = regex.replace(placeholder, shape)
     start = "^" if pattern.startswith("^") else r"(?<!\w)" if re.match(r"[\w{]", pattern) else ""

@@ -49,6 +49,11 @@ def record_path(name: str) -> str:
     return f"{FOLDER}/{quote(name, safe='', errors='surrogateescape')}.json"
 
 
+def stray_records(tree: Tree, names: Collection[str]) -> list[str]:
+    """The records of series that are not among `names`."""
+    return sorted({path for path in tree.paths(FOLDER) if path.endswith(".json")} - set(map(record_path, names)))
+
+
 def find_record(tree: Tree, series: Series, stray: Collection[str]) -> str | None:
     """The series' own record, or else one of the `stray` ones that names its patches: it has been renamed."""
     if read_file(tree, own := record_path(series.name)) is not None:

@@ -1,6 +1,7 @@
 """The edits of a bump that no recipe makes: to patchbot.yaml, and to the files that its settings point at."""
 
 import re
+from collections.abc import Iterator
 
 from patchbot.config import settings_in
 from patchbot.download import Downloads
@@ -13,6 +14,9 @@ from patchbot.settings import SETTINGS_FILE, Location
 from patchbot.tracking import Tracked
 from patchbot.tree import Tree, follow_links
 from patchbot.yamlfile import parse_yaml
+
+COMMENT = re.compile(r"(?:^|\s)#")
+FETCHED = re.compile(r"://\S+|\bgit\s.*")
 
 
 def settings_edit(tree: Tree, tracked: Tracked, to: str, rewrite: Rewrite) -> dict[str, bytes]:
@@ -65,12 +69,15 @@ def location_edits(tree: Tree, tracked: Tracked, to: str, digest: str | None) ->
     return files
 
 
-def leftover_mentions(files: dict[str, bytes], pin: str) -> list[str]:
-    """What a person should look at: the build may take the old version from one of these lines."""
-    mention = re.compile(rf"(?<![0-9.]){re.escape(pin)}(?!\.?[0-9])")
-    return [
-        f"{path} still mentions {pin} on line {line.number}."
-        for path, content in files.items()
-        for line in as_text(path, content).lines()
-        if mention.search(line.text) and not line.text.lstrip().startswith("#")
-    ]
+def leftover_mentions(files: dict[str, bytes], pin: str) -> Iterator[str]:
+    """The lines that a person should look at. Refuses where the build would go on fetching the old release."""
+    mention = re.compile(rf"(?<![0-9])(?<![0-9]\.){re.escape(pin)}(?!\.?[0-9])")
+    for path, content in files.items():
+        for line in as_text(path, content).lines():
+            code = COMMENT.split(line.text, maxsplit=1)[0]
+            if any(mention.search(fetched) for fetched in FETCHED.findall(code)):
+                raise UsageError(
+                    f"{path}, line {line.number} would still fetch {pin}. Let it use the version that `pattern` finds."
+                )
+            if mention.search(code):
+                yield f"{path} still mentions {pin} on line {line.number}."

@@ -8,7 +8,7 @@ from patchbot.download import Download, Downloads
 from patchbot.errors import UsageError
 from patchbot.overlay import Overlay, contents
 from patchbot.plan import Edit, Plan, Step
-from patchbot.recipes.protocol import Bump, Rewrite
+from patchbot.recipes.protocol import Bump, ReportOnlyError, Rewrite
 from patchbot.render import commits
 from patchbot.report import PatchReport, Report, Status
 from patchbot.tracking import Tracked
@@ -31,9 +31,12 @@ def plan_for(tracked: Tracked, report: Report, downloads: Downloads, context: Co
             return Rewrite({})
         return tracked.recipe.rewrite(Bump(report.to, refreshed, dropped, noted, context.author, context.now))
 
-    first = rewrite(mechanical, ())
-    second = rewrite(mechanical, dropped) if dropped else first
-    last = rewrite(refreshed, dropped) if merged else second
+    try:
+        first = rewrite(mechanical, ())
+        second = rewrite(mechanical, dropped) if dropped else first
+        last = rewrite(refreshed, dropped) if merged else second
+    except ReportOnlyError as error:
+        return Plan(todo=(str(error),))
     if tracked.series.upstream.key and report.to != pin:
         noted.release_download(report.to)  # Checks its signature, even where no checksum is written.
     spared = _spared(tracked, first, second)
@@ -65,6 +68,13 @@ class _NotedDownloads:
     def release_download(self, version: str) -> Download | None:
         download = self._used[version] = self._downloads.release_download(version)
         return download
+
+    def sdist_download(self, project: str, version: str) -> Download:
+        download = self._used[f"{project} {version}"] = self._downloads.sdist_download(project, version)
+        return download
+
+    def submodule_commit(self, version: str, path: str) -> str | None:
+        return self._downloads.submodule_commit(version, path)
 
     def download(self, url: str) -> Download:
         download = self._used[url] = self._downloads.download(url)

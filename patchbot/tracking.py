@@ -46,7 +46,7 @@ def track(tree: Tree, settings: Settings, names: Collection[str] = ()) -> list[T
     # All are read even so: a series must not change what it shares with one that was not asked for.
     found = [(entry, item) for entry in settings.series for item in _read(tree, entry)]
     _refuse_unknown(names, {name for entry, item in found for name in (entry.name, item.name)})
-    stray = sorted(set(tree.paths(pending.FOLDER)) - {pending.record_path(item.name) for _, item in found})
+    stray = pending.stray_records(tree, [item.name for _, item in found])
     shared = _shared([item for _, item in found if isinstance(item, Tracked)])
     return [
         item

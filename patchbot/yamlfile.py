@@ -111,6 +111,8 @@ def parse_yaml(text: Text) -> YamlFile:
     except yaml.reader.ReaderError as error:
         line = f", line {text.line_number(error.position)}"
         raise UsageError(f"{text.path}{line}: a control character, or not UTF-8. Save the file as UTF-8.") from None
+    except (ValueError, OverflowError) as error:  # PyYAML lets these out for an escape or number past its range.
+        raise UsageError(f"{text.path}: not valid YAML: {error}") from None
     if root is None:
         raise UsageError(f"{text.path} is empty. `patchbot init --force` writes it anew.")
     return YamlFile(text, root)

@@ -18,7 +18,7 @@ SYSTEMS = {
     "easybuild": r"\.eb$",
     "rpm": r"\.spec$",
     "debian": r"(^|/)(debian|changelog)(/|$)",
-    "pkgsrc": r"(^|/)(Makefile|distinfo)$",
+    "pkgsrc": r"(^|/)(distinfo|DESCR|patch-.*)$|\A.*Makefile\Z",
     "folder": r"",
 }
 """In the order in which they are asked, each with what some file's path must match for it to be worth importing."""

@@ -31,8 +31,9 @@ COLOURS = {
 DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 UNWRAPPED = 100_000
 NARROWEST_TABLE = 72
-CODE_SHOWN, EVIDENCE_SHOWN = 4, 3
-"""Without --verbose: for how many hunks of a series, and how many lines of each kind."""
+FEW_HUNKS = 6
+"""With more failed hunks than this in a series, only each patch's first shows its code."""
+EVIDENCE_SHOWN = 3
 
 
 def open_console() -> Console:
@@ -51,13 +52,14 @@ def show_report(console: Console, report: Report, *, verbose: bool = False) -> N
         show(console, Text(f"Warning: {wording.APPLIES_ANYWAY}: {names}", "bold red"))
     show_patches(console, report.patches)
     conflicts = [
-        hunk for patch in report.pending if patch.status is Status.CONFLICT for hunk in patch.hunks if hunk.conflict
+        [hunk for hunk in patch.hunks if hunk.conflict] for patch in report.pending if patch.status is Status.CONFLICT
     ]
-    with_code = conflicts if verbose else conflicts[:CODE_SHOWN]
+    total = sum(map(len, conflicts))
+    with_code = [hunk for hunks in conflicts for hunk in (hunks if verbose or total <= FEW_HUNKS else hunks[:1])]
     for patch in report.patches:
         if details := list(_details(patch, with_code, console.width, verbose)):
             paragraph(console, [Text(one_line(patch.patch.name), "bold"), *map(_indented, details)])
-    if hidden := len(conflicts) - len(with_code):
+    if hidden := total - len(with_code):
         paragraph(console, [Text(f"--verbose shows the code of {counted(hidden, 'more hunk')}.", "dim")])
     paragraph(console, list(_verification(report.verification)))
     paragraph(console, [Text(f"Note: {one_line(note)}") for note in report.notes])
@@ -65,7 +67,7 @@ def show_report(console: Console, report: Report, *, verbose: bool = False) -> N
 
 def show_patches(console: Console, patches: Sequence[PatchReport]) -> None:
     if patches:
-        paragraph(console, [_table(patches) if console.width >= NARROWEST_TABLE else _list(patches)])
+        paragraph(console, [_table(patches, console.width) if console.width >= NARROWEST_TABLE else _list(patches)])
 
 
 def show_plan(console: Console, plan: Plan, *, written: bool) -> None:
@@ -102,7 +104,7 @@ def _diff(edit: Edit) -> Iterator[str]:
             yield "\\ No newline at end of file"
 
 
-def _table(patches: Iterable[PatchReport]) -> Table:
+def _table(patches: Iterable[PatchReport], width: int) -> Table:
     table = Table(box=None, pad_edge=False, header_style="dim")
     table.add_column("Patch", overflow="fold")
     table.add_column("Status", no_wrap=True)
@@ -110,7 +112,9 @@ def _table(patches: Iterable[PatchReport]) -> Table:
     table.add_column("Fuzz", justify="right", no_wrap=True)
     table.add_column("Reason", overflow="fold")
     for patch in patches:
-        table.add_row(Text(one_line(patch.patch.name)), _status(patch), *_drift(patch), Text(one_line(patch.reason)))
+        said_by_columns = patch.status in (Status.CLEAN, Status.OFFSET) and width < UNWRAPPED
+        reason = Text("" if said_by_columns else one_line(patch.reason))
+        table.add_row(Text(one_line(patch.patch.name)), _status(patch), *_drift(patch), reason)
     return table
 
 
@@ -136,9 +140,10 @@ def _drift(patch: PatchReport) -> tuple[str, str]:
 def _details(
     patch: PatchReport, with_code: Sequence[HunkReport], width: int, verbose: bool
 ) -> Iterator[RenderableType]:
-    if patch.cves and (patch.dropped or patch.status is Status.SUPERSEDED):
-        yield Text(f"names {', '.join(patch.cves)}", "yellow")
-    yield from map(Text, wording.evidence_lines(patch.evidence, sys.maxsize if verbose else EVIDENCE_SHOWN))
+    if verbose or patch.dropped or patch.status is Status.SUPERSEDED:
+        if patch.cves:
+            yield Text(f"names {', '.join(patch.cves)}", "yellow")
+        yield from map(Text, wording.evidence_lines(patch.evidence, sys.maxsize if verbose else EVIDENCE_SHOWN))
     if verbose:
         listed = patch.hunks
     elif patch.pending and patch.status is Status.CONFLICT:
@@ -158,10 +163,16 @@ def _details(
 
 
 def _numbers(hunks: Iterable[HunkReport]) -> str:
-    by_file: dict[str, list[str]] = {}
+    """Such as "a.c #1-3, #5; b.c #1"."""
+    runs: dict[str, list[range]] = {}
     for hunk in hunks:
-        by_file.setdefault(hunk.file, []).append(f"#{hunk.number}")
-    return "; ".join(f"{one_line(file)} {', '.join(numbers)}" for file, numbers in by_file.items())
+        own = runs.setdefault(hunk.file, [])
+        start = own.pop().start if own and own[-1].stop == hunk.number else hunk.number
+        own.append(range(start, hunk.number + 1))
+    return "; ".join(
+        f"{one_line(file)} " + ", ".join(f"#{run[0]}-{run[-1]}" if len(run) > 1 else f"#{run[0]}" for run in own)
+        for file, own in runs.items()
+    )
 
 
 def _fate(hunk: HunkReport) -> str:

@@ -1,0 +1,145 @@
+"""Versions and checksums that live in the build's own files, and how `init` finds them."""
+
+import hashlib
+import shutil
+
+import pytest
+import yaml
+
+from patchbot.github import workflow
+from tests.cli.packaging import MOVES, entry, settings
+
+
+def pinned_in(small, content, pattern):
+    return small.write({"build": content} | settings(entry(version=f"{{file: build, pattern: '{pattern}'}}")))
+
+
+@pytest.mark.parametrize(
+    ("content", "pattern"),
+    [
+        ("FROM debian:12\nARG VERSION=1.9\n", "ARG VERSION={version}"),
+        ("GO_VERSION=1.22\nVERSION=1.9\n", "VERSION={version}"),
+        ("\ufeffV  :=  1.9 \r\nX = 2\r\n", r"^V\s*:=\s*(\S+)$"),
+        ("ARG V=1.9\nFROM build\nARG V=1.9", "ARG V={version}"),
+        ("get demo/1.9/demo-1.9.tar.gz\n", "demo/{version}/demo-{version}.tar.gz"),
+    ],
+)
+def test_the_version_moves_where_the_build_has_it(small, content, pattern):
+    assert pinned_in(small, content, pattern).run("refresh").status == 0
+    assert small.read("build") == content.replace("1.9", "1.10")
+
+
+@pytest.mark.parametrize(
+    ("content", "pattern", "message"),
+    [
+        ("A=1.9\n", "B={version}", "build has no version that matches `B={version}`"),
+        ("A_V=1.9\nB_V=1.9\n", "V=(.*)", "matches on lines 1, 2"),
+        ("V=$OTHER\n", "V=(.*)", "build, line 1: `$OTHER` is no version"),
+        ("V=1.9\ncurl -O https://example.org/demo-1.9.tgz\n", "V={version}", "line 2 would still fetch 1.9"),
+        ("V=1.9\n", "V=.*", "needs {version}, or a group"),
+        ("V=1.9\n", "V=(", "is no regular expression"),
+    ],
+)
+def test_nothing_is_dropped_unless_the_version_can_move(small, content, pattern, message):
+    before = pinned_in(small, content, pattern).files()
+    ran = small.run("refresh")
+    assert (ran.status, small.files()) == (2, before)
+    assert message in ran.err
+
+
+def test_another_mention_of_the_old_version_is_pointed_out(small):
+    ran = pinned_in(small, "V=1.9\ncd demo-1.9\nneeds 1.9.5 or 11.9\n", "V={version}").run("refresh", "--json")
+    assert ran.series[0]["todo"] == ["build still mentions 1.9 on line 2."]
+
+
+@pytest.fixture
+def dockerfile(small, tmp_path):
+    """The Dockerfile for each release, whose archive is on disk."""
+
+    def text(version):
+        archive = tmp_path / f"demo-{version}.tar.gz"
+        shutil.make_archive(tmp_path / f"demo-{version}", "gztar", small / "up", version)
+        return (
+            f"FROM debian@sha256:{'0' * 64}\nARG GO_VERSION=1.22.1\nARG DEMO_VERSION={version}\n"
+            f"ARG DEMO_SHA256={hashlib.sha256(archive.read_bytes()).hexdigest()}\n"
+            f"RUN curl -O {tmp_path.as_uri()}/demo-${{DEMO_VERSION}}.tar.gz\nCOPY patches /patches\n"
+        )
+
+    (small / "patchbot.yaml").unlink()
+    texts = {version: text(version) for version in ("1.9", "1.10")}
+    small.write({"Dockerfile": texts["1.9"]})
+    return texts
+
+
+def test_from_init_to_a_dockerfile_with_the_new_version_and_checksum(small, dockerfile):
+    assert "the version is 1.9, in Dockerfile" in small.run("init").out
+    ran = small.run("refresh", "--to", "1.10", "--json")
+    assert (ran.status, ran.series[0]["name"], small.read("Dockerfile")) == (0, "demo", dockerfile["1.10"])
+    (todo,) = ran.series[0]["todo"]
+    assert todo.startswith("demo-1.10.tar.gz was not verified")
+
+
+def test_a_checksum_of_something_else_is_not_overwritten(small, dockerfile):
+    small.run("init")
+    small.write({"Dockerfile": dockerfile["1.10"].replace("VERSION=1.10", "VERSION=1.9")})
+    ran = small.run("refresh", "--to", "1.10")
+    assert ran.status == 2
+    assert "The checksum in Dockerfile is not that of demo-1.9.tar.gz" in ran.err
+
+
+@pytest.mark.parametrize(
+    ("files", "name", "pattern", "upstream"),
+    [
+        (
+            {"Makefile": "NAME = zed\nVERSION ?= 2.0.1\nURL = https://example.org/$(NAME)-$(VERSION).tar.xz\n"},
+            "zed",
+            "VERSION ?= {version}",
+            {"archive": "https://example.org/zed-{version}.tar.xz"},
+        ),
+        (
+            {"build.sh": 'TAG="${TAG:-v2.0.1}"\r\ngit clone --branch "$TAG" https://example.org/zed.git\r\n'},
+            "zed",
+            'TAG="${TAG:-v{version}',
+            {"git": "https://example.org/zed.git", "tag": "v{version}"},
+        ),
+        (
+            {"ci/get.sh": "wget https://example.org/zed-2.0.1.zip\ncat patches/* | patch -p1\n"},
+            "zed",
+            "https://example.org/zed-{version}.zip",
+            {"archive": "https://example.org/zed-{version}.zip"},
+        ),
+        ({"VERSION": "2.0.1\n"}, "project", "^{version}$", None),
+    ],
+)
+def test_init_finds_the_version(empty, files, name, pattern, upstream):
+    assert empty.write(files | {"patches/a.patch": MOVES}).run("init").status == 0
+    (found,) = yaml.safe_load(empty.read("patchbot.yaml"))["series"]
+    assert (found["name"], found["version"]) == (name, {"file": next(iter(files)), "pattern": pattern})
+    assert found.get("upstream") == upstream
+
+
+def test_init_does_not_guess_between_versions(empty):
+    ran = empty.write({"Dockerfile": "ARG A_VERSION=1.0\nARG B_VERSION=2.0\n", "patches/a.patch": MOVES}).run("init")
+    assert "it could be A_VERSION in Dockerfile, B_VERSION in Dockerfile" in ran.out
+    assert "need a `version`" in empty.run("check").err
+
+
+def test_init_tells_folders_apart_by_name(empty):
+    patches = {"patches/curl/a.patch": MOVES, "patches/zlib/series": "a\n", "patches/zlib/a": MOVES}
+    empty.write(patches | {"Dockerfile": "ARG CURL_VERSION=8.5.0\nARG ZLIB_VERSION=1.3\nCOPY patches /p\n"}).run("init")
+    found = yaml.safe_load(empty.read("patchbot.yaml"))["series"]
+    assert [(one["name"], one["version"]["pattern"]) for one in found] == [
+        ("curl", "ARG CURL_VERSION={version}"),
+        ("zlib", "ARG ZLIB_VERSION={version}"),
+    ]
+
+
+def test_init_keeps_existing_settings_and_writes_the_workflow_when_asked(small):
+    before = small.files()
+    assert (small.run("init").status, small.files()) == (2, before)
+    assert small.run("init", "--workflow").status == 0
+    assert small.files() == before | {workflow.PATH: workflow.TEXT.encode()}
+
+
+def test_init_with_nothing_to_find(empty):
+    assert (empty.write({"README": "Hello\n"}).run("init").status, list(empty.files())) == (2, ["README"])
