@@ -8,9 +8,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from patchbot.app.jobs import Repository
+from patchbot.app.jobs import MEGABYTE, Repository
 
-MEGABYTE = 2**20
 SIZE_FILE = "size"
 
 

@@ -31,8 +31,9 @@ def take_inventory(store: Store, identity: Identity) -> None:
 
 def redeliver(store: Store, identity: Identity) -> None:
     """GitHub never repeats a failed delivery unasked."""
-    last = store.client.list_workflows(workflow_id_prefix="redeliver-", status="SUCCESS", sort_desc=True, limit=1)
-    since = (last[0].created_at or 0) / 1000 - REDELIVERY_OVERLAP if last else time.time() - REDELIVERY_WINDOW
+    earlier = store.client.list_workflows(workflow_id_prefix="redeliver-", status="SUCCESS", load_input=False)
+    last = max((chore.created_at or 0 for chore in earlier if chore.output), default=0) / 1000
+    since = max(last - REDELIVERY_OVERLAP, time.time() - REDELIVERY_WINDOW)
     for delivery, attempt in reversed(identity.failed_deliveries(since).items()):
         with store.transaction() as records:
             accepted = records.has_accepted(delivery)
@@ -61,6 +62,19 @@ SCHEDULE: dict[str, tuple[Callable[[Store, Identity], None], int]] = {
     "redeliver": (redeliver, 24),
     "forget": (forget_the_past, 1),
 }
+
+
+def do(chore: str, store: Store, identity: Identity, retry_seconds: int) -> bool:
+    try:
+        SCHEDULE[chore][0](store, identity)
+    except PatchbotError as error:
+        logger.warning("%s failed: %s", chore, error)
+        delay = 10 * retry_seconds
+        with store.transaction() as records:
+            # Failures at about the same time share one retry, so that retries do not pile up in a long outage.
+            records.enqueue_chore(chore, once=f"retry-{int(time.time()) // delay}", delay=delay)
+        return False
+    return True
 
 
 def current_periods(sweep_seconds: int) -> dict[str, str]:

@@ -7,8 +7,8 @@ from patchbot.app.jobs import Ask, Check, Job, Repository, Run, Task, Watch
 from patchbot.app.payloads import Payload
 from patchbot.app.store import Records
 from patchbot.github.choices import has_new_ticks, is_command
+from patchbot.github.connection import BRANCH_PREFIX
 
-BOT_BRANCHES = "patchbot/"
 MOST_COMMITS_LISTED = 2048
 
 
@@ -54,7 +54,7 @@ def on_push(push: Payload, watch: Watch | None) -> Iterator[Task]:
     branch = push.ref.removeprefix("refs/heads/")
     if branch == push.ref or push.deleted or not push.repository:
         return
-    if branch.startswith(BOT_BRANCHES):
+    if branch.startswith(BRANCH_PREFIX):
         if person(push):
             yield Run()
     elif watch is None or (branch in (*watch.bases, push.repository.default_branch) and may_touch(push, watch)):
@@ -70,14 +70,14 @@ def may_touch(push: Payload, watch: Watch) -> bool:
 def on_pull_request(payload: Payload, watch: Watch | None) -> Iterator[Task]:
     if not (pull := payload.pull_request):
         return
-    if not pull.head.ref.startswith(BOT_BRANCHES):
-        has_settings = watch is None or watch.bases
-        if has_settings and (payload.action in ("opened", "reopened", "synchronize") or "base" in payload.changes):
-            yield Check(pull.number)
-    elif user := person(payload):
-        ticked = payload.action == "edited" and has_new_ticks(pull.body or "")
-        if ticked or payload.action in ("closed", "reopened"):
+    if pull.head.ref.startswith(BRANCH_PREFIX):
+        if not (user := person(payload)):
+            return
+        if payload.action in ("closed", "reopened") or (payload.action == "edited" and has_new_ticks(pull.body or "")):
             yield Ask(user)
+    has_settings = watch is None or watch.bases
+    if has_settings and (payload.action in ("opened", "reopened", "synchronize") or "base" in payload.changes):
+        yield Check(pull.number)
 
 
 def on_comment(payload: Payload, _: Watch | None) -> Iterator[Task]:

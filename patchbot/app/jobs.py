@@ -10,6 +10,8 @@ from msgspec import Struct
 
 from patchbot.app.settings import Endpoints
 
+MEGABYTE = 2**20
+
 
 class Repository(Struct, frozen=True):
     id: int

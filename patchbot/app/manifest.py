@@ -18,6 +18,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.routing import Route
 
+from patchbot.app.events import HANDLERS
 from patchbot.app.identity import connected
 from patchbot.app.settings import Endpoints
 from patchbot.errors import PatchbotError, UnavailableError, UsageError
@@ -25,8 +26,6 @@ from patchbot.errors import PatchbotError, UnavailableError, UsageError
 PERMISSIONS = {"metadata": "read"} | dict.fromkeys(
     ("checks", "contents", "issues", "pull_requests", "statuses"), "write"
 )
-# Events about installations come unasked, and so do requests to rerun a check.
-SUBSCRIPTIONS = ("issue_comment", "pull_request", "push", "release", "repository")
 KEY_FILE, SETTINGS_FILE = "patchbot-app.pem", "patchbot-app.env"
 
 FORM = """<!doctype html><meta charset="utf-8"><title>patchbot</title>
@@ -106,7 +105,7 @@ def form(registration: Registration, redirect: str, state: str) -> str:
         "redirect_url": redirect,
         "public": registration.public,
         "default_permissions": PERMISSIONS,
-        "default_events": SUBSCRIPTIONS,
+        "default_events": sorted(HANDLERS),  # Those about installations come unasked.
     }
     owner = f"/organizations/{quote(registration.organization, safe='')}" if registration.organization else ""
     action = f"{registration.github.server}{owner}/settings/apps/new?state={state}"

@@ -15,8 +15,8 @@ import msgspec
 import psutil
 from msgspec import Struct
 
-from patchbot.app.cache import MEGABYTE, folder_size
-from patchbot.app.jobs import NeedToken, Order, Result, Token
+from patchbot.app.cache import folder_size
+from patchbot.app.jobs import MEGABYTE, NeedToken, Order, Result, Token
 from patchbot.app.lease import Lease
 
 JOB_COMMAND = (sys.executable, "-P", "-m", "patchbot.app.process")
@@ -72,6 +72,7 @@ class Sandbox(Struct, frozen=True):
     def started(self, order: Order) -> Iterator[tuple[psutil.Process, Connection, Callable[[], object]]]:
         environment = {name: value for name, value in os.environ.items() if name in INHERITED}
         environment |= {"HOME": order.scratch, "TMPDIR": order.scratch, "LC_ALL": "C.UTF-8"}
+        environment["GITHUB_SERVER_URL"] = order.github.server
         warden_command = [*WARDEN_COMMAND, str(self.lease.patience)]
         ours, theirs = Pipe()
         with (

@@ -21,8 +21,14 @@ JOBS, CHORES = "jobs", "chores"
 """Each names a queue and the workflow that it runs."""
 
 
-def options_for(queue: str) -> EnqueueOptions:
-    return EnqueueOptions(queue_name=queue, workflow_name=queue, app_version=APPLICATION_VERSION)
+def options_for(queue: str, partition: str, delay: int) -> EnqueueOptions:
+    """A partition runs one workflow at a time."""
+    options = EnqueueOptions(
+        queue_name=queue, workflow_name=queue, queue_partition_key=partition, app_version=APPLICATION_VERSION
+    )
+    if delay:
+        options["delay_seconds"] = delay
+    return options
 
 
 class Store:
@@ -130,17 +136,13 @@ class Records:
         statement = "INSERT INTO patchbot_waiting VALUES (:job, :id, :attempt, :due) ON CONFLICT DO NOTHING"
         due = int(time.time()) + delay
         if self.sql(statement, job=as_json(job), id=job.repository, attempt=job.attempt, due=due).rowcount:
-            options = options_for(JOBS)
-            options["queue_partition_key"] = str(job.repository)
-            if delay:
-                options["delay_seconds"] = delay
+            options = options_for(JOBS, str(job.repository), delay)
             self.client.enqueue_in_transaction(self.connection, options, as_json(job))
 
-    def enqueue_chore(self, chore: str, once: str | None = None) -> None:
+    def enqueue_chore(self, chore: str, once: str | None = None, delay: int = 0) -> None:
         """Of the calls that share a value of `once`, only the first counts."""
-        options = options_for(CHORES)
+        options = options_for(CHORES, chore, delay)
         options["workflow_id"] = f"{chore}-{once or uuid.uuid4()}"
-        options["queue_partition_key"] = chore
         self.client.enqueue_in_transaction(self.connection, options, chore)
 
     def stop_waiting(self, queued: str) -> None:

@@ -65,12 +65,12 @@ def launch(runner: Runner) -> None:
         return run_job(queued)
 
     @DBOS.step()
-    def do_chore(name: str) -> None:
-        chores.SCHEDULE[name][0](runner.store, runner.identity)
+    def do_chore(name: str) -> bool:
+        return chores.do(name, runner.store, runner.identity, runner.settings.retry_seconds)
 
     @DBOS.workflow(name=CHORES)
-    def chore(name: str) -> None:
-        do_chore(name)
+    def chore(name: str) -> bool:
+        return do_chore(name)
 
     DBOS(
         config=DBOSConfig(

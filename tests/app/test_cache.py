@@ -1,7 +1,7 @@
 import os
 
-from patchbot.app.cache import MEGABYTE, Cache
-from patchbot.app.jobs import Repository
+from patchbot.app.cache import Cache
+from patchbot.app.jobs import MEGABYTE, Repository
 
 FIRST, SECOND, THIRD = (Repository(number, 1, f"distro/{number}") for number in (1, 2, 3))
 
