@@ -89,6 +89,8 @@ class Evidence(Struct, frozen=True):
     """Its added lines that were not found."""
     surviving: tuple[Sighting, ...] = ()
     """Its removed lines that the release still has."""
+    alike: tuple[Sighting, ...] = ()
+    """Upstream's new lines that resemble the missing ones."""
     commit: CommitRef | None = None
     """The patch's own commit upstream."""
 

@@ -61,7 +61,11 @@ class Alignment:
             return self.lines[index]
         was, now = self.between(index, index + 1)
         found = _most_alike(self.old.keys[index], self.new, now)
-        return found if found is not None and _most_alike(self.new.keys[found], self.old, was) == index else None
+        if found is not None and _most_alike(self.new.keys[found], self.old, was) == index:
+            return found
+        # One line for one is an edit too, unless the old line went elsewhere.
+        key = self.old.keys[index]
+        return now.start if len(was) == len(now) == 1 and self.new.count(key) < self.old.count(key) else None
 
 
 def edits_between(old: Sequence[bytes], new: Sequence[bytes]) -> Iterator[Edit]:

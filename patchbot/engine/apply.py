@@ -32,8 +32,12 @@ class Section(Struct, frozen=True):
     problem: str | None = None
 
     @property
+    def hunk_edits(self) -> list[tuple[Edit, ...]]:
+        return [match.edits for match in self.matches if match]
+
+    @property
     def edits(self) -> list[Edit]:
-        return [edit for match in self.matches if match for edit in match.edits]
+        return [edit for edits in self.hunk_edits for edit in edits]
 
     @property
     def files(self) -> Files:
@@ -56,6 +60,10 @@ class Application(Struct, frozen=True):
     @property
     def matches(self) -> list[Match]:
         return [match for section in self.sections for match in section.matches if match]
+
+    @property
+    def exact(self) -> bool:
+        return not (self.problem or any(match.fuzz or match.offset for match in self.matches))
 
     @property
     def paths(self) -> set[str]:

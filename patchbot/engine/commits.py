@@ -6,17 +6,17 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from patchbot.engine.align import likeness
+from patchbot.engine.align import ALIKE, likeness
 from patchbot.engine.apply import Section
 from patchbot.engine.text import DISTINCTIVE, Text, has_substance
 from patchbot.report import CommitRef
 from patchbot.tree import Change, Commit, History
 
 REFERENCE = re.compile(
-    rb"(?im)^(?:From |commit )([0-9a-f]{40})\b"
+    rb"(?im)^(?:From|commit) ([0-9a-f]{40})\b"
     rb"|cherry.picked from (?:commit )?([0-9a-f]{7,40})\b"
-    rb"|^\s*(?:Origin|Applied-Upstream|Upstream|Upstream-Status|Upstream-Commit):.*?\b([0-9a-f]{7,40})\b"
-    rb"|^(?!\s*Fixes:).*/(?:commits?|c)/(?:\?id=)?([0-9a-f]{7,40})\b"
+    rb"|^[ \t]*(?:Origin|Applied-Upstream|Upstream|Upstream-Status|Upstream-Commit):.*?\b([0-9a-f]{7,40})\b"
+    rb"|^(?![ \t]*Fixes:).*/(?:commits?|c)/(?:\?id=)?([0-9a-f]{7,40})\b"
 )
 SUBJECT = re.compile(rb"(?im)^(?:Subject|Description):\s*(?:\[[^\]\n]*\]\s*)*(.*(?:\n[ \t]+\S.*)*)")
 SAME_SUBJECT = 0.9
@@ -25,7 +25,7 @@ ENOUGH_FOR_PATCH_ID = 2
 MAX_BLAMED = 5
 
 Lines = Counter[tuple[str, bytes]]
-"""By file, without their white space."""
+"""By file, however they are spaced."""
 
 
 class Delta(NamedTuple):
@@ -34,12 +34,29 @@ class Delta(NamedTuple):
     added: Lines
     removed: Lines
 
+    @classmethod
+    def of(cls, changes: Iterable[Change]) -> "Delta":
+        added: Lines = Counter()
+        removed: Lines = Counter()
+        for change in changes:
+            for counter, lines in ((added, change.added), (removed, change.removed)):
+                counter.update((change.path, b" ".join(line.split())) for line in lines if has_substance(line))
+        return cls(added - removed, removed - added)
+
     @property
     def size(self) -> int:
         return self.added.total() + self.removed.total()
 
-    def shared(self, other: "Delta") -> int:
-        return (self.added & other.added).total() + (self.removed & other.removed).total()
+    def share_in(self, other: "Delta") -> float:
+        return ((self.added & other.added).total() + (self.removed & other.removed).total()) / self.size
+
+    def undone_by(self, later: "Delta") -> bool:
+        """A commit that edits or moves the added lines does not undo them."""
+        taken_out = later.removed & self.added
+        if later.added & self.removed:
+            return bool(taken_out or not self.added)
+        edited = any(likeness(line, other) >= ALIKE for _, line in taken_out for _, other in later.added)
+        return taken_out.total() * 2 > self.added.total() and not edited and (not self.removed or not later.added)
 
 
 class Origin(NamedTuple):
@@ -47,7 +64,7 @@ class Origin(NamedTuple):
 
     commit: CommitRef
     whole: bool
-    """The commit has all that the patch does."""
+    """The commit does all that the patch does."""
     reverted_by: CommitRef | None
 
 
@@ -58,62 +75,58 @@ class Log:
         self._history = history
         self._paths = paths
 
+    def origin(self, header: bytes, sections: Sequence[Section]) -> Origin | None:
+        changes = [
+            Change(section.target, start + 1, tuple((section.before or Text()).lines[start:end]), added)
+            for section in sections
+            for start, end, added in section.edits
+        ]
+        ours, paths = Delta.of(changes), {section.target for section in sections}
+        touching = self._touching(paths)
+        named = _named(header, touching)
+        # A lone commit is the whole release, whose content has been compared already.
+        if not ours.size or not (named or touching[1:]):
+            return None
+        deltas = {commit: Delta.of(self._changes_to(paths, commit)) for commit in touching}
+        same = [commit for commit in touching if deltas[commit] == ours and ours.size >= ENOUGH_FOR_PATCH_ID]
+        own = [commit for commit in touching if (commit in same or commit in named) and ours.share_in(deltas[commit])]
+        own = [commit for commit in own if ours.share_in(deltas[commit]) == 1][-1:] or own
+        theirs = [change for commit in own for change in self._changes_to(paths, commit)]
+        share = ours.share_in(Delta.of(theirs))
+        if share < LIKE_DIFF:
+            return None
+        later = (commit for commit in touching[touching.index(own[0]) + 1 :] if commit not in own)
+        reverts = (commit for commit in later if ours.undone_by(deltas[commit]) or _says_it_reverts(commit, own))
+        whole = share == 1 and _has_every_line(theirs, changes) and not any(map(_does_more, sections))
+        return Origin(_ref(own[-1]), whole, next(map(_ref, reverts), None))
+
+    def blame(self, paths: Collection[str], gone: Iterable[bytes], come: Iterable[bytes]) -> tuple[CommitRef, ...]:
+        """The commits that removed or added these lines."""
+        gone, come = ({key for line in lines if len(key := line.strip()) >= DISTINCTIVE} for lines in (gone, come))
+
+        def is_behind(change: Change) -> bool:
+            return any(
+                line.strip() in keys for keys, lines in ((gone, change.removed), (come, change.added)) for line in lines
+            )
+
+        commits = self._touching(paths)
+        if commits[1:]:
+            commits = [commit for commit in commits if any(map(is_behind, self._changes_to(paths, commit)))]
+        return tuple(map(_ref, commits[-MAX_BLAMED:]))
+
     @cached_property
-    def commits(self) -> Sequence[Commit]:
+    def _commits(self) -> Sequence[Commit]:
         return self._history.commits(self._paths) if self._history else ()
 
     @cached_property
     def _changes(self) -> Mapping[str, Sequence[Change]]:
-        return self._history.changes(self.commits) if self._history else {}
+        return self._history.changes(self._commits) if self._history else {}
 
-    def origin(self, header: bytes, sections: Sequence[Section]) -> Origin | None:
-        ours = _patch_delta(sections)
-        paths = {section.target for section in sections}
-        touching = [commit for commit in self.commits if not paths.isdisjoint(commit.paths)]
-        named = _named(header, touching)
-        # A lone commit is the whole release, whose content has been compared already.
-        if not ours.size or not (named or len(touching) > 1):
-            return None
-        deltas = {
-            commit.id: _delta(change for change in self._changes.get(commit.id, ()) if change.path in paths)
-            for commit in touching
-        }
-        same_diff = [commit for commit in touching if deltas[commit.id] == ours and ours.size >= ENOUGH_FOR_PATCH_ID]
-        own = [commit for commit in touching if commit in same_diff or commit in named]
-        own = [commit for commit in own if ours.shared(deltas[commit.id])]
-        together = _net(
-            sum((deltas[c.id].added for c in own), Counter()), sum((deltas[c.id].removed for c in own), Counter())
-        )
-        whole = [commit for commit in own if ours.shared(deltas[commit.id]) == ours.size]
-        if not own or not (whole or ours.shared(together) >= LIKE_DIFF * ours.size):
-            return None
-        commit = (whole or own)[-1]
-        later = touching[touching.index(commit if whole else own[0]) + 1 :]
-        revert = next(
-            (
-                other
-                for other in later
-                if _undoes(deltas[other.id], ours) or (commit.id in other.message and "revert" in other.message.lower())
-            ),
-            None,
-        )
-        return Origin(_ref(commit), bool(whole) or ours.shared(together) == ours.size, _ref(revert) if revert else None)
+    def _touching(self, paths: Collection[str]) -> list[Commit]:
+        return [commit for commit in self._commits if any(path in paths for path in commit.paths)]
 
-    def blame(
-        self, paths: Collection[str | None], gone: Iterable[bytes], come: Iterable[bytes]
-    ) -> tuple[CommitRef, ...]:
-        """The commits that removed or added these lines."""
-        touching = [commit for commit in self.commits if any(path in paths for path in commit.paths)]
-        if len(touching) > 1:
-            gone, come = ({key for line in lines if len(key := line.strip()) >= DISTINCTIVE} for lines in (gone, come))
-            touching = [
-                commit
-                for commit in touching
-                for changes in [[change for change in self._changes.get(commit.id, ()) if change.path in paths]]
-                if any(line.strip() in gone for change in changes for line in change.removed)
-                or any(line.strip() in come for change in changes for line in change.added)
-            ]
-        return tuple(map(_ref, touching[-MAX_BLAMED:]))
+    def _changes_to(self, paths: Collection[str], commit: Commit) -> list[Change]:
+        return [change for change in self._changes.get(commit.id, ()) if change.path in paths]
 
 
 def _ref(commit: Commit) -> CommitRef:
@@ -121,57 +134,31 @@ def _ref(commit: Commit) -> CommitRef:
 
 
 def _named(header: bytes, commits: Sequence[Commit]) -> list[Commit]:
-    """By hash, here or in the commit's own note of where it was picked from, or by subject."""
+    """By hash, also where the commit was picked from that hash, or by subject."""
     hashes = tuple(b"".join(groups).decode().lower() for groups in REFERENCE.findall(header))
-    subjects = [
-        b" ".join(part.split()).lower() for found in SUBJECT.findall(header) for part in (found, found.split(b"\n")[0])
-    ]
-    return [
-        commit
-        for commit in commits
-        if commit.id.startswith(hashes)
-        or any(f"cherry picked from commit {known}" in commit.message for known in hashes)
-        or any(
-            likeness(subject, commit.subject.lower().encode(errors="replace")) >= SAME_SUBJECT for subject in subjects
-        )
-    ]
+    titles = (part for found in SUBJECT.findall(header) for part in (found, found.partition(b"\n")[0]))
+    subjects = [b" ".join(title.split()).lower() for title in titles]
+
+    def is_named(commit: Commit) -> bool:
+        subject = commit.subject.lower().encode(errors="replace")
+        picked = any(f"cherry picked from commit {known}" in commit.message for known in hashes)
+        return commit.id.startswith(hashes) or picked or any(likeness(one, subject) >= SAME_SUBJECT for one in subjects)
+
+    return list(filter(is_named, commits))
 
 
-def _undoes(later: Delta, ours: Delta) -> bool:
-    """Whether a commit takes back any of the patch, and is not a later edit of it."""
-    taken_out, put_back = later.removed & ours.added, later.added & ours.removed
-    replacements = later.added - ours.removed
-    return (
-        bool(put_back and taken_out)
-        or (bool(taken_out or put_back) and not replacements)
-        or (
-            bool(ours.added)
-            and taken_out == ours.added
-            and not ours.removed
-            and later.size <= 3 * ours.size
-            and not any(likeness(line, other) >= 0.6 for _, line in taken_out for _, other in replacements)
-        )
-    )
+def _says_it_reverts(commit: Commit, own: Iterable[Commit]) -> bool:
+    return any(f"reverts commit {other.id[:7]}" in commit.message for other in own)
 
 
-def _patch_delta(sections: Iterable[Section]) -> Delta:
-    return _delta(
-        Change(
-            section.target, edit.start + 1, tuple((section.before or Text()).lines[edit.start : edit.end]), edit.added
-        )
-        for section in sections
-        for edit in section.edits
-    )
+def _has_every_line(theirs: Sequence[Change], ours: Sequence[Change]) -> bool:
+    """A Delta leaves out what a patch only moves or re-spaces, and so must not be the whole proof."""
+    added = {(change.path, line) for change in theirs for line in change.added}
+    wanted = ((change.path, line) for change in ours for line in change.added if line not in change.removed)
+    return all(line in added for line in wanted if has_substance(line[1]))
 
 
-def _delta(changes: Iterable[Change]) -> Delta:
-    added: Lines = Counter()
-    removed: Lines = Counter()
-    for change in changes:
-        for counter, lines in ((added, change.added), (removed, change.removed)):
-            counter.update((change.path, b"".join(line.split())) for line in lines if has_substance(line))
-    return _net(added, removed)
-
-
-def _net(added: Lines, removed: Lines) -> Delta:
-    return Delta(added - removed, removed - added)
+def _does_more(section: Section) -> bool:
+    """Than lines can show."""
+    changes_mode = section.before and section.after and section.before.mode != section.after.mode
+    return bool(changes_mode or section.diff.transfer or section.diff.payload)

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from patchbot.engine.release import Release
 from patchbot.engine.text import DISTINCTIVE, Text, has_substance
+from patchbot.report import Place
 
 MAX_RELATIVES = 300
 SAME_FILE = 0.5
@@ -40,6 +41,15 @@ class Drift:
         """With the new files."""
         return [path for path, content in self.new.listing.items() if self.old.listing.get(path) != content]
 
+    @cached_property
+    def altered(self) -> dict[str, list[str]]:
+        """The old release's files that were changed or removed, by base name."""
+        altered: dict[str, list[str]] = {}
+        for path, content in self.old.listing.items():
+            if self.new.listing.get(path) != content:
+                altered.setdefault(posixpath.basename(path), []).append(path)
+        return altered
+
     def relatives(self, path: str) -> list[str]:
         """The other new and changed files that code from `path` may have gone to, ready to read."""
         if path not in self._relatives:
@@ -50,6 +60,22 @@ class Drift:
         """Files of the new release as the old one had them."""
         self.old.fetch(path for path in paths if path in self.old.listing)
         return {path: self.old.get(path) if path in self.old.listing else None for path in paths}
+
+    def holders(self, needle: bytes, path: str) -> dict[str, Text]:
+        """The relatives of `path` that hold these bytes."""
+        texts = ((other, self.new.get(other)) for other in self.relatives(path))
+        return {other: text for other, text in texts if text and needle in text.content}
+
+    def arrival(self, key: bytes, path: str) -> Place | None:
+        """Where a relative of `path` has gained this line."""
+        holders = {other: text for other, text in self.holders(key, path).items() if text.count(key)}
+        gainers = (other for other, was in self.predecessors(holders).items() if not (was and was.count(key)))
+        return next((Place(other, holders[other].positions[key][0] + 1) for other in gainers), None)
+
+    def arrived_as(self, path: str, text: Text) -> str | None:
+        """A file of this name and much the same content that upstream has added in another folder."""
+        namesakes = [other for other in self.arrived if posixpath.basename(other) == posixpath.basename(path)]
+        return _best_match(path, text, self._nearest(path, namesakes, self.new), self.new)
 
     def absorbed(self, path: str, text: Text) -> bool:
         """Whether most of a vanished file's lines have turned up in other files."""

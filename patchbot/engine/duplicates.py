@@ -1,31 +1,48 @@
 """Stops a hunk from adding what upstream has added in another form or place."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections import Counter
+from collections.abc import Sequence
 
 from patchbot.engine.scope import has_scope, scope_at
-from patchbot.engine.syntax import is_program
+from patchbot.engine.syntax import is_comment, is_program
 from patchbot.engine.text import DISTINCTIVE, Edit, Text, has_substance
 
 MOSTLY = 2 / 3
+NEARBY = 20
+SPACING = re.compile(rb"\s+|(?<=[;{},])\s*(?:/\*|//).*")
 
 
-def added_lines(edits: Sequence[Edit], old: Text) -> Iterator[tuple[Edit, int]]:
-    """Where in the patched file each line of substance is that an edit adds, and does not just put back."""
+def added_lines(hunks: Sequence[Sequence[Edit]], old: Text) -> dict[Edit, list[int]]:
+    """Where in the patched file the lines of substance are that each edit adds, and its hunk does not just move."""
+    added = {}
     growth = 0
-    for edit in edits:
-        removed = set(old.keys[edit.start : edit.end])
-        for index, line in enumerate(edit.added, edit.start + growth):
-            if has_substance(line) and line.strip() not in removed:
-                yield edit, index
-        growth += edit.growth
+    for edits in hunks:
+        removed = {key for edit in edits for key in old.keys[edit.start : edit.end]}
+        for edit in edits:
+            numbered = enumerate(edit.added, edit.start + growth)
+            added[edit] = [index for index, line in numbered if has_substance(line) and line.strip() not in removed]
+            growth += edit.growth
+    return added
 
 
-def duplication(lines: Sequence[int], old: Text, ours: Text, new: Text, path: str) -> str | None:
-    """Why the `lines` of the patched file would be there twice, as a clause for a person."""
-    keys = [ours.keys[index] for index in lines]
-    risen = (index for index in lines if new.count(ours.keys[index]) > old.count(ours.keys[index]))
-    gained = [index for index in risen if _gained_in_scope(ours.keys[index], scope_at(ours, index), old, new)]
-    novel = {key for key in keys if len(key) >= DISTINCTIVE and not old.count(key)}
+def duplication(
+    lines: Sequence[int], old: Text, ours: Text, new: Text, around: tuple[range, range], path: str
+) -> str | None:
+    """Why these lines of the patched file would be there twice. `around` is their place in the old and new file."""
+    lines = [index for index in lines if not is_comment(ours.keys[index], path)] or lines
+    was, now = (
+        Counter(_gist(key) for key in text.keys[max(span.start - NEARBY, 0) : span.stop + NEARBY])
+        for text, span in zip((old, new), around, strict=True)
+    )
+
+    def is_gained(index: int) -> bool:
+        key = ours.keys[index]
+        respelled = now[_gist(key)] > was[_gist(key)] and not new.count(key) and not old.count(key)
+        return respelled or (new.count(key) > old.count(key) and _gained_in_scope(key, scope_at(ours, index), old, new))
+
+    gained = list(filter(is_gained, lines))
+    novel = {key for index in lines if len(key := ours.keys[index]) >= DISTINCTIVE and not old.count(key)}
     arrived = novel & {ours.keys[index] for index in gained}
     if gained and (len(gained) == len(lines) or (len(arrived) > 1 and len(arrived) >= MOSTLY * len(novel))):
         return "upstream has added the same lines close by"
@@ -34,6 +51,10 @@ def duplication(lines: Sequence[int], old: Text, ours: Text, new: Text, path: st
         if has_scope(new, name) and not has_scope(old, name):
             return f"upstream now defines `{name.decode(errors='replace')}` too"
     return None
+
+
+def _gist(key: bytes) -> bytes:
+    return SPACING.sub(b"", key)
 
 
 def _gained_in_scope(key: bytes, scope: bytes | None, old: Text, new: Text) -> bool:

@@ -3,7 +3,6 @@
 from collections import Counter
 
 from patchbot.diff import Hunk
-from patchbot.engine.align import Alignment
 from patchbot.engine.commits import Log
 from patchbot.engine.drift import Drift
 from patchbot.engine.fate import FileFate
@@ -16,10 +15,8 @@ CLUES = 4
 NEIGHBOURHOOD = 40
 
 
-def explain(
-    reason: str, hunk: Hunk, match: Match, fate: FileFate, alignment: Alignment, drift: Drift, log: Log
-) -> Conflict:
-    old = alignment.old
+def explain(reason: str, hunk: Hunk, match: Match, fate: FileFate, drift: Drift, log: Log) -> Conflict:
+    alignment, old = fate.alignment, fate.alignment.old
     start, end = min(match.start, len(old)), min(match.start + len(hunk.old), len(old))
     was = old.lines[start:end]
     ours = Text(b"".join(was)).edited(
@@ -37,7 +34,7 @@ def explain(
         b"".join(now),
         where=Place(fate.path, span.start + 1) if fate.path and fate.text else None,
         likely_home=_likely_home(clues, old, fate, span, drift) if vanished else None,
-        commits=log.blame({fate.section.source, fate.path}, set(was) - set(now), set(now) - set(was)),
+        commits=log.blame({fate.section.source, fate.path or fate.section.source}, set(was) - set(now), set(now) - set(was)),
     )
 
 

@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from patchbot.engine.align import Alignment
 from patchbot.engine.apply import Section
 from patchbot.engine.stack import Stack
 from patchbot.engine.text import Edit, Text
@@ -27,7 +28,9 @@ class FileFate(Struct, frozen=True):
     path: str | None
     """The name of the diff's source in the new release."""
     text: Text | None
-    hunks: tuple[HunkFate, ...]
+    alignment: Alignment
+    """Of the file that the diff was written for with `text`."""
+    hunks: tuple[HunkFate, ...] = ()
     acts: bool = False
     """Something remains beside the hunks: a mode, a rename, a binary payload, a file's birth or death."""
     failure: str | None = None

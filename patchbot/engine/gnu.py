@@ -30,7 +30,7 @@ def match_hunks(text: Text, hunks: Sequence[Hunk]) -> list[Match | None]:
             start = _locate(text, hunk, hunk.old_start + offset, frozen, fuzz)
             if start is None:
                 continue
-            offset, edits = start - hunk.old_start, edits_at(hunk, start)
+            offset, edits = start - hunk.old_start, edits_at(hunk, start if hunk.old else min(start, len(text)))
             if edits[0].start >= frozen:
                 match = Match(start, start + 1 + growth, offset, fuzz, edits)
                 growth, frozen = growth + sum(edit.growth for edit in edits), edits[-1].end

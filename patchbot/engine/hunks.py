@@ -10,7 +10,7 @@ from patchbot.engine.drift import Drift
 from patchbot.engine.duplicates import added_lines, duplication
 from patchbot.engine.fate import HunkFate
 from patchbot.engine.moves import Home, find_move
-from patchbot.engine.names import removed_name
+from patchbot.engine.names import Names
 from patchbot.engine.place import UnplaceableError, place
 from patchbot.engine.presence import taken_edits, vanishing_lines
 from patchbot.engine.scope import has_scope, scope_at
@@ -22,18 +22,22 @@ class FileMerge:
     """The edits of one file, grouped by hunk, against that file's successor at `path`, if it has one."""
 
     def __init__(
-        self, source: str, old: Text, hunks: Sequence[Sequence[Edit]], path: str | None, stack: Stack, drift: Drift
+        self,
+        source: str,
+        path: str | None,
+        alignment: Alignment,
+        hunks: Sequence[Sequence[Edit]],
+        stack: Stack,
+        drift: Drift,
     ) -> None:
-        self.source, self.old, self.hunks = source, old, hunks
-        self.path, self.stack, self.drift = path, stack, drift
+        self.source, self.path, self.alignment = source, path, alignment
+        self.hunks, self.stack, self.drift = hunks, stack, drift
         self.edits = [edit for edits in hunks for edit in edits]
-        self.new = stack.get(path) if path else None
-        self.alignment = Alignment(old, self.new or Text())
+        self.old, self.new = alignment.old, alignment.new if path else None
+        self._names = Names(source, alignment, (line for edit in self.edits for line in edit.added), drift)
         self._taken_elsewhere: dict[str, set[Edit]] = {}
 
     def fates(self) -> tuple[HunkFate, ...]:
-        if self.new and self.new.content == self.old.content:
-            return tuple(HunkFate(self.path, self.new, tuple(edits)) for edits in self.hunks)
         return tuple(map(self._fate, self.hunks))
 
     @cached_property
@@ -47,10 +51,7 @@ class FileMerge:
 
     @cached_property
     def _added(self) -> dict[Edit, list[int]]:
-        added: dict[Edit, list[int]] = {edit: [] for edit in self.edits}
-        for edit, index in added_lines(self.edits, self.old):
-            added[edit].append(index)
-        return added
+        return added_lines(self.hunks, self.old)
 
     def _fate(self, edits: Sequence[Edit]) -> HunkFate:
         taken = tuple(edit for edit in edits if edit in self.taken)
@@ -61,7 +62,7 @@ class FileMerge:
             fate = self._in_place(left)
         except UnplaceableError as error:
             fate = self._elsewhere(left) or HunkFate(failure=str(error))
-        if fate.edits and fate.text and (objection := self._objection(left, fate.text)):
+        if fate.edits and fate.text and (objection := self._objection(left, fate.edits, fate.text)):
             fate = objection
         return replace(fate, taken=taken + fate.taken)
 
@@ -99,14 +100,15 @@ class FileMerge:
             self._taken_elsewhere[path] = taken_edits(self.edits, Alignment(self.old, text), path, moved=True)
         return HunkFate(path, text, taken=tuple(edits)) if self._taken_elsewhere[path].issuperset(edits) else None
 
-    def _objection(self, edits: Sequence[Edit], into: Text) -> HunkFate | None:
+    def _objection(self, edits: Sequence[Edit], placed: Sequence[Edit], into: Text) -> HunkFate | None:
         """Why edits that fit should still not be made."""
-        lines = [index for edit in edits for index in self._added[edit]]
-        if duplicate := duplication(lines, self.old, self.ours, into, self.source):
-            return HunkFate(failure=duplicate)
+        if into.content != self.old.content:
+            lines = [index for edit in edits for index in self._added[edit]]
+            around = range(edits[0].start, edits[-1].end), range(placed[0].start, placed[-1].end)
+            if duplicate := duplication(lines, self.old, self.ours, into, around, self.source):
+                return HunkFate(failure=duplicate)
         added = [line for edit in edits for line in edit.added]
-        everything = b"".join(line for edit in self.edits for line in edit.added)
-        name = removed_name(added, everything, self.alignment, into, edits[0].start, self.source, self.drift)
+        name = self._names.removed(added, edits[0].start - 1, into, placed[0].start - 1)
         return HunkFate(failure=f"it uses `{name}`, which upstream has removed", missing_name=name) if name else None
 
     def _only_moved_away(self, edit: Edit) -> bool:

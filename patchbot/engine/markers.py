@@ -83,11 +83,11 @@ def _conflicted(fate: FileFate, beneath: Stack, upstream: str, name: str) -> Fil
 
 def _marked_edits(fate: FileFate, current: Text, upstream: str, name: str) -> Iterator[Edit]:
     base = fate.section.before or Text()
-    alignment = Alignment(base, current)
+    alignment = fate.alignment
     hunks = [(hunk, match.edits) for hunk, match in zip(fate.hunks, fate.section.matches, strict=True) if match]
     failed = [edit for hunk, edits in hunks if hunk.failure for edit in edits if edit not in hunk.taken]
     regions = _regions(alignment, failed)
-    placed = []
+    placed: list[Edit] = []
     for hunk, edits in hunks:
         # A hunk that fits, but reaches into a region, goes between the markers too.
         clashes = any(edit.start <= now.stop and now.start <= edit.end for edit in hunk.edits for _, now in regions)

@@ -6,12 +6,13 @@ from itertools import pairwise
 
 from msgspec.structs import replace
 
+from patchbot.engine.align import Alignment
 from patchbot.engine.apply import Section
 from patchbot.engine.drift import Drift
 from patchbot.engine.fate import FileFate, HunkFate, Merge
 from patchbot.engine.hunks import FileMerge
 from patchbot.engine.stack import Files, Stack
-from patchbot.engine.text import Edit, Text
+from patchbot.engine.text import Text
 from patchbot.tree import SYMLINK
 
 
@@ -28,89 +29,100 @@ def merge_patch(sections: Iterable[Section], stack: Stack, drift: Drift) -> Merg
 
 
 def _file_fate(section: Section, stack: Stack, drift: Drift) -> FileFate:
-    if section.before is None:
-        return _creation(section, stack, drift)
-    path = section.source if stack.get(section.source) else drift.renamed(section.source)
+    path = _successor(section, stack, drift)
     text = stack.get(path) if path else None
+    fate = FileFate(section, path, text, Alignment(section.before or Text(), text or Text()))
+    if section.before is None:
+        return _creation(fate, stack, drift)
     if text and (text.mode == SYMLINK) != (section.before.mode == SYMLINK):
-        return _failed(section, path, text, "upstream changed the kind of file")
+        return _failed(fate, "upstream changed the kind of file")
     if section.after is None or section.diff.payload:
-        return _whole_file(section, section.before, path, text, drift)
-    transfers = bool(section.diff.transfer)
-    if transfers and (arrived := stack.get(section.target)):
-        path, text, transfers = section.target, arrived, False
-        if section.diff.transfer == "rename" and stack.get(section.source):
-            return _failed(section, path, text, f"upstream has a {section.target} of its own")
-    if transfers and path != section.source:
-        return _failed(section, path, text, "upstream renamed or removed the file that it renames")
+        return _whole_file(fate, section.before, drift)
     changes_mode = section.after.mode != section.before.mode and (text is None or text.mode != section.after.mode)
     if text is None and (changes_mode or not section.hunks):
-        return _failed(section, path, text, "the file is gone")
-    hunks = FileMerge(section.source, section.before, _hunk_edits(section), path, stack, drift).fates()
-    if section.diff.transfer and not transfers and any(hunk.edits for hunk in hunks):
-        return _failed(section, path, text, f"upstream has a {section.target} too, without all of its changes")
+        return _failed(fate, "the file is gone")
+    fate = replace(fate, hunks=_merged_hunks(fate, stack, drift), acts=changes_mode)
+    if section.diff.transfer:
+        return _transfer(fate, stack)
     # A mode that the pinned release has already proves nothing, so the diff that sets it stays.
-    idle = not section.hunks and not section.diff.transfer and section.after.mode == section.before.mode
-    return FileFate(section, path, text, hunks, acts=transfers or changes_mode or idle)
+    return fate if section.hunks or section.after.mode != section.before.mode else replace(fate, acts=True)
 
 
-def _creation(section: Section, stack: Stack, drift: Drift) -> FileFate:
-    path, ours = section.target, section.after or Text()
-    text = stack.get(path)
+def _successor(section: Section, stack: Stack, drift: Drift) -> str | None:
+    if section.before is None or stack.get(section.target):
+        return section.target
+    return section.source if stack.get(section.source) else drift.renamed(section.source)
+
+
+def _merged_hunks(fate: FileFate, stack: Stack, drift: Drift) -> tuple[HunkFate, ...]:
+    path = fate.path if fate.text else None
+    return FileMerge(fate.section.source, path, fate.alignment, fate.section.hunk_edits, stack, drift).fates()
+
+
+def _transfer(fate: FileFate, stack: Stack) -> FileFate:
+    """A rename or a copy."""
+    section = fate.section
+    if fate.path == section.source:
+        return replace(fate, acts=True)
+    if fate.path != section.target:
+        return _failed(fate, f"upstream renamed or removed the file that it makes {section.target} from")
+    if not fate.taken or (section.diff.transfer == "rename" and stack.get(section.source)):
+        return _failed(fate, f"upstream has a {section.target} of its own")
+    return fate
+
+
+def _creation(fate: FileFate, stack: Stack, drift: Drift) -> FileFate:
+    ours, text = fate.section.after or Text(), fate.text
     if text is None or (not text.content and ours.content):
-        hunks = tuple(HunkFate(path, Text(), edits) for edits in _hunk_edits(section))
-        return FileFate(section, path, None, hunks, acts=True)
-    mode_agrees = section.diff.new.mode is None or text.mode == ours.mode
-    if text.content == ours.content and mode_agrees:
-        return _taken(section, path, text)
-    hunks = FileMerge(path, Text(), _hunk_edits(section), path, stack, drift).fates()
-    if mode_agrees and hunks and all(hunk.taken and not hunk.edits and not hunk.failure for hunk in hunks):
-        return FileFate(section, path, text, hunks)
-    return _failed(section, path, text, "upstream has added a different file of this name")
+        if twin := drift.arrived_as(fate.section.target, ours):
+            return _failed(fate, f"upstream has added a like file as {twin}")
+        return _unchanged(fate)
+    if fate.section.diff.new.mode in (None, text.mode):
+        if text.content == ours.content:
+            return _taken(fate)
+        if fate.section.hunks and (merged := replace(fate, hunks=_merged_hunks(fate, stack, drift))).taken:
+            return merged
+    return _failed(fate, "upstream has added a different file of this name")
 
 
-def _whole_file(section: Section, before: Text, path: str | None, text: Text | None, drift: Drift) -> FileFate:
+def _whole_file(fate: FileFate, before: Text, drift: Drift) -> FileFate:
     """A deletion or a binary patch: all or nothing."""
+    text, after = fate.text, fate.section.after
     if text and text.content == before.content:
-        return FileFate(
-            section, path, text, tuple(HunkFate(path, text, edits) for edits in _hunk_edits(section)), acts=True
-        )
-    if text and section.after and text.content == section.after.content:
-        return _taken(section, path, text)
-    if text is None and section.after is None:
-        if not drift.absorbed(section.source, before):
-            return _taken(section, path, text)
-        return _failed(section, path, text, "upstream moved the code that it deletes into other files")
-    what = "the file that it deletes" if section.after is None else "the binary file"
-    return _failed(section, path, text, f"upstream changed {what}" if text else "the file is gone")
+        return _unchanged(fate)
+    if text and after and text.content == after.content:
+        return _taken(fate)
+    if text:
+        return _failed(fate, "upstream changed the " + ("binary file" if after else "file that it deletes"))
+    if after:
+        return _failed(fate, "the file is gone")
+    if drift.absorbed(fate.section.source, before):
+        return _failed(fate, "upstream moved the code that it deletes into other files")
+    return _taken(fate)
 
 
-def _hunk_edits(section: Section) -> list[tuple[Edit, ...]]:
-    """GNU patch appends a bare insertion that is aimed past the end of the file."""
-    length = len(section.before or Text())
-    clamped = (
-        tuple(Edit(min(start, length), min(end, length), added) for start, end, added in match.edits)
-        for match in section.matches
-        if match
+def _unchanged(fate: FileFate) -> FileFate:
+    hunks = (HunkFate(fate.path, fate.text or Text(), edits) for edits in fate.section.hunk_edits)
+    return replace(fate, hunks=tuple(hunks), acts=True)
+
+
+def _taken(fate: FileFate) -> FileFate:
+    return replace(fate, hunks=tuple(HunkFate(fate.path, fate.text, taken=edits) for edits in fate.section.hunk_edits))
+
+
+def _failed(fate: FileFate, failure: str) -> FileFate:
+    return replace(
+        fate, hunks=tuple(HunkFate(failure=failure) for _ in fate.section.hunks), acts=False, failure=failure
     )
-    return list(clamped)
-
-
-def _taken(section: Section, path: str | None, text: Text | None) -> FileFate:
-    return FileFate(section, path, text, tuple(HunkFate(path, text, taken=edits) for edits in _hunk_edits(section)))
-
-
-def _failed(section: Section, path: str | None, text: Text | None, failure: str) -> FileFate:
-    return FileFate(section, path, text, tuple(HunkFate(failure=failure) for _ in section.hunks), failure=failure)
 
 
 def _with_folder_checked(fate: FileFate, drift: Drift) -> FileFate:
     """A patch whose files moved should not leave a new one behind."""
+    if fate.section.before or not fate.acts:
+        return fate
     folder = posixpath.dirname(fate.section.target) + "/"
     had, has = (any(path.startswith(folder) for path in release.listing) for release in (drift.old, drift.new))
-    if fate.section.before is None and fate.acts and had and not has:
-        return _failed(fate.section, fate.path, None, f"upstream no longer has the folder {folder}")
-    return fate
+    return _failed(fate, f"upstream no longer has the folder {folder}") if had and not has else fate
 
 
 def _without_collisions(fate: FileFate) -> FileFate:

@@ -52,7 +52,7 @@ def find_move(
         raise UnplaceableError(AMBIGUOUS)
     home, run, shift, same_scope = candidates[0]
     in_own_file = in_place is not None and home.now is in_place.new
-    if in_place and not (same_scope and in_own_file) and _left_a_likeness(in_place, start, end):
+    if in_place and not (same_scope and in_own_file) and _left_a_likeness(in_place, run, start, end):
         return None
     kept = {index: index + shift for index in run}
     return Move(home, tuple(place_by(edit, old, home.now, kept, kept.get).edit for edit in edits))
@@ -84,10 +84,14 @@ def _candidates(old: Text, first: int, last: int, home: Home) -> Iterable[_Candi
             yield _Candidate(home, run, found - first, same_scope)
 
 
-def _left_a_likeness(alignment: Alignment, start: int, end: int) -> bool:
+def _left_a_likeness(alignment: Alignment, run: range, start: int, end: int) -> bool:
     """Whether the old place still has the code, edited. Then an exact copy elsewhere is only a copy."""
     old, new = alignment.old, alignment.new
     around = range(start, end) if start < end else range(max(start - 1, 0), min(start + 1, len(old)))
-    ours = [old.keys[index] for index in around if has_substance(old.keys[index])]
     _, now = alignment.between(around.start, around.stop)
-    return any(likeness(key, new.keys[index]) >= EDITED_IN_PLACE for key in ours for index in now)
+    ours = filter(has_substance, old.keys[around.start : around.stop])
+    if not any(likeness(key, new.keys[index]) >= EDITED_IN_PLACE for key in ours for index in now):
+        return False
+    # Lines that the file no longer has at all have moved, whatever stands in their place.
+    departed = [key for key in old.keys[run.start : run.stop] if has_substance(key) and not new.count(key)]
+    return len(departed) < end - start + ENOUGH_LINES

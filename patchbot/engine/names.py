@@ -1,92 +1,115 @@
 """Finds names that a patch's added lines use and upstream has removed. Such a patch applies, and fails to build."""
 
+import posixpath
 import re
-from collections.abc import Iterable, Sequence
-from itertools import chain
+from collections.abc import Iterable, Iterator
+from functools import cached_property
 
 from patchbot.engine.align import Alignment
 from patchbot.engine.drift import Drift
 from patchbot.engine.scope import scope_at
-from patchbot.engine.syntax import TOKEN, code_of, is_program
+from patchbot.engine.syntax import TOKEN, code_of, declares, is_comment, is_header, is_program, names_in
 from patchbot.engine.text import Text
 
-NAME = re.compile(rb"\b[A-Za-z_]\w+")
-KEYWORDS = frozenset(
-    b"and as assert await bool break case char class const continue def default define defined del do double elif else "
-    b"endif enum except extern false finally float for from goto if ifdef ifndef import in inline int is lambda let "
-    b"long new not or pass raise return self short signed sizeof static struct switch throw true try typedef undef union "
-    b"unsigned void volatile while with yield False None NULL True".split()
-)
-DECLARATION = (
-    rb"(?m)(?:#\s*define|\b(?:def|class|fn|func|function|let|var|struct|enum|import|as))\s+NAME\b"
-    rb"|(?:^|[(,;{])\s*(?!return|else|goto|case|not|await|yield|raise)(?:\w+[ \t*&]+)+NAME\s*[;=,\[()]"
-    rb"|^NAME\s*[(=]"
-)
-SCRIPT_BINDING = rb"(?m)^\s*NAME\s*(?::[^=\n]+)?=[^=]|\b(?:def|import|for)\b[^\n]*\bNAME\b"
+IMPORT = re.compile(rb'(?m)^\s*(?:#\s*include\s*["<]([^">]+)|(?:from|import)\s+([\w.]+))')
 
 
-def removed_name(
-    added: Iterable[bytes], all_added: bytes, alignment: Alignment, new: Text, at: int, path: str, drift: Drift
-) -> str | None:
-    """`alignment` is of the file that the lines were written for; `new` is where they go, and `at` the old line."""
-    if not is_program(path) or alignment.old.content == new.content:
+def providers(path: str, text: Text, drift: Drift) -> list[str]:
+    """The files that `text` includes or imports, and that upstream changed or removed."""
+    if not is_program(path) or drift.old is drift.new:
+        return []
+    found = IMPORT.findall(text.content)
+    endings = {
+        b"/" + (header.lstrip(b"./") or module.strip(b".").replace(b".", b"/") + b".py") for header, module in found
+    }
+    return [
+        other
+        for ending in (ending.decode(errors="replace") for ending in sorted(endings))
+        for other in drift.altered.get(posixpath.basename(ending), ())
+        if f"/{other}".endswith(ending)
+    ]
+
+
+class Names:
+    """For one file of a patch. `added` is all that the patch adds to it."""
+
+    def __init__(self, path: str, alignment: Alignment, added: Iterable[bytes], drift: Drift) -> None:
+        self.path, self.alignment, self.drift = path, alignment, drift
+        self.old = alignment.old
+        self.own_code = code_of(b"".join(added), path)
+
+    def removed(self, added: Iterable[bytes], old_line: int, new: Text, new_line: int) -> str | None:
+        """A name in `added` that the old file had at `old_line`, and `new` lacks at `new_line`."""
+        if not is_program(self.path):
+            return None
+        code = code_of(b"".join(added), self.path)
+        scopes = scope_at(self.old, old_line), scope_at(new, new_line)
+        for name in sorted(names_in(code)):
+            is_member = re.search(rb"(?<![\w.>])%s\b" % name, code) is None
+            gone = (not is_member and self._local_is_gone(name, new, *scopes)) or self._global_is_gone(name, new)
+            if gone and not declares(self.own_code, name, self.path):
+                return name.decode()
         return None
-    code = code_of(b"".join(added), path)
-    old = alignment.old
-    names: set[bytes] = set(NAME.findall(code)) - KEYWORDS
-    for name in sorted(names):
-        vanished = name in old.content and not _mentions(new, name, path) and _mentions(old, name, path)
-        if (
-            vanished
-            and not _declares(code_of(all_added, path), name, path)
-            and _is_gone(name, alignment, at, path, drift)
-        ):
-            return name.decode()
-    return None
 
+    @cached_property
+    def _providers(self) -> list[str]:
+        return providers(self.path, self.old, self.drift)
 
-def _is_gone(name: bytes, alignment: Alignment, at: int, path: str, drift: Drift) -> bool:
-    """The file no longer mentions the name. A system header or another file may still provide it."""
-    old = alignment.old
-    lines = code_of(old.content, path).split(b"\n")
-    declared = [index for index, line in enumerate(lines) if name in line and _declares(line, name, path)]
-    scope = scope_at(old, at)
-    if scope and any(scope_at(old, index) == scope for index in declared) and name != scope:
-        return True
-    relatives = drift.relatives(path)
-    if any(_mentions(text, name, other) for other in relatives if (text := drift.new.get(other))):
-        return False
-    if declared or _was_renamed(name, alignment):
-        return True
-    providers = [other for other in chain(relatives, drift.departed) if other.endswith((".h", ".hh", ".hpp"))]
-    drift.old.fetch(providers)
-    texts = ((other, drift.old.get(other)) for other in providers)
-    return any(
-        text and name in text.content and _declares(code_of(text.content, other), name, other) for other, text in texts
-    )
+    def _local_is_gone(self, name: bytes, new: Text, old_scope: bytes | None, new_scope: bytes | None) -> bool:
+        if not old_scope or name == old_scope or name not in self.old.content or new is self.old:
+            return False
+        if any(scope_at(new, index) in (new_scope, None) for index in _mentions(new, name, self.path)):
+            return False
+        mentions = (index for index in _mentions(self.old, name, self.path) if scope_at(self.old, index) == old_scope)
+        return any(declares(code_of(self.old.lines[index], self.path), name, self.path) for index in mentions)
 
+    def _global_is_gone(self, name: bytes, new: Text) -> bool:
+        """A name that the file no longer mentions may still come from a system header, or from another file."""
+        if _has(new, name, self.path):
+            return False
+        was_here = _has(self.old, name, self.path)
+        if not was_here and not any(self._withdrew(other, name) for other in self._providers):
+            return False
+        if any(_has(text, name, other) for other, text in self.drift.holders(name, self.path).items()):
+            return False
+        if not was_here or _declared_in(self.old, name, self.path) or self._was_renamed(name):
+            return True
+        headers = list(filter(is_header, [*self.drift.relatives(self.path), *self.drift.departed]))
+        return any(_declared_in(text, name, other) for other, text in self.drift.predecessors(headers).items())
 
-def _was_renamed(name: bytes, alignment: Alignment) -> bool:
-    """Whether a line differs from its successor in this name alone."""
-    for index, key in enumerate(alignment.old.keys):
-        if name in key and (successor := alignment.counterpart(index)) is not None:
-            was, now = TOKEN.findall(key), TOKEN.findall(alignment.new.keys[successor])
-            if len(was) == len(now) and _differences(was, now) == {name}:
+    def _withdrew(self, path: str, name: bytes) -> bool:
+        was = self.drift.old.get(path)
+        return (
+            bool(was and name in was.content)
+            and not _has(self.drift.new.get(path), name, path)
+            and _declared_in(was, name, path)
+        )
+
+    def _was_renamed(self, name: bytes) -> bool:
+        """Whether a line differs from its successor in this name alone."""
+        for index in _mentions(self.old, name, self.path):
+            successor = self.alignment.counterpart(index)
+            was = TOKEN.findall(self.old.keys[index])
+            now = TOKEN.findall(self.alignment.new.keys[successor]) if successor is not None else []
+            if len(was) == len(now) and {one for one, other in zip(was, now, strict=True) if one != other} == {name}:
                 return True
-    return False
-
-
-def _differences(was: Sequence[bytes], now: Sequence[bytes]) -> set[bytes]:
-    return {token for token, other in zip(was, now, strict=True) if token != other}
-
-
-def _mentions(text: Text, name: bytes, path: str) -> bool:
-    if name not in text.content:
         return False
-    lines = (line for line in text.lines if name in line and not line.lstrip().startswith((b"* ", b"*\t")))
-    return any(name in NAME.findall(code_of(line, path)) for line in lines)
 
 
-def _declares(code: bytes, name: bytes, path: str) -> bool:
-    pattern = SCRIPT_BINDING + b"|" + DECLARATION.removeprefix(b"(?m)") if path.endswith(".py") else DECLARATION
-    return re.search(pattern.replace(b"NAME", name), code) is not None
+def _mentions(text: Text, name: bytes, path: str) -> Iterator[int]:
+    """The lines of code that use the name."""
+    line = done = 0
+    for found in re.finditer(rb"%s\b" % name, text.content):
+        line, done = line + text.content.count(b"\n", done, found.start()), found.start()
+        key = text.lines[line].strip()
+        if not is_comment(key, path) and name in names_in(code_of(key, path)):
+            yield line
+
+
+def _has(text: Text | None, name: bytes, path: str) -> bool:
+    return bool(text and name in text.content) and next(_mentions(text or Text(), name, path), None) is not None
+
+
+def _declared_in(text: Text | None, name: bytes, path: str) -> bool:
+    lines = (text.lines[index] for index in _mentions(text, name, path)) if text else ()
+    return any(declares(code_of(line, path), name, path) for line in lines)

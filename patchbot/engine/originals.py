@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, cached_property
 
 from msgspec import Struct
 
@@ -11,22 +11,36 @@ from patchbot.engine.apply import Application, Section, apply_patch, read_patch
 from patchbot.engine.release import Release
 from patchbot.engine.stack import Stack
 from patchbot.engine.targets import possible_paths
+from patchbot.engine.text import has_substance
 from patchbot.errors import BadPatchError
 from patchbot.series import Base, Patch, Series
 
 
-class Original(Struct, frozen=True):
+class Original(Struct, frozen=True, dict=True):
     patch: Patch
     base: Base
-    parsed: PatchFile | None = None
+    parsed: PatchFile = PatchFile(())
     applied: Application | None = None
-    """On its base. Both are None where the patch cannot be read."""
+    """On its base; None where the patch cannot be read."""
     problem: str | None = None
     """Why it cannot be read, or does not apply to its base."""
 
     @property
     def sections(self) -> Sequence[Section]:
         return self.applied.sections if self.applied else ()
+
+    @cached_property
+    def added(self) -> set[tuple[str, bytes]]:
+        """The lines of substance, each with its file."""
+        return self._lines("+")
+
+    @cached_property
+    def removed(self) -> set[tuple[str, bytes]]:
+        return self._lines("-")
+
+    def _lines(self, op: str) -> set[tuple[str, bytes]]:
+        lines = ((section.target, line) for section in self.sections for hunk in section.hunks for line in hunk.lines)
+        return {(path, line.text) for path, line in lines if line.op == op and has_substance(line.text)}
 
 
 def originals(series: Series, releases: Mapping[str, Release]) -> list[Original]:

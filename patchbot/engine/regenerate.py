@@ -56,7 +56,7 @@ def rewrite_patch(patch: Patch, before: Snapshot, after: Snapshot) -> bytes:
 def _prove(patch: Patch, stack: Stack, wanted: Snapshot) -> None:
     applied = apply_patch(patch, read_patch(patch), stack)
     wrong = [path for path in stack.changed if ((text := applied.after.get(path)) and text.file) != wanted.get(path)]
-    if applied.problem or wrong or any(match.fuzz or match.offset for match in applied.matches):
+    if wrong or not applied.exact:
         raise BadPatchError(
             f"{patch.name} cannot express the changes to {', '.join(wrong) or 'these files'} in its own style"
         )

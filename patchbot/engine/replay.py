@@ -10,13 +10,15 @@ from patchbot.engine.apply import Application, apply_patch
 from patchbot.engine.commits import Log
 from patchbot.engine.drift import Drift
 from patchbot.engine.evidence import weigh
+from patchbot.engine.judge import judge
+from patchbot.engine.names import providers
 from patchbot.engine.originals import Original, originals
 from patchbot.engine.release import Release
 from patchbot.engine.reporting import patch_report
 from patchbot.engine.stack import Stack
 from patchbot.engine.stacking import taken_together
 from patchbot.engine.stray import judge_stray
-from patchbot.engine.verdict import Case, Verdict, judge, sentence
+from patchbot.engine.verdict import Case, Verdict, sentence
 from patchbot.errors import BadPatchError
 from patchbot.report import PatchReport, Report, Status
 from patchbot.series import Series
@@ -80,14 +82,33 @@ class Replay:
             version: Log(releases.history(version, to) if version != to else None, paths) for version in bases
         }
 
+    def _fetch_providers(self) -> None:
+        """In one batch for each release, rather than patch by patch."""
+        for version, drift in self.drifts.items():
+            sections = (
+                section
+                for original in self.originals
+                if original.base.version == version
+                for section in original.sections
+            )
+            paths = {
+                path
+                for section in sections
+                if section.before
+                for path in providers(section.source, section.before, drift)
+            }
+            drift.old.fetch(paths)
+            drift.new.fetch(paths)
+
     def steps(self, drops: Drops) -> Iterator[Step]:
+        self._fetch_providers()
         stack = Stack(self.new)
         unsettled: list[Original] = []
         companions: dict[int, str] = {}
         for index, original in enumerate(self.originals):
             drift, log = self.drifts[original.base.version], self._logs[original.base.version]
             verdict, measured = self._judge(original, stack, unsettled)
-            if verdict.merge and not verdict.status.settled and id(original) not in companions:
+            if verdict.merge and verdict.status is not Status.UPSTREAMED and id(original) not in companions:
                 group = taken_together(original, self.originals[index + 1 :], stack, drift)
                 companions |= {id(member): _joint_reason(member, group) for member in group}
             if verdict.merge and id(original) in companions:
@@ -109,7 +130,7 @@ class Replay:
     def _judge(
         self, original: Original, stack: Stack, unsettled: Sequence[Original]
     ) -> tuple[Verdict, Application | None]:
-        if original.parsed is None:
+        if original.applied is None:
             return Verdict(Status.BROKEN, sentence(original.problem or "")), None
         try:
             measured = apply_patch(original.patch, original.parsed, stack)
@@ -121,7 +142,7 @@ class Replay:
             original = replace(original, applied=measured, problem=None)
         version = original.base.version
         return judge(
-            Case(original, measured, unsettled, self.drifts[version], self._logs[version], self._renumber)
+            Case(original, measured, unsettled, self.drifts[version], self._logs[version]), self._renumber
         ), measured
 
 

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 
-from patchbot.engine.align import Alignment
 from patchbot.engine.apply import Application, Section
 from patchbot.engine.commits import Log
 from patchbot.engine.drift import Drift
@@ -12,7 +11,6 @@ from patchbot.engine.fate import FileFate, HunkFate
 from patchbot.engine.gnu import Match
 from patchbot.engine.merge import by_path
 from patchbot.engine.originals import Original
-from patchbot.engine.text import Text
 from patchbot.engine.verdict import Verdict, sentence
 from patchbot.report import HunkReport, PatchReport, Place, Status
 
@@ -27,7 +25,7 @@ def patch_report(
     hunks = (
         _hunk_reports(section, fate, verdict.status, drift, log) for section, fate in zip(sections, fates, strict=True)
     )
-    prose = [diff.lead for diff in original.parsed.files] if original.parsed else [original.patch.content[:65536]]
+    prose = [diff.lead for diff in original.parsed.files] if original.applied else [original.patch.content[:65536]]
     cves = CVE.findall(b"\n".join([original.patch.name.encode(errors="replace"), *prose]))
     return PatchReport(
         original.patch,
@@ -46,15 +44,14 @@ def _hunk_reports(
     measured: Section, fate: FileFate | None, status: Status, drift: Drift, log: Log
 ) -> Iterator[HunkReport]:
     places = _places(fate) if fate else {}
-    alignment = Alignment(fate.section.before or Text(), fate.text or Text()) if fate else None
     for index, (hunk, match) in enumerate(zip(measured.hunks, measured.matches, strict=True)):
         line, offset, fuzz = (match.line, match.offset, match.fuzz) if match else (None, None, None)
         hunk_status, conflict = status, None
-        if fate and alignment and status is not Status.UPSTREAMED:
+        if fate and status is not Status.UPSTREAMED:
             hunk_fate, based = fate.hunks[index], fate.section.matches[index]
             hunk_status = status if hunk_fate.failure else _hunk_status(hunk_fate, match, measured.source)
             if hunk_fate.failure and based and status is not Status.BLOCKED:
-                conflict = explain(sentence(hunk_fate.failure), hunk, based, fate, alignment, drift, log)
+                conflict = explain(sentence(hunk_fate.failure), hunk, based, fate, drift, log)
         yield HunkReport(
             measured.target, index + 1, line, offset, fuzz, hunk_status, places.get(index), hunk.patch_line, conflict
         )

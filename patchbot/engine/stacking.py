@@ -36,6 +36,18 @@ class Footprints:
         return next(touched, None)
 
 
+def provider_of(name: str, earlier: Iterable[Original]) -> Original | None:
+    """The first of the patches that brings a name into a file."""
+
+    def brings(section: Section) -> bool:
+        return (
+            name.encode() in (section.after or Text()).content
+            and name.encode() not in (section.before or Text()).content
+        )
+
+    return next((original for original in earlier if any(map(brings, original.sections))), None)
+
+
 def taken_together(first: Original, later: Iterable[Original], stack: Stack, drift: Drift) -> list[Original]:
     """`first` and the later patches that rework its lines, if upstream has their combined result; else nothing."""
     if first.applied is None:
@@ -47,7 +59,7 @@ def taken_together(first: Original, later: Iterable[Original], stack: Stack, dri
     for original in later:
         if len(group) == MAX_GROUP or original.problem or original.base.version != first.base.version:
             continue
-        if not any(section.edits and Footprints(section, group).under(section.edits) for section in original.sections):
+        if all(member.added.isdisjoint(original.removed) for member in group):
             continue
         try:
             combined = _stacked(original.sections, combined)
@@ -93,7 +105,7 @@ def _has_net_change(paths: set[str], before: Stack, after: Stack, stack: Stack, 
         if not (ours and theirs) or (was.mode != ours.mode != theirs.mode):
             return False
         edits = list(edits_between(was.lines, ours.lines))
-        if not FileMerge(path, was, [edits], path, stack, drift).taken.issuperset(edits):
+        if not FileMerge(path, path, Alignment(was, theirs), [edits], stack, drift).taken.issuperset(edits):
             return False
         changed |= bool(edits)
     return changed

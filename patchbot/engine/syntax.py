@@ -32,6 +32,26 @@ NOT_CODE_IN_BRACED = re.compile(rb"(?s)/\*.*?(?:\*/|\Z)|//[^\n]*|#\s*include[^\n
 NOT_CODE_IN_SCRIPTED = re.compile(rb'(?s)""".*?"""|' + rb"'''.*?'''|#[^\n]*|" + STRING)
 CONTINUES = (b",", b"(", b"[", b"=", b"&&", b"|", b"+", b"?", b"\\")
 CONDITIONAL = re.compile(rb"#\s*(?:(?P<never>if\s+0\b)|(?P<open>if)|(?P<other>el)|endif)")
+NAME = re.compile(rb"\b[A-Za-z_]\w+")
+KEYWORDS = frozenset(
+    NAME.findall(
+        b"""and as assert await bool break case char class const continue def default define defined del do double elif
+        else endif enum except extern false finally float for from goto if ifdef ifndef import in inline int is lambda
+        let long new not or pass raise return self short signed sizeof static struct switch throw true try typedef
+        undef union unsigned void volatile while with yield False None NULL True"""
+    )
+)
+# A NUL stands for the name.
+DECLARATION = re.compile(
+    rb"(?m)(?:#\s*define|\b(?:class|fn|func|function|let|mut|var))\s+\0|\b(?:struct|union|enum)\s+\0\s*(?:\{|$)"
+    rb"|(?:^|[(,;{])[ \t]*(?!(?:return|else|goto|case)\b)(?:\w+[ \t]+)*\w+[ \t]+[*&]*\0\s*[;=,\[()]"
+    rb"|^[ \t]*(?:\w+[ \t]+)+[*\w][^();\n]*,[ \t*]*\0\s*[;=,\[]|^\0\s*\(|^[ \t]*\0(?:\s*=\s*\w+)?,?\s*$|\0\s*:="
+)
+BINDING = re.compile(rb"(?m)^[\w, \t]*\0[\w, \t]*(?::[^=\n]+)?=[^=]|\b(?:def|class|import|for|as|lambda)\b[^\n]*\0")
+
+
+def is_header(path: str) -> bool:
+    return path.endswith((".h", ".hh", ".hpp", ".cuh"))
 
 
 def is_braced(path: str) -> bool:
@@ -41,6 +61,12 @@ def is_braced(path: str) -> bool:
 def is_program(path: str) -> bool:
     """In a language where the spaces between tokens mean nothing."""
     return posixpath.splitext(path)[1] in BRACED | SCRIPTED
+
+
+def is_comment(key: bytes, path: str) -> bool:
+    if is_braced(path):
+        return key.startswith((b"//", b"* ", b"*\t")) or (key.startswith(b"/*") and not key.partition(b"*/")[2])
+    return key.startswith((b"# ", b"dnl "))
 
 
 def spelling(line: bytes, path: str) -> bytes:
@@ -91,3 +117,13 @@ def is_disabled(text: Text, index: int, path: str) -> bool:
         else:
             other_branch = False
     return False
+
+
+def names_in(code: bytes) -> set[bytes]:
+    return set(NAME.findall(code)) - KEYWORDS
+
+
+def declares(code: bytes, name: bytes, path: str) -> bool:
+    """A guess from the shape of the text around the name."""
+    pattern = DECLARATION if is_braced(path) else BINDING
+    return pattern.search(NAME.sub(lambda found: b"\0" if found[0] == name else found[0], code)) is not None

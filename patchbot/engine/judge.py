@@ -1,0 +1,48 @@
+"""Gives a patch that applies to its base a status on the new stack."""
+
+from collections.abc import Iterator
+
+from patchbot.engine.carried import judge_carried
+from patchbot.engine.drift import Drift
+from patchbot.engine.evidence import weigh
+from patchbot.engine.fate import FileFate, HunkFate, Merge
+from patchbot.engine.merge import merge_patch
+from patchbot.engine.originals import Original
+from patchbot.engine.stacking import Footprints
+from patchbot.engine.text import Edit, Text
+from patchbot.engine.troubled import judge_troubled
+from patchbot.engine.verdict import Case, Verdict, blocked_by
+from patchbot.report import Status
+
+
+def judge(case: Case, renumber: bool) -> Verdict:
+    merge = merge_patch(case.original.sections, case.measured.before, case.drift)
+    if merge.failed:
+        return judge_troubled(case, merge)
+    blocker = next(_doubts(case, merge), None)
+    if not merge.taken:
+        return blocked_by(blocker, merge) if blocker else judge_carried(case, merge, renumber)
+    evidence = weigh(merge, case.drift).evidence
+    if not blocker:
+        reason = "The new release has every line that it adds, and none that it removes."
+        return Verdict(Status.UPSTREAMED, reason, merge, evidence=evidence)
+    if evidence.found and not case.original.patch.keep:
+        reason = f"The new release seems to have it, but it builds on {blocker.patch.name}, which is not settled."
+        return Verdict(Status.SUPERSEDED, reason, merge, evidence=evidence)
+    return blocked_by(blocker, merge)
+
+
+def _doubts(case: Case, merge: Merge) -> Iterator[Original]:
+    """The unsettled patches whose absence may have passed for upstream's doing."""
+    for file in merge.files:
+        doubtful = [edit for hunk in file.hunks for edit in hunk.taken if not _is_news(edit, file, hunk, case.drift)]
+        for hunk, edits in zip(file.hunks, file.section.hunk_edits, strict=True):
+            doubtful += edits if hunk.how else ()
+        if doubtful or (file.taken and not file.hunks):
+            yield from filter(None, [Footprints(file.section, case.unsettled).under(doubtful)])
+
+
+def _is_news(edit: Edit, file: FileFate, hunk: HunkFate, drift: Drift) -> bool:
+    """Whether the edit adds a line that the new release has gained."""
+    was, now = drift.old.get(file.section.source) or Text(), hunk.text or Text()
+    return any(key and now.count(key) > was.count(key) for key in map(bytes.strip, edit.added))
