@@ -63,7 +63,7 @@ class Upstream:
 
     def is_release(self, version: str) -> bool:
         """False for a branch or a commit. May need upstream's list of tags, which is fetched only once."""
-        return looks_like_version(version) or self._git is None or self._git.is_tag(version)
+        return looks_like_version(version) or self._git is None or self._git.is_version(version)
 
     def trees(self, versions: Collection[str]) -> Mapping[str, Tree]:
         if self._git and self._files is not self._git and not all(map(self.is_release, versions)):

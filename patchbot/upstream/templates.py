@@ -36,7 +36,7 @@ def matcher(template: str) -> Callable[[str], str | None]:
         elif f"(?P<{piece}>" in pattern:
             pattern += f"(?P={piece})"
         else:
-            pattern += rf"(?P<{piece}>\d[^/]*)" if piece in SEPARATORS else rf"(?P<{piece}>\d[^\W_]*)"
+            pattern += rf"(?P<{piece}>[^\d/]*\d[^/]*)" if piece in SEPARATORS else rf"(?P<{piece}>\d[^\W_]*)"
     compiled = re.compile(pattern)
 
     def version_in(name: str) -> str | None:

@@ -9,6 +9,7 @@ from patchbot.errors import UsageError
 from patchbot.settings import ReleaseSettings
 
 TOKEN = re.compile(r"([\W_]*)([0-9]{1,100}|[^\W_0-9]+)")
+COMMIT_ID = re.compile("[0-9a-f]{40}|[0-9a-f]{64}")
 EARLY_WORDS = {
     **dict.fromkeys(["dev", "devel", "snapshot", "snap", "nightly", "canary", "test"], 0),
     **dict.fromkeys(["alpha", "a"], 1),
@@ -27,7 +28,12 @@ Part = tuple[int, int, str]
 
 def looks_like_version(name: str) -> bool:
     """Unlike `main`, `2.x` or a commit id."""
-    return name[:1].isdecimal() and not re.fullmatch(r".*\.x|[0-9a-f]{40,}", name)
+    return name[:1].isdecimal() and not name.endswith(".x") and not COMMIT_ID.fullmatch(name)
+
+
+def lead(version: str) -> str:
+    """What stands before the first digit, as in v1.2 or R2024a."""
+    return re.split(r"\d", version, maxsplit=1)[0]
 
 
 def tokens(version: str) -> tuple[str, ...]:
@@ -37,7 +43,7 @@ def tokens(version: str) -> tuple[str, ...]:
 
 def order(version: str) -> tuple[Part, ...]:
     """A key to sort by. Build metadata, after a `+`, does not count."""
-    found = TOKEN.findall(re.sub(r"^v(?=\d)|\+.*", "", version.lower()))
+    found = TOKEN.findall(re.sub(r"^\D+|\+.*", "", version.lower()))
     parts: list[Part] = []
     for index, (separator, token) in enumerate(found):
         if token.isdecimal():
@@ -96,9 +102,12 @@ def in_range(version: str, allowed: str) -> bool:
 
 def later_releases(versions: Collection[str], pin: str, settings: ReleaseSettings) -> list[str]:
     """The stable releases after the pin that the settings allow, oldest first."""
+    alike = [version for version in versions if lead(version) == lead(pin)]
+    if COMMIT_ID.fullmatch(pin) or (lead(pin) and not alike):
+        raise UsageError(f"upstream lists no releases that are named like {pin}; name one with --to")
     allowed = [
         version
-        for version in versions
+        for version in alike
         if (settings.range is None or in_range(version, settings.range))
         and not any(fnmatchcase(version, glob) for glob in settings.ignore)
         and is_stable(version, pin)

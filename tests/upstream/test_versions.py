@@ -55,6 +55,11 @@ def test_order(ascending):
         ("v2023.04 v2024.01 v20240301 v3.0", "v{version}", "2023.04", "2024.01"),
         ("20230101 20240301", None, "20230101", "20240301"),
         ("2023c 2024a 2024b", None, "2023c", "2024b"),
+        ("v1.0 v1.1 r9 2.0", None, "v1.0", "v1.1"),
+        ("app-R2023b app-R2024a", "app-{version}", "R2023b", "R2024a"),
+        ("v1.0 v1.1 vendor-2.0", "v{version}", "1.0", "1.1"),
+        ("rpm-4.18.0-rc1 rpm-4.18.0-release rpm-6.0.2-release rpm-6.1.0-rc1", None, "4.18.0", "6.0.2"),
+        ("e2fsprogs-1.46 e2fsprogs-1.47", None, "1.46", "1.47"),
         ("v99 v100", None, "99", "100"),
         ("v1.0 v1.1 v1.2-win32 v1.3-start", None, "1.0", "1.1"),
         ("v1.0-jre v1.1-jre v1.2-android", None, "1.0-jre", "1.1-jre"),
@@ -83,6 +88,12 @@ def test_newest(names, template, pin, expected):
 )
 def test_range_and_ignore(settings, expected):
     assert newest("1.9 2.1 2.1.5 2.10.1 3.0 20.0", None, "2.1", **settings) == expected
+
+
+@pytest.mark.parametrize("pin", ["main", "1" * 40, "v1.0"])
+def test_a_pin_that_is_no_release_has_no_newest(pin):
+    with pytest.raises(UsageError, match="--to"):
+        newest("v1.0 v2.0", "v{version}", pin)
 
 
 def test_a_range_that_is_not_understood():

@@ -12,9 +12,7 @@ from patchbot.upstream.git.remote import Ref, Remote
 from patchbot.upstream.git.tags import Tags
 from patchbot.upstream.git.tree import ReleaseTree, Snapshot
 from patchbot.upstream.urls import NotFoundError
-from patchbot.upstream.versions import looks_like_version
-
-COMMIT_ID = re.compile("[0-9a-f]{40}|[0-9a-f]{64}")
+from patchbot.upstream.versions import COMMIT_ID, lead, looks_like_version
 
 
 class GitReleases:
@@ -28,8 +26,10 @@ class GitReleases:
         self._lock = RLock()
 
     def versions(self, like: str) -> list[str]:
-        self._resolve([like])
-        return self._tags().versions(like)
+        versions = self._tags().versions(like)
+        if not self._template or lead(like) not in map(lead, versions):
+            self._resolve([like])  # Reports a missing tag, or remembers it: it decides which tags other versions mean.
+        return versions
 
     def trees(self, versions: Collection[str]) -> dict[str, Tree]:
         snapshots = self.snapshots(versions)
@@ -45,8 +45,9 @@ class GitReleases:
         refs = self._resolve([old, new])
         return GitHistory(self._remote, refs[old], refs[new])
 
-    def is_tag(self, name: str) -> bool:
-        return f"tags/{name}" in self._refs()
+    def is_version(self, name: str) -> bool:
+        """Whether a tag stands for it. Under the pattern `v{version}`, v1.0 names a tag but is no version."""
+        return self._tags().ref(name, ()) is not None
 
     def _refs(self) -> dict[str, Ref]:
         with self._lock:

@@ -7,9 +7,11 @@ from patchbot.errors import UsageError
 from patchbot.upstream.git.remote import Ref
 from patchbot.upstream.templates import expand, matcher
 from patchbot.upstream.urls import NotFoundError
-from patchbot.upstream.versions import near, order, respell, tokens
+from patchbot.upstream.versions import IDLE_WORDS, near, order, respell, tokens
 
 USUAL_PREFIX = r"(?i)(?:(?:{project}|release|releases|rel|version|ver)[-_/.]?)?(?:[vr][-_.]?)?(?=\d)"
+# In v1.2.3, what stands before 2.3 is the start of another version. Not so in pcre2-10.4.
+PART_OF_VERSION = re.compile(r"\d[._]\d|\d\.$|(?<![a-z]{2})\d[_-]$")
 
 Family = dict[str, str]
 """Tags that follow one pattern, each with the version as it writes it."""
@@ -22,14 +24,14 @@ class Tags:
         self._source = source
 
     def versions(self, like: str) -> list[str]:
-        family = self.family([like])
+        family = self._family([like])
         if (tag := self._find(family, like)) is None:
             return list(family.values()) if self._template else []
         return [respell(version, family[tag], like) for version in family.values()]
 
     def ref(self, version: str, beside: Collection[str]) -> Ref | None:
         """`beside` are other versions of the same project, which help to tell its tags from another's."""
-        tag = self._find(self.family([version, *beside]), version)
+        tag = self._find(self._family([version, *beside]), version)
         return self._refs[tag] if tag else None
 
     def missing(self, version: str) -> NotFoundError:
@@ -38,17 +40,17 @@ class Tags:
             return NotFoundError(f"{self._source} has no tag {tag}{near(tag, self._refs)}")
         return NotFoundError(f"{self._source} has no tag for version {version}{near(version, self._refs)}")
 
-    def family(self, versions: Collection[str]) -> Family:
+    def _family(self, versions: Collection[str]) -> Family:
         """The tags that fit the template or, without one, the pattern that has the first version and most others."""
         if self._template:
             return self._fitting(self._template)
         first = next(iter(versions))
-        families = {prefix: self._fitting(prefix + "{version}") for prefix in self._prefixes(first)}
+        families = {template: self._fitting(template) for template in sorted(self._templates(first))}
         usual = self._usual()
-        scores = {prefix: self._count(family, versions) for prefix, family in families.items()}
+        scores = {template: self._count(family, versions) for template, family in families.items()}
         if self._find(usual, first) and self._count(usual, versions) >= max(scores.values(), default=0):
             return usual
-        best = [families[prefix] for prefix, score in scores.items() if score == max(scores.values())]
+        best = [families[template] for template, score in scores.items() if score == max(scores.values())]
         self._refuse_rivals([tag for family in best if (tag := self._find(family, first))], first)
         return max(best, key=len, default={})
 
@@ -62,12 +64,15 @@ class Tags:
         prefix = re.compile(USUAL_PREFIX.format(project=re.escape(project)))
         return {tag: tag[match.end() :] for tag in self._refs if (match := prefix.match(tag))}
 
-    def _prefixes(self, version: str) -> set[str]:
-        """What stands before the version in the tags that end with it."""
-        ending = re.compile(r"(?i)(?<!\d)" + "[._-]?".join(tokens(version)) + "$")
-        prefixes = {tag[: match.start()] for tag in self._refs if (match := ending.search(tag))}
-        # In v1.2.3, what stands before 2.3 is the start of another version. Not so in pcre2-10.4.
-        return {prefix for prefix in prefixes if not re.search(r"(\d\.|(?<![a-z]{2})\d[_-]|\d[a-z]+[._-]?)$", prefix)}
+    def _templates(self, version: str) -> set[str]:
+        """Those that would make a tag of the version."""
+        spellings = "[._-]?".join(tokens(version))
+        ending = re.compile(rf"(?i)(?<!\d){spellings}([._-](?:{'|'.join(IDLE_WORDS)}))?$")
+        return {
+            tag[: match.start()] + "{version}" + (match[1] or "")
+            for tag in self._refs
+            if (match := ending.search(tag)) and not PART_OF_VERSION.search(tag[: match.start()])
+        }
 
     def _count(self, family: Family, versions: Collection[str]) -> int:
         return len({tokens(version) for version in versions} & set(map(tokens, family.values())))
