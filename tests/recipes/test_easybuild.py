@@ -167,7 +167,7 @@ def test_the_pinned_version_is_refreshed_without_touching_a_shared_patch(package
 
 
 def test_a_conflict_stays_pending_in_the_new_recipe(package, server):
-    changed = OLD["src/same_file.c"].replace("default_8\n", "theirs\n")
+    changed = OLD["src/same_file.c"].replace("same_8 = default_8\n", "rewrite(everything);\n")
     server.pages["/demo-1.10.tar.gz"] = archive("1.10", NEW | {"src/same_file.c": changed})
     repository = package()
     bumped(repository, status=1)
@@ -218,6 +218,30 @@ def test_a_glob_yields_each_package_that_has_patches(package):
     ran = repository.run("refresh", "--to", "1.10", "--json")
     assert [(series["name"], series["error"]) for series in ran.series] == [("demo/demo", None), ("demo/other", None)]
     assert "{'name': 'demo-1.10_fuzzy.patch', 'alt_location': 'demo'}" in repository.read("o/other/other-1.10.eb")
+
+
+def test_a_glob_names_the_patches_of_a_bundle_that_it_cannot_check(package):
+    bundle = HEAD.replace("demo", "bundle") + "exts_list = [('six', '1.0', {'patches': ['six.patch']})]\n"
+    ran = package(path="'*/*'", others={"b/bundle/bundle-1.9.eb": bundle}).run("check", "--to", "1.10", "--json")
+    assert "Not checked: six.patch" in ran.series[0]["error"]
+    assert len(ran.statuses) == 3
+
+
+def test_a_patch_behind_a_symlink_is_refreshed_where_easybuild_looks(package):
+    repository = package()
+    (repository / "d/demo/demo-1.2_fuzzy.patch").rename(repository / "elsewhere.patch")
+    (repository / "d/demo/demo-1.2_fuzzy.patch").symlink_to("../../elsewhere.patch")
+    bumped(repository)
+    assert sha256(repository.read("d/demo/demo-1.10_fuzzy.patch")) in repository.read("d/demo/demo-1.10.eb")
+
+
+def test_another_patched_part_that_moves_is_hashed_and_flagged(package, server):
+    server.pages["/plugin-1.10.1.tar.gz"] = b"plugin"
+    options = "{'patches': ['%(name)s-%(version)s.patch'], 'checksums': ['a', 'b']}"
+    repository = package(f"{HEAD}{SOURCES}{ONLY_FUZZY}exts_list = [('plugin', version + '.1', {options})]\n")
+    assert "Check these by hand, for their source has moved too: plugin-1.9.1.patch" in bumped(repository)
+    expected = f"{{'patches': ['plugin-1.9.1.patch'], 'checksums': ['{sha256('plugin')}', 'b']}}"
+    assert expected in repository.read("d/demo/demo-1.10.eb")
 
 
 def test_init_finds_the_recipe_and_not_its_patches_as_a_folder(package):

@@ -111,9 +111,11 @@ def test_names_are_computed_as_python_would(read, body):
         ("patches = ['%999999999d' % 1]", "line 6: this cannot be read without running"),
         ("patches = ['a'" + " + 'a'" * 100 + "]", "nested deeper than the limit"),
         ("x = " + "-" * 100_000 + "1", "nested too deeply"),
+        ("patches = ['a.patch'] * 9999", "more extensions and patches than the limit"),
+        ("patches = ['\\ud800.patch']", "line 6: a name holds a character that cannot be printed"),
         ("#" * 2**20, "larger than the limit"),
     ],
-    ids=range(17),
+    ids=range(19),
 )
 def test_what_cannot_be_told_gets_a_reason(read, body, reason):
     assert reason in read(body).message
@@ -150,6 +152,23 @@ def test_a_source_that_is_pinned_apart_needs_an_upstream(read):
     body = "source_urls = ['https://example.org']\nsources = ['0123abc.tar.gz']"
     assert "line 5: the address of 0123abc.tar.gz is not made from the version" in read(body, HEAD).message
     assert read(body, HEAD, upstream=UpstreamSettings(git="somewhere")).series.version == "1.2.3"
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("Demo-0.9rc1_fix-1.0.patch", "Demo-1.2.3_fix-1.0.patch"),
+        ("demo-20200101-fix.patch", "demo-1.2.3-fix.patch"),
+        ("demo-python-0.9_fix.patch", "demo-python-1.2.3_fix.patch"),
+        ("Demo_fix.patch", "Demo-1.2.3_fix.patch"),
+        ("fix_gcc-12.1.patch", "Demo-1.2.3_fix_gcc-12.1.patch"),
+    ],
+)
+def test_a_refreshed_patch_is_named_after_the_version(read, old, new):
+    recipe = read(f"patches = ['{old}']")
+    report = PatchReport(recipe.series.patches[0], Status.FUZZ, "", refreshed=b"New.\n")
+    rewrite = recipe.rewrite(Bump("1.2.3", (report,), (), None, Author(), datetime.min))
+    assert (rewrite.renamed, rewrite.files[new]) == ({old: new}, b"New.\n")
 
 
 NAMES = st.sampled_from(

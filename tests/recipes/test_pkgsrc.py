@@ -136,7 +136,9 @@ def test_files_keep_the_way_in_which_they_were_saved(package, way):
 
 
 def test_a_conflict_stays_pending(package, server):
-    server.pages["/demo-1.10.tar.gz"] = archive("1.10", NEW | {"taken.c": OLD["taken.c"].replace("t_8\n", "theirs\n")})
+    server.pages["/demo-1.10.tar.gz"] = archive(
+        "1.10", NEW | {"taken.c": OLD["taken.c"].replace("taken_8 = default_8\n", "rewrite(everything);\n")}
+    )
     repository = package()
     bumped(repository, status=1)
     assert repository.run("check", "--to", "1.10", "--json").statuses["patch-taken.c"] == "conflict"

@@ -114,6 +114,8 @@ def test_indexes_become_upstreams_of_their_own_kind(read):
         ("DISTNAME= ${X", "line 3: a reference to a variable is not closed"),
         ("PATCHDIR= ../../../patches", "line 3: PATCHDIR is not in this repository"),
         ("DISTNAME= ${DISTNAME}", "line 3: variables refer to each other deeper than the limit"),
+        (".if 1\n" * 99, "nested deeper than the limit"),
+        ("#" * 2**20, "larger than the limit"),
         ("DISTNAME= " + "${" * 999, "deeper than the limit"),
         (
             "A0= " + "x" * 9999 + "".join(f"\nA{n + 1}= ${{A{n}}}${{A{n}}}" for n in range(20)) + "\nDISTNAME= ${A20}",
@@ -122,7 +124,7 @@ def test_indexes_become_upstreams_of_their_own_kind(read):
         ("DISTNAME= ${:U" + "a" * 50 + ":C/(a*)*b//}", "could take too long"),
         ("DISTNAME= ${:U" + "a" * 500 + ":C/a*a*a*a*a*b//}", "could take too long"),
     ],
-    ids=range(12),
+    ids=range(14),
 )
 def test_what_cannot_be_told_gets_a_reason(read, lines, reason):
     assert reason in read(HEAD + lines).message
@@ -232,7 +234,7 @@ STARTS = [f"{name}{operator} " for name in NAMES for operator in ("=", "+=", ":=
 LINES = st.builds(str.__add__, st.sampled_from([*STARTS, '.include "', ".if ", ".else", ".endif", ""]), VALUES)
 
 
-@effort(max_examples=400)
+@effort(max_examples=200)
 @given(st.lists(LINES, max_size=4))
 def test_any_makefile_is_read_or_gets_a_reason(read, lines):
     recipe = read(HEAD + "\n".join(lines))

@@ -1,19 +1,18 @@
 """EasyBuild: easyconfigs, which list patches that many of them share."""
 
 import posixpath
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import Struct
 
 from patchbot.errors import UsageError
-from patchbot.recipes.easybuild.easyconfig import Easyconfig, parse
-from patchbot.recipes.easybuild.reading import Variant, follows_version, read_variant
+from patchbot.recipes.easybuild.easyconfig import Easyconfig
+from patchbot.recipes.easybuild.reading import Variant, read_variant
 from patchbot.recipes.easybuild.rewriting import rewrite_variants
-from patchbot.recipes.easybuild.selection import newest
+from patchbot.recipes.easybuild.selection import packages_in
 from patchbot.recipes.probing import upstream_or_hint
 from patchbot.recipes.protocol import Bump, Rewrite
-from patchbot.recipes.text import read_text
 from patchbot.report import Failure
 from patchbot.series import Patch, Series
 from patchbot.settings import SeriesSettings
@@ -32,18 +31,11 @@ class EasyBuildRecipe(Struct, frozen=True):
         return rewrite_variants(self.tree, self.series, self.variants, bump)
 
 
-class Package(Struct, frozen=True):
-    name: str
-    configs: Sequence[Easyconfig] = ()
-    """The variants to bump."""
-    error: UsageError | None = None
-
-
 def discover(tree: Tree, paths: Sequence[str]) -> Iterator[str]:
     for folder, files in _by_folder(path for path in paths if ARCHIVE_FOLDER not in path.split("/")).items():
         if any(b"patches" in file.content for file in tree.read(files).values()):
-            packages = _packages(tree, files, SeriesSettings(name=folder, path=folder))
-            if any(package.error or any(map(_patches_its_release, package.configs)) for package in packages):
+            packages = packages_in(tree, files, SeriesSettings(name=folder, path=folder))
+            if any(package.error or any(map(_has_patches, package.configs)) for package in packages):
                 yield files[0] if len(files) == 1 else folder or "."
 
 
@@ -53,17 +45,15 @@ def recognises(tree: Tree, path: str) -> bool:
 
 def read(tree: Tree, paths: Sequence[str], entry: SeriesSettings) -> Iterator[EasyBuildRecipe | Failure]:
     folders = _by_folder(file for path in paths for file in _easyconfigs_at(tree, path))
-    packages = [package for files in folders.values() for package in _packages(tree, files, entry)]
-    names = [package.name for package in packages]
+    packages = [package for files in folders.values() for package in packages_in(tree, files, entry)]
+    names = Counter(package.name for package in packages)
     for package in packages:
-        folder = (
-            posixpath.dirname(package.configs[0].text.path) if names.count(package.name) > 1 and package.configs else ""
-        )
-        name = entry.name if len(packages) == 1 else posixpath.join(entry.name, folder, package.name)
+        own_name = package.name if names[package.name] == 1 else posixpath.join(package.folder, package.name)
+        name = entry.name if len(packages) == 1 else f"{entry.name}/{own_name}"
         try:
             if package.error:
                 raise package.error
-            if len(packages) == 1 or any(map(_patches_its_release, package.configs)):
+            if len(packages) == 1 or any(map(_has_patches, package.configs)):
                 yield _recipe(tree, name, package.configs, entry)
         except UsageError as error:
             yield Failure(name, str(error), error.exit_status)
@@ -84,31 +74,9 @@ def _by_folder(paths: Iterable[str]) -> dict[str, list[str]]:
     return folders
 
 
-def _packages(tree: Tree, files: Sequence[str], entry: SeriesSettings) -> Iterator[Package]:
-    """A file that cannot be read is a failure of its own, since it may be the newest."""
-    by_name = defaultdict(list)
-    for path in files:
-        try:
-            if (text := read_text(tree, path)) is None:
-                raise UsageError(f"{path} is missing.")
-            config = parse(
-                text,
-                {"version": entry.version, **entry.variables} if isinstance(entry.version, str) else entry.variables,
-            )
-            name, _, _ = config.name, config.version, config.toolchain
-            by_name[name].append(config)
-        except UsageError as error:
-            yield Package(posixpath.basename(path).removesuffix(".eb"), error=error)
-    for name, configs in by_name.items():
-        if pinned := [config for config in configs if entry.version in (None, config.version)]:
-            yield Package(name, newest(pinned))
-        else:
-            yield Package(name, error=UsageError(f"`version` is {entry.version}, which no easyconfig of {name} has."))
-
-
-def _patches_its_release(config: Easyconfig) -> bool:
+def _has_patches(config: Easyconfig) -> bool:
     try:
-        return any(part.listed("patches") and follows_version(config, part) for part in config.parts)
+        return any(not entry.copied for part in config.parts for entry in part.entries())
     except UsageError:
         return "patches" in config.text.content  # Reading it will give the reason.
 
@@ -120,14 +88,9 @@ def _recipe(tree: Tree, name: str, configs: Sequence[Easyconfig], entry: SeriesS
         raise UsageError(f"{first.config.text.path} has no source that goes by its version.{unchecked}")
     upstream = upstream_or_hint(entry.upstream, first.upstream)
     variants = [first, *(other for other in others if _origin(other) == _origin(first))]
-    notes = [
-        *(
-            f"Left out, for it has another source: {other.config.text.path}."
-            for other in others
-            if other not in variants
-        ),
-        *dict.fromkeys(f"Not checked: {unchecked}." for variant in variants for unchecked in variant.unchecked),
-    ]
+    left_out = [other.config.text.path for other in others if _origin(other) != _origin(first)]
+    notes = [f"Left out, for it has another source: {path}." for path in left_out]
+    notes += dict.fromkeys(f"Not checked: {unchecked}." for variant in variants for unchecked in variant.unchecked)
     patches = _merged([list(variant.patches.values()) for variant in variants])
     if any(tuple(variant.patches.values()) != patches for variant in variants):
         notes.append("The variants list different patches, which were checked together as one series.")

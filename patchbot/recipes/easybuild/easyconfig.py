@@ -6,6 +6,7 @@ import re
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
+from itertools import chain
 
 from patchbot.errors import UsageError
 from patchbot.recipes.easybuild.parts import Part
@@ -16,6 +17,7 @@ from patchbot.recipes.easybuild.terms import Term
 from patchbot.recipes.text import Replacement, Text, as_text
 
 MAX_SIZE = 2**20
+MAX_ENTRIES = 5000
 PYTHON_EASYBLOCK = re.compile(r"Python(Package|Bundle)$")
 
 
@@ -60,7 +62,13 @@ class Easyconfig:
         """The package itself comes first."""
         version, templates = self._required("version"), self._templates(self.name, self.version)
         package = Part("package", self.name, version, self.parameters, templates, self._is_python("easyblock"))
-        return [package, *self._extensions(package), *self._components(package)]
+        parts, entries = [], 0
+        for part in chain([package], self._extensions(package), self._components(package)):
+            entries += 1 + sum(len(part.listed(name)) for name in ("patches", "postinstallpatches"))
+            if entries > MAX_ENTRIES:
+                raise part.version.error(f"there are more extensions and patches than the limit of {MAX_ENTRIES:,}")
+            parts.append(part)
+        return parts
 
     def edited(self, replacements: Iterable[Replacement]) -> "Easyconfig":
         return parse(as_text(self.text.path, self.text.replace(replacements)), self.given)

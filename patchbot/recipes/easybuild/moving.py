@@ -2,7 +2,7 @@
 
 import ast
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from msgspec import Struct
 
@@ -26,13 +26,11 @@ class Moved(Struct, frozen=True):
 
 def move(variant: Variant, bump: Bump) -> Moved:
     old, new = variant.config, variant.config.at_version(bump.version)
-    source = variant.source
-    if _shape(old) != _shape(new):
-        raise variant.part.version.error("the version decides which sources and patches there are")
-    if source.address == new.parts[variant.index].sources()[0].address:
+    if (source := variant.source).address == variant.source_in(new).address:
         raise source.term.error("this source does not go by the version, so the build would fetch the old release")
+    changed = list(_changed_sources(old, new))
     digests, todo = {}, []
-    for index, position, before, after in list(_changed_sources(old, new)):
+    for index, position, before, after in changed:
         part = new.parts[index]
         download = _fetch(part, after, bump, is_release=(index, position) == (variant.index, 0))
         if download and download.filename != after.download_name and pypi_project(after.address):
@@ -47,17 +45,30 @@ def move(variant: Variant, bump: Bump) -> Moved:
                 todo.append(f"Add the checksums of the alternatives to {after.filename}, such as for other processors.")
         if not download:
             todo.append(f"{after.filename} has NO CHECKSUM, as only EasyBuild can get it: run `eb --inject-checksums`.")
-    return Moved(new, digests, todo)
+    return Moved(new, digests, [*todo, *_reviews(variant, {index for index, *_ in changed})])
 
 
-def _shape(config: Easyconfig) -> list[tuple[int, int]]:
-    return [(part.first_patch_slot(), len(part.entries())) for part in config.parts]
+def _reviews(variant: Variant, moved_parts: Collection[int]) -> Iterator[str]:
+    config = variant.config
+    at_risk = [
+        entry.name
+        for index in sorted(moved_parts)
+        for position, entry in enumerate(config.parts[index].entries())
+        if not entry.copied and (index != variant.index or position not in variant.patches)
+    ]
+    if at_risk:
+        yield f"Check these by hand, for their source has moved too: {', '.join(at_risk)}."
+    if "crates" in config.parameters:
+        yield "Update `crates` and their checksums from the new release's Cargo.lock."
+    if config.skipped:
+        yield f"Review the branch at line {config.skipped[0].lineno} of {config.text.path}: it was copied as it is."
+    yield "Review the dependencies and extensions: they are as they were for the old version."
 
 
 def _changed_sources(old: Easyconfig, new: Easyconfig) -> Iterator[tuple[int, int, Source, Source]]:
     for index, (part, moved) in enumerate(zip(old.parts, new.parts, strict=True)):
         try:
-            pairs = list(zip(part.sources(), moved.sources(), strict=True))
+            pairs = list(zip(part.sources(), moved.sources(), strict=False))
         except UsageError:
             if part.templates["version"] != moved.templates["version"]:
                 raise

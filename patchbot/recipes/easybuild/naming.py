@@ -5,20 +5,21 @@ import re
 from collections.abc import Iterator, Mapping
 from itertools import count
 
-from patchbot.series import Series
 from patchbot.tree import Tree
 
 VERSION = r"[-_]v?\d[^\W_]*(?:\.[^\W_]+)*(?=[-_]|$)"
 
 
-def new_paths(tree: Tree, series: Series, package: str, version: str, contents: Mapping[str, bytes]) -> dict[str, str]:
+def new_paths(
+    tree: Tree, found_at: Mapping[str, str], package: str, version: str, contents: Mapping[str, bytes]
+) -> dict[str, str]:
     """The new paths of the patches that have new `contents`, by their old paths.
 
     Every patch reserves its name, refreshed or not, so that no name depends on which others are refreshed.
     """
     paths: dict[str, str] = {}
-    for old in dict.fromkeys(patch.path for patch in series.patches):
-        for path in _candidates(old, package, version):
+    for old, listed in found_at.items():
+        for path in _candidates(listed, package, version):
             existing = tree.read([path]).get(path)
             if path not in paths.values() and (existing is None or existing.content == contents.get(old)):
                 paths[old] = path
@@ -29,8 +30,9 @@ def new_paths(tree: Tree, series: Series, package: str, version: str, contents: 
 def _candidates(path: str, package: str, version: str) -> Iterator[str]:
     """`Name-version_description.patch`, then the same with a number."""
     folder, stem = posixpath.split(path.removesuffix(".patch"))
-    own = re.match(rf"({re.escape(package)})(?:{VERSION}|(?=[-_]|$))", stem, re.IGNORECASE)
-    if match := own or re.match(rf"([A-Za-z].*?)(?=-v?\d+\.){VERSION}", stem):
+    own = re.escape(package)
+    starts = [rf"({own}){VERSION}", rf"([a-z][^_]*?)(?=-v?\d+\.){VERSION}", rf"({own})(?=[-_]|$)"]
+    if match := next(filter(None, (re.match(start, stem, re.IGNORECASE) for start in starts)), None):
         stem = f"{match[1]}-{version}{stem[match.end() :]}"
     else:
         stem = f"{package}-{version}_{stem}"

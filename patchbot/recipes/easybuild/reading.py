@@ -25,19 +25,10 @@ class Variant(Struct, frozen=True):
     """Of the part that is tracked, among the easyconfig's parts."""
     patches: dict[int, Patch]
     """Those that are checked, by their positions among that part's entries."""
+    found_at: dict[str, str]
+    """Where EasyBuild finds each, by its real path. The two differ for a symlink."""
     unchecked: tuple[str, ...]
     """Each of the other entries of every part, with the reason."""
-
-    @property
-    def unchecked_moving(self) -> list[str]:
-        """The patches that are not checked although their source goes by the version."""
-        return [
-            entry.name
-            for index, part in enumerate(self.config.parts)
-            for position, entry in enumerate(part.entries())
-            if follows_version(self.config, part) and not entry.copied
-            if index != self.index or position not in self.patches
-        ]
 
     @property
     def part(self) -> Part:
@@ -49,11 +40,17 @@ class Variant(Struct, frozen=True):
             raise self.part.version.error(f"the {self.part} has no source")
         return sources[0]
 
+    def source_in(self, other: Easyconfig) -> Source:
+        """The same source in the easyconfig at another version."""
+        if _shape(other) != _shape(self.config):
+            raise self.part.version.error("the version decides which sources and patches there are")
+        return structs.replace(self, config=other).source
+
     def upstream(self) -> UpstreamSettings:
         source, version = self.source, self.config.version
-        probed = self.config.at_version(probe_for(version)).parts[self.index].sources()[0]
         if not (source.urls or source.repository):
             raise source.term.error(f"nothing says where {source.filename} comes from")
+        probed = self.source_in(self.config.at_version(probe_for(version)))
         if not (template := template_of(source.address, probed.address, version)):
             raise source.term.error(f"the address of {source.filename} is not made from the version")
         if source.repository:
@@ -61,25 +58,36 @@ class Variant(Struct, frozen=True):
         return index_upstream(template) or UpstreamSettings(archive=template)
 
 
-def follows_version(config: Easyconfig, part: Part) -> bool:
-    return part.version.origin is config.parts[0].version.origin or "%(version)s" in part.version.string()
-
-
 def read_variant(tree: Tree, config: Easyconfig, strip: int | None) -> Variant:
-    following = [index for index, part in enumerate(config.parts) if follows_version(config, part)]
-    patched = [index for index in following if config.parts[index].listed("patches")]
-    sourced = [index for index in following if index or config.parts[0].listed("sources")]
-    named = [index for index in sourced if config.parts[index].name.lower() == config.name.lower()]
-    tracked = next(iter([*patched, *named, *sourced]), 0)
-    patches, unchecked = {}, []
+    tracked = _tracked_part(config)
+    patches, found_at, unchecked = {}, {}, []
     for index, part in enumerate(config.parts):
         for position, entry in enumerate(part.entries()):
-            reason = _why_unchecked(part, entry) if index == tracked else f"it is for the source of the {part}"
-            if reason:
+            if reason := _why_unchecked(part, entry) if index == tracked else f"it is for the source of the {part}":
                 unchecked.append(f"{entry.name} ({reason})")
             else:
-                patches[position] = _load(tree, config, part, entry, strip)
-    return Variant(config, tracked, patches, tuple(unchecked))
+                path = _find(tree, config, entry)
+                patches[position] = _load(tree, path, part, entry, strip)
+                found_at[patches[position].path] = path
+    return Variant(config, tracked, patches, found_at, tuple(unchecked))
+
+
+def _tracked_part(config: Easyconfig) -> int:
+    """Among those that go by the easyconfig's version: the first with patches, else the one that it is named after."""
+    package = config.parts[0]
+    following = {
+        index: part
+        for index, part in enumerate(config.parts)
+        if part.version.origin is package.version.origin or part.version.value == "%(version)s"
+        if part is not package or package.listed("sources") or package.listed("patches")
+    }
+    patched = [index for index, part in following.items() if part.listed("patches")]
+    named = [index for index, part in following.items() if part.name.lower() == package.name.lower()]
+    return next(iter([*patched, *named, *following]), 0)
+
+
+def _shape(config: Easyconfig) -> list[tuple[int, int]]:
+    return [(part.first_patch_slot(), len(part.entries())) for part in config.parts]
 
 
 def _why_unchecked(part: Part, entry: Entry) -> str | None:
@@ -111,17 +119,20 @@ def _directory(part: Part, entry: Entry) -> str | None:
         return None
 
 
-def _load(tree: Tree, config: Easyconfig, part: Part, entry: Entry, strip: int | None) -> Patch:
-    level = strip if entry.level is None else entry.level
-    directory, options = _directory(part, entry) or "", entry.options.split()
-    candidates = []
-    for folder in _folders(config, entry.alt_location):
-        path = posixpath.join(folder, entry.name)
-        patch = load_patch(tree, entry.name, path, strip="guess" if level is None else level, directory=directory)
-        candidates.append(patch)
-        if not patch.problem:
-            return structs.replace(patch, binary="--binary" in options, reverse=bool({"-R", "--reverse"} & {*options}))
-    return candidates[0]
+def _load(tree: Tree, path: str, part: Part, entry: Entry, strip: int | None) -> Patch:
+    level, options = strip if entry.level is None else entry.level, set(entry.options.split())
+    patch = load_patch(tree, entry.name, path, strip="guess" if level is None else level)
+    return structs.replace(
+        patch,
+        directory=_directory(part, entry) or "",
+        binary="--binary" in options,
+        reverse=bool({"-R", "--reverse"} & options),
+    )
+
+
+def _find(tree: Tree, config: Easyconfig, entry: Entry) -> str:
+    paths = [posixpath.join(folder, entry.name) for folder in _folders(config, entry.alt_location)]
+    return next((path for path in paths if not load_patch(tree, entry.name, path).problem), paths[0])
 
 
 def _folders(config: Easyconfig, alt_location: str | None) -> Iterator[str]:

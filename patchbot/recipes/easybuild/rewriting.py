@@ -2,7 +2,7 @@
 
 import hashlib
 import posixpath
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
@@ -34,7 +34,8 @@ def rewrite_variants(tree: Tree, series: Series, variants: Sequence[Variant], bu
     existing = tree.read(targets) if moves else {}
     todo = [f"{path} exists already and was left as it is." for path in existing]
     contents = {report.patch.path: report.refreshed for report in bump.refreshed if report.refreshed is not None}
-    paths = new_paths(tree, series, variants[0].part.name, bump.version, contents)
+    found_at = {real: path for variant in variants for real, path in variant.found_at.items()}
+    paths = new_paths(tree, found_at, variants[0].part.name, bump.version, contents)
     dropped = {report.patch.path for report in bump.dropped}
 
     files: dict[str, bytes] = {}
@@ -58,7 +59,7 @@ def rewrite_variants(tree: Tree, series: Series, variants: Sequence[Variant], bu
         moved = move(variant, bump) if moves else Moved(variant.config, {}, [])
         files[target] = _relisted(variant, moved.config, fates).text.replace()
         digests |= moved.digests
-        todo += [*moved.todo, *_reviews(variant)] if moves else []
+        todo += moved.todo
     files |= checksums.fallback_edit(tree, posixpath.dirname(targets[0]), digests)
     return Rewrite(files, renamed, targets[0] if moves else None, tuple(dict.fromkeys(todo)))
 
@@ -110,14 +111,3 @@ def _confirm(config: Easyconfig, expected: Sequence[Sequence[Listed]]) -> None:
             slot = checksums.slot_of(part, position, listed.name)
             if slot and listed.digest and listed.digest not in str(Budget().plain(slot)):
                 raise slot.error(f"the checksum of {listed.name} is computed, so it cannot be changed")
-
-
-def _reviews(variant: Variant) -> Iterator[str]:
-    config = variant.config
-    yield "Review the dependencies and extensions: they are as they were for the old version."
-    if "crates" in config.parameters:
-        yield "Update `crates` and their checksums from the new release's Cargo.lock."
-    if config.skipped:
-        yield f"Review the branch at line {config.skipped[0].lineno} of {config.text.path}: it was copied as it is."
-    if at_risk := variant.unchecked_moving:
-        yield f"Check these by hand, for their source has moved too: {', '.join(at_risk)}."

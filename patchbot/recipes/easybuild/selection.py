@@ -1,9 +1,17 @@
-"""Which of a package's many easyconfigs is the one to bump."""
+"""Which of a package's many easyconfigs are the ones to bump: the variants of its newest version and toolchain."""
 
+import posixpath
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 
-from patchbot.recipes.easybuild.easyconfig import Easyconfig
+from msgspec import Struct
+
+from patchbot.errors import UsageError
+from patchbot.recipes.easybuild.easyconfig import Easyconfig, parse
+from patchbot.recipes.text import read_text
+from patchbot.settings import SeriesSettings
+from patchbot.tree import Tree
 
 PRE_RELEASE = re.compile(r"alpha|beta|dev|pre|rc")
 FIRST_YEARLY_VERSION = 2014
@@ -13,10 +21,32 @@ GCC_EPOCH = 2011
 Order = list[tuple[int, int, str]]
 
 
-def newest(configs: Sequence[Easyconfig]) -> list[Easyconfig]:
-    """The variants of the newest version that are built with its newest toolchain."""
-    best = max(configs, key=lambda config: (_order(config.version), _generation(*config.toolchain)))
-    return [config for config in configs if (config.version, config.toolchain) == (best.version, best.toolchain)]
+class Package(Struct, frozen=True):
+    name: str
+    folder: str
+    configs: Sequence[Easyconfig] = ()
+    """The variants to bump."""
+    error: UsageError | None = None
+
+
+def packages_in(tree: Tree, files: Sequence[str], entry: SeriesSettings) -> Iterator[Package]:
+    """Among one folder's files. A file that cannot be read is a failure of its own, since it may be the newest."""
+    given = ({"version": entry.version} if isinstance(entry.version, str) else {}) | entry.variables
+    folder, ranked = posixpath.dirname(files[0]), defaultdict(list)
+    for path in files:
+        try:
+            if (text := read_text(tree, path)) is None:
+                raise UsageError(f"{path} is missing.")
+            config = parse(text, given)
+            rank = _order(config.version), config.version, _generation(*config.toolchain)
+            ranked[config.name].append((rank, config))
+        except UsageError as error:
+            yield Package(posixpath.basename(path).removesuffix(".eb"), folder, error=error)
+    for name, configs in ranked.items():
+        if ranks := [rank for rank, config in configs if entry.version in (None, config.version)]:
+            yield Package(name, folder, [config for rank, config in configs if rank == max(ranks)])
+        else:
+            yield Package(name, folder, error=UsageError(f"No easyconfig of {name} has the `version` {entry.version}."))
 
 
 def _generation(name: str, version: str) -> tuple[int, bool, Order, bool, str]:

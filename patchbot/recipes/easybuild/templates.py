@@ -103,6 +103,8 @@ def fill(term: Term, templates: Mapping[str, str], text: str | None = None) -> s
             len(templates.get(n, "")) > MAX_NAME_LENGTH for n in TEMPLATE.findall(text)
         ):
             raise term.error(f"a name is longer than the limit of {MAX_NAME_LENGTH} characters")
+        if not text.isprintable():
+            raise term.error("a name holds a character that cannot be printed")
         if not (unfilled := TEMPLATE.search(text)):
             return text
         text = TEMPLATE.sub(lambda match: templates.get(ALIASES.get(match[1], match[1]), match[0]), text)

@@ -97,4 +97,5 @@ class Expansion:
         return modified(value, modifier), position
 
     def _unknown(self, reason: str) -> UnknownError:
+        self._variables.spend(self._place.start // 100, self._place)  # For counting the lines up to it.
         return UnknownError(str(self._place.error(reason)))

@@ -8,6 +8,8 @@ from msgspec import Struct
 from patchbot.errors import UsageError
 from patchbot.recipes.text import Text
 
+MAX_SIZE = 2**20
+MAX_NESTING = 50
 LOGICAL_LINE = re.compile(r"(?:[^\\\n]|\\\r?\n|\\.?)*+\n?")
 CONTINUATION = re.compile(r"\\\r?\n[ \t]*")
 COMMENT = re.compile(r"(?<![\\\[])#.*", re.DOTALL)
@@ -38,10 +40,14 @@ class Statement(Struct, frozen=True):
 
 
 def statements(text: Text, *, conditional: bool = False) -> Iterator[Statement]:
-    blocks: list[bool] = []
+    if len(text.content) > MAX_SIZE:
+        raise UsageError(f"{text.path} is larger than the limit of {MAX_SIZE >> 20} MiB.")
+    blocks: list[bool] = []  # Whether each open `.if` or `.for` makes what it holds conditional.
     for match in LOGICAL_LINE.finditer(text.content):
         line = COMMENT.sub("", CONTINUATION.sub(" ", match[0])).rstrip().replace("\\#", "#")
-        place = text, match.start(), match.end(), conditional or any(blocks[-64:]) or len(blocks) > 64
+        place = text, match.start(), match.end(), conditional or any(blocks)
+        if len(blocks) > MAX_NESTING:
+            raise Statement("", "", "", *place).error(f"conditions are nested deeper than the limit of {MAX_NESTING}")
         if directive := DIRECTIVE.fullmatch(line):
             keyword, rest = directive.groups()
             if keyword.startswith("if") or keyword == "for":

@@ -9,6 +9,8 @@ from patchbot.recipes.protocol import Bump
 from patchbot.report import PatchReport
 
 RCS_KEYWORD = re.compile(rb"^[ -].*\$(?:Author|Date|Header|Id|Log|NetBSD|RCSfile|Revision|Source)[:$]", re.MULTILINE)
+PLAIN_NAME = re.compile(r"[\w.+@-]+")
+"""Upstream names its files, and pkgsrc hands the names of patches to a shell."""
 TARGET = re.compile(rb"^\+\+\+ (?:\./)?([^\t\r\n]+)", re.MULTILINE)
 
 
@@ -22,6 +24,7 @@ def renames(package: Package, bump: Bump) -> dict[str, str]:
     A name of another kind, such as a CVE's, stays. So does one whose change could reorder two patches of one file.
     """
     taken = {posixpath.basename(path) for path in package.variables.tree.paths(package.patch_folder)}
+    taken |= package.distinfo.entries.keys()
     names = {}
     for report in bump.refreshed:
         patch, targets = report.patch, _targets(report.refreshed or b"")
@@ -31,7 +34,7 @@ def renames(package: Package, bump: Bump) -> dict[str, str]:
                 before[0] in _targets(other.content) for other in package.series.patches if other.name != patch.name
             )
             new = conventional_name(targets[0])
-            if not shared and new not in taken and new not in package.distinfo.entries:
+            if not shared and new not in taken and PLAIN_NAME.fullmatch(new):
                 names[patch.name] = new
                 taken.add(new)
     return names
