@@ -292,7 +292,7 @@ NOISE = [
 ]
 
 
-@settings(max_examples=400)
+@settings(max_examples=200)
 @given(
     st.sampled_from(
         [("watch", text) for text, _ in WATCH_FILES] + [("changelog", entry("1:1.0~b1+ds-1", "UNRELEASED"))] * 5

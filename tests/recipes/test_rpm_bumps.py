@@ -1,4 +1,5 @@
 import hashlib
+import json
 import subprocess
 
 import pytest
@@ -180,6 +181,12 @@ def test_a_patch_that_a_neighbouring_spec_names_keeps_its_file(package):
     assert [path for path, content in files.items() if content is None] == ["b.patch"]
 
 
+def test_a_separate_changes_file_is_left_to_a_person(package):
+    rewrite = bump(load(package.write({"demo.changes": ""}), spec(release="0", end="%changelog\n")), "1.1")
+    assert rewrite.files["demo.spec"].decode() == spec(version="1.1", release="0", end="%changelog\n")
+    assert "Add an entry to demo.changes." in rewrite.todo
+
+
 def test_sources_follows_every_file_that_the_version_names(package):
     lines = ["SHA512 (data.zip) = 01", "SHA512 (demo-1.0.tar.gz) = 02", "SHA512 (demo-1.0.tar.gz.sig) = 03"]
     package.write({"sources": "\r\n".join([*lines, "SHA512 (vendor-1.0.tar) = 04"])})
@@ -208,6 +215,35 @@ def test_another_archives_checksum_is_never_written(package, source, archive):
     rewrite = bump(load(package, spec(source=source), upstream=UpstreamSettings(archive=archive)), "1.1")
     assert "sources" not in rewrite.files
     assert rewrite.todo[0].startswith("Provide demo-1.1.tar.gz")
+
+
+def test_a_crate_comes_from_the_configured_index(package, tmp_path):
+    index, entries = tmp_path / "index", []
+    for version, text in {"1.0.0": OLD, "1.1.0": NEW}.items():
+        crate = tarball(index / f"files/demo/{version}/download", f"demo-{version}", {"f.txt": text}).read_bytes()
+        entries.append({"name": "demo", "vers": version, "cksum": hashlib.sha256(crate).hexdigest(), "yanked": False})
+    config = json.dumps({"dl": f"file://{index}/files"})
+    Repository(index).write({"config.json": config, "de/mo/demo": "\n".join(map(json.dumps, entries))})
+    package.write(
+        {
+            "demo.spec": spec("Patch: moves.patch", version="1.0.0", source="%{crates_source}"),
+            "moves.patch": MOVES,
+            "sources": "SHA512 (demo-1.0.0.crate) = 00\n",
+            "patchbot.yaml": f"series:\n  - {{name: demo, path: demo.spec, upstream: {{index: 'file://{index}'}}}}\n",
+        }
+    )
+    assert package.run("refresh", "--json").statuses == {"moves.patch": "offset"}
+    assert package.read("sources") == f"SHA512 (demo-1.1.0.crate) = {hashlib.sha512(crate).hexdigest()}\n"
+
+
+def test_a_spec_that_cannot_be_bumped_is_still_checked(package):
+    text = spec("Patch: taken.patch", source="https://example.org/latest.tar.gz")
+    yaml = "series:\n  - {name: demo, path: demo.spec, upstream: {directory: 'up/{version}'}}\n"
+    files = {"demo.spec": text, "taken.patch": TAKEN, "up/1.0/f.txt": OLD, "up/1.1/f.txt": NEW, "patchbot.yaml": yaml}
+    before = package.write(files).files()
+    assert package.run("check", "--json").statuses == {"taken.patch": "upstreamed"}
+    assert package.run("refresh").status == 2
+    assert package.files() == before
 
 
 def test_a_glob_covers_a_tree_of_specs(package, tmp_path):

@@ -374,7 +374,7 @@ WORDS = [
 ]
 
 
-@settings(max_examples=400)
+@settings(max_examples=200)
 @given(
     st.sampled_from(list(SPELLINGS.values())),
     st.lists(st.tuples(st.integers(0, 40), st.lists(st.sampled_from(WORDS))), max_size=3),

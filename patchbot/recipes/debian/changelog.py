@@ -12,7 +12,7 @@ from patchbot.recipes.changes import packaged_version, patch_news, signature
 from patchbot.recipes.protocol import Bump
 from patchbot.recipes.text import Replacement, Text
 
-HEADING = re.compile(r"(?P<package>[a-z0-9][a-z0-9+.-]*) +\((?P<version>[^()\s]{1,200})\) +(?P<suites>[^;]*);", re.I)
+HEADING = re.compile(r"(?P<package>[a-z0-9][a-z0-9+.-]*) +\((?P<version>[^()\s]{1,200})\) ++(?P<suites>[^;]*);", re.I)
 VERSION = re.compile(
     r"""(?P<prefix>(?:\d+:)?(?:.*[+.~]really[.+]?)?)
         (?P<upstream>.+?)

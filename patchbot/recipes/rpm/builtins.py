@@ -103,5 +103,3 @@ MACROS: dict[str, Callable[[Scope, str], str | None]] = {
     "gosource": _forge_source,
     "version_no_tilde": _version_no_tilde,
 }
-WITH_ARGUMENTS = {"pypi_source", "crates_source"}
-"""Those that, without braces, take the rest of the line."""

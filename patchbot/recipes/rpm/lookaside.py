@@ -4,6 +4,7 @@ import posixpath
 import re
 
 from patchbot.download import Download
+from patchbot.recipes.origin import index_upstream
 from patchbot.recipes.protocol import Bump
 from patchbot.recipes.rpm.spec import Declaration, Spec
 from patchbot.recipes.rpm.unknown import is_known
@@ -42,8 +43,9 @@ def _download(source: Declaration, bump: Bump, own_urls: bool) -> Download | Non
     if source.number == 0:
         # Another upstream's archive may be another file, and its checksum would be a lie.
         download = bump.downloads.release_download(bump.version)
+        is_its_crate = own_urls and (index := index_upstream(source.url)) and index.crate
         same = download and (download.url == source.url or download.filename == posixpath.basename(source.url))
-        return download if same else None
+        return download if same or is_its_crate else None
     return bump.downloads.download(source.url) if own_urls and "://" in source.url else None
 
 

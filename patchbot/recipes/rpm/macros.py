@@ -10,16 +10,13 @@ from patchbot.errors import UsageError
 from patchbot.recipes.origin import fill
 from patchbot.recipes.rpm import builtins
 from patchbot.recipes.rpm.expression import evaluate
+from patchbot.recipes.rpm.syntax import CALL, DEFINING, call_end
 from patchbot.recipes.rpm.unknown import stand_in
 
 MAX_DEPTH = 64
 MAX_EXPANSIONS = 200_000
 MAX_EXPANDED_SIZE = 64 * 2**20
-BRACKETS = {"{": re.compile(r"\\.|[{}]", re.DOTALL), "(": re.compile(r"\\.|[()]", re.DOTALL), "[": re.compile(r"[][]")}
-LINE_TOKEN = re.compile(r"\\\r?\n|\\.|%[%{(\[]|\n")
-CALL = re.compile(r"(?P<flags>[!?]*)(?P<name>[A-Za-z_]\w*)")
 DEFINITION = re.compile(r"\s*(?P<name>\w+)(?P<options>\([^)]*\))?\s*(?P<body>.*)", re.DOTALL)
-DEFINING = {"global", "define", "undefine", "bcond", "bcond_with", "bcond_without", "dnl"}
 DISTRIBUTION = re.compile(
     r"fedora|rhel|centos\w*|epel|eln|(el|fc)\d+|(suse|sle)_version|is_opensuse|mageia|amzn\d*|azl\d*|almalinux|rocky"
     r"|flatpak|dist|scl\w*|_(?!with(out)?_)\w+"
@@ -41,8 +38,7 @@ class Macros:
     def __init__(self, variables: Mapping[str, str]) -> None:
         self.defined: dict[str, Macro] = {}
         self.line = 0
-        self.condition = ""
-        """A stand-in while reading what only some builds read."""
+        self._doubtful = False
         self._variables = variables
         self._defining: str | None = None
         self._depth = self._expansions = self._size = 0
@@ -50,14 +46,12 @@ class Macros:
     def define(self, name: str, body: str | None, written: tuple[int, int] | None = None) -> None:
         """None undefines it."""
         old = self.defined.get(name)
-        if self.condition and (old and old.body) != body:
+        if self._doubtful and (old and old.body) != body:
             certain = old is not None and old.certain and body is not None
-            self.defined[name] = Macro(
-                stand_in(self.line, f"%{name}, set under a condition,", body or ""), None, certain
-            )
+            self.defined[name] = Macro(stand_in(self.line, f"%{name}", body or ""), certain=certain)
         elif body is None:
             self.defined.pop(name, None)
-        elif not self.condition:
+        elif not self._doubtful:
             self.defined[name] = Macro(body, written)
 
     def lookup(self, name: str) -> Macro | None:
@@ -94,10 +88,11 @@ class Macros:
         return "".join([*pieces, text[position:]])
 
     @contextmanager
-    def under(self, condition: str) -> Iterator[None]:
-        outer, self.condition = self.condition, condition or self.condition
+    def in_doubt(self, doubtful: bool) -> Iterator[None]:
+        """While reading what only some builds read, definitions become unknown."""
+        outer, self._doubtful = self._doubtful, doubtful or self._doubtful
         yield
-        self.condition = outer
+        self._doubtful = outer
 
     def _spend(self, size: int) -> None:
         self._expansions += 1
@@ -128,7 +123,10 @@ class Macros:
         if macro := self.lookup(name):
             return self.expand(macro.body) + ("" if braced else self.expand(rest))
         if name == "lua":
-            return stand_in(self.line, call, "".join(self.defined.get(word, Macro("")).body for word in _words(rest)))
+            mentioned = (
+                self.defined[word].body for word in sorted(set(re.findall(r"\w+", rest)) & self.defined.keys())
+            )
+            return stand_in(self.line, call, "".join(mentioned))
         if self._defining not in (None, name) and self.has(name) is False and not rest:
             return call  # rpm leaves it in the body, where it is expanded on use: `%{version}` before the tag.
         argument = self.expand(rest[1:])
@@ -141,10 +139,9 @@ class Macros:
             return ""
         if not rest.startswith(":"):
             return self.expand(f"%{{{name}{rest}}}") if wanted else ""
-        condition = stand_in(self.line, call) if has is None else ""
-        with self.under(condition):
+        with self.in_doubt(has is None):
             result = self.expand(rest[1:], None if at is None else at + 1)
-        return stand_in(self.line, call, result) if condition and result.strip() else result
+        return stand_in(self.line, call, result) if has is None and result.strip() else result
 
     def _directive(self, directive: str, rest: str, at: int | None) -> None:
         if directive == "dnl" or not (match := DEFINITION.match(rest)):
@@ -170,35 +167,5 @@ class Macros:
         """As `rpmbuild --with NAME` and `--without NAME` would leave it."""
         if self.has(f"_without_{name}") or (default is not None and not default and not self.has(f"_with_{name}")):
             return
-        chosen = default is not None or self.has(f"_with_{name}")
-        with self.under("" if chosen else stand_in(self.line, name)):
+        with self.in_doubt(default is None and not self.has(f"_with_{name}")):
             self.define(f"with_{name}", "1")
-
-
-def call_end(text: str, start: int) -> int:
-    """Where the macro call at `text[start]`, a percent sign, ends. One that is never closed runs to the end."""
-    opening = text[start + 1 : start + 2]
-    if opening in BRACKETS:
-        depth = 0
-        for bracket in BRACKETS[opening].finditer(text, start + 1):
-            depth += 0 if len(bracket[0]) > 1 else 1 if bracket[0] == opening else -1
-            if depth == 0:
-                return bracket.end()
-        return len(text)
-    if not (match := CALL.match(text, start + 1)):
-        return start + 1 + (opening == "%")
-    takes_line = not match["flags"] and (match["name"] in DEFINING or match["name"] in builtins.WITH_ARGUMENTS)
-    return line_end(text, match.end()) if takes_line and text[match.end() : match.end() + 1].isspace() else match.end()
-
-
-def line_end(text: str, position: int) -> int:
-    """Where the line ends, given that a backslash or an open macro call continues it."""
-    while token := LINE_TOKEN.search(text, position):
-        if token[0] == "\n":
-            return token.start()
-        position = call_end(text, token.start()) if token[0][1] in BRACKETS and token[0][0] == "%" else token.end()
-    return len(text)
-
-
-def _words(code: str) -> list[str]:
-    return re.findall(r"\w+", code)

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
-from patchbot.recipes.rpm.macros import Macro, call_end
+from patchbot.recipes.rpm.macros import Macro
 from patchbot.recipes.rpm.spec import Declaration, Spec, Tag
+from patchbot.recipes.rpm.syntax import call_end
 from patchbot.recipes.text import Replacement
 
 REFERENCE = re.compile(r"%\{\??(\w+)\}|%(\w+)")

@@ -14,6 +14,7 @@ from patchbot.recipes.rpm.unknown import doubt, is_known, known
 from patchbot.recipes.rpm.workdir import WorkingDirectory
 from patchbot.series import Strip
 
+MAX_ARGUMENTS_LENGTH = 10_000
 SETUP = "a:b:cCDn:TqvNS:p:z:"
 OPTIONS = {
     "patch": "P:p:REb:z:F:d:o:Z",
@@ -41,6 +42,10 @@ class Application(Struct, frozen=True):
 
 
 def arguments(spec: Spec, command: Command) -> Arguments:
+    if len(command.arguments) > MAX_ARGUMENTS_LENGTH:
+        raise UsageError(
+            f"{spec.where(command.statement)} is longer than the limit of {MAX_ARGUMENTS_LENGTH:,} characters"
+        )
     try:
         words = shlex.split(re.split(r"(?:^|\s)#|;|&&|\|\|", command.arguments)[0])
         pairs, rest = getopt.gnu_getopt(words, OPTIONS.get(command.name, ""))

@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 
 from msgspec import Struct
 
@@ -36,24 +37,27 @@ class RpmRecipe(Struct, frozen=True):
         moves = bump.version != self.series.version
         dropped = {report.patch.name for report in bump.dropped}
         files = patch_edits(bump, self.folder, self._named_by_neighbours(dropped))
-        if not (moves or dropped):
-            return Rewrite(files)  # The package that is built stays the same.
+        shared = self._named_by_neighbours({report.patch.name for report in bump.refreshed})
+        todo = [f"Check the other specs that name {name}, which was refreshed." for name in sorted(shared)]
+        if not (moves or dropped):  # The package that is built stays the same.
+            return Rewrite(files, todo=tuple(todo))
+
         spec = self.spec
-        todo: list[str] = []
         if moves:
             spec = with_version(spec, self.series.version, bump.version)
             listing = read_text(self.tree, posixpath.join(self.folder, lookaside.FILE))
-            checksums, todo = lookaside.update(listing, self.spec, spec, bump, own_urls=self.own_upstream)
+            checksums, uploads = lookaside.update(listing, self.spec, spec, bump, own_urls=self.own_upstream)
             files |= checksums
-            todo += self._after_a_new_version()
+            todo += *uploads, *self._after_a_new_version()
         spec = spec.edited(drop_edits(spec, dropped) if dropped else [])
         self._confirm_patches(spec, dropped)
+
         if (release := release_edit(spec, restart=moves)) is None:
             todo.append(f"{'Reset' if moves else 'Raise'} Release in {self.path}.")
         spec = spec.edited(release or [])
-        if self.tree.read([changes := self.path.removesuffix(".spec") + ".changes"]):
-            return Rewrite(files | {spec.text.path: spec.text.replace()}, todo=(*todo, f"Add an entry to {changes}."))
-        files[spec.text.path] = spec.text.replace(changelog_edit(spec, bump, moves=moves))
+        if separate_log := self.tree.read([self.path.removesuffix(".spec") + ".changes"]):
+            todo += (f"Add an entry to {path}." for path in separate_log)
+        files[spec.text.path] = spec.text.replace([] if separate_log else changelog_edit(spec, bump, moves=moves))
         return Rewrite(files, todo=tuple(todo))
 
     def _after_a_new_version(self) -> Iterator[str]:
@@ -63,32 +67,21 @@ class RpmRecipe(Struct, frozen=True):
 
     def _confirm_patches(self, edited: Spec, dropped: Collection[str]) -> None:
         """The edited spec must declare and apply all the other patches just as before."""
-
-        def outline(spec: Spec, without: Collection[str]) -> list[object]:
-            uses = [(use.declaration.filename, use.strip, use.reverse) for use in applications(spec)]
-            return [each for each in (*uses, *((patch.filename,) for patch in spec.patches)) if each[0] not in without]
-
-        try:
-            same = outline(edited, ()) == outline(self.spec, dropped)
-        except UsageError:
-            same = False
-        if not same:
-            lines = ", ".join(
-                str(line) for line in sorted({use.command.statement.line for use in self.applied if use.command})
-            )
-            raise UsageError(
-                f"{self.path}: macros choose among the patches (line {lines}), and this bump would change that. "
-                "Make it by hand."
-            )
+        with suppress(UsageError):
+            if _outline(edited) == [each for each in _outline(self.spec) if each[0] not in dropped]:
+                return
+        lines = sorted({use.command.statement.line for use in self.applied if use.command})
+        where = f"{self.path}, line {', '.join(map(str, lines))}" if lines else self.path
+        raise UsageError(f"{where}: macros choose among the patches, and this bump would change that. Make it by hand.")
 
     def _named_by_neighbours(self, names: Collection[str]) -> set[str]:
         """Specs in one folder share their patches."""
+        if not names:
+            return set()
         here = posixpath.dirname(self.path)
-        others = (
-            [path for path in self.tree.paths(here) if path.endswith(".spec") and path != self.path] if names else []
-        )
-        beside = self.tree.read(path for path in others if posixpath.dirname(path) == here).values()
-        return {name for name in names if any(name.encode(errors="surrogateescape") in file.content for file in beside)}
+        specs = {path for path in self.tree.paths(here) if path.endswith(".spec") and posixpath.dirname(path) == here}
+        texts = [file.content.decode(errors="surrogateescape") for file in self.tree.read(specs - {self.path}).values()]
+        return {name for name in names if any(name in text for text in texts)}
 
 
 def read_recipe(tree: Tree, path: str, name: str, entry: SeriesSettings) -> RpmRecipe:
@@ -102,6 +95,11 @@ def read_recipe(tree: Tree, path: str, name: str, entry: SeriesSettings) -> RpmR
     listed = patches.load(tree, folder, spec, applied)
     series = Series(name, version, upstream, listed, notes=tuple(patches.notes(spec, applied)))
     return RpmRecipe(path, series, tree, folder, spec, applied, upstream is not entry.upstream)
+
+
+def _outline(spec: Spec) -> list[tuple[object, ...]]:
+    uses = ((use.declaration.filename, use.strip, use.reverse) for use in applications(spec))
+    return [*uses, *((patch.filename,) for patch in spec.patches)]
 
 
 def _source_folder(tree: Tree, path: str) -> str:

@@ -36,20 +36,14 @@ def changelog_edit(spec: Spec, bump: Bump, *, moves: bool) -> list[Replacement]:
     entry = "".join(f"{line}\n" for line in (heading, *(f"- {item}" for item in items))).replace("%", "%%")
     content, position = spec.text.content, spec.changelog.end
     before = "" if content[position - 1] == "\n" else "\n"
-    return [
-        Replacement(
-            position, position, before + entry + ("\n" if content[position:].partition("\n")[0].strip() else "")
-        )
-    ]
+    after = "\n" if content[position:].partition("\n")[0].strip() else ""
+    return [Replacement(position, position, before + entry + after)]
 
 
 def _label(spec: Spec) -> str:
+    """As much of ` - epoch:version-release` as is known."""
     epoch, version = spec.macros.value("epoch"), spec.macros.value("version")
-    tag = spec.tags.get("release")
-    release = "".join(piece.text for piece in pieces_of(spec, tag)) if tag else ""
-    label = (
-        (f"{epoch}:" if epoch and is_known(epoch) else "")
-        + version
-        + (f"-{release}" if release and is_known(release) else "")
-    )
-    return f" - {label}" if is_known(version) else ""
+    release = "".join(piece.text for piece in pieces_of(spec, tag)) if (tag := spec.tags.get("release")) else ""
+    before = f"{epoch}:" if epoch and is_known(epoch) else ""
+    after = f"-{release}" if release and is_known(release) else ""
+    return f" - {before}{version}{after}" if is_known(version) else ""

@@ -35,7 +35,7 @@ class Tag(Struct, frozen=True):
     written: tuple[int, int]
     """Where the spec holds the unexpanded value."""
     macros: Mapping[str, Macro]
-    """As they were defined there."""
+    """As they were defined there, for the tags that a bump edits."""
 
 
 class Declaration(Struct, frozen=True):
@@ -173,7 +173,8 @@ class Spec:
             if statement.guards and name in self.tags and self.tags[name].value != value:
                 value = stand_in(statement.guards[-1].start, "%if")
             written = statement.at + match.start("value"), statement.at + match.end("value")
-            self.tags[name] = Tag(statement, value, written, dict(self.macros.defined) if name in MACRO_TAGS else {})
+            is_editable = name in ("version", "release") and name not in self.tags
+            self.tags[name] = Tag(statement, value, written, dict(self.macros.defined) if is_editable else {})
             if name in MACRO_TAGS:
                 for spelling in (name, name.upper()):
                     self.macros.defined[spelling] = Macro(value.replace("%", "%%"))

@@ -8,8 +8,9 @@ from msgspec import Struct
 
 from patchbot.errors import UsageError
 from patchbot.recipes.rpm.expression import evaluate
-from patchbot.recipes.rpm.macros import Macros, line_end
-from patchbot.recipes.rpm.unknown import is_known, stand_in
+from patchbot.recipes.rpm.macros import Macros
+from patchbot.recipes.rpm.syntax import line_end
+from patchbot.recipes.rpm.unknown import is_known
 from patchbot.recipes.text import Text
 
 MAX_LINES = 100_000
@@ -71,7 +72,7 @@ def statements(text: Text, macros: Macros) -> Iterator[Statement]:
                 here = [*branches, _Branch(Guard(line, line), has if has is None else has == (inline["flags"] == "?"))]
                 body, at = inline["body"], at + inline.start("body")
             guards = tuple(branch.guard for branch in here if branch.taken is None)
-            with macros.under(stand_in(guards[-1].line, "%if") if guards else ""):
+            with macros.in_doubt(bool(guards)):
                 yield Statement(line, start, end, body, at, all(branch.taken is not False for branch in here), guards)
         line += raw.count("\n")
     if branches:

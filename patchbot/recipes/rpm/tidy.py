@@ -7,10 +7,10 @@ from patchbot.recipes.rpm.spec import Spec
 from patchbot.recipes.rpm.statements import Statement
 from patchbot.recipes.text import Line, Replacement
 
-PATCH_LINE = re.compile(r"\s*(%\{[!?]+\w+:\s*)?((?i:patch)\s*\d*\s*:|%(auto)?patch(?!list))")
+PATCH_LINE = re.compile(r"\s*(%\{[!?]+\w+:\s*)?((?i:patch)\s*+\d*\s*:|%(auto)?patch(?!list))")
 COMMENT = re.compile(r"\s*(#|%dnl\b)")
 NOT_ITS_OWN = re.compile(
-    r"\s*(#+|%dnl)\s*((?i:patch|source)\d*\s*:\s*\S+\s*$|%*(auto)?patch\s*(\d|-)|.*[-=#*]{3}|.*%(global|define))|\s*##"
+    r"\s*(#++|%dnl)\s*+((?i:patch|source)\d*\s*:\s*\S+\s*$|%*(auto)?patch\s*(\d|-)|.*[-=#*]{3}|.*%(global|define))|\s*##"
 )
 """A line that is commented out, a rule, a heading, or a definition, which rpm heeds even in a comment."""
 OPENS, CLOSES = re.compile(r"\s*%if"), re.compile(r"\s*%endif")
