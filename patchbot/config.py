@@ -59,7 +59,7 @@ def settings_in(file: YamlFile) -> Settings:
 
 
 def _problems(entry: SeriesSettings) -> Iterator[tuple[Keys, str]]:
-    if not entry.name.strip() or not entry.name.isprintable() or entry.name.startswith("-"):
+    if not re.fullmatch(r"[^\s-].*", entry.name) or re.search("[\0-\x1f\x7f-\x9f\ud800-\udfff]", entry.name):
         yield ["name"], "a name is one line of text that does not start with `-`"
     if inside(entry.path) is None:
         yield ["path"], f"`{entry.path}` leads outside the repository"

@@ -11,7 +11,7 @@ from msgspec import Struct, structs
 
 from patchbot.buildfiles import find_pin
 from patchbot.errors import PatchbotError
-from patchbot.recipes import folder, read_recipes, systems_for
+from patchbot.recipes import folder, is_glob, matches, read_recipes, systems_for
 from patchbot.report import Failure
 from patchbot.settings import SeriesSettings
 from patchbot.tree import Tree
@@ -41,7 +41,11 @@ def propose_settings(tree: Tree, name: str = "main") -> Proposal:
         for path, label in _grouped(paths):
             entries.append(SeriesSettings(name=label or name, path=path))
             notes += _unreadable(tree, entries[-1]) if path in paths else []
-    folders = _unclaimed(list(folder.discover(tree, files)), [path for paths in recipes for path in paths])
+    folders = _unclaimed(list(folder.discover(tree, files)), [path for paths in recipes for path in paths], files)
+    globs = [entry.path.split("/") for entry in entries if is_glob(entry.path)]
+    if strays := [path for path in folders if any(matches(path.split("/"), glob) for glob in globs)]:
+        notes.append(f"Left out, as patches without a recipe in a tree of recipes: {', '.join(strays)}.")
+        folders = [path for path in folders if path not in strays]
     for path in folders:
         entry = SeriesSettings(name=_label(path), path=path)
         entry, found = find_pin(tree, files, entry, alone=len(folders) == 1)
@@ -54,7 +58,10 @@ def propose_settings(tree: Tree, name: str = "main") -> Proposal:
 
 
 def _grouped(paths: Sequence[str]) -> Iterator[tuple[str, str]]:
-    """Values for `path`, each with a name. The recipes of one package, such as its versions, share one."""
+    """Values for `path`, each with a name."""
+    if len(paths) > MOST_ENTRIES and not all(map(RECIPE_FILE.search, paths)):
+        # A glob of files and one of folders would both cover the same packages.
+        paths = [posixpath.dirname(path) or "." if RECIPE_FILE.search(path) else path for path in paths]
     by_shape = defaultdict(list)
     for path in paths:
         found = RECIPE_FILE.search(path)
@@ -75,16 +82,21 @@ def _label(path: str) -> str:
     return next((part for part in reversed(parts) if part not in GENERIC_FOLDERS), "").lstrip("-")
 
 
-def _unclaimed(folders: Sequence[str], recipes: Sequence[str]) -> list[str]:
-    """Less the folders that hold the patches of a recipe: those in its own folder, or in a SOURCES beside it."""
-    homes = {posixpath.dirname(path) if RECIPE_FILE.search(path) else path.rstrip(".") for path in recipes}
-    homes |= {posixpath.join(posixpath.dirname(home), "SOURCES") for home in homes}
+def _unclaimed(folders: Sequence[str], recipes: Sequence[str], files: Sequence[str]) -> list[str]:
+    """Less the folders that hold a recipe's patches, even where the newest easyconfig there lists none."""
+    beside_specs = {posixpath.dirname(path) for path in recipes if path.endswith(".spec")}
+    beside_specs |= {posixpath.join(posixpath.dirname(home), "SOURCES") for home in beside_specs}
+    homes = {_plain(path) for path in recipes} | {posixpath.dirname(path) for path in files if path.endswith(".eb")}
 
     def claimed(path: str) -> bool:
-        parts = path.rstrip(".").split("/")
-        return any("/".join(parts[:length]) in homes for length in range(len(parts) + 1))
+        parts = path.split("/")
+        return path in beside_specs or any("/".join(parts[:length]) in homes for length in range(len(parts) + 1))
 
-    return [path for path in folders if not claimed(path)]
+    return [path for path in folders if not claimed(_plain(path))]
+
+
+def _plain(folder: str) -> str:
+    return "" if folder == "." else folder
 
 
 def _unreadable(tree: Tree, entry: SeriesSettings) -> list[str]:

@@ -15,7 +15,18 @@ from patchbot.report import Failure, Report
 from patchbot.tracking import Tracked, track
 from patchbot.upstream import Upstream, open_upstream, version_order
 
-__all__ = ["Context", "Outcome", "Request", "Tracked", "check_all", "each_series", "rebase", "rebase_all", "track"]
+__all__ = [
+    "Context",
+    "Outcome",
+    "Request",
+    "Tracked",
+    "check_all",
+    "each_series",
+    "harm_to_others",
+    "rebase",
+    "rebase_all",
+    "track",
+]
 Result = TypeVar("Result")
 
 
@@ -125,14 +136,14 @@ def _without_harm_to_others(results: list[Outcome | Failure]) -> list[Outcome | 
     outcomes = {result.tracked.name: result for result in results if isinstance(result, Outcome)}
     checked = [
         result.tracked.failure(UsageError(harm))
-        if isinstance(result, Outcome) and (harm := _harm(result, outcomes))
+        if isinstance(result, Outcome) and (harm := harm_to_others(result, outcomes))
         else result
         for result in results
     ]
     return results if checked == results else _without_harm_to_others(checked)
 
 
-def _harm(outcome: Outcome, outcomes: dict[str, Outcome]) -> str | None:
+def harm_to_others(outcome: Outcome, outcomes: dict[str, Outcome]) -> str | None:
     edits = {edit.path: edit for edit in outcome.plan.edits}
     for shared in outcome.tracked.shared if edits else ():
         other = outcomes.get(shared.other)

@@ -58,17 +58,17 @@ def _expand(tree: Tree, pattern: str) -> tuple[list[str], Sequence[str]]:
     files = tree.paths("/".join(takewhile(lambda part: not is_glob(part), parts)))
     split = [tuple(path.split("/")) for path in files]
     candidates = {path[:length] for path in split for length in range(1, len(path) + 1)}
-    return sorted("/".join(path) for path in candidates if _matches(path, parts)), files
+    return sorted("/".join(path) for path in candidates if matches(path, parts)), files
 
 
-def _matches(path: Sequence[str], pattern: Sequence[str]) -> bool:
+def matches(path: Sequence[str], pattern: Sequence[str]) -> bool:
     """As a shell does: `*` stays within a folder, `**` spans any number, and neither matches a hidden name."""
     if not path or not pattern:
         return not path and not pattern
-    if pattern[0] == "**" and _matches(path, pattern[1:]):
+    if pattern[0] == "**" and matches(path, pattern[1:]):
         return True
     if path[0].startswith(".") and not pattern[0].startswith("."):
         return False
     if pattern[0] == "**":
-        return len(path) == len(pattern) == 1 or _matches(path[1:], pattern)
-    return fnmatchcase(path[0], pattern[0]) and _matches(path[1:], pattern[1:])
+        return len(path) == len(pattern) == 1 or matches(path[1:], pattern)
+    return fnmatchcase(path[0], pattern[0]) and matches(path[1:], pattern[1:])

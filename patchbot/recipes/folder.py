@@ -100,9 +100,10 @@ def _bare_patches(tree: Tree, folder: str, strip: int) -> tuple[Patch, ...]:
 def _lists_a_patch(tree: Tree, folder: str) -> bool:
     try:
         listing = read_text(tree, posixpath.join(folder, SERIES_FILE))
+        patches = quilt.listed_patches(tree, folder, listing) if listing else ()
     except UsageError:
         return False
-    return bool(listing and any(looks_like_patch(file.content) for file in quilt.listed_patches(tree, folder, listing)))
+    return any(looks_like_patch(patch.content) for patch in patches)
 
 
 def _ignored(names: Iterable[str], why: str) -> tuple[str, ...]:

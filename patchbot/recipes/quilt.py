@@ -6,6 +6,7 @@ from collections.abc import Collection
 
 from msgspec import Struct, structs
 
+from patchbot.errors import UsageError
 from patchbot.recipes.patchfiles import load_patch
 from patchbot.recipes.text import Line, Text
 from patchbot.series import Patch
@@ -34,6 +35,8 @@ def entries(series: Text) -> list[Entry]:
     """The patches that are listed and not commented out. A name runs up to the first option, so it may hold spaces."""
     found = []
     for line in series.lines():
+        if "\r" in line.text.strip() or "\0" in line.text:  # One comment could hide every patch.
+            raise UsageError(f"{series.path}, line {line.number}: save it as UTF-8, with LF or CRLF line endings")
         if listed := COMMENT.split(line.text, maxsplit=1)[0].strip():
             name, *options = FIRST_OPTION.split(listed, maxsplit=1)
             found.append(Entry(name.rstrip(), "".join(options), line))

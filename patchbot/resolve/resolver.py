@@ -13,7 +13,7 @@ from patchbot.engine import carry, patched_files, rewrite_patch
 from patchbot.errors import UnavailableError, UsageError
 from patchbot.overlay import contents
 from patchbot.planning import plan_for
-from patchbot.rebase import Outcome, Tracked, _harm, track
+from patchbot.rebase import Outcome, Tracked, harm_to_others, track
 from patchbot.recipes.protocol import Author
 from patchbot.report import Failure, PatchReport, Report, Status
 from patchbot.resolve import review
@@ -135,7 +135,7 @@ class Resolver:
     def _write(self, pinned: Pinned, opened: Opened, content: bytes | None) -> Outcome:
         report = settle(pinned.report, opened.name, content, pinned.upstream)
         outcome = Outcome(pinned.tracked, report, plan_for(pinned.tracked, report, pinned.upstream, pinned.context))
-        if harm := _harm(outcome, {}):
+        if harm := harm_to_others(outcome, {}):
             raise UsageError(harm)
         if not outcome.plan.steps and outcome.plan.todo:  # The recipe is one that patchbot can only report on.
             raise UsageError(" ".join(outcome.plan.todo))

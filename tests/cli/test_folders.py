@@ -37,6 +37,13 @@ def test_an_option_that_would_change_the_result_is_not_ignored(small):
     assert series.patches[0].problem == "patches/series, line 1: the option -l is not supported."
 
 
+@pytest.mark.parametrize("content", [b"# Ours\rmoves.patch\r", "moves.patch\n".encode("utf-16")])
+def test_a_series_file_that_would_be_misread_is_refused(small, content):
+    ran = small.write({"patches/series": content}).run("refresh")
+    assert ran.status == 2
+    assert "patches/series, line 1: save it as UTF-8, with LF or CRLF" in ran.err
+
+
 def test_an_untidy_bare_folder(empty):
     files = {"20-no-suffix": MOVES, "10-first.patch": TAKEN, "30-damaged.patch": "<html>", "apply.sh": "patch -p1\n"}
     aside = {"README": f"Like so:\n{MOVES}", "40.patch.disabled": MOVES, "10-first.patch~": TAKEN, "old/a.patch": MOVES}
@@ -75,7 +82,7 @@ def test_every_system_is_there():
     assert all(callable(getattr(system, name)) for system in systems for name in ("discover", "recognises", "read"))
 
 
-@given(st.lists(st.sampled_from([b"a", b"b", b" ", b"#", b"-p1", b"\n", b"\r", b"\xff", b"\xef\xbb\xbf", b"\x0c"])))
+@given(st.lists(st.sampled_from([b"a", b"b", b" ", b"#", b"-p1", b"\n", b"\r\n", b"\xff", b"\xef\xbb\xbf", b"\x0c"])))
 def test_removing_an_entry_leaves_the_others(pieces):
     content = b"".join(pieces)
     text = as_text("series", content)

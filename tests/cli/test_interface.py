@@ -33,7 +33,9 @@ def imported_by(repository, *arguments):
         "import atexit, sys; atexit.register(lambda: print(*sys.modules, file=sys.stderr)); import patchbot.__main__"
     )
     command = [sys.executable, "-c", script, *arguments]
-    return set(subprocess.run(command, cwd=repository.root, capture_output=True, text=True).stderr.splitlines()[-1].split())
+    return set(
+        subprocess.run(command, cwd=repository.root, capture_output=True, text=True).stderr.splitlines()[-1].split()
+    )
 
 
 def test_version(empty):
