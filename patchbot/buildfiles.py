@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from msgspec import Struct, structs
 
@@ -21,6 +22,8 @@ ASSIGNMENT = re.compile(
     r"""\s*(?:(?:ARG|ENV|export|readonly|local)\s+|set\()?(?P<name>[A-Za-z_]\w*)(?:\s*[:?]{0,2}=\s*|\s+)["']?"""
     r"""(?:\$\{(?P=name):?[-=])?(?P<value>[^\s"']+?)\}?["']?\)?\s*(?:\\|#.*)?$"""
 )
+VERSION_NAME = re.compile(r"(ver|version|tag|release|ref)$", re.IGNORECASE)
+LONGEST_LINE = 2000
 REFERENCE = re.compile(r"\$[{(]?(\w+)(?:(?<=\w)[})])?")
 URL = re.compile(r"""(?:https?|git|ssh|file)://(?:\$\(\w+\)|[^\s"'|;&<>()\\])+""")
 ARCHIVE = re.compile(r"\.(tar(\.\w+)?|tgz|tbz2?|txz|zip)$")
@@ -54,19 +57,22 @@ def find_pin(
         doubt = f"it could be {seen}" if seen else "no build file names it"
         return entry, [f"{entry.path}: fill in `version` and `upstream`. The release is unknown: {doubt}."]
     (pin,) = likely
-    notes = [
-        f"{entry.path}: the version is {pin.value}, in {pin.location.file}. Check that the build patches that release."
-    ]
-    notes += [] if pin.upstream else [f"{entry.path}: fill in `upstream`."]
-    checksum = None
-    if pin.upstream and pin.upstream.archive:
-        checksums = list(_checksums(tree, next(text for text in texts if text.path == pin.location.file)))
-        checksum = checksums[0] if len(checksums) == 1 else None
-        notes += [f"{entry.path}: {pin.location.file} has several checksums. Point `checksum` at one."] * (
-            len(checksums) > 1
-        )
-    name = entry.name or _package(pin) or _project(pin.upstream)
-    return structs.replace(entry, name=name, version=pin.location, checksum=checksum, upstream=pin.upstream), notes
+    file = pin.location.file
+    holder = next(text for text in texts if text.path == file)
+    checksums = list(_checksums(tree, holder)) if pin.upstream and pin.upstream.archive else []
+    notes = [f"the version is {pin.value}, in {file}. Check that the build patches that release."]
+    if not pin.upstream:
+        notes.append("fill in `upstream`.")
+    if len(checksums) > 1:
+        notes.append(f"{file} has several checksums. Point `checksum` at the archive's.")
+    found = structs.replace(
+        entry,
+        name=entry.name or _package(pin) or _project(pin.upstream),
+        version=pin.location,
+        checksum=checksums[0] if len(checksums) == 1 else None,
+        upstream=pin.upstream,
+    )
+    return found, [f"{entry.path}: {note}" for note in notes]
 
 
 def _build_files(tree: Tree, files: Sequence[str], folder: str) -> Iterator[Text]:
@@ -74,57 +80,56 @@ def _build_files(tree: Tree, files: Sequence[str], folder: str) -> Iterator[Text
     beside = {"", posixpath.dirname(folder), folder}
     for path in files:
         home, name = posixpath.split(path)
-        try:
-            text = (
-                read_text(tree, path) if BUILD_FILE.fullmatch(name) and not name.endswith((".patch", ".diff")) else None
-            )
-        except UsageError:
-            continue
-        if text and text.path == path and (home in beside or folder in text.content):
-            yield text
+        if BUILD_FILE.fullmatch(name) and not name.endswith((".patch", ".diff")):
+            with suppress(UsageError):  # Too large, or a link that leads outside.
+                text = read_text(tree, path)
+                if text and text.path == path and (home in beside or folder in text.content):
+                    yield text
 
 
 def _code(text: Text) -> list[Line]:
-    return [line for line in text.lines() if not line.text.lstrip().startswith("#") and len(line.text) < 2000]
+    return [line for line in text.lines() if not line.text.lstrip().startswith("#") and len(line.text) < LONGEST_LINE]
 
 
 def _pins(tree: Tree, text: Text, texts: Sequence[Text]) -> Iterator[Pin]:
-    seen = set()
-    for line in _code(text):
-        assigned = ASSIGNMENT.match(line.text)
-        number = re.search(NUMBER, line.text[assigned.start("value") :] if assigned else line.text)
-        if not number or line.text.strip() in seen:
-            continue
-        seen.add(line.text.strip())
-        value, name = number[0], assigned["name"] if assigned else ""
-        if (
-            assigned
-            and re.fullmatch(rf"[\w-]*?{re.escape(value)}", assigned["value"])
-            and re.search("(?i)ver|tag|rel|ref", name)
-        ):
-            spelt = assigned["value"].replace(value, "{version}")
-            pattern = line.text[: assigned.start("value")].lstrip() + spelt
-            upstream = next(
-                filter(None, (_upstream(_expanded(other, {name: spelt})) for other in [text, *texts])), None
-            )
-        elif line.text.strip() == value and "version" in posixpath.basename(text.path).lower():
-            name, pattern, upstream = "", "^{version}$", None
-        elif upstream := _upstream([line.text.replace(value, "{version}")]):
-            words = line.text.replace(value, "{version}").split()
-            name, pattern = "", next(word for word in words if "{version}" in word)
-            upstream = _upstream(_expanded(text, {}, literal=value))
-        else:
-            continue
-        if location := _usable(tree, Location(file=text.path, pattern=pattern), "version"):
-            yield Pin(name, value, location, upstream)
+    for line in dict.fromkeys(line.text.strip() for line in _code(text)):
+        pin = _assigned(line, text, texts) or _alone_in_its_file(line, text) or _in_a_url(line, text)
+        if pin and (location := _usable(tree, pin.location, "version")):
+            yield structs.replace(pin, location=location)
 
 
-def _expanded(text: Text, known: dict[str, str], literal: str | None = None) -> list[str]:
+def _assigned(line: str, text: Text, texts: Sequence[Text]) -> Pin | None:
+    assigned = ASSIGNMENT.match(line)
+    if not (assigned and VERSION_NAME.search(assigned["name"])):
+        return None
+    if not (value := re.fullmatch(rf"([\w-]*?)({NUMBER})", assigned["value"])):
+        return None
+    spelt = value[1] + "{version}"
+    upstreams = (_upstream(_expanded(user, {assigned["name"]: spelt})) for user in [text, *texts])
+    location = Location(file=text.path, pattern=line[: assigned.start("value")] + spelt)
+    return Pin(assigned["name"], value[2], location, next(filter(None, upstreams), None))
+
+
+def _alone_in_its_file(line: str, text: Text) -> Pin | None:
+    if re.fullmatch(NUMBER, line) and "version" in posixpath.basename(text.path).lower():
+        return Pin("", line, Location(file=text.path, pattern="^{version}$"), None)
+    return None
+
+
+def _in_a_url(line: str, text: Text) -> Pin | None:
+    for number in re.findall(NUMBER, line)[::-1]:
+        spelt = line.replace(number, "{version}")
+        if upstream := _upstream([spelt]):
+            word = next(word for word in spelt.split() if "{version}" in word)
+            return Pin("", number, Location(file=text.path, pattern=word), upstream)
+    return None
+
+
+def _expanded(text: Text, known: dict[str, str]) -> list[str]:
     """The file's lines, with the variables that it plainly assigns filled in and `{version}` for the pin."""
     values, lines = dict(known), []
     for line in _code(text):
-        expanded = REFERENCE.sub(lambda use: values.get(use[1], use[0]), line.text)[:2000]
-        lines.append(expanded.replace(literal, "{version}") if literal else expanded)
+        lines.append(REFERENCE.sub(lambda use: values.get(use[1], use[0]), line.text)[:LONGEST_LINE])
         if assigned := ASSIGNMENT.match(lines[-1]):
             values.setdefault(assigned["name"], assigned["value"])
     return lines

@@ -48,7 +48,12 @@ def write(root: Path, plan: Plan, relied_on: Mapping[str, bytes | None] = {}) ->
             _apply(root, [*backups, *changes])
             return folder if backups else None
     except OSError as error:
-        raise UnavailableError(f"Cannot write in {root}: {error}. Nothing was changed.") from error
+        state = "Run it again to undo what was written." if is_interrupted(root) else "Nothing was changed."
+        raise UnavailableError(f"Cannot write in {root}: {error}. {state}") from error
+
+
+def is_interrupted(root: Path) -> bool:
+    return os.path.lexists(root / JOURNAL)
 
 
 def _apply(root: Path, changes: Sequence[Change]) -> None:
@@ -81,7 +86,7 @@ def _undo(root: Path, changes: Sequence[Change]) -> None:
     for change in reversed(_made(root, changes)):
         if change.before:
             _stage(root / change.path, change.before).replace(root / change.path)
-        else:
+        elif not change.path.startswith(BACKUPS):  # A backup may be the last copy of a file that was edited since.
             _remove(root, change.path)
     for leftover in (root / JOURNAL, _staging(root / JOURNAL)):
         if os.path.lexists(leftover):

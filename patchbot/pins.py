@@ -66,6 +66,8 @@ def location_edits(tree: Tree, tracked: Tracked, to: str, digest: str | None) ->
     if isinstance(entry.version, Location) and to != tracked.series.version:
         found = locate(Overlay.of(tree, files), entry.version, "version")
         files[found.text.path] = found.replaced_by(to)
+        if locate(Overlay.of(tree, files), entry.version, "version").value != to:
+            raise UsageError(f"The pattern `{entry.version.pattern}` would not find all of {to} in {found.text.path}")
     return files
 
 

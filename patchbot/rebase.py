@@ -1,5 +1,6 @@
 """One series from start to finish: choose the release, carry the patches there, verify, and plan the edits."""
 
+import re
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
@@ -93,6 +94,8 @@ def _refuse_as_pin(to: str, pin: str, upstream: Upstream) -> None:
         return
     if not upstream.is_release(to):
         raise UsageError(f"{to} is no release, and a pin must not move by itself. `patchbot check` can look at it.")
+    if not re.fullmatch(r"\w[\w.+~!^:-]*", to):  # Upstream chooses its tags, and a pin ends up in scripts.
+        raise UsageError(f"{to} has characters that no version should have. Add it to `releases.ignore`.")
     if version_order(to) < version_order(pin):
         raise UsageError(
             f"{to} is older than the pinned {pin}, and would lack the patches that were dropped since. "

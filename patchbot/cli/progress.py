@@ -15,7 +15,7 @@ def size(count: int) -> str:
 
 
 def progress_on_stderr() -> Progress:
-    """Redraws one line on a terminal, and adds a line now and then elsewhere. A quick download prints nothing."""
+    """Redraws one line on a terminal, and elsewhere adds a line now and then, so that a quick download adds none."""
     terminal = sys.stderr.isatty()
     interval = SECONDS_ON_A_TERMINAL if terminal else SECONDS_IN_A_LOG
     due: dict[str, float] = {}
@@ -25,10 +25,10 @@ def progress_on_stderr() -> Progress:
         if done == total:
             due.pop(what, None)
             print("\r\x1b[K" if terminal else "", end="", file=sys.stderr, flush=True)
-        elif now >= due.setdefault(what, now + interval):
+        elif now >= due.setdefault(what, now if terminal else now + interval):
             due[what] = now + interval
             amount = f"{size(done)} of {size(total)}" if total else size(done)
-            line = f"Fetching ({amount}) {one_line(what)}"
+            line = f"Fetching {f'({amount}) ' if done else ''}{one_line(what)}"
             redrawn = f"\r{line[: shutil.get_terminal_size().columns - 1]}\x1b[K"
             print(redrawn if terminal else f"{line}\n", end="", file=sys.stderr, flush=True)
 

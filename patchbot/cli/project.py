@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 from collections.abc import Collection
 from pathlib import Path
 
@@ -49,6 +50,8 @@ def project_from_flags(
 
 def _open(root: Path, settings: Settings | None, names: Collection[str]) -> Project:
     with disk.snapshot(root) as tree:
+        if disk.is_interrupted(root):
+            print("patchbot: a refresh was interrupted; do not build until `refresh` has run again.", file=sys.stderr)
         settings = settings or load_settings(tree)
         return Project(root, settings, Context(tree, user_access()), track(tree, settings, names))
 

@@ -55,11 +55,12 @@ class SightingEntry(Struct, frozen=True):
 
 
 class EvidenceEntry(Struct, frozen=True):
-    """The added lines that the release has or lacks, the removed lines that it still has, and the patch's commit."""
+    """Added lines are `found` or `missing`, and removed ones `surviving`. `alike` resemble the missing ones."""
 
     found: list[SightingEntry]
     missing: list[str]
     surviving: list[SightingEntry]
+    alike: list[SightingEntry]
     commit: CommitRef | None
 
 
@@ -157,6 +158,7 @@ def _evidence(evidence: Evidence) -> EvidenceEntry:
         found=[_sighting(sighting) for sighting in evidence.found],
         missing=[_text(line) for line in evidence.missing],
         surviving=[_sighting(sighting) for sighting in evidence.surviving],
+        alike=[_sighting(sighting) for sighting in evidence.alike],
         commit=evidence.commit,
     )
 

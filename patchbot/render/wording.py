@@ -72,6 +72,7 @@ def evidence_lines(evidence: Evidence | None, limit: int = 8) -> list[str]:
     return [
         *([f"upstream commit {commit(evidence.commit)}"] if evidence.commit else []),
         *_first([f"not found: {one_line(line)}" for line in evidence.missing], limit, "not found"),
+        *_first([_sighted("alike", sighting) for sighting in evidence.alike], limit, "alike"),
         *_first([_sighted("still", sighting) for sighting in evidence.surviving], limit, "still there"),
         *_first([_sighted("found", sighting) for sighting in evidence.found], limit, "found"),
     ]

@@ -80,11 +80,13 @@ def test_a_fault_at_every_write(small, tmp_path, fault):
             assert copy.files() == after
             continue
         assert fault is kill or copy.files() == before
-        assert copy.run("check", "--json") == report
+        checked = copy.run("check", "--json")
+        assert checked.out == report.out
+        assert "interrupted" in checked.err or copy.files().items() >= before.items()
         assert copy.run("refresh", "--json").statuses == report.statuses
         assert copy.files() == after
-        (backup,) = copy.root.glob(".patchbot/backups/*/patches/taken.patch")
-        assert backup.read_bytes() == before["patches/taken.patch"]
+        backups = copy.root.glob(".patchbot/backups/*/patches/taken.patch")
+        assert {backup.read_bytes() for backup in backups} == {before["patches/taken.patch"]}
     assert nth > 15
 
 

@@ -7,11 +7,13 @@ import shlex
 import subprocess
 import sys
 from contextlib import suppress
+from types import SimpleNamespace
 
 import pytest
 import yaml
 
 from patchbot import __version__
+from patchbot.cli.progress import progress_on_stderr
 from tests.cli.packaging import CHECKOUT, OLD, PATCHBOT, Repository, entry, settings
 
 
@@ -62,6 +64,14 @@ def test_a_closed_pipe_is_quiet(example, arguments):
     done = subprocess.run([*PATCHBOT, *arguments], cwd=example.root, stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert done.stderr == b""
+
+
+def test_a_long_download_shows_progress_in_a_log(capsys, monkeypatch):
+    show = progress_on_stderr()
+    for second, done in [(0, 0), (1, 10**6), (6, 6 * 10**6), (7, 7 * 10**6), (8, 8 * 10**6)]:
+        monkeypatch.setattr("patchbot.cli.progress.time", SimpleNamespace(monotonic=lambda now=second: now))
+        show("big.tar.gz", done, 8 * 10**6)
+    assert capsys.readouterr() == ("", "Fetching (6.0 MB of 8.0 MB) big.tar.gz\n")
 
 
 def test_shell_completion(empty):

@@ -5,8 +5,15 @@ import shutil
 
 import pytest
 import yaml
+from hypothesis import given
+from hypothesis import strategies as st
 
+from patchbot.config import load_settings
+from patchbot.discovery import propose_settings
 from patchbot.github import workflow
+from patchbot.locations import locate
+from patchbot.overlay import Overlay
+from patchbot.upstream import folder_tree
 from tests.cli.packaging import MOVES, entry, settings
 
 
@@ -36,6 +43,7 @@ def test_the_version_moves_where_the_build_has_it(small, content, pattern):
         ("A_V=1.9\nB_V=1.9\n", "V=(.*)", "matches on lines 1, 2"),
         ("V=$OTHER\n", "V=(.*)", "build, line 1: `$OTHER` is no version"),
         ("V=1.9\ncurl -O https://example.org/demo-1.9.tgz\n", "V={version}", "line 2 would still fetch 1.9"),
+        ("V=1.9\n", r"V=(\d\.\d)", "would not find all of 1.10"),
         ("V=1.9\n", "V=.*", "needs {version}, or a group"),
         ("V=1.9\n", "V=(", "is no regular expression"),
     ],
@@ -143,3 +151,14 @@ def test_init_keeps_existing_settings_and_writes_the_workflow_when_asked(small):
 
 def test_init_with_nothing_to_find(empty):
     assert (empty.write({"README": "Hello\n"}).run("init").status, list(empty.files())) == (2, ["README"])
+
+
+WORDS = ["ARG ", "VERSION", "=", "1.2", "${VERSION}", "{version}", "https://example.org/a-", ".tgz", "git clone -b "]
+
+
+@given(st.lists(st.sampled_from([*WORDS, "f" * 64, *' \n"#$^\\(\udcff'])))
+def test_whatever_init_proposes_loads_and_finds_its_version(tmp_path_factory, pieces):
+    files = {"Dockerfile": "".join(pieces).encode(errors="surrogateescape"), "patches/a.patch": MOVES.encode()}
+    tree = Overlay.of(folder_tree(tmp_path_factory.mktemp("empty")), files)
+    (found,) = load_settings(Overlay.of(tree, {"patchbot.yaml": propose_settings(tree).text.encode()})).series
+    assert found.version is None or "1.2" in locate(tree, found.version, "version").value

@@ -122,6 +122,11 @@ def test_refuses_an_older_release_that_check_accepts(small):
     assert small.run("check", "--to", "1.9", "--json").statuses == {"moves.patch": "offset"}
 
 
+def test_refuses_a_version_that_a_shell_would_read_as_more(small):
+    ran = small.write({"up/2.0;1/f.txt": NEW}).run("refresh", "--to", "2.0;1")
+    assert (ran.status, '"1.9"' in small.read("patchbot.yaml")) == (2, True)
+
+
 def test_refuses_a_branch_that_check_accepts(small, tmp_path):
     upstream = Repository(tmp_path / "upstream").write({"f.txt": OLD}).commit()
     upstream.git("tag", "v1.9")
