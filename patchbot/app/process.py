@@ -24,7 +24,7 @@ OUTCOMES: dict[int, Outcome] = {0: "done", UsageError.exit_status: "refused", Un
 
 
 def main(descriptor: int, memory_mb: int, disk_mb: int) -> None:
-    os.nice(10)  # Answering deliveries comes first.
+    os.nice(5)  # Answering deliveries comes first.
     # The worker enforces the limits. These stop whatever grows too fast for it to notice.
     for kind, megabytes in ((resource.RLIMIT_DATA, memory_mb), (resource.RLIMIT_FSIZE, disk_mb)):
         resource.setrlimit(kind, (2 * megabytes * MEGABYTE,) * 2)

@@ -62,6 +62,7 @@ class Process:
             self.popen = subprocess.Popen(command, env=environment, stdout=output, stderr=output)
         self.session = requests.Session()
         self.session.trust_env = False
+        self.session.headers["Connection"] = "close"
 
     @property
     def log(self):

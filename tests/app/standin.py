@@ -47,8 +47,12 @@ class AppGitHub(GitHub):
     def answer(self, request):
         if request.path.startswith(("/apps/", "/favicon")):
             return 200, {"Content-Type": "text/html"}, b"Install it?"
-        if not request.path.endswith("/settings/apps/new"):
-            return super().answer(request)
+        if request.path.endswith("/settings/apps/new"):
+            return self.register(request)
+        status, headers, body = super().answer(request)
+        return status, headers | ({"WWW-Authenticate": 'Basic realm="GitHub"'} if status == 401 else {}), body
+
+    def register(self, request):
         manifest = json.loads(parse_qs(request.body.decode())["manifest"][0])
         self.manifests.append((request.path, manifest))
         query = urlencode({"code": "the-code", "state": request.query["state"]})

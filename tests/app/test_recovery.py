@@ -77,7 +77,7 @@ def test_a_worker_that_never_returns_is_replaced(deployment, github, postgres):
     server, doomed = deployment.serve("--no-jobs"), deployment.worker(jobs=1, lease_seconds=9).ready()
     repositories = two_repositories(github)
     in_mid_job(server, hold_after_write(github, "/pulls"), repositories)
-    survivor = deployment.worker().ready()
+    survivor = deployment.worker(jobs=1).ready()
 
     server.kill()
     assert_jobs_end_with(doomed, doomed.kill)
@@ -90,7 +90,7 @@ def test_a_frozen_worker_loses_its_job_before_another_takes_it(deployment, githu
     server = deployment.serve(jobs=1, lease_seconds=9).ready()
     repositories = two_repositories(github)
     in_mid_job(server, github.hold("POST", "/first/pulls$")[0], repositories)
-    jobs, survivor = server.descendants, deployment.worker().ready()
+    jobs, survivor = server.descendants, deployment.worker(jobs=1).ready()
     overlapped = []
     github.before("GET", "^/distro/first.git/", lambda: overlapped.append(not all(has_ended(job.pid) for job in jobs)))
 

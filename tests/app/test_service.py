@@ -162,7 +162,7 @@ def test_what_the_server_refuses_even_while_github_is_unreachable(deployment):
         assert server.post(ping.body, {**headers, "X-Hub-Signature-256": "sha256=\xe9"}) == 401
         assert server.post(ping.body, ping.headers("another secret")) == 401
         assert server.post(ping.body + b" ", headers) == 401
-        assert server.post(huge.body, {**huge.headers(), "Connection": "close"}) == 413
+        assert server.post(huge.body, huge.headers()) == 413
         assert server.post(iter([huge.body]), huge.headers()) == 413
         assert announced_only(server, 10 * MAX_BODY) == 413
         assert server.post(ping.body, {**headers, "X-GitHub-Delivery": None}) == 400
