@@ -134,5 +134,10 @@ def test_an_upstream_that_is_itself_shallow(project, tmp_path):
     for number in (3, 4):
         project.commit({"main.c": b"%d\n" % number}, f"v{number}.0", f"Release {number}")
     project.git("clone", "-q", "--bare", "--depth=3", project.url, tmp_path / "shallow")
-    history = upstream(git=str(tmp_path / "shallow")).history("2.0", "4.0")
-    assert [commit.subject for commit in history.commits(["main.c"])] == ["Release 3", "Release 4"]
+    project.git("-C", tmp_path / "shallow", "config", "uploadpack.allowFilter", "true")
+    source = upstream(git=str(tmp_path / "shallow"))
+    assert source.trees(["4.0"])["4.0"].read(["main.c"])["main.c"].content == b"4\n"
+    history = source.history("2.0", "4.0")
+    commits = history.commits(["main.c"])
+    assert [commit.subject for commit in commits] == ["Release 3", "Release 4"]
+    assert history.changes(commits)[commits[0].id] == [Change("main.c", 1, (b"two\n",), (b"3\n",))]

@@ -13,11 +13,8 @@ from patchbot.upstream.git.remote import Ref, Remote
 from patchbot.upstream.git.repository import Repository
 
 ARRIVED = "refs/arrived"
-BLOBS = ("--filter=blob:none",)
-COMMITS_ALONE = (*BLOBS, "--depth=1")
-ANY_DEPTH = f"--depth={2**31 - 1}"  # Unlike no depth, this suits an upstream that is itself shallow.
-ANCESTORS = (*BLOBS, ANY_DEPTH)
-WHOLE = ("--no-filter", ANY_DEPTH, "--prune")
+NO_BLOBS = "--filter=blob:none"
+ANY_DEPTH = f"--depth={2**31 - 1}"
 CONFIG = "[core]\nrepositoryformatversion = 1\nbare = true\n"
 SHA256 = "[extensions]\nobjectFormat = sha256\n"
 
@@ -39,14 +36,14 @@ class Mirror:
     def fetch_commits(self, refs: Collection[Ref]) -> None:
         if not self._absent(refs):
             return
+        # An upstream that is itself shallow gives its history only with a depth, which costs other servers dearly.
+        attempts = [[NO_BLOBS], [NO_BLOBS, ANY_DEPTH]] if self._ancestors else [[NO_BLOBS, "--depth=1"]]
         with self._slot.writing() as lock:
-            if absent := self._absent(refs):
-                self._prepare(absent[0])
-                wanted = [f"+{object_id}:{ARRIVED}/{object_id}" for object_id in absent]
-                if not self._fetch(wanted, ANCESTORS if self._ancestors else COMMITS_ALONE, lock):
-                    self.repository.run(
-                        "update-ref", "--stdin", lines=[f"update {ARRIVED}/{id_} {id_}" for id_ in absent]
-                    )
+            for options in attempts:
+                if absent := self._absent(refs):
+                    self._prepare(absent[0])
+                    wanted = [f"+{object_id}:{ARRIVED}/{object_id}" for object_id in absent]
+                    self._fetch(wanted, options, lock, negotiate=self._ancestors)
 
     def fetch_blobs(self, ids: Collection[str]) -> None:
         if self._present.issuperset(ids):
@@ -54,23 +51,27 @@ class Mirror:
         with self._slot.writing() as lock:
             if missing := self._missing(ids):
                 self._prepare(missing[0])
-                self._fetch(missing, BLOBS, lock)
+                self._fetch(missing, [NO_BLOBS], lock, negotiate=False)
             self._present.update(ids)
 
-    def _fetch(self, wanted: Sequence[str], options: Sequence[str], lock: int) -> bool:
-        """False where an old server gives out nothing by id, so that all it has was fetched instead."""
+    def _fetch(self, wanted: Sequence[str], options: Sequence[str], lock: int, *, negotiate: bool) -> None:
         try:
-            self.remote.fetch(self.repository.path, wanted, options, lock, negotiate=options == ANCESTORS)
+            self.remote.fetch(self.repository.path, wanted, options, lock, negotiate)
         except GitError as error:
-            if "unadvertised object" not in str(error):
-                if "bad object" in str(error) or self._slot.path.name in str(error):
-                    self._slot.distrust()
-                raise
-            (self.repository.path / "shallow").unlink(missing_ok=True)  # Or the server assumes we have those files.
-            everything = [f"+refs/{kind}/*:refs/{kind}/*" for kind in ("heads", "tags")]
-            self.remote.fetch(self.repository.path, everything, WHOLE, lock, negotiate=False)
-            return False
-        return True
+            if "unadvertised object" in str(error):
+                self._fetch_everything(lock)
+                return
+            if "bad object" in str(error) or self._slot.path.name in str(error):
+                self._slot.distrust()
+            raise
+
+    def _fetch_everything(self, lock: int) -> None:
+        """For an old server, which gives out nothing by id."""
+        (self.repository.path / "shallow").unlink(missing_ok=True)  # Or the server assumes that we have those files.
+        everything = [f"+refs/{kind}/*:refs/{kind}/*" for kind in ("heads", "tags")]
+        self.remote.fetch(
+            self.repository.path, everything, ["--no-filter", "--prune", ANY_DEPTH], lock, negotiate=False
+        )
 
     def _absent(self, refs: Collection[Ref]) -> list[str]:
         return sorted({ref.id for ref in refs if not (self.repository.path / ARRIVED / ref.id).exists()})
