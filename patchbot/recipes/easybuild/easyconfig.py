@@ -71,7 +71,11 @@ class Easyconfig:
         return parts
 
     def edited(self, replacements: Iterable[Replacement]) -> "Easyconfig":
-        return parse(as_text(self.text.path, self.text.replace(replacements)), self.given)
+        try:
+            content = self.text.replace(replacements)
+        except ValueError as error:  # They overlap, as where one list is both the patches and the checksums.
+            raise UsageError(f"{error}.") from error
+        return parse(as_text(self.text.path, content), self.given)
 
     def at_version(self, version: str) -> "Easyconfig":
         """With the literal that gives the version changed."""
@@ -122,14 +126,14 @@ class Easyconfig:
         for name, version, own in self._members(package, "exts_list"):
             parameters = inherited | (defaults.fields() if defaults else {}) | (own.fields() if own else {})
             templates = self._templates(name, package.fill(version), parameters)
-            yield Part("extension", name, version, parameters, templates, on_pypi, own)
+            yield Part("extension", name, version, parameters, templates, on_pypi, own, package)
 
     def _components(self, package: Part) -> Iterator[Part]:
-        defaults = self.parameters.get("default_component_specs")
+        defaults, on_pypi = self.parameters.get("default_component_specs"), self._is_python("default_easyblock")
         for name, version, own in self._members(package, "components"):
             parameters = (defaults.fields() if defaults else {}) | (own.fields() if own else {})
             templates = self._templates(name, package.fill(version), parameters)
-            yield Part("component", name, version, parameters, templates, self._is_python("default_easyblock"), own)
+            yield Part("component", name, version, parameters, templates, on_pypi, own, package)
 
     def _members(self, package: Part, parameter: str) -> Iterator[tuple[str, Term, Term | None]]:
         for member in package.listed(parameter):

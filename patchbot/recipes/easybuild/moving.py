@@ -2,7 +2,8 @@
 
 import ast
 import posixpath
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
+from itertools import zip_longest
 
 from msgspec import Struct
 
@@ -29,13 +30,14 @@ def move(variant: Variant, bump: Bump) -> Moved:
     if (source := variant.source).address == variant.source_in(new).address:
         raise source.term.error("this source does not go by the version, so the build would fetch the old release")
     changed = list(_changed_sources(old, new))
-    digests, todo = {}, []
+    digests, filenames, todo = {}, {}, []
     for index, position, before, after in changed:
         part = new.parts[index]
         download = _fetch(part, after, bump, is_release=(index, position) == (variant.index, 0))
         if download and download.filename != after.download_name and pypi_project(after.address):
             new = new.edited([_respelling(new, part, after, download.filename)])
             part, after = new.parts[index], new.parts[index].sources()[position]
+        filenames[index, position] = after.filename
         if download:
             digests[after.filename] = download.digests["sha256"]
         if checksums.slot_of(old.parts[index], position, before.filename):
@@ -45,7 +47,17 @@ def move(variant: Variant, bump: Bump) -> Moved:
                 todo.append(f"Add the checksums of the alternatives to {after.filename}, such as for other processors.")
         if not download:
             todo.append(f"{after.filename} has NO CHECKSUM, as only EasyBuild can get it: run `eb --inject-checksums`.")
+    _confirm(old, new, {(index, position): digests.get(name) for (index, position), name in filenames.items()})
     return Moved(new, digests, [*todo, *_reviews(variant, {index for index, *_ in changed})])
+
+
+def _confirm(old: Easyconfig, new: Easyconfig, digests: Mapping[tuple[int, int], str | None]) -> None:
+    """Reads the checksums back, since one expression may serve several slots."""
+    for index, (part, moved) in enumerate(zip(old.parts, new.parts, strict=True)):
+        for position, (before, after) in enumerate(zip_longest(checksums.values(part), checksums.values(moved))):
+            slot = index, position
+            if not (str(digests[slot]) in str(after) if slot in digests else before == after):
+                raise part.parameters["checksums"].error("these checksums are computed or shared, so cannot be changed")
 
 
 def _reviews(variant: Variant, moved_parts: Collection[int]) -> Iterator[str]:

@@ -52,6 +52,8 @@ class Part(Struct, frozen=True):
     """Whether its easyblock looks on PyPI where there are no `source_urls`."""
     own: Term | None = None
     """The dictionary of a member's own parameters."""
+    package: "Part | None" = None
+    """What a member is part of."""
 
     def __str__(self) -> str:
         return f"{self.kind} {self.name}"
@@ -74,6 +76,11 @@ class Part(Struct, frozen=True):
         return [*(self._entry(item, False) for item in self.listed("patches")), *(self._entry(i, True) for i in late)]
 
     def sources(self) -> list[Source]:
+        """EasyBuild goes by a file's name, so one that the package has fetched is not fetched again for a member."""
+        fetched = {source.filename: source for source in self.package.sources()} if self.package else {}
+        return [fetched.get(source.filename, source) for source in self._own_sources()]
+
+    def _own_sources(self) -> list[Source]:
         if self.kind != "extension":
             return [self._source(item) for item in self.listed("sources")]
         if "nosource" in self.parameters and self.parameters["nosource"].known():

@@ -6,13 +6,12 @@ from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
-from patchbot.errors import UsageError
 from patchbot.recipes.easybuild import checksums
 from patchbot.recipes.easybuild.easyconfig import Easyconfig
 from patchbot.recipes.easybuild.moving import Moved, move
 from patchbot.recipes.easybuild.naming import new_paths
+from patchbot.recipes.easybuild.parts import Part
 from patchbot.recipes.easybuild.reading import Variant
-from patchbot.recipes.easybuild.terms import Budget
 from patchbot.recipes.probing import check_version
 from patchbot.recipes.protocol import Bump, Rewrite
 from patchbot.series import Series
@@ -72,42 +71,41 @@ def _is_stale(variant: Variant, position: int) -> bool:
 
 def _relisted(variant: Variant, config: Easyconfig, fates: Mapping[int, Listed | None]) -> Easyconfig:
     """Every other entry keeps its file, even where its name is made from the version."""
-    expected = []
     for index, part in enumerate(variant.config.parts):
-        entries = part.entries()
         own = fates if index == variant.index else {}
-        wanted = [own.get(position, Listed(entry.name)) for position, entry in enumerate(entries)]
-        for position in reversed(range(len(entries))):  # So that a drop moves none of those yet to be done.
-            config = _relisted_one(variant.config, config, index, position, wanted[position])
-        expected.append([listed for listed in wanted if listed])
-    _confirm(config, expected)
+        # From the end, so that a drop moves none of those yet to be done.
+        for position, entry in reversed(list(enumerate(part.entries()))):
+            config = _relisted_one(part, config, index, position, own.get(position, Listed(entry.name)))
     return config
 
 
-def _relisted_one(old: Easyconfig, config: Easyconfig, index: int, position: int, listed: Listed | None) -> Easyconfig:
-    before, part = old.parts[index], config.parts[index]
-    if position >= len(entries := part.entries()):
-        raise before.version.error(f"the {part} shares its list of patches with another, so it cannot be changed")
-    entry, old_name = entries[position], before.entries()[position].name
+def _relisted_one(before: Part, config: Easyconfig, index: int, position: int, listed: Listed | None) -> Easyconfig:
+    part = config.parts[index]
+    entry, old_name = part.entries()[position], before.entries()[position].name
     slot_position = part.first_patch_slot() + position
     old_slot = checksums.slot_of(before, slot_position, old_name)
     slot = part.listed("checksums")[slot_position] if old_slot else None
     if listed is None:
-        return config.edited(config.spans.removal(item, old_name) for item in (entry.item, slot) if item)
-    edits = [config.spans.literal(entry.name_term.node, listed.name)] if listed.name != entry.name else []
-    if slot and listed.digest:
-        edits += checksums.setting(config, slot, old_name, listed.name, listed.digest)
-    elif slot and old_slot and (labels := checksums.labels(before, old_slot)) != checksums.labels(part, slot):
-        edits += checksums.relabelling(config, slot, labels)
-    return config.edited(edits) if edits else config
+        edits = [config.spans.removal(item, old_name) for item in (entry.item, slot) if item]
+    else:
+        edits = [config.spans.literal(entry.name_term.node, listed.name)] if listed.name != entry.name else []
+        if slot and listed.digest:
+            edits += checksums.setting(config, slot, old_name, listed.name, listed.digest)
+        elif slot and old_slot and (labels := checksums.labels(before, old_slot)) != checksums.labels(part, slot):
+            edits += checksums.relabelling(config, slot, labels)
+    if not edits:
+        return config
+    # The result is read back, since one expression may serve several entries.
+    edited = config.edited(edits)
+    if _lists(edited, index, position if listed else None) != _lists(config, index, position):
+        raise entry.item.error(f"the entry for {old_name} is computed or shared, so it cannot be changed alone")
+    return edited
 
 
-def _confirm(config: Easyconfig, expected: Sequence[Sequence[Listed]]) -> None:
-    """Reads the result back: an expression that was edited may serve more than one entry."""
-    for part, wanted in zip(config.parts, expected, strict=True):
-        if [entry.name for entry in part.entries()] != [listed.name for listed in wanted]:
-            raise UsageError(f"{config.text.path}: the patches of the {part} are computed, so they cannot be changed.")
-        for position, listed in enumerate(wanted, part.first_patch_slot()):
-            slot = checksums.slot_of(part, position, listed.name)
-            if slot and listed.digest and listed.digest not in str(Budget().plain(slot)):
-                raise slot.error(f"the checksum of {listed.name} is computed, so it cannot be changed")
+def _lists(config: Easyconfig, index: int, without: int | None) -> list[tuple[list[str], list[object]]]:
+    """The patches and checksums of every part, less those of one patch."""
+    lists = [([entry.name for entry in part.entries()], checksums.values(part)) for part in config.parts]
+    if without is not None:
+        (names, slots), slot = lists[index], config.parts[index].first_patch_slot() + without
+        del names[without : without + 1], slots[slot : slot + 1]
+    return lists
