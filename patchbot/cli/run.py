@@ -76,7 +76,10 @@ def _connection(required: bool) -> "Connection | None":
         raise UsageError(f"Set {missing}. `patchbot run --dry-run` shows the pull requests without it.")
     if not (token.isascii() and token.isprintable()):
         raise UsageError("GITHUB_TOKEN holds a line break or another character that no token has.")
-    api_url, server_url = os.environ.get("GITHUB_API_URL") or API_URL, os.environ.get("GITHUB_SERVER_URL") or SERVER_URL
+    api_url, server_url = (os.environ.get(f"GITHUB_{kind}_URL", "").rstrip("/") for kind in ("API", "SERVER"))
+    # Either implies the other, so that a token for another server never goes to github.com.
+    server_url = server_url or (SERVER_URL if api_url in ("", API_URL) else api_url.removesuffix("/api/v3"))
+    api_url = api_url or (API_URL if server_url == SERVER_URL else f"{server_url}/api/v3")
     return Connection(repository, lambda: token, api_url, server_url)
 
 

@@ -84,7 +84,8 @@ class Clone:
         return Head(tip, commit.committed_datetime, trailers[1] if trailers and ours else None)
 
     def tip(self, ref: str) -> str | None:
-        lines = (line.split("\t") for line in self._transfer("ls-remote", self._remote, ref).splitlines())
+        only = ["--heads"] if ref.startswith("refs/heads/") else []  # Or GitHub lists every pull request's, too.
+        lines = (line.split("\t") for line in self._transfer("ls-remote", *only, self._remote, ref).splitlines())
         return next((commit for commit, name in lines if name == ref), None)
 
     def fetch(self, commit: str) -> str:
@@ -117,8 +118,10 @@ class Clone:
         return parent
 
     def push(self, branch: str, commit: str | None, expected: str | None) -> None:
-        """Moves the branch only if it is still at `expected`. None stands for no branch."""
-        ref = f"refs/heads/{branch}"
+        self.move(f"refs/heads/{branch}", commit, expected)
+
+    def move(self, ref: str, commit: str | None, expected: str | None) -> None:
+        """Moves the remote's ref only if it is still at `expected`. None stands for no such ref."""
         alone = ["--no-verify", "--no-follow-tags", "--no-recurse-submodules"]
         lease = f"--force-with-lease={ref}:{expected or ''}"
         try:
@@ -126,9 +129,9 @@ class Clone:
         except UnavailableError as error:
             tip = self.tip(ref)
             if tip == expected:
-                raise PushError(f"{branch} was not updated: {error}") from None
+                raise PushError(f"{ref} was not updated: {error}") from None
             if tip != commit:  # Otherwise only the reply was lost.
-                raise MovedError(f"{branch} changed during the run") from None
+                raise MovedError(f"{ref} changed during the run") from None
 
     @cached_property
     def _shallow(self) -> bool:

@@ -40,9 +40,7 @@ def body(situation: Situation, proposal: Proposal, branch: str, merging: str | N
 
 def merging(setting: str, reason_to_wait: str | None) -> str | None:
     if setting == "push":
-        return (
-            f"Not pushed directly: {reason_to_wait or 'the push was refused, or this pull request was already open'}."
-        )
+        return f"Not pushed directly: {reason_to_wait or 'the push was refused or reverted, or this was already open'}."
     if setting == "auto":
         return f"No auto-merge: {reason_to_wait}." if reason_to_wait else "This qualifies for auto-merge."
     return None

@@ -16,8 +16,8 @@ def reason_to_close(situation: Situation, proposal: Proposal) -> str | None:
     if situation.ours is None:
         return None
     pinned = situation.tracked.series.version
-    if situation.ours.marker.pinned != pinned == proposal.newest:
-        return f"The base branch has moved to {pinned} by other means, and there is no newer release."
+    if proposal.overtaken:
+        return f"The base branch has moved to {pinned} by other means."
     if not proposal.plan.steps and not situation.by_hand:
         return f"Nothing is left to change: the base branch pins {pinned}, the newest release that the settings allow."
     return None

@@ -21,6 +21,7 @@ from patchbot.series import Series
 from patchbot.tracking import track
 from patchbot.tree import Tree
 from patchbot.upstream import Access, open_upstream
+from patchbot.upstream.versions import order
 
 
 class Proposal(Struct, frozen=True):
@@ -30,6 +31,8 @@ class Proposal(Struct, frozen=True):
     """What patchbot would commit. On a branch that a person has taken over, it does not."""
     date: datetime
     newest: str
+    overtaken: bool
+    """Since the pull request was written, the base branch has moved as far as it would go."""
     changes: tuple[PatchReport, ...]
     """The patches as patchbot's own commits leave them."""
     unrefreshed: tuple[PatchReport, ...] = ()
@@ -50,37 +53,48 @@ def propose_all(
 
 
 def propose(situation: Situation, access: Access, verifier: Verifier) -> Proposal | Failure:
-    tracked, tree = situation.tracked, situation.base.tree
     try:
-        upstream = open_upstream(tracked.series.upstream, tree, access)
-        newest = upstream.newest(tracked.series.version, tracked.entry.releases)
-        theirs = _series_in(situation.by_hand, situation) if situation.by_hand else None
-        version = theirs.version if theirs else newest
-
-        context = Context(tree, access, now=_date(situation, version))
-        drops = frozenset(
-            patch.name for patch in tracked.series.patches if patch_key(patch.name) in situation.choices.drops
-        )
-        outcome = rebase(tracked, context, Request(to=version, drops=Drops(drops)))
-        if isinstance(outcome, Failure):
-            return outcome
-        proposal = Proposal(outcome.report, outcome.plan, context.now, newest, outcome.report.patches)
-        if theirs and situation.by_hand:
-            upstream = open_upstream(theirs.upstream, situation.by_hand, access)
-            proposal = _as_left_by_hand(proposal, carry(theirs, version, upstream))
-        if not (proposal.plan.steps or theirs):
-            return proposal
-
-        earlier = situation.ours.marker.verdict if situation.ours and not situation.choices.fresh_start else None
-        verification, verdict = verifier.judge(proposal.report, tracked.entry, upstream, earlier)
-        return replace(proposal, report=replace(proposal.report, verification=verification), verdict=verdict)
+        return _measure(situation, access, verifier)
     except PatchbotError as error:
-        return tracked.failure(error)
+        return situation.tracked.failure(error)
+
+
+def _measure(situation: Situation, access: Access, verifier: Verifier) -> Proposal | Failure:
+    tracked, tree = situation.tracked, situation.base.tree
+    upstream = open_upstream(tracked.series.upstream, tree, access)
+    newest = upstream.newest(tracked.series.version, tracked.entry.releases)
+    theirs = _series_in(situation.by_hand, situation) if situation.by_hand else None
+    overtaken = _overtaken(situation, theirs.version if theirs else newest)
+    theirs = None if overtaken else theirs
+    version = theirs.version if theirs else newest
+
+    context = Context(tree, access, now=_date(situation, version))
+    drops = frozenset(
+        patch.name for patch in tracked.series.patches if patch_key(patch.name) in situation.choices.drops
+    )
+    outcome = rebase(tracked, context, Request(to=version, drops=Drops(drops)))
+    if isinstance(outcome, Failure):
+        return outcome
+    proposal = Proposal(outcome.report, outcome.plan, context.now, newest, overtaken, outcome.report.patches)
+    if theirs and situation.by_hand:
+        upstream = open_upstream(theirs.upstream, situation.by_hand, access)
+        proposal = _as_left_by_hand(proposal, carry(theirs, version, upstream))
+    if overtaken or not (proposal.plan.steps or theirs):
+        return proposal
+
+    earlier = situation.ours.marker.verdict if situation.ours and not situation.choices.fresh_start else None
+    verification, verdict = verifier.judge(proposal.report, tracked.entry, upstream, earlier)
+    return replace(proposal, report=replace(proposal.report, verification=verification), verdict=verdict)
 
 
 def unrefreshed(report: Report) -> tuple[PatchReport, ...]:
     """The settled patches that a build would get wrong, or fail on, until `refresh` has been run."""
     return tuple(patch for patch in report.patches if patch.status in (Status.MERGED, Status.UPSTREAMED))
+
+
+def _overtaken(situation: Situation, version: str) -> bool:
+    pinned = situation.tracked.series.version
+    return situation.ours is not None and situation.ours.marker.pinned != pinned and order(version) <= order(pinned)
 
 
 def _date(situation: Situation, version: str) -> datetime:

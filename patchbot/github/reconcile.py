@@ -9,9 +9,11 @@ from contextlib import contextmanager
 
 from msgspec.structs import replace
 
+from patchbot.errors import UnavailableError
 from patchbot.github import description
 from patchbot.github.client import Client, GitHubError, LockedOutError
 from patchbot.github.clone import Clone, MovedError
+from patchbot.github.connection import BRANCH_PREFIX
 from patchbot.github.desired import commit_status
 from patchbot.github.marker import Marker, with_marker
 from patchbot.github.proposal import Proposal
@@ -34,17 +36,18 @@ def side_feature(warn: Warn, what: str) -> Iterator[None]:
         yield
     except LockedOutError:
         raise
-    except GitHubError as error:
+    except UnavailableError as error:
         warn(f"could not {what}: {error}")
 
 
-def withdraw(client: Client, clone: Clone, ours: Ours, reason: str) -> None:
+def withdraw(client: Client, clone: Clone, warn: Warn, ours: Ours, reason: str) -> None:
     """Closes our pull request, and removes its branch unless a person has worked on it."""
     pull, marker = ours.pull, ours.marker
     client.say_once(pull, "closing", f"Closing this. {text(reason)}")
     client.edit_pull(pull.number, state="closed", body=with_marker(pull.text, replace(marker, withdrawn=True)))
-    if (head := clone.head(pull.head.ref)) and head.base:
-        clone.push(pull.head.ref, None, head.commit)
+    with side_feature(warn, f"remove the branch {pull.head.ref}"):
+        if (head := clone.head(pull.head.ref)) and head.base:
+            clone.push(pull.head.ref, None, head.commit)
 
 
 def new_marker(situation: Situation, proposal: Proposal) -> Marker:
@@ -89,17 +92,13 @@ class Publication:
         status_error = self._set_status(commit, changed=commit != tip or not pull or pull.text != self._body)
         pull = pull or self._create(branch)
         self._answer(pull)
-        pull = self._release(pull) if not status_error else pull
+        pull = self._release(pull)
         self._introduce(pull)
         pull = self._save(pull)
         if status_error:
             raise status_error
         if auto_merge and not pull.draft and self._marker.auto_merge != commit:
-            with side_feature(self._warn, "turn on auto-merge"):
-                if not pull.auto_merge:
-                    self._client.enable_auto_merge(pull, commit)
-                self._marker = replace(self._marker, auto_merge=commit)
-                self._client.edit_pull(pull.number, body=self._body)
+            self._turn_on_auto_merge(pull, commit)
         return pull
 
     @property
@@ -141,7 +140,7 @@ class Publication:
 
     def _keep_their_commits(self, pull: Pull | None, branch: str) -> None:
         if pull and (head := self._situation.head) and head.base is None:
-            kept = f"{KEPT_PREFIX}{branch.partition('/')[2]}--{head.commit[:10]}"
+            kept = f"{KEPT_PREFIX}{branch.removeprefix(BRANCH_PREFIX)}--{head.commit[:10]}"
             self._clone.push(kept, head.commit, None)
             self._client.say_once(pull, f"kept-{head.commit}", f"Starting afresh. Your commits are on {code(kept)}.")
 
@@ -193,14 +192,23 @@ class Publication:
 
     def _introduce(self, pull: Pull) -> None:
         settings = self._situation.base.settings.github
-        if labels := [label for label in settings.labels if label not in self._marker.labels]:
-            with side_feature(self._warn, "add labels"):
+        labelled = {*self._marker.labels, *(label.name for label in pull.labels)}
+        asked = {*self._marker.reviewers, *(user.login for user in pull.requested_reviewers or ()), pull.author}
+        with side_feature(self._warn, "add labels"):
+            if labels := [label for label in settings.labels if label not in labelled]:
                 self._client.add_labels(pull.number, labels)
-                self._marker = replace(self._marker, labels=settings.labels)
-        if reviewers := [name for name in settings.reviewers if name not in (*self._marker.reviewers, pull.author)]:
-            with side_feature(self._warn, "request reviews"):
+            self._marker = replace(self._marker, labels=settings.labels)
+        with side_feature(self._warn, "request reviews"):
+            if reviewers := [name for name in settings.reviewers if name not in asked]:
                 self._client.request_reviews(pull.number, reviewers)
-                self._marker = replace(self._marker, reviewers=settings.reviewers)
+            self._marker = replace(self._marker, reviewers=settings.reviewers)
+
+    def _turn_on_auto_merge(self, pull: Pull, commit: str) -> None:
+        with side_feature(self._warn, "turn on auto-merge"):
+            if not pull.auto_merge:
+                self._client.enable_auto_merge(pull, commit)
+            self._marker = replace(self._marker, auto_merge=commit)
+            self._client.edit_pull(pull.number, body=self._body)
 
     def _save(self, pull: Pull) -> Pull:
         title, body = self._title(pull.draft), self._body

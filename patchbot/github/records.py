@@ -27,6 +27,10 @@ class Ref(Struct, frozen=True):
     repo: Repository | None = None
 
 
+class Label(Struct, frozen=True):
+    name: str = ""
+
+
 class AutoMerge(Struct, frozen=True):
     enabled_by: User | None = None
 
@@ -63,6 +67,8 @@ class Pull(Issue, frozen=True, kw_only=True):
     draft: bool = False
     merged_at: str | None = None
     auto_merge: AutoMerge | None = None
+    labels: tuple[Label, ...] = ()
+    requested_reviewers: tuple[User, ...] | None = None
 
 
 class CommitStatus(Struct, frozen=True):

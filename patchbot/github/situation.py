@@ -55,6 +55,9 @@ class Situation(Struct, frozen=True):
         name = BRANCH_PREFIX + _slug(self.base.folder + self.tracked.name)
         return name if self.base.default else f"{name}--on-{_slug(self.base.branch)}"
 
+    def branch_for(self, version: str) -> str:
+        return f"{self.branch}--{_slug(version)}"
+
 
 class Vacancy(Struct, frozen=True):
     """Where a new pull request can go."""
@@ -63,7 +66,7 @@ class Vacancy(Struct, frozen=True):
     """None where it cannot."""
     head: Head | None = None
     obstacle: Pull | None = None
-    """Closed, it was refused; open, it is someone else's."""
+    """Closed, it was refused or reverted; open, it is someone else's."""
 
 
 def read_base(client: Client, clone: Clone, branch: str, commit: str | None = None) -> Base:
@@ -95,7 +98,7 @@ def observe(client: Client, clone: Clone, base: Base, tracked: Tracked, ours: Ou
 def find_vacancy(client: Client, clone: Clone, situation: Situation, version: str) -> Vacancy:
     """The series' usual branch, or one named for the version while a person's unmerged commits lie on that."""
     pinned = situation.tracked.series.version
-    branches = (situation.branch, f"{situation.branch}--{_slug(version)}")
+    branches = (situation.branch, situation.branch_for(version))
     pulls = [pull for branch in branches for pull in client.pulls_from(branch)]
     refused = (ours.pull for ours in own(client, pulls, clone.folder) if _refuses(ours, pinned, version))
     if obstacle := next((pull for pull in pulls if pull.state == "open"), None) or next(refused, None):
@@ -103,16 +106,21 @@ def find_vacancy(client: Client, clone: Clone, situation: Situation, version: st
     merged = {pull.head.sha for pull in pulls if pull.merged_at}
     for branch in branches:
         head = clone.head(branch)
-        if head is None or head.base or head.commit in merged:
+        if head and head.commit in merged:
+            return Vacancy(branch, replace(head, base=None))  # Free to take, but not to offer again.
+        if head is None or head.base:
             return Vacancy(branch, head)
     return Vacancy(None)
 
 
 def _refuses(closed: Ours, pinned: str, version: str) -> bool:
-    """One that patchbot closed counts only after a bump by hand, which a second pull request would merely polish."""
     marker = closed.marker
-    bumped_by_hand = marker.pinned != pinned == version
-    return marker.version == version and not closed.pull.merged_at and (not marker.withdrawn or bumped_by_hand)
+    if marker.version != version:
+        return False
+    if closed.pull.merged_at:
+        return version != pinned  # It was reverted.
+    # Our own closing counts only after a bump by hand, which a second pull request would merely polish.
+    return not marker.withdrawn or marker.pinned != pinned == version
 
 
 def _listen(client: Client, ours: Ours, tracked: Tracked) -> Choices:

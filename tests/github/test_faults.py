@@ -160,7 +160,7 @@ def test_runs_that_are_killed_after_every_single_write_still_converge(world):
         pytest.fail("it never came to rest")
 
     world.repo.required_checks = ["build"]
-    world.configure(merge="auto", labels=["patches"])
+    world.configure(merge="auto", labels=["patches"], reviewers=["packager"])
     world.release("1.1")
     converge()
     pull = world.pull

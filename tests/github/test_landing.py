@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.github.world import BRANCH, CONFLICTING, SHIFTED, TOOK_THIRD, changed
+from tests.github.world import BRANCH, CONFLICTING, PATCHES, SHIFTED, TOOK_THIRD, changed
 
 VERIFY = "grep -q first_fix tool.c && if grep BROKEN tool.c; then echo error: run $$ broke; exit 1; fi"
 BROKEN = SHIFTED + "/* BROKEN */\n"
@@ -66,6 +66,17 @@ def test_a_passed_verify_lets_every_series_be_pushed_directly(world):
     assert world.repo.subjects("main", start) == ["Update tool to 1.1", "Update other to 1.1"]
     assert world.repo.pulls == []
     world.assert_at_rest("--verify")
+
+
+def test_a_push_that_was_reverted_is_not_pushed_again(world):
+    settings = world.settings(world.entry(verify=VERIFY), merge="push")
+    world.repo.commit({"patchbot.yaml": settings})
+    world.release("1.1")
+    world.run("--verify")
+    world.repo.commit({"patchbot.yaml": settings, **PATCHES})
+    world.run("--verify")
+
+    assert (world.pin("main"), world.pull.state) == ("1.0", "open")
 
 
 def test_a_refresh_of_the_pinned_version_is_pushed_without_verify(world):

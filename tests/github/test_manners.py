@@ -1,5 +1,7 @@
 """The life of a pull request among people."""
 
+import time
+
 import pytest
 
 from tests.github.world import BRANCH, CONFLICTING, PATCHES, RESOLVED, SHIFTED, SOURCE, changed, patch
@@ -113,9 +115,13 @@ def test_pushing_the_resolved_patch_turns_the_draft_ready_and_keeps_the_evidence
     assert (world.repo.pulls[1].head, world.pin()) == (BRANCH, "1.2")
 
 
-def test_a_persons_branch_with_a_patch_that_upstream_has_stays_a_draft(world):
-    pull = world.opened(changed(SHIFTED, 50, "third_fix(50)"))
-    world.repo.commit({path: PATCHES[path] for path in ("patches/series", "patches/third.patch")}, BRANCH)
+def test_a_persons_branch_stays_a_draft_until_what_they_unblocked_is_refreshed(world):
+    second = changed(SOURCE, 30, "second_fix(30);\nint extra = one()")
+    third = second.replace("one()", "two()")
+    world.repo.commit({"patches/second.patch": patch(SOURCE, second), "patches/third.patch": patch(second, third)})
+    pull = world.opened(CONFLICTING)
+    resolved = CONFLICTING.replace("rewritten(3, 0)", "second_fix(3, 0);\nint extra = one()")
+    world.repo.commit({"patches/second.patch": patch(CONFLICTING, resolved)}, BRANCH)
     world.run()
 
     assert (pull.draft, world.repo.status(pull)) == (True, "failure")
@@ -151,6 +157,45 @@ def test_a_bump_by_hand_closes_the_pull_request_with_a_reason(world):
     world.configure(world.entry(version="1.0"))  # Nobody refused 1.1.
     world.run()
     assert world.repo.pulls[1].title == "Update tool to 1.1"
+
+
+@pytest.mark.parametrize("bumped_to", ["1.1", "1.2"])
+def test_a_bump_by_hand_also_closes_one_that_a_person_has_pushed_to(world, bumped_to):
+    pull = world.opened()
+    theirs = world.repo.commit({"NEWS": "mine\n"}, BRANCH)
+    for version in ("1.2", "1.3"):
+        world.release(version)
+    world.configure(world.entry(version=bumped_to))
+    world.run()
+    world.run()
+
+    assert (pull.state, world.repo.head(BRANCH)) == ("closed", theirs)
+    assert world.repo.pulls[1].title == "Update tool to 1.3"
+
+
+def test_a_merged_update_that_was_reverted_is_not_offered_again(world):
+    world.repo.merge(world.opened())
+    world.repo.commit({"patchbot.yaml": world.settings(), **PATCHES})
+
+    assert "not reopened" in world.run().output
+    assert len(world.repo.pulls) == 1
+
+
+def test_the_date_in_a_changelog_is_no_news(world):
+    changelog = "tool (1.0-1) unstable; urgency=low\n\n  * First.\n\n -- Packager <packager@example.org>  {}\n"
+    world.repo.commit(
+        {
+            "debian/changelog": changelog.format("Thu, 01 Jan 2026 00:00:00 +0000"),
+            "debian/source/format": "3.0 (quilt)\n",
+            **{f"debian/{path}": content for path, content in PATCHES.items()},
+        }
+    )
+    world.configure({"name": "tool", "path": "debian", "upstream": world.entry()["upstream"]})
+    world.opened()
+    assert world.repo.read(BRANCH, "debian/changelog").startswith("tool (1.1-1)")
+
+    time.sleep(1)
+    world.assert_at_rest()
 
 
 def test_removing_the_series_closes_its_pull_request_but_keeps_a_persons_branch(world):

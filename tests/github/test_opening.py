@@ -143,6 +143,13 @@ def test_a_missing_or_wrong_variable_is_named(world, variable, value):
     assert variable in world.run(status=2, **{variable: value}).output
 
 
+@pytest.mark.parametrize("left_out", ["GITHUB_API_URL", "GITHUB_SERVER_URL"])
+def test_either_address_of_an_enterprise_server_implies_the_other(world, left_out):
+    world.release("1.1")
+    world.run(**{left_out: None})
+    assert world.pull.title == "Update tool to 1.1"
+
+
 def test_a_series_that_is_up_to_date_gets_no_pull_request(world):
     assert "up to date" in world.run().output
     assert (world.repo.pulls, list(world.repo.branches)) == ([], ["main"])

@@ -35,6 +35,7 @@ def evidence(patch: PatchReport, limit: int) -> str | None:
     counts = {
         "added lines found upstream": len(patch.evidence.found),
         "not found": len(patch.evidence.missing),
+        "similar ones": len(patch.evidence.alike),
         "removed lines still there": len(patch.evidence.surviving),
     }
     facts = ["upstream has its commit"] * bool(patch.evidence.commit)

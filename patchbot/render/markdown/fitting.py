@@ -17,6 +17,8 @@ class Section(Struct, frozen=True):
     """Most important first. Each item comes in one or more forms, from the briefest to the fullest."""
     closing: str = ""
     separator: str = "\n"
+    weight: int = 1
+    """Its share of the room, should there be too little even for the briefest forms."""
 
 
 def fit(sections: Sequence[Section], limit: int = LIMIT) -> str:
@@ -26,7 +28,7 @@ def fit(sections: Sequence[Section], limit: int = LIMIT) -> str:
     sizes = [sum(map(_size, items)) for items in shown]
     detail = sum(_size(forms[-1]) - _size(forms[0]) for section in sections for forms in section.items)
     while any(sizes) and sum(sizes) > room - min(detail, room // 4):
-        longest = sizes.index(max(sizes))
+        longest = max(range(len(sections)), key=lambda index: sizes[index] / sections[index].weight)
         sizes[longest] -= _size(shown[longest].pop())
     room -= sum(sizes)
 

@@ -21,7 +21,7 @@ def attention(report: Report, advice: str = "", todo: Sequence[str] = ()) -> lis
         sections.append(Section(_regression(report.verification)))
     if report.pending:
         items = [unsettled(patch, report) for patch in by_attention(report.pending)]
-        sections.append(Section(paragraphs("### Needs a person", advice), items, separator="\n\n"))
+        sections.append(Section(paragraphs("### Needs a person", advice), items, separator="\n\n", weight=4))
     return sections + bullets("Before merging", todo)
 
 
@@ -44,12 +44,19 @@ def changes(patches: Sequence[PatchReport]) -> list[Section]:
         for patch in patches
         if patch.status is Status.MERGED and not patch.dropped
     ]
-    sections = [Section("### Dropped", dropped, separator="\n\n"), Section("### Merged: worth a look\n", merged)]
+    sections = [
+        Section("### Dropped", dropped, separator="\n\n", weight=4),
+        Section("### Merged: worth a look\n", merged, weight=2),
+    ]
     return [section for section in sections if section.items]
 
 
 def bullets(heading: str, sentences: Sequence[str]) -> list[Section]:
-    return [Section(f"### {heading}\n", [[f"- {text(sentence)}"] for sentence in sentences])] if sentences else []
+    return (
+        [Section(f"### {heading}\n", [[f"- {text(sentence)}"] for sentence in sentences], weight=4)]
+        if sentences
+        else []
+    )
 
 
 def names(patches: Sequence[PatchReport]) -> str:

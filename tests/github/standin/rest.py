@@ -54,6 +54,8 @@ class Rest(Server):
             **self.issue_reply(repo, pull),
             "node_id": f"{repo.name}#{pull.number}",
             "draft": pull.draft,
+            "labels": [{"name": name} for name in pull.labels],
+            "requested_reviewers": [user(login) for login in pull.reviewers],
             "merged_at": "2026-01-01T00:00:00Z" if pull.merged else None,
             "auto_merge": {"enabled_by": user(pull.auto_merge)} if pull.auto_merge else None,
             "head": {"ref": pull.head, "sha": pull.sha, "repo": {"full_name": source}},
