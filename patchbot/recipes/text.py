@@ -67,6 +67,8 @@ class Text(Struct, frozen=True):
 def as_text(path: str, content: bytes) -> Text:
     if len(content) > MAX_RECIPE_SIZE:
         raise UsageError(f"{path} is larger than the limit of {MAX_RECIPE_SIZE >> 20} MiB")
+    if b"\r" in content.strip() and b"\n" not in content:
+        raise UsageError(f"{path}, line 1: save it as UTF-8, with LF or CRLF line endings")
     text = content.decode(errors="surrogateescape")
     return Text(path, text.removeprefix(BOM), BOM if text.startswith(BOM) else "")
 
