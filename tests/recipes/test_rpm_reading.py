@@ -86,6 +86,7 @@ SPELLINGS = {
     "subshell": (ABC, "%setup -q\n(cd src; ls)\n%patch -P1\n(\ncd 'src/lib'\n%patch -P2\n)\n%patch -P3"),
     "build folder": (ABC, "%setup -q\ncd %{_builddir}\ncd demo-1.0/src\n%autopatch -p1"),
     "setup below the top": (ABC, "%autosetup -n %{name}-%{version}/src -p1"),
+    "computed top": (ABC, "%setup -q -n %(echo demo)-1.0\ncd src\n%autopatch -p1"),
     "setup -c": (ABC, "%setup -qc\ncd %{name}-%{version}\n%autopatch -p1"),
     "macros": ("%global stem a\n%define late %{stem}\n%global stem b\nPatch: %{late}.patch", "%autosetup -p%[1+1]"),
     "defined in a comment": ("#%global pick b\n%{!?pick:%global pick a}\nPatch: %pick.patch", "%autosetup -p1"),

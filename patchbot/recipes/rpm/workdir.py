@@ -1,13 +1,11 @@
 """The folder that `%prep` is in, followed through `%setup`, `cd`, `pushd`, `popd` and subshells."""
 
-import posixpath
 import re
 from collections.abc import Mapping
 
 from patchbot.recipes.rpm.builtins import BUILD_FOLDER
 from patchbot.recipes.rpm.spec import Command, Spec
 from patchbot.recipes.rpm.unknown import doubt, is_known
-from patchbot.tree import inside
 
 QUOTED = re.compile(r"""\\.|"[^"]*"|'[^']*'|(?:^|(?<=\s))#.*""")
 MOVE = re.compile(r"(?:^|(?<=[;&(])|\b(?:then|do)\s)[ \t]*(cd|pushd|popd)\b[ \t]*([^\s;&|<>()]*)|([()])", re.MULTILINE)
@@ -29,7 +27,7 @@ class WorkingDirectory:
 
     def set_up(self, command: Command, options: Mapping[str, str]) -> None:
         default = self._spec.macros.expand("%{?name}-%{?version}")
-        top, *below = posixpath.normpath(options.get("n", default)).split("/")
+        top, *below = options.get("n", default).removeprefix("./").rstrip("/").split("/")
         unpacks = "T" not in options or "0" in (options.get("a"), options.get("b"))
         # Where builds differ in how they unpack the release, each branch has its own %setup.
         if unpacks and (self._top is None or command.statement.guards):
@@ -74,8 +72,12 @@ class WorkingDirectory:
         start = () if path.startswith(BUILD_FOLDER) else None if path.startswith(("/", "~", "$")) else self._here
         if start is None:
             return None
-        plain = inside(posixpath.join(*start, path.removeprefix(BUILD_FOLDER).lstrip("/")))
-        return None if plain is None else tuple(filter(None, plain.split("/")))
+        names = list(start)
+        for name in path.removeprefix(BUILD_FOLDER).split("/"):
+            if name == ".." and not names:
+                return None
+            names = names[:-1] if name == ".." else names if name in ("", ".") else [*names, name]
+        return tuple(names)
 
     def _is_archive_top(self, name: str) -> bool:
         """`%setup -c` unpacks a level further down, but a release's paths start below the archive's own top folder."""
