@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
@@ -25,6 +25,7 @@ def inline(markdown):
 
 
 @given(hostile.filter(one_line))
+@example("1)")
 def test_a_sentence_shows_as_written(value):
     children = inline(text(value))
 

@@ -11,7 +11,8 @@ BREAK = "\u200b"
 MENTION = re.compile(r"(?<![A-Za-z0-9])@(?=[A-Za-z0-9])")
 REFERENCE = re.compile(r"(#|\bGH-|/issues/|/pull/)(?=\d)", re.IGNORECASE)
 CLOSING = re.compile(r"\b(clos|fix|resolv)(?=(?:e|es|ed)?\b[:\s]*\S*?(?:#|GH-|/issues/|/pull/)\d)", re.IGNORECASE)
-MARKUP = re.compile(r"[\\`*\[\]<>~$&]|(?<![^\W_])_|_(?![^\W_])|^[#+=-]|(?<=\d)[.)](?= )|:(?=[a-z0-9_+-]+:)")
+MARKUP = re.compile(r"[\\`*\[\]<>~$&]|(?<![^\W_])_|_(?![^\W_])|^[#+=-]|:(?=[a-z0-9_+-]+:)")
+NUMBERED = re.compile(r"^(\d+)([.)])(?= |$)")
 QUOTED = re.compile(r"`([^`]+)`")
 
 
@@ -57,7 +58,7 @@ def paragraphs(*parts: str | None) -> str:
 
 
 def _escaped(plain: str) -> str:
-    return MARKUP.sub(r"\\\g<0>", inert(plain))
+    return NUMBERED.sub(r"\1\\\2", MARKUP.sub(r"\\\g<0>", inert(plain)))
 
 
 def _closes_nothing(content: str) -> str:
