@@ -1,24 +1,16 @@
-"""What upstream did to the tree as a whole. Only a patch in trouble asks, since answering means reading more."""
+"""What upstream did to the tree as a whole. Answering means reading more than the files that a series touches."""
 
 import posixpath
-from collections import Counter
 from collections.abc import Collection, Iterable
 from functools import cached_property
 
+from patchbot.engine.kin import Kin
 from patchbot.engine.release import Release
-from patchbot.engine.text import DISTINCTIVE, Text, has_substance
+from patchbot.engine.text import DISTINCTIVE, WORD, Text
 from patchbot.report import Place
 
-MAX_RELATIVES = 300
 SAME_FILE = 0.5
 CLEAR_LEAD = 0.2
-FAMILIES = dict.fromkeys((".h", ".cc", ".cpp", ".cxx", ".hh", ".hpp", ".cu", ".cuh"), ".c")
-
-
-def family(path: str) -> str:
-    """Code moves between files of one family."""
-    suffix = posixpath.splitext(path)[1]
-    return FAMILIES.get(suffix, suffix)
 
 
 class Drift:
@@ -26,104 +18,73 @@ class Drift:
         self.old = old
         self.new = new
         self._renames: dict[str, str | None] = {}
-        self._relatives: dict[str, list[str]] = {}
 
     @cached_property
-    def arrived(self) -> list[str]:
-        return [path for path in self.new.listing if path not in self.old.listing]
+    def arrived(self) -> Kin:
+        return Kin(self.new, (path for path in self.new.listing if path not in self.old.listing))
 
     @cached_property
-    def departed(self) -> list[str]:
-        return [path for path in self.old.listing if path not in self.new.listing]
+    def departed(self) -> Kin:
+        return Kin(self.old, (path for path in self.old.listing if path not in self.new.listing))
 
     @cached_property
-    def changed(self) -> list[str]:
+    def changed(self) -> Kin:
         """With the new files."""
-        return [path for path, content in self.new.listing.items() if self.old.listing.get(path) != content]
+        return Kin(self.new, (path for path, blob in self.new.listing.items() if self.old.listing.get(path) != blob))
 
     @cached_property
-    def altered(self) -> dict[str, list[str]]:
-        """The old release's files that were changed or removed, by base name."""
-        altered: dict[str, list[str]] = {}
-        for path, content in self.old.listing.items():
-            if self.new.listing.get(path) != content:
-                altered.setdefault(posixpath.basename(path), []).append(path)
-        return altered
+    def altered(self) -> Kin:
+        """The old release's files that were changed or removed."""
+        return Kin(self.old, (path for path, blob in self.old.listing.items() if self.new.listing.get(path) != blob))
 
-    def relatives(self, path: str) -> list[str]:
-        """The other new and changed files that code from `path` may have gone to, ready to read."""
-        if path not in self._relatives:
-            self._relatives[path] = self._nearest(path, self.changed, self.new)
-        return self._relatives[path]
+    def holding(self, key: bytes, path: str) -> dict[str, Text]:
+        """The changed files that code from `path` may have gone to, and that have this line."""
+        return {other: text for other, text in self.changed.of(path).items() if key in text.key_set}
+
+    def mentioning(self, word: bytes, path: str) -> dict[str, Text]:
+        return {other: text for other, text in self.changed.of(path).items() if word in text.content}
+
+    def arrival(self, key: bytes, path: str) -> Place | None:
+        """Where another file has gained this line of `path`."""
+        holders = self.holding(key, path)
+        gainers = (other for other, was in self.predecessors(holders).items() if not (was and key in was.key_set))
+        return next((Place(other, holders[other].keys.index(key) + 1) for other in gainers), None)
 
     def predecessors(self, paths: Collection[str]) -> dict[str, Text | None]:
         """Files of the new release as the old one had them."""
         self.old.fetch(path for path in paths if path in self.old.listing)
         return {path: self.old.get(path) if path in self.old.listing else None for path in paths}
 
-    def holders(self, needle: bytes, path: str) -> dict[str, Text]:
-        """The relatives of `path` that hold these bytes."""
-        texts = ((other, self.new.get(other)) for other in self.relatives(path))
-        return {other: text for other, text in texts if text and needle in text.content}
-
-    def arrival(self, key: bytes, path: str) -> Place | None:
-        """Where a relative of `path` has gained this line."""
-        holders = {other: text for other, text in self.holders(key, path).items() if text.count(key)}
-        gainers = (other for other, was in self.predecessors(holders).items() if not (was and was.count(key)))
-        return next((Place(other, holders[other].positions[key][0] + 1) for other in gainers), None)
-
     def arrived_as(self, path: str, text: Text) -> str | None:
         """A file of this name and much the same content that upstream has added in another folder."""
-        namesakes = [other for other in self.arrived if posixpath.basename(other) == posixpath.basename(path)]
-        return _best_match(path, text, self._nearest(path, namesakes, self.new), self.new)
+        return _best_match(path, text, self.arrived.read(self.arrived.named(posixpath.basename(path))))
 
     def absorbed(self, path: str, text: Text) -> bool:
         """Whether most of a vanished file's lines have turned up in other files."""
         lines = {key for key in text.keys if len(key) >= DISTINCTIVE}
-        shared = {other: lines.intersection(now.keys) for other in self.relatives(path) if (now := self.new.get(other))}
+        shared = {other: lines & now.key_set for other, now in self.changed.of(path).items()}
         olds = self.predecessors([other for other in shared if shared[other]])
-        arrived = {key for other, was in olds.items() for key in shared[other] if not (was and was.count(key))}
+        arrived = {key for other, was in olds.items() for key in shared[other] if not (was and key in was.key_set)}
         return len(arrived) > SAME_FILE * len(lines)
 
     def renamed(self, path: str) -> str | None:
         """The new name of a file that the new release lacks, where only one is plausible."""
         if path not in self._renames:
-            self._renames[path] = self._find_rename(path) if path in self.old.listing else None
+            text = self.old.get(path)
+            self._renames[path] = self._find_rename(path, text) if text and path in self.old.listing else None
         return self._renames[path]
 
-    def _find_rename(self, path: str) -> str | None:
-        text = self.old.get(path)
-        copies = [other for other in self.arrived if self.new.listing[other] == self.old.listing[path]]
-        found = text and _best_match(path, text, self._nearest(path, copies or self.arrived, self.new), self.new)
-        if not found or not (heir := self.new.get(found)):
+    def _find_rename(self, path: str, text: Text) -> str | None:
+        copies = [other for other in self.arrived.paths if self.new.listing[other] == self.old.listing[path]]
+        candidates = self.arrived.read(copies) or self.arrived.of(path)
+        if not (found := _best_match(path, text, candidates)):
             return None
         # The match must be mutual: the file may be gone while its lookalike was renamed.
-        return (
-            found
-            if _best_match(found, heir, {path, *self._nearest(found, self.departed, self.old)}, self.old) == path
-            else None
-        )
-
-    @staticmethod
-    def _nearest(path: str, among: Iterable[str], release: Release) -> list[str]:
-        def distance(other: str) -> tuple[bool, int]:
-            return _stem(other) != _stem(path), -len(posixpath.commonprefix([path, other]))
-
-        kin = (
-            other for other in among if other != path and (family(other) == family(path) or _stem(other) == _stem(path))
-        )
-        nearest = sorted(kin, key=distance)[:MAX_RELATIVES]
-        release.fetch(nearest)
-        return nearest
+        return found if _best_match(found, candidates[found], self.departed.of(found) | {path: text}) == path else None
 
 
-def _stem(path: str) -> str:
-    return posixpath.basename(path).split(".")[0]
-
-
-def _best_match(path: str, text: Text, candidates: Iterable[str], release: Release) -> str | None:
-    lines = Counter(filter(has_substance, text.keys))
-    scores = {other: _similarity(lines, found) for other in candidates if (found := release.get(other))}
+def _best_match(path: str, text: Text, candidates: dict[str, Text]) -> str | None:
+    scores = {other: _similarity(text, found) for other, found in candidates.items()}
     best = max(scores.values(), default=0)
     close = [other for other, score in scores.items() if score >= SAME_FILE and score > best - CLEAR_LEAD]
     if len(close) > 1:
@@ -131,8 +92,13 @@ def _best_match(path: str, text: Text, candidates: Iterable[str], release: Relea
     return close[0] if len(close) == 1 else None
 
 
-def _similarity(lines: Counter[bytes], other: Text) -> float:
-    if lines.keys().isdisjoint(other.keys):
-        return 0
-    theirs = Counter(filter(has_substance, other.keys))
-    return 2 * (lines & theirs).total() / (lines.total() + theirs.total())
+def _similarity(one: Text, other: Text) -> float:
+    """Of their distinct lines of substance."""
+    if one.content == other.content:
+        return 1
+    shared = _substance(one.key_set & other.key_set)
+    return 2 * shared / (_substance(one.key_set) + _substance(other.key_set)) if 8 * shared > len(one.key_set) else 0
+
+
+def _substance(keys: Iterable[bytes]) -> int:
+    return len(list(filter(WORD.search, keys)))

@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from patchbot.engine.scope import has_scope, scope_at
 from patchbot.engine.syntax import is_comment, is_program
 from patchbot.engine.text import DISTINCTIVE, Edit, Text, has_substance
 
@@ -39,7 +38,7 @@ def duplication(
     def is_gained(index: int) -> bool:
         key = ours.keys[index]
         respelled = now[_gist(key)] > was[_gist(key)] and not new.count(key) and not old.count(key)
-        return respelled or (new.count(key) > old.count(key) and _gained_in_scope(key, scope_at(ours, index), old, new))
+        return respelled or (new.count(key) > old.count(key) and _gained_in_scope(key, ours.scope_at(index), old, new))
 
     gained = list(filter(is_gained, lines))
     novel = {key for index in lines if len(key := ours.keys[index]) >= DISTINCTIVE and not old.count(key)}
@@ -47,8 +46,8 @@ def duplication(
     if gained and (len(gained) == len(lines) or (len(arrived) > 1 and len(arrived) >= MOSTLY * len(novel))):
         return "upstream has added the same lines close by"
     headings = (index for index in lines if is_program(path) and not ours.lines[index][:1].isspace())
-    for name in filter(None, (scope_at(ours, index) for index in headings)):
-        if has_scope(new, name) and not has_scope(old, name):
+    for name in filter(None, (ours.scope_at(index) for index in headings)):
+        if new.has_scope(name) and not old.has_scope(name):
             return f"upstream now defines `{name.decode(errors='replace')}` too"
     return None
 
@@ -59,6 +58,6 @@ def _gist(key: bytes) -> bytes:
 
 def _gained_in_scope(key: bytes, scope: bytes | None, old: Text, new: Text) -> bool:
     def count(text: Text) -> int:
-        return sum(scope_at(text, index) == scope for index in text.positions.get(key, ())[:100])
+        return sum(text.scope_at(index) == scope for index in text.places(key)[:100])
 
     return count(new) > count(old)

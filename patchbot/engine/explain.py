@@ -34,23 +34,22 @@ def explain(reason: str, hunk: Hunk, match: Match, fate: FileFate, drift: Drift,
         b"".join(now),
         where=Place(fate.path, span.start + 1) if fate.path and fate.text else None,
         likely_home=_likely_home(clues, old, fate, span, drift) if vanished else None,
-        commits=log.blame({fate.section.source, fate.path or fate.section.source}, set(was) - set(now), set(now) - set(was)),
+        commits=log.blame(
+            {fate.section.source, fate.path or fate.section.source}, set(was) - set(now), set(now) - set(was)
+        ),
     )
 
 
 def _likely_home(clues: set[bytes], old: Text, fate: FileFate, span: range, drift: Drift) -> Place | None:
     """Where most of the vanished lines now stand together."""
     telling = sorted((key for key in clues if old.count(key) == 1), key=lambda key: (-len(key), key))[:CLUES]
-    texts = {path: drift.new.get(path) for path in drift.relatives(fate.section.source)}
-    holders = {path: text for path, text in texts.items() if text and any(key in text.content for key in telling)}
+    holders = {path: text for key in telling for path, text in drift.holding(key, fate.section.source).items()}
     olds = drift.predecessors(holders) | {fate.path or "": None}
     spots: Counter[tuple[str, int]] = Counter()
     for path, text in (holders | {fate.path or "": fate.text or Text()}).items():
         was = olds[path]
         news = [key for key in telling if not (was and was.count(key))]
-        lines = sorted(
-            i for key in news for i in text.positions.get(key, ())[:CLUES] if path != fate.path or i not in span
-        )
+        lines = sorted(i for key in news for i in text.places(key)[:CLUES] if path != fate.path or i not in span)
         for line in lines:
             spots[path, line] = sum(line <= other < line + NEIGHBOURHOOD for other in lines)
     return next(

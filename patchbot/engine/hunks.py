@@ -1,6 +1,6 @@
 """Decides the fate of a file's hunks: does upstream have each, and if not, where does it go?"""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from msgspec.structs import replace
@@ -13,7 +13,6 @@ from patchbot.engine.moves import Home, find_move
 from patchbot.engine.names import Names
 from patchbot.engine.place import UnplaceableError, place
 from patchbot.engine.presence import taken_edits, vanishing_lines
-from patchbot.engine.scope import has_scope, scope_at
 from patchbot.engine.stack import Stack
 from patchbot.engine.text import Edit, Text
 
@@ -46,7 +45,7 @@ class FileMerge:
 
     @cached_property
     def taken(self) -> set[Edit]:
-        taken = taken_edits(self.edits, self.alignment, self.source) if self.new else set()
+        taken = taken_edits(self.edits, self.ours, self.alignment, self.source) if self.new else set()
         return {edit for edit in taken if not self._only_moved_away(edit)}
 
     @cached_property
@@ -88,16 +87,20 @@ class FileMerge:
 
     def _taken_in_another_file(self, edits: Sequence[Edit]) -> HunkFate | None:
         """Only where the whole function has left this file."""
-        scope = scope_at(self.old, edits[0].start)
-        if scope is None or (self.new and has_scope(self.new, scope)):
+        scope = self.old.scope_at(edits[0].start)
+        if scope is None or (self.new and self.new.has_scope(scope)):
             return None
-        homes = [home for home in self._others(scope) if has_scope(home.now, scope)]
-        homes = [home for home in homes if not (home.was and has_scope(home.was, scope))]
+        homes = [
+            home for home in self._homes_among(self.drift.mentioning(scope, self.source)) if home.now.has_scope(scope)
+        ]
+        homes = [home for home in homes if not (home.was and home.was.has_scope(scope))]
         if len(homes) != 1:
             return None
         path, _, text = homes[0]
         if path not in self._taken_elsewhere:
-            self._taken_elsewhere[path] = taken_edits(self.edits, Alignment(self.old, text), path, moved=True)
+            self._taken_elsewhere[path] = taken_edits(
+                self.edits, self.ours, Alignment(self.old, text), path, moved=True
+            )
         return HunkFate(path, text, taken=tuple(edits)) if self._taken_elsewhere[path].issuperset(edits) else None
 
     def _objection(self, edits: Sequence[Edit], placed: Sequence[Edit], into: Text) -> HunkFate | None:
@@ -116,13 +119,15 @@ class FileMerge:
         homes = self._others(max(keys, key=len)) if keys else ()
         return any(all(now.count(key) > (was.count(key) if was else 0) for key in keys) for _, was, now in homes)
 
-    def _homes(self, needle: bytes) -> Iterator[Home]:
+    def _homes(self, key: bytes) -> Iterator[Home]:
         if self.path and self.new:
             yield Home(self.path, self.old, self.new)
-        yield from self._others(needle)
+        yield from self._others(key)
 
-    def _others(self, needle: bytes) -> list[Home]:
-        """The other changed files that hold these bytes."""
-        texts = {path: self.stack.get(path) for path in self.drift.relatives(self.source) if path != self.path}
-        holders = {path: text for path, text in texts.items() if text and needle in text.content}
-        return [Home(path, was, holders[path]) for path, was in self.drift.predecessors(holders).items()]
+    def _others(self, key: bytes) -> list[Home]:
+        """The other changed files that have this line."""
+        return self._homes_among(self.drift.holding(key, self.source))
+
+    def _homes_among(self, paths: Iterable[str]) -> list[Home]:
+        olds = self.drift.predecessors([path for path in paths if path != self.path])
+        return [Home(path, was, now) for path, was in olds.items() if (now := self.stack.get(path))]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from patchbot.engine.text import indent_width, indentation
+from patchbot.engine.outline import indent_width, indentation
 
 
 def follow_indentation(added: Sequence[bytes], samples: Sequence[tuple[bytes, bytes]]) -> tuple[bytes, ...] | None:

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from patchbot.engine.align import Alignment, likeness
 from patchbot.engine.place import AMBIGUOUS, CONTEXT, UnplaceableError, matching_run, place_by
-from patchbot.engine.scope import scope_at
 from patchbot.engine.text import Edit, Text, has_substance
 
 REACH = 8
@@ -38,7 +37,7 @@ class _Candidate(NamedTuple):
 def find_move(
     edits: Sequence[Edit], old: Text, homes: Callable[[bytes], Iterable[Home]], in_place: Alignment | None
 ) -> Move | None:
-    """`homes` gives the files that hold some bytes. `in_place` aligns the hunk's file with its successor."""
+    """`homes` gives the files that have a line. `in_place` aligns the hunk's file with its successor."""
     start, end = edits[0].start, edits[-1].end
     first, last = _core(old, start, end)
     if first == last:
@@ -55,7 +54,7 @@ def find_move(
     if in_place and not (same_scope and in_own_file) and _left_a_likeness(in_place, run, start, end):
         return None
     kept = {index: index + shift for index in run}
-    return Move(home, tuple(place_by(edit, old, home.now, kept, kept.get).edit for edit in edits))
+    return Move(home, tuple(place_by(edit, old, home.now, kept.get, kept.get).edit for edit in edits))
 
 
 def _core(old: Text, start: int, end: int) -> tuple[int, int]:
@@ -68,18 +67,18 @@ def _core(old: Text, start: int, end: int) -> tuple[int, int]:
 
 
 def _candidates(old: Text, first: int, last: int, home: Home) -> Iterable[_Candidate]:
-    scope = scope_at(old, first)
+    scope = old.scope_at(first)
     for found in home.now.find(old.keys[first:last])[:MAX_CANDIDATES]:
         run = matching_run(old, home.now, first, last, found - first, REACH)
         block = old.keys[run.start : run.stop]
-        same_scope = scope is not None and scope == scope_at(home.now, found)
+        same_scope = scope is not None and scope == home.now.scope_at(found)
         if sum(map(has_substance, block)) < ENOUGH_LINES - same_scope:
             continue
         # A block that stood there before is a lookalike, not our code. So is one that a twin of ours explains.
         stood_there = home.was is not None and home.was is not old and home.was.find(block)
         twins = [twin for twin in old.find(block) if twin != run.start]
         if same_scope:
-            twins = [twin for twin in twins[:MAX_CANDIDATES] if scope_at(old, twin + first - run.start) == scope]
+            twins = [twin for twin in twins[:MAX_CANDIDATES] if old.scope_at(twin + first - run.start) == scope]
         if not stood_there and not twins:
             yield _Candidate(home, run, found - first, same_scope)
 

@@ -7,7 +7,6 @@ from functools import cached_property
 
 from patchbot.engine.align import Alignment
 from patchbot.engine.drift import Drift
-from patchbot.engine.scope import scope_at
 from patchbot.engine.syntax import TOKEN, code_of, declares, is_comment, is_header, is_program, names_in
 from patchbot.engine.text import Text
 
@@ -25,7 +24,7 @@ def providers(path: str, text: Text, drift: Drift) -> list[str]:
     return [
         other
         for ending in (ending.decode(errors="replace") for ending in sorted(endings))
-        for other in drift.altered.get(posixpath.basename(ending), ())
+        for other in drift.altered.named(posixpath.basename(ending))
         if f"/{other}".endswith(ending)
     ]
 
@@ -43,7 +42,7 @@ class Names:
         if not is_program(self.path):
             return None
         code = code_of(b"".join(added), self.path)
-        scopes = scope_at(self.old, old_line), scope_at(new, new_line)
+        scopes = self.old.scope_at(old_line), new.scope_at(new_line)
         for name in sorted(names_in(code)):
             is_member = re.search(rb"(?<![\w.>])%s\b" % name, code) is None
             gone = (not is_member and self._local_is_gone(name, new, *scopes)) or self._global_is_gone(name, new)
@@ -58,9 +57,9 @@ class Names:
     def _local_is_gone(self, name: bytes, new: Text, old_scope: bytes | None, new_scope: bytes | None) -> bool:
         if not old_scope or name == old_scope or name not in self.old.content or new is self.old:
             return False
-        if any(scope_at(new, index) in (new_scope, None) for index in _mentions(new, name, self.path)):
+        if any(new.scope_at(index) in (new_scope, None) for index in _mentions(new, name, self.path)):
             return False
-        mentions = (index for index in _mentions(self.old, name, self.path) if scope_at(self.old, index) == old_scope)
+        mentions = (index for index in _mentions(self.old, name, self.path) if self.old.scope_at(index) == old_scope)
         return any(declares(code_of(self.old.lines[index], self.path), name, self.path) for index in mentions)
 
     def _global_is_gone(self, name: bytes, new: Text) -> bool:
@@ -70,12 +69,12 @@ class Names:
         was_here = _has(self.old, name, self.path)
         if not was_here and not any(self._withdrew(other, name) for other in self._providers):
             return False
-        if any(_has(text, name, other) for other, text in self.drift.holders(name, self.path).items()):
+        if any(_has(text, name, other) for other, text in self.drift.mentioning(name, self.path).items()):
             return False
         if not was_here or _declared_in(self.old, name, self.path) or self._was_renamed(name):
             return True
-        headers = list(filter(is_header, [*self.drift.relatives(self.path), *self.drift.departed]))
-        return any(_declared_in(text, name, other) for other, text in self.drift.predecessors(headers).items())
+        headers = ((other, text) for other, text in self.drift.altered.of(self.path).items() if is_header(other))
+        return any(name in text.content and _declared_in(text, name, other) for other, text in headers)
 
     def _withdrew(self, path: str, name: bytes) -> bool:
         was = self.drift.old.get(path)
@@ -98,9 +97,7 @@ class Names:
 
 def _mentions(text: Text, name: bytes, path: str) -> Iterator[int]:
     """The lines of code that use the name."""
-    line = done = 0
-    for found in re.finditer(rb"%s\b" % name, text.content):
-        line, done = line + text.content.count(b"\n", done, found.start()), found.start()
+    for line in text.lines_with(name):
         key = text.lines[line].strip()
         if not is_comment(key, path) and name in names_in(code_of(key, path)):
             yield line

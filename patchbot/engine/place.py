@@ -1,18 +1,21 @@
 """Follows one edit from the file that it was written for into upstream's version of that file."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import NamedTuple
 
 from patchbot.engine.align import Alignment
 from patchbot.engine.indent import follow_indentation
-from patchbot.engine.scope import same_scope, scope_at
-from patchbot.engine.text import Edit, Text, has_substance, indentation
+from patchbot.engine.outline import indentation
+from patchbot.engine.text import Edit, Text, has_substance, same_scope
 
 CONTEXT = 3
 INDENTATION_CONTEXT = 8
 SAME_LINES = "upstream changed the same lines"
 AMBIGUOUS = "more than one place could be meant"
+
+Follow = Callable[[int], int | None]
+"""From a line of the old file to its place in the new."""
 
 
 class UnplaceableError(Exception):
@@ -29,7 +32,7 @@ def place(edit: Edit, alignment: Alignment) -> Placed:
     old, new = alignment.old, alignment.new
     if old.content == new.content:
         return Placed(edit)
-    placed = place_by(edit, old, new, alignment.lines, alignment.counterpart)
+    placed = place_by(edit, old, new, alignment.kept, alignment.counterpart)
     shift = placed.edit.start - edit.start
     run = matching_run(old, new, edit.start, edit.end, shift, CONTEXT)
     # With both neighbours edited, an insertion has no lines of its own to be told by.
@@ -41,13 +44,11 @@ def place(edit: Edit, alignment: Alignment) -> Placed:
     return placed
 
 
-def place_by(
-    edit: Edit, old: Text, new: Text, kept: Mapping[int, int], counterpart: Callable[[int], int | None]
-) -> Placed:
+def place_by(edit: Edit, old: Text, new: Text, kept: Follow, counterpart: Follow) -> Placed:
     """`kept` maps the lines that stayed, and `counterpart` also those that were edited."""
     size = edit.end - edit.start
     start = _replacement_start(edit, old, new, kept) if size else _insertion_point(edit.start, counterpart)
-    undisturbed = kept.get(edit.start - 1) == start - 1 and kept.get(edit.end) == start + size
+    undisturbed = kept(edit.start - 1) == start - 1 and kept(edit.end) == start + size
     if size and not undisturbed and not any(map(has_substance, old.lines[edit.start : edit.end])):
         raise UnplaceableError("upstream changed the lines around it")
     if edit.added and not edit.added[-1].endswith(b"\n") and start + size < len(new):
@@ -70,9 +71,9 @@ def matching_run(old: Text, new: Text, start: int, end: int, shift: int, reach: 
     return range(start - above, end + below)
 
 
-def _replacement_start(edit: Edit, old: Text, new: Text, kept: Mapping[int, int]) -> int:
-    start = kept.get(edit.start)
-    if start is None or any(kept.get(index) != start + step for step, index in enumerate(range(edit.start, edit.end))):
+def _replacement_start(edit: Edit, old: Text, new: Text, kept: Follow) -> int:
+    start = kept(edit.start)
+    if start is None or any(kept(index) != start + step for step, index in enumerate(range(edit.start, edit.end))):
         raise UnplaceableError(SAME_LINES)
     was, now = old.lines[edit.start : edit.end], new.lines[start : start + edit.end - edit.start]
     only_spacing = b"".join(was).split() == b"".join(edit.added).split()
@@ -81,7 +82,7 @@ def _replacement_start(edit: Edit, old: Text, new: Text, kept: Mapping[int, int]
     return start
 
 
-def _insertion_point(start: int, counterpart: Callable[[int], int | None]) -> int:
+def _insertion_point(start: int, counterpart: Follow) -> int:
     above, below = counterpart(start - 1), counterpart(start)
     if above is None or below is None:
         raise UnplaceableError("upstream changed the lines that it goes between")
@@ -128,9 +129,9 @@ def _is_the_same_twin(alignment: Alignment, run: range, shift: int) -> bool:
     )
     if (alignment.landmarks[index - 1][1] + 1 if index else 0) != now.start:
         # Under another landmark, only a scope's name can still vouch for it.
-        scope = scope_at(old, run.start)
+        scope = old.scope_at(run.start)
         return (
-            scope is not None and len(old_rivals) == len(new_rivals) == 1 and scope == scope_at(new, run.start + shift)
+            scope is not None and len(old_rivals) == len(new_rivals) == 1 and scope == new.scope_at(run.start + shift)
         )
     if len(old_rivals) == len(new_rivals):
         return bisect_left(old_rivals, run.start) == bisect_left(new_rivals, run.start + shift)

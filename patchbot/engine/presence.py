@@ -3,15 +3,16 @@
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import groupby
 from typing import NamedTuple
 
-from patchbot.engine.align import Alignment, Pairs, edits_between, likeness
-from patchbot.engine.scope import same_scope, scope_at
+from patchbot.engine.align import Alignment, likeness
+from patchbot.engine.linediff import Pairs, edits_between
+from patchbot.engine.outline import indent_width
 from patchbot.engine.syntax import is_braced, is_disabled, is_program, spelling, statements
-from patchbot.engine.text import DISTINCTIVE, Edit, Text, has_substance, indent_width
+from patchbot.engine.text import DISTINCTIVE, Edit, Text, has_substance, same_scope
 
 VARIANT = 0.8
+WORDS_ONLY = bytes(byte if bytes([byte]).isalnum() else ord(" ") for byte in range(256))
 
 
 class Unit(NamedTuple):
@@ -38,29 +39,38 @@ class Stretch(NamedTuple):
         return indent_width(self.text.lines[self.start - 1]) if self.start else 0
 
 
-def taken_edits(edits: Sequence[Edit], alignment: Alignment, path: str, moved: bool = False) -> set[Edit]:
+def taken_edits(edits: Sequence[Edit], ours: Text, alignment: Alignment, path: str, moved: bool = False) -> set[Edit]:
     """Those of a file's edits that the new file has. With `moved`, that is another file, to which functions went."""
     old, new = alignment.old, alignment.new
     if old.content == new.content:
         return set()
-    ours = old.edited(edits)
-    edited = {index for edit in edits for index in range(edit.start, edit.end)}
     taken: set[Edit] = set()
     for aligned in (False,) if moved else (True, False):
-        marks = alignment.anchors if aligned else alignment.landmarks
-        bounds = [(-1, -1), *(mark for mark in marks if mark[0] not in edited), (len(old), len(new))]
+        marks = alignment.anchors if aligned else [(-1, -1), *alignment.landmarks, (len(old), len(new))]
         growth = 0
-        for gap, grouped in groupby(edits, key=lambda edit: bisect_left(bounds, (edit.start,))):
-            group = list(grouped)
-            base = Stretch(old, bounds[gap - 1][0] + 1, bounds[gap][0])
+        for bounds, group in _between_marks(edits, marks):
+            base = Stretch(old, bounds[0][0] + 1, bounds[1][0])
             start, growth = base.start + growth, growth + sum(edit.growth for edit in group)
             patched = Stretch(ours, start, base.end + growth)
-            if taken.issuperset(group):
-                continue
-            places = _places(alignment, bounds[gap - 1 : gap + 1], group, aligned)
+            places = () if taken.issuperset(group) else _places(alignment, bounds, group, aligned)
             if any(_has_change(base, patched, theirs, group, path, moved) for theirs in places):
                 taken.update(group)
     return {edit for edit in taken if not any(new.count(key) for key in vanishing_lines(edit, old, ours))}
+
+
+def _between_marks(edits: Sequence[Edit], marks: Pairs) -> Iterator[tuple[Pairs, list[Edit]]]:
+    """The edits in groups, each with the nearest marks around it that no edit touches."""
+    group: list[Edit] = []
+    above = below = 0
+    for edit in edits:
+        if group and marks[below][0] < edit.start:
+            yield [marks[above], marks[below]], group
+            group = []
+        above = above if group else bisect_left(marks, (edit.start,)) - 1
+        below = bisect_left(marks, (edit.end,))
+        group.append(edit)
+    if group:
+        yield [marks[above], marks[below]], group
 
 
 def vanishing_lines(edit: Edit, old: Text, ours: Text) -> list[bytes]:
@@ -77,11 +87,13 @@ def _places(alignment: Alignment, bounds: Pairs, edits: Sequence[Edit], aligned:
         yield Stretch(new, above + 1, below)
         return
     # In a function that moved, a landmark beyond its end stayed behind.
-    scope = scope_at(old, edits[0].start)
-    marks = [-1, *alignment.new_landmarks, len(new)]
-    if scope and scope_at(old, old_above) == scope == scope_at(new, above):
-        if scope_at(old, old_below) != scope:
-            below = marks[bisect_left(marks, above + 1)]
+    scope = old.scope_at(edits[0].start)
+    if alignment.kept(old_above) == above and alignment.kept(old_below) == below:
+        return
+    if scope and old.scope_at(old_above) == scope == new.scope_at(above):
+        if old.scope_at(old_below) != scope:
+            marks = alignment.new_landmarks
+            below = next(iter(marks[bisect_left(marks, above + 1) :][:1]), len(new))
         if above < below:
             yield Stretch(new, above + 1, below)
 
@@ -95,6 +107,8 @@ def _has_change(base: Stretch, ours: Stretch, theirs: Stretch, edits: Sequence[E
         only_spacing = b"".join(base.text.lines[edit.start : edit.end]).split() == b"".join(edit.added).split()
         if only_spacing and any(map(bytes.strip, edit.added)) and b"".join(edit.added) not in b"".join(theirs.lines):
             return False
+    if not _has_the_words(edits, theirs):
+        return False
     was, wanted, now = (_line_units(stretch, path) for stretch in (base, ours, theirs))
     if _counts_agree(was, wanted, now) and _in_order(wanted, now):
         return _in_their_scopes(was, wanted, now, ours.text, theirs.text, path)
@@ -102,6 +116,12 @@ def _has_change(base: Stretch, ours: Stretch, theirs: Stretch, edits: Sequence[E
     if _counts_agree(was, wanted, now) and _side_by_side(was, wanted, now):
         return _in_their_scopes(was, wanted, now, ours.text, theirs.text, path)
     return False
+
+
+def _has_the_words(edits: Sequence[Edit], theirs: Stretch) -> bool:
+    """A quick way to say no."""
+    words = set(b"".join(line for edit in edits for line in edit.added).translate(WORDS_ONLY).split())
+    return words.issubset(b"".join(theirs.lines).translate(WORDS_ONLY).split())
 
 
 def _line_units(stretch: Stretch, path: str) -> list[Unit]:

@@ -8,9 +8,9 @@ from msgspec.structs import replace
 from patchbot.diff import FileDiff, Hunk, PatchFile
 from patchbot.diff.header import new_header
 from patchbot.diff.model import Side
-from patchbot.engine.align import edits_between
 from patchbot.engine.apply import Section, apply_patch, read_patch
 from patchbot.engine.gnu import match_hunks
+from patchbot.engine.linediff import edits_between
 from patchbot.engine.release import Release
 from patchbot.engine.rewrite import USUAL_CONTEXT, Piece, write_hunks
 from patchbot.engine.stack import Stack

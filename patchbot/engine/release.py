@@ -23,7 +23,10 @@ class Release:
 
     def fetch(self, paths: Iterable[str]) -> None:
         """Reads in one batch what `get` and `real_path` will be asked for."""
-        wanted = {part for path in paths for part in (*_folders(path), path)} - self._texts.keys()
+        wanted = set(paths) - self._texts.keys()
+        wanted |= {
+            folder for parent in {path[: path.rfind("/") + 1] for path in wanted} for folder in _folders(parent)
+        } - self._texts.keys()
         files = (
             self._tree.read(sorted(path for path in wanted if not self.excludes(path))) if wanted and self._tree else {}
         )
@@ -50,7 +53,7 @@ class Release:
     @cached_property
     def listing(self) -> Mapping[str, str]:
         listing = self._tree.listing() if self._tree else {}
-        return {path: content for path, content in listing.items() if not self.excludes(path)}
+        return {path: blob for path, blob in listing.items() if not self.excludes(path)} if self._excluded else listing
 
     def idle_exclusions(self) -> list[str]:
         """The globs that match nothing."""

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from patchbot.engine.align import Alignment, edits_between
+from patchbot.engine.align import Alignment
 from patchbot.engine.apply import Section
 from patchbot.engine.drift import Drift
 from patchbot.engine.hunks import FileMerge
+from patchbot.engine.linediff import edits_between
 from patchbot.engine.originals import Original
 from patchbot.engine.place import UnplaceableError, place
 from patchbot.engine.stack import Stack
@@ -76,15 +77,15 @@ def _spans(shaped: Section, text: Text) -> Iterator[range]:
     if shaped.after is None or shaped.before is None or shaped.diff.transfer or shaped.diff.payload:
         yield range(len(text))
         return
-    lines = Alignment(shaped.after, text).lines
+    kept = Alignment(shaped.after, text).kept
     growth = 0
     for edit in shaped.edits:
         start, growth = edit.start + growth, growth + edit.growth
-        written = [lines[index] for index in range(start, start + len(edit.added)) if index in lines]
+        written = [index for index in map(kept, range(start, start + len(edit.added))) if index is not None]
         if written:
             yield range(written[0], written[-1] + 1)
-        elif not edit.added and start in lines:
-            yield range(lines[start], lines[start])
+        elif not edit.added and (seam := kept(start)) is not None:
+            yield range(seam, seam)
 
 
 def _stacked(sections: Iterable[Section], stack: Stack) -> Stack:

@@ -1,30 +1,14 @@
 """The little that the engine knows of programming languages."""
 
-import posixpath
 import re
 from collections.abc import Iterator, Sequence
 
 from patchbot.engine.text import Text
 
-BRACED = {
-    ".c",
-    ".h",
-    ".cc",
-    ".cpp",
-    ".cxx",
-    ".hh",
-    ".hpp",
-    ".cu",
-    ".cuh",
-    ".m",
-    ".y",
-    ".java",
-    ".js",
-    ".ts",
-    ".go",
-    ".rs",
-}
-SCRIPTED = {".py", ".pyx", ".rb"}
+HEADERS = (".h", ".hh", ".hpp", ".cuh")
+C_FAMILY = (".c", ".cc", ".cpp", ".cxx", ".cu", *HEADERS)
+BRACED = (*C_FAMILY, ".m", ".y", ".java", ".js", ".ts", ".go", ".rs")
+SCRIPTED = (".py", ".pyx", ".rb")
 
 STRING = rb""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'"""
 TOKEN = re.compile(STRING + rb"|[\w\x80-\xff]+|\+\+|--|&&|\S")
@@ -51,16 +35,16 @@ BINDING = re.compile(rb"(?m)^[\w, \t]*\0[\w, \t]*(?::[^=\n]+)?=[^=]|\b(?:def|cla
 
 
 def is_header(path: str) -> bool:
-    return path.endswith((".h", ".hh", ".hpp", ".cuh"))
+    return path.endswith(HEADERS)
 
 
 def is_braced(path: str) -> bool:
-    return posixpath.splitext(path)[1] in BRACED
+    return path.endswith(BRACED)
 
 
 def is_program(path: str) -> bool:
     """In a language where the spaces between tokens mean nothing."""
-    return posixpath.splitext(path)[1] in BRACED | SCRIPTED
+    return path.endswith(BRACED + SCRIPTED)
 
 
 def is_comment(key: bytes, path: str) -> bool:

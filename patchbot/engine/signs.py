@@ -1,0 +1,195 @@
+"""What the new release shows of each edit of a patch, short of proof."""
+
+import re
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+
+from msgspec import Struct
+from rapidfuzz.distance import Indel
+from rapidfuzz.process import extractOne
+
+from patchbot.engine.align import likeness
+from patchbot.engine.drift import Drift
+from patchbot.engine.fate import FileFate
+from patchbot.engine.syntax import is_comment
+from patchbot.engine.text import DISTINCTIVE, Edit, has_substance
+from patchbot.report import Evidence, Place, Sighting
+
+WORD = re.compile(rb"[A-Za-z0-9\x80-\xff]+")
+SCAFFOLDING = (b"#endif", b"#else", b"else", b"} else {")
+RESEMBLES = 0.75
+CLEARLY_MORE = 0.05
+MOST = 0.7
+NEARBY = 10
+MAX_COMPARED = 50
+MAX_SOUGHT_ELSEWHERE = 5
+
+
+class Sign(Struct, frozen=True):
+    evidence: Evidence
+    size: int
+    """In lines of substance: those that it adds or, if there are none, removes."""
+    seen: float = 0
+    """How many of them upstream has dealt with. A likeness counts for less than the line itself."""
+    untouched: bool = False
+    """The code that it replaces is still as it was."""
+    undone: bool = False
+    """It only adds code, its place is as it was, and none of that code is anywhere."""
+    vanished: bool = False
+    """The code that it concerns is nowhere to be found, and nor is anything like it."""
+    incidental: bool = False
+    """It only comments, or adds a file that upstream lacks, such as a test."""
+
+
+class SignReader:
+    """For one file. Each line that upstream added can stand for one of the patch's."""
+
+    def __init__(self, fate: FileFate, drift: Drift) -> None:
+        self.fate, self.drift, self.path = fate, drift, fate.section.source
+        self.alignment, self.old, self.new = fate.alignment, fate.alignment.old, fate.alignment.new
+        self._claimed: set[int] = set()
+
+    def signs(self) -> Iterator[Sign]:
+        taken = {edit for hunk in self.fate.hunks for edit in hunk.taken}
+        return (self._proven(edit) if edit in taken else self._read(edit) for edit in self.fate.section.edits)
+
+    def _proven(self, edit: Edit) -> Sign:
+        wanted, removed = self._net(edit)
+        _, near = self._surroundings(edit)
+        # A proven line may have been wrapped or spaced anew, and then has no exact place.
+        roughly = Place(self.fate.path or self.path, self.alignment.between(edit.start, edit.end)[1].start + 1)
+        found = tuple(Sighting(key, self._claim(key, near, elsewhere=not near) or roughly) for key in wanted)
+        size = len(wanted or removed)
+        return Sign(Evidence(found), size, seen=size, incidental=self._only_comments(wanted, removed))
+
+    def _read(self, edit: Edit) -> Sign:
+        wanted, removed = self._net(edit)
+        was, now = self._surroundings(edit)
+        found, missing = self._seek(wanted, now)
+        kept = [index for index in removed if self.alignment.kept(index) is not None]
+        same_words = (not removed or kept != removed) and self._same_words(edit, was, now)
+        alike = [line for key in missing if (line := self._variant(key, edit, now, same_words))]
+        seen = len(found) + len(alike) * RESEMBLES
+        gap, filling = self.alignment.between(edit.start, edit.end)
+        if not wanted and not kept and len(filling) <= len(gap) - len(removed) and self._went(removed, now):
+            seen = len(removed)
+        surviving = tuple(self._sighting(index) for index in map(self.alignment.kept, kept) if index is not None)
+        return Sign(
+            Evidence(tuple(found), tuple(missing), surviving, tuple(dict.fromkeys(alike))),
+            len(wanted or removed),
+            seen,
+            untouched=kept == removed and any(self._is_code(self.old.keys[index]) for index in kept),
+            undone=bool(wanted) and not (removed or seen) and len(gap) == len(filling) == edit.end - edit.start,
+            vanished=not kept and self._vanished(edit),
+            incidental=self._only_comments(wanted, removed) or not (self.fate.section.before or self.fate.text),
+        )
+
+    def _net(self, edit: Edit) -> tuple[list[bytes], list[int]]:
+        """The keys that the edit really adds, and the lines that it really removes."""
+        added = Counter(filter(has_substance, map(bytes.strip, edit.added)))
+        keys = self.old.keys
+        removed = [
+            index for index in range(edit.start, edit.end) if has_substance(keys[index]) and keys[index] not in added
+        ]
+        return list((added - Counter(keys[edit.start : edit.end])).elements()), removed
+
+    def _surroundings(self, edit: Edit) -> tuple[range, range]:
+        return self.alignment.between(max(edit.start - NEARBY, 0), min(edit.end + NEARBY, len(self.old)))
+
+    def _seek(self, wanted: Iterable[bytes], near: range) -> tuple[list[Sighting], list[bytes]]:
+        found, missing = [], []
+        # Lines go to another file together, so a few misses there end the search; a new file has no relatives.
+        misses = 0 if self.fate.section.before else MAX_SOUGHT_ELSEWHERE
+        for key in wanted:
+            if place := self._claim(key, near, elsewhere=misses < MAX_SOUGHT_ELSEWHERE):
+                found.append(Sighting(key, place))
+            else:
+                missing.append(key)
+                misses += self._is_novel(key)
+        return found, missing
+
+    def _claim(self, key: bytes, near: range, elsewhere: bool) -> Place | None:
+        everywhere = self.new.places(key)
+        nearby = everywhere[bisect_left(everywhere, near.start) : bisect_left(everywhere, near.stop)]
+        index = next(filter(self._is_unclaimed, nearby + everywhere if self._is_novel(key) else nearby), None)
+        if index is None:
+            return self.drift.arrival(key, self.path) if elsewhere and self._is_novel(key) else None
+        self._claimed.add(index)
+        return self._sighting(index).place
+
+    def _variant(self, key: bytes, edit: Edit, near: range, same_words: bool) -> Sighting | None:
+        """Upstream's form of an added line. One that is as like a removed line is only the old code, edited."""
+        index = _most_like(key, self._unclaimed(near), 0 if same_words else RESEMBLES)
+        if index is None:
+            return None
+        line, margin = self.new.keys[index], 0 if same_words else CLEARLY_MORE
+        removed = self.old.keys[edit.start : edit.end][:MAX_COMPARED]
+        return (
+            self._sighting(index)
+            if all(likeness(line, key) > likeness(line, old) + margin for old in removed)
+            else None
+        )
+
+    def _same_words(self, edit: Edit, was: range, now: range) -> bool:
+        """Whether the words that the edit brings have come, and those that it takes away have gone."""
+        before, after = _words(self.old.lines[edit.start : edit.end]), _words(edit.added)
+        old, new = _words(self.old.lines[was.start : was.stop]), _words(self.new.lines[now.start : now.stop])
+        brought, taken = after - before, before - after
+        came, went = (brought & (new - old)).total(), (taken & (old - new)).total()
+        return came >= MOST * brought.total() and came + went >= MOST * (brought + taken).total() > 0
+
+    def _went(self, lines: Iterable[int], near: range) -> bool:
+        """Whether old lines are gone, rather than moved or edited."""
+        keys = [self.old.keys[index] for index in lines][:MAX_COMPARED]
+        if any(self.new.count(key) >= self.old.count(key) for key in keys):
+            return False
+        edited = any(_most_like(key, self._unclaimed(near), RESEMBLES) is not None for key in keys)
+        return not edited and not self._any_arrived(keys)
+
+    def _vanished(self, edit: Edit) -> bool:
+        start, end = edit.start, edit.end
+        own = [key for key in self.old.keys[start:end] if len(key) >= DISTINCTIVE][:MAX_COMPARED]
+        context = [
+            key for key in self.old.keys[max(start - 3, 0) : start] + self.old.keys[end : end + 3] if has_substance(key)
+        ]
+        if not (own or context) or sum(not self.new.count(key) for key in context) < MOST * len(context):
+            return False
+        everything = dict(enumerate(self.new.keys))
+        telling = own or [key for key in context if len(key) >= DISTINCTIVE]
+        return (
+            bool(telling)
+            and all(_most_like(key, everything, RESEMBLES) is None for key in telling)
+            and not self._any_arrived(telling)
+        )
+
+    def _any_arrived(self, keys: list[bytes]) -> bool:
+        longest = sorted((key for key in keys if len(key) >= DISTINCTIVE), key=len)[-MAX_SOUGHT_ELSEWHERE:]
+        return any(self.drift.arrival(key, self.path) for key in longest)
+
+    def _is_unclaimed(self, index: int) -> bool:
+        return index not in self._claimed and not self.alignment.is_inherited(index)
+
+    def _unclaimed(self, near: range) -> dict[int, bytes]:
+        return {index: self.new.keys[index] for index in near if self._is_unclaimed(index)}
+
+    def _is_novel(self, key: bytes) -> bool:
+        return len(key) >= DISTINCTIVE and not self.old.count(key)
+
+    def _is_code(self, key: bytes) -> bool:
+        return not is_comment(key, self.path) and key not in SCAFFOLDING
+
+    def _only_comments(self, wanted: Iterable[bytes], removed: Iterable[int]) -> bool:
+        return all(is_comment(key, self.path) for key in (*wanted, *(self.old.keys[index] for index in removed)))
+
+    def _sighting(self, index: int) -> Sighting:
+        return Sighting(self.new.keys[index], Place(self.fate.path or self.path, index + 1))
+
+
+def _most_like(key: bytes, among: Mapping[int, bytes], enough: float) -> int | None:
+    found = extractOne(key, among, scorer=Indel.normalized_similarity, score_cutoff=enough)
+    return found[2] if found else None
+
+
+def _words(lines: Iterable[bytes]) -> Counter[bytes]:
+    return Counter(WORD.findall(b" ".join(lines).lower()))
