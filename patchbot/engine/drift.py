@@ -18,6 +18,7 @@ class Drift:
         self.old = old
         self.new = new
         self._renames: dict[str, str | None] = {}
+        self._former_names: dict[str, str | None] = {}
 
     @cached_property
     def arrived(self) -> Kin:
@@ -55,6 +56,13 @@ class Drift:
         self.old.fetch(path for path in paths if path in self.old.listing)
         return {path: self.old.get(path) if path in self.old.listing else None for path in paths}
 
+    def former_name(self, path: str) -> str | None:
+        """The vanished file that a new one most resembles."""
+        if path not in self._former_names:
+            text = None if path in self.old.listing else self.new.get(path)
+            self._former_names[path] = _best_match(path, text, self.departed.of(path)) if text else None
+        return self._former_names[path]
+
     def arrived_as(self, path: str, text: Text) -> str | None:
         """A file of this name and much the same content that upstream has added in another folder."""
         return _best_match(path, text, self.arrived.read(self.arrived.named(posixpath.basename(path))))
@@ -77,10 +85,13 @@ class Drift:
     def _find_rename(self, path: str, text: Text) -> str | None:
         copies = [other for other in self.arrived.paths if self.new.listing[other] == self.old.listing[path]]
         candidates = self.arrived.read(copies) or self.arrived.of(path)
-        if not (found := _best_match(path, text, candidates)):
-            return None
+        found = _best_match(path, text, candidates)
         # The match must be mutual: the file may be gone while its lookalike was renamed.
-        return found if _best_match(found, candidates[found], self.departed.of(found) | {path: text}) == path else None
+        return (
+            found
+            if found and _best_match(found, candidates[found], self.departed.of(found) | {path: text}) == path
+            else None
+        )
 
 
 def _best_match(path: str, text: Text, candidates: dict[str, Text]) -> str | None:

@@ -11,7 +11,7 @@ from patchbot.engine.duplicates import added_lines, duplication
 from patchbot.engine.fate import HunkFate
 from patchbot.engine.moves import Home, find_move
 from patchbot.engine.names import Names
-from patchbot.engine.place import UnplaceableError, place
+from patchbot.engine.place import OTHER_SCOPE, UnplaceableError, place
 from patchbot.engine.presence import taken_edits, vanishing_lines
 from patchbot.engine.stack import Stack
 from patchbot.engine.text import Edit, Text
@@ -69,8 +69,17 @@ class FileMerge:
         if not self.new:
             raise UnplaceableError("the file is gone")
         placed = [place(edit, self.alignment) for edit in edits]
+        if any(self._changed_files(*one.renamed) for one in placed if one.renamed):
+            raise UnplaceableError(OTHER_SCOPE)
         how = next((one.how for one in placed if one.how), None)
         return HunkFate(self.path, self.new, tuple(one.edit for one in placed), how=how)
+
+    def _changed_files(self, was: bytes, now: bytes) -> bool:
+        """What looks like a renamed function is not, if it went to another file or its namesake came from one."""
+        left = (
+            text.has_scope(was) for path, text in self.drift.mentioning(was, self.source).items() if path != self.path
+        )
+        return any(left) or any(text.has_scope(now) for text in self.drift.altered.of(self.source).values())
 
     def _elsewhere(self, edits: Sequence[Edit]) -> HunkFate | None:
         if fate := self._taken_in_another_file(edits):
@@ -130,4 +139,7 @@ class FileMerge:
 
     def _homes_among(self, paths: Iterable[str]) -> list[Home]:
         olds = self.drift.predecessors([path for path in paths if path != self.path])
+        for path in olds:
+            if (former := self.drift.former_name(path)) and former != self.source:
+                olds[path] = self.drift.old.get(former)
         return [Home(path, was, now) for path, was in olds.items() if (now := self.stack.get(path))]

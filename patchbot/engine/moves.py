@@ -51,6 +51,8 @@ def find_move(
         raise UnplaceableError(AMBIGUOUS)
     home, run, shift, same_scope = candidates[0]
     in_own_file = in_place is not None and home.now is in_place.new
+    if in_place and _added_in_place(in_place, edits):
+        return None
     if in_place and not (same_scope and in_own_file) and _left_a_likeness(in_place, run, start, end):
         return None
     kept = {index: index + shift for index in run}
@@ -74,13 +76,28 @@ def _candidates(old: Text, first: int, last: int, home: Home) -> Iterable[_Candi
         same_scope = scope is not None and scope == home.now.scope_at(found)
         if sum(map(has_substance, block)) < ENOUGH_LINES - same_scope:
             continue
-        # A block that stood there before is a lookalike, not our code. So is one that a twin of ours explains.
-        stood_there = home.was is not None and home.was is not old and home.was.find(block)
-        twins = [twin for twin in old.find(block) if twin != run.start]
-        if same_scope:
-            twins = [twin for twin in twins[:MAX_CANDIDATES] if old.scope_at(twin + first - run.start) == scope]
-        if not stood_there and not twins:
+        if not _is_lookalike(old, run, first, last, home, found):
             yield _Candidate(home, run, found - first, same_scope)
+
+
+def _is_lookalike(old: Text, run: range, first: int, last: int, home: Home, found: int) -> bool:
+    """Whether the match is better explained by other code than the hunk's: what stood there before, or a twin."""
+    block, core = old.keys[run.start : run.stop], old.keys[first:last]
+    if home.was and home.was is not old and home.was.find(block):
+        return True
+    scope, new_scope = old.scope_at(first), home.now.scope_at(found)
+    twins = [twin + first - run.start for twin in old.find(block)[:MAX_CANDIDATES] if twin != run.start]
+    if scope and scope == new_scope:
+        return any(old.scope_at(twin) == scope for twin in twins)
+    stood = (text.scope_at(at) for text in (old, home.was) if text for at in text.find(core)[:MAX_CANDIDATES])
+    return bool(twins) or (new_scope is not None and new_scope in stood)
+
+
+def _added_in_place(alignment: Alignment, edits: Sequence[Edit]) -> bool:
+    """Whether upstream has begun the same change at the old place. Then that is still the place."""
+    _, now = alignment.between(edits[0].start, edits[-1].end)
+    news = {alignment.new.keys[index] for index in now if not alignment.is_inherited(index)}
+    return any(has_substance(line) and line.strip() in news for edit in edits for line in edit.added)
 
 
 def _left_a_likeness(alignment: Alignment, run: range, start: int, end: int) -> bool:

@@ -12,6 +12,7 @@ from patchbot.engine.text import Edit, Text, has_substance, same_scope
 CONTEXT = 3
 INDENTATION_CONTEXT = 8
 SAME_LINES = "upstream changed the same lines"
+OTHER_SCOPE = "its lines are now in another function or section"
 AMBIGUOUS = "more than one place could be meant"
 
 Follow = Callable[[int], int | None]
@@ -25,6 +26,8 @@ class UnplaceableError(Exception):
 class Placed(NamedTuple):
     edit: Edit
     how: str | None = None
+    renamed: tuple[bytes, bytes] | None = None
+    """The old and new name of its function or section, where they differ."""
     """What it took beyond a plain three-way merge."""
 
 
@@ -38,10 +41,11 @@ def place(edit: Edit, alignment: Alignment) -> Placed:
     # With both neighbours edited, an insertion has no lines of its own to be told by.
     witness = next((i for i in (*range(edit.start, edit.end), edit.start - 1) if i in run), edit.start)
     if not same_scope(old, witness, new, witness + shift):
-        raise UnplaceableError("its lines are now in another function or section")
-    if run and not _is_the_same_twin(alignment, run, shift):
+        raise UnplaceableError(OTHER_SCOPE)
+    was, now = old.scope_at(witness), new.scope_at(witness + shift)
+    if run and not _is_the_same_twin(alignment, run, shift, renamed=was != now):
         raise UnplaceableError(AMBIGUOUS)
-    return placed
+    return placed._replace(renamed=(was, now)) if was and now and was != now else placed
 
 
 def place_by(edit: Edit, old: Text, new: Text, kept: Follow, counterpart: Follow) -> Placed:
@@ -112,13 +116,15 @@ def _adapted(edit: Edit, old: Text, new: Text, shift: int) -> tuple[bytes, ...]:
     return added
 
 
-def _is_the_same_twin(alignment: Alignment, run: range, shift: int) -> bool:
+def _is_the_same_twin(alignment: Alignment, run: range, shift: int, renamed: bool) -> bool:
     """Where a block occurs more than once, a diff pairs the copies at random. This asks for a reason."""
     old, new = alignment.old, alignment.new
     block = old.keys[run.start : run.stop]
     old_twins, new_twins = old.find(block), new.find(block)
     if len(old_twins) == len(new_twins) == 1:
         return True
+    if renamed:
+        return False
     index = bisect_left(alignment.landmarks, (run.start,))
     old_marks = [mark for mark, _ in alignment.landmarks[max(index - 1, 0) : index + 1]]
     was = _stretch(old_marks, run.start, len(old))

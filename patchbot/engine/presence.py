@@ -52,7 +52,8 @@ def taken_edits(edits: Sequence[Edit], ours: Text, alignment: Alignment, path: s
             base = Stretch(old, bounds[0][0] + 1, bounds[1][0])
             start, growth = base.start + growth, growth + sum(edit.growth for edit in group)
             patched = Stretch(ours, start, base.end + growth)
-            places = () if taken.issuperset(group) else _places(alignment, bounds, group, aligned)
+            tried = not (aligned or moved) and all(alignment.kept(was) == now for was, now in bounds)
+            places = () if tried or taken.issuperset(group) else _places(alignment, bounds, group, aligned)
             if any(_has_change(base, patched, theirs, group, path, moved) for theirs in places):
                 taken.update(group)
     return {edit for edit in taken if not any(new.count(key) for key in vanishing_lines(edit, old, ours))}
@@ -88,8 +89,6 @@ def _places(alignment: Alignment, bounds: Pairs, edits: Sequence[Edit], aligned:
         return
     # In a function that moved, a landmark beyond its end stayed behind.
     scope = old.scope_at(edits[0].start)
-    if alignment.kept(old_above) == above and alignment.kept(old_below) == below:
-        return
     if scope and old.scope_at(old_above) == scope == new.scope_at(above):
         if old.scope_at(old_below) != scope:
             marks = alignment.new_landmarks

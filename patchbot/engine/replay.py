@@ -104,10 +104,11 @@ class Replay:
         self._fetch_providers()
         stack = Stack(self.new)
         unsettled: list[Original] = []
+        dropped: list[Original] = []
         companions: dict[int, str] = {}
         for index, original in enumerate(self.originals):
             drift, log = self.drifts[original.base.version], self._logs[original.base.version]
-            verdict, measured = self._judge(original, stack, unsettled)
+            verdict, measured = self._judge(original, stack, unsettled, dropped)
             if verdict.merge and verdict.status is not Status.UPSTREAMED and id(original) not in companions:
                 group = taken_together(original, self.originals[index + 1 :], stack, drift)
                 companions |= {id(member): _joint_reason(member, group) for member in group}
@@ -124,11 +125,13 @@ class Replay:
             yield Step(original, stack, verdict, report)
             if report.pending:
                 unsettled.append(original)
-            elif verdict.after and not report.dropped:
+            elif report.dropped_on_request:
+                dropped.append(original)
+            elif verdict.after:
                 stack = verdict.after
 
     def _judge(
-        self, original: Original, stack: Stack, unsettled: Sequence[Original]
+        self, original: Original, stack: Stack, unsettled: Sequence[Original], dropped: Sequence[Original]
     ) -> tuple[Verdict, Application | None]:
         if original.applied is None:
             return Verdict(Status.BROKEN, sentence(original.problem or "")), None
@@ -142,7 +145,7 @@ class Replay:
             original = replace(original, applied=measured, problem=None)
         version = original.base.version
         return judge(
-            Case(original, measured, unsettled, self.drifts[version], self._logs[version]), self._renumber
+            Case(original, measured, unsettled, dropped, self.drifts[version], self._logs[version]), self._renumber
         ), measured
 
 

@@ -62,4 +62,7 @@ def _failures(case: Case, merge: Merge) -> Iterator[tuple[str, Original | None]]
             if hunk.failure:
                 name = hunk.missing_name
                 blocker = provider_of(name, case.unsettled) if name else footprints.under(edits)
-                yield f"In hunk {number} of {file.section.source}, {hunk.failure}", blocker
+                failure = hunk.failure
+                if dropped := Footprints(file.section, case.dropped).under(edits):
+                    failure = f"it builds on {dropped.patch.name}, which is dropped"
+                yield f"In hunk {number} of {file.section.source}, {failure}", blocker

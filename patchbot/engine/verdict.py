@@ -19,6 +19,8 @@ class Case(Struct, frozen=True):
     """GNU patch's own attempt on the new stack."""
     unsettled: Sequence[Original]
     """The earlier patches that the new stack lacks for now."""
+    dropped: Sequence[Original]
+    """Those that it lacks because a person dropped them."""
     drift: Drift
     log: Log
 

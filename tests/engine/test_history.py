@@ -1,0 +1,108 @@
+"""Proof from upstream's commits, on real git repositories."""
+
+import subprocess
+
+import pytest
+
+from patchbot.engine import carry
+from patchbot.settings import UpstreamSettings
+from patchbot.upstream import Access, folder_tree, open_upstream
+from tests.engine.test_placing import BODY, function
+from tests.engine.test_upstreamed import CHECKED
+from tests.engine.world import diff, edit, series_of
+
+OLD, FIXED = function("read"), function("read", CHECKED)
+REWRITTEN = function("read", edit(BODY, "    copy(buffer, size);", "    copy_within(buffer, size, limit);"))
+EDITED = edit(FIXED, "size > limit", "size >= limit", "size, limit", "size")
+PATCH = diff(OLD, FIXED)
+
+
+class Project:
+    def __init__(self, folder):
+        self.folder = folder / "project"
+        self.cache = folder / "cache"
+        self.folder.mkdir()
+        self.git("init")
+        self.commit(OLD, "Start")
+        self.git("tag", "old")
+
+    def git(self, *arguments):
+        return subprocess.run(["git", *arguments], cwd=self.folder, check=True, capture_output=True, text=True).stdout
+
+    def commit(self, content, subject):
+        (self.folder / "main.c").write_text(content)
+        self.git("add", ".")
+        self.git("commit", "-m", subject)
+        return self.git("rev-parse", "HEAD").strip()
+
+    def judge(self, patch):
+        self.git("tag", "new")
+        settings = UpstreamSettings(git=self.folder.as_uri(), tag="{version}")
+        upstream = open_upstream(settings, folder_tree(self.folder), Access(self.cache))
+        return carry(series_of(patch), "new", upstream).patches[0]
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path)
+
+
+def with_more(content):
+    return content + function("more", "    something_else();\n")
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "From {id} Mon Sep 17 00:00:00 2001",
+        "(cherry picked from commit {id})",
+        "Origin: upstream, https://example.org/project/commit/{id}",
+        "Applied-Upstream: 2.0, commit:{id:.10}",
+        "Upstream-Status: Backport [https://example.org/cgit/commit/?id={id}]",
+        "Upstream: {id}",
+        "See https://example.org/project/-/commit/{id}",
+        "Subject: [PATCH 1/2] Check the size\n before copying",
+    ],
+)
+def test_a_patch_that_names_its_commit(project, header):
+    commit = project.commit(with_more(FIXED), "Check the size before copying")
+    project.commit(with_more(EDITED), "Tidy up")
+    report = project.judge(header.format(id=commit) + "\n\n" + PATCH)
+    assert (report.status, report.evidence.commit.id) == ("upstreamed", commit)
+
+
+def test_a_commit_with_the_same_diff(project):
+    project.commit(FIXED, "Anything")
+    project.commit(EDITED, "Tidy up")
+    assert project.judge(PATCH).status == "upstreamed"
+
+
+def test_a_fixes_line_names_the_bug(project):
+    commit = project.commit(with_more(FIXED), "Anything")
+    project.commit(with_more(EDITED), "Tidy up")
+    assert project.judge(f"Fixes: https://example.org/commit/{commit}\n\n" + PATCH).status != "upstreamed"
+
+
+@pytest.mark.parametrize("undone", [OLD, with_more(OLD)], ids=["alone", "in a larger commit"])
+def test_a_reverted_commit_proves_nothing_whatever_the_subject(project, undone):
+    commit = project.commit(FIXED, "Check the size")
+    revert = project.commit(undone, "Speed things up")
+    project.commit(edit(undone, "    copy(", "    measure();\n    copy("), "Measure")
+    report = project.judge(f"From {commit} Mon Sep 17 00:00:00 2001\n\n" + PATCH)
+    assert report.status == "conflict"
+    assert revert[:12] in report.reason
+
+
+def test_a_patch_that_adds_to_its_commit_is_not_wholly_upstream(project):
+    commit = project.commit(FIXED, "Check the size")
+    project.commit(EDITED, "Tidy up")
+    extended = diff(OLD, edit(FIXED, "        return;", "        wipe(buffer);\n        return;"))
+    report = project.judge(f"From {commit} Mon Sep 17 00:00:00 2001\n\n" + extended)
+    assert (report.status, report.evidence.commit.id) == ("superseded", commit)
+
+
+def test_a_conflict_names_the_commits_behind_it(project):
+    project.commit(with_more(OLD), "Unrelated")
+    project.commit(with_more(REWRITTEN), "Copy within the limit")
+    report = project.judge(diff(OLD, edit(OLD, "copy(buffer", "move(buffer")))
+    assert [commit.subject for commit in report.hunks[0].conflict.commits] == ["Copy within the limit"]
