@@ -97,12 +97,13 @@ def compare(folder: Path, python: str) -> bool:
 
 
 def discover(folder: Path) -> bool:
-    started = time.perf_counter()
+    started, cpu_started = time.perf_counter(), time.process_time()
     tree = folder_tree(folder)
     paths = tree.paths()
     found = list(easybuild.discover(tree, paths))
     seconds = time.perf_counter() - started
     print(f"Discovery: {len(found)} packages among {sum(p.endswith('.eb') for p in paths)} recipes in {seconds:.1f} s")
+    print(f"Of which on the processor: {time.process_time() - cpu_started:.1f} s")
 
     recipes = list(easybuild.read(tree, found, SeriesSettings(name="all", path="*/*")))
     failures = [recipe.message for recipe in recipes if isinstance(recipe, Failure)]

@@ -3,7 +3,7 @@
 import hashlib
 
 from tests.cli.packaging import diff
-from tests.upstream.sources import tar
+from tests.upstream.sources import Server, tar
 
 
 def numbered(word):
@@ -23,6 +23,16 @@ def patch(path):
 
 def archive(version, files, name="demo"):
     return tar({f"{name}-{version}/{path}": content.encode() for path, content in files.items()})
+
+
+ARCHIVES = {"1.9": archive("1.9", OLD), "1.10": archive("1.10", NEW)}
+
+
+def serve_releases(tmp_path):
+    server = Server(tmp_path)
+    server.pages |= {f"/demo-{version}.tar.gz": content for version, content in ARCHIVES.items()}
+    yield server
+    server.stop()
 
 
 def sha256(content):

@@ -6,11 +6,21 @@ import subprocess
 import pytest
 
 from tests.cli.packaging import Repository
-from tests.recipes.easybuild_and_pkgsrc import NEW, OLD, SAVED_AS, archive, patch, said, settings, sha256
+from tests.recipes.easybuild_and_pkgsrc import (
+    ARCHIVES,
+    NEW,
+    OLD,
+    SAVED_AS,
+    archive,
+    patch,
+    said,
+    serve_releases,
+    settings,
+    sha256,
+)
 from tests.tools import require_program
 from tests.upstream import sources
 
-ARCHIVES = {"1.9": archive("1.9", OLD), "1.10": archive("1.10", NEW)}
 PATCHES = {
     "demo-1.9_taken.patch": "Upstream takes this.\n" + patch("taken.c"),
     "demo-1.2_fuzzy.patch": "Its context changes.\n" + patch("fuzzy.c"),
@@ -51,12 +61,7 @@ moduleclass = 'tools'
 ONLY_FUZZY = "patches = ['demo-1.2_fuzzy.patch']\n"
 
 
-@pytest.fixture
-def server(tmp_path):
-    server = sources.Server(tmp_path)
-    server.pages |= {f"/demo-{version}.tar.gz": content for version, content in ARCHIVES.items()}
-    yield server
-    server.stop()
+server = pytest.fixture(serve_releases, name="server")
 
 
 @pytest.fixture

@@ -6,11 +6,20 @@ import subprocess
 import pytest
 
 from tests.cli.packaging import Repository
-from tests.recipes.easybuild_and_pkgsrc import NEW, OLD, SAVED_AS, archive, patch, said, settings
+from tests.recipes.easybuild_and_pkgsrc import (
+    ARCHIVES,
+    NEW,
+    OLD,
+    SAVED_AS,
+    archive,
+    patch,
+    said,
+    serve_releases,
+    settings,
+)
 from tests.tools import require_program
 from tests.upstream import sources
 
-ARCHIVES = {"1.9": archive("1.9", OLD), "1.10": archive("1.10", NEW)}
 MAKEFILE = """\
 # $NetBSD: Makefile,v 1.9 2024/01/01 00:00:00 packager Exp $
 
@@ -53,12 +62,7 @@ def distinfo(distfiles, patches):
     return "\n".join(lines) + "\n"
 
 
-@pytest.fixture
-def server(tmp_path):
-    server = sources.Server(tmp_path)
-    server.pages |= {f"/demo-{version}.tar.gz": content for version, content in ARCHIVES.items()}
-    yield server
-    server.stop()
+server = pytest.fixture(serve_releases, name="server")
 
 
 @pytest.fixture

@@ -32,7 +32,7 @@ class EasyBuildRecipe(Struct, frozen=True):
 
 
 def discover(tree: Tree, paths: Sequence[str]) -> Iterator[str]:
-    for folder, files in _by_folder(path for path in paths if ARCHIVE_FOLDER not in path.split("/")).items():
+    for folder, files in _by_folder(_unarchived(paths)).items():
         if any(b"patches" in file.content for file in tree.read(files).values()):
             packages = packages_in(tree, files, SeriesSettings(name=folder, path=folder))
             if any(package.error or any(map(_has_patches, package.configs)) for package in packages):
@@ -44,7 +44,7 @@ def recognises(tree: Tree, path: str) -> bool:
 
 
 def read(tree: Tree, paths: Sequence[str], entry: SeriesSettings) -> Iterator[EasyBuildRecipe | Failure]:
-    folders = _by_folder(file for path in paths for file in _easyconfigs_at(tree, path))
+    folders = _by_folder(file for path in _unarchived(paths) or paths for file in _easyconfigs_at(tree, path))
     packages = [package for files in folders.values() for package in packages_in(tree, files, entry)]
     names = Counter(package.name for package in packages)
     for package in packages:
@@ -57,6 +57,10 @@ def read(tree: Tree, paths: Sequence[str], entry: SeriesSettings) -> Iterator[Ea
                 yield _recipe(tree, name, package.configs, entry)
         except UsageError as error:
             yield Failure(name, str(error), error.exit_status)
+
+
+def _unarchived(paths: Iterable[str]) -> list[str]:
+    return [path for path in paths if ARCHIVE_FOLDER not in path.split("/")]
 
 
 def _easyconfigs_at(tree: Tree, path: str) -> list[str]:

@@ -30,24 +30,26 @@ def move(variant: Variant, bump: Bump) -> Moved:
     if (source := variant.source).address == variant.source_in(new).address:
         raise source.term.error("this source does not go by the version, so the build would fetch the old release")
     changed = list(_changed_sources(old, new))
-    digests, filenames, todo = {}, {}, []
+    fetched: dict[str, Download | None] = {}  # By name, as EasyBuild keeps them: several parts may share a file.
+    digests, slots, todo = {}, {}, []
     for index, position, before, after in changed:
-        part = new.parts[index]
-        download = _fetch(part, after, bump, is_release=(index, position) == (variant.index, 0))
-        if download and download.filename != after.download_name and pypi_project(after.address):
-            new = new.edited([_respelling(new, part, after, download.filename)])
-            part, after = new.parts[index], new.parts[index].sources()[position]
-        filenames[index, position] = after.filename
-        if download:
+        if after.filename not in fetched:
+            is_release = (index, position) == (variant.index, 0)
+            fetched[after.filename] = _fetch(new.parts[index], after, bump, is_release=is_release)
+        if download := fetched[after.filename]:
+            if download.filename != after.download_name and pypi_project(after.address):
+                new = new.edited([_respelling(new, new.parts[index], after, download.filename)])
+                after = new.parts[index].sources()[position]
             digests[after.filename] = download.digests["sha256"]
-        if checksums.slot_of(old.parts[index], position, before.filename):
-            slot = part.listed("checksums")[position]
-            new = new.edited(checksums.setting(new, slot, before.filename, after.filename, digests.get(after.filename)))
-            if len(checksums.labels(part, slot)) > 1:
-                todo.append(f"Add the checksums of the alternatives to {after.filename}, such as for other processors.")
-        if not download:
+        else:
             todo.append(f"{after.filename} has NO CHECKSUM, as only EasyBuild can get it: run `eb --inject-checksums`.")
-    _confirm(old, new, {(index, position): digests.get(name) for (index, position), name in filenames.items()})
+        if old_slot := checksums.slot_of(old.parts[index], position, before.filename):
+            slots[index, position] = digest = digests.get(after.filename)
+            slot = new.parts[index].listed("checksums")[position]
+            new = new.edited(checksums.setting(new, slot, before.filename, after.filename, digest))
+            if len(checksums.labels(old.parts[index], old_slot)) > 1:
+                todo.append(f"Add the checksums of the alternatives to {after.filename}, such as for other processors.")
+    _confirm(old, new, slots)
     return Moved(new, digests, [*todo, *_reviews(variant, {index for index, *_ in changed})])
 
 

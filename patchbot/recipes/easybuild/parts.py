@@ -72,7 +72,7 @@ class Part(Struct, frozen=True):
 
     def entries(self) -> list[Entry]:
         """In the order of their checksums."""
-        late = self.listed("postinstallpatches") or self.listed("post_install_patches")
+        late = self.listed("postinstallpatches") or self.listed("post_install_patches")  # A member may use either.
         return [*(self._entry(item, False) for item in self.listed("patches")), *(self._entry(i, True) for i in late)]
 
     def sources(self) -> list[Source]:
