@@ -1,6 +1,6 @@
 """Floods a real `patchbot serve` with signed deliveries while its jobs run, then measures what a job costs.
 
-    python -m benchmarks.deliveries [--postgres URL]
+    python -m benchmarks.deliveries [--postgres URL] [--series DOWNSTREAM UPSTREAM]
 
 Upstream releases again halfway, and every repository gets a push after that. So a pull request that does not end
 on the last release shows a lost delivery, even one that was answered. GitHub is the tests' stand-in, on loopback.
@@ -10,6 +10,7 @@ import argparse
 import http.client
 import os
 import random
+import re
 import statistics
 import sys
 import tempfile
@@ -41,6 +42,13 @@ def main():
     parser.add_argument("--repositories", type=int, default=200)
     parser.add_argument("--rate", type=float, default=50, help="deliveries a second")
     parser.add_argument("--postgres", metavar="URL", help="a server on which to create a database; otherwise SQLite")
+    parser.add_argument(
+        "--series",
+        nargs=2,
+        type=Path,
+        metavar=("DOWNSTREAM", "UPSTREAM"),
+        help="also measure the jobs of a real series: a folder with a patchbot.yaml, and a clone of its git upstream",
+    )
     options = parser.parse_args()
     if options.deliveries < 2 * options.repositories:
         parser.error("each repository needs two deliveries")
@@ -60,6 +68,12 @@ def main():
         release(upstream, "4.0")
         print("a job that updates a pull request:", job_cost(server, github, repos[:10]))
         print(f"cache: {folder_size(folder / 'cache') / len(repos) / 1024:.0f} KB a repository")
+        if options.series:
+            real = real_series(github, *options.series)
+            print("the real series' first job:", job_cost(server, github, [real]))
+            print("its next, with no news:", job_cost(server, github, [real]))
+            (cache,) = folder.glob(f"cache/app/repositories/*-{real.id}")
+            print(f"its cache: {folder_size(cache) / MB:.1f} MB; its pull requests: {len(real.pulls)}")
         print(f"load {os.getloadavg()[0]:.1f} after")
     sys.exit(not passed)
 
@@ -138,6 +152,15 @@ def drain(server):
         time.sleep(1)
 
 
+def real_series(github, downstream, clone):
+    upstream = upstream_with(github, name="upstream/real")
+    upstream.git("fetch", clone.absolute(), "refs/tags/*:refs/tags/*")
+    paths = (path.relative_to(downstream) for path in downstream.rglob("*") if path.is_file())
+    files = {str(path): (downstream / path).read_bytes() for path in paths if ".git" not in path.parts}
+    files["patchbot.yaml"] = re.sub(r"\bgit: .*", f"git: {upstream.url}", files["patchbot.yaml"].decode())
+    return github.create("distro/real", files, installation=1)
+
+
 def job_cost(server, github, repos):
     """The mean of one job for each repository, run one at a time."""
     process = psutil.Process(server.popen.pid)
@@ -145,7 +168,10 @@ def job_cost(server, github, repos):
     before, first_request, seconds = cpu(process), len(github.requests), server.metric("patchbot_job_seconds_sum")
     with PeakMemory(process) as peak:
         for delivery in deliveries:
-            server.deliver(delivery)
+            server.send(delivery)
+            drain(server)
+    if server.metric("patchbot_jobs_total") != server.metric("patchbot_jobs_total", outcome="done"):
+        sys.exit(f"some jobs did not succeed:\n{server.log}")
     calls = sum(".git/" not in request.path for request in github.requests[first_request:])
     seconds = server.metric("patchbot_job_seconds_sum") - seconds
     return (

@@ -77,7 +77,9 @@ def do(chore: str, store: Store, identity: Identity, retry_seconds: int) -> bool
     return True
 
 
-def current_periods(sweep_seconds: int) -> dict[str, str]:
-    """Each chore with the start of its present period, which is the same for every worker."""
+def schedule(store: Store, sweep_seconds: int) -> None:
+    """A period starts at the same moment for every worker, and that names its one chore."""
     now = int(time.time())
-    return {chore: str(now - now % max(1, sweep_seconds // times)) for chore, (_, times) in SCHEDULE.items()}
+    with store.transaction() as records:
+        for chore, (_, times) in SCHEDULE.items():
+            records.enqueue_chore(chore, once=str(now - now % max(1, sweep_seconds // times)))

@@ -4,9 +4,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from functools import cached_property
+from pathlib import Path
 
 import jwt
 import requests
+from cryptography.exceptions import UnsupportedAlgorithm
+from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
+from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from github import Auth, Github, GithubException
 from github.HookDelivery import HookDeliverySummary
 from github.Installation import Installation
@@ -26,11 +30,9 @@ class RemovedError(PatchbotError):
 class Identity:
     def __init__(self, settings: AppSettings) -> None:
         self.api = settings.github.api
-        self.auth = Auth.AppAuth(settings.app_id, settings.read_private_key() or "empty")
-        try:
-            self.auth.create_jwt()
-        except (jwt.PyJWTError, ValueError, TypeError, AttributeError) as error:
-            raise UsageError(f"{settings.private_key_file} holds no unencrypted RSA private key") from error
+        # Parsed once: given the text, PyGithub would do it for every request, holding up all other threads.
+        key = read_private_key(Path(settings.private_key_file))
+        self.auth = Auth.AppAuth(settings.app_id, sign_func=lambda claims: jwt.encode(claims, key, "RS256"))
 
     @cached_property
     def login(self) -> str:
@@ -78,6 +80,18 @@ class Identity:
     def redeliver(self, attempt: int) -> None:
         with connected(self.api, self.auth) as github:
             github.requestJsonAndCheck("POST", f"/app/hook/deliveries/{attempt}/attempts")
+
+
+def read_private_key(file: Path) -> RSAPrivateKey:
+    try:
+        key = load_pem_private_key(file.read_bytes(), password=None)
+    except OSError as error:
+        raise UsageError(f"PATCHBOT_PRIVATE_KEY_FILE: {file}: {error.strerror}") from error
+    except (ValueError, TypeError, UnsupportedAlgorithm):
+        key = None
+    if not isinstance(key, RSAPrivateKey):
+        raise UsageError(f"PATCHBOT_PRIVATE_KEY_FILE: {file} holds no unencrypted RSA private key")
+    return key
 
 
 @contextmanager

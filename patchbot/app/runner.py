@@ -13,6 +13,7 @@ from patchbot.app.sandbox import Sandbox
 from patchbot.app.settings import AppSettings
 from patchbot.app.store import Store
 from patchbot.errors import UnavailableError
+from patchbot.render.wording import one_line
 
 ATTEMPTS = 6
 BACKOFF = 3
@@ -45,7 +46,13 @@ class Runner(msgspec.Struct, frozen=True):
         self.metrics.jobs.labels(type(job.task).__name__.lower(), result.outcome).inc()
         level = logging.INFO if result.outcome == "done" else logging.WARNING
         logger.log(
-            level, "%s %s, attempt %d: %s %r", repository.name, job.task, job.attempt + 1, result.outcome, result.detail
+            level,
+            "%s %s, attempt %d, %s: %s",
+            repository.name,
+            job.task,
+            job.attempt + 1,
+            result.outcome,
+            one_line(result.detail),
         )
         return result.outcome
 

@@ -1,7 +1,6 @@
 """The operator's settings, read from the environment."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Annotated, Self
 
 import msgspec
@@ -46,12 +45,6 @@ class AppSettings(Struct, frozen=True, kw_only=True):
     @property
     def database(self) -> str:
         return self.database_url or f"sqlite:///{user_data_path('patchbot') / 'app.sqlite'}"
-
-    def read_private_key(self) -> str:
-        try:
-            return Path(self.private_key_file).read_text(encoding="utf-8-sig", errors="replace")
-        except OSError as error:
-            raise UsageError(f"PATCHBOT_PRIVATE_KEY_FILE: {self.private_key_file}: {error.strerror}") from error
 
 
 def load_app_settings(environment: Mapping[str, str]) -> AppSettings:

@@ -36,8 +36,8 @@ def paths_of(tracked: Tracked) -> Iterator[str]:
 
 
 def fixed_part(path: str) -> str:
-    """The folder above a glob's first wildcard, or a template's first placeholder."""
-    return inside(re.split(r"[^/]*[*?\[{]", path)[0]) or ""
+    """The folder above a glob's first wildcard, a template's first placeholder, or a name that JSON cannot hold."""
+    return inside(re.split(r"[^/]*[*?\[{\udc80-\udcff]", path)[0]) or ""
 
 
 def outermost(paths: set[str]) -> Iterator[str]:

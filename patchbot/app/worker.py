@@ -41,7 +41,7 @@ def worker_name(store: Store) -> Iterator[str]:
 @contextmanager
 def working(runner: Runner) -> Iterator[None]:
     """Leaving it ends the running jobs and queues them again."""
-    lease = runner.sandbox.lease
+    lease, store, interval = runner.sandbox.lease, runner.store, runner.settings.sweep_seconds
     lease.renew()
     with ExitStack() as stack:
         stack.callback(lease.erase)
@@ -49,8 +49,9 @@ def working(runner: Runner) -> Iterator[None]:
         launch(runner)
         stack.callback(DBOS.destroy, destroy_registry=True, workflow_completion_timeout_sec=15)
         stack.callback(lease.give_up)
-        stack.enter_context(repeating(lambda: take_over(runner.store), lease.seconds / 10))
-        stack.enter_context(repeating(lambda: sweep(runner.store, runner.settings.sweep_seconds), 1))
+        stack.enter_context(repeating(lambda: take_over(store), lease.seconds / 10))
+        stack.enter_context(repeating(lambda: sweep(store, interval), 1))
+        stack.enter_context(repeating(lambda: chores.schedule(store, interval), min(60, interval / 4)))
         stack.enter_context(repeating(lambda: prune(runner), PRUNE_SECONDS))
         yield
 
@@ -85,7 +86,7 @@ def launch(runner: Runner) -> None:
     )
     DBOS.launch()
     DBOS.register_queue(
-        JOBS, partition_concurrency=1, worker_concurrency=runner.settings.jobs, polling_interval_sec=0.25
+        JOBS, partition_concurrency=1, worker_concurrency=runner.settings.jobs, polling_interval_sec=0.5
     )
     DBOS.register_queue(CHORES, partition_concurrency=1)
 
@@ -101,8 +102,6 @@ def take_over(store: Store) -> None:
 
 def sweep(store: Store, interval: int) -> None:
     with store.transaction() as records:
-        for chore, period in chores.current_periods(interval).items():
-            records.enqueue_chore(chore, once=period)
         due = records.due_for_sweep(SWEEP_BACKLOG)
     for repository in due:
         with store.transaction() as records:

@@ -2,6 +2,7 @@ import os
 import re
 import stat
 import subprocess
+from pathlib import Path
 
 import pytest
 import requests
@@ -46,7 +47,8 @@ def test_one_command_and_a_browser_leave_settings_that_the_server_accepts(deploy
         ["sh", "-c", "set -a; . ./patchbot-app.env; env"], cwd=folder, env={"PATH": os.environ["PATH"]}, text=True
     )
     settings = load_app_settings(dict(line.split("=", 1) for line in exported.splitlines()))
-    assert (settings.app_id, settings.webhook_secret, settings.read_private_key()) == (str(APP_ID), SECRET, github.pem)
+    assert (settings.app_id, settings.webhook_secret) == (str(APP_ID), SECRET)
+    assert Path(settings.private_key_file).read_text() == github.pem
 
 
 def test_a_code_from_another_registration_is_not_exchanged(deployment, github, folder):
