@@ -1,14 +1,15 @@
 """A series through a run of releases, each carried from the one before."""
 
+from collections import Counter
 from itertools import pairwise
 
 from msgspec import Struct
 
 from patchbot.report import PatchReport, Report, Status
 
-REWRITE_COSTS = {Status.OFFSET: 1, Status.FUZZ: 2, Status.MERGED: 4}
-BREAK_COST = 10
-"""Rough shares of a packager's attention. They only rank patches."""
+FAILING = (Status.CONFLICT, Status.BROKEN)
+COSTS = {"break": 10, "still failing": 2, "merged": 4, "fuzz": 2, "offset": 1}
+"""Rough shares of a packager's attention, for each release. They only rank patches."""
 
 
 class Life(Struct, frozen=True):
@@ -22,10 +23,15 @@ class Life(Struct, frozen=True):
         return next(iter(self.reports.values())).patch.name
 
     @property
+    def failing(self) -> list[str]:
+        """The releases on which it does not apply, through no other patch's fault."""
+        return [release for release, report in self.reports.items() if report.status in FAILING]
+
+    @property
     def breaks(self) -> list[str]:
-        """The releases at which it came to need a person."""
-        states = [("", False), *((release, report.pending) for release, report in self.reports.items())]
-        return [release for (_, was_pending), (release, pending) in pairwise(states) if pending and not was_pending]
+        """The releases at which it began to fail."""
+        failing = set(self.failing)
+        return [now for before, now in pairwise(["", *self.reports]) if now in failing and before not in failing]
 
     @property
     def broke_at(self) -> str | None:
@@ -36,9 +42,15 @@ class Life(Struct, frozen=True):
         return next((release for release, report in self.reports.items() if report.dropped), None)
 
     @property
+    def expenses(self) -> Counter[str]:
+        """How often it incurred each of the `COSTS`."""
+        rewrites = Counter(str(report.status) for report in self.reports.values() if report.refreshed is not None)
+        return rewrites + Counter({"break": len(self.breaks), "still failing": len(self.failing) - len(self.breaks)})
+
+    @property
     def cost(self) -> int:
-        rewrites = (report.status for report in self.reports.values() if report.refreshed is not None)
-        return sum(REWRITE_COSTS.get(status, 0) for status in rewrites) + BREAK_COST * len(self.breaks)
+        expenses = self.expenses
+        return sum(cost * expenses[kind] for kind, cost in COSTS.items())
 
 
 class Timeline(Struct, frozen=True):

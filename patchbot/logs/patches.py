@@ -18,9 +18,11 @@ Event = Literal[
     "failed", "reverse applies", "unusable",
 ]  # fmt: skip
 
-_SUFFIXED = r"[^\s'](?:(?! /| -| \+ |[Aa]pplying )[^\n']){0,300}?\.(?:patch|diff)(?:\.\w{1,3})?(?![\w.-]*\w)"
+_SUFFIXED = r"[^\s'](?:(?! /| -| \+ |Patch |[Aa]pplying )[^\n']){0,300}?\.(?:patch|diff)(?:\.\w{1,3})?(?![\w.-]*\w)"
 _NAME = rf"'?(?P<name>{_SUFFIXED}|[^\s']{{1,400}})"
 _FILE = r"(?P<file>'[^\n']{1,400}'|\"[^\n\"]{1,400}\"|\S{1,400})"
+_INTRUDER = r"(?:\+|(?:/usr)?/bin/(?:patch|git))"
+"""What the trace of one command in a pipe may glue to a word of the other's."""
 _NUMBER = r"\d{1,9}"
 
 _PATTERNS: dict[Event, tuple[str, ...]] = {
@@ -30,7 +32,7 @@ _PATTERNS: dict[Event, tuple[str, ...]] = {
         rf"dpkg-source: info: applying {_NAME}",
         r"Patch #?\d+ \((?P<name>[^\n]{1,400}?)\):",  # RPM's %patch
         # %autosetup pipes each file to patch, and the shell may trace both commands at once, word by word.
-        rf"rpmuncompress(?!\s+-x)(?:\s*(?:\S*bin/(?:patch|git)|[^\s/']+(?!\S))){{0,12}}\s+(?='?/){_NAME}",
+        rf"rpmuncompress(?!\s+-x){_INTRUDER}?(?:\s++(?:{_INTRUDER}|[^\s/']++)(?!\S)){{0,12}}+\s++(?='?/){_NAME}",
         rf"bin/(?:cat|(?:gzip|bzip2|xz) -dc) (?='?(?:{_SUFFIXED}|\S+\s+\+ \S*bin/patch )){_NAME}",
     ),
     "file": (
@@ -135,6 +137,6 @@ class PatchReader:
 
 
 def _listed_name(path: str) -> str:
-    path = re.sub(r"(?:/usr)?/bin/(?:patch|git)$", "", path)  # Glued on where two traces ran together.
+    path = re.sub(f"{_INTRUDER}$", "", path)
     _, folder, name = f"/{path}".rpartition("/patches/")
     return name if folder else posixpath.basename(path) if path.startswith("/") else path

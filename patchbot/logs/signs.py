@@ -25,7 +25,7 @@ _PATTERNS: dict[Sign, tuple[str, ...]] = {
         r"No space left on device",
         r"no space left on device",
         r"Disk quota exceeded",
-        r"needs \d+\w+ (?:more space )?on the \S+ filesystem",
+        r"needs \d\w+ (?:more space )?on the \S+ filesystem",
         r"file system is full",
     ),
     "memory": (

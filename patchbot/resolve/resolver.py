@@ -10,7 +10,7 @@ from patchbot import disk
 from patchbot.config import load_settings
 from patchbot.context import Context
 from patchbot.engine import carry, patched_files, rewrite_patch
-from patchbot.errors import UnavailableError, UsageError
+from patchbot.errors import BadPatchError, UnavailableError, UsageError
 from patchbot.overlay import contents
 from patchbot.planning import plan_for
 from patchbot.rebase import Outcome, Tracked, harm_to_others, track
@@ -55,8 +55,12 @@ class Resolver:
         for pinned in self._pinned(self.session.names):
             for patch in pinned.report.pending:
                 if patch.status in OPENABLE and (pinned.tracked.name, patch.patch.name) not in self.session.skipped:
-                    self._open(pinned, patch)
-                    return []
+                    try:
+                        self._open(pinned, patch)
+                    except BadPatchError as error:
+                        self._say(f"{patch.patch.name} cannot be opened: {error}")
+                    else:
+                        return []
             reports.append(pinned.report)
         self._close()
         return reports

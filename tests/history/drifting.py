@@ -12,7 +12,7 @@ def replaced(text, number, by):
 
 V1_1 = "# One\n# Two\n" + OLD
 V1_2 = replaced(replaced(V1_1, 8, "near"), 20, "the_fix(20)")
-V1_3 = replaced(V1_2, 30, f"rewritten {MARKUP}")
+V1_3 = replaced(V1_2, 30, f"default_30 {MARKUP}")
 V1_4 = "# Three\n" + V1_3
 FILES = {
     **{f"up/1.{minor}/f.txt": text for minor, text in enumerate([OLD, V1_1, V1_2, V1_3, V1_4])},

@@ -36,7 +36,7 @@ def test_it_reads_without_colour_and_loads_nothing(page, project):
         ["still.patch", "·", "·", "·", "·", "·"],
         ["drifts.patch", "·", "+2", "~1", "·", "+1", "4"],
         ["taken.patch", "·", "+2", "✓", "1", "absorbed", "at", "1.2"],
-        ["breaks.patch", "·", "+2", "·", "✕", "✕", "11", "conflict", "at", "1.3"],
+        ["breaks.patch", "·", "+2", "·", "✕", "✕", "13", "broke", "at", "1.3"],
     ]
     assert (requests, complaints) == ([page.url], [])
 
@@ -48,7 +48,7 @@ def test_a_cell_opens_onto_its_conflict(page, project):
 
     page.get_by_role("button", name="breaks.patch on 1.3: conflict").click()
 
-    expect(panel.locator("figure")).to_contain_text(["default_30", f"rewritten {MARKUP}", "our_choice"])
+    expect(panel.locator("figure")).to_contain_text(["default_30", f"default_30 {MARKUP}", "our_choice"])
     panel.get_by_role("button", name="Close").click()
     expect(panel).to_have_count(0)
 

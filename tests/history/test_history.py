@@ -29,7 +29,7 @@ def test_each_release_is_carried_from_the_one_before(project):
         (None, None, 0),
         (None, None, 4),
         (None, "1.2", 1),
-        ("1.3", None, 11),
+        ("1.3", None, 13),
     ]
     assert series["costliest"] == ["breaks.patch", "drifts.patch", "taken.patch"]
     assert project.files() == before
@@ -49,10 +49,10 @@ def test_table(project):
         "\n"
         "Broke or was absorbed\n"
         "  taken.patch: absorbed at 1.2\n"
-        "  breaks.patch: conflict at 1.3\n"
+        "  breaks.patch: broke at 1.3\n"
         "\n"
         "Costliest to carry\n"
-        "  breaks.patch: 11 (1 break, 1 offset)\n"
+        "  breaks.patch: 13 (1 break, 1 still failing, 1 offset)\n"
         "  drifts.patch: 4 (1 fuzz, 2 offset)\n"
         "  taken.patch: 1 (1 offset)\n"
         "\n"

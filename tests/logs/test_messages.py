@@ -1,5 +1,7 @@
 """Small logs in the words of tools that cannot run here, or cannot be made to fail so."""
 
+from itertools import combinations
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -92,22 +94,23 @@ def test_pkgsrc_with_patch_debug():
     assert statuses(PKGSRC_VERBOSE) == {"patch-configure": "offset"}
 
 
-@pytest.mark.parametrize(
-    "trace",
-    [
-        "+ /usr/bin/cat /builddir/SOURCES/fix-1\n+ /usr/bin/patch -p1 -s\n",
-        "+ + /usr/bin/patch -p1 -s\n/usr/lib/rpm/rpmuncompress /builddir/SOURCES/fix-1\n",
-        "+ + /usr/bin/git/usr/lib/rpm/rpmuncompress apply /builddir/SOURCES/fix-1 --index\n",
-        "+ + /usr/lib/rpm/rpmuncompress/usr/bin/patch -p1 /builddir/SOURCES/fix-1 -s\n",
-        "+ + /usr/lib/rpm/rpmuncompress /builddir/SOURCES/fix-1/usr/bin/patch -p1\n",
-    ],
-)
-def test_traces_of_a_pipe_may_run_together(trace):
-    unpacking = (
-        "+ /usr/lib/rpm/rpmuncompress -x /builddir/SOURCES/a.tar.gz\n+ /usr/bin/gzip -dc /b.tar.gz\n+ tar -xf -\n"
-    )
+def test_older_rpm_feeds_patches_with_cat():
+    unpacking = "+ /usr/bin/gzip -dc /SOURCES/a.tar.gz\n+ /usr/bin/tar -xf -\n"
 
-    assert statuses(unpacking + trace) == {"fix-1": "clean"}
+    assert statuses(unpacking + "+ /usr/bin/cat /SOURCES/fix-1\n+ /usr/bin/patch -p1 -s\n") == {"fix-1": "clean"}
+
+
+@pytest.mark.parametrize("name", ["fix-1", "fix.patch"])
+@pytest.mark.parametrize("applier", [["/usr/bin/patch", " -p1", " -s"], ["/usr/bin/git", " apply", " --index", " -"]])
+def test_dash_may_trace_both_sides_of_a_pipe_word_by_word(name, applier):
+    unpacking = "+ /usr/lib/rpm/rpmuncompress -x /SOURCES/a.tar.gz\n"
+    feeder = ["+ ", "/usr/lib/rpm/rpmuncompress", f" /SOURCES/{name}", "\n"]
+    writes = len(feeder) + len(applier) + 2
+    for turns in combinations(range(writes), len(feeder)):
+        left, right = iter(feeder), iter(["+ ", *applier, "\n"])
+        trace = "".join(next(left if turn in turns else right) for turn in range(writes))
+
+        assert statuses(unpacking + trace) == {name: "clean"}, trace
 
 
 @pytest.mark.parametrize(
@@ -119,6 +122,10 @@ def test_traces_of_a_pipe_may_run_together(trace):
 )
 def test_half_taken_or_undone_is_not_upstreamed(output):
     assert statuses(f"Applying patch fix.patch\n{output}") == {"fix.patch": "conflict"}
+
+
+def test_a_long_trace_does_not_make_the_patterns_backtrack_for_ever():
+    assert statuses(("rpmuncompress " + "bin/patch" * 30) * 300) == {}
 
 
 def test_output_of_patch_alone():

@@ -17,6 +17,7 @@ def test_from_a_draft_through_a_fresh_clone_to_a_ready_pull_request(tmp_path, mo
         world.patchbot("resolve", "--continue", cwd=clone, PATCHBOT_CACHE=elsewhere)
         world.git("commit", "--all", "--message", "Resolve second.patch", cwd=clone)
         world.git("push", cwd=clone)
+        world.repo.follow_branches()
         world.run()
 
         assert (world.pull.draft, world.repo.status(world.pull)) == (False, "success")

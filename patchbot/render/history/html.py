@@ -9,7 +9,7 @@ from msgspec import Struct
 from patchbot.render import wording
 from patchbot.render.history import marks
 from patchbot.report import Failure, PatchReport, Status
-from patchbot.timeline import BREAK_COST, REWRITE_COSTS, Life, Timeline
+from patchbot.timeline import COSTS, Life, Timeline
 
 OFFSET_STEPS = (10, 100)
 """An offset is shaded darker from each of these on."""
@@ -35,8 +35,7 @@ def heat_map(results: Sequence[Timeline | Failure]) -> str:
     return environment.get_template("page.html").render(
         timelines=[result for result in results if isinstance(result, Timeline)],
         failures=[result for result in results if isinstance(result, Failure)],
-        rewrite_costs=REWRITE_COSTS,
-        break_cost=BREAK_COST,
+        costs=COSTS,
     )
 
 

@@ -1,10 +1,8 @@
 """A patch on a release in a few characters, which need no colour."""
 
-from collections import Counter
-
-from patchbot.render.wording import counted, largest_fuzz, largest_offset
+from patchbot.render.wording import largest_fuzz, largest_offset
 from patchbot.report import PatchReport, Status
-from patchbot.timeline import REWRITE_COSTS, Life
+from patchbot.timeline import COSTS, Life
 
 LEGEND = {
     Status.CLEAN: ("·", "applies exactly"),
@@ -28,13 +26,14 @@ def mark(patch: PatchReport) -> str:
 
 
 def fate(life: Life) -> str:
-    """Such as "conflict at 1.2, absorbed at 1.4"; empty for a patch that was carried all the way."""
-    events = [f"{life.reports[release].status} at {release}" for release in life.breaks]
-    return ", ".join(events + [f"absorbed at {life.absorbed_at}"] * bool(life.absorbed_at))
+    """Such as "broke at 1.2, absorbed at 1.4"; empty for a patch that was carried all the way."""
+    superseded = [release for release, report in life.reports.items() if report.status is Status.SUPERSEDED]
+    events = dict.fromkeys(life.breaks, "broke") | dict.fromkeys(superseded[:1], "superseded")
+    events |= {life.absorbed_at: "absorbed"} if life.absorbed_at else {}
+    return ", ".join(f"{events[release]} at {release}" for release in life.reports if release in events)
 
 
 def expenses(life: Life) -> str:
-    """What its cost is made of, such as "1 break, 3 offset"."""
-    rewrites = Counter(report.status for report in life.reports.values() if report.refreshed is not None)
-    parts = [f"{rewrites[status]} {status}" for status in reversed(REWRITE_COSTS) if rewrites[status]]
-    return ", ".join([counted(len(life.breaks), "break")] * bool(life.breaks) + parts)
+    """Such as "1 break, 3 offset"."""
+    counts = life.expenses
+    return ", ".join(f"{counts[kind]} {kind}" for kind in COSTS if counts[kind])
