@@ -79,6 +79,11 @@ def run_on_connect(engine: sa.Engine, *statements: str) -> None:
     sa.event.listen(engine, "connect", run)
 
 
+def is_outage(error: BaseException) -> bool:
+    disconnected = isinstance(error, sa.exc.DBAPIError) and error.connection_invalidated
+    return disconnected or isinstance(error, sa.exc.OperationalError | sa.exc.TimeoutError)
+
+
 def migrate(engine: sa.Engine, migrations: Sequence[Sequence[str]] = MIGRATIONS) -> None:
     """All or nothing, and safe when several processes start at once."""
     with engine.begin() as connection:

@@ -1,6 +1,7 @@
 """Tells living workers from dead ones. DBOS leaves that to its hosted service."""
 
 import time
+from contextlib import suppress
 
 import sqlalchemy as sa
 
@@ -39,8 +40,8 @@ class Lease:
         self.given_up = True
 
     def erase(self) -> None:
-        """Also clears away the leases of workers that never returned."""
-        with self.store.transaction() as records:
+        """Also clears away the leases of workers that never returned. Without a database, ours just expires."""
+        with suppress(sa.exc.SQLAlchemyError), self.store.transaction() as records:
             statement = "DELETE FROM patchbot_workers WHERE id = :id OR expires_at < :time"
             records.sql(statement, id=self.worker, time=database_time(records))
 

@@ -6,7 +6,7 @@ import shutil
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -34,7 +34,8 @@ def main(descriptor: int, memory_mb: int, disk_mb: int) -> None:
     os.nice(10)  # Answering deliveries comes first.
     # The worker enforces the limits. These stop whatever grows too fast for it to notice.
     for kind, megabytes in ((resource.RLIMIT_DATA, memory_mb), (resource.RLIMIT_FSIZE, disk_mb)):
-        resource.setrlimit(kind, (2 * megabytes * MEGABYTE,) * 2)
+        with suppress(ValueError):  # The operator's own limit is lower.
+            resource.setrlimit(kind, (2 * megabytes * MEGABYTE,) * 2)
     channel = Channel(descriptor)
     order = channel.order()
     connection = Connection(order.repository.name, channel.token, order.github.api, order.github.server, order.bot)

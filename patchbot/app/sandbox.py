@@ -2,6 +2,7 @@
 
 import os
 import signal
+import site
 import subprocess
 import sys
 import time
@@ -22,7 +23,8 @@ from patchbot.app.lease import Lease
 JOB_COMMAND = (sys.executable, "-P", "-m", "patchbot.app.process")
 WARDEN_COMMAND = (sys.executable, "-I", "-S", str(Path(__file__).with_name("warden.py")))
 INHERITED = frozenset(
-    ("PATH", "PYTHONPATH", "LD_LIBRARY_PATH", "SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "GIT_SSL_CAINFO")
+    {"PATH", "PYTHONPATH", "LD_LIBRARY_PATH", "HTTPS_PROXY", "NO_PROXY"}
+    | {"SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "GIT_SSL_CAINFO"}
 )
 INSPECTION_SECONDS = 0.5
 MAX_MESSAGE = 16 * MEGABYTE
@@ -70,9 +72,7 @@ class Sandbox(Struct, frozen=True):
 
     @contextmanager
     def started(self, order: Order) -> Iterator[tuple[psutil.Process, Connection, Callable[[], object]]]:
-        environment = {name: value for name, value in os.environ.items() if name in INHERITED}
-        environment |= {"HOME": order.scratch, "TMPDIR": order.scratch, "LC_ALL": "C.UTF-8"}
-        environment["GITHUB_SERVER_URL"] = order.github.server
+        environment = environment_for(order)
         warden_command = [*WARDEN_COMMAND, str(self.lease.patience)]
         ours, theirs = Pipe()
         with (
@@ -97,6 +97,17 @@ class Sandbox(Struct, frozen=True):
                 yield psutil.Process(job.pid), ours, lambda: lifeline.write(b".")
             finally:
                 os.killpg(warden.pid, signal.SIGKILL)
+
+
+def environment_for(order: Order) -> dict[str, str]:
+    return {
+        **{name: value for name, value in os.environ.items() if name.upper() in INHERITED},
+        "HOME": order.scratch,
+        "TMPDIR": order.scratch,
+        "LC_ALL": "C.UTF-8",
+        "PYTHONUSERBASE": site.getuserbase(),  # Where `pip install --user` put patchbot, now that HOME has moved.
+        "GITHUB_SERVER_URL": order.github.server,
+    }
 
 
 def memory_of(job: psutil.Process) -> int:

@@ -11,6 +11,7 @@ from filelock import FileLock, Timeout
 from sqlalchemy.exc import SQLAlchemyError
 
 from patchbot.app import chores
+from patchbot.app.database import is_outage
 from patchbot.app.jobs import Job, Run
 from patchbot.app.lease import living_workers
 from patchbot.app.runner import Runner
@@ -57,7 +58,8 @@ def working(runner: Runner) -> Iterator[None]:
 
 
 def launch(runner: Runner) -> None:
-    @DBOS.step(retries_allowed=True, max_attempts=12, should_retry=lambda error: isinstance(error, SQLAlchemyError))
+    # A job waits out a database outage of up to a week. Other failures are the runner's to retry.
+    @DBOS.step(retries_allowed=True, max_attempts=10_000, max_interval_seconds=60, should_retry=is_outage)
     def run_job(queued: str) -> str:
         return runner.run(queued)
 

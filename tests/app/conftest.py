@@ -51,5 +51,5 @@ def deployment(request, tmp_path, github):
         yield deployment
     for process in deployment.processes:
         print(process.log)
-        assert "Traceback" not in process.log
+        assert "Traceback" not in process.log or "OperationalError" in process.log  # DBOS logs outages in full.
         assert not any(secret in process.log for secret in (SECRET, *github.minted))

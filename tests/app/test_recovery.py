@@ -4,11 +4,11 @@ import signal
 import threading
 import time
 
-import psycopg
 import pytest
 
 from patchbot.app import chores
 from patchbot.app.jobs import Job, Run
+from tests.app.databases import outage
 from tests.app.deliveries import push
 from tests.app.deployment import packaging, upstream_with
 from tests.app.waiting import eventually, has_ended
@@ -107,15 +107,22 @@ def test_no_delivery_is_accepted_while_the_database_is_away(deployment, github, 
     server = deployment.serve("--no-jobs")
     assert server.get("/healthz").status_code == 200
     sent = push(two_repositories(github)[0])
-    address, _, name = postgres.rpartition("/")
 
-    with psycopg.connect(f"{address}/postgres", autocommit=True) as admin:
-        admin.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS false")
-        admin.execute("SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = %s", [name])
+    with outage(postgres):
         assert (server.send(sent), server.get("/healthz").status_code) == (503, 503)
-        admin.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS true")
 
     assert (server.send(sent), server.metric("patchbot_jobs_waiting")) == (202, 1)
+
+
+def test_a_job_outlasts_an_outage_of_the_database(deployment, github, postgres):
+    server = deployment.serve(jobs=1, lease_seconds=9).ready()
+    repositories = two_repositories(github)
+    in_mid_job(server, hold_after_write(github, "/pulls"), repositories)
+
+    with outage(postgres):
+        eventually(lambda: not server.descendants)
+
+    assert_one_pull_each(server, repositories)
 
 
 def test_sqlite_refuses_a_second_worker(deployment):
