@@ -82,11 +82,13 @@ class FileMerge:
         return any(left) or any(text.has_scope(now) for text in self.drift.altered.of(self.source).values())
 
     def _elsewhere(self, edits: Sequence[Edit]) -> HunkFate | None:
-        if fate := self._taken_in_another_file(edits):
-            return fate
-        in_place = self.alignment if self.new else None
+        heirs = self._heirs(self.old.scope_at(edits[0].start))
+        if len(heirs) == 1 and self._taken_in(heirs[0]).issuperset(edits):
+            return HunkFate(heirs[0].path, heirs[0].now, taken=tuple(edits))
         try:
-            move = find_move(edits, self.old, self._homes, in_place)
+            move = find_move(
+                edits, self.old, lambda key: heirs or self._homes(key), self.alignment if self.new else None
+            )
         except UnplaceableError as error:
             return HunkFate(failure=str(error))
         if move is None:
@@ -94,23 +96,20 @@ class FileMerge:
         how = "followed code that moved" + ("" if move.home.path == self.path else f" to {move.home.path}")
         return HunkFate(move.home.path, move.home.now, move.edits, how=how)
 
-    def _taken_in_another_file(self, edits: Sequence[Edit]) -> HunkFate | None:
-        """Only where the whole function has left this file."""
-        scope = self.old.scope_at(edits[0].start)
+    def _heirs(self, scope: bytes | None) -> list[Home]:
+        """The other files that have gained a function which this one has lost."""
         if scope is None or (self.new and self.new.has_scope(scope)):
-            return None
-        homes = [
-            home for home in self._homes_among(self.drift.mentioning(scope, self.source)) if home.now.has_scope(scope)
-        ]
-        homes = [home for home in homes if not (home.was and home.was.has_scope(scope))]
-        if len(homes) != 1:
-            return None
-        path, _, text = homes[0]
-        if path not in self._taken_elsewhere:
-            self._taken_elsewhere[path] = taken_edits(
-                self.edits, self.ours, Alignment(self.old, text), path, moved=True
-            )
-        return HunkFate(path, text, taken=tuple(edits)) if self._taken_elsewhere[path].issuperset(edits) else None
+            return []
+        homes = self._homes_among(
+            path for path, text in self.drift.mentioning(scope, self.source).items() if text.has_scope(scope)
+        )
+        return [home for home in homes if not (home.was and home.was.has_scope(scope))]
+
+    def _taken_in(self, home: Home) -> set[Edit]:
+        if home.path not in self._taken_elsewhere:
+            alignment = Alignment(self.old, home.now)
+            self._taken_elsewhere[home.path] = taken_edits(self.edits, self.ours, alignment, home.path, moved=True)
+        return self._taken_elsewhere[home.path]
 
     def _objection(self, edits: Sequence[Edit], placed: Sequence[Edit], into: Text) -> HunkFate | None:
         """Why edits that fit should still not be made."""

@@ -47,7 +47,7 @@ def three_way(series: Series, name: str, releases: Releases) -> ThreeWay:
         applied = apply_patch(step.original.patch, read_patch(step.original.patch), step.beneath)
     applied = _once_per_file(step.original.patch, applied)
     merge = merge_patch(applied.sections, step.beneath, replay.drifts[step.original.base.version])
-    files = {}
+    files: dict[str, FileSides | None] = dict.fromkeys(fate.path or fate.section.target for fate in merge.files)
     for path, text in merge.after.since(step.beneath).items():
         current = as_file(step.beneath.get(path))
         files[path] = FileSides(path, current, as_file(text), current, as_file(text), conflicted=False)
@@ -55,7 +55,7 @@ def three_way(series: Series, name: str, releases: Releases) -> ThreeWay:
         if fate.failures:
             sides = _conflicted(fate, step.beneath, f"upstream {series.version}", name)
             files[sides.path] = sides
-    return ThreeWay(tuple(files.values()))
+    return ThreeWay(tuple(filter(None, files.values())))
 
 
 def _once_per_file(patch: Patch, applied: Application) -> Application:

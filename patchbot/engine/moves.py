@@ -74,7 +74,8 @@ def _candidates(old: Text, first: int, last: int, home: Home) -> Iterable[_Candi
         run = matching_run(old, home.now, first, last, found - first, REACH)
         block = old.keys[run.start : run.stop]
         same_scope = scope is not None and scope == home.now.scope_at(found)
-        if sum(map(has_substance, block)) < ENOUGH_LINES - same_scope:
+        astray = scope and not same_scope and home.was is not old and home.now.has_scope(scope)
+        if astray or sum(map(has_substance, block)) < ENOUGH_LINES - same_scope:
             continue
         if not _is_lookalike(old, run, first, last, home, found):
             yield _Candidate(home, run, found - first, same_scope)
@@ -83,12 +84,16 @@ def _candidates(old: Text, first: int, last: int, home: Home) -> Iterable[_Candi
 def _is_lookalike(old: Text, run: range, first: int, last: int, home: Home, found: int) -> bool:
     """Whether the match is better explained by other code than the hunk's: what stood there before, or a twin."""
     block, core = old.keys[run.start : run.stop], old.keys[first:last]
-    if home.was and home.was is not old and home.was.find(block):
-        return True
     scope, new_scope = old.scope_at(first), home.now.scope_at(found)
-    twins = [twin + first - run.start for twin in old.find(block)[:MAX_CANDIDATES] if twin != run.start]
+
+    def others(text: Text | None) -> list[bytes | None]:
+        """The scopes in which a file had the block, the hunk's own copy aside."""
+        starts = (at for at in text.find(block)[:MAX_CANDIDATES] if text is not old or at != run.start) if text else ()
+        return [text.scope_at(at + first - run.start) for at in starts if text]
+
+    twins = others(old) + others(home.was)
     if scope and scope == new_scope:
-        return any(old.scope_at(twin) == scope for twin in twins)
+        return scope in twins
     stood = (text.scope_at(at) for text in (old, home.was) if text for at in text.find(core)[:MAX_CANDIDATES])
     return bool(twins) or (new_scope is not None and new_scope in stood)
 

@@ -120,10 +120,10 @@ def _clusters(edits: Iterator[Edit]) -> list[list[Edit]]:
 def _as_the_author_had_it(edits: Sequence[Edit], known: Sequence[Piece], text: Text) -> Piece:
     """One change can be written as several diffs; the author's is the one to keep."""
     reach = USUAL_CONTEXT
-    near = (
+    near = [
         piece
         for piece in known
         if piece.edits[0].start - reach <= edits[-1].end and edits[0].start <= piece.edits[-1].end + reach
-    )
+    ]
     same = (piece for piece in near if text.edited(piece.edits).content == text.edited(edits).content)
-    return next(same, Piece(tuple(edits)))
+    return next(same, Piece(tuple(edits), near[0].original if near else None))
