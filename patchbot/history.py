@@ -1,5 +1,7 @@
 """Carries a series through every release in a range."""
 
+from collections.abc import Callable
+
 from patchbot.context import Context
 from patchbot.engine import carry
 from patchbot.errors import UsageError
@@ -8,7 +10,9 @@ from patchbot.tracking import Tracked
 from patchbot.upstream import open_upstream, version_order
 
 
-def timeline(tracked: Tracked, context: Context, first: str | None = None, last: str | None = None) -> Timeline:
+def timeline(
+    tracked: Tracked, context: Context, first: str | None, last: str | None, progress: Callable[[str], None]
+) -> Timeline:
     """From the pin to the newest stable release by default. `last` may be a pre-release or a branch."""
     series, allowed = tracked.series, tracked.entry.releases
     upstream = open_upstream(series.upstream, context.tree, context.access)
@@ -25,7 +29,9 @@ def timeline(tracked: Tracked, context: Context, first: str | None = None, last:
         raise UsageError(f"The range runs backwards: {last} is older than {first}.")
 
     reports = []
-    for release in upstream.between(first, last, allowed):
+    releases = upstream.between(first, last, allowed)
+    for number, release in enumerate(releases, 1):
+        progress(f"{series.name} {release} ({number} of {len(releases)})")
         reports.append(carry(series, release, upstream))
         series = reports[-1].carried
     return Timeline(tuple(reports))

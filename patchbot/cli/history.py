@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -36,7 +37,9 @@ def history(
     if html and not html.parent.is_dir():
         raise UsageError(f"Cannot write {html}: there is no folder {html.parent}.")
     project = open_project(names)
-    results = each_series(lambda one: timeline(one, project.context, first, last), project.series, job_count(jobs))
+    results = each_series(
+        lambda one: timeline(one, project.context, first, last, _progress), project.series, job_count(jobs)
+    )
     timelines = [result for result in results if not isinstance(result, Failure)]
     if json:
         print(history_json(results))
@@ -48,3 +51,10 @@ def history(
         typer.echo(f"The heat map is in {html}", err=True)
     statuses = [one.exit_status if isinstance(one, Failure) else int(one.reports[-1].needs_person) for one in results]
     raise typer.Exit(max(statuses, default=0))
+
+
+def _progress(step: str) -> None:
+    from patchbot.render.wording import one_line
+
+    if sys.stderr.isatty():
+        typer.echo(one_line(step), err=True)
