@@ -7,7 +7,7 @@ from operator import itemgetter
 from rapidfuzz.distance import Indel
 
 from patchbot.engine.linediff import Pairs, longest_rising, matching_lines
-from patchbot.engine.text import WORD, Text, has_substance
+from patchbot.engine.text import Text, has_substance
 
 ALIKE = 0.6
 MAX_COMPARED = 200
@@ -28,9 +28,12 @@ class Alignment:
     @cached_property
     def landmarks(self) -> Pairs:
         """The lines of substance that each side has exactly once, in the old file's order."""
-        old_places, new_places, new_counts = self.old.last_places, self.new.last_places, self.new.counts
-        unique = [key for key, count in self.old.counts.items() if count == 1 and new_counts.get(key) == 1]
-        return [(old_places[key], new_places[key]) for key in filter(WORD.search, unique)]
+        old_counts, new_counts, places = self.old.counts, self.new.counts, self.new.last_places
+        return [
+            (index, places[key])
+            for index, key in enumerate(self.old.keys)
+            if old_counts[key] == 1 and new_counts.get(key) == 1 and (key[:1].isalpha() or has_substance(key))
+        ]
 
     @cached_property
     def new_landmarks(self) -> list[int]:
@@ -47,7 +50,7 @@ class Alignment:
         return now if was == index else None
 
     def is_inherited(self, new_index: int) -> bool:
-        return self._next_kept(new_index, side=1)[1][1] == new_index
+        return bool(self.old.count(self.new.keys[new_index])) and self._next_kept(new_index, side=1)[1][1] == new_index
 
     def between(self, start: int, end: int) -> tuple[range, range]:
         """Widens old lines to the nearest that stayed, exclusive, and gives what now stands between those two."""

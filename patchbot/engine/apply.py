@@ -138,16 +138,16 @@ def _apply_diff(
         return failed(f"{source} is a symlink")
     text = before or Text()
     matches = tuple(match_hunks(text, hunks))
-    content = text.edited(edit for match in matches if match for edit in match.edits).content
+    after = text.edited(edit for match in matches if match for edit in match.edits)
     problem = f"hunk {matches.index(None) + 1} of {source} does not match" if None in matches else None
     if diff.payload:
         if before and old.blob and not _blob_id(before.content, len(old.blob)).startswith(old.blob):
             return failed(f"{source} is not the file that the binary patch was made for")
-        content = binary.decode(diff.payload, text.content, patch.reverse)
-    if new.absent and content:
+        after = Text(binary.decode(diff.payload, text.content, patch.reverse), text.mode)
+    if new.absent and after.content:
         problem = problem or f"{source} has more than the patch deletes"
-    after = None if new.absent and not content else Text(content, new.mode or text.mode)
-    return Section(diff, hunks, source, target, before, after, matches, problem)
+    result = None if new.absent and not after.content else after.with_mode(new.mode or text.mode)
+    return Section(diff, hunks, source, target, before, result, matches, problem)
 
 
 def _as_applied(hunk: Hunk, patch: Patch, diff: FileDiff) -> Hunk:

@@ -18,7 +18,7 @@ class Drift:
         self.old = old
         self.new = new
         self._renames: dict[str, str | None] = {}
-        self._former_names: dict[str, str | None] = {}
+        self._former_names: dict[tuple[str, str], str | None] = {}
 
     @cached_property
     def arrived(self) -> Kin:
@@ -30,20 +30,31 @@ class Drift:
 
     @cached_property
     def changed(self) -> Kin:
-        """With the new files."""
-        return Kin(self.new, (path for path, blob in self.new.listing.items() if self.old.listing.get(path) != blob))
+        return Kin(
+            self.new, (path for path, blob in self.new.listing.items() if self.old.listing.get(path, blob) != blob)
+        )
 
-    @cached_property
-    def altered(self) -> Kin:
-        """The old release's files that were changed or removed."""
-        return Kin(self.old, (path for path, blob in self.old.listing.items() if self.new.listing.get(path) != blob))
+    def prepare(self, suspects: Collection[str], others: Collection[str]) -> None:
+        """Reads, in one batch for each release, `others` and all that will be asked about the `suspects`."""
+        both = {*others, *(other for path in suspects for other in self.changed.near(path))}
+        self.new.fetch([*both, *(other for path in suspects for other in self.arrived.near(path))])
+        self.old.fetch([*both, *(other for path in suspects for other in self.departed.near(path))])
+
+    def relatives(self, path: str) -> dict[str, Text]:
+        """The new and changed files that code from `path` may have gone to."""
+        return self.arrived.of(path) | self.changed.of(path)
+
+    def former_relatives(self, path: str) -> dict[str, Text]:
+        """The removed and changed files that code in `path` may have come from, as they were."""
+        changed = self.predecessors(self.changed.near(path))
+        return self.departed.of(path) | {other: text for other, text in changed.items() if text}
 
     def holding(self, key: bytes, path: str) -> dict[str, Text]:
-        """The changed files that code from `path` may have gone to, and that have this line."""
-        return {other: text for other, text in self.changed.of(path).items() if key in text.key_set}
+        """The relatives that have this line."""
+        return {other: text for other, text in self.relatives(path).items() if key in text.key_set}
 
     def mentioning(self, word: bytes, path: str) -> dict[str, Text]:
-        return {other: text for other, text in self.changed.of(path).items() if word in text.content}
+        return {other: text for other, text in self.relatives(path).items() if word in text.content}
 
     def arrival(self, key: bytes, path: str) -> Place | None:
         """Where another file has gained this line of `path`."""
@@ -56,12 +67,12 @@ class Drift:
         self.old.fetch(path for path in paths if path in self.old.listing)
         return {path: self.old.get(path) if path in self.old.listing else None for path in paths}
 
-    def former_name(self, path: str) -> str | None:
-        """The vanished file that a new one most resembles."""
-        if path not in self._former_names:
+    def former_name(self, path: str, near: str) -> str | None:
+        """Of the vanished files near another, the one that a new file most resembles."""
+        if (path, near) not in self._former_names:
             text = None if path in self.old.listing else self.new.get(path)
-            self._former_names[path] = _best_match(path, text, self.departed.of(path)) if text else None
-        return self._former_names[path]
+            self._former_names[path, near] = _best_match(path, text, self.departed.of(near)) if text else None
+        return self._former_names[path, near]
 
     def arrived_as(self, path: str, text: Text) -> str | None:
         """A file of this name and much the same content that upstream has added in another folder."""
@@ -70,7 +81,7 @@ class Drift:
     def absorbed(self, path: str, text: Text) -> bool:
         """Whether most of a vanished file's lines have turned up in other files."""
         lines = {key for key in text.keys if len(key) >= DISTINCTIVE}
-        shared = {other: lines & now.key_set for other, now in self.changed.of(path).items()}
+        shared = {other: lines & now.key_set for other, now in self.relatives(path).items()}
         olds = self.predecessors([other for other in shared if shared[other]])
         arrived = {key for other, was in olds.items() for key in shared[other] if not (was and key in was.key_set)}
         return len(arrived) > SAME_FILE * len(lines)
@@ -89,7 +100,7 @@ class Drift:
         # The match must be mutual: the file may be gone while its lookalike was renamed.
         return (
             found
-            if found and _best_match(found, candidates[found], self.departed.of(found) | {path: text}) == path
+            if found and _best_match(found, candidates[found], self.departed.of(path) | {path: text}) == path
             else None
         )
 

@@ -1,7 +1,6 @@
 """Stops a hunk from adding what upstream has added in another form or place."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 
 from patchbot.engine.syntax import is_comment, is_program
@@ -31,13 +30,14 @@ def duplication(
     """Why these lines of the patched file would be there twice. `around` is their place in the old and new file."""
     lines = [index for index in lines if not is_comment(ours.keys[index], path)] or lines
     was, now = (
-        Counter(_gist(key) for key in text.keys[max(span.start - NEARBY, 0) : span.stop + NEARBY])
+        text.keys[max(span.start - NEARBY, 0) : span.stop + NEARBY]
         for text, span in zip((old, new), around, strict=True)
     )
+    respellings = {_gist(key) for key in set(now).difference(was) if not old.count(key)}
 
     def is_gained(index: int) -> bool:
         key = ours.keys[index]
-        respelled = now[_gist(key)] > was[_gist(key)] and not new.count(key) and not old.count(key)
+        respelled = bool(respellings) and not new.count(key) and not old.count(key) and _gist(key) in respellings
         return respelled or (new.count(key) > old.count(key) and _gained_in_scope(key, ours.scope_at(index), old, new))
 
     gained = list(filter(is_gained, lines))

@@ -79,7 +79,7 @@ class FileMerge:
         left = (
             text.has_scope(was) for path, text in self.drift.mentioning(was, self.source).items() if path != self.path
         )
-        return any(left) or any(text.has_scope(now) for text in self.drift.altered.of(self.source).values())
+        return any(left) or any(text.has_scope(now) for text in self.drift.former_relatives(self.source).values())
 
     def _elsewhere(self, edits: Sequence[Edit]) -> HunkFate | None:
         heirs = self._heirs(self.old.scope_at(edits[0].start))
@@ -139,6 +139,6 @@ class FileMerge:
     def _homes_among(self, paths: Iterable[str]) -> list[Home]:
         olds = self.drift.predecessors([path for path in paths if path != self.path])
         for path in olds:
-            if (former := self.drift.former_name(path)) and former != self.source:
+            if (former := self.drift.former_name(path, self.source)) and former != self.source:
                 olds[path] = self.drift.old.get(former)
         return [Home(path, was, now) for path, was in olds.items() if (now := self.stack.get(path))]

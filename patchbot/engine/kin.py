@@ -1,14 +1,16 @@
 """Picks, from some files of a release, those that code from a given file is likely to have gone to."""
 
 from bisect import bisect_left
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import cached_property
 
 from patchbot.engine.release import Release
 from patchbot.engine.syntax import C_FAMILY
 from patchbot.engine.text import Text
 
-MAX_RELATIVES = 300
+FEW = 40
+"""So many files of one language are all worth reading, wherever they are."""
+MAX_IN_FOLDER = 300
 
 
 class Kin:
@@ -20,34 +22,44 @@ class Kin:
     def named(self, name: str) -> list[str]:
         return [path for path in self._by_stem.get(_stem(name), ()) if path.rpartition("/")[2] == name]
 
+    def near(self, path: str) -> list[str]:
+        """The other files with its stem and, in its language, those of its folder and the nearest few beyond."""
+        namesakes = _nearest(path, self._by_stem.get(_stem(path), []), FEW)
+        neighbours = _nearest(path, self._by_folder.get(_folder_and_family(path), []), MAX_IN_FOLDER)
+        beyond = _nearest(path, self._by_family.get(_family(path), []), FEW)
+        return [other for other in dict.fromkeys([*namesakes, *neighbours, *beyond]) if other != path]
+
+    def of(self, path: str) -> dict[str, Text]:
+        if path not in self._relatives:
+            self._relatives[path] = self.read(self.near(path))
+        return self._relatives[path]
+
     def read(self, paths: Collection[str]) -> dict[str, Text]:
         self._release.fetch(paths)
         return {path: text for path in paths if (text := self._release.get(path))}
 
-    def of(self, path: str) -> dict[str, Text]:
-        """The other files with its stem, and the nearest of those in its language."""
-        if path not in self._relatives:
-            family = self._by_family.get(_family(path), [])
-            first = max(min(bisect_left(family, path) - MAX_RELATIVES // 2, len(family) - MAX_RELATIVES), 0)
-            namesakes = self._by_stem.get(_stem(path), [])[:MAX_RELATIVES]
-            nearest = [*namesakes, *family[first : first + MAX_RELATIVES]]
-            self._relatives[path] = self.read([other for other in nearest if other != path])
-        return self._relatives[path]
-
     @cached_property
     def _by_stem(self) -> dict[str, list[str]]:
-        return _grouped((_stem(path), path) for path in self.paths)
+        return self._grouped(_stem)
 
     @cached_property
     def _by_family(self) -> dict[str, list[str]]:
-        return _grouped((_family(path), path) for path in self.paths)
+        return self._grouped(_family)
+
+    @cached_property
+    def _by_folder(self) -> dict[str, list[str]]:
+        return self._grouped(_folder_and_family)
+
+    def _grouped(self, key: Callable[[str], str]) -> dict[str, list[str]]:
+        groups: dict[str, list[str]] = {}
+        for path in self.paths:
+            groups.setdefault(key(path), []).append(path)
+        return groups
 
 
-def _grouped(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
-    groups: dict[str, list[str]] = {}
-    for key, path in pairs:
-        groups.setdefault(key, []).append(path)
-    return groups
+def _nearest(path: str, paths: list[str], count: int) -> list[str]:
+    first = max(min(bisect_left(paths, path) - count // 2, len(paths) - count), 0)
+    return paths[first : first + count]
 
 
 def _stem(path: str) -> str:
@@ -57,3 +69,7 @@ def _stem(path: str) -> str:
 def _family(path: str) -> str:
     name = path.rpartition("/")[2]
     return "c" if name.endswith(C_FAMILY) else name.rpartition(".")[2] if "." in name else ""
+
+
+def _folder_and_family(path: str) -> str:
+    return f"{path.rpartition('/')[0]}/*.{_family(path)}"

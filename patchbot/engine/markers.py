@@ -75,7 +75,7 @@ def _conflicted(fate: FileFate, beneath: Stack, upstream: str, name: str) -> Fil
     merged = section.after if current is None else current
     if current and section.after and not section.diff.payload:
         marked = current.edited(sorted(_marked_edits(fate, current, upstream, name)))
-        merged = Text(marked.content, section.after.mode if fate.acts else current.mode)
+        merged = marked.with_mode(section.after.mode) if fate.acts else marked
     return FileSides(
         path, as_file(section.before), as_file(section.after), as_file(current), as_file(merged), conflicted=True
     )

@@ -150,7 +150,7 @@ def _effect(fate: FileFate) -> Files:
         result = section.after
     else:
         merged = files.pop(fate.path, None) or fate.text or Text()
-        result = Text(merged.content, merged.mode if section.after.mode == section.before.mode else section.after.mode)
+        result = merged if section.after.mode == section.before.mode else merged.with_mode(section.after.mode)
     if not section.diff.transfer:
         return files | {fate.path: result}
     return files | {fate.path: fate.text if section.diff.transfer == "copy" else None, section.target: result}

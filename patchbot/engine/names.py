@@ -1,30 +1,34 @@
 """Finds names that a patch's added lines use and upstream has removed. Such a patch applies, and fails to build."""
 
+import os
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 
 from patchbot.engine.align import Alignment
 from patchbot.engine.drift import Drift
-from patchbot.engine.syntax import TOKEN, code_of, declares, is_comment, is_header, is_program, names_in
+from patchbot.engine.syntax import TOKEN, code_of, declares, is_braced, is_comment, is_header, is_program, names_in
 from patchbot.engine.text import Text
 
-IMPORT = re.compile(rb'(?m)^\s*(?:#\s*include\s*["<]([^">]+)|(?:from|import)\s+([\w.]+))')
+INCLUDE = re.compile(rb'include[ \t]*["<][./]*([^">\n]+)')
+IMPORT = re.compile(rb"(?m)^[ \t]*(?:from|import) +\.*([\w.]+)")
+MEMBER = re.compile(rb"(?:\.|->)\s*\w+")
 
 
 def providers(path: str, text: Text, drift: Drift) -> list[str]:
     """The files that `text` includes or imports, and that upstream changed or removed."""
     if not is_program(path) or drift.old is drift.new:
         return []
-    found = IMPORT.findall(text.content)
-    endings = {
-        b"/" + (header.lstrip(b"./") or module.strip(b".").replace(b".", b"/") + b".py") for header, module in found
-    }
+    if is_braced(path):
+        names = INCLUDE.findall(text.content)
+    else:
+        names = [module.replace(b".", b"/") + b".py" for module in IMPORT.findall(text.content)]
     return [
         other
-        for ending in (ending.decode(errors="replace") for ending in sorted(endings))
-        for other in drift.altered.named(posixpath.basename(ending))
+        for ending in dict.fromkeys("/" + os.fsdecode(name) for name in names)
+        for kin in (drift.changed, drift.departed)
+        for other in kin.named(posixpath.basename(ending))
         if f"/{other}".endswith(ending)
     ]
 
@@ -43,9 +47,9 @@ class Names:
             return None
         code = code_of(b"".join(added), self.path)
         scopes = self.old.scope_at(old_line), new.scope_at(new_line)
-        for name in sorted(names_in(code)):
-            is_member = re.search(rb"(?<![\w.>])%s\b" % name, code) is None
-            gone = (not is_member and self._local_is_gone(name, new, *scopes)) or self._global_is_gone(name, new)
+        variables = names_in(MEMBER.sub(b"", code))
+        for name in sorted(names_in(code) - _names_above(new, new_line, self.path)):
+            gone = (name in variables and self._local_is_gone(name, new, *scopes)) or self._global_is_gone(name, new)
             if gone and not declares(self.own_code, name, self.path):
                 return name.decode()
         return None
@@ -57,9 +61,9 @@ class Names:
     def _local_is_gone(self, name: bytes, new: Text, old_scope: bytes | None, new_scope: bytes | None) -> bool:
         if not old_scope or name == old_scope or name not in self.old.content or new is self.old:
             return False
-        if any(new.scope_at(index) in (new_scope, None) for index in _mentions(new, name, self.path)):
+        if next(_mentions(new, name, self.path, only_in=(new_scope, None)), None) is not None:
             return False
-        mentions = (index for index in _mentions(self.old, name, self.path) if self.old.scope_at(index) == old_scope)
+        mentions = _mentions(self.old, name, self.path, only_in=(old_scope,))
         return any(declares(code_of(self.old.lines[index], self.path), name, self.path) for index in mentions)
 
     def _global_is_gone(self, name: bytes, new: Text) -> bool:
@@ -73,7 +77,7 @@ class Names:
             return False
         if not was_here or _declared_in(self.old, name, self.path) or self._was_renamed(name):
             return True
-        headers = ((other, text) for other, text in self.drift.altered.of(self.path).items() if is_header(other))
+        headers = ((other, text) for other, text in self.drift.former_relatives(self.path).items() if is_header(other))
         return any(name in text.content and _declared_in(text, name, other) for other, text in headers)
 
     def _withdrew(self, path: str, name: bytes) -> bool:
@@ -95,10 +99,19 @@ class Names:
         return False
 
 
-def _mentions(text: Text, name: bytes, path: str) -> Iterator[int]:
+def _names_above(text: Text, line: int, path: str) -> set[bytes]:
+    """Those in use just above a line, in its function. Most names are, which saves searching for them."""
+    scope = text.scope_at(line)
+    starts = (line - reach for reach in (80, 20, 5) if scope and text.scope_at(line - reach) == scope)
+    return names_in(code_of(b"".join(text.lines[next(starts, line + 1) : line + 1]), path))
+
+
+def _mentions(text: Text, name: bytes, path: str, only_in: Collection[bytes | None] = ()) -> Iterator[int]:
     """The lines of code that use the name."""
     for line in text.lines_with(name):
-        key = text.lines[line].strip()
+        if only_in and text.scope_at(line) not in only_in:
+            continue
+        key = text.keys[line]
         if not is_comment(key, path) and name in names_in(code_of(key, path)):
             yield line
 

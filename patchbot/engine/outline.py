@@ -18,6 +18,7 @@ NESTED = re.compile(
 SECTION = re.compile(rb"\[+[\w .:\"/-]+\]+\s*$")
 LABEL = re.compile(rb"\w+:\s*$")
 NOT_AT_MARGIN = frozenset(b" \t\r\n\f#/*")
+OPENERS = tuple(opener + end for opener in (b"{", b":", b"(") for end in (b"\n", b"\r\n"))
 MAX_HEADING_BYTES = 200
 MAX_HEADING_LINES = 20
 
@@ -55,11 +56,19 @@ class Outline:
     @cached_property
     def _margin(self) -> list[int]:
         """The lines that start a block, less comments, the preprocessor's lines, and labels inside a body."""
-        margin: list[int] = []
-        for index in [index for index, line in enumerate(self._lines) if line[0] not in NOT_AT_MARGIN]:
-            if not (margin and self._lines[margin[-1]].rstrip().endswith(b"{") and LABEL.match(self._lines[index])):
-                margin.append(index)
-        return margin
+        lines = self._lines
+        margin = [index for index, line in enumerate(lines) if line[0] not in NOT_AT_MARGIN]
+        labels = [number for number, index in enumerate(margin) if lines[index].endswith((b":\n", b":\r\n"))]
+        inner: set[int] = set()
+        for number in labels:
+            above = margin[number - 1]
+            if (
+                number
+                and (above in inner or lines[above].rstrip().endswith(b"{"))
+                and LABEL.match(lines[margin[number]])
+            ):
+                inner.add(margin[number])
+        return [index for index in margin if index not in inner] if inner else margin
 
     @cached_property
     def _sections(self) -> list[int]:
@@ -83,7 +92,8 @@ class Outline:
         if number not in self._blocks:
             start = self._margin[number] + 1 if number >= 0 else 0
             end = self._margin[number + 1] if number + 1 < len(self._margin) else len(self._lines)
-            candidates = [index for index in range(start, end) if NESTED.match(self._lines[index])]
+            lines = enumerate(self._lines[start:end], start)
+            candidates = [index for index, line in lines if line.endswith(OPENERS) and NESTED.match(line)]
             nested = [_Nested(i, self._end_of(i, end), name) for i in candidates if (name := _name(self._lines[i]))]
             self._blocks[number] = self._heading(number), nested
         return self._blocks[number]

@@ -8,11 +8,10 @@ from typing import NamedTuple
 from patchbot.engine.align import Alignment, likeness
 from patchbot.engine.linediff import Pairs, edits_between
 from patchbot.engine.outline import indent_width
-from patchbot.engine.syntax import is_braced, is_disabled, is_program, spelling, statements
+from patchbot.engine.syntax import is_braced, is_disabled, is_program, spelling, statements, words_in
 from patchbot.engine.text import DISTINCTIVE, Edit, Text, has_substance, same_scope
 
 VARIANT = 0.8
-WORDS_ONLY = bytes(byte if bytes([byte]).isalnum() else ord(" ") for byte in range(256))
 
 
 class Unit(NamedTuple):
@@ -119,8 +118,8 @@ def _has_change(base: Stretch, ours: Stretch, theirs: Stretch, edits: Sequence[E
 
 def _has_the_words(edits: Sequence[Edit], theirs: Stretch) -> bool:
     """A quick way to say no."""
-    words = set(b"".join(line for edit in edits for line in edit.added).translate(WORDS_ONLY).split())
-    return words.issubset(b"".join(theirs.lines).translate(WORDS_ONLY).split())
+    words = set(words_in(b"".join(line for edit in edits for line in edit.added)))
+    return words.issubset(words_in(b"".join(theirs.lines)))
 
 
 def _line_units(stretch: Stretch, path: str) -> list[Unit]:

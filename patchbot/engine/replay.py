@@ -6,7 +6,7 @@ from typing import Protocol
 from msgspec import Struct
 from msgspec.structs import replace
 
-from patchbot.engine.apply import Application, apply_patch
+from patchbot.engine.apply import Application, Section, apply_patch
 from patchbot.engine.commits import Log
 from patchbot.engine.drift import Drift
 from patchbot.engine.evidence import weigh
@@ -18,6 +18,7 @@ from patchbot.engine.reporting import patch_report
 from patchbot.engine.stack import Stack
 from patchbot.engine.stacking import taken_together
 from patchbot.engine.stray import judge_stray
+from patchbot.engine.text import Text
 from patchbot.engine.verdict import Case, Verdict, sentence
 from patchbot.errors import BadPatchError
 from patchbot.report import PatchReport, Report, Status
@@ -82,26 +83,24 @@ class Replay:
             version: Log(releases.history(version, to) if version != to else None, paths) for version in bases
         }
 
-    def _fetch_providers(self) -> None:
-        """In one batch for each release, rather than patch by patch."""
+    def _prepare(self) -> None:
+        """Foresees what judging will read, since one batch costs far less than many."""
         for version, drift in self.drifts.items():
-            sections = (
-                section
-                for original in self.originals
-                if original.base.version == version
+            own = [original for original in self.originals if original.base.version == version]
+            paths = {section.source for original in own for section in original.sections}
+            pairs = {path: (was, drift.new.get(path)) for path in paths if (was := drift.old.get(path))}
+            suspects = {
+                section.source
+                for original in own
                 for section in original.sections
-            )
-            paths = {
-                path
-                for section in sections
-                if section.before
-                for path in providers(section.source, section.before, drift)
+                if section.source in pairs and _lost_lines(section, *pairs[section.source])
             }
-            drift.old.fetch(paths)
-            drift.new.fetch(paths)
+            drift.prepare(
+                suspects, [other for path, (was, _) in pairs.items() for other in providers(path, was, drift)]
+            )
 
     def steps(self, drops: Drops) -> Iterator[Step]:
-        self._fetch_providers()
+        self._prepare()
         stack = Stack(self.new)
         unsettled: list[Original] = []
         dropped: list[Original] = []
@@ -147,6 +146,13 @@ class Replay:
         return judge(
             Case(original, measured, unsettled, dropped, self.drifts[version], self._logs[version]), self._renumber
         ), measured
+
+
+def _lost_lines(section: Section, was: Text, now: Text | None) -> bool:
+    """Whether upstream has taken away lines that the diff edits, or that adjoin its edits."""
+    keys = (section.before or was).keys
+    touched = {key for edit in section.edits for key in keys[max(edit.start - 1, 0) : edit.end + 1]}
+    return now is None or (now.content != was.content and any(was.count(key) and not now.count(key) for key in touched))
 
 
 def _joint_reason(member: Original, group: Sequence[Original]) -> str:

@@ -1,6 +1,5 @@
 """What the new release shows of each edit of a patch, short of proof."""
 
-import re
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
@@ -12,11 +11,10 @@ from rapidfuzz.process import extractOne
 from patchbot.engine.align import likeness
 from patchbot.engine.drift import Drift
 from patchbot.engine.fate import FileFate
-from patchbot.engine.syntax import is_comment
+from patchbot.engine.syntax import is_comment, words_in
 from patchbot.engine.text import DISTINCTIVE, Edit, has_substance
 from patchbot.report import Evidence, Place, Sighting
 
-WORD = re.compile(rb"[A-Za-z0-9\x80-\xff]+")
 SCAFFOLDING = (b"#endif", b"#else", b"else", b"} else {")
 RESEMBLES = 0.75
 CLEARLY_MORE = 0.05
@@ -49,10 +47,12 @@ class SignReader:
         self.fate, self.drift, self.path = fate, drift, fate.section.source
         self.alignment, self.old, self.new = fate.alignment, fate.alignment.old, fate.alignment.new
         self._claimed: set[int] = set()
+        self._vocabularies: dict[tuple[range, range], tuple[Counter[bytes], Counter[bytes]]] = {}
 
     def signs(self) -> Iterator[Sign]:
-        taken = {edit for hunk in self.fate.hunks for edit in hunk.taken}
-        return (self._proven(edit) if edit in taken else self._read(edit) for edit in self.fate.section.edits)
+        for hunk, edits in zip(self.fate.hunks, self.fate.section.hunk_edits, strict=True):
+            for edit in edits:
+                yield self._proven(edit) if edit in hunk.taken else self._read(edit, fits=not hunk.failure)
 
     def _proven(self, edit: Edit) -> Sign:
         wanted, removed = self._net(edit)
@@ -63,16 +63,17 @@ class SignReader:
         size = len(wanted or removed)
         return Sign(Evidence(found), size, seen=size, incidental=self._only_comments(wanted, removed))
 
-    def _read(self, edit: Edit) -> Sign:
+    def _read(self, edit: Edit, fits: bool) -> Sign:
         wanted, removed = self._net(edit)
         was, now = self._surroundings(edit)
-        found, missing = self._seek(wanted, now)
+        found, missing = self._seek(wanted, now, elsewhere=not fits and self.fate.section.before is not None)
         kept = [index for index in removed if self.alignment.kept(index) is not None]
-        same_words = (not removed or kept != removed) and self._same_words(edit, was, now)
-        alike = [line for key in missing if (line := self._variant(key, edit, now, same_words))]
+        same_words = bool(missing) and (not removed or kept != removed) and self._same_words(edit, was, now)
+        news = self._unclaimed(now) if missing or not wanted else {}
+        alike = [line for key in missing if (line := self._variant(key, edit, news, same_words))]
         seen = len(found) + len(alike) * RESEMBLES
         gap, filling = self.alignment.between(edit.start, edit.end)
-        if not wanted and not kept and len(filling) <= len(gap) - len(removed) and self._went(removed, now):
+        if not wanted and not kept and len(filling) <= len(gap) - len(removed) and self._went(removed, news):
             seen = len(removed)
         surviving = tuple(self._sighting(index) for index in map(self.alignment.kept, kept) if index is not None)
         return Sign(
@@ -81,7 +82,7 @@ class SignReader:
             seen,
             untouched=kept == removed and any(self._is_code(self.old.keys[index]) for index in kept),
             undone=bool(wanted) and not (removed or seen) and len(gap) == len(filling) == edit.end - edit.start,
-            vanished=not kept and self._vanished(edit),
+            vanished=not (fits or kept) and self._vanished(edit),
             incidental=self._only_comments(wanted, removed) or not (self.fate.section.before or self.fate.text),
         )
 
@@ -97,10 +98,10 @@ class SignReader:
     def _surroundings(self, edit: Edit) -> tuple[range, range]:
         return self.alignment.between(max(edit.start - NEARBY, 0), min(edit.end + NEARBY, len(self.old)))
 
-    def _seek(self, wanted: Iterable[bytes], near: range) -> tuple[list[Sighting], list[bytes]]:
+    def _seek(self, wanted: Iterable[bytes], near: range, elsewhere: bool) -> tuple[list[Sighting], list[bytes]]:
         found, missing = [], []
-        # Lines go to another file together, so a few misses there end the search; a new file has no relatives.
-        misses = 0 if self.fate.section.before else MAX_SOUGHT_ELSEWHERE
+        # Lines go to another file together, so a few misses there end the search.
+        misses = 0 if elsewhere else MAX_SOUGHT_ELSEWHERE
         for key in wanted:
             if place := self._claim(key, near, elsewhere=misses < MAX_SOUGHT_ELSEWHERE):
                 found.append(Sighting(key, place))
@@ -118,9 +119,9 @@ class SignReader:
         self._claimed.add(index)
         return self._sighting(index).place
 
-    def _variant(self, key: bytes, edit: Edit, near: range, same_words: bool) -> Sighting | None:
+    def _variant(self, key: bytes, edit: Edit, news: Mapping[int, bytes], same_words: bool) -> Sighting | None:
         """Upstream's form of an added line. One that is as like a removed line is only the old code, edited."""
-        index = _most_like(key, self._unclaimed(near), 0 if same_words else RESEMBLES)
+        index = _most_like(key, news, 0 if same_words else RESEMBLES)
         if index is None:
             return None
         line, margin = self.new.keys[index], 0 if same_words else CLEARLY_MORE
@@ -134,17 +135,22 @@ class SignReader:
     def _same_words(self, edit: Edit, was: range, now: range) -> bool:
         """Whether the words that the edit brings have come, and those that it takes away have gone."""
         before, after = _words(self.old.lines[edit.start : edit.end]), _words(edit.added)
-        old, new = _words(self.old.lines[was.start : was.stop]), _words(self.new.lines[now.start : now.stop])
+        if (was, now) not in self._vocabularies:
+            self._vocabularies[was, now] = (
+                _words(self.old.lines[was.start : was.stop]),
+                _words(self.new.lines[now.start : now.stop]),
+            )
+        old, new = self._vocabularies[was, now]
         brought, taken = after - before, before - after
-        came, went = (brought & (new - old)).total(), (taken & (old - new)).total()
+        came, went = _covered(brought, new, old), _covered(taken, old, new)
         return came >= MOST * brought.total() and came + went >= MOST * (brought + taken).total() > 0
 
-    def _went(self, lines: Iterable[int], near: range) -> bool:
+    def _went(self, lines: Iterable[int], news: Mapping[int, bytes]) -> bool:
         """Whether old lines are gone, rather than moved or edited."""
         keys = [self.old.keys[index] for index in lines][:MAX_COMPARED]
         if any(self.new.count(key) >= self.old.count(key) for key in keys):
             return False
-        edited = any(_most_like(key, self._unclaimed(near), RESEMBLES) is not None for key in keys)
+        edited = any(_most_like(key, news, RESEMBLES) is not None for key in keys)
         return not edited and not self._any_arrived(keys)
 
     def _vanished(self, edit: Edit) -> bool:
@@ -192,4 +198,9 @@ def _most_like(key: bytes, among: Mapping[int, bytes], enough: float) -> int | N
 
 
 def _words(lines: Iterable[bytes]) -> Counter[bytes]:
-    return Counter(WORD.findall(b" ".join(lines).lower()))
+    return Counter(words_in(b" ".join(lines).lower()))
+
+
+def _covered(words: Counter[bytes], more: Counter[bytes], fewer: Counter[bytes]) -> int:
+    """How many of the words the one side has beyond the other."""
+    return sum(min(count, max(more[word] - fewer[word], 0)) for word, count in words.items())

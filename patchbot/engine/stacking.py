@@ -95,7 +95,7 @@ def _stacked(sections: Iterable[Section], stack: Stack) -> Stack:
             raise UnplaceableError
         alignment = Alignment(section.before, text)
         edited = text.edited(sorted(place(edit, alignment).edit for edit in section.edits))
-        stack = stack.with_files({section.source: Text(edited.content, section.after.mode)})
+        stack = stack.with_files({section.source: edited.with_mode(section.after.mode)})
     return stack
 
 

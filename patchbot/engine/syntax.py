@@ -16,6 +16,7 @@ NOT_CODE_IN_BRACED = re.compile(rb"(?s)/\*.*?(?:\*/|\Z)|//[^\n]*|#\s*include[^\n
 NOT_CODE_IN_SCRIPTED = re.compile(rb'(?s)""".*?"""|' + rb"'''.*?'''|#[^\n]*|" + STRING)
 CONTINUES = (b",", b"(", b"[", b"=", b"&&", b"|", b"+", b"?", b"\\")
 CONDITIONAL = re.compile(rb"#\s*(?:(?P<never>if\s+0\b)|(?P<open>if)|(?P<other>el)|endif)")
+WORDS_ONLY = bytes(byte if bytes([byte]).isalnum() or byte > 127 else ord(" ") for byte in range(256))
 NAME = re.compile(rb"\b[A-Za-z_]\w+")
 KEYWORDS = frozenset(
     NAME.findall(
@@ -101,6 +102,10 @@ def is_disabled(text: Text, index: int, path: str) -> bool:
         else:
             other_branch = False
     return False
+
+
+def words_in(content: bytes) -> list[bytes]:
+    return content.translate(WORDS_ONLY).split()
 
 
 def names_in(code: bytes) -> set[bytes]:

@@ -38,6 +38,7 @@ class Text:
     def __init__(self, content: bytes = b"", mode: int = REGULAR) -> None:
         self.content = content
         self.mode = mode
+        self._parent: tuple[Text, Sequence[Edit]] | None = None
         self._places: dict[bytes, list[int]] = {}
         self._found: dict[tuple[bytes, ...], list[int]] = {}
         self._scopes: dict[bytes, bool] = {}
@@ -58,6 +59,9 @@ class Text:
 
     @cached_property
     def keys(self) -> list[bytes]:
+        if self._parent and "keys" in vars(self._parent[0]):
+            parent, edits = self._parent
+            return _spliced(parent.keys, edits, (map(bytes.strip, edit.added) for edit in edits))
         return list(map(bytes.strip, self.lines))
 
     @cached_property
@@ -66,8 +70,17 @@ class Text:
         return set(map(bytes.strip, self.content.split(b"\n")))
 
     @cached_property
-    def counts(self) -> Counter[bytes]:
-        return Counter(self.keys)
+    def counts(self) -> dict[bytes, int]:
+        if not (self._parent and "counts" in vars(self._parent[0])):
+            return Counter(self.keys)
+        parent, edits = self._parent
+        counts = dict(parent.counts)
+        for start, end, added in edits:
+            for key in parent.keys[start:end]:
+                counts[key] -= 1
+            for key in map(bytes.strip, added):
+                counts[key] = counts.get(key, 0) + 1
+        return counts
 
     @cached_property
     def last_places(self) -> dict[bytes, int]:
@@ -76,6 +89,9 @@ class Text:
     @cached_property
     def _outline(self) -> Outline:
         return Outline(self.lines)
+
+    def with_mode(self, mode: int) -> "Text":
+        return self if mode == self.mode else Text(self.content, mode)
 
     def count(self, key: bytes) -> int:
         return self.counts.get(key, 0)
@@ -114,14 +130,32 @@ class Text:
         return self._scopes[name]
 
     def edited(self, edits: Iterable[Edit]) -> "Text":
-        """`edits` are in order and do not overlap."""
-        pieces: list[Sequence[bytes]] = []
-        done = 0
-        for start, end, added in edits:
-            pieces += self.lines[done:start], added
-            done = end
-        *leading, last = [b"".join(piece) for piece in (*pieces, self.lines[done:]) if piece] or [b""]
-        return Text(b"".join(piece if piece.endswith(b"\n") else piece + b"\n" for piece in leading) + last, self.mode)
+        """`edits` are in order and do not overlap. The result inherits indexes that are quick to mend."""
+        if not (edits := list(edits)):
+            return self
+        lines = _spliced(self.lines, edits, [edit.added for edit in edits])
+        if not (
+            self.content.endswith(b"\n") and all(line.endswith(b"\n") for edit in edits for line in edit.added[-1:])
+        ):
+            # Only a file's last line may lack its newline.
+            return Text(
+                b"".join([line if line.endswith(b"\n") else line + b"\n" for line in lines[:-1]] + lines[-1:]),
+                self.mode,
+            )
+        result = Text(b"".join(lines), self.mode)
+        result.lines = lines
+        result._parent = self, edits
+        return result
+
+
+def _spliced(items: list[bytes], edits: Sequence[Edit], replacements: Iterable[Iterable[bytes]]) -> list[bytes]:
+    result: list[bytes] = []
+    done = 0
+    for edit, added in zip(edits, replacements, strict=True):
+        result += items[done : edit.start]
+        result += added
+        done = edit.end
+    return result + items[done:]
 
 
 def same_scope(old: Text, old_index: int, new: Text, new_index: int) -> bool:
