@@ -9,6 +9,7 @@ from dbos import DBOS
 from patchbot.errors import UnavailableError, UsageError
 
 # One entry for each version of the schema. Append only, in SQL that both SQLite and PostgreSQL accept.
+# Processes of the previous release may still be running, so a new column needs a default.
 MIGRATIONS = (
     (
         "CREATE TABLE patchbot_deliveries (id TEXT PRIMARY KEY, received_at BIGINT NOT NULL)",

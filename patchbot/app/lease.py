@@ -29,7 +29,7 @@ class Lease:
         asked = time.monotonic()
         with self.store.transaction() as records:
             records.sql(
-                """INSERT INTO patchbot_workers VALUES (:id, :expiry)
+                """INSERT INTO patchbot_workers (id, expires_at) VALUES (:id, :expiry)
                 ON CONFLICT (id) DO UPDATE SET expires_at = excluded.expires_at""",
                 id=self.worker,
                 expiry=database_time(records) + self.seconds,

@@ -1,5 +1,6 @@
 """Puts the parts together as the two kinds of process: a server, and a worker."""
 
+import gc
 import logging
 import signal
 import socket
@@ -61,6 +62,10 @@ def started(settings: AppSettings, with_worker: bool) -> Iterator[tuple[Store, M
             cache = Cache(default_cache().absolute() / "app", settings.cache_mb, settings.job_disk_mb)
             stack.enter_context(working(Runner(settings, store, identity, cache, sandbox, metrics)))
             logger.info("worker %s runs up to %d jobs at a time", lease.worker, settings.jobs)
+        # The command line collects garbage rarely, which would let a server grow. What is loaded by now stays,
+        # so leaving it out keeps each collection short.
+        gc.set_threshold(700)
+        gc.freeze()
         yield store, metrics
 
 

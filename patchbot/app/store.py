@@ -64,7 +64,7 @@ class Records:
 
     def accept(self, delivery: str) -> bool:
         """False for a delivery that came before."""
-        statement = "INSERT INTO patchbot_deliveries VALUES (:id, :now) ON CONFLICT DO NOTHING"
+        statement = "INSERT INTO patchbot_deliveries (id, received_at) VALUES (:id, :now) ON CONFLICT DO NOTHING"
         return self.sql(statement, id=delivery).rowcount == 1
 
     def has_accepted(self, delivery: str) -> bool:
@@ -95,7 +95,7 @@ class Records:
         return [Repository(*row) for row in self.sql("SELECT id, installation, name FROM patchbot_repositories")]
 
     def watch(self, repository: int) -> Watch | None:
-        """None where anything may matter: before the first run, during one, and after one that failed."""
+        """None where anything may matter: before the first run, during one, and after one that broke off."""
         stored = self.sql("SELECT watch FROM patchbot_repositories WHERE id = :id", id=repository).scalar()
         return msgspec.json.decode(stored, type=Watch) if stored else None
 
@@ -104,7 +104,8 @@ class Records:
         if self.sql(statement, id=repository, watch=watch and as_json(watch)).rowcount and watch:
             self.sql("DELETE FROM patchbot_upstreams WHERE repository = :id", id=repository)
             for name in set(watch.upstreams):
-                self.sql("INSERT INTO patchbot_upstreams VALUES (:id, :name)", id=repository, name=name)
+                statement = "INSERT INTO patchbot_upstreams (repository, name) VALUES (:id, :name)"
+                self.sql(statement, id=repository, name=name)
 
     def sweep_followers(self, upstream: Repository, private: bool) -> None:
         """Brings their sweep forward. Outside its installation, nobody learns when a private upstream releases."""
@@ -133,7 +134,9 @@ class Records:
 
         DBOS's own deduplication lasts until a job ends, which would lose a push that arrives in mid-job.
         """
-        statement = "INSERT INTO patchbot_waiting VALUES (:job, :id, :attempt, :due) ON CONFLICT DO NOTHING"
+        statement = """
+            INSERT INTO patchbot_waiting (job, repository, attempt, due_at)
+            VALUES (:job, :id, :attempt, :due) ON CONFLICT DO NOTHING"""
         due = int(time.time()) + delay
         if self.sql(statement, job=as_json(job), id=job.repository, attempt=job.attempt, due=due).rowcount:
             options = options_for(JOBS, str(job.repository), delay)

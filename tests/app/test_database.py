@@ -9,7 +9,8 @@ from patchbot.app.database import MIGRATIONS, migrate, open_database
 from patchbot.app.jobs import Ask, Check, Job, Repository, Run, Watch
 from patchbot.errors import UnavailableError, UsageError
 
-NEXT_VERSION = (*MIGRATIONS, ("ALTER TABLE patchbot_repositories ADD COLUMN note TEXT",))
+TABLES = ("deliveries", "repositories", "upstreams", "waiting")
+NEXT_VERSION = (*MIGRATIONS, [f"ALTER TABLE patchbot_{table} ADD COLUMN note TEXT" for table in TABLES])
 
 
 def test_an_upgrade_keeps_the_records_and_the_older_release_then_refuses_them(store, database):
@@ -22,6 +23,17 @@ def test_an_upgrade_keeps_the_records_and_the_older_release_then_refuses_them(st
         assert records.sql("SELECT id, name, note FROM patchbot_repositories").all() == [(2**40, "distro/ports", None)]
     with pytest.raises(UsageError, match=f"schema version {len(NEXT_VERSION)}.*upgrade patchbot"):
         open_database(database)
+
+
+def test_a_process_from_before_an_upgrade_carries_on(store):
+    migrate(store.engine, NEXT_VERSION)
+
+    with store.transaction() as records:
+        assert records.accept("delivery")
+        records.add([Repository(1, 1, "distro/ports")])
+        records.set_watch(1, Watch(upstreams=("upstream/tool",)))
+        records.enqueue(Job(1, Run()))
+        assert records.backlog()[0] == 1
 
 
 def test_a_failed_upgrade_changes_nothing(store):
