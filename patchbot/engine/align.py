@@ -1,16 +1,24 @@
-"""Which lines of one version of a file are which lines of another."""
+"""Which lines of one version of a file are which lines of another.
 
-from bisect import bisect_left
+Lines are compared by key, so indentation plays no part. A landmark is a line of substance that each version has
+exactly once. Lines belong to the heading above them, so a match grows down from a landmark before it grows up.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from operator import itemgetter
 
 from rapidfuzz.distance import Indel
 
-from patchbot.engine.linediff import Pairs, longest_rising, matching_lines
+from patchbot.engine.linediff import Run, common_length, heaviest_rising, landmark_runs, matching_runs
 from patchbot.engine.text import Text, has_substance
 
 ALIKE = 0.6
 MAX_COMPARED = 200
+Pair = tuple[int, int]
+"""A line's index in the old file, and in the new."""
+OLD, NEW = itemgetter(0), itemgetter(1)
 
 
 def likeness(one: bytes, other: bytes) -> float:
@@ -18,44 +26,56 @@ def likeness(one: bytes, other: bytes) -> float:
 
 
 class Alignment:
-    """By keys, so indentation plays no part. The lines between two anchors are only compared when asked about."""
-
     def __init__(self, old: Text, new: Text) -> None:
         self.old = old
         self.new = new
-        self._gaps: dict[int, Pairs] = {}
+        self._gaps: dict[int, list[Run]] = {}
 
     @cached_property
-    def landmarks(self) -> Pairs:
-        """The lines of substance that each side has exactly once, in the old file's order."""
-        old_counts, new_counts, places = self.old.counts, self.new.counts, self.new.last_places
-        return [
-            (index, places[key])
-            for index, key in enumerate(self.old.keys)
-            if old_counts[key] == 1 and new_counts.get(key) == 1 and (key[:1].isalpha() or has_substance(key))
-        ]
+    def runs(self) -> list[Run]:
+        """The equal lines from each landmark on, in the old file's order. The files' two ends count as landmarks."""
+        head = common_length(self.old.keys, 0, self.new.keys, 0)
+        inner = landmark_runs(self.old.index, self.new.index, head)
+        return [Run(-1, -1, head + 1), *inner, Run(len(self.old), len(self.new), 1)]
 
     @cached_property
-    def new_landmarks(self) -> list[int]:
-        return sorted(map(itemgetter(1), self.landmarks))
+    def anchors(self) -> list[Run]:
+        """The runs that did not move."""
+        return [self.runs[0], *heaviest_rising(self.runs[1:-1]), self.runs[-1]]
 
-    @cached_property
-    def anchors(self) -> Pairs:
-        """The most landmarks that kept their order, and the two ends of the file, which count as lines."""
-        return [(-1, -1), *longest_rising(self.landmarks), (len(self.old), len(self.new))]
+    def is_landmark(self, key: bytes) -> bool:
+        return self.old.count(key) == 1 == self.new.count(key) and has_substance(key)
+
+    def landmark_above(self, index: int, runs: Sequence[Run]) -> Pair:
+        """The last one before an old line, among these runs."""
+        start, place, size = runs[bisect_left(runs, index, key=OLD) - 1]
+        found = self._first_landmark(range(min(start + size, index) - 1, start, -1), default=start)
+        return found, found + place - start
+
+    def landmark_below(self, index: int, runs: Sequence[Run]) -> Pair:
+        """The first one from an old line on."""
+        number = bisect_left(runs, index, key=OLD)
+        (start, place, size), following = runs[number - 1], runs[number]
+        found = self._first_landmark(range(index, start + size), default=following.old)
+        return found, following.new if found == following.old else found + place - start
 
     def kept(self, index: int) -> int | None:
         """Where an old line is now, if it stayed."""
-        was, now = self._next_kept(index, side=0)[1]
-        return now if was == index else None
+        start, place, size = self._around(index, OLD)[0]
+        return index + place - start if index < start + size else None
 
     def is_inherited(self, new_index: int) -> bool:
-        return bool(self.old.count(self.new.keys[new_index])) and self._next_kept(new_index, side=1)[1][1] == new_index
+        run = self._around(new_index, NEW)[0]
+        return new_index < run.new + run.size
 
     def between(self, start: int, end: int) -> tuple[range, range]:
         """Widens old lines to the nearest that stayed, exclusive, and gives what now stands between those two."""
-        above, below = self._next_kept(start, side=0)[0], self._next_kept(end, side=0)[1]
-        return range(above[0] + 1, below[0]), range(above[1] + 1, below[1])
+        above = self._around(start - 1, OLD)[0]
+        first = min(above.old + above.size, start)
+        last, below = self._around(end, OLD)
+        below = last if end < last.old + last.size else below
+        stop = max(below.old, end)
+        return range(first, stop), range(first + above.new - above.old, stop + below.new - below.old)
 
     def counterpart(self, index: int) -> int | None:
         """The line itself or, where upstream edited it, the one line in its place that clearly resembles it."""
@@ -69,16 +89,32 @@ class Alignment:
         # One line for one is an edit too, unless the old line went elsewhere.
         return now.start if len(was) == len(now) == 1 and self.new.count(key) < self.old.count(key) else None
 
-    def _next_kept(self, index: int, side: int) -> tuple[tuple[int, int], tuple[int, int]]:
-        """The pair of kept lines before a line of one side, and the pair at or after it."""
-        number = max(bisect_left(self.anchors, index, key=itemgetter(side)), 1)
+    def has_lost(self, start: int, end: int) -> bool:
+        """Whether enough lines in and around these are gone from the file for the code to be in another."""
+        keys = self.old.keys[max(start - 3, 0) : end + 3]
+        lost = [key for key in keys if self.new.count(key) < self.old.count(key) and has_substance(key)]
+        return len(lost) > 1 and 2 * len(lost) >= sum(map(has_substance, keys)) - 2
+
+    @cached_property
+    def reverse(self) -> "Alignment":
+        return Alignment(self.new, self.old)
+
+    def _first_landmark(self, indexes: Iterable[int], default: int) -> int:
+        return next((index for index in indexes if self.is_landmark(self.old.keys[index])), default)
+
+    def _around(self, index: int, side: "itemgetter[int]") -> tuple[Run, Run]:
+        """The last run that starts at or before a line, and the next. Gaps are only compared when asked about."""
+        number = min(bisect_right(self.anchors, index, key=side), len(self.anchors) - 1)
+        above, below = self.anchors[number - 1], self.anchors[number]
+        if index < side(above) + above.size:
+            return above, below
         if number not in self._gaps:
-            (old_above, above), (old_below, below) = ends = self.anchors[number - 1 : number + 1]
-            inner = matching_lines(self.old.keys[old_above + 1 : old_below], self.new.keys[above + 1 : below])
-            self._gaps[number] = [ends[0], *((old_above + 1 + was, above + 1 + now) for was, now in inner), ends[1]]
-        pairs = self._gaps[number]
-        position = bisect_left(pairs, index, key=itemgetter(side))
-        return pairs[position - 1], pairs[position]
+            start, place = above.old + above.size, above.new + above.size
+            inner = matching_runs(self.old.keys[start : below.old], self.new.keys[place : below.new], start, place)
+            self._gaps[number] = [above, *inner, below, below]
+        runs = self._gaps[number]
+        position = min(bisect_right(runs, index, key=side), len(runs) - 1)
+        return runs[position - 1], runs[position]
 
 
 def _most_alike(key: bytes, text: Text, among: range) -> int | None:

@@ -14,7 +14,7 @@ from patchbot.engine.names import Names
 from patchbot.engine.place import OTHER_SCOPE, UnplaceableError, place
 from patchbot.engine.presence import taken_edits, vanishing_lines
 from patchbot.engine.stack import Stack
-from patchbot.engine.text import Edit, Text
+from patchbot.engine.text import Edit, Text, has_substance
 
 
 class FileMerge:
@@ -87,7 +87,7 @@ class FileMerge:
             return HunkFate(heirs[0].path, heirs[0].now, taken=tuple(edits))
         try:
             move = find_move(
-                edits, self.old, lambda key: heirs or self._homes(key), self.alignment if self.new else None
+                edits, self.old, lambda key: heirs or self._homes(key, edits), self.alignment if self.new else None
             )
         except UnplaceableError as error:
             return HunkFate(failure=str(error))
@@ -123,14 +123,16 @@ class FileMerge:
         return HunkFate(failure=f"it uses `{name}`, which upstream has removed", missing_name=name) if name else None
 
     def _only_moved_away(self, edit: Edit) -> bool:
-        keys = vanishing_lines(edit, self.old, self.ours)
+        """An edit that adds lines has shown by them that this is its place."""
+        keys = [] if any(map(has_substance, edit.added)) else vanishing_lines(edit, self.old, self.ours)
         homes = self._others(max(keys, key=len)) if keys else ()
         return any(all(now.count(key) > (was.count(key) if was else 0) for key in keys) for _, was, now in homes)
 
-    def _homes(self, key: bytes) -> Iterator[Home]:
+    def _homes(self, key: bytes, edits: Sequence[Edit]) -> Iterator[Home]:
         if self.path and self.new:
             yield Home(self.path, self.old, self.new)
-        yield from self._others(key)
+        if self.alignment.has_lost(edits[0].start, edits[-1].end):
+            yield from self._others(key)
 
     def _others(self, key: bytes) -> list[Home]:
         """The other changed files that have this line."""

@@ -1,86 +1,105 @@
 """A patience diff: lines that each side has once are paired first, then what lies between them."""
 
 from bisect import bisect_left
-from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import compress, count, pairwise
+from operator import ne
+from typing import NamedTuple
 
 from rapidfuzz.distance import Indel, Levenshtein
 
+from patchbot.engine.keys import Keys
 from patchbot.engine.text import Edit, has_substance
 
-Pairs = list[tuple[int, int]]
 EXACT_DIFF_CELLS = 10**8
 """Beyond this many pairs of lines, the exact diff gives way to one whose cost follows the size of the change."""
 MAX_DEPTH = 8
 
 
+class Run(NamedTuple):
+    """Lines that are equal on both sides."""
+
+    old: int
+    new: int
+    size: int
+
+
 def edits_between(old: Sequence[bytes], new: Sequence[bytes]) -> Iterator[Edit]:
     old_done = new_done = 0
-    for old_index, new_index in (*matching_lines(old, new), (len(old), len(new))):
-        if (old_index, new_index) != (old_done, new_done):
-            yield Edit(old_done, old_index, tuple(new[new_done:new_index]))
-        old_done, new_done = old_index + 1, new_index + 1
+    for run in (*matching_runs(old, new), Run(len(old), len(new), 0)):
+        if (run.old, run.new) != (old_done, new_done):
+            yield Edit(old_done, run.old, tuple(new[new_done : run.new]))
+        old_done, new_done = run.old + run.size, run.new + run.size
 
 
-def matching_lines(old: Sequence[bytes], new: Sequence[bytes], depth: int = 0) -> Pairs:
-    # Lines belong to the heading above them, so a match grows down from an anchor before it grows up.
-    head = next(
-        (i for i, (one, other) in enumerate(zip(old, new, strict=False)) if one != other), min(len(old), len(new))
-    )
-    pairs = [(index, index) for index in range(head)]
-    old, new = old[head:], new[head:]
+def matching_runs(
+    old: Sequence[bytes], new: Sequence[bytes], old_at: int = 0, new_at: int = 0, depth: int = 0
+) -> list[Run]:
+    """`old_at` and `new_at` are where the two sequences stand in their files."""
+    head = common_length(old, 0, new, 0)
+    runs = [Run(old_at, new_at, head)] if head else []
+    old, new, old_at, new_at = old[head:], new[head:], old_at + head, new_at + head
     if not old or not new:
-        return pairs
-    anchors = longest_rising(_unique_pairs(old, new)) if depth < MAX_DEPTH else []
-    rest = _around(anchors, old, new, depth) if anchors else _common_subsequence(old, new)
-    return pairs + [(head + one, head + other) for one, other in rest]
-
-
-def longest_rising(pairs: Pairs) -> Pairs:
-    """The most pairs that are in one order on both sides."""
-    targets = [target for _, target in pairs]
-    if targets == sorted(targets):
-        return pairs
-    tails: list[int] = []
-    lengths = []
-    for target in targets:
-        length = len(tails) if not tails or tails[-1] < target else bisect_left(tails, target)
-        tails[length : length + 1] = [target]
-        lengths.append(length)
-    run: Pairs = []
-    wanted = len(tails) - 1
-    for pair, length in zip(reversed(pairs), reversed(lengths), strict=True):
-        if length == wanted:
-            run.append(pair)
-            wanted -= 1
-    return run[::-1]
-
-
-def _unique_pairs(old: Sequence[bytes], new: Sequence[bytes]) -> Pairs:
-    old_counts, new_counts = Counter(old), Counter(new)
-    places = dict(zip(new, range(len(new)), strict=True))
-    return [
-        (index, places[line])
-        for index, line in enumerate(old)
-        if old_counts[line] == 1 == new_counts.get(line) and has_substance(line)
-    ]
-
-
-def _around(anchors: Pairs, old: Sequence[bytes], new: Sequence[bytes], depth: int) -> Pairs:
-    pairs: Pairs = []
+        return runs
+    anchors = heaviest_rising(landmark_runs(Keys(old), Keys(new))) if depth < MAX_DEPTH else []
+    if not anchors:
+        return runs + [Run(old_at + run.old, new_at + run.new, run.size) for run in _common_subsequence(old, new)]
     old_done = new_done = 0
-    for old_index, new_index in (*anchors, (len(old), len(new))):
-        if old_done < old_index and new_done < new_index:
-            gap = matching_lines(old[old_done:old_index], new[new_done:new_index], depth + 1)
-            pairs += [(old_done + one, new_done + other) for one, other in gap]
-        pairs.append((old_index, new_index))
-        old_done, new_done = old_index + 1, new_index + 1
-    return pairs[:-1]
+    for start, place, size in (*anchors, Run(len(old), len(new), 0)):
+        runs += matching_runs(old[old_done:start], new[new_done:place], old_at + old_done, new_at + new_done, depth + 1)
+        runs.append(Run(old_at + start, new_at + place, size))
+        old_done, new_done = start + size, place + size
+    return runs[:-1]
 
 
-def _common_subsequence(old: Sequence[bytes], new: Sequence[bytes]) -> Pairs:
+def common_length(old: Sequence[bytes], start: int, new: Sequence[bytes], place: int) -> int:
+    """How many lines are equal from these two on. Slices are compared at the speed of C."""
+    length, step = 0, 16
+    while True:
+        one, other = old[start + length : start + length + step], new[place + length : place + length + step]
+        if one != other or len(one) < step:
+            return length + next(compress(count(), map(ne, one, other)), min(len(one), len(other)))
+        length, step = length + step, step * 2
+
+
+def heaviest_rising(runs: list[Run]) -> list[Run]:
+    """Of runs in the old order, those with the most lines that are in the new order too."""
+    if all(one.new < other.new for one, other in pairwise(runs)):
+        return runs
+    # The best chains so far, by where they end; each that ends later has more lines.
+    ends, weights, tips = [-1], [0], [-1]
+    previous = []
+    for number, run in enumerate(runs):
+        position = bisect_left(ends, run.new)
+        weight = weights[position - 1] + run.size
+        previous.append(tips[position - 1])
+        beaten = slice(position, bisect_left(weights, weight + 1, position))
+        ends[beaten], weights[beaten], tips[beaten] = [run.new], [weight], [number]
+    chain, number = [], tips[-1]
+    while number >= 0:
+        chain.append(runs[number])
+        number = previous[number]
+    return chain[::-1]
+
+
+def landmark_runs(old: Keys, new: Keys, start: int = 0) -> list[Run]:
+    """The equal lines from each line of substance on that both sides have exactly once, in the old order."""
+    runs, expected = [], 0
+    old_keys, new_keys, old_counts, new_counts = old.keys, new.keys, old.counts, new.counts
+    while start < len(old_keys):
+        key, size = old_keys[start], 1
+        if new_counts.get(key) == 1 == old_counts[key] and has_substance(key):
+            place = new.place(key, expected)
+            size = common_length(old_keys, start, new_keys, place)
+            runs.append(Run(start, place, size))
+            expected = place + size
+        start += size
+    return runs
+
+
+def _common_subsequence(old: Sequence[bytes], new: Sequence[bytes]) -> Iterator[Run]:
     numbers = {line: number for number, line in enumerate({*old, *new})}
     sides = [numbers[line] for line in old], [numbers[line] for line in new]
     small = len(old) * len(new) <= EXACT_DIFF_CELLS
     steps = Indel.editops(*sides) if small else Levenshtein.editops(*sides, score_hint=32)
-    return [(block.a + step, block.b + step) for block in steps.as_matching_blocks() for step in range(block.size)]
+    return (Run(block.a, block.b, block.size) for block in steps.as_matching_blocks() if block.size)

@@ -1,8 +1,9 @@
 """The functions, types and sections of a file, told by indentation alone so that any language will do."""
 
 import re
-from bisect import bisect_right
-from functools import cached_property
+from bisect import bisect_left
+from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 CONTROL = rb"(?:if|else|elif|elsif|for|foreach|while|until|do|switch|case|try|catch|except|with|return|match|sizeof)\b"
@@ -17,6 +18,7 @@ NESTED = re.compile(
 )
 SECTION = re.compile(rb"\[+[\w .:\"/-]+\]+\s*$")
 LABEL = re.compile(rb"\w+:\s*$")
+BRACKET = ord("[")
 NOT_AT_MARGIN = frozenset(b" \t\r\n\f#/*")
 OPENERS = tuple(opener + end for opener in (b"{", b":", b"(") for end in (b"\n", b"\r\n"))
 MAX_HEADING_BYTES = 200
@@ -31,53 +33,41 @@ def indent_width(line: bytes) -> int:
     return len(indentation(line).expandtabs())
 
 
-class _Nested(NamedTuple):
+class _Definition(NamedTuple):
     start: int
     end: int
     name: bytes
 
 
+class _Block(NamedTuple):
+    """From one line at the margin to the next."""
+
+    start: int
+    end: int
+    name: bytes | None
+    """Of the definition that it is, or goes on with."""
+    nested: list[_Definition]
+
+
 class Outline:
-    def __init__(self, lines: list[bytes]) -> None:
+    """Reads only the blocks that it is asked about."""
+
+    def __init__(self, lines: list[bytes], has_sections: bool) -> None:
         self._lines = lines
-        self._blocks: dict[int, tuple[bytes | None, list[_Nested]]] = {}
+        self._sections = [i for i, line in enumerate(lines) if line[0] == BRACKET and SECTION.match(line)] if has_sections else []
+        self._blocks: list[_Block] = []
 
     def scope_at(self, index: int) -> bytes | None:
         """The name of the innermost definition around a line. A definition's own first line is inside it."""
         if not 0 <= index < len(self._lines):
             return None
-        number = bisect_right(self._margin, index) - 1
-        name, nested = self._block(number)
-        innermost = (one.name for one in reversed(nested[: bisect_right(nested, (index + 1,))]) if index < one.end)
-        top = self._margin[number] if number >= 0 else -1
-        inside = index == top or (not self._lines[top].startswith(b"}") and self._is_indented(index))
-        return next(innermost, None) or (name if inside else None) or self._section(index)
-
-    @cached_property
-    def _margin(self) -> list[int]:
-        """The lines that start a block, less comments, the preprocessor's lines, and labels inside a body."""
-        lines = self._lines
-        margin = [index for index, line in enumerate(lines) if line[0] not in NOT_AT_MARGIN]
-        labels = [number for number, index in enumerate(margin) if lines[index].endswith((b":\n", b":\r\n"))]
-        inner: set[int] = set()
-        for number in labels:
-            above = margin[number - 1]
-            if (
-                number
-                and (above in inner or lines[above].rstrip().endswith(b"{"))
-                and LABEL.match(lines[margin[number]])
-            ):
-                inner.add(margin[number])
-        return [index for index in margin if index not in inner] if inner else margin
-
-    @cached_property
-    def _sections(self) -> list[int]:
-        return [
-            index for index in self._margin if self._lines[index][0] == ord("[") and SECTION.match(self._lines[index])
-        ]
-
-    def _section(self, index: int) -> bytes | None:
-        count = bisect_right(self._sections, index)
+        top, _, name, nested = self._block(index)
+        for definition in reversed(nested[: bisect_left(nested, (index + 1,))]):
+            if index < definition.end:
+                return definition.name
+        if name and (index == top or (not self._lines[top].startswith(b"}") and self._is_indented(index))):
+            return name
+        count = bisect_left(self._sections, index + 1)
         return self._lines[self._sections[count - 1]].strip() if count else None
 
     def _is_indented(self, index: int) -> bool:
@@ -87,22 +77,41 @@ class Outline:
                 return line.startswith((b" ", b"\t", b"}", b"{"))
         return False
 
-    def _block(self, number: int) -> tuple[bytes | None, list[_Nested]]:
-        """The name of what a line at the margin belongs to, and the definitions beneath that line."""
-        if number not in self._blocks:
-            start = self._margin[number] + 1 if number >= 0 else 0
-            end = self._margin[number + 1] if number + 1 < len(self._margin) else len(self._lines)
-            lines = enumerate(self._lines[start:end], start)
-            candidates = [index for index, line in lines if line.endswith(OPENERS) and NESTED.match(line)]
-            nested = [_Nested(i, self._end_of(i, end), name) for i in candidates if (name := _name(self._lines[i]))]
-            self._blocks[number] = self._heading(number), nested
-        return self._blocks[number]
+    def _block(self, index: int) -> _Block:
+        position = bisect_left(self._blocks, (index + 1,))
+        if position and index < self._blocks[position - 1].end:
+            return self._blocks[position - 1]
+        lines, start = self._lines, self._top(index)
+        in_body = start >= 0 and lines[start].rstrip().endswith(b"{")
+        margin = (i for i in range(index + 1, len(lines)) if lines[i][0] not in NOT_AT_MARGIN)
+        end = next((i for i in margin if not (in_body and LABEL.match(lines[i]))), len(lines))
+        openers = [i for i in range(start + 1, end) if lines[i].endswith(OPENERS) and NESTED.match(lines[i])]
+        nested = [_Definition(i, self._end_of(i, end), name) for i in openers if (name := _name(lines[i]))]
+        self._blocks.insert(position, _Block(start, end, self._heading(start), nested))
+        return self._blocks[position]
 
-    def _heading(self, number: int) -> bytes | None:
-        for above in range(number, max(number - MAX_HEADING_LINES, -1), -1):
-            line = self._lines[self._margin[above]].rstrip()
-            continues = line.startswith((b"{", b")")) or line.endswith(b";") if above < number else line[:1] in b"{)}"
-            if not continues:
+    def _margin_above(self, index: int) -> Iterator[int]:
+        """Upwards from a line, leaving out comments and the preprocessor's lines."""
+        lines = self._lines
+        return islice((i for i in range(index, -1, -1) if lines[i][0] not in NOT_AT_MARGIN), MAX_HEADING_LINES)
+
+    def _top(self, index: int) -> int:
+        """A label is a heading in make or YAML, but inside braces it is only a line."""
+        first = -1
+        for above in self._margin_above(index):
+            first = max(first, above)
+            if not LABEL.match(self._lines[above]):
+                return above if self._lines[above].rstrip().endswith(b"{") else first
+        return first
+
+    def _heading(self, top: int) -> bytes | None:
+        for above in self._margin_above(top):
+            line = self._lines[above].rstrip()
+            if above == top:
+                goes_on = line[:1] in b"{)}"
+            else:
+                goes_on = line[:1] in b"{)" or line.endswith(b";") or bool(LABEL.match(line))
+            if not goes_on:
                 return None if line.endswith(b";") else _name(line)
         return None
 

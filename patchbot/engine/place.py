@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Callable
 from typing import NamedTuple
 
-from patchbot.engine.align import Alignment
+from patchbot.engine.align import Alignment, Pair
 from patchbot.engine.indent import follow_indentation
 from patchbot.engine.outline import indentation
 from patchbot.engine.text import Edit, Text, has_substance, same_scope
@@ -125,15 +125,14 @@ def _is_the_same_twin(alignment: Alignment, run: range, shift: int, renamed: boo
         return True
     if renamed:
         return False
-    index = bisect_left(alignment.landmarks, (run.start,))
-    old_marks = [mark for mark, _ in alignment.landmarks[max(index - 1, 0) : index + 1]]
-    was = _stretch(old_marks, run.start, len(old))
-    now = _stretch(alignment.new_landmarks, run.start + shift, len(new))
+    (above, above_now), (below, _) = _landmarks_around(alignment, run.start)
+    (new_above, _), (new_below, _) = _landmarks_around(alignment.reverse, run.start + shift)
+    was, now = range(above + 1, below), range(new_above + 1, new_below)
     old_rivals, new_rivals = (
         twins[bisect_left(twins, stretch.start) : bisect_left(twins, stretch.stop)]
         for twins, stretch in ((old_twins, was), (new_twins, now))
     )
-    if (alignment.landmarks[index - 1][1] + 1 if index else 0) != now.start:
+    if above_now != new_above:
         # Under another landmark, only a scope's name can still vouch for it.
         scope = old.scope_at(run.start)
         return (
@@ -149,10 +148,8 @@ def _is_the_same_twin(alignment: Alignment, run: range, shift: int, renamed: boo
     return _next_twin_has_heading(old, old_rivals, run.start, len(run), new)
 
 
-def _stretch(landmarks: list[int], index: int, length: int) -> range:
-    """The lines between the landmarks around `index`."""
-    after = bisect_left(landmarks, index)
-    return range(landmarks[after - 1] + 1 if after else 0, landmarks[after] if after < len(landmarks) else length)
+def _landmarks_around(alignment: Alignment, index: int) -> tuple[Pair, Pair]:
+    return alignment.landmark_above(index, alignment.runs), alignment.landmark_below(index, alignment.runs)
 
 
 def _next_twin_has_heading(text: Text, twins: list[int], ours: int, size: int, other: Text) -> bool:

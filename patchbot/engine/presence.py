@@ -1,12 +1,11 @@
 """Proves, from content alone, that upstream has made an edit itself."""
 
-from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from patchbot.engine.align import Alignment, likeness
-from patchbot.engine.linediff import Pairs, edits_between
+from patchbot.engine.align import Alignment, Pair, likeness
+from patchbot.engine.linediff import Run, edits_between
 from patchbot.engine.outline import indent_width
 from patchbot.engine.syntax import is_braced, is_disabled, is_program, spelling, statements, words_in
 from patchbot.engine.text import DISTINCTIVE, Edit, Text, has_substance, same_scope
@@ -44,10 +43,9 @@ def taken_edits(edits: Sequence[Edit], ours: Text, alignment: Alignment, path: s
     if old.content == new.content:
         return set()
     taken: set[Edit] = set()
-    for aligned in (False,) if moved else (True, False):
-        marks = alignment.anchors if aligned else [(-1, -1), *alignment.landmarks, (len(old), len(new))]
+    for aligned in (False,) if moved else (True,) if alignment.anchors == alignment.runs else (True, False):
         growth = 0
-        for bounds, group in _between_marks(edits, marks):
+        for bounds, group in _between_landmarks(edits, alignment, alignment.anchors if aligned else alignment.runs):
             base = Stretch(old, bounds[0][0] + 1, bounds[1][0])
             start, growth = base.start + growth, growth + sum(edit.growth for edit in group)
             patched = Stretch(ours, start, base.end + growth)
@@ -58,19 +56,17 @@ def taken_edits(edits: Sequence[Edit], ours: Text, alignment: Alignment, path: s
     return {edit for edit in taken if not any(new.count(key) for key in vanishing_lines(edit, old, ours))}
 
 
-def _between_marks(edits: Sequence[Edit], marks: Pairs) -> Iterator[tuple[Pairs, list[Edit]]]:
-    """The edits in groups, each with the nearest marks around it that no edit touches."""
-    group: list[Edit] = []
-    above = below = 0
+def _between_landmarks(
+    edits: Sequence[Edit], alignment: Alignment, runs: Sequence[Run]
+) -> list[tuple[tuple[Pair, Pair], list[Edit]]]:
+    """The edits in groups, each with the nearest landmarks around it that no edit touches."""
+    groups: list[tuple[tuple[Pair, Pair], list[Edit]]] = []
     for edit in edits:
-        if group and marks[below][0] < edit.start:
-            yield [marks[above], marks[below]], group
-            group = []
-        above = above if group else bisect_left(marks, (edit.start,)) - 1
-        below = bisect_left(marks, (edit.end,))
+        joins = groups and groups[-1][0][1][0] >= edit.start
+        (above, below), group = groups.pop() if joins else ((alignment.landmark_above(edit.start, runs), (-1, -1)), [])
         group.append(edit)
-    if group:
-        yield [marks[above], marks[below]], group
+        groups.append(((above, below if below[0] >= edit.end else alignment.landmark_below(edit.end, runs)), group))
+    return groups
 
 
 def vanishing_lines(edit: Edit, old: Text, ours: Text) -> list[bytes]:
@@ -79,7 +75,7 @@ def vanishing_lines(edit: Edit, old: Text, ours: Text) -> list[bytes]:
     return [key for key in keys if len(key) >= DISTINCTIVE and has_substance(key) and not ours.count(key)]
 
 
-def _places(alignment: Alignment, bounds: Pairs, edits: Sequence[Edit], aligned: bool) -> Iterator[Stretch]:
+def _places(alignment: Alignment, bounds: tuple[Pair, Pair], edits: Sequence[Edit], aligned: bool) -> Iterator[Stretch]:
     """Where the lines between two landmarks are now."""
     old, new = alignment.old, alignment.new
     (old_above, above), (old_below, below) = bounds
@@ -90,8 +86,7 @@ def _places(alignment: Alignment, bounds: Pairs, edits: Sequence[Edit], aligned:
     scope = old.scope_at(edits[0].start)
     if scope and old.scope_at(old_above) == scope == new.scope_at(above):
         if old.scope_at(old_below) != scope:
-            marks = alignment.new_landmarks
-            below = next(iter(marks[bisect_left(marks, above + 1) :][:1]), len(new))
+            below = alignment.reverse.landmark_below(above + 1, alignment.reverse.runs)[0]
         if above < below:
             yield Stretch(new, above + 1, below)
 

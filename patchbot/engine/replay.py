@@ -18,7 +18,7 @@ from patchbot.engine.reporting import patch_report
 from patchbot.engine.stack import Stack
 from patchbot.engine.stacking import taken_together
 from patchbot.engine.stray import judge_stray
-from patchbot.engine.text import Text
+from patchbot.engine.text import Edit, Text
 from patchbot.engine.verdict import Case, Verdict, sentence
 from patchbot.errors import BadPatchError
 from patchbot.report import PatchReport, Report, Status
@@ -149,10 +149,16 @@ class Replay:
 
 
 def _lost_lines(section: Section, was: Text, now: Text | None) -> bool:
-    """Whether upstream has taken away lines that the diff edits, or that adjoin its edits."""
-    keys = (section.before or was).keys
-    touched = {key for edit in section.edits for key in keys[max(edit.start - 1, 0) : edit.end + 1]}
-    return now is None or (now.content != was.content and any(was.count(key) and not now.count(key) for key in touched))
+    """Whether code that the diff edits seems to have left the file."""
+    if now is None or now.content == was.content:
+        return now is None
+
+    def is_lost(edit: Edit) -> bool:
+        keys = (section.before or was).keys[max(edit.start - 3, 0) : edit.end + 3]
+        taken = edit.added and all(now.count(line.strip()) for line in edit.added)
+        return not taken and sum(now.count(key) < was.count(key) for key in keys) > bool(edit.added)
+
+    return any(map(is_lost, section.edits))
 
 
 def _joint_reason(member: Original, group: Sequence[Original]) -> str:

@@ -66,7 +66,7 @@ class SignReader:
     def _read(self, edit: Edit, fits: bool) -> Sign:
         wanted, removed = self._net(edit)
         was, now = self._surroundings(edit)
-        found, missing = self._seek(wanted, now, elsewhere=not fits and self.fate.section.before is not None)
+        found, missing = self._seek(wanted, now, elsewhere=not fits and self.alignment.has_lost(edit.start, edit.end))
         kept = [index for index in removed if self.alignment.kept(index) is not None]
         same_words = bool(missing) and (not removed or kept != removed) and self._same_words(edit, was, now)
         news = self._unclaimed(now) if missing or not wanted else {}

@@ -1,12 +1,12 @@
 """A file as lines, and edits to them. Positions here are indexes from 0."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 from patchbot.diff import split_lines
+from patchbot.engine.keys import Keys
 from patchbot.engine.outline import Outline
 from patchbot.tree import REGULAR, File
 
@@ -17,7 +17,7 @@ DISTINCTIVE = 12
 
 def has_substance(line: bytes) -> bool:
     """False of blank lines and mere punctuation, which match by chance."""
-    return WORD.search(line) is not None
+    return line[:1].isalpha() or WORD.search(line) is not None
 
 
 class Edit(NamedTuple):
@@ -39,8 +39,6 @@ class Text:
         self.content = content
         self.mode = mode
         self._parent: tuple[Text, Sequence[Edit]] | None = None
-        self._places: dict[bytes, list[int]] = {}
-        self._found: dict[tuple[bytes, ...], list[int]] = {}
         self._scopes: dict[bytes, bool] = {}
 
     def __len__(self) -> int:
@@ -66,52 +64,37 @@ class Text:
 
     @cached_property
     def key_set(self) -> set[bytes]:
-        """Cheaper than `counts`, for the many files that are only searched."""
+        """Cheaper than `index`, for the many files that are only searched."""
         return set(map(bytes.strip, self.content.split(b"\n")))
 
     @cached_property
-    def counts(self) -> dict[bytes, int]:
-        if not (self._parent and "counts" in vars(self._parent[0])):
-            return Counter(self.keys)
+    def index(self) -> Keys:
+        if not (self._parent and "index" in vars(self._parent[0])):
+            return Keys(self.keys)
         parent, edits = self._parent
-        counts = dict(parent.counts)
+        counts = dict(parent.index.counts)
         for start, end, added in edits:
             for key in parent.keys[start:end]:
                 counts[key] -= 1
             for key in map(bytes.strip, added):
                 counts[key] = counts.get(key, 0) + 1
-        return counts
-
-    @cached_property
-    def last_places(self) -> dict[bytes, int]:
-        return dict(zip(self.keys, range(len(self)), strict=True))
+        return Keys(self.keys, counts)
 
     @cached_property
     def _outline(self) -> Outline:
-        return Outline(self.lines)
+        return Outline(self.lines, has_sections=self.content.startswith(b"[") or b"\n[" in self.content)
 
     def with_mode(self, mode: int) -> "Text":
         return self if mode == self.mode else Text(self.content, mode)
 
     def count(self, key: bytes) -> int:
-        return self.counts.get(key, 0)
+        return self.index.counts.get(key, 0)
 
     def places(self, key: bytes) -> list[int]:
-        if self.count(key) <= 1:
-            return [self.last_places[key]] if self.count(key) else []
-        if key not in self._places:
-            index = -1
-            self._places[key] = [index := self.keys.index(key, index + 1) for _ in range(self.count(key))]
-        return self._places[key]
+        return self.index.places(key)
 
     def find(self, keys: Sequence[bytes]) -> list[int]:
-        """Everywhere that a run of keys starts, in order."""
-        run = tuple(keys)
-        if run not in self._found:
-            rarest = run.index(min(run, key=self.count))
-            starts = (index - rarest for index in self.places(run[rarest]) if index >= rarest)
-            self._found[run] = [start for start in starts if tuple(self.keys[start : start + len(run)]) == run]
-        return self._found[run]
+        return self.index.find(keys)
 
     def lines_with(self, word: bytes) -> Iterator[int]:
         """The lines in which these bytes stand, once for each time that they do."""

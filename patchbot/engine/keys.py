@@ -1,0 +1,47 @@
+"""Finds lines in a file. Indexes are built as they pay off, since most files are asked about only a few lines."""
+
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import count
+
+NEAR = 100
+SCANS_BEFORE_INDEXING = 12
+
+
+class Keys:
+    def __init__(self, keys: Sequence[bytes], counts: dict[bytes, int] | None = None) -> None:
+        self.keys = keys
+        self.counts = Counter(keys) if counts is None else counts
+        self._scans = 0
+        self._last_places: dict[bytes, int] = {}
+        self._places: dict[bytes, list[int]] = {}
+        self._found: dict[tuple[bytes, ...], list[int]] = {}
+
+    def place(self, key: bytes, expected: int = 0) -> int:
+        """Of a key that occurs once."""
+        if self._last_places:
+            return self._last_places[key]
+        with suppress(ValueError):
+            return self.keys.index(key, expected, expected + NEAR)
+        self._scans += 1
+        if self._scans == SCANS_BEFORE_INDEXING:
+            self._last_places = dict(zip(self.keys, count(), strict=False))
+        return self.keys.index(key)
+
+    def places(self, key: bytes) -> list[int]:
+        if key not in self._places:
+            times, index = self.counts.get(key, 0), -1
+            several = (index := self.keys.index(key, index + 1) for _ in range(times))
+            self._places[key] = [self.place(key)] if times == 1 else list(several)
+        return self._places[key]
+
+    def find(self, keys: Sequence[bytes]) -> list[int]:
+        """Everywhere that a run of keys starts, in order."""
+        run = tuple(keys)
+        if run not in self._found:
+            times = [self.counts.get(key, 0) for key in run]
+            rarest = times.index(min(times))
+            starts = (index - rarest for index in self.places(run[rarest]) if index >= rarest)
+            self._found[run] = [start for start in starts if tuple(self.keys[start : start + len(run)]) == run]
+        return self._found[run]
