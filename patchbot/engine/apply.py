@@ -132,7 +132,7 @@ def _apply_diff(
 
     if before is None and not (old.absent or (hunks and not hunks[0].old and hunks[0].old_start == 0)):
         return failed(f"there is no {source}")
-    if before and before.content and old.absent:
+    if old.absent and before and before.content:
         return failed(f"{source} exists already")
     if before and before.mode == SYMLINK and not diff.header.count(b" 120000"):
         return failed(f"{source} is a symlink")

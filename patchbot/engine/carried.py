@@ -4,7 +4,7 @@ from patchbot.diff import parse
 from patchbot.engine.apply import Application, apply_patch
 from patchbot.engine.fate import Merge
 from patchbot.engine.rewrite import refreshed
-from patchbot.engine.stack import Stack, as_file
+from patchbot.engine.stack import Stack, same_file
 from patchbot.engine.verdict import Case, Verdict, counted, sentence
 from patchbot.errors import BadPatchError
 from patchbot.report import Status
@@ -62,4 +62,4 @@ def _proven(case: Case, content: bytes, expected: Stack) -> bool:
 
 def _same_files(one: Stack, other: Stack, beneath: Stack) -> bool:
     paths = {*one.since(beneath), *other.since(beneath)}
-    return all(as_file(one.get(path)) == as_file(other.get(path)) for path in paths)
+    return all(same_file(one.get(path), other.get(path)) for path in paths)

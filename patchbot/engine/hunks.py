@@ -113,7 +113,7 @@ class FileMerge:
 
     def _objection(self, edits: Sequence[Edit], placed: Sequence[Edit], into: Text) -> HunkFate | None:
         """Why edits that fit should still not be made."""
-        if into.content != self.old.content:
+        if not into.same_as(self.old):
             lines = [index for edit in edits for index in self._added[edit]]
             around = range(edits[0].start, edits[-1].end), range(placed[0].start, placed[-1].end)
             if duplicate := duplication(lines, self.old, self.ours, into, around, self.source):

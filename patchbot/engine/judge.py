@@ -39,7 +39,7 @@ def _doubts(case: Case, merge: Merge) -> Iterator[Original]:
         for hunk, edits in zip(file.hunks, file.section.hunk_edits, strict=True):
             doubtful += edits if hunk.how else ()
         if doubtful or (file.taken and not file.hunks):
-            yield from filter(None, [Footprints(file.section, case.unsettled).under(doubtful)])
+            yield from filter(None, [Footprints(file.section, case.lacking.unsettled).under(doubtful)])
 
 
 def _is_news(edit: Edit, file: FileFate, hunk: HunkFate, drift: Drift) -> bool:

@@ -59,7 +59,7 @@ class Names:
         return providers(self.path, self.old, self.drift)
 
     def _local_is_gone(self, name: bytes, new: Text, old_scope: bytes | None, new_scope: bytes | None) -> bool:
-        if not old_scope or name == old_scope or name not in self.old.content or new is self.old:
+        if not old_scope or name == old_scope or new is self.old or name not in self.old.content:
             return False
         if next(_mentions(new, name, self.path, only_in=(new_scope, None)), None) is not None:
             return False

@@ -54,7 +54,9 @@ class Outline:
 
     def __init__(self, lines: list[bytes], has_sections: bool) -> None:
         self._lines = lines
-        self._sections = [i for i, line in enumerate(lines) if line[0] == BRACKET and SECTION.match(line)] if has_sections else []
+        self._sections = (
+            [i for i, line in enumerate(lines) if line[0] == BRACKET and SECTION.match(line)] if has_sections else []
+        )
         self._blocks: list[_Block] = []
 
     def scope_at(self, index: int) -> bytes | None:

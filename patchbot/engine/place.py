@@ -33,7 +33,7 @@ class Placed(NamedTuple):
 
 def place(edit: Edit, alignment: Alignment) -> Placed:
     old, new = alignment.old, alignment.new
-    if old.content == new.content:
+    if old.same_as(new):
         return Placed(edit)
     placed = place_by(edit, old, new, alignment.kept, alignment.counterpart)
     shift = placed.edit.start - edit.start

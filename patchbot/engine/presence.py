@@ -40,7 +40,7 @@ class Stretch(NamedTuple):
 def taken_edits(edits: Sequence[Edit], ours: Text, alignment: Alignment, path: str, moved: bool = False) -> set[Edit]:
     """Those of a file's edits that the new file has. With `moved`, that is another file, to which functions went."""
     old, new = alignment.old, alignment.new
-    if old.content == new.content:
+    if old.same_as(new):
         return set()
     taken: set[Edit] = set()
     for aligned in (False,) if moved else (True,) if alignment.anchors == alignment.runs else (True, False):

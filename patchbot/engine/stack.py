@@ -14,6 +14,10 @@ def as_file(text: Text | None) -> File | None:
     return text.file if text else None
 
 
+def same_file(one: Text | None, other: Text | None) -> bool:
+    return one.mode == other.mode and one.same_as(other) if one and other else one is other
+
+
 class Stack:
     """Immutable."""
 

@@ -36,9 +36,8 @@ class Text:
     """Immutable, and indexed as questions are asked. A line's key is the line less the white space around it."""
 
     def __init__(self, content: bytes = b"", mode: int = REGULAR) -> None:
-        self.content = content
+        self._content = content
         self.mode = mode
-        self._parent: tuple[Text, Sequence[Edit]] | None = None
         self._scopes: dict[bytes, bool] = {}
 
     def __len__(self) -> int:
@@ -52,14 +51,15 @@ class Text:
         return File(self.content, self.mode)
 
     @cached_property
+    def content(self) -> bytes:
+        return self._content
+
+    @cached_property
     def lines(self) -> list[bytes]:
         return split_lines(self.content)
 
     @cached_property
     def keys(self) -> list[bytes]:
-        if self._parent and "keys" in vars(self._parent[0]):
-            parent, edits = self._parent
-            return _spliced(parent.keys, edits, (map(bytes.strip, edit.added) for edit in edits))
         return list(map(bytes.strip, self.lines))
 
     @cached_property
@@ -69,20 +69,17 @@ class Text:
 
     @cached_property
     def index(self) -> Keys:
-        if not (self._parent and "index" in vars(self._parent[0])):
-            return Keys(self.keys)
-        parent, edits = self._parent
-        counts = dict(parent.index.counts)
-        for start, end, added in edits:
-            for key in parent.keys[start:end]:
-                counts[key] -= 1
-            for key in map(bytes.strip, added):
-                counts[key] = counts.get(key, 0) + 1
-        return Keys(self.keys, counts)
+        return Keys(self.keys)
 
     @cached_property
     def _outline(self) -> Outline:
         return Outline(self.lines, has_sections=self.content.startswith(b"[") or b"\n[" in self.content)
+
+    def same_as(self, other: "Text") -> bool:
+        """In content."""
+        if isinstance(self, _Edited) or isinstance(other, _Edited):
+            return self.lines == other.lines
+        return self.content == other.content
 
     def with_mode(self, mode: int) -> "Text":
         return self if mode == self.mode else Text(self.content, mode)
@@ -113,22 +110,50 @@ class Text:
         return self._scopes[name]
 
     def edited(self, edits: Iterable[Edit]) -> "Text":
-        """`edits` are in order and do not overlap. The result inherits indexes that are quick to mend."""
+        """`edits` are in order and do not overlap."""
         if not (edits := list(edits)):
             return self
-        lines = _spliced(self.lines, edits, [edit.added for edit in edits])
-        if not (
-            self.content.endswith(b"\n") and all(line.endswith(b"\n") for edit in edits for line in edit.added[-1:])
-        ):
-            # Only a file's last line may lack its newline.
-            return Text(
-                b"".join([line if line.endswith(b"\n") else line + b"\n" for line in lines[:-1]] + lines[-1:]),
-                self.mode,
-            )
-        result = Text(b"".join(lines), self.mode)
-        result.lines = lines
-        result._parent = self, edits
-        return result
+        if all(line.endswith(b"\n") for lines in (self.lines, *(edit.added for edit in edits)) for line in lines[-1:]):
+            return _Edited(self, edits)
+        # Only a file's last line may lack its newline.
+        *leading, last = _spliced(self.lines, edits, (edit.added for edit in edits)) or [b""]
+        return Text(b"".join(line if line.endswith(b"\n") else line + b"\n" for line in leading) + last, self.mode)
+
+
+class _Edited(Text):
+    """Mends its parent's indexes where it can, which is far quicker than making its own."""
+
+    def __init__(self, parent: Text, edits: Sequence[Edit]) -> None:
+        super().__init__(mode=parent.mode)
+        self._parent, self._edits = parent, edits
+        self.lines = _spliced(parent.lines, edits, (edit.added for edit in edits))
+
+    @cached_property
+    def content(self) -> bytes:
+        return b"".join(self.lines)
+
+    @cached_property
+    def keys(self) -> list[bytes]:
+        if "keys" not in vars(self._parent):
+            return super().keys
+        return _spliced(self._parent.keys, self._edits, (map(bytes.strip, edit.added) for edit in self._edits))
+
+    @cached_property
+    def index(self) -> Keys:
+        parent = self._parent
+        if "index" not in vars(parent):
+            return super().index
+        counts = dict(parent.index.counts)
+        for start, end, added in self._edits:
+            for key in parent.keys[start:end]:
+                counts[key] -= 1
+            for key in map(bytes.strip, added):
+                counts[key] = counts.get(key, 0) + 1
+        if isinstance(parent, _Edited) and isinstance(parent._parent, _Edited):
+            # Or a long series would hold every index of every version of its files.
+            for name in ("content", "keys", "index", "_outline"):
+                vars(parent._parent).pop(name, None)
+        return Keys(self.keys, counts)
 
 
 def _spliced(items: list[bytes], edits: Sequence[Edit], replacements: Iterable[Iterable[bytes]]) -> list[bytes]:

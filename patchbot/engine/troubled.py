@@ -54,15 +54,15 @@ def _advice(weighing: Weighing, origin: Origin | None, blocked: bool) -> str | N
 def _failures(case: Case, merge: Merge) -> Iterator[tuple[str, Original | None]]:
     """Each failure, and the unsettled patch that accounts for it."""
     for file in (file for file in merge.files if file.failures):
-        footprints = Footprints(file.section, case.unsettled)
+        footprints = Footprints(file.section, case.lacking.unsettled)
         if file.failure:
             yield f"In {file.section.source}, {file.failure}", footprints.under(())
             continue
         for number, (hunk, edits) in enumerate(zip(file.hunks, file.section.hunk_edits, strict=True), 1):
             if hunk.failure:
                 name = hunk.missing_name
-                blocker = provider_of(name, case.unsettled) if name else footprints.under(edits)
+                blocker = provider_of(name, case.lacking.unsettled) if name else footprints.under(edits)
                 failure = hunk.failure
-                if dropped := Footprints(file.section, case.dropped).under(edits):
+                if dropped := Footprints(file.section, case.lacking.dropped).under(edits):
                     failure = f"it builds on {dropped.patch.name}, which is dropped"
                 yield f"In hunk {number} of {file.section.source}, {failure}", blocker

@@ -1,7 +1,5 @@
 """What a patch is judged by, and the outcome."""
 
-from collections.abc import Sequence
-
 from msgspec import Struct
 
 from patchbot.engine.apply import Application
@@ -13,14 +11,19 @@ from patchbot.engine.stack import Stack
 from patchbot.report import Evidence, Status
 
 
+class Lacking(Struct, frozen=True):
+    """The earlier patches that the new stack is without."""
+
+    unsettled: list[Original]
+    dropped: list[Original]
+    """At a person's request."""
+
+
 class Case(Struct, frozen=True):
     original: Original
     measured: Application
     """GNU patch's own attempt on the new stack."""
-    unsettled: Sequence[Original]
-    """The earlier patches that the new stack lacks for now."""
-    dropped: Sequence[Original]
-    """Those that it lacks because a person dropped them."""
+    lacking: Lacking
     drift: Drift
     log: Log
 

@@ -1,0 +1,34 @@
+"""Foresees what judging a series will read, since one batch costs far less than many. A miss only costs time."""
+
+from collections.abc import Sequence
+
+from patchbot.engine.apply import Section
+from patchbot.engine.drift import Drift
+from patchbot.engine.names import providers
+from patchbot.engine.originals import Original
+from patchbot.engine.text import Edit, Text
+
+
+def prefetch(originals: Sequence[Original], drift: Drift) -> None:
+    sections = [section for original in originals for section in original.sections]
+    olds = {section.source: was for section in sections if (was := drift.old.get(section.source))}
+    suspects = {
+        section.source
+        for section in sections
+        if section.source in olds and _lost_lines(section, olds[section.source], drift.new.get(section.source))
+    }
+    drift.prepare(suspects, [other for path, was in olds.items() for other in providers(path, was, drift)])
+
+
+def _lost_lines(section: Section, was: Text, now: Text | None) -> bool:
+    """Whether code that the diff edits seems to have left the file."""
+    if now is None or now.same_as(was):
+        return now is None
+
+    def is_lost(edit: Edit) -> bool:
+        if edit.added and all(now.count(line.strip()) for line in edit.added):
+            return False
+        keys = map(bytes.strip, (section.before or was).lines[max(edit.start - 3, 0) : edit.end + 3])
+        return sum(now.count(key) < was.count(key) for key in keys) > bool(edit.added)
+
+    return any(map(is_lost, section.edits))
