@@ -1,0 +1,100 @@
+#!/usr/bin/env python3
+"""Prints the speed and memory figures of docs/figures.md, with git's rebase beside patchbot in the same run."""
+
+import argparse
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from workloads import GIT_ENVIRONMENT, Size, git, write_archive_case, write_git_case
+
+USUAL = Size(patches=40, hunks=3, lines=2000)
+SHAPES = {
+    "usual": USUAL,
+    "10 x patches": replace(USUAL, patches=400),
+    "10 x hunks": replace(USUAL, hunks=30),
+    "10 x file size": replace(USUAL, lines=20_000),
+}
+
+
+@dataclass(frozen=True, order=True)
+class Cost:
+    seconds: float
+    megabytes: float = 0
+
+
+def refresh(case: Path, work: Path, cache: Path) -> Cost:
+    shutil.copytree(case / "downstream", work)
+    command = [sys.executable, "-m", "patchbot", "refresh", "--to", "2.0", "--json"]
+    environment = os.environ | GIT_ENVIRONMENT | {"PATCHBOT_CACHE": str(cache)}
+    start = time.perf_counter()
+    with subprocess.Popen(command, cwd=work, env=environment, stdout=subprocess.PIPE, text=True) as process:
+        (series,) = json.load(process.stdout)["series"]
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"patchbot did not settle {case.name}: {series['error']}")
+    return Cost(time.perf_counter() - start, usage.ru_maxrss / 1024)
+
+
+def git_rebase(case: Path, work: Path) -> Cost:
+    """From the same start to the same end: the upstream repository, and refreshed patch files."""
+    start = time.perf_counter()
+    git(case, "clone", "--quiet", "--shared", "--branch", "v1.0", "upstream", work)
+    git(work, "am", "--quiet", *sorted((case / "downstream/patches").iterdir()))
+    git(work, "rebase", "--quiet", "--onto", "v2.0", "v1.0")
+    git(work, "format-patch", "--quiet", "v2.0")
+    return Cost(time.perf_counter() - start)
+
+
+def unpack_and_patch(case: Path, work: Path) -> Cost:
+    """What a build does to learn less: it reads only the new release."""
+    start = time.perf_counter()
+    work.mkdir()
+    subprocess.run(["tar", "-xzf", case / "project-2.0.tar.gz", "--strip-components=1"], cwd=work, check=True)
+    for patch in sorted((case / "downstream/patches").iterdir()):
+        subprocess.run(["patch", "--silent", "-p1", "-i", patch], cwd=work, check=True)
+    return Cost(time.perf_counter() - start)
+
+
+def median(runs: int, measure: Callable[[Path], Cost]) -> Cost:
+    def once() -> Cost:
+        with tempfile.TemporaryDirectory() as scratch:
+            return measure(Path(scratch))
+
+    return sorted(once() for _ in range(runs))[runs // 2]
+
+
+def row(label: str, case: Path, runs: int, peer: Callable[[Path, Path], Cost]) -> None:
+    cold = median(runs, lambda scratch: refresh(case, scratch / "work", scratch / "cache"))
+    refresh(case, case / "first", case / "cache")
+    warm = median(runs, lambda scratch: refresh(case, scratch / "work", case / "cache"))
+    other = median(runs, lambda scratch: peer(case, scratch / "work"))
+    times = " | ".join(f"{cost.seconds:.2f} s" for cost in (cold, warm, other))
+    print(f"| {label} | {times} | {cold.megabytes:.0f} MB |", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=5, help="each figure is the median of this many")
+    parser.add_argument("--archive-megabytes", type=int, default=400, help="0 leaves the archive out")
+    options = parser.parse_args()
+    print("| Case | Cold cache | Warm cache | Peer | patchbot's peak memory |\n|---|---|---|---|---|")
+    for label, size in SHAPES.items():
+        with tempfile.TemporaryDirectory() as folder:
+            write_git_case(Path(folder), size)
+            row(label, Path(folder), options.runs, git_rebase)
+    if options.archive_megabytes:
+        with tempfile.TemporaryDirectory() as folder:
+            write_archive_case(Path(folder), USUAL, options.archive_megabytes)
+            row(f"{options.archive_megabytes} MB archives", Path(folder), 1, unpack_and_patch)
+
+
+if __name__ == "__main__":
+    main()
