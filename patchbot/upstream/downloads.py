@@ -15,6 +15,7 @@ from patchbot.download import Download
 from patchbot.errors import UnavailableError, UsageError
 from patchbot.upstream.access import Access
 from patchbot.upstream.cache import Slot, disk_errors
+from patchbot.upstream.templates import EXTENSION, EXTENSIONS
 from patchbot.upstream.urls import NotFoundError, local_path, printable, scheme_of, without_login
 
 DIGESTS = ("md5", "sha1", "sha256", "sha512", "blake2s")
@@ -74,6 +75,16 @@ def fetch(url: str, access: Access, checksums: Mapping[str, str] | None = None) 
     if checksums and not (fetched.record and fetched.record.matches(checksums)):
         raise UnavailableError(f"{printable(url)} does not have the checksum that the index gives")
     return fetched
+
+
+def fetch_any(url: str, access: Access, checksums: Mapping[str, str] | None = None) -> Fetched:
+    """Where the URL holds `{extension}`, the first kind of archive that the server has."""
+    if EXTENSION not in url:
+        return fetch(url, access, checksums)
+    for extension in EXTENSIONS:
+        with suppress(NotFoundError):
+            return fetch(url.replace(EXTENSION, extension), access, checksums)
+    raise NotFoundError(f"there is no file at {printable(url)} for any of {', '.join(EXTENSIONS)}")
 
 
 def local_file(url: str, measured: bool) -> Fetched:

@@ -8,9 +8,12 @@ from patchbot.errors import UsageError
 PLACEHOLDER = re.compile(r"\{(\w*)\}")
 SEPARATORS = {"version": ".", "version_underscores": "_", "version_dashes": "-"}
 PARTS = ("major", "minor", "micro")
+EXTENSION = "{extension}"
+EXTENSIONS = (".tar.gz", ".tar.xz", ".tar.bz2", ".tar.zst", ".tgz", ".zip")
 
 
 def check_template(setting: str, template: str) -> None:
+    template = template.replace(EXTENSION, "") if setting in ("archive", "signature") else template
     known = [*SEPARATORS, *PARTS]
     for name in PLACEHOLDER.findall(template):
         if name not in known:

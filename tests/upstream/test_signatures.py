@@ -1,6 +1,7 @@
 import gzip
 import subprocess
 import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -23,6 +24,7 @@ def gpg():
 
         for user in (MAINTAINER, STRANGER):
             run("--quick-generate-key", user, "ed25519", "sign")
+        run.home = Path(home)
         yield run
         subprocess.run(["gpgconf", "--homedir", home, "--kill", "gpg-agent"], check=True)
 
@@ -73,3 +75,28 @@ def test_anything_but_a_good_signature_is_an_error(gpg, server, verified):
         server.pages["/app-1.0.tar.gz.asc"] = signature
         with pytest.raises(UsageError, match=message):
             verified()
+
+
+@pytest.mark.parametrize(("expiry", "is_revoked"), [("1d", False), ("never", True), ("1d", True)])
+def test_a_key_may_have_expired_but_not_be_revoked(gpg, server, verified, tmp_path, expiry, is_revoked):
+    user = f"{expiry}-{is_revoked}@example.org"
+    gpg("--faked-system-time=20200101T000000", "--quick-generate-key", user, "ed25519", "sign", expiry)
+    server.pages["/app-1.0.tar.gz.sig"] = sign(gpg, "--faked-system-time=20200101T010000", user=user)
+    (tmp_path / "key").write_bytes(gpg("--export", user))
+    if not is_revoked:
+        assert verified().startswith("a signature by")
+        return
+    (certificate,) = (path for path in gpg.home.glob("openpgp-revocs.d/*") if user in path.read_text())
+    gpg("--import", data=certificate.read_bytes().replace(b":-----BEGIN", b"-----BEGIN"))
+    (tmp_path / "key").write_bytes(gpg("--export", user))
+    with pytest.raises(UsageError, match="which was revoked"):
+        verified()
+
+
+def test_an_archive_of_whichever_kind_upstream_has(gpg, server, verified, tmp_path):
+    server.pages |= {"/app-1.1.tgz": ARCHIVE, "/signed/1.1.tgz": sign(gpg)}
+    urls = {"archive": "/app-{version}{extension}", "signature": "/signed/{version}{extension}"}
+    source = upstream(downstream=tmp_path, key="key", **{name: server.url + url for name, url in urls.items()})
+    assert [source.release_download("1.1").filename, *source.trees(["1.0"])["1.0"].paths()] == ["app-1.1.tgz", "main.c"]
+    with pytest.raises(UsageError, match=r"app-1\.2\{extension\} for any of \.tar\.gz"):
+        source.trees(["1.2"])

@@ -13,7 +13,7 @@ from patchbot.tree import Tree
 from patchbot.upstream.access import Access
 from patchbot.upstream.archives.signatures import Signatures
 from patchbot.upstream.archives.tree import ArchiveTree
-from patchbot.upstream.downloads import fetch
+from patchbot.upstream.downloads import fetch_any
 from patchbot.upstream.templates import expand
 from patchbot.upstream.urls import printable
 
@@ -69,5 +69,5 @@ class ArchiveReleases:
         with self._lock:
             if version not in self._trees:
                 published = self._catalogue.locate(version)
-                self._trees[version] = ArchiveTree(fetch(published.url, self._access, published.checksums))
+                self._trees[version] = ArchiveTree(fetch_any(published.url, self._access, published.checksums))
             return self._trees[version]

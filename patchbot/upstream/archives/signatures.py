@@ -16,10 +16,15 @@ from patchbot.upstream.access import Access
 from patchbot.upstream.archives.members import decompressed
 from patchbot.upstream.cache import disk_errors
 from patchbot.upstream.downloads import Fetched, fetch
-from patchbot.upstream.templates import expand
+from patchbot.upstream.templates import EXTENSION, EXTENSIONS, expand
 from patchbot.upstream.urls import NotFoundError, printable
 
 ARMOURED_KEY = re.compile(rb"-----BEGIN PGP PUBLIC KEY BLOCK-----(.*?)-----END", re.DOTALL)
+SIGNER = re.compile(
+    r"^\[GNUPG:\] (?P<state>GOOD|EXPKEY|REVKEY)SIG \w*(?P<key>\w{16}) .*\n"
+    r"(?:.*\n)*?\[GNUPG:\] VALIDSIG .* (?P<fingerprint>\w+)$",
+    re.MULTILINE,
+)
 # kernel.org signs the tar before it is compressed.
 UNCOMPRESSED_SUFFIX = ".tar.sign"
 
@@ -36,11 +41,16 @@ class Signatures(Struct, frozen=True):
         signature = self._signature(archive.url, version)
         with disk_errors("run gpgv, which checks signatures"):
             status = run_gpgv(keyring, signature, archive)
+        signers = {found["key"]: found for found in SIGNER.finditer(status)}
         # A key may expire after it has signed a release. One that was revoked proves nothing.
-        signer = re.search(r"(?m)^\[GNUPG:\] (?:GOODSIG|EXPKEYSIG) .*\n(?:.*\n)*?\[GNUPG:\] VALIDSIG .* (\w+)$", status)
-        if signer and "[GNUPG:] BADSIG" not in status:
-            return f"a signature by {signer[1]}"
+        revoked = {key for key, found in signers.items() if found["state"] == "REVKEY"}
+        if any(found["state"] == "EXPKEY" for found in signers.values()):
+            revoked |= signers.keys() & revoked_keys(keyring)
+        if (good := sorted(signers.keys() - revoked)) and "[GNUPG:] BADSIG" not in status:
+            return f"a signature by {signers[good[0]]['fingerprint']}"
         archive.forget()
+        if revoked:
+            raise UsageError(f"{printable(archive.url)} is signed by the key {min(revoked)}, which was revoked")
         if unknown := re.search(r"NO_PUBKEY (\w+)", status):
             raise UsageError(f"{printable(archive.url)} is signed by the key {unknown[1]}, which is not in {self.key}")
         raise UsageError(f"{printable(signature.url)} is not a good signature of {printable(archive.url)}")
@@ -57,7 +67,8 @@ class Signatures(Struct, frozen=True):
 
     def _signature(self, archive_url: str, version: str) -> Fetched:
         if self.template:
-            return fetch(expand(self.template, version), self.access)
+            extension = next(filter(archive_url.endswith, EXTENSIONS), "")
+            return fetch(expand(self.template, version).replace(EXTENSION, extension), self.access)
         usual = [archive_url + suffix for suffix in (".asc", ".sig", ".sign")]
         for url in dict.fromkeys([*usual, re.sub(r"\.tar\.\w+$", UNCOMPRESSED_SUFFIX, archive_url)]):
             if url != archive_url:
@@ -77,18 +88,7 @@ def run_gpgv(keyring: bytes, signature: Fetched, archive: Fetched) -> str:
     with tempfile.TemporaryDirectory() as home, archive.path.open("rb") as file:
         keys, status = Path(home, "keys.gpg"), Path(home, "status")
         keys.write_bytes(keyring)
-        command = [
-            "gpgv",
-            "--homedir",
-            home,
-            "--keyring",
-            str(keys),
-            "--status-fd",
-            "1",
-            "--",
-            str(signature.path),
-            "-",
-        ]
+        command = ["gpgv", f"--homedir={home}", f"--keyring={keys}", "--status-fd=1", "--", str(signature.path), "-"]
         with (
             status.open("wb") as output,
             suppress(BrokenPipeError),
@@ -99,3 +99,13 @@ def run_gpgv(keyring: bytes, signature: Fetched, archive: Fetched) -> str:
                 decompressed(file) if signature.url.endswith(UNCOMPRESSED_SUFFIX) else file, process.stdin
             )
         return status.read_text(errors="replace")
+
+
+def revoked_keys(keyring: bytes) -> set[str]:
+    """Of a key that is both expired and revoked, gpgv tells only that it has expired."""
+    with disk_errors("run gpg, which checks keys that have expired"), tempfile.TemporaryDirectory() as home:
+        command = ["gpg", f"--homedir={home}", "--batch", "--no-autostart", "--with-colons", "--show-keys"]
+        listed = subprocess.run(command, input=keyring, capture_output=True, check=False)
+    if not listed.stdout:
+        raise UsageError(f"gpg cannot list upstream's keys: {listed.stderr.decode(errors='replace').strip()}")
+    return set(re.findall(r"(?m)^[ps]ub:r:\w*:\w*:(\w+):", listed.stdout.decode(errors="replace")))
