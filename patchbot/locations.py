@@ -1,6 +1,9 @@
 """A version or checksum that lives in a file of the build, such as a Dockerfile."""
 
 import re
+from bisect import bisect
+from collections.abc import Iterator
+from itertools import accumulate
 from typing import Literal
 
 from msgspec import Struct
@@ -29,45 +32,57 @@ def locate(tree: Tree, location: Location, kind: Kind) -> Located:
     if text is None:
         raise UsageError(f"{location.file}, which should hold the {kind}, is missing")
     lines = text.lines()
-    trimmed = "\n".join(line.text.rstrip() for line in lines)  # So that `$` matches however lines end.
-    matches = [match for match in _compile(location.pattern, kind).finditer(trimmed) if match[1]]
-    if not matches:
+    trimmed = [line.text.rstrip() for line in lines]  # So that `$` matches however lines end.
+    offsets = list(accumulate((len(line) + 1 for line in trimmed), initial=0))
+    searches = (_values(regex, "\n".join(trimmed), kind) for regex in _readings(location.pattern, kind))
+    found = [(bisect(offsets, at) - 1, at, value) for at, value in next(filter(None, searches), [])]
+    if not found:
         raise UsageError(f"{location.file} has no {kind} that matches `{location.pattern}`")
-    hits = [(lines[trimmed.count("\n", 0, match.start(1))], match) for match in matches]
-    if len({(line.text.strip(), match[1]) for line, match in hits}) > 1:
-        numbers = ", ".join(str(line.number) for line, _ in hits[:10])
+    first, _, value = found[0]
+    if len({(trimmed[index].strip(), value) for index, _, value in found}) > 1:
+        numbers = ", ".join(str(index + 1) for index in sorted({index for index, _, _ in found})[:10])
         raise UsageError(f"{location.file}: `{location.pattern}` matches on lines {numbers}. Make it match just one.")
-    value = matches[0][1]
     if not re.fullmatch(SHAPES[kind], value):
-        raise UsageError(f"{location.file}, line {hits[0][0].number}: `{value}` is no {kind}")
-    found = {
-        match.start(group) for match in matches for group in range(1, len(match.groups()) + 1) if match[group] == value
-    }
-    starts = (lines[trimmed.count("\n", 0, at)].start + at - trimmed.rfind("\n", 0, at) - 1 for at in found)
-    return Located(text, value, tuple(starts))
+        fix = f"The pattern needs {{{kind}}}, or a group around the {kind} alone."
+        raise UsageError(f"{location.file}, line {first + 1}: `{value}` is no {kind}. {fix}")
+    return Located(text, value, tuple(lines[index].start + at - offsets[index] for index, at, _ in found))
 
 
-def _compile(pattern: str, kind: Kind) -> re.Pattern[str]:
-    if f"{{{kind}}}" in pattern:
-        return re.compile(_as_regex(pattern, kind), re.MULTILINE)
+def _values(regex: re.Pattern[str], content: str, kind: Kind) -> list[tuple[int, str]]:
+    """Each with its position. A group that repeats the value counts too, as in a URL that holds it twice."""
+    groups = range(1, regex.groups + 1) or [0]
+    found = set()
+    for match in regex.finditer(content):
+        texts = [match[group] for group in groups if match[group]]
+        likely = [text for text in texts if re.search("[0-9]", text)] or texts  # Not the ARG of (ARG|ENV).
+        if value := match.groupdict().get(kind, likely[0] if likely else None):
+            found |= {(match.start(group), value) for group in groups if match[group] == value}
+    return sorted(found)
+
+
+def _readings(pattern: str, kind: Kind) -> Iterator[re.Pattern[str]]:
+    """With a placeholder, a pattern is plain text first, and a regular expression where that finds nothing."""
+    is_template = f"{{{kind}}}" in pattern
+    if is_template:
+        yield _compile(_escaped(pattern), kind)
     try:
-        compiled = re.compile(pattern, re.MULTILINE)
+        yield _compile(pattern, kind)
     except (re.error, OverflowError, RecursionError) as error:
-        raise UsageError(f"The pattern `{pattern}` is no regular expression: {error}") from None
-    if not compiled.groups:
-        raise UsageError(f"The pattern `{pattern}` needs {{{kind}}}, or a group around the {kind}")
-    return compiled
+        if not is_template:
+            raise UsageError(f"The pattern `{pattern}` is no regular expression: {error}") from None
 
 
-def _as_regex(pattern: str, kind: Kind) -> str:
-    """Literal text that starts at a word's start, apart from its placeholders, a leading `^` and a final `$`."""
-    regex = re.escape(pattern.strip().removeprefix("^").removesuffix("$"))
-    regex = re.sub(r"(\\[ \t])+", r"[ \\t]+", regex)
+def _compile(regex: str, kind: Kind) -> re.Pattern[str]:
+    start = r"(?<!\w)" if f"{{{kind}}}" in regex and re.match(r"[\w{]", regex) else ""
+    regex = regex.replace(f"{{{kind}}}", f"(?P<{kind}>{SHAPES[kind]})", 1).replace(f"{{{kind}}}", f"((?P={kind}))")
     for name, shape in SHAPES.items():
-        placeholder = re.escape(f"{{{name}}}")
-        if name == kind:
-            regex = regex.replace(placeholder, f"({shape})", 1).replace(placeholder, r"(\1)")
-        else:
-            regex = regex.replace(placeholder, shape)
-    start = "^" if pattern.startswith("^") else r"(?<!\w)" if re.match(r"[\w{]", pattern) else ""
-    return start + regex + ("$" if pattern.endswith("$") else "")
+        regex = regex.replace(f"{{{name}}}", shape)
+    regex = re.sub(r"(?<!\\)\(\?<(?=\w)", "(?P<", regex)  # A named group, as most other languages write it.
+    return re.compile(start + regex, re.MULTILINE)
+
+
+def _escaped(pattern: str) -> str:
+    """All but its placeholders, a leading `^` and a final `$`. A space stands for any number."""
+    regex = re.escape(pattern.strip().removeprefix("^").removesuffix("$"))
+    regex = re.sub(r"\\\{(version|checksum)\\\}", r"{\1}", re.sub(r"(\\[ \t])+", r"[ \\t]+", regex))
+    return "^" * pattern.startswith("^") + regex + "$" * pattern.endswith("$")

@@ -1,12 +1,12 @@
 """A tree with some files changed in memory."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
 
 from patchbot.tree import File, Tree
+from patchbot.upstream.files import PlainTree
 
 
-class Overlay:
+class Overlay(PlainTree):
     """Reads each file from beneath only once, so that it stays as it was first seen. None is a missing file."""
 
     def __init__(self, beneath: Tree, changed: Mapping[str, File | None]) -> None:
@@ -28,12 +28,6 @@ class Overlay:
         prefix = f"{under}/" if under else ""
         kept = [path for path in self._beneath.paths(under) if path not in self._changed]
         return sorted(kept + [path for path, file in self._changed.items() if file and path.startswith(prefix)])
-
-    def listing(self) -> Mapping[str, str]:
-        return self._beneath.listing()
-
-    def export(self, into: Path) -> None:
-        self._beneath.export(into)
 
 
 def contents(tree: Tree, paths: Sequence[str]) -> dict[str, bytes | None]:

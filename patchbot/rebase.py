@@ -14,7 +14,7 @@ from patchbot.plan import Plan
 from patchbot.planning import plan_for
 from patchbot.report import Failure, Report
 from patchbot.tracking import Tracked, track
-from patchbot.upstream import Upstream, open_upstream, version_order
+from patchbot.upstream import COMMIT_ID, Upstream, open_upstream, version_order
 
 __all__ = [
     "Context",
@@ -84,19 +84,21 @@ def rebase_all(
 
 
 def _target(tracked: Tracked, upstream: Upstream, request: Request) -> str:
+    pin = tracked.series.version
     if request.pinned:
-        return tracked.series.version
-    return request.to or upstream.newest(tracked.series.version, tracked.entry.releases)
+        return pin
+    return upstream.spelt_like(pin, request.to) if request.to else upstream.newest(pin, tracked.entry.releases)
 
 
 def _refuse_as_pin(to: str, pin: str, upstream: Upstream) -> None:
-    if to == pin:
+    pins_a_commit = COMMIT_ID.fullmatch(pin)
+    if to == pin or (pins_a_commit and COMMIT_ID.fullmatch(to)):
         return
     if not upstream.is_release(to):
-        raise UsageError(f"{to} is no release, and a pin must not move by itself. `patchbot check` can look at it.")
+        raise UsageError(f"{to} is no release, so it cannot be the pin. `patchbot check` can look at it.")
     if not re.fullmatch(r"\w[\w.+~!^:-]*", to):  # Upstream chooses its tags, and a pin ends up in scripts.
         raise UsageError(f"{to} has characters that no version should have. Add it to `releases.ignore`.")
-    if version_order(to) < version_order(pin):
+    if not pins_a_commit and version_order(to) < version_order(pin):
         raise UsageError(
             f"{to} is older than the pinned {pin}, and would lack the patches that were dropped since. "
             "Revert the update instead; `patchbot check` can look at any release."
@@ -125,8 +127,8 @@ def each_series(
             return work(tracked)
         except PatchbotError as error:
             return tracked.failure(error)
-        except OSError as error:
-            return tracked.failure(UnavailableError(str(error)))
+        except (OSError, MemoryError) as error:
+            return tracked.failure(UnavailableError(str(error) or "There is not enough memory."))
 
     def crashed(tracked: Tracked | Failure, how: str) -> Failure:
         return Failure(tracked.name, f"Its process {how}.", UnavailableError.exit_status)

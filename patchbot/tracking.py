@@ -1,7 +1,8 @@
 """From settings to series: each with its recipe, its pin, and what the repository records of it."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from contextlib import suppress
 
 from msgspec import Struct, structs
 
@@ -47,7 +48,7 @@ def track(tree: Tree, settings: Settings, names: Collection[str] = ()) -> list[T
     found = [(entry, item) for entry in settings.series for item in _read(tree, entry)]
     _refuse_unknown(names, {name for entry, item in found for name in (entry.name, item.name)})
     stray = pending.stray_records(tree, [item.name for _, item in found])
-    shared = _shared([item for _, item in found if isinstance(item, Tracked)])
+    shared = _shared({item.name: _uses(tree, entry, item) for entry, item in found})
     return [
         item
         if isinstance(item, Failure)
@@ -96,27 +97,33 @@ def _with_record(tree: Tree, tracked: Tracked, stray: Collection[str]) -> Tracke
     return structs.replace(tracked, series=series, record=path)
 
 
-def _shared(everything: Sequence[Tracked]) -> dict[str, tuple[Shared, ...]]:
-    users: dict[object, list[str]] = defaultdict(list)
-    for tracked in everything:
-        for key in _uses(tracked):
-            users[key].append(tracked.name)
+def _shared(uses: Mapping[str, Sequence[Hashable]]) -> dict[str, tuple[Shared, ...]]:
+    users: dict[Hashable, list[str]] = defaultdict(list)
+    for name, keys in uses.items():
+        for key in keys:
+            users[key].append(name)
     return {
-        tracked.name: tuple(
+        name: tuple(
             Shared(other, key if isinstance(key, str) else None)
-            for key in _uses(tracked)
+            for key in keys
             for other in users[key]
-            if other != tracked.name
+            if other != name
         )
-        for tracked in everything
+        for name, keys in uses.items()
     }
 
 
-def _uses(tracked: Tracked) -> list[object]:
-    """The paths of its patches, and something that is equal for the series that are pinned in one place."""
-    entry, version = tracked.entry, tracked.series.version
-    pin = [entry.version] if isinstance(entry.version, Location) else [(entry.name, version)] if entry.version else []
-    return [*dict.fromkeys(patch.path for patch in tracked.series.patches), *pin]
+def _uses(tree: Tree, entry: SeriesSettings, item: Tracked | Failure) -> list[Hashable]:
+    """The paths of its patches, and the places of its pin. A series that cannot be read still builds from its pin."""
+    patches, version = (item.series.patches, item.series.version) if isinstance(item, Tracked) else ((), item.version)
+    uses: list[Hashable] = [*dict.fromkeys(patch.path for patch in patches)]
+    if isinstance(entry.version, Location):
+        with suppress(PatchbotError):
+            found = locate(tree, entry.version, "version")
+            uses += [(found.text.path, start) for start in found.starts]
+    elif entry.version:
+        uses.append((entry.name, version or entry.version))
+    return uses
 
 
 def _refuse_unknown(names: Collection[str], known: Collection[str]) -> None:

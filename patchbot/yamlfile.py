@@ -12,7 +12,7 @@ from patchbot.recipes.text import Replacement, Text
 
 MAX_SIZE = 2**20
 MAX_DEPTH = 20
-MAX_VALUES = 200_000
+MAX_VALUES = 100_000
 """With every alias expanded."""
 NULLS = ("", "~", "null", "Null", "NULL")
 Keys = Sequence[str | int]
@@ -103,11 +103,11 @@ def parse_yaml(text: Text) -> YamlFile:
     if len(text.content) > MAX_SIZE:
         raise UsageError(f"{text.path} is larger than the limit of {MAX_SIZE >> 20} MiB")
     try:
-        _limit_depth(text)
-        root = yaml.compose(text.content, yaml.BaseLoader)
+        root = _BoundedLoader(text).get_single_node()
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise UsageError(f"{text.path}{line}: not valid YAML: {error.problem}") from None
+        fix = ". A value with {version} in it needs quotes here." if "got '{'" in str(error.problem) else ""
+        raise UsageError(f"{text.path}{line}: not valid YAML: {error.problem}{fix}") from None
     except yaml.reader.ReaderError as error:
         line = f", line {text.line_number(error.position)}"
         raise UsageError(f"{text.path}{line}: a control character, or not UTF-8. Save the file as UTF-8.") from None
@@ -118,9 +118,18 @@ def parse_yaml(text: Text) -> YamlFile:
     return YamlFile(text, root)
 
 
-def _limit_depth(text: Text) -> None:
-    depth = 0
-    for event in yaml.parse(text.content, yaml.BaseLoader):
-        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-        if depth > MAX_DEPTH:
-            raise UsageError(f"{text.path} is nested deeper than the limit of {MAX_DEPTH} levels")
+class _BoundedLoader(yaml.BaseLoader):
+    def __init__(self, text: Text) -> None:
+        super().__init__(text.content)
+        self._path = text.path
+        self._depth = self._values = 0
+
+    def get_event(self) -> yaml.Event:
+        event: yaml.Event = super().get_event()  # type: ignore[no-untyped-call]
+        self._depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        self._values += 1
+        if self._depth > MAX_DEPTH:
+            raise UsageError(f"{self._path} is nested deeper than the limit of {MAX_DEPTH} levels")
+        if self._values > MAX_VALUES:
+            raise UsageError(f"{self._path} has more than the limit of {MAX_VALUES:,} values")
+        return event

@@ -77,8 +77,8 @@ def main() -> None:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes once more as it ends.
         sys.exit(128 + signal.SIGPIPE)
-    except (PatchbotError, OSError) as error:
-        _fail(str(error), getattr(error, "exit_status", COULD_NOT_CHECK))
+    except (PatchbotError, OSError, MemoryError) as error:
+        _fail(str(error) or "there is not enough memory", getattr(error, "exit_status", COULD_NOT_CHECK))
     except Exception as error:  # Python's own status for a crash is 1, which would read as "a patch needs a person".
         _fail(f"this is a bug: {error!r}. {_saved_traceback()}", COULD_NOT_CHECK)
 

@@ -35,15 +35,15 @@ def open_project(names: Collection[str] | None = None) -> Project:
 def project_from_flags(
     path: str, version: str | None, upstream: UpstreamSettings | None, strip: int | None, names: Collection[str]
 ) -> Project:
-    """One series without a settings file. Its root is the nearest folder that holds this one and all that it names."""
+    """One series without a settings file. Its root is the nearest folder that holds this one and the patches."""
     here = Path.cwd()
-    named = [Path(os.path.normpath(here / item)) for item in (path, upstream.directory if upstream else None) if item]
-    root = Path(os.path.commonpath([here, *named]))
-    if upstream and upstream.directory:
-        upstream = structs.replace(upstream, directory=str(named[-1].relative_to(root)))
-    relative = os.path.relpath(here / path, root)
+    patches = Path(os.path.normpath(here / path))
+    root = Path(os.path.commonpath([here, patches]))
+    if upstream and root != here:
+        git = str(here / upstream.git) if upstream.git and ":" not in upstream.git else upstream.git
+        upstream = structs.replace(upstream, git=git, directory=upstream.directory and str(here / upstream.directory))
     entry = SeriesSettings(
-        name=(here / path).resolve().name, path=relative, version=version, upstream=upstream, strip=strip
+        name=patches.name, path=str(patches.relative_to(root)), version=version, upstream=upstream, strip=strip
     )
     return _open(root, Settings(series=(entry,)), names)
 
@@ -53,7 +53,7 @@ def _open(root: Path, settings: Settings | None, names: Collection[str]) -> Proj
         if disk.is_interrupted(root):
             print("patchbot: a refresh was interrupted; do not build until `refresh` has run again.", file=sys.stderr)
         settings = settings or load_settings(tree)
-        return Project(root, settings, Context(tree, user_access()), track(tree, settings, names))
+        return Project(root, settings, Context(tree, user_access(root)), track(tree, settings, names))
 
 
 def find_root() -> Path:
@@ -83,8 +83,8 @@ def listed_name(project: Project, wanted: str) -> str:
     return name
 
 
-def user_access() -> Access:
-    return Access(default_cache(), progress=progress_on_stderr())
+def user_access(root: Path | None = None) -> Access:
+    return Access(default_cache(), progress=progress_on_stderr(), root=root)
 
 
 def user_author(root: Path) -> Author:

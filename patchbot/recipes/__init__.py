@@ -63,12 +63,14 @@ def _expand(tree: Tree, pattern: str) -> tuple[list[str], Sequence[str]]:
 
 def matches(path: Sequence[str], pattern: Sequence[str]) -> bool:
     """As a shell does: `*` stays within a folder, `**` spans any number, and neither matches a hidden name."""
-    if not path or not pattern:
-        return not path and not pattern
-    if pattern[0] == "**" and matches(path, pattern[1:]):
-        return True
-    if path[0].startswith(".") and not pattern[0].startswith("."):
-        return False
-    if pattern[0] == "**":
-        return len(path) == len(pattern) == 1 or matches(path[1:], pattern)
-    return fnmatchcase(path[0], pattern[0]) and matches(path[1:], pattern[1:])
+    reached = {0}  # How many of the path's parts the pattern so far may stand for.
+    for index, part in enumerate(pattern, 1):
+        step = set()
+        for length, name in enumerate(path):
+            is_open = length in reached or (part == "**" and length in step)
+            if is_open and fnmatchcase(name, part) and (part.startswith(".") or not name.startswith(".")):
+                step.add(length + 1)
+        reached = step | reached if part == "**" and index < len(pattern) else step
+        if not reached:
+            return False
+    return len(path) in reached

@@ -22,6 +22,7 @@ PATCH_NAME = re.compile(r"\.(patch|diff)(\.(gz|bz2|xz|zst))?$", re.IGNORECASE)
 SET_ASIDE = re.compile(
     r"^[.#]|(~|\.(disabled?|off|skip|unused|old|orig|rej|bak|save|swp|md|rst))$|^readme(\.txt)?$", re.I
 )
+ARCHIVE = re.compile(r"\.(tar(\.\w+)?|t[gbx]z2?|zip|crate|rpm|deb)$")
 MOST_NAMED = 12
 
 
@@ -93,7 +94,8 @@ def _read(tree: Tree, folder: str, name: str, entry: SeriesSettings) -> FolderRe
 def _bare_patches(tree: Tree, folder: str, strip: int) -> tuple[Patch, ...]:
     """Known by their content. A file that is named like a patch counts as well, so that a damaged one is reported."""
     names = [name for name in _names(tree, folder) if "/" not in name and not SET_ASIDE.search(name)]
-    files = load_patches(tree, folder, names, strip=strip)
+    wanted = (name for name in names if PATCH_NAME.search(name) or not ARCHIVE.search(name))  # These may be huge.
+    files = load_patches(tree, folder, wanted, strip=strip)
     return tuple(file for file in files if PATCH_NAME.search(file.name) or looks_like_patch(file.content))
 
 

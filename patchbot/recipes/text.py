@@ -10,6 +10,7 @@ from patchbot.tree import Tree, follow_links
 
 BOM = "\ufeff"
 MAX_RECIPE_SIZE = 16 * 2**20
+MAX_LINES = 500_000
 LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
 
@@ -65,9 +66,9 @@ class Text(Struct, frozen=True):
 
 
 def as_text(path: str, content: bytes) -> Text:
-    if len(content) > MAX_RECIPE_SIZE:
-        raise UsageError(f"{path} is larger than the limit of {MAX_RECIPE_SIZE >> 20} MiB")
-    if b"\r" in content.strip() and b"\n" not in content:
+    if len(content) > MAX_RECIPE_SIZE or content.count(b"\n") > MAX_LINES:
+        raise UsageError(f"{path} is larger than the limit of {MAX_RECIPE_SIZE >> 20} MiB or {MAX_LINES:,} lines")
+    if b"\r" in content.strip() and b"\n" not in content.strip():
         raise UsageError(f"{path}, line 1: save it as UTF-8, with LF or CRLF line endings")
     text = content.decode(errors="surrogateescape")
     return Text(path, text.removeprefix(BOM), BOM if text.startswith(BOM) else "")

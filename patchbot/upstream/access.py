@@ -75,6 +75,8 @@ class Access(Struct, frozen=True):
     policy: Policy = Policy()
     progress: Progress | None = None
     credentials: Credentials | None = None
+    root: Path | None = None
+    """Where an upstream's plain paths start. Only with it may a `directory` lie outside the repository."""
 
     def login(self, url: str) -> tuple[str, str] | None:
         """The user and password for an http(s) URL: its own, else the token if that is for its server."""

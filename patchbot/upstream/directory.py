@@ -1,52 +1,55 @@
-"""Releases that are folders of the downstream repository."""
+"""Releases that are folders, in the downstream repository or elsewhere on the disk."""
 
-import hashlib
-from collections.abc import Collection, Iterable, Iterator
+import posixpath
+from collections.abc import Collection, Iterable
+from itertools import takewhile
 from pathlib import Path
 
 from patchbot.errors import UsageError
 from patchbot.tree import File, Tree, follow_links, inside
-from patchbot.upstream.files import write_files
+from patchbot.upstream.files import PlainTree
+from patchbot.upstream.folders import folder_tree
 from patchbot.upstream.templates import expand, matcher
 from patchbot.upstream.versions import near
 
-FILES_AT_ONCE = 500
-
 
 class Directories:
-    def __init__(self, template: str, downstream: Tree) -> None:
-        plain = inside(template)
-        if plain is None:
+    def __init__(self, template: str, downstream: Tree, root: Path | None) -> None:
+        self._template = template
+        parts = posixpath.normpath(template).split("/")
+        fixed = list(takewhile(lambda part: "{" not in part, parts))
+        self._varying = parts[len(fixed) :]
+        if inside(template) is not None:
+            self._tree, self._parent = downstream, "/".join(fixed)
+        elif root:
+            self._tree, self._parent = folder_tree(root / "/".join([*fixed, "."])), ""
+        else:
             raise UsageError(f"upstream directory {template} leads outside the repository")
-        self._template = plain
-        self._downstream = downstream
 
     def versions(self, like: str) -> list[str]:
-        parts = self._template.split("/")
-        varying = next((index for index, part in enumerate(parts) if "{" in part), len(parts))
-        parent = follow_links(self._downstream, "/".join(parts[:varying]))
-        rest = parts[varying:]
+        parent = follow_links(self._tree, self._parent)
         folders = {
-            "/".join(path.removeprefix(parent).lstrip("/").split("/")[: len(rest)])
-            for path in self._downstream.paths(parent)
+            "/".join(path.removeprefix(parent).lstrip("/").split("/")[: len(self._varying)])
+            for path in self._tree.paths(parent)
         }
-        return [version for version in map(matcher("/".join(rest)), sorted(folders)) if version and self._has(version)]
+        found = map(matcher("/".join(self._varying)), sorted(folders))
+        return [version for version in found if version and self._has(version)]
 
     def trees(self, versions: Collection[str]) -> dict[str, Tree]:
         for version in versions:
             if not self._has(version):
                 folder = expand(self._template, version)
                 raise UsageError(f"upstream has no folder {folder}{near(version, self.versions(version))}")
-        return {version: Subtree(self._downstream, self._folder(version)) for version in versions}
+        return {version: Subtree(self._tree, self._folder(version)) for version in versions}
 
     def _folder(self, version: str) -> str:
-        return follow_links(self._downstream, expand(self._template, version))
+        return follow_links(self._tree, posixpath.join(self._parent, expand("/".join(self._varying), version)))
 
     def _has(self, version: str) -> bool:
-        return bool(self._downstream.paths(self._folder(version)))
+        return bool(self._tree.paths(self._folder(version)))
 
 
-class Subtree:
+class Subtree(PlainTree):
     def __init__(self, tree: Tree, folder: str) -> None:
         self._tree = tree
         self._prefix = f"{folder}/" if folder else ""
@@ -59,14 +62,3 @@ class Subtree:
         if inside(under) is None:
             return []
         return [path.removeprefix(self._prefix) for path in self._tree.paths(self._prefix + under)]
-
-    def listing(self) -> dict[str, str]:
-        return {path: hashlib.sha256(file.content).hexdigest() for path, file in self._files()}
-
-    def export(self, into: Path) -> None:
-        write_files(into, self._files())
-
-    def _files(self) -> Iterator[tuple[str, File]]:
-        paths = self.paths()
-        for start in range(0, len(paths), FILES_AT_ONCE):
-            yield from self.read(paths[start : start + FILES_AT_ONCE]).items()

@@ -1,12 +1,30 @@
 """What every kind of tree does alike: choosing paths, limiting sizes and writing an export."""
 
+import hashlib
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from patchbot.errors import UsageError
-from patchbot.tree import EXECUTABLE, MAX_FILE_SIZE, SYMLINK, File, inside
+from patchbot.tree import EXECUTABLE, MAX_FILE_SIZE, SYMLINK, File, Tree, inside
 from patchbot.upstream.cache import disk_errors
+
+FILES_AT_ONCE = 500
+
+
+class PlainTree(Tree):
+    """For a tree that has no quicker way to list or export its files than to read them."""
+
+    def listing(self) -> dict[str, str]:
+        return {path: hashlib.sha256(file.content).hexdigest() for path, file in self._files()}
+
+    def export(self, into: Path) -> None:
+        write_files(into, self._files())
+
+    def _files(self) -> Iterator[tuple[str, File]]:
+        paths = self.paths()
+        for start in range(0, len(paths), FILES_AT_ONCE):
+            yield from self.read(paths[start : start + FILES_AT_ONCE]).items()
 
 
 def paths_under(paths: Iterable[str], folder: str) -> list[str]:

@@ -1,7 +1,6 @@
 """A folder on disk as a tree."""
 
 import errno
-import hashlib
 import os
 import stat
 from collections.abc import Iterable, Iterator
@@ -9,14 +8,14 @@ from pathlib import Path
 
 from patchbot.tree import EXECUTABLE, REGULAR, SYMLINK, File, Tree, inside
 from patchbot.upstream.cache import disk_errors
-from patchbot.upstream.files import check_size, write_files
+from patchbot.upstream.files import PlainTree, check_size
 
 
 def folder_tree(root: Path) -> Tree:
     return FolderTree(root.absolute())
 
 
-class FolderTree:
+class FolderTree(PlainTree):
     """Remembers nothing, so it always shows the disk as it is now. `.git` is not listed."""
 
     def __init__(self, root: Path) -> None:
@@ -31,15 +30,6 @@ class FolderTree:
             if folder is None or (folder and not self._is_folder(folder)):
                 return []
             return sorted(self._walk(f"{folder}/" if folder else ""))
-
-    def listing(self) -> dict[str, str]:
-        return {path: hashlib.sha256(file.content).hexdigest() for path, file in self._files()}
-
-    def export(self, into: Path) -> None:
-        write_files(into, self._files())
-
-    def _files(self) -> Iterator[tuple[str, File]]:
-        return ((path, file) for path in self.paths() if (file := self._file(path)))
 
     def _walk(self, prefix: str) -> Iterator[str]:
         folders = [prefix]

@@ -17,12 +17,15 @@ from patchbot.upstream.directory import Directories
 from patchbot.upstream.git.releases import GitReleases
 from patchbot.upstream.templates import PLACEHOLDER, check_template, expand
 from patchbot.upstream.urls import NotFoundError, printable
-from patchbot.upstream.versions import later_releases, looks_like_version, order
+from patchbot.upstream.versions import later_releases, lead, looks_like_version, order
 
 if TYPE_CHECKING:
     from patchbot.upstream.archives.releases import ArchiveReleases
 
-GITHUB_ARCHIVE = r"/([\w.-]+/[\w.-]+)/(?:releases/download/(.+)/[^/]+|archive/(?:refs/tags/)?(.+)\.(?:tar\.gz|zip))"
+GITHUB_ARCHIVE = (
+    r"/([\w.-]+/[\w.-]+)/(?:releases/download/(.+)/[^/]+"
+    r"|archive/(?:refs/tags/)?(.+)(?:\.tar\.gz|\.zip|\{extension\}))"
+)
 
 
 class Source(Protocol):
@@ -43,7 +46,8 @@ class Upstream:
         self._git = GitReleases(named.git, named.tag, access) if named.git else None
         has_archives = settings.archive or settings.pypi or settings.crate
         self._archives = open_archives(settings, downstream, access) if has_archives else None
-        files = Directories(settings.directory, downstream) if settings.directory else self._archives or self._git
+        directories = Directories(settings.directory, downstream, access.root) if settings.directory else None
+        files = directories or self._archives or self._git
         if files is None:
             raise UsageError("upstream needs one of git, archive, pypi, crate or directory")
         self._files: Source = files
@@ -60,6 +64,10 @@ class Upstream:
         if self.is_release(last):
             later = [version for version in later if order(version) < order(last)]
         return list(dict.fromkeys([first, *later, last]))
+
+    def spelt_like(self, pin: str, name: str) -> str:
+        """People name a release by its tag, too. A build that adds the `v` itself needs it as the pin is written."""
+        return self._git.version_named(name, pin) if self._git and lead(name) != lead(pin) else name
 
     def is_release(self, version: str) -> bool:
         """False for a branch or a commit. May need upstream's list of tags, which is fetched only once."""

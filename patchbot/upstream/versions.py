@@ -104,7 +104,9 @@ def later_releases(versions: Collection[str], pin: str, settings: ReleaseSetting
     """The stable releases after the pin that the settings allow, oldest first."""
     alike = [version for version in versions if lead(version) == lead(pin)]
     if COMMIT_ID.fullmatch(pin) or (lead(pin) and not alike):
-        raise UsageError(f"upstream lists no releases that are named like {pin}; name one with --to")
+        plain = pin.removeprefix(lead(pin))
+        fix = f"write the pin as {plain}, or " if plain in versions else ""
+        raise UsageError(f"upstream lists no releases that are named like {pin}; {fix}name one with --to")
     allowed = [
         version
         for version in alike

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from patchbot.config import load_settings
 from patchbot.rebase import track
-from patchbot.recipes import SYSTEMS, quilt, systems_for
+from patchbot.recipes import SYSTEMS, matches, quilt, systems_for
 from patchbot.recipes.text import as_text
 from patchbot.upstream import folder_tree
 from tests.cli.packaging import MOVES, RELEASES, TAKEN, entry, settings
@@ -91,3 +91,25 @@ def test_removing_an_entry_leaves_the_others(pieces):
     assert [one.name.lstrip("\ufeff") for one in quilt.entries(rest)] == [
         one.name.lstrip("\ufeff") for one in quilt.entries(text) if one.name != "a"
     ]
+
+
+def test_archives_beside_the_patches_are_not_read(small):
+    (small / "patches/series").unlink()
+    ran = small.write({"patches/source.tar": MOVES.replace("ours", "theirs")}).run("check", "--json")
+    assert list(ran.statuses) == ["moves.patch", "taken.patch"]
+    assert "source.tar" in ran.series[0]["notes"][0]
+
+
+@pytest.mark.parametrize(
+    ("path", "glob", "expected"),
+    [
+        ("a/b", "a/**/b", True),
+        ("a/b/c", "a/**", True),
+        ("a", "a/**", False),
+        ("a/.git/b", "**/b", False),
+        ("a/.hidden/b", "**/.*/b", True),
+        pytest.param("a/" * 40 + "b", "**/" * 40 + "c", False, id="not exponential"),
+    ],
+)
+def test_double_stars(path, glob, expected):
+    assert matches(path.split("/"), glob.split("/")) is expected

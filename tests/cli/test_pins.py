@@ -14,7 +14,7 @@ from patchbot.github import workflow
 from patchbot.locations import locate
 from patchbot.overlay import Overlay
 from patchbot.upstream import folder_tree
-from tests.cli.packaging import MOVES, entry, settings
+from tests.cli.packaging import MOVES, NEW, OLD, Repository, entry, settings
 
 
 def pinned_in(small, content, pattern):
@@ -29,6 +29,12 @@ def pinned_in(small, content, pattern):
         ("\ufeffV  :=  1.9 \r\nX = 2\r\n", r"^V\s*:=\s*(\S+)$"),
         ("ARG V=1.9\nFROM build\nARG V=1.9", "ARG V={version}"),
         ("get demo/1.9/demo-1.9.tar.gz\n", "demo/{version}/demo-{version}.tar.gz"),
+        ("GO_V = 1.22\nV\t= 1.9\n", r"V\s*=\s*{version}"),
+        ("ENV V=1.9\n", r"(ARG|ENV) V=([\d.]+)"),
+        ("py3 V=1.9\n", r"(py3) V=(?P<version>\S+)"),
+        ("V=1.9\n", r"V=(?<currentValue>\S+)"),
+        ("V=1.9\n", r"(?<=V=)[\d.]+"),
+        ('set(V "1.9")\n', 'set(V "{version}")'),
     ],
 )
 def test_the_version_moves_where_the_build_has_it(small, content, pattern):
@@ -53,6 +59,34 @@ def test_nothing_is_dropped_unless_the_version_can_move(small, content, pattern,
     ran = small.run("refresh")
     assert (ran.status, small.files()) == (2, before)
     assert message in ran.err
+
+
+@pytest.fixture
+def tagged(small, tmp_path):
+    """The same releases as the tags of a repository beside the project."""
+    upstream = Repository(tmp_path / "upstream")
+    for version, content in (("1.9", OLD), ("1.10", NEW)):
+        upstream.write({"f.txt": content}).commit().git("tag", f"v{version}")
+    return upstream
+
+
+@pytest.mark.parametrize(
+    ("pin", "tag", "to", "written"),
+    [("1.9", "", "v1.10", "1.10"), ("1.9", "v{version}", "v1.10", "1.10"), ("v1.9", "", "1.10", "v1.10")],
+)
+def test_a_release_is_written_as_the_pin_is(small, tagged, pin, tag, to, written):
+    small.write(settings(entry(version=pin, upstream=f"{{git: ../upstream, tag: '{tag}'}}")))
+    assert small.run("refresh", "--to", to, folder="patches").status == 0
+    assert yaml.safe_load(small.read("patchbot.yaml"))["series"][0]["version"] == written
+
+
+@pytest.mark.parametrize("to_a_commit", [False, True])
+def test_a_pinned_commit_moves_on(small, tagged, to_a_commit):
+    old, new = tagged.git("rev-parse", "v1.9", "v1.10").split()
+    to = new if to_a_commit else "1.10"
+    small.write(settings(entry(version=f'"{old}"', upstream="{git: ../upstream}")))
+    assert small.run("refresh", "--to", to).status == 0
+    assert f'version: "{to}"' in small.read("patchbot.yaml")
 
 
 def test_another_mention_of_the_old_version_is_pointed_out(small):

@@ -172,6 +172,23 @@ def test_a_shared_pin_moves_only_for_all_of_its_series(small):
     assert (small.read("VERSION"), small.read("more/a.patch")) == ("1.10\n", MOVED)
 
 
+def test_a_shared_pin_stays_while_one_of_its_series_cannot_be_read(small):
+    pins = [f'{{file: VERSION, pattern: "{pattern}"}}' for pattern in ("{version}", "(.+)")]
+    small.write({"VERSION": "1.9\n"} | settings(entry(version=pins[0]), entry("more", "misspelt", pins[1])))
+    before = small.files()
+    ran = small.run("refresh")
+    assert (ran.status, small.files()) == (2, before)
+    assert "Its version is also that of more" in ran.err
+
+
+@pytest.mark.parametrize("is_absolute", [False, True])
+def test_releases_in_folders_beside_the_repository(small, tmp_path, is_absolute):
+    (small / "up").rename(tmp_path / "up")
+    small.write(settings(entry(upstream=f'{{directory: "{tmp_path if is_absolute else ".."}/up/{{version}}"}}')))
+    assert small.run("refresh", folder="patches").status == 0
+    assert small.read("patches/moves.patch") == MOVED
+
+
 def test_symlinked_patches_stay_links_and_their_targets_stay(small):
     small.write({"common/moves.patch": MOVES, "common/taken.patch": TAKEN})
     for name in ("moves.patch", "taken.patch"):

@@ -45,6 +45,9 @@ def test_versions_stay_strings(version):
         ("# nothing\n", "is empty"),
         pytest.param("[" * 100_000, "nested deeper than the limit of 20 levels", id="deep"),
         pytest.param("#" * 2**21, "larger than the limit of 1 MiB", id="large"),
+        pytest.param("[" + "a," * 200_000, "more than the limit of 100,000 values", id="wide"),
+        pytest.param("\n" * 600_000, "or 500,000 lines", id="long"),
+        ("series: [{upstream: {tag: v{version}}}]", "needs quotes"),
         ("series: &loop [*loop]", "aliases expand past the limit"),
         pytest.param(
             "a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 10}]\n" for n in range(12)),

@@ -12,7 +12,7 @@ from patchbot.upstream.git.remote import Ref, Remote
 from patchbot.upstream.git.tags import Tags
 from patchbot.upstream.git.tree import ReleaseTree, Snapshot
 from patchbot.upstream.urls import NotFoundError
-from patchbot.upstream.versions import COMMIT_ID, lead, looks_like_version
+from patchbot.upstream.versions import COMMIT_ID, lead, looks_like_version, order
 
 
 class GitReleases:
@@ -48,6 +48,13 @@ class GitReleases:
     def is_version(self, name: str) -> bool:
         """Whether a tag stands for it. Under the pattern `v{version}`, v1.0 names a tag but is no version."""
         return self._tags().ref(name, ()) is not None
+
+    def version_named(self, name: str, like: str) -> str:
+        """The release that `name` means, in the style of the version `like`. Any other name stays as it is."""
+        tags = self._tags()
+        named = self._refs().get(f"tags/{name}") or tags.ref(name, [like])
+        alike = (version for version in tags.versions(like) if order(version) == order(name)) if named else ()
+        return next((version for version in alike if tags.ref(version, [like]) == named), name)
 
     def _refs(self) -> dict[str, Ref]:
         with self._lock:

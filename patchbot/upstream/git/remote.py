@@ -45,7 +45,7 @@ class Remote:
         if url.startswith("-") or not url.isprintable() or scheme_of(url) not in (*NETWORK_SCHEMES, "file"):
             raise UsageError(f"{printable(url)!r} is not a git URL that patchbot can use")
         self.is_local = scheme_of(url) == "file"
-        self.url = str(Path(url).absolute()) if self.is_local and "://" not in url else url
+        self.url = str(Path(access.root or "", url).absolute()) if self.is_local and "://" not in url else url
         self.access = access
         self.name = printable(url)
         self._redirected: str | None = None
