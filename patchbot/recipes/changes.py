@@ -1,13 +1,15 @@
-"""What a bump means to a package that owns its patch files and keeps a changelog."""
+"""What a bump writes in any system: the version, the patch files and the changelog's items."""
 
 import posixpath
 import re
 from collections.abc import Collection
 
+from patchbot.errors import UsageError
 from patchbot.recipes.protocol import Author, Bump
 from patchbot.report import Status
 from patchbot.tree import inside
 
+PLAIN_VERSION = re.compile(r"[A-Za-z0-9][A-Za-z0-9._+~-]*")
 PRERELEASE = re.compile(r"(?<=\d)[._-]?(?=(?:alpha|beta|pre|rc|dev|[ab](?=\d))[.-]?\d*$)", re.IGNORECASE)
 
 
@@ -31,6 +33,12 @@ def patch_news(bump: Bump) -> list[str]:
 
 def signature(author: Author) -> str:
     return " ".join(f"{author.name} <{author.email}>".split())
+
+
+def check_version(version: str) -> None:
+    """Upstream chooses its versions, and a recipe is a program: nothing but a version may be written into one."""
+    if not PLAIN_VERSION.fullmatch(version):
+        raise UsageError(f"{version!r} cannot be written into a recipe as a version.")
 
 
 def packaged_version(version: str, current: str) -> str:

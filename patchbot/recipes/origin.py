@@ -1,14 +1,18 @@
 """From the address of one release, as a recipe gives it, to the upstream of all releases."""
 
 import re
+from collections.abc import Callable
 
 from msgspec import structs
 
+from patchbot.errors import UsageError
 from patchbot.settings import UpstreamSettings
 
+PYPI = "pypi:/packages/source/"
+"""Stands for PyPI's file host. Such an address is never fetched: files come through the configured index."""
 # Indexes are known by the shape of their addresses, which their mirrors and redirectors share.
-PYPI = re.compile(r"^pypi:(?=[^/]+/)|/packages/source/[^/]/|//pypi\.[^/]+/(?:simple/|project/|pypi/|(?!packages/))")
-CRATE = re.compile(r"^crate:|/api/v1/crates/|//static\.crates\.[^/]+/crates/|[?&]upstream=crates\.[^/]+/")
+ON_PYPI = re.compile(r"^pypi:(?=[^/]+/)|/packages/source/[^/]/|//pypi\.[^/]+/(?:simple/|project/|pypi/|(?!packages/))")
+CRATE = re.compile(r"^crate:|/api/v1/crates/|//static\.[^/]+/crates/|[?&]upstream=crates\b[^/]*/")
 PROJECT = re.compile(r"[\w.-]+")
 
 
@@ -30,14 +34,18 @@ def fill(template: str, version: str) -> str:
     return re.sub(r"\{(\w+)\}", lambda match: parts.get(match[1], match[0]), template)
 
 
+def mention(version: str) -> re.Pattern[str]:
+    """Finds the version where it is not a part of another. After a letter, a bare number is a name's, as in libxml2."""
+    start = r"(?<!\d)" if re.search(r"[._-]", version) else r"(?:(?<![^\W_])|(?<=\bv))"
+    return re.compile(rf"{start}(?<!\d\.){re.escape(version)}(?!\.?\d)")
+
+
 def url_template(url: str, version: str) -> str:
     """Puts placeholders where the URL's path spells the version, or has a folder named after the version's start."""
     host, path = re.findall(r"^(\w+://[^/]*)?(.*)", url, re.DOTALL)[0]
     parts = version_parts(version)
     for name in ("version", "version_underscores", "version_dashes"):
-        # After a letter, a bare number is more likely a part of the name, as in `libxml2`.
-        before = r"(?<![\d{])(?<!\d\.)" if "." in version else r"(?:(?<![^\W_])|(?<=\bv))(?<!\d\.)"
-        path = re.sub(rf"{before}{re.escape(parts[name])}(?!\.?\d)", f"{{{name}}}", path)
+        path = mention(parts[name]).sub(f"{{{name}}}", path)
     for start in ("{major}.{minor}", "{major}"):
         folder = rf"((?:/|-)v?){re.escape(fill(start, version))}(?=(?:\.x)?/)"
         path = re.sub(folder, rf"\g<1>{start}", path) if "." in version else path
@@ -46,21 +54,26 @@ def url_template(url: str, version: str) -> str:
 
 def index_upstream(url: str) -> UpstreamSettings | None:
     """The project on PyPI or the crate that the address belongs to."""
-    if (index := PYPI.search(url)) and (name := PROJECT.match(url, index.end())):
+    if (index := ON_PYPI.search(url)) and (name := PROJECT.match(url, index.end())):
         return UpstreamSettings(pypi=name[0])
     if (index := CRATE.search(url)) and (name := PROJECT.match(url, index.end())):
         return UpstreamSettings(crate=name[0])
     return None
 
 
-def names_releases(upstream: UpstreamSettings | None) -> bool:
-    """Whether the setting says where the releases' files are, so that the recipe's word is not needed."""
-    return upstream is not None and any(
-        (upstream.git, upstream.archive, upstream.pypi, upstream.crate, upstream.directory)
-    )
-
-
-def completed(found: UpstreamSettings, setting: UpstreamSettings | None) -> UpstreamSettings:
-    """The recipe's upstream with what the setting adds to it, such as a key, a tag pattern or an index."""
-    given = structs.asdict(setting) if setting else {}
-    return structs.replace(found, **{name: value for name, value in given.items() if value})
+def choose_upstream(setting: UpstreamSettings | None, from_recipe: Callable[[], UpstreamSettings]) -> UpstreamSettings:
+    """A setting that says where releases are replaces the recipe's word. Any other adds to it, as a key does."""
+    setting = setting or UpstreamSettings()
+    replaces = any((setting.git, setting.archive, setting.pypi, setting.crate, setting.directory))
+    if replaces and not setting.archive:
+        return setting
+    try:
+        found = from_recipe()
+    except UsageError as error:
+        if replaces:
+            return setting
+        raise UsageError(f"{error} An `upstream` setting can say where releases come from.") from error
+    # The recipe's own archive is repeated to give it a `git`, which must not cost it the recipe's key.
+    if replaces and setting.archive != found.archive:
+        return setting
+    return structs.replace(found, **{name: value for name, value in structs.asdict(setting).items() if value})

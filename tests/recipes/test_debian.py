@@ -172,6 +172,8 @@ WATCHES = [
     (rf"{PUB}/ .*/demo-?(\d\S+)\.tar\.gz", TARBALL),
     (f"{PUB} @PACKAGE@@ANY_VERSION@@ARCHIVE_EXT@", TARBALL),
     (rf"{PUB}/ (?:.*/)?demo[-_]v?(\d[^/]*)\.(?:tar\.xz|tar\.gz)", TARBALL),
+    (rf"{PUB}/demo-(.+)\.(?:tar\.bz2|tar\.xz)", {"archive": f"{PUB}/demo-{{version}}.tar.xz"}),
+    (rf"{PUB}/demo-(.+)\.tar\.(?:bz2|lz)", {"archive": f"{PUB}/demo-{{version}}.tar.bz2"}),
     (r"https://example.org/get.html /pub/demo-(.+)\.tar\.gz", TARBALL),
     (rf"{PUB}/demo_(\d+)_(\d+)\.tgz", {"archive": f"{PUB}/demo_{{version_underscores}}.tgz"}),
     (f"opts=pgpsigurlmangle=s/$/.asc/ \\\n  {PUB}/demo-(.*).tar.gz", SIGNED),
@@ -250,46 +252,7 @@ def test_files_as_people_save_them(package, file, suite):
         assert how == "trailing spaces" or written == expected[how], how
 
 
-NOISE = [
-    *[
-        "\\",
-        "(",
-        ")",
-        "(?:",
-        "[",
-        "]",
-        "{",
-        "}",
-        "{9}",
-        "*",
-        "+",
-        "?",
-        "|",
-        ".",
-        "/",
-        ";",
-        ",",
-        "=",
-        '"',
-        "s/",
-        "$1",
-        "$",
-        "~",
-        "-",
-        ":",
-        "#",
-        "1",
-        "é",
-        "²",
-        "//",
-        "@ANY_VERSION@",
-        "opts=",
-        "--",
-        "a",
-    ],
-    " ",
-    "\n",
-]
+NOISE = [*'\\()[]{}*+?|./;,="$~-:#1é²a \n', "(?:", "{9}", "s/", "$1", "//", "@ANY_VERSION@", "opts=", "--"]
 
 
 @settings(max_examples=200)

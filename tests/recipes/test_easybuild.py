@@ -88,14 +88,18 @@ def refused(repository):
     return message
 
 
+def easybuild(repository, path, prefix, options):
+    options += " --modules-tool=EnvironmentModules --module-syntax=Tcl --allow-use-as-root-and-accept-consequences"
+    command = [require_program("eb"), path, *options.split()]
+    with_modules = ["bash", "-c", '. /etc/profile.d/modules.sh && exec "$@"', "eb", *command, f"--prefix={prefix}"]
+    return subprocess.run(with_modules, cwd=repository.root, capture_output=True, text=True)
+
+
 def easybuild_patches(repository, path, prefix):
     """The unpacked source after EasyBuild has verified every checksum and applied every patch."""
-    options = "--stop=patch --enforce-checksums --modules-tool=EnvironmentModules --module-syntax=Tcl"
-    command = [require_program("eb"), path, *options.split(), "--allow-use-as-root-and-accept-consequences"]
-    with_modules = ["bash", "-c", '. /etc/profile.d/modules.sh && exec "$@"', "eb", *command, f"--prefix={prefix}"]
-    ran = subprocess.run(with_modules, cwd=repository.root, capture_output=True, text=True)
+    ran = easybuild(repository, path, prefix, "--stop=patch --enforce-checksums")
     assert ran.returncode == 0, ran.stdout + ran.stderr
-    return next((prefix / "build").glob("*/*/*/demo-1.10"))
+    return next((prefix / "build").glob("*/*/*/demo*"))
 
 
 def test_easybuild_accepts_a_bump_that_refreshes_one_patch_and_drops_another(package, tmp_path):
@@ -280,15 +284,20 @@ def test_a_failed_download_of_a_second_source_changes_nothing(package):
     assert repository.files() == before
 
 
-def test_a_source_packed_from_git_is_flagged_and_keeps_no_stale_checksum(package, tmp_path):
+def test_a_source_packed_from_git_stops_easybuild_until_it_has_been_hashed(package, tmp_path):
     upstream = sources.Repository(tmp_path / "demo.git")
     for version, files in (("1.9", OLD), ("1.10", NEW)):
         upstream.commit({path: content.encode() for path, content in files.items()}, tag=f"v{version}")
     git = f"{{'url': '{tmp_path.as_uri()}', 'repo_name': name, 'tag': 'v%(version)s'}}"
     source = f"sources = [{{'filename': SOURCE_TAR_XZ, 'git_config': {git}}}]\n"
     repository = package(f"{HEAD}{source}{ONLY_FUZZY}checksums = ['{OLD_DIGEST}', '{FUZZY}']\n")
-    assert "demo-1.10.tar.xz has NO CHECKSUM" in said(repository.run("refresh"))
-    assert "checksums = [None, '" in repository.read("d/demo/demo-1.10.eb")
+    assert "Run `eb --inject-checksums --force`" in said(repository.run("refresh"))
+    recipe = repository, "d/demo/demo-1.10.eb", tmp_path / "prefix"
+    stopped = easybuild(*recipe, "--stop=patch")
+    assert stopped.returncode != 0
+    assert "MISSING: run eb --inject-checksums" in stopped.stdout + stopped.stderr
+    assert easybuild(*recipe, "--inject-checksums --force").returncode == 0
+    assert "_8 = ours" in (easybuild_patches(*recipe) / "fuzzy.c").read_text()
 
 
 def test_a_bundle_follows_its_own_extension_on_pypi_to_a_new_spelling(package, server):

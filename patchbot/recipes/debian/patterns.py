@@ -5,6 +5,7 @@ import re
 from patchbot.errors import UsageError
 
 ARCHIVE_EXTENSION = r"(?:\.(?:tar\.xz|tar\.bz2|tar\.gz|tar\.zstd?|zip|tgz|tbz|txz))"
+EXTENSIONS = {"gz": ".tar.gz", "xz": ".tar.xz", "bz2": ".tar.bz2", "tgz": ".tgz", "zip": ".zip", "tar": ".tar.gz"}
 MAX_URL_LENGTH = 300
 MAX_REPEATS, MAX_CHOICES = 3, 12
 
@@ -19,7 +20,7 @@ PLACEHOLDERS = ["{major}", "{minor}", "{micro}"]
 def name_template(pattern: str) -> tuple[str, bool]:
     """The template of the names that the pattern matches, and whether it allows other spellings than that.
 
-    What is optional is left out, but for a separator; of several compressions gzip is taken.
+    What is optional is left out, but for a separator.
     Raises ValueError where the pattern has a wildcard besides the version.
     """
     atoms = _atoms(re.sub(r"\(\?i\)|\$$", "", ANY_FOLDER.sub("", pattern)))
@@ -32,8 +33,8 @@ def name_template(pattern: str) -> tuple[str, bool]:
         if index in versions:
             separator = "-" if atom.startswith("@") and name[-1:].isalnum() and not re.search(r"(^|\W)v$", name) else ""
             name += separator + next(placeholders)
-        elif atom == "@ARCHIVE_EXT@" or re.fullmatch(r"\(.*\b(tar\\?\.|gz|tgz)\b.*\)", atom):
-            name, loose = re.sub(r"(\.tar)?\.?$", ".tar.gz", name, count=1), True
+        elif extension := _extension(atom):
+            name, loose = re.sub(r"(\.tar)?\.?$", extension, name, count=1), True
         elif re.fullmatch(r"-|\\-|\[[-_.\\]+\]", atom) and repeat in ("", "?"):
             name, loose = name + ("-" if "-" in atom else atom.replace("\\", "")[1]), loose or atom + repeat != "-"
         elif repeat == "?":
@@ -99,6 +100,12 @@ def _atoms(pattern: str) -> list[tuple[str, str]]:
             atoms.append((token, ""))
         depth += (token[0] == "(") - (token == ")" and depth > 0)
     return atoms
+
+
+def _extension(atom: str) -> str | None:
+    """The likeliest of those that a group allows."""
+    words = re.findall(r"\w+", ARCHIVE_EXTENSION if atom == "@ARCHIVE_EXT@" else atom)
+    return next((EXTENSIONS[word] for word in EXTENSIONS if word in words), None)
 
 
 def _is_version(atom: str) -> bool:

@@ -13,8 +13,8 @@ from patchbot.recipes.debian import watch
 from patchbot.recipes.debian.changelog import Changelog, read_changelog
 from patchbot.recipes.debian.control import excluded_globs
 from patchbot.recipes.debian.source import find_upstream, upstream_spellings
+from patchbot.recipes.origin import choose_upstream
 from patchbot.recipes.patchfiles import load_patches
-from patchbot.recipes.probing import upstream_or_hint
 from patchbot.recipes.protocol import Bump, ReportOnlyError, Rewrite
 from patchbot.recipes.text import Text, read_text
 from patchbot.series import Patch, Series
@@ -67,7 +67,9 @@ def read_recipe(tree: Tree, path: str, folder: str, name: str, entry: SeriesSett
             lambda name: upstream_spellings(watch.entries(tree, folder, changelog.package), name)
         )
     notes: list[str] = []
-    upstream = upstream_or_hint(entry.upstream, lambda: find_upstream(tree, folder, changelog.package, version, notes))
+    upstream = choose_upstream(entry.upstream, lambda: find_upstream(tree, folder, changelog.package, version, notes))
+    if upstream is entry.upstream:  # What the watch file says is then beside the point.
+        notes.clear()
 
     listing = text(f"patches/{entry.variables.get('vendor', 'debian').lower()}.series") or text("patches/series")
     listings = [read_text(tree, file) for file in series_files(tree.paths(posixpath.join(folder, "patches")))]

@@ -4,31 +4,15 @@ import posixpath
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from msgspec import Struct
-
 from patchbot.errors import UsageError
 from patchbot.recipes.easybuild.easyconfig import Easyconfig
-from patchbot.recipes.easybuild.reading import Variant, read_variant
-from patchbot.recipes.easybuild.rewriting import rewrite_variants
+from patchbot.recipes.easybuild.recipe import EasyBuildRecipe, read_recipe
 from patchbot.recipes.easybuild.selection import packages_in
-from patchbot.recipes.probing import upstream_or_hint
-from patchbot.recipes.protocol import Bump, Rewrite
 from patchbot.report import Failure
-from patchbot.series import Patch, Series
 from patchbot.settings import SeriesSettings
 from patchbot.tree import Tree, follow_links
 
 ARCHIVE_FOLDER = "__archive__"
-
-
-class EasyBuildRecipe(Struct, frozen=True):
-    path: str
-    series: Series
-    tree: Tree
-    variants: Sequence[Variant]
-
-    def rewrite(self, bump: Bump) -> Rewrite:
-        return rewrite_variants(self.tree, self.series, self.variants, bump)
 
 
 def discover(tree: Tree, paths: Sequence[str]) -> Iterator[str]:
@@ -54,7 +38,7 @@ def read(tree: Tree, paths: Sequence[str], entry: SeriesSettings) -> Iterator[Ea
             if package.error:
                 raise package.error
             if len(packages) == 1 or any(map(_has_patches, package.configs)):
-                yield _recipe(tree, name, package.configs, entry)
+                yield read_recipe(tree, name, package.configs, entry)
         except UsageError as error:
             yield Failure(name, str(error), error.exit_status)
 
@@ -83,36 +67,3 @@ def _has_patches(config: Easyconfig) -> bool:
         return any(not entry.copied for part in config.parts for entry in part.entries())
     except UsageError:
         return "patches" in config.text.content  # Reading it will give the reason.
-
-
-def _recipe(tree: Tree, name: str, configs: Sequence[Easyconfig], entry: SeriesSettings) -> EasyBuildRecipe:
-    first, *others = sorted((read_variant(tree, c, entry.strip) for c in configs), key=lambda v: -len(v.patches))
-    if not (first.patches or first.index or first.part.listed("sources")):
-        unchecked = f" Not checked: {', '.join(first.unchecked)}." if first.unchecked else ""
-        raise UsageError(f"{first.config.text.path} has no source that goes by its version.{unchecked}")
-    upstream = upstream_or_hint(entry.upstream, first.upstream)
-    variants = [first, *(other for other in others if _origin(other) == _origin(first))]
-    left_out = [other.config.text.path for other in others if _origin(other) != _origin(first)]
-    notes = [f"Left out, for it has another source: {path}." for path in left_out]
-    notes += dict.fromkeys(f"Not checked: {unchecked}." for variant in variants for unchecked in variant.unchecked)
-    patches = _merged([list(variant.patches.values()) for variant in variants])
-    if any(tuple(variant.patches.values()) != patches for variant in variants):
-        notes.append("The variants list different patches, which were checked together as one series.")
-    series = Series(name, first.config.version, upstream, patches, notes=tuple(notes))
-    return EasyBuildRecipe(first.config.text.path, series, tree, variants)
-
-
-def _origin(variant: Variant) -> list[str]:
-    return [source.address for source in variant.part.sources()[:1]]
-
-
-def _merged(lists: Sequence[Sequence[Patch]]) -> tuple[Patch, ...]:
-    """Each patch that only a later list has goes after the one that it follows there."""
-    merged = list(lists[0])
-    for patches in lists[1:]:
-        position = 0
-        for patch in patches:
-            if patch not in merged:
-                merged.insert(position, patch)
-            position = merged.index(patch) + 1
-    return tuple(merged)

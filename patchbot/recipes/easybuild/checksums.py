@@ -15,6 +15,8 @@ from patchbot.recipes.text import Replacement, read_text
 from patchbot.tree import Tree
 
 FALLBACK_FILE = "checksums.json"
+PLACEHOLDER = "MISSING: run eb --inject-checksums --force"
+"""For a source that cannot be hashed here. EasyBuild stops at it, whereas None would let it build any file."""
 
 
 def slot_of(part: Part, position: int, filename: str) -> Term | None:
@@ -46,15 +48,10 @@ def vouches_for(slot: Term, content: bytes) -> bool:
     return any(hashlib.new(name, content).hexdigest() in written for name in ("sha256", "md5", "sha1", "sha512"))
 
 
-def setting(config: Easyconfig, slot: Term, old: str, new: str, digest: str | None) -> list[Replacement]:
+def setting(config: Easyconfig, slot: Term, old: str, new: str, digest: str) -> list[Replacement]:
     """Makes the slot of the file `old` that of the file `new`. Alternative digests go: they were the old file's."""
     spans, node, new = config.spans, slot.node, posixpath.basename(new)
-    if digest is None:
-        edit = spans.replace(node, "None")
-    elif isinstance(slot.value, dict):
-        edit = spans.pair(node, new, digest)
-    else:
-        edit = spans.literal(node, digest)
+    edit = spans.pair(node, new, digest) if isinstance(slot.value, dict) else spans.literal(node, digest)
     return [edit, *spans.renaming_in_comments(node, posixpath.basename(old), new)]
 
 

@@ -13,9 +13,10 @@ from patchbot.recipes.easybuild import checksums
 from patchbot.recipes.easybuild.easyconfig import Easyconfig
 from patchbot.recipes.easybuild.parts import Part, Source
 from patchbot.recipes.easybuild.reading import Variant
-from patchbot.recipes.probing import fetch_first, pypi_project
+from patchbot.recipes.fetching import Wanted, fetch, fetch_release
 from patchbot.recipes.protocol import Bump
 from patchbot.recipes.text import Replacement
+from patchbot.series import Series
 
 
 class Moved(Struct, frozen=True):
@@ -25,7 +26,7 @@ class Moved(Struct, frozen=True):
     todo: list[str]
 
 
-def move(variant: Variant, bump: Bump) -> Moved:
+def move(variant: Variant, series: Series, bump: Bump) -> Moved:
     old, new = variant.config, variant.config.at_version(bump.version)
     if (source := variant.source).address == variant.source_in(new).address:
         raise source.term.error("this source does not go by the version, so the build would fetch the old release")
@@ -33,18 +34,22 @@ def move(variant: Variant, bump: Bump) -> Moved:
     fetched: dict[str, Download | None] = {}  # By name, as EasyBuild keeps them: several parts may share a file.
     digests, slots, todo = {}, {}, []
     for index, position, before, after in changed:
-        if after.filename not in fetched:
-            is_release = (index, position) == (variant.index, 0)
-            fetched[after.filename] = _fetch(new.parts[index], after, bump, is_release=is_release)
-        if download := fetched[after.filename]:
-            if download.filename != after.download_name and pypi_project(after.address):
+        wanted = Wanted(after.urls, posixpath.basename(after.download_name), new.parts[index].templates["version"])
+        if after.filename not in fetched and not after.repository:  # Only EasyBuild can pack a source from git.
+            fetched[after.filename] = (
+                fetch_release(series, bump, wanted, str(checksums.values(variant.part)[:1]))
+                if (index, position) == (variant.index, 0)
+                else fetch(bump, wanted)
+            )
+        if download := fetched.get(after.filename):
+            if wanted.is_respelt(download):
                 new = new.edited([_respelling(new, new.parts[index], after, download.filename)])
                 after = new.parts[index].sources()[position]
             digests[after.filename] = download.digests["sha256"]
         else:
-            todo.append(f"{after.filename} has NO CHECKSUM, as only EasyBuild can get it: run `eb --inject-checksums`.")
+            todo.append(f"Run `eb --inject-checksums --force`: patchbot cannot get {after.filename} to hash it.")
         if old_slot := checksums.slot_of(old.parts[index], position, before.filename):
-            slots[index, position] = digest = digests.get(after.filename)
+            slots[index, position] = digest = digests.get(after.filename, checksums.PLACEHOLDER)
             slot = new.parts[index].listed("checksums")[position]
             new = new.edited(checksums.setting(new, slot, before.filename, after.filename, digest))
             if len(checksums.labels(old.parts[index], old_slot)) > 1:
@@ -53,12 +58,12 @@ def move(variant: Variant, bump: Bump) -> Moved:
     return Moved(new, digests, [*todo, *_reviews(variant, {index for index, *_ in changed})])
 
 
-def _confirm(old: Easyconfig, new: Easyconfig, digests: Mapping[tuple[int, int], str | None]) -> None:
+def _confirm(old: Easyconfig, new: Easyconfig, digests: Mapping[tuple[int, int], str]) -> None:
     """Reads the checksums back, since one expression may serve several slots."""
     for index, (part, moved) in enumerate(zip(old.parts, new.parts, strict=True)):
         for position, (before, after) in enumerate(zip_longest(checksums.values(part), checksums.values(moved))):
             slot = index, position
-            if not (str(digests[slot]) in str(after) if slot in digests else before == after):
+            if not (digests[slot] in str(after) if slot in digests else before == after):
                 raise part.parameters["checksums"].error("these checksums are computed or shared, so cannot be changed")
 
 
@@ -92,22 +97,7 @@ def _changed_sources(old: Easyconfig, new: Easyconfig) -> Iterator[tuple[int, in
                 yield index, position, before, after
 
 
-def _fetch(part: Part, source: Source, bump: Bump, *, is_release: bool) -> Download | None:
-    """The very file that the recipe fetches. None where EasyBuild packs it from git, or a person must get it."""
-    if source.repository:
-        return None
-    release = bump.downloads.release_download(bump.version) if is_release else None
-    if release and (release.url in source.urls or release.filename == posixpath.basename(source.download_name)):
-        return release
-    if project := pypi_project(source.address):
-        if source.download_name.endswith(".whl"):
-            return None
-        return bump.downloads.sdist_download(project, part.templates["version"])
-    return fetch_first(bump.downloads, source.urls) if source.urls else None
-
-
 def _respelling(config: Easyconfig, part: Part, source: Source, filename: str) -> Replacement:
-    """For an sdist that is spelt anew, as when a project starts to normalise its name."""
     template = filename.replace(part.templates["version"], "%(version)s")
     if source.term is not part.version and not part.inherits(source.term):
         return config.spans.literal(source.term.node, template)

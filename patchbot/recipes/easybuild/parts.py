@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from patchbot.recipes.easybuild.templates import CONSTANTS, fill
 from patchbot.recipes.easybuild.terms import Term
-from patchbot.recipes.probing import PYPI
+from patchbot.recipes.origin import PYPI
 
 
 class Source(Struct, frozen=True):

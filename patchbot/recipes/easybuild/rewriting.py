@@ -6,13 +6,13 @@ from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
+from patchbot.recipes.changes import check_version
 from patchbot.recipes.easybuild import checksums
 from patchbot.recipes.easybuild.easyconfig import Easyconfig
 from patchbot.recipes.easybuild.moving import Moved, move
 from patchbot.recipes.easybuild.naming import new_paths
 from patchbot.recipes.easybuild.parts import Part
 from patchbot.recipes.easybuild.reading import Variant
-from patchbot.recipes.probing import check_version
 from patchbot.recipes.protocol import Bump, Rewrite
 from patchbot.series import Series
 from patchbot.tree import Tree
@@ -55,7 +55,7 @@ def rewrite_variants(tree: Tree, series: Series, variants: Sequence[Variant], bu
             elif not patch.problem and _is_stale(variant, position):
                 fates[position] = Listed(patch.name, hashlib.sha256(patch.content).hexdigest())
                 todo.append(f"Review {patch.name}: it had changed since its checksum was taken, and now has a new one.")
-        moved = move(variant, bump) if moves else Moved(variant.config, {}, [])
+        moved = move(variant, series, bump) if moves else Moved(variant.config, {}, [])
         files[target] = _relisted(variant, moved.config, fates).text.replace()
         digests |= moved.digests
         todo += moved.todo

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from patchbot.recipes.easybuild.terms import Term
-from patchbot.recipes.probing import PYPI
+from patchbot.recipes.origin import PYPI
 
 TEMPLATE = re.compile(r"%\((\w+)\)s")
 MAX_NAME_LENGTH = 2000

@@ -1,6 +1,6 @@
 """What pkgsrc's own `mk/` files would define, as far as it bears on sources and patches."""
 
-from patchbot.recipes.probing import PYPI
+from patchbot.recipes.origin import PYPI
 from patchbot.recipes.text import Text
 
 STAND_INS = {

@@ -8,14 +8,16 @@ from msgspec import Struct
 
 from patchbot.download import Download
 from patchbot.errors import UsageError
+from patchbot.recipes.changes import check_version
+from patchbot.recipes.fetching import Wanted, fetch, fetch_release
+from patchbot.recipes.origin import mention
 from patchbot.recipes.pkgsrc.distfiles import COMMIT, Distfile, distfiles, release_file, submodules
 from patchbot.recipes.pkgsrc.distinfo import distfile_lines
 from patchbot.recipes.pkgsrc.infrastructure import DEFAULTS
 from patchbot.recipes.pkgsrc.makefile import Statement
 from patchbot.recipes.pkgsrc.package import Package
 from patchbot.recipes.pkgsrc.variables import Variables
-from patchbot.recipes.pkgsrc.versions import at_version, edited, mention
-from patchbot.recipes.probing import check_version, fetch_first, pypi_project
+from patchbot.recipes.pkgsrc.versions import at_version, edited
 from patchbot.recipes.protocol import Bump
 from patchbot.recipes.text import Replacement
 
@@ -93,7 +95,7 @@ def _distinfo_changes(package: Package, new: Variables, bump: Bump) -> dict[str,
     for was, now in zip(before, after, strict=True):
         if was.name in distinfo.entries:
             same = was.address == now.address
-            download = None if same else _fetch(new, now, bump, is_release=now is after[0])
+            download = None if same else _fetch(package, new, now, bump)
             lines = distfile_lines(now.name, download) if download else distinfo.renamed(was.name, now.name)
             successors.setdefault(was.name, {})[now.name] = lines
     for name in distinfo.entries.keys() - successors.keys() - {*distinfo.patches}:
@@ -111,19 +113,18 @@ def _distinfo_changes(package: Package, new: Variables, bump: Bump) -> dict[str,
     return {name: lines for name, lines in changes.items() if lines != distinfo.renamed(name, name)}
 
 
-def _fetch(variables: Variables, file: Distfile, bump: Bump, *, is_release: bool) -> Download:
-    """The very file that the build fetches."""
-    release = bump.downloads.release_download(bump.version) if is_release else None
-    if release and (release.url in file.urls or release.filename in (file.filename, posixpath.basename(file.address))):
-        return release
-    if project := pypi_project(file.address):
-        sdist = bump.downloads.sdist_download(project, bump.version)
-        if sdist.filename != file.filename:
-            raise variables.place("DISTNAME").error(f"the new release's file is {sdist.filename}, not {file.filename}")
-        return sdist
-    if not file.urls:
-        raise variables.why_empty("MASTER_SITES", f"nothing says where {file.filename} comes from")
-    return fetch_first(bump.downloads, file.urls)
+def _fetch(package: Package, new: Variables, file: Distfile, bump: Bump) -> Download:
+    wanted = Wanted(file.urls, file.filename, bump.version)
+    if file == release_file(new):
+        old_lines = package.distinfo.entries[release_file(package.variables).name]
+        download = fetch_release(package.series, bump, wanted, " ".join(line.text for line in old_lines))
+    else:
+        download = fetch(bump, wanted)
+    if download is None:
+        raise new.why_empty("MASTER_SITES", f"nothing says where {file.filename} comes from")
+    if wanted.is_respelt(download):
+        raise new.place("DISTNAME").error(f"the new release's file is {download.filename}, not {file.filename}")
+    return download
 
 
 def _reviews(package: Package, new: Variables) -> Iterator[str]:

@@ -6,13 +6,13 @@ import re
 from msgspec import Struct
 
 from patchbot.errors import UsageError
-from patchbot.recipes.origin import index_upstream
+from patchbot.recipes.origin import choose_upstream, index_upstream
 from patchbot.recipes.patchfiles import load_patch
 from patchbot.recipes.pkgsrc.distfiles import forge_kind, forge_project, release_file, submodules
 from patchbot.recipes.pkgsrc.distinfo import Distinfo
 from patchbot.recipes.pkgsrc.variables import Variables
 from patchbot.recipes.pkgsrc.versions import at_version, pinned_version
-from patchbot.recipes.probing import probe_for, template_of, upstream_or_hint
+from patchbot.recipes.probing import probe_for, template_of
 from patchbot.recipes.text import read_text
 from patchbot.series import Series, Strip
 from patchbot.settings import SeriesSettings, UpstreamSettings
@@ -50,7 +50,7 @@ def read_package(tree: Tree, folder: str, name: str, entry: SeriesSettings) -> P
         *(f"Ignored, as the build ignores it: {file} is not in {text.path}." for file in sorted(present - applied)),
         *(f"Not checked: {file} (it is downloaded)." for file in variables.possible_words("PATCHFILES")),
     ]
-    upstream = upstream_or_hint(entry.upstream, lambda: _upstream(variables, version))
+    upstream = choose_upstream(entry.upstream, lambda: _upstream(variables, version))
     series = Series(name, version, upstream, patches, renumber=False, notes=tuple(notes))
     return Package(variables, distinfo, patch_folder, series)
 

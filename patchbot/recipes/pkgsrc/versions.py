@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from patchbot.errors import UsageError
+from patchbot.recipes.origin import mention
 from patchbot.recipes.pkgsrc.distfiles import release_file
 from patchbot.recipes.pkgsrc.expansion import UnknownError
 from patchbot.recipes.pkgsrc.infrastructure import DEFAULTS
@@ -43,12 +44,6 @@ def edited(variables: Variables, edits: Iterable[tuple[Statement, Replacement]])
         by_file[statement.text.path].append(replacement)
     texts = {path: as_text(path, variables.texts[path].replace(changes)) for path, changes in by_file.items()}
     return Variables(variables.tree, variables.package, variables.given, {**variables.edited, **texts})
-
-
-def mention(version: str) -> re.Pattern[str]:
-    # After a letter, a bare number is more likely a part of a name, as in `libxml2`.
-    start = r"(?<!\d)(?<!\d\.)" if "." in version else r"(?:(?<![^\W_])|(?<=\bv))(?<!\d\.)"
-    return re.compile(rf"{start}{re.escape(version)}(?!\.?\d)")
 
 
 def _respellings(consulted: Iterable[Statement], old: str, new: str) -> Iterator[tuple[Statement, Replacement]]:

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from patchbot.errors import UsageError
 from patchbot.recipes.changes import patch_edits
-from patchbot.recipes.probing import upstream_or_hint
+from patchbot.recipes.origin import choose_upstream
 from patchbot.recipes.protocol import Bump, Rewrite
 from patchbot.recipes.rpm import lookaside, patches, source
 from patchbot.recipes.rpm.prep import Application, applications
@@ -46,7 +46,9 @@ class RpmRecipe(Struct, frozen=True):
         if moves:
             spec = with_version(spec, self.series.version, bump.version)
             listing = read_text(self.tree, posixpath.join(self.folder, lookaside.FILE))
-            checksums, uploads = lookaside.update(listing, self.spec, spec, bump, own_urls=self.own_upstream)
+            checksums, uploads = lookaside.update(
+                listing, self.spec, spec, self.series, bump, own_upstream=self.own_upstream
+            )
             files |= checksums
             todo += *uploads, *self._after_a_new_version()
         spec = spec.edited(drop_edits(spec, dropped) if dropped else [])
@@ -91,7 +93,7 @@ def read_recipe(tree: Tree, path: str, name: str, entry: SeriesSettings) -> RpmR
     spec = Spec(text, entry.variables, lambda included: read_text(tree, posixpath.join(folder, included)))
     version = entry.version if isinstance(entry.version, str) else source.pinned_version(spec)
     applied = patches.applied(spec, entry.strip)
-    upstream = upstream_or_hint(entry.upstream, lambda: source.upstream(tree, folder, spec, version))
+    upstream = choose_upstream(entry.upstream, lambda: source.upstream(tree, folder, spec, version))
     listed = patches.load(tree, folder, spec, applied)
     series = Series(name, version, upstream, listed, notes=tuple(patches.notes(spec, applied)))
     return RpmRecipe(path, series, tree, folder, spec, applied, upstream is not entry.upstream)

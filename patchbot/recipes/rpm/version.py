@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 
 from patchbot.errors import UsageError
-from patchbot.recipes.changes import packaged_version
+from patchbot.recipes.changes import check_version, packaged_version
 from patchbot.recipes.origin import fill, url_template
-from patchbot.recipes.probing import check_version
 from patchbot.recipes.rpm.pieces import pieces_of, spread
 from patchbot.recipes.rpm.source import COMMIT, source_template
 from patchbot.recipes.rpm.spec import Declaration, Spec, Tag

@@ -203,20 +203,6 @@ def test_sources_follows_every_file_that_the_version_names(package):
     )
 
 
-@pytest.mark.parametrize(
-    ("source", "archive"),
-    [
-        (SOURCE, "https://example.org/demo-{version}.zip"),
-        ("demo-%version.tar.gz", "https://example.org/demo-{version}.tar.gz"),
-    ],
-)
-def test_another_archives_checksum_is_never_written(package, source, archive):
-    package.write({"sources": "SHA512 (demo-1.0.tar.gz) = 02\n"})
-    rewrite = bump(load(package, spec(source=source), upstream=UpstreamSettings(archive=archive)), "1.1")
-    assert "sources" not in rewrite.files
-    assert rewrite.todo[0].startswith("Provide demo-1.1.tar.gz")
-
-
 def test_a_crate_comes_from_the_configured_index(package, tmp_path):
     index, entries = tmp_path / "index", []
     for version, text in {"1.0.0": OLD, "1.1.0": NEW}.items():
