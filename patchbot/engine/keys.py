@@ -1,12 +1,14 @@
 """Finds lines in a file. Indexes are built as they pay off, since most files are asked about only a few lines."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import count
 
 NEAR = 100
 SCANS_BEFORE_INDEXING = 12
+COMMON = 500
+MAX_OPENING = 12
 
 
 class Keys:
@@ -16,6 +18,7 @@ class Keys:
         self._scans = 0
         self._last_places: dict[bytes, int] = {}
         self._places: dict[bytes, list[int]] = {}
+        self._openings: dict[int, dict[tuple[bytes, ...], list[int]]] = {}
         self._found: dict[tuple[bytes, ...], list[int]] = {}
 
     def place(self, key: bytes, expected: int = 0) -> int:
@@ -40,8 +43,19 @@ class Keys:
         """Everywhere that a run of keys starts, in order."""
         run = tuple(keys)
         if run not in self._found:
-            times = [self.counts.get(key, 0) for key in run]
-            rarest = times.index(min(times))
-            starts = (index - rarest for index in self.places(run[rarest]) if index >= rarest)
+            starts = self._possible_starts(run)
             self._found[run] = [start for start in starts if tuple(self.keys[start : start + len(run)]) == run]
         return self._found[run]
+
+    def _possible_starts(self, run: tuple[bytes, ...]) -> list[int]:
+        times = [self.counts.get(key, 0) for key in run]
+        if min(times) <= COMMON or len(run) == 1:
+            rarest = times.index(min(times))
+            return [index - rarest for index in self.places(run[rarest]) if index >= rarest]
+        # In a repetitive file no one line narrows the search, but several together do.
+        opening = run[:MAX_OPENING]
+        if len(opening) not in self._openings:
+            starts = self._openings[len(opening)] = defaultdict(list)
+            for index, keys in enumerate(zip(*(self.keys[skip:] for skip in range(len(opening))), strict=False)):
+                starts[keys].append(index)
+        return self._openings[len(opening)].get(opening, [])

@@ -10,7 +10,7 @@ from patchbot.engine.text import Edit, Text, has_substance
 REACH = 8
 ENOUGH_LINES = 3
 """Fewer lines of substance than this match by chance."""
-MAX_CANDIDATES = 50
+MAX_CANDIDATES = 20
 EDITED_IN_PLACE = 0.75
 
 
@@ -39,9 +39,9 @@ def find_move(
 ) -> Move | None:
     """`homes` gives the files that have a line. `in_place` aligns the hunk's file with its successor."""
     start, end = edits[0].start, edits[-1].end
-    first, last = _core(old, start, end)
-    if first == last:
+    if not (core := _core(old, start, end)):
         return None
+    first, last = core
     needle = max(old.keys[first:last], key=len)
     candidates = [candidate for home in homes(needle) for candidate in _candidates(old, first, last, home)]
     candidates = [candidate for candidate in candidates if candidate.same_scope] or candidates
@@ -59,18 +59,22 @@ def find_move(
     return Move(home, tuple(place_by(edit, old, home.now, kept.get, kept.get).edit for edit in edits))
 
 
-def _core(old: Text, start: int, end: int) -> tuple[int, int]:
+def _core(old: Text, start: int, end: int) -> tuple[int, int] | None:
     """The lines that must be found unchanged: those that are edited, widened until they say something."""
     for reach in range(start == end, CONTEXT + 1):
         first, last = max(start - reach, 0), min(end + reach, len(old))
-        if any(map(has_substance, old.keys[first:last])):
+        keys = old.keys[first:last]
+        if any(map(has_substance, keys)) and len(old.find(keys)) <= MAX_CANDIDATES // 2:
             return first, last
-    return start, start
+    return None
 
 
 def _candidates(old: Text, first: int, last: int, home: Home) -> Iterable[_Candidate]:
     scope = old.scope_at(first)
-    for found in home.now.find(old.keys[first:last])[:MAX_CANDIDATES]:
+    places = home.now.find(old.keys[first:last])
+    if len(places) > MAX_CANDIDATES:
+        raise UnplaceableError(AMBIGUOUS)
+    for found in places:
         run = matching_run(old, home.now, first, last, found - first, REACH)
         block = old.keys[run.start : run.stop]
         same_scope = scope is not None and scope == home.now.scope_at(found)

@@ -39,6 +39,7 @@ class Names:
     def __init__(self, path: str, alignment: Alignment, added: Iterable[bytes], drift: Drift) -> None:
         self.path, self.alignment, self.drift = path, alignment, drift
         self.old = alignment.old
+        self._answers: dict[tuple[object, ...], bool] = {}
         self.own_code = code_of(b"".join(added), path)
 
     def removed(self, added: Iterable[bytes], old_line: int, new: Text, new_line: int) -> str | None:
@@ -49,8 +50,13 @@ class Names:
         scopes = self.old.scope_at(old_line), new.scope_at(new_line)
         variables = names_in(MEMBER.sub(b"", code))
         for name in sorted(names_in(code) - _names_above(new, new_line, self.path)):
-            gone = (name in variables and self._local_is_gone(name, new, *scopes)) or self._global_is_gone(name, new)
-            if gone and not declares(self.own_code, name, self.path):
+            question = name, name in variables, new, *scopes
+            if question not in self._answers:
+                gone = (name in variables and self._local_is_gone(name, new, *scopes)) or self._global_is_gone(
+                    name, new
+                )
+                self._answers[question] = gone and not declares(self.own_code, name, self.path)
+            if self._answers[question]:
                 return name.decode()
         return None
 
@@ -59,7 +65,7 @@ class Names:
         return providers(self.path, self.old, self.drift)
 
     def _local_is_gone(self, name: bytes, new: Text, old_scope: bytes | None, new_scope: bytes | None) -> bool:
-        if not old_scope or name == old_scope or new is self.old or name not in self.old.content:
+        if not old_scope or name == old_scope or new is self.old or not self.old.may_have_word(name):
             return False
         if next(_mentions(new, name, self.path, only_in=(new_scope, None)), None) is not None:
             return False
@@ -83,7 +89,7 @@ class Names:
     def _withdrew(self, path: str, name: bytes) -> bool:
         was = self.drift.old.get(path)
         return (
-            bool(was and name in was.content)
+            bool(was and was.may_have_word(name))
             and not _has(self.drift.new.get(path), name, path)
             and _declared_in(was, name, path)
         )
@@ -117,7 +123,7 @@ def _mentions(text: Text, name: bytes, path: str, only_in: Collection[bytes | No
 
 
 def _has(text: Text | None, name: bytes, path: str) -> bool:
-    return bool(text and name in text.content) and next(_mentions(text or Text(), name, path), None) is not None
+    return bool(text and text.may_have_word(name)) and next(_mentions(text or Text(), name, path), None) is not None
 
 
 def _declared_in(text: Text | None, name: bytes, path: str) -> bool:

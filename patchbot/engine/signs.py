@@ -20,6 +20,9 @@ RESEMBLES = 0.75
 CLEARLY_MORE = 0.05
 MOST = 0.7
 NEARBY = 10
+MAX_SURROUNDINGS = 600
+MAX_SEARCHED = 10**6
+"""Lines times hunks, beyond which no code is said to have vanished from a file that is still there."""
 MAX_COMPARED = 50
 MAX_SOUGHT_ELSEWHERE = 5
 
@@ -96,7 +99,15 @@ class SignReader:
         return list((added - Counter(keys[edit.start : edit.end])).elements()), removed
 
     def _surroundings(self, edit: Edit) -> tuple[range, range]:
-        return self.alignment.between(max(edit.start - NEARBY, 0), min(edit.end + NEARBY, len(self.old)))
+        was, now = self.alignment.between(max(edit.start - NEARBY, 0), min(edit.end + NEARBY, len(self.old)))
+        if max(len(was), len(now)) <= MAX_SURROUNDINGS:
+            return was, now
+        # Where all is rewritten, take the same part of each side.
+        part = (edit.start - was.start) / max(len(was), 1)
+        old_first, new_first = (int(part * max(len(side) - MAX_SURROUNDINGS, 0)) for side in (was, now))
+        return was[old_first:][: MAX_SURROUNDINGS + edit.end - edit.start], now[new_first:][
+            : MAX_SURROUNDINGS + len(edit.added)
+        ]
 
     def _seek(self, wanted: Iterable[bytes], near: range, elsewhere: bool) -> tuple[list[Sighting], list[bytes]]:
         found, missing = [], []
@@ -160,6 +171,8 @@ class SignReader:
             key for key in self.old.keys[max(start - 3, 0) : start] + self.old.keys[end : end + 3] if has_substance(key)
         ]
         if not (own or context) or sum(not self.new.count(key) for key in context) < MOST * len(context):
+            return False
+        if len(self.new) * len(self.fate.hunks) > MAX_SEARCHED:
             return False
         everything = dict(enumerate(self.new.keys))
         telling = own or [key for key in context if len(key) >= DISTINCTIVE]
