@@ -46,5 +46,7 @@ class Series(Struct, frozen=True):
     """False where the custom is to leave a patch alone when only its line numbers changed."""
     excluded: tuple[str, ...] = ()
     """Globs of what a repack removes from each release; `*` also matches `/`."""
+    release_range: str | None = None
+    """The releases that the recipe itself follows, as the `releases.range` setting writes them."""
     notes: tuple[str, ...] = ()
     """What a reader should know of how the recipe was read, such as files that were ignored or not checked."""

@@ -106,7 +106,7 @@ class Replay:
 
     def _judge(self, original: Original, stack: Stack, lacking: Lacking) -> tuple[Verdict, Application | None]:
         if original.applied is None:
-            return Verdict(Status.BROKEN, sentence(original.problem or "")), None
+            return Verdict(Status.BROKEN, original.patch.problem or sentence(original.problem or "")), None
         try:
             measured = apply_patch(original.patch, original.parsed, stack)
         except BadPatchError as error:
