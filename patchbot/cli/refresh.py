@@ -42,7 +42,7 @@ def refresh(
     plan, results = combine(rebase_all(project.series, context, request, job_count(jobs)))
     outcomes = [result for result in results if isinstance(result, Outcome)]
     judged = [patch for outcome in outcomes if outcome.plan.steps for patch in outcome.tracked.series.patches]
-    relied_on = contents(context.tree, [patch.path for patch in judged])
+    relied_on = contents(context.tree, [patch.path for patch in judged if not patch.problem])
     backups = None if dry_run else disk.write(project.root, plan, relied_on)
     reports = [result.report if isinstance(result, Outcome) else result for result in results]
     plans = {outcome.tracked.name: outcome.plan for outcome in outcomes}

@@ -70,8 +70,7 @@ class Credentials(Struct, frozen=True):
 
 class Access(Struct, frozen=True):
     cache: Path
-    scope: str = ""
-    """Nothing fetched under one scope is seen under another."""
+    """Shared by all who are given it, so users who must not see each other's upstreams each need their own."""
     policy: Policy = Policy()
     progress: Progress | None = None
     credentials: Credentials | None = None

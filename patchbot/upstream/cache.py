@@ -1,4 +1,4 @@
-"""The cache: one folder for each repository or download, shared by any number of threads and processes.
+"""The cache: one folder for each repository or download, shared by any number of processes.
 
 The locks are the kernel's, so a kill releases them.
 """
@@ -43,7 +43,7 @@ class Slot:
     """One folder of the cache. It is not pruned while this object lives."""
 
     def __init__(self, access: Access, kind: str, url: str) -> None:
-        key = hashlib.sha256(os.fsencode(f"{access.scope}\0{without_login(url)}")).hexdigest()[:32]
+        key = hashlib.sha256(os.fsencode(without_login(url))).hexdigest()[:32]
         self.path = access.cache.absolute() / LAYOUT / f"{kind}-{key}"
         self._source = printable(url)
         with disk_errors(f"use the cache in {access.cache}"):
@@ -111,21 +111,11 @@ def describe(folder: Path) -> CacheEntry:
     return CacheEntry(folder, folder.name.partition("-")[0], source, size, used)
 
 
-def prune_cache(cache: Path, *, max_age: float | None = None, max_size: int | None = None) -> list[CacheEntry]:
-    """Removes what was unused for `max_age` seconds, then the least recently used until `max_size` bytes remain.
-
-    Returns what it removed. Entries that a running job uses stay.
-    """
-    entries = list_cache(cache)
-    size = sum(entry.size for entry in entries)
-    removed = []
+def prune_cache(cache: Path, *, max_age: float) -> list[CacheEntry]:
+    """Removes and returns what was unused for `max_age` seconds. Entries that a running job uses stay."""
+    old = [entry for entry in list_cache(cache) if time.time() - entry.used >= max_age]
     with disk_errors(f"prune the cache in {cache}"):
-        for entry in reversed(entries):
-            too_old = max_age is not None and time.time() - entry.used >= max_age
-            too_much = max_size is not None and (size > max_size or max_size == 0)
-            if (too_old or too_much) and remove_if_idle(entry.path):
-                size -= entry.size
-                removed.append(entry)
+        removed = [entry for entry in old if remove_if_idle(entry.path)]
         for leftover in (cache / LAYOUT).glob(f"*{REMOVED}"):
             shutil.rmtree(leftover, ignore_errors=True)
     return removed

@@ -1,3 +1,4 @@
+import os
 import shutil
 
 import pytest
@@ -198,3 +199,10 @@ def test_symlinked_patches_stay_links_and_their_targets_stay(small):
     assert (small / "patches/moves.patch").is_symlink()
     assert not (small / "patches/taken.patch").is_symlink()
     assert (small.read("common/moves.patch"), small.read("common/taken.patch")) == (MOVED, TAKEN)
+
+
+def test_a_patch_past_the_limit_does_not_stop_the_rest(small):
+    small.write({"patches/series": "huge.patch\nmoves.patch\n", "patches/huge.patch": ""})
+    os.truncate(small / "patches/huge.patch", 2**30)
+    assert small.run("refresh", "--json").statuses == {"huge.patch": "broken", "moves.patch": "offset"}
+    assert small.read("patches/moves.patch") == MOVED

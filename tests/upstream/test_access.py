@@ -155,11 +155,11 @@ def test_a_malformed_login_is_not_printed(read, server):
     assert SECRET not in str(refusal.value)
 
 
-def test_scopes_share_nothing(project, server):
+def test_caches_share_nothing(project, server, tmp_path):
     url, commit = f"{server.url}/project", project.git("rev-parse", "HEAD")
     server.login = f"x-access-token:{SECRET}".encode()
-    owner = Access(default_cache(), "owner", credentials=Credentials(server.url, lambda: SECRET))
+    owner = Access(default_cache(), credentials=Credentials(server.url, lambda: SECRET))
     assert release(commit, owner, git=url).read(["main.c"])
     with pytest.raises(UnavailableError):
-        release(commit, Access(default_cache(), "stranger"), git=url)
-    assert len(list_cache(default_cache())) == 2
+        release(commit, Access(tmp_path / "stranger"), git=url)
+    assert len(list_cache(default_cache())) == 1

@@ -4,14 +4,13 @@ import resource
 import subprocess
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import pytest
 
 from patchbot.errors import UnavailableError
 from patchbot.upstream import Access, default_cache, list_cache, prune_cache
-from tests.upstream.sources import contents, release, tar, upstream
+from tests.upstream.sources import contents, release, tar
 
 READ = """
 import sys
@@ -44,16 +43,9 @@ def reads_right(source):
 def test_runs_at_once_while_the_cache_is_pruned(source):
     runs = [subprocess.Popen(command(source)) for _ in range(3)]
     while any(run.poll() is None for run in runs):
-        prune_cache(default_cache(), max_size=0)
+        prune_cache(default_cache(), max_age=0)
         time.sleep(0.005)
     assert [run.returncode for run in runs] == [0, 0, 0]
-
-
-def test_threads_share_an_upstream(source):
-    shared = upstream(**source)
-    with ThreadPoolExecutor(6) as pool:
-        results = list(pool.map(lambda _: contents(shared.trees(["1.0"])["1.0"], "main.c"), range(6)))
-    assert results == [{"main.c": b"one\n"}] * 6
 
 
 @pytest.mark.parametrize("room", [0, 100, 1000])
@@ -82,7 +74,7 @@ def test_any_one_file_lost_or_emptied_costs_at_most_one_run(source):
     for index in range(count):
         for damage in (os.unlink, lambda path: os.truncate(path, 0)):
             gc.collect()
-            prune_cache(default_cache(), max_size=0)
+            prune_cache(default_cache(), max_age=0)
             assert reads_right(source)
             victim = sorted(path for path in default_cache().rglob("*") if path.is_file())[index]
             victim.chmod(0o600)
@@ -101,14 +93,14 @@ def test_a_cache_that_cannot_be_made(source, tmp_path):
 
 def test_pruning_spares_what_is_in_use(source):
     tree = release(**source)
-    assert prune_cache(default_cache(), max_size=0) == []
+    assert prune_cache(default_cache(), max_age=0) == []
     assert tree.read(["main.c"])
     del tree
-    assert len(prune_cache(default_cache(), max_size=0)) == 1
+    assert len(prune_cache(default_cache(), max_age=0)) == 1
     assert list_cache(default_cache()) == []
 
 
-def test_pruning_takes_the_least_recently_used(server):
+def test_pruning_takes_what_was_long_unused(server):
     cache = default_cache()
     for age, version in enumerate(["3", "2", "1"]):
         server.pages[f"/{version}"] = tar({"a": b""}, "")
@@ -116,5 +108,4 @@ def test_pruning_takes_the_least_recently_used(server):
         (entry,) = [entry for entry in list_cache(cache) if entry.source == f"{server.url}/{version}"]
         os.utime(entry.path / "in-use", (0, time.time() - age * 1000))
     assert [entry.source[-1] for entry in prune_cache(cache, max_age=1500)] == ["1"]
-    assert [entry.source[-1] for entry in prune_cache(cache, max_size=15_000)] == ["2"]
-    assert [entry.source[-1] for entry in list_cache(cache)] == ["3"]
+    assert [entry.source[-1] for entry in list_cache(cache)] == ["3", "2"]

@@ -1,7 +1,6 @@
 """Releases that are archives."""
 
 from collections.abc import Collection, Mapping
-from threading import Lock
 from typing import Protocol
 
 from msgspec import Struct
@@ -47,7 +46,6 @@ class ArchiveReleases:
         self._signatures = signatures
         self._access = access
         self._trees: dict[str, ArchiveTree] = {}
-        self._lock = Lock()
 
     def versions(self, like: str) -> Collection[str]:
         return self._catalogue.versions(like)
@@ -66,8 +64,7 @@ class ArchiveReleases:
         return replace(download, filename=published.filename or download.filename, verified=verified)
 
     def _tree(self, version: str) -> ArchiveTree:
-        with self._lock:
-            if version not in self._trees:
-                published = self._catalogue.locate(version)
-                self._trees[version] = ArchiveTree(fetch_any(published.url, self._access, published.checksums))
-            return self._trees[version]
+        if version not in self._trees:
+            published = self._catalogue.locate(version)
+            self._trees[version] = ArchiveTree(fetch_any(published.url, self._access, published.checksums))
+        return self._trees[version]

@@ -5,7 +5,6 @@ import os
 import posixpath
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
-from threading import Lock
 
 from msgspec import Struct
 
@@ -41,7 +40,6 @@ class ArchiveTree:
         self.archive = archive
         self._name = printable(archive.url)
         self._scanned: Contents | None = None
-        self._lock = Lock()
 
     def read(self, paths: Iterable[str]) -> dict[str, File]:
         wanted = set(paths)
@@ -72,13 +70,12 @@ class ArchiveTree:
                 os.utime(into / path, (modified, modified), follow_symlinks=False)
 
     def _contents(self, wanted: Collection[str] = ()) -> Contents:
-        with self._lock:
-            try:
-                self._scanned = self._scanned or without_top_folder(scan(self.archive.path, self._name, wanted))
-            except UnavailableError:
-                self.archive.forget()
-                raise
-            return self._scanned
+        try:
+            self._scanned = self._scanned or without_top_folder(scan(self.archive.path, self._name, wanted))
+        except UnavailableError:
+            self.archive.forget()
+            raise
+        return self._scanned
 
     def _files(self, entries: dict[str, Entry]) -> Iterator[tuple[str, File]]:
         """One pass, as far as the last of the entries."""

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection
-from threading import RLock
+from functools import cached_property
 
 from patchbot.tree import History, Tree
 from patchbot.upstream.access import Access
@@ -21,12 +21,10 @@ class GitReleases:
     def __init__(self, url: str, template: str | None, access: Access) -> None:
         self._remote = Remote(url, access)
         self._template = template
-        self._listed: dict[str, Ref] | None = None
         self._found: dict[str, Ref] = {}
-        self._lock = RLock()
 
     def versions(self, like: str) -> list[str]:
-        versions = self._tags().versions(like)
+        versions = self._tags.versions(like)
         if not self._template or lead(like) not in map(lead, versions):
             self._resolve([like])  # Reports a missing tag, or remembers it: it decides which tags other versions mean.
         return versions
@@ -47,35 +45,33 @@ class GitReleases:
 
     def is_version(self, name: str) -> bool:
         """Whether a tag stands for it. Under the pattern `v{version}`, v1.0 names a tag but is no version."""
-        return self._tags().ref(name, ()) is not None
+        return self._tags.ref(name, ()) is not None
 
     def version_named(self, name: str, like: str) -> str:
         """The release that `name` means, in the style of the version `like`. Any other name stays as it is."""
-        tags = self._tags()
-        named = self._refs().get(f"tags/{name}") or tags.ref(name, [like])
+        tags = self._tags
+        named = self._refs.get(f"tags/{name}") or tags.ref(name, [like])
         alike = (version for version in tags.versions(like) if order(version) == order(name)) if named else ()
         return next((version for version in alike if tags.ref(version, [like]) == named), name)
 
+    @cached_property
     def _refs(self) -> dict[str, Ref]:
-        with self._lock:
-            if self._listed is None:
-                self._listed = self._remote.refs()
-            return self._listed
+        return self._remote.refs()
 
+    @cached_property
     def _tags(self) -> Tags:
-        return Tags(self._refs(), self._template, self._remote.name)
+        return Tags(self._refs, self._template, self._remote.name)
 
     def _resolve(self, versions: Collection[str]) -> dict[str, Ref]:
-        with self._lock:
-            for version in versions:
-                if version not in self._found:
-                    self._found[version] = self._find(version, [*versions, *self._found])
-            return {version: self._found[version] for version in versions}
+        for version in versions:
+            if version not in self._found:
+                self._found[version] = self._find(version, [*versions, *self._found])
+        return {version: self._found[version] for version in versions}
 
     def _find(self, name: str, beside: Collection[str]) -> Ref:
         if COMMIT_ID.fullmatch(name):
             return Ref(name, name)
-        refs, tags = self._refs(), self._tags()
+        refs, tags = self._refs, self._tags
         if ref := tags.ref(name, beside):
             return ref
         # A version whose tag is missing must not become a branch, or another project's tag, of the same name.

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
-from threading import RLock
 
 from patchbot.errors import UsageError
 from patchbot.tree import File
@@ -28,7 +27,6 @@ class Snapshot:
         self.links = {path: object_id for path, (mode, object_id) in entries.items() if mode == SUBMODULE}
         self.entries = {path: entry for path, entry in entries.items() if path not in self.links}
         self._opened: dict[str, Snapshot | None] = {}
-        self._lock = RLock()
 
     def chosen(self, paths: Iterable[str]) -> Entries:
         return {path: self.entries[path] for path in paths if path in self.entries}
@@ -64,11 +62,10 @@ class Snapshot:
 
     def submodule(self, folder: str) -> "Snapshot | None":
         """None where .gitmodules does not name it: git too leaves such a folder empty."""
-        with self._lock:
-            if folder not in self._opened:
-                url = self.submodule_url(folder)
-                self._opened[folder] = self._open(self.mirror.remote.submodule(url), folder) if url else None
-            return self._opened[folder]
+        if folder not in self._opened:
+            url = self.submodule_url(folder)
+            self._opened[folder] = self._open(self.mirror.remote.submodule(url), folder) if url else None
+        return self._opened[folder]
 
     def _open(self, remote: Remote, folder: str) -> "Snapshot":
         if self._depth == MAX_SUBMODULE_DEPTH:
