@@ -1,4 +1,3 @@
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,7 +7,6 @@ from patchbot.cli.options import Jobs, Names, Verify
 from patchbot.errors import UsageError
 
 if TYPE_CHECKING:
-    from patchbot.github.connection import Connection
     from patchbot.github.job import Job, Summary
 
 
@@ -38,15 +36,17 @@ def run(
     from patchbot.cli.project import find_root, job_count, user_access
     from patchbot.github import actions, bot
     from patchbot.github import verdicts as verdict_files
+    from patchbot.github.environment import connection_from_environment
     from patchbot.github.job import Job
 
     if pr and (verify or verdicts or save_verdicts or names):
         raise UsageError("--pr checks the series that the pull request touches and runs no command; give it alone.")
     if save_verdicts and not verify:
         raise UsageError("--save-verdicts needs --verify.")
-    connection = _connection(required=bool(pr) or not dry_run)
+    connection = connection_from_environment(required=bool(pr) or not dry_run)
     verifier = verdict_files.Verifier(verify, verdict_files.load_verdicts(verdicts) if verdicts else ())
-    root, access, wanted = find_root(), user_access(), tuple(names or ())
+    root, wanted = find_root(), tuple(names or ())
+    access = user_access(None if pr else root)  # A pull request's files must not lead outside the repository.
 
     with actions.commands_stopped():
         if connection:
@@ -62,25 +62,6 @@ def run(
         verdict_files.save_verdicts(save_verdicts, (entry.verdict for entry in summary.entries if entry.verdict))
     actions.publish(summary)
     raise typer.Exit(summary.exit_status)
-
-
-def _connection(required: bool) -> "Connection | None":
-    from patchbot.github.connection import API_URL, SERVER_URL, Connection
-
-    token = os.environ.pop("GITHUB_TOKEN", "").strip()  # So that no program that we start inherits it.
-    repository = os.environ.get("GITHUB_REPOSITORY", "").strip()
-    if not (token and repository):
-        if not required:
-            return None
-        missing = "GITHUB_REPOSITORY to OWNER/NAME" if token else "GITHUB_TOKEN to a token that may push"
-        raise UsageError(f"Set {missing}. `patchbot run --dry-run` shows the pull requests without it.")
-    if not (token.isascii() and token.isprintable()):
-        raise UsageError("GITHUB_TOKEN holds a line break or another character that no token has.")
-    api_url, server_url = (os.environ.get(f"GITHUB_{kind}_URL", "").rstrip("/") for kind in ("API", "SERVER"))
-    # Either implies the other, so that a token for another server never goes to github.com.
-    server_url = server_url or (SERVER_URL if api_url in ("", API_URL) else api_url.removesuffix("/api/v3"))
-    api_url = api_url or (API_URL if server_url == SERVER_URL else f"{server_url}/api/v3")
-    return Connection(repository, lambda: token, api_url, server_url)
 
 
 def _check(job: "Job", number: int) -> None:
@@ -105,8 +86,8 @@ def _print(summary: "Summary", dry_run: bool) -> None:
             print(f"# {entry.title}\n\n{entry.body}\n")
         elif entry.report:
             would = "would be " if dry_run and entry.action in (Action.CLOSE, Action.PUSH) else ""
-            link = f" {entry.pull.html_url}" if entry.pull else ""
-            print(one_line(f"{name} {entry.report.to} ({tally(entry.report.patches)}): {would}{entry.action}{link}"))
+            state = f"{name} {entry.report.to} ({tally(entry.report.patches)}): {would}{entry.action}"
+            print(one_line(f"{state} {entry.pull.html_url}" if entry.pull else ". ".join([state, *entry.todo])))
         else:
             typer.echo(one_line(f"patchbot: {name}: {entry.error}"), err=True)
     for warning in summary.warnings:

@@ -8,14 +8,16 @@ from msgspec.structs import replace
 from patchbot.config import load_settings
 from patchbot.errors import PatchbotError, UsageError
 from patchbot.github import description
-from patchbot.github.client import Client, GitHubError
+from patchbot.github.client import Client
 from patchbot.github.clone import Clone
 from patchbot.github.dashboard import update_dashboard
+from patchbot.github.desired import new_marker
 from patchbot.github.job import Action, Entry, Job, NoSettingsError, Summary
 from patchbot.github.keeper import Keeper, failure_of, measured
 from patchbot.github.proposal import Proposal, propose_all
-from patchbot.github.reconcile import new_marker, side_feature
+from patchbot.github.reconcile import side_feature
 from patchbot.github.situation import Base, Situation, read_base
+from patchbot.github.transport import GitHubError
 from patchbot.github.verdicts import Verifier
 from patchbot.report import Failure
 from patchbot.settings import SETTINGS_FILE

@@ -39,7 +39,7 @@ def check_pull(job: Job, number: int) -> Check | None:
             return None
         base = read_base(client, clone, pull.base.ref)
         changed = {path.removeprefix(clone.folder) for path in client.changed_files(number)}
-        results = list(_check(base, clone.tree(clone.fetch(pull.head.sha)), changed, job.access))
+        results = list(_check(base, clone.tree(pull.head.sha), changed, job.access))
         if not results:
             return None
         check = _conclude(results, clone.folder)

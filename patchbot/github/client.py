@@ -4,20 +4,20 @@ import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import quote
 
-from msgspec import convert, json, to_builtins
+from msgspec import ValidationError, convert, json, to_builtins
 
 from patchbot.github.connection import Connection
 from patchbot.github.records import Check, Comment, CommitStatus, Issue, Pull, Repository
 from patchbot.github.transport import GitHubError, LockedOutError, Transport
 
-__all__ = ["CHECK_NAME", "Client", "GitHubError", "LockedOutError"]
-
 CHECK_NAME = "patchbot check"
 ANNOTATIONS_PER_REQUEST = 50
 EDITOR = "query($id: ID!) { node(id: $id) { ... on PullRequest { editor { __typename login } } } }"
+
+T = TypeVar("T")
 
 
 @contextmanager
@@ -43,7 +43,7 @@ class Client:
 
     @cached_property
     def repository(self) -> Repository:
-        return convert(self._api.send("GET", self._root), Repository)
+        return _read(self._api.send("GET", self._root), Repository)
 
     @cached_property
     def login(self) -> str | None:
@@ -84,7 +84,7 @@ class Client:
         return required
 
     def pull(self, number: int) -> Pull:
-        return convert(self._api.send("GET", f"{self._root}/pulls/{number}"), Pull)
+        return _read(self._api.send("GET", f"{self._root}/pulls/{number}"), Pull)
 
     def open_pulls(self) -> list[Pull]:
         """Those from this repository's own branches, which only people with write access can make."""
@@ -105,7 +105,7 @@ class Client:
             return next((pull for pull in self.pulls_from(branch) if pull.state == "open"), None)
 
         fields = {"head": branch, "base": base, "title": title, "body": body, "draft": draft}
-        return convert(self._api.send("POST", f"{self._root}/pulls", fields, look=look), Pull)
+        return _read(self._api.send("POST", f"{self._root}/pulls", fields, look=look), Pull)
 
     def edit_pull(self, number: int, **fields: str) -> None:
         self._api.send("PATCH", f"{self._root}/pulls/{number}", fields)
@@ -143,7 +143,7 @@ class Client:
 
     def comments(self, number: int) -> list[Comment]:
         with unless_refused():
-            return convert(list(self._api.pages(f"{self._root}/issues/{number}/comments")), list[Comment])
+            return _read(list(self._api.pages(f"{self._root}/issues/{number}/comments")), list[Comment])
         return []
 
     def say_once(self, pull: Pull, topic: str, text: str) -> None:
@@ -161,7 +161,7 @@ class Client:
         """Our own; those of any bot where GitHub does not tell who we are."""
         query = {"creator": self.login} if self.login else {}
         for item in self._api.pages(f"{self._root}/issues", state=state, **query):
-            issue = convert(item, Issue)
+            issue = _read(item, Issue)
             ours = issue.author == self.login if self.login else issue.author.endswith("[bot]")
             if ours and not item.get("pull_request"):
                 yield issue
@@ -178,7 +178,7 @@ class Client:
     def statuses(self, commit: str) -> list[CommitStatus] | None:
         """Newest first; None where the server does not tell."""
         with unless_refused():
-            return convert(list(self._api.pages(f"{self._root}/commits/{commit}/statuses")), list[CommitStatus])
+            return _read(list(self._api.pages(f"{self._root}/commits/{commit}/statuses")), list[CommitStatus])
         return None
 
     def set_status(self, commit: str, status: CommitStatus) -> None:
@@ -209,5 +209,12 @@ class Client:
             run = self._api.send("PATCH", f"{self._root}/check-runs/{run['id']}", rest, look=look)
 
     def _local(self, items: Iterable[Any]) -> list[Pull]:
-        pulls = convert(list(items), list[Pull])
+        pulls = _read(list(items), list[Pull])
         return [pull for pull in pulls if pull.head.repo == pull.base.repo]
+
+
+def _read(reply: Any, kind: type[T]) -> T:
+    try:
+        return convert(reply, kind)
+    except ValidationError as error:
+        raise GitHubError(f"the reply is not one of GitHub's API ({error}); check GITHUB_API_URL") from None

@@ -14,6 +14,7 @@ from msgspec import Struct
 
 from patchbot.errors import UnavailableError, UsageError
 from patchbot.github.connection import Connection
+from patchbot.overlay import Overlay
 from patchbot.plan import Edit, Plan
 from patchbot.recipes.protocol import Author
 from patchbot.render.markdown.text import inert
@@ -68,8 +69,10 @@ class Clone:
         self._repo.close()
 
     def tree(self, commit: str) -> Tree:
+        """Fetches the commit if need be."""
         if commit not in self._trees:
-            self._trees[commit] = commit_tree(self._root, commit)
+            self._fetch(commit)
+            self._trees[commit] = Overlay(commit_tree(self._root, commit), {})  # Asks git for each file once.
         return self._trees[commit]
 
     def head(self, branch: str) -> Head | None:
@@ -77,7 +80,7 @@ class Clone:
         tip = self.tip(f"refs/heads/{branch}")
         if tip is None:
             return None
-        commit = self._repo.commit(self.fetch(tip))
+        commit = self._repo.commit(self._fetch(tip))
         # Amending or rebasing changes the committer or the tree, so one commit vouches for all that lie beneath it.
         trailers = re.search(TRAILERS.format(base="([0-9a-f]+)", tree=commit.tree.hexsha), str(commit.message))
         ours = commit.committer.email == Author().email
@@ -88,8 +91,8 @@ class Clone:
         lines = (line.split("\t") for line in self._transfer("ls-remote", *only, self._remote, ref).splitlines())
         return next((commit for commit, name in lines if name == ref), None)
 
-    def fetch(self, commit: str) -> str:
-        if not self._succeeds("cat-file", "-e", f"{commit}^{{commit}}"):
+    def _fetch(self, commit: str) -> str:
+        if commit not in self._trees and not self._succeeds("cat-file", "-e", f"{commit}^{{commit}}"):
             depth = ["--depth=1"] if self._repo.bare and self._shallow else []
             quiet = ["--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc"]
             self._transfer("fetch", *quiet, *depth, self._remote, commit)
@@ -99,7 +102,7 @@ class Clone:
         """Whether merging the branch into `base` would do just what the plan says."""
         if head.base is None:
             return False
-        then = self.tree(self.fetch(head.base)).read(edit.path for edit in plan.edits)
+        then = self.tree(head.base).read(edit.path for edit in plan.edits)
         return (
             (self._shallow or self._succeeds("merge-base", "--is-ancestor", head.base, base))
             and all(edit.before == (then[edit.path].content if edit.path in then else None) for edit in plan.edits)

@@ -8,7 +8,7 @@ from patchbot.github.client import Client
 from patchbot.github.job import Action, Entry
 from patchbot.render.markdown.fitting import LIMIT, Section, fit
 from patchbot.render.markdown.text import code, inert, paragraphs, row, text
-from patchbot.render.wording import counted, one_line, tally
+from patchbot.render.wording import one_line, tally
 
 TITLE = "Patch dashboard"
 FOOTER = "patchbot edits this issue on every run that has news. Close it to stop that, and reopen it to resume."
@@ -57,7 +57,6 @@ def _state(entry: Entry) -> str:
         return link + ("**needs a person**" if entry.needs_person else "ready")
     if entry.action in (Action.CAPPED, Action.TAKEN):
         return link + text(entry.action)
-    if entry.pull:
-        return link + Action.REFUSED
-    pending = entry.report.pending if entry.report else ()
-    return f"**{counted(len(pending), 'patch')} pending**" if pending else Action.NOTHING
+    if entry.action is Action.STUCK or (entry.needs_person and not entry.pull):
+        return " ".join([f"{link}**{Action.STUCK}**", *map(text, entry.todo)])
+    return link + Action.REFUSED if entry.pull else Action.NOTHING

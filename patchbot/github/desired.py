@@ -2,8 +2,11 @@
 
 from typing import Literal
 
+from msgspec.structs import replace
+
+from patchbot.github.marker import Marker
 from patchbot.github.proposal import Proposal
-from patchbot.github.records import CommitStatus
+from patchbot.github.records import STATUS_CONTEXT, CommitStatus
 from patchbot.github.situation import Situation
 from patchbot.github.verdicts import PASSING
 from patchbot.render.wording import counted, tally
@@ -18,7 +21,7 @@ def reason_to_close(situation: Situation, proposal: Proposal) -> str | None:
     pinned = situation.tracked.series.version
     if proposal.overtaken:
         return f"The base branch has moved to {pinned} by other means."
-    if not proposal.plan.steps and not situation.by_hand:
+    if not (proposal.plan.steps or proposal.plan.todo or situation.by_hand):
         return f"Nothing is left to change: the base branch pins {pinned}, the newest release that the settings allow."
     return None
 
@@ -54,6 +57,17 @@ def reason_to_wait(situation: Situation, proposal: Proposal, required_checks: se
     if merge_setting(situation) == "push":
         return None if report.to == report.series.version else "a new version needs a passed `verify`"
     # Our own status says that the patches apply, not that they build.
-    return (
-        None if required_checks - {commit_status(proposal).context} else "it needs a passed `verify` or required checks"
+    return None if required_checks - {STATUS_CONTEXT} else "it needs a passed `verify` or required checks"
+
+
+def new_marker(situation: Situation, proposal: Proposal) -> Marker:
+    report, choices = proposal.report, situation.choices
+    return replace(
+        situation.ours.marker if situation.ours else Marker(report.series.name, "", "", situation.base.folder),
+        pinned=report.series.version,
+        version=report.to,
+        drops=tuple(sorted(choices.drops)),
+        heard=choices.heard,
+        verdict=proposal.verdict,
+        withdrawn=False,
     )

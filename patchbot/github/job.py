@@ -41,6 +41,8 @@ class Action(StrEnum):
     """What a series calls for."""
 
     NOTHING = "up to date"
+    STUCK = "needs a person"
+    """There is nothing that patchbot could commit, yet the series is not in order."""
     OPEN = "opened"
     UPDATE = "open"
     CLOSE = "closed"
@@ -61,6 +63,8 @@ class Entry(Struct, frozen=True, kw_only=True):
     report: Report | None = None
     newest: str = ""
     needs_person: bool = False
+    todo: tuple[str, ...] = ()
+    """What is left to a person where no pull request says so."""
     pull: Pull | None = None
     verdict: Verdict | None = None
     title: str = ""

@@ -6,13 +6,15 @@ from msgspec.structs import replace
 
 from patchbot.errors import PatchbotError
 from patchbot.github import description, desired
-from patchbot.github.client import Client, LockedOutError
+from patchbot.github.client import Client
 from patchbot.github.clone import Clone, MovedError, PushError
 from patchbot.github.connection import BRANCH_PREFIX
 from patchbot.github.job import Action, Entry, Job
 from patchbot.github.proposal import Proposal, propose
-from patchbot.github.reconcile import Publication, new_marker, side_feature, withdraw
-from patchbot.github.situation import Base, Ours, Situation, Vacancy, find_vacancy, observe, own, read_base
+from patchbot.github.reconcile import Publication, side_feature, withdraw
+from patchbot.github.situation import Base, Ours, Situation, observe, own, read_base
+from patchbot.github.transport import LockedOutError
+from patchbot.github.vacancy import find_vacancy
 from patchbot.report import Failure
 from patchbot.tracking import Tracked, track
 
@@ -63,13 +65,16 @@ class Keeper:
             if reason := desired.reason_to_close(situation, proposal):
                 self._withdraw(situation.ours, reason)
                 return replace(entry, action=Action.CLOSE, pull=entry.pull if proposal.plan.steps else None)
+            if not (proposal.plan.steps or situation.by_hand):
+                return entry
             return self._publish(replace(entry, action=Action.UPDATE), situation, proposal, situation.branch)
         if not proposal.plan.steps:
             return entry
 
         vacancy = find_vacancy(self._client, self._clone, situation, proposal.report.to)
         if vacancy.branch is None:
-            return replace(entry, action=_obstructed(vacancy), pull=vacancy.obstacle)
+            refused = vacancy.obstacle and vacancy.obstacle.state == "closed"
+            return replace(entry, action=Action.REFUSED if refused else Action.TAKEN, pull=vacancy.obstacle)
         if pushed := self._push_directly(situation, proposal):
             return pushed
         if self._open >= self._max_open:
@@ -84,7 +89,7 @@ class Keeper:
         wait = desired.reason_to_wait(situation, proposal, required)
         describe = partial(description.body, situation, proposal, branch, description.merging(setting, wait))
         if self._job.dry_run:
-            body = describe(new_marker(situation, proposal))
+            body = describe(desired.new_marker(situation, proposal))
             return replace(entry, title=description.title(proposal.report), body=body)
 
         def warn(message: str) -> None:
@@ -140,20 +145,20 @@ class Keeper:
         return propose(situation, self._job.access, self._job.verifier)
 
 
-def _obstructed(vacancy: Vacancy) -> Action:
-    return Action.REFUSED if vacancy.obstacle and vacancy.obstacle.state == "closed" else Action.TAKEN
-
-
 def measured(situation: Situation, proposal: Proposal | Failure) -> Entry:
     tracked, pull = situation.tracked, situation.ours.pull if situation.ours else None
     entry = Entry(name=tracked.name, base=situation.base.branch, tracked=tracked, pull=pull)
     if isinstance(proposal, Failure):
         return replace(entry, failure=proposal)
+    plan = proposal.plan
+    stuck = not (plan.steps or situation.by_hand) and bool(plan.todo or proposal.report.pending)
     return replace(
         entry,
+        action=Action.STUCK if stuck else Action.NOTHING,
+        todo=plan.todo if stuck else (),
         report=proposal.report,
         newest=proposal.newest,
-        needs_person=proposal.needs_person,
+        needs_person=proposal.needs_person or stuck,
         verdict=proposal.verdict,
     )
 

@@ -31,6 +31,8 @@ class Marker(Struct, frozen=True, omit_defaults=True):
 
     # What patchbot has done once, and leaves alone if a person undoes it.
     draft: bool = False
+    drafting: bool = False
+    """Written just before it is made a draft, so that a run that is killed there still knows the draft for its own."""
     auto_merge: str | None = None
     """The commit for which it was turned on."""
     labels: tuple[str, ...] = ()

@@ -11,14 +11,15 @@ from msgspec.structs import replace
 
 from patchbot.errors import UnavailableError
 from patchbot.github import description
-from patchbot.github.client import Client, GitHubError, LockedOutError
+from patchbot.github.client import Client
 from patchbot.github.clone import Clone, MovedError
 from patchbot.github.connection import BRANCH_PREFIX
-from patchbot.github.desired import commit_status
+from patchbot.github.desired import commit_status, new_marker
 from patchbot.github.marker import Marker, with_marker
 from patchbot.github.proposal import Proposal
 from patchbot.github.records import Pull
 from patchbot.github.situation import Ours, Situation
+from patchbot.github.transport import GitHubError, LockedOutError
 from patchbot.render.markdown.text import code, text
 
 KEPT_PREFIX = "patchbot-kept/"
@@ -48,19 +49,6 @@ def withdraw(client: Client, clone: Clone, warn: Warn, ours: Ours, reason: str) 
     with side_feature(warn, f"remove the branch {pull.head.ref}"):
         if (head := clone.head(pull.head.ref)) and head.base:
             clone.push(pull.head.ref, None, head.commit)
-
-
-def new_marker(situation: Situation, proposal: Proposal) -> Marker:
-    report, choices = proposal.report, situation.choices
-    return replace(
-        situation.ours.marker if situation.ours else Marker(report.series.name, "", "", situation.base.folder),
-        pinned=report.series.version,
-        version=report.to,
-        drops=tuple(sorted(choices.drops)),
-        heard=choices.heard,
-        verdict=proposal.verdict,
-        withdrawn=False,
-    )
 
 
 class Publication:
@@ -130,12 +118,20 @@ class Publication:
             if pushing or self._draft or (ours and not auto_merge):
                 self._client.disable_auto_merge(pull)
                 pull, self._marker = replace(pull, auto_merge=None), replace(self._marker, auto_merge=None)
-        if self._draft and (pushing or not self._marker.draft):
-            self._marker = replace(self._marker, draft=True)
-            if not pull.draft:
-                with side_feature(self._warn, "make the pull request a draft"):
-                    self._client.set_draft(pull, True)
-                    return replace(pull, draft=True)
+        if self._draft and not pull.draft and (pushing or not self._marker.draft):
+            pull = self._make_draft(pull)
+        self._marker = replace(self._marker, draft=self._marker.draft or self._marker.drafting, drafting=False)
+        return pull
+
+    def _make_draft(self, pull: Pull) -> Pull:
+        if (ours := self._situation.ours) and not (ours.marker.draft or ours.marker.drafting):
+            # The drops go with it, since an edit of ours hides who ticked the boxes.
+            body = with_marker(pull.text, replace(ours.marker, drafting=True, drops=self._marker.drops))
+            self._client.edit_pull(pull.number, body=body)
+            pull, self._marker = replace(pull, body=body), replace(self._marker, drafting=True)
+        with side_feature(self._warn, "make the pull request a draft"):
+            self._client.set_draft(pull, True)
+            return replace(pull, draft=True)
         return pull
 
     def _keep_their_commits(self, pull: Pull | None, branch: str) -> None:
@@ -154,7 +150,7 @@ class Publication:
                 self._client.set_status(commit, wanted)
         except GitHubError as error:
             message = f"could not set the commit status, which needs `statuses: write`: {error}"
-            if self._draft:
+            if self._draft and error.status != 404:  # No permission would help on a server without statuses.
                 return type(error)(message, error.status)
             self._warn(message)
         return None

@@ -4,6 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+STATUS_CONTEXT = "patchbot"
+
 
 class User(Struct, frozen=True):
     login: str = "ghost"
@@ -74,7 +76,7 @@ class Pull(Issue, frozen=True, kw_only=True):
 class CommitStatus(Struct, frozen=True):
     state: str
     description: str | None = None
-    context: str = "patchbot"
+    context: str = STATUS_CONTEXT
 
 
 class Annotation(Struct, frozen=True):

@@ -59,20 +59,10 @@ class Situation(Struct, frozen=True):
         return f"{self.branch}--{_slug(version)}"
 
 
-class Vacancy(Struct, frozen=True):
-    """Where a new pull request can go."""
-
-    branch: str | None
-    """None where it cannot."""
-    head: Head | None = None
-    obstacle: Pull | None = None
-    """Closed, it was refused or reverted; open, it is someone else's."""
-
-
-def read_base(client: Client, clone: Clone, branch: str, commit: str | None = None) -> Base:
-    if (commit := commit or clone.tip(f"refs/heads/{branch}")) is None:
+def read_base(client: Client, clone: Clone, branch: str) -> Base:
+    if (commit := clone.tip(f"refs/heads/{branch}")) is None:
         raise UsageError(f"the repository has no branch {branch}")
-    tree = clone.tree(clone.fetch(commit))
+    tree = clone.tree(commit)
     if read_file(tree, SETTINGS_FILE) is None:
         raise NoSettingsError(f"the branch {branch} on GitHub has no {clone.folder}{SETTINGS_FILE}; commit and push it")
     return Base(branch, commit, tree, load_settings(tree), branch == client.repository.default_branch, clone.folder)
@@ -93,34 +83,6 @@ def observe(client: Client, clone: Clone, base: Base, tracked: Tracked, ours: Ou
     choices = _listen(client, ours, tracked)
     by_hand = clone.tree(head.commit) if head and head.base is None and not choices.fresh_start else None
     return Situation(base, tracked, ours, head, by_hand, choices)
-
-
-def find_vacancy(client: Client, clone: Clone, situation: Situation, version: str) -> Vacancy:
-    """The series' usual branch, or one named for the version while a person's unmerged commits lie on that."""
-    pinned = situation.tracked.series.version
-    branches = (situation.branch, situation.branch_for(version))
-    pulls = [pull for branch in branches for pull in client.pulls_from(branch)]
-    refused = (ours.pull for ours in own(client, pulls, clone.folder) if _refuses(ours, pinned, version))
-    if obstacle := next((pull for pull in pulls if pull.state == "open"), None) or next(refused, None):
-        return Vacancy(None, obstacle=obstacle)
-    merged = {pull.head.sha for pull in pulls if pull.merged_at}
-    for branch in branches:
-        head = clone.head(branch)
-        if head and head.commit in merged:
-            return Vacancy(branch, replace(head, base=None))  # Free to take, but not to offer again.
-        if head is None or head.base:
-            return Vacancy(branch, head)
-    return Vacancy(None)
-
-
-def _refuses(closed: Ours, pinned: str, version: str) -> bool:
-    marker = closed.marker
-    if marker.version != version:
-        return False
-    if closed.pull.merged_at:
-        return version != pinned  # It was reverted.
-    # Our own closing counts only after a bump by hand, which a second pull request would merely polish.
-    return not marker.withdrawn or marker.pinned != pinned == version
 
 
 def _listen(client: Client, ours: Ours, tracked: Tracked) -> Choices:

@@ -6,7 +6,6 @@ import selectors
 import signal
 import subprocess
 import time
-from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -39,7 +38,7 @@ def run_command(command: str, folder: Path, seconds: float) -> Finished:
     with subprocess.Popen(
         ["/bin/sh", "-c", LAUNCHER, "sh", command],
         cwd=folder,
-        env=build_environment(os.environ),
+        env=_environment(folder),
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
@@ -51,13 +50,16 @@ def run_command(command: str, folder: Path, seconds: float) -> Finished:
             _end_group(process)
 
 
-def build_environment(environment: Mapping[str, str]) -> dict[str, str]:
+def _environment(folder: Path) -> dict[str, str]:
     """Only what builds are known to need, since a secret can have any name."""
-    return {
+    inherited = {
         name: value
-        for name, value in environment.items()
+        for name, value in os.environ.items()
         if BUILD_VARIABLE.fullmatch(name) and not SECRET_NAME.search(name) and not URL_WITH_LOGIN.search(value)
     }
+    # git's settings hold tokens and credential helpers, as do those of a checkout that the folder may lie in.
+    git = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_CEILING_DIRECTORIES": str(folder.parent)}
+    return inherited | git
 
 
 def _follow(process: subprocess.Popen[bytes], deadline: float) -> Finished:

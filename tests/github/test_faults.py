@@ -16,7 +16,8 @@ from patchbot.github.connection import Connection
 from patchbot.github.job import Job
 from patchbot.upstream import Access
 from tests.github.standin import GitHub
-from tests.github.world import BRANCH, CONFLICTING
+from tests.github.standin.server import GRAPHQL
+from tests.github.world import BRANCH, CONFLICTING, PATCHES
 
 
 def test_every_page_of_a_list_is_read(world):
@@ -173,6 +174,47 @@ def test_runs_that_are_killed_after_every_single_write_still_converge(world):
     world.configure(world.entry(version="1.2"))
     converge()
     assert (world.pull.state, len(pull.comments), len(world.repo.issues)) == ("closed", 1, 1)
+
+
+@pytest.mark.parametrize("takes_effect", [False, True])
+def test_a_run_that_ends_as_it_makes_a_draft_leaves_none_that_stays(world, takes_effect):
+    pull = world.opened()
+    world.repo.commit({"patches/second.patch": "damaged\n"}, BRANCH)
+
+    def end_the_run(request):
+        if request.path == GRAPHQL:
+            pull.draft = takes_effect
+            world.github.tokens.clear()
+
+    world.github.after_write = end_the_run
+    world.run(status=3)
+    world.github.after_write, world.environment["GITHUB_TOKEN"] = None, world.github.issue_token()
+    if not takes_effect:
+        world.run()
+    assert pull.draft
+
+    world.repo.commit({"patches/second.patch": PATCHES["patches/second.patch"]}, BRANCH)
+    world.run()
+    assert not pull.draft
+
+
+def test_an_address_that_is_not_githubs_api_is_named(world):
+    world.github.fail("GET", "/pulls$", 200, "Welcome to our web site")
+    assert "GITHUB_API_URL" in world.run(status=3).output
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_verify_finds_the_token_neither_through_git_nor_in_patchbots_environment(world, tmp_path):
+    token, seen = world.environment["GITHUB_TOKEN"], tmp_path / "seen"
+    (tmp_path / ".gitconfig").write_text(f"[credential]\nhelper = !echo username=x && echo password={token} #\n")
+    world.git("config", "http.https://example.org/.extraheader", f"Authorization: Bearer {token}")
+    world.configure(world.entry(verify=f"(git config --list; cat /proc/$PPID/environ) >> {seen}"))
+    world.release("1.1")
+    env = {**os.environ, **world.environment, "HOME": tmp_path, "TMPDIR": world.checkout}
+    subprocess.run([sys.executable, "-m", "patchbot", "run", "--verify"], cwd=world.checkout, env=env, check=True)
+
+    assert "GITHUB_REPOSITORY=" in seen.read_text()
+    assert token not in seen.read_text()
 
 
 def test_the_token_reaches_no_argument_file_output_command_or_upstream(world, tmp_path):

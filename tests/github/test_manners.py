@@ -133,6 +133,11 @@ def test_a_draft_that_a_person_made_stays_one(world):
     pull.draft = True
     world.assert_at_rest()
 
+    for version, source in [("1.2", CONFLICTING), ("1.3", SHIFTED)]:
+        world.release(version, source)
+        world.run()
+    assert pull.draft
+
 
 def test_a_refused_version_is_not_offered_again_but_the_next_is(world):
     world.opened().state = "closed"
@@ -181,16 +186,30 @@ def test_a_merged_update_that_was_reverted_is_not_offered_again(world):
     assert len(world.repo.pulls) == 1
 
 
-def test_the_date_in_a_changelog_is_no_news(world):
+def package_for_debian(world, files=None):
     changelog = "tool (1.0-1) unstable; urgency=low\n\n  * First.\n\n -- Packager <packager@example.org>  {}\n"
     world.repo.commit(
         {
             "debian/changelog": changelog.format("Thu, 01 Jan 2026 00:00:00 +0000"),
             "debian/source/format": "3.0 (quilt)\n",
             **{f"debian/{path}": content for path, content in PATCHES.items()},
+            **(files or {}),
         }
     )
     world.configure({"name": "tool", "path": "debian", "upstream": world.entry()["upstream"]})
+
+
+def test_a_recipe_that_only_another_tool_may_write_is_not_called_up_to_date(world):
+    package_for_debian(world, {"debian/.git-dpm": "tool_1.0.orig.tar.gz\n"})
+    world.release("1.1")
+    output = world.run().output
+
+    assert world.repo.pulls == []
+    assert all("needs a person" in said and "git-dpm" in said for said in (output, world.dashboard.body))
+
+
+def test_the_date_in_a_changelog_is_no_news(world):
+    package_for_debian(world)
     world.opened()
     assert world.repo.read(BRANCH, "debian/changelog").startswith("tool (1.1-1)")
 

@@ -163,6 +163,16 @@ def test_one_series_failing_does_not_stop_the_others(world):
     assert world.pull.title == "Update tool to 1.1"
 
 
+def test_series_that_share_a_pin_are_never_moved_apart(world):
+    world.repo.commit({"Dockerfile": "ARG VERSION=1.0\n"})
+    world.add_second_series({"version": {"file": "Dockerfile", "pattern": "VERSION=(.*)"}})
+    world.run()
+    world.release("1.1")
+
+    assert "also that of other" in world.run(status=2).output
+    assert world.repo.pulls == [] and "also that of other" in world.dashboard.body
+
+
 def test_labels_and_reviewers_are_added_once_and_may_be_removed(world):
     world.configure(labels=["patches"], reviewers=["packager", "packagers/security"])
     pull = world.opened()
@@ -203,7 +213,7 @@ def test_where_drafts_are_unavailable_the_title_says_so_until_it_is_ready(world)
     assert pull.title == "Update tool to 1.2"
 
 
-def test_a_server_with_only_pull_requests_and_statuses_is_enough(tmp_path, monkeypatch, capsys):
+def test_a_server_with_only_pull_requests_is_enough(tmp_path, monkeypatch, capsys):
     def missing(method, template):
         @route(method, template)
         def refuse(*_, **__):
@@ -216,6 +226,7 @@ def test_a_server_with_only_pull_requests_and_statuses_is_enough(tmp_path, monke
         list_issues = missing("GET", "/repos/{owner}/{repo}/issues")
         list_comments = missing("GET", "/repos/{owner}/{repo}/issues/{issue_number}/comments")
         list_statuses = missing("GET", "/repos/{owner}/{repo}/commits/{ref}/statuses")
+        create_status = missing("POST", "/repos/{owner}/{repo}/statuses/{sha}")
 
     with Plain(tmp_path) as github:
         world = World(github, tmp_path, monkeypatch, capsys)
@@ -223,5 +234,9 @@ def test_a_server_with_only_pull_requests_and_statuses_is_enough(tmp_path, monke
         world.environment["GITHUB_SERVER_URL"] = github.folder.as_uri()
         pull = world.opened(CONFLICTING)
 
-        assert (pull.draft, world.repo.status(pull)) == (True, "failure")
+        assert pull.draft
         world.assert_at_rest()
+
+        world.release("1.2")
+        world.run()
+        assert (world.pull.title, world.pin()) == ("Update tool to 1.2", "1.2")
