@@ -32,7 +32,7 @@ def resolve(
     if sum([accept, skip, drop, abort, edit is not None]) > 1:
         raise UsageError("Give only one of --continue, --skip, --drop, --abort and --edit.")
     root = find_root()
-    resolver = Resolver(root, user_access(), user_author(root), resolving.say)
+    resolver = Resolver(root, user_access(root), user_author(root), resolving.say)
     if edit is not None:
         project = open_project(names)
         name = listed_name(project, edit)

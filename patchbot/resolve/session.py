@@ -86,8 +86,11 @@ class Home(Struct, frozen=True):
         folder = self.work.with_name("unfinished")
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir()
-        yield folder
-        folder.rename(self.work)
+        try:
+            yield folder
+            folder.rename(self.work)
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)  # On a full disk, half a release would keep it full.
 
     def set_aside(self) -> Path:
         kept = next(path for number in count(1) if not (path := self.work.with_name(f"kept-{number}")).exists())

@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Collection, Iterable, Mapping
 from itertools import count
 from pathlib import Path
-from tempfile import TemporaryFile
+from tempfile import TemporaryDirectory, TemporaryFile
 
 from git import Git, GitCommandError
 
@@ -71,10 +71,10 @@ class WorkTree:
 
     def snapshot(self) -> str:
         """The id of a tree of the tracked files as they are on disk. The person's index is left alone."""
-        index = "patchbot-index"
-        shutil.copy2(self.path / ".git/index", self.path / ".git" / index)
-        self._git("add", "--update", index=index)
-        return self._git("write-tree", index=index).decode().strip()
+        with TemporaryDirectory(dir=self.path / ".git") as scratch:  # A killed git leaves its lock in no one's way.
+            index = str(shutil.copy2(self.path / ".git/index", scratch))
+            self._git("add", "--update", index=index)
+            return self._git("write-tree", index=index).decode().strip()
 
     def changed(self, old: str, new: str) -> list[str]:
         return self._list("diff-tree", "-r", "--name-only", old, new)
@@ -105,8 +105,8 @@ class WorkTree:
         return branch
 
     def holds_other_work(self) -> bool:
-        """Whether it has untracked files, a stash or branches that would be lost with it."""
-        return bool(self.untracked() or self._refs() - {BRANCH, RELEASE})
+        """Whether a stash, branches or untracked files would be lost with it. Even ignored ones may be a person's."""
+        return bool(self._list("ls-files", "--others") or self._refs() - {BRANCH, RELEASE})
 
     def _refs(self) -> set[str]:
         return set(self._text("for-each-ref", "--format=%(refname)").split())

@@ -185,6 +185,28 @@ def test_abort_removes_an_untouched_work_tree(project):
     assert [path.name for path in (project / WORK).parent.iterdir()] == [".gitignore"]
 
 
+def test_a_file_that_git_ignores_is_kept(tmp_path):
+    project = packaged(tmp_path / "project", new={".gitignore": "*.local\n"})
+    opened(project).write({"notes.local": "an hour of work\n"})
+
+    project.run("resolve", "--abort")
+
+    assert project.read(".patchbot/resolve/kept-1/notes.local") == "an hour of work\n"
+
+
+def test_a_disk_that_fills_up_after_the_patch_is_written_loses_nothing(project):
+    work = opened(project)
+    choose(work, "setting_12 = both\n")
+    (work / ".git/patchbot.new").symlink_to("/dev/full")
+    assert project.run("resolve", "--continue").status == 3
+
+    assert "--abort" in project.run("resolve", "--continue").err
+    project.run("resolve", "--abort")
+
+    assert ">>>>>>> second.patch" in opened(project).read("f.txt")
+    assert "+setting_12 = both" in project.read("patches/conflict.patch")
+
+
 def test_a_patch_that_changed_meanwhile_is_not_overwritten(project):
     choose(opened(project), "setting_12 = both\n")
     project.edit("patches/conflict.patch", "our choice", "a colleague's choice")
