@@ -15,7 +15,7 @@ MAX_MESSAGES = 500_000
 
 Event = Literal[
     "start", "file", "applied", "rejected", "summary", "reversed", "undone", "no file", "damaged",
-    "failed", "reverse applies", "unusable",
+    "gone", "failed", "reverse applies", "unusable",
 ]  # fmt: skip
 
 _SUFFIXED = r"[^\s'](?:(?! /| -| \+ |Patch |[Aa]pplying )[^\n']){0,300}?\.(?:patch|diff)(?:\.\w{1,3})?(?![\w.-]*\w)"
@@ -48,11 +48,18 @@ _PATTERNS: dict[Event, tuple[str, ...]] = {
         rf"Hunk #(?P<number>{_NUMBER}) (?:FAILED|failed|ignored) at",
         rf"Rejected hunk #(?P<number>{_NUMBER})",
     ),
-    "summary": (rf"out of \d+ hunks? (?:FAILED|failed|ignored)(?: ?-- ?saving rejects to (?:file )?{_FILE})?",),
+    "summary": (
+        rf"out of \d+ hunks? (?:FAILED|failed|ignored)(?: ?-- ?saving rejects to (?:file )?{_FILE})?",
+        r"error: (?P<file>[^\n:]{1,400}): (?:patch does not apply|does not exist in index|already exists in \w)",
+    ),
+    "gone": (r"error: (?P<file>[^\n:]{1,400}): No such file or directory",),
     "reversed": (r"Reversed \(or previously applied\) patch detected", r"Ignoring previously applied"),
     "undone": (r"patch detected! +Assuming -R",),
     "no file": (r"can't find file to patch", r"No file to patch", r"Can't determine patch level"),
-    "damaged": (r"patch: \*\*\*\* (?P<why>malformed patch|Only garbage|unexpected end|Can't open patch file)",),
+    "damaged": (
+        r"patch: \*\*\*\* (?P<why>malformed patch|Only garbage|unexpected end|Can't open patch file)",
+        r"error: (?P<why>corrupt patch|No valid patches)",
+    ),
     "failed": (
         rf"Patch {_NAME} (?:does not apply|failed)",
         rf"Couldn't apply patch file {_NAME}(?<!\.)",
@@ -110,6 +117,8 @@ class PatchReader:
             case "no file":
                 attempt.enter("?")
                 attempt.failure = "A file that it changes is missing."
+            case "gone" if match["file"] == attempt.file:  # Compilers word it as `git apply` does.
+                attempt.failure = f"{attempt.file} is missing."
             case "damaged":
                 attempt.damage = f"patch could not read it: {match['why'].lower()}."
             case "failed":

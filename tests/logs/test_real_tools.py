@@ -197,3 +197,15 @@ def test_make(tmp_path, recipe, cause):
     (tmp_path / "quoting.c").write_text('char *full = "write: No space left on device" + missing;\n')
 
     assert findings(output_of("make", cwd=tmp_path)) == (cause, {})
+
+
+@pytest.mark.parametrize("options", [["--verbose"], ["--verbose", "--index"]])
+@pytest.mark.parametrize(("name", "status"), [("conflict", "conflict"), ("gone", "conflict"), ("damaged", "broken")])
+def test_git_apply_fails(sources, options, name, status):
+    release = sources / "demo-1.0"
+    output_of("git", "init", cwd=release)
+    output_of("git", "add", ".", cwd=release)
+
+    cause, patches = findings(output_of("git", "apply", *options, sources / f"{name}.patch", cwd=release))
+
+    assert (cause, list(patches.values())) == ("patch", [status])
