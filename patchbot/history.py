@@ -19,19 +19,17 @@ def timeline(
     first = first or series.version
     if not upstream.is_release(first):
         raise UsageError(f"--from takes a release, and {first} is none.")
-    if version_order(first) < version_order(series.version):
-        raise UsageError(
-            f"The patches are written for {series.version}, so they tell nothing of the older {first}. "
-            "Run history in a checkout from that time."
-        )
-    last = last or upstream.newest(first, allowed)
+    last = last or upstream.newest(max(first, series.version, key=version_order), allowed)
     if upstream.is_release(last) and version_order(last) < version_order(first):
         raise UsageError(f"The range runs backwards: {last} is older than {first}.")
 
     reports = []
     releases = upstream.between(first, last, allowed)
+    pin = version_order(series.version)
+    earlier = sum(upstream.is_release(release) and version_order(release) < pin for release in releases)
     for number, release in enumerate(releases, 1):
         progress(f"{series.name} {release} ({number} of {len(releases)})")
         reports.append(carry(series, release, upstream))
-        series = reports[-1].carried
-    return Timeline(tuple(reports))
+        if number > earlier:
+            series = reports[-1].carried
+    return Timeline(tuple(reports), earlier)

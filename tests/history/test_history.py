@@ -65,10 +65,23 @@ def test_a_range(project):
     assert (ran.status, ran.series[0]["releases"]) == (0, ["1.1", "1.2"])
 
 
+def test_releases_before_the_pin_are_measured_from_it_and_cost_nothing(project):
+    project.write({"up/0.9/f.txt": FILES["up/1.3/f.txt"], "up/0.9/still.txt": "as it was\n"})
+    (from_the_pin,) = project.run("history", "--json").series
+
+    (series,) = project.run("history", "--from", "0.9", "--json").series
+
+    assert [fates[0][0] for fates in drift(series).values()] == ["clean", "fuzz", "upstreamed", "conflict"]
+    for patch in series["patches"]:
+        del patch["releases"][0]
+    assert series["patches"] == from_the_pin["patches"]
+    assert "before the pinned 1.0" in project.run("history", "--from", "0.9", "--to", "0.9", "--html", "map.html").out
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (["--from", "0.9"], "written for 1.0"),
+        (["--from", "0.9"], "0.9"),
         (["--from", "1.3", "--to", "1.2"], "backwards"),
         (["--to", "1.7"], "1.7"),
         (["--html", "missing/map.html"], "no folder missing"),

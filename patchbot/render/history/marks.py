@@ -27,7 +27,7 @@ def mark(patch: PatchReport) -> str:
 
 def fate(life: Life) -> str:
     """Such as "broke at 1.2, absorbed at 1.4"; empty for a patch that was carried all the way."""
-    superseded = [release for release, report in life.reports.items() if report.status is Status.SUPERSEDED]
+    superseded = [release for release, report in life.carried.items() if report.status is Status.SUPERSEDED]
     events = dict.fromkeys(life.breaks, "broke") | dict.fromkeys(superseded[:1], "superseded")
     events |= {life.absorbed_at: "absorbed"} if life.absorbed_at else {}
     return ", ".join(f"{events[release]} at {release}" for release in life.reports if release in events)
