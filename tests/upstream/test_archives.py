@@ -117,6 +117,14 @@ def test_damage_gives_a_clear_error_or_every_file(opened, kind, damage):
     assert len(files) == len(FILES)
 
 
+def test_a_zip_entry_that_swallows_the_next(opened):
+    content = bytearray(FORMATS["zip"])
+    comment_length = content.index(b"PK\1\2") + 32
+    content[comment_length] = 255
+    with pytest.raises(UnavailableError, match="members are missing"):
+        opened(content).paths()
+
+
 @pytest.mark.parametrize(("kind", "message"), [(tarfile.REGTYPE, "expands past"), (tarfile.XHDTYPE, "impossible size")])
 def test_a_huge_member_is_refused_before_it_is_read(opened, kind, message):
     header = tarfile.TarInfo("huge")

@@ -137,9 +137,17 @@ def tar_mode(header: tarfile.TarInfo) -> int:
 
 def zip_members(file: IO[bytes]) -> Iterator[Member]:
     with zipfile.ZipFile(file) as archive:
+        if promised_members(file) not in (len(archive.infolist()) & 0xFFFF, 0xFFFF):
+            raise zipfile.BadZipFile("members are missing from its directory")
         for header in archive.infolist():
             modified = time.mktime((*header.date_time, 0, 0, -1))
             yield Member(zip_name(header), zip_mode(header), header.file_size, modified, partial(archive.open, header))
+
+
+def promised_members(file: IO[bytes]) -> int:
+    """The 16-bit count in a zip's last record. zipfile ignores it, so a damaged entry can hide those after it."""
+    file.seek(max(0, file.seek(0, os.SEEK_END) - 2**17))
+    return int.from_bytes(file.read().rpartition(b"PK\5\6")[2][6:8], "little")
 
 
 def zip_name(header: zipfile.ZipInfo) -> str:
