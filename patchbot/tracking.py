@@ -71,6 +71,8 @@ def _read(tree: Tree, entry: SeriesSettings) -> Sequence[Tracked | Failure]:
 
 
 def _tracked(entry: SeriesSettings, recipe: Recipe, notes: tuple[str, ...]) -> Tracked:
+    if entry.releases.range is None:
+        entry = structs.replace(entry, releases=structs.replace(entry.releases, range=recipe.series.release_range))
     kept = {name for name, settings in entry.patches.items() if settings.keep}
     patches = tuple(
         structs.replace(patch, keep=True) if patch.name in kept else patch

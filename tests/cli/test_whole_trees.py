@@ -69,3 +69,17 @@ def test_path_and_keep_follow_a_new_easyconfig(empty, tmp_path):
     assert empty.run("refresh", "--to", "1.10").status == 0
     assert empty.read("patchbot.yaml") == text.replace("1.9", "1.10")
     assert empty.run("check", "--pinned", "--json").statuses == {"d-1.10_fix.patch": "clean"}
+
+
+def test_the_range_that_a_recipe_follows_is_the_default(empty):
+    files = {
+        "debian/changelog": "a (2.2.1-1) unstable; urgency=low\n\n  * New.\n\n"
+        " -- Packager <packager@example.org>  Wed, 01 Jan 2020 00:00:00 +0000\n",
+        "debian/watch": "version=4\nhttps://example.org/ a-(2\\.2\\.\\d+)\\.tar\\.gz\n",
+        "debian/patches/series": "a.patch\n",
+        "debian/patches/a.patch": MOVES,
+    }
+    for more, expected in [("", "2.2.x"), (", releases: {range: '<3'}", "<3")]:
+        tree = folder_tree(empty.write(files | {"patchbot.yaml": f"series: [{{name: a, path: debian{more}}}]"}).root)
+        (tracked,) = track(tree, load_settings(tree))
+        assert tracked.entry.releases.range == expected
