@@ -29,7 +29,13 @@ def test_the_command_reference(empty, monkeypatch):
 
 @pytest.mark.parametrize("subject", ["settings", "report"])
 def test_the_schemas(empty, subject):
-    assert_current(f"{subject}.schema.json", empty.run("schema", subject).out)
+    """Releases of msgspec differ in how they order a union and indent a description."""
+
+    def in_order(part):
+        return part | {"anyOf": sorted(part["anyOf"], key=str)} if "anyOf" in part else part
+
+    schema = json.loads(empty.run("schema", subject).out.replace("\\n    ", "\\n"), object_hook=in_order)
+    assert_current(f"{subject}.schema.json", json.dumps(schema, indent=2) + "\n")
 
 
 def test_settings_match_their_schema(example):
