@@ -13,6 +13,8 @@ PYPI = "pypi:/packages/source/"
 # Indexes are known by the shape of their addresses, which their mirrors and redirectors share.
 ON_PYPI = re.compile(r"^pypi:(?=[^/]+/)|/packages/source/[^/]/|//pypi\.[^/]+/(?:simple/|project/|pypi/|(?!packages/))")
 CRATE = re.compile(r"^crate:|/api/v1/crates/|//static\.[^/]+/crates/|[?&]upstream=crates\b[^/]*/")
+EXTENSION = "{extension}"
+"""Ends the template of an archive that may be compressed in any way."""
 PROJECT = re.compile(r"[\w.-]+")
 
 
@@ -72,8 +74,14 @@ def choose_upstream(setting: UpstreamSettings | None, from_recipe: Callable[[], 
     except UsageError as error:
         if replaces:
             return setting
-        raise UsageError(f"{error} An `upstream` setting can say where releases come from.") from error
+        raise UsageError(
+            f"{str(error).rstrip('.')}. An `upstream` setting can say where releases come from."
+        ) from error
     # The recipe's own archive is repeated to give it a `git`, which must not cost it the recipe's key.
-    if replaces and setting.archive != found.archive:
+    if replaces and not _same_archive(setting.archive or "", found.archive or ""):
         return setting
     return structs.replace(found, **{name: value for name, value in structs.asdict(setting).items() if value})
+
+
+def _same_archive(given: str, found: str) -> bool:
+    return given.startswith(found.removesuffix(EXTENSION) + ".") if found.endswith(EXTENSION) else given == found

@@ -1,3 +1,5 @@
+import gzip
+import lzma
 import shutil
 import subprocess
 
@@ -74,6 +76,13 @@ def test_dpkg_source_accepts_a_bump_that_refreshes_one_patch_and_drops_another(p
     assert "ours\n" in (build / "demo-1.1/f.txt").read_text()
     parsed = subprocess.check_output(["dpkg-parsechangelog", "-SMaintainer"], cwd=package.root, text=True)
     assert parsed == "Uploader <uploader@example.org>\n"
+
+
+def test_a_watch_file_may_leave_the_compression_open(package, releases):
+    releases.with_suffix(".xz").write_bytes(lzma.compress(gzip.decompress(releases.read_bytes())))
+    releases.unlink()
+    package.write({"debian/watch": f"version=4\nfile://{releases.parent}/ @PACKAGE@@ANY_VERSION@@ARCHIVE_EXT@\n"})
+    assert package.run("check", "--to", "1.1", "--json").statuses["moves.patch"] == "fuzz"
 
 
 def test_patches_are_measured_against_the_repacked_tree(package, releases):
@@ -165,15 +174,18 @@ def test_a_vendors_series_keeps_its_files(package):
 
 PUB = "https://example.org/pub"
 TARBALL = {"archive": f"{PUB}/demo-{{version}}.tar.gz"}
+ANY_ARCHIVE = {"archive": f"{PUB}/demo-{{version}}{{extension}}"}
 SIGNED = TARBALL | {"key": KEY, "signature": f"{PUB}/demo-{{version}}.tar.gz.asc"}
 TAGS = {"git": "https://github.com/owner/demo.git"}
 WATCHES = [
     (rf"{PUB}/demo-([\d.]+)\.tar\.gz debian uupdate", TARBALL),
     (rf"{PUB}/ .*/demo-?(\d\S+)\.tar\.gz", TARBALL),
-    (f"{PUB} @PACKAGE@@ANY_VERSION@@ARCHIVE_EXT@", TARBALL),
-    (rf"{PUB}/ (?:.*/)?demo[-_]v?(\d[^/]*)\.(?:tar\.xz|tar\.gz)", TARBALL),
-    (rf"{PUB}/demo-(.+)\.(?:tar\.bz2|tar\.xz)", {"archive": f"{PUB}/demo-{{version}}.tar.xz"}),
-    (rf"{PUB}/demo-(.+)\.tar\.(?:bz2|lz)", {"archive": f"{PUB}/demo-{{version}}.tar.bz2"}),
+    (f"{PUB} @PACKAGE@@ANY_VERSION@@ARCHIVE_EXT@", ANY_ARCHIVE),
+    (rf"{PUB}/ (?:.*/)?demo[-_]v?(\d[^/]*)\.(?:tar\.xz|tar\.gz)", ANY_ARCHIVE),
+    (rf"{PUB}/demo-(.+)\.(?:tar\.bz2|tar\.xz)", ANY_ARCHIVE),
+    (rf"{PUB}/demo-(.+)\.tar\.(?:bz2|lz)", ANY_ARCHIVE),
+    (rf"{PUB}/demo-(.+)\.tar\.[gx]z", ANY_ARCHIVE),
+    (rf"{PUB}/demo-(.+)\.tar\..*", ANY_ARCHIVE),
     (r"https://example.org/get.html /pub/demo-(.+)\.tar\.gz", TARBALL),
     (rf"{PUB}/demo_(\d+)_(\d+)\.tgz", {"archive": f"{PUB}/demo_{{version_underscores}}.tgz"}),
     (f"opts=pgpsigurlmangle=s/$/.asc/ \\\n  {PUB}/demo-(.*).tar.gz", SIGNED),
@@ -200,6 +212,7 @@ WATCHES = [
 ]
 PARAGRAPHS = [
     (f"Source: {PUB}\nMatching-Pattern: @PACKAGE@-(.*).tar.gz\nPgp-Sig-Url-Mangle: s/$/.asc/", SIGNED),
+    (f"Source: {PUB}", ANY_ARCHIVE),
     ("Template: GitHub\nOwner: owner\nProject: demo", TAGS),
     ("Template: Pypi\nDist: demo", {"pypi": "demo"}),
 ]
@@ -231,6 +244,23 @@ def test_a_watch_file_that_cannot_be_followed_gives_way_to_the_metadata(package,
     series = load(package, {"upstream/metadata": '---\nRepository: "https://example.org/demo.git -b x"\n'}).series
     assert series.upstream == UpstreamSettings(git="https://example.org/demo.git")
     assert message in series.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("versions", "to", "outside"),
+    [(r"1\.0\.\d+", "1.1", True), (r"1\.0\.\d+", "1.0.1", False), (r"1\.0\.\d+|1\.1\.\d+", "1.1", False)],
+)
+def test_leaving_the_branch_that_the_watch_file_follows_is_pointed_out(package, versions, to, outside):
+    todo = bump(load(package, {"watch": WATCH.replace(".*", versions)}), to).todo
+    assert ("Update debian/watch, which follows only 1.0.x." in todo) == outside
+
+
+def test_the_watch_file_holds_the_series_to_its_branch(package):
+    package.write({f"up/{version}/f.txt": OLD for version in ("1.0", "1.0.2", "1.1")})
+    package.write({"debian/watch": WATCH.replace(".*", r"1\.0\.\d+")})
+    yaml = "series:\n  - name: demo\n    path: debian\n    upstream: {directory: 'up/{version}'}\n"
+    for more, target in [("", "1.0.2"), ("    releases: {range: '1.x'}\n", "1.1")]:
+        assert package.write({"patchbot.yaml": yaml + more}).run("check", "--json").series[0]["to"] == target
 
 
 def test_the_metadata_lists_the_releases_of_an_archive(package):

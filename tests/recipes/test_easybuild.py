@@ -269,6 +269,13 @@ def test_init_finds_the_recipe_and_not_its_patches_as_a_folder(package):
     assert len(repository.run("check", "--to", "1.10", "--json").statuses) == 3
 
 
+def test_a_source_that_spells_the_version_out_follows_it(package):
+    repository = package(RECIPE.replace("SOURCE_TAR_GZ", "'demo-1.9.tar.gz'"))
+    bumped(repository)
+    assert "sources = ['demo-1.10.tar.gz']" in repository.read("d/demo/demo-1.10.eb")
+    assert NEW_DIGEST in repository.read("d/demo/demo-1.10.eb")
+
+
 def test_a_second_source_that_goes_by_the_version_gets_its_own_digest(package, server):
     server.pages["/data-1.10.txt"] = b"new data"
     lists = "sources = [SOURCE_TAR_GZ, 'fixed.txt', 'data-%(version)s.txt']\nchecksums = ['a', 'b', ('c', 'd')]\n"
@@ -298,6 +305,13 @@ def test_a_source_packed_from_git_stops_easybuild_until_it_has_been_hashed(packa
     assert "MISSING: run eb --inject-checksums" in stopped.stdout + stopped.stderr
     assert easybuild(*recipe, "--inject-checksums --force").returncode == 0
     assert "_8 = ours" in (easybuild_patches(*recipe) / "fuzzy.c").read_text()
+
+
+def test_a_source_that_had_no_checksum_may_stay_without(package):
+    recipe = f"{HEAD}sources = [SOURCE_TAR_GZ, 'by-hand-%(version)s.bin']\n{ONLY_FUZZY}checksums = [None, None]\n"
+    repository = package(recipe, more="    upstream: {archive: 'SITE/demo-{version}.tar.gz'}\n")
+    bumped(repository)
+    assert f"checksums = ['{NEW_DIGEST}', None]" in repository.read("d/demo/demo-1.10.eb")
 
 
 def test_a_bundle_follows_its_own_extension_on_pypi_to_a_new_spelling(package, server):
@@ -346,7 +360,7 @@ def test_checksums_json_gains_the_new_files(package):
 @pytest.mark.parametrize(
     ("body", "reason"),
     [
-        (f"sources = ['demo-1.9.tar.gz']\n{ONLY_FUZZY}", "line 11: this source does not go by the version"),
+        (f"sources = ['demo-abc123.tar.gz']\n{ONLY_FUZZY}", "line 11: this source does not go by the version"),
         (f"{SOURCES}patches = ['demo-1.9_%s.patch' % n for n in ['same', 'taken']]\n", "line 13: the entry for"),
         (f"{SOURCES}{ONLY_FUZZY}checksums = ['a', {{'other.patch': 'b'}}]\n", "line 14: by its position"),
         (f"{SOURCES}{ONLY_FUZZY}checksums = ['a'] * 2\n", "line 14: these checksums are computed or shared"),

@@ -57,7 +57,7 @@ def signed_rpm(site, key):
 def signed_debian(site, key):
     return "debian", {
         "debian/changelog": test_debian.entry("1.9-1"),
-        "debian/watch": f"version=4\nopts=pgpsigurlmangle=s/$/.asc/ {site}demo-(.*)\\.tar\\.gz\n",
+        "debian/watch": f"version=4\nopts=pgpsigurlmangle=s/$/.asc/ {site}demo-(.*)@ARCHIVE_EXT@\n",
         "debian/upstream/signing-key.asc": key,
         "debian/patches/series": "a.patch\n",
         "debian/patches/a.patch": patch("fuzzy.c"),

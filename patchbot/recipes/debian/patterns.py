@@ -3,14 +3,16 @@
 import re
 
 from patchbot.errors import UsageError
+from patchbot.recipes.origin import EXTENSION
 
 ARCHIVE_EXTENSION = r"(?:\.(?:tar\.xz|tar\.bz2|tar\.gz|tar\.zstd?|zip|tgz|tbz|txz))"
-EXTENSIONS = {"gz": ".tar.gz", "xz": ".tar.xz", "bz2": ".tar.bz2", "tgz": ".tgz", "zip": ".zip", "tar": ".tar.gz"}
+COMPRESSION = re.compile(r"\(.*\b(tar\\?\.|gz|xz|bz2|tgz|zip)\b.*\)|@ARCHIVE_EXT@")
 MAX_URL_LENGTH = 300
 MAX_REPEATS, MAX_CHOICES = 3, 12
 
 TOKEN = re.compile(r"@[A-Z_]+@|\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^]])*\]|\((?:\?:)?|\{[\d,]+\}|.")
 ANY_FOLDER = re.compile(r"^(?:\(\?:\|?\.\*\??/\)\??|\.[*+]\??\\?/|\^)+")
+ANY_COMPRESSION = re.compile(r"\\?\.tar\\?\.(?:(?:\.|\\w)[*+]|(?:\.|\[\w*g\w*\])z2?\??)$")
 RULE = re.compile(
     r"\s*s(?P<mark>[^\w\s{])(?P<pattern>(?:\\.|[^\\])*?)(?P=mark)(?P<new>(?:\\.|[^\\])*?)(?P=mark)(?P<flags>[gi]*)\s*(?:;|$)"
 )
@@ -23,7 +25,8 @@ def name_template(pattern: str) -> tuple[str, bool]:
     What is optional is left out, but for a separator.
     Raises ValueError where the pattern has a wildcard besides the version.
     """
-    atoms = _atoms(re.sub(r"\(\?i\)|\$$", "", ANY_FOLDER.sub("", pattern)))
+    plain = re.sub(r"\(\?i\)|\$$", "", ANY_FOLDER.sub("", pattern))
+    atoms = _atoms(ANY_COMPRESSION.sub("@ARCHIVE_EXT@", plain))
     versions = [index for index, (atom, _) in enumerate(atoms) if _is_version(atom)]
     if not 1 <= len(versions) <= len(PLACEHOLDERS):
         raise ValueError(pattern)
@@ -33,8 +36,8 @@ def name_template(pattern: str) -> tuple[str, bool]:
         if index in versions:
             separator = "-" if atom.startswith("@") and name[-1:].isalnum() and not re.search(r"(^|\W)v$", name) else ""
             name += separator + next(placeholders)
-        elif extension := _extension(atom):
-            name, loose = re.sub(r"(\.tar)?\.?$", extension, name, count=1), True
+        elif COMPRESSION.fullmatch(atom):
+            name = re.sub(r"(\.tar)?\.?$", EXTENSION, name, count=1)
         elif re.fullmatch(r"-|\\-|\[[-_.\\]+\]", atom) and repeat in ("", "?"):
             name, loose = name + ("-" if "-" in atom else atom.replace("\\", "")[1]), loose or atom + repeat != "-"
         elif repeat == "?":
@@ -100,12 +103,6 @@ def _atoms(pattern: str) -> list[tuple[str, str]]:
             atoms.append((token, ""))
         depth += (token[0] == "(") - (token == ")" and depth > 0)
     return atoms
-
-
-def _extension(atom: str) -> str | None:
-    """The likeliest of those that a group allows."""
-    words = re.findall(r"\w+", ARCHIVE_EXTENSION if atom == "@ARCHIVE_EXT@" else atom)
-    return next((EXTENSIONS[word] for word in EXTENSIONS if word in words), None)
 
 
 def _is_version(atom: str) -> bool:

@@ -48,6 +48,8 @@ class DebianRecipe(Struct, frozen=True):
         return Rewrite(files, todo=tuple(self._todo(bump.version)) if moves else ())
 
     def _todo(self, version: str) -> Iterator[str]:
+        if (branch := self.series.release_range) and not f"{version}.".startswith(branch.removesuffix("x")):
+            yield f"Update {self.folder}/watch, which follows only {branch}."
         fetch = "Fetch and repack" if self.series.excluded or self.changelog.is_repacked else "Fetch"
         yield f"{fetch} the orig tarball of {version}: uscan --download-current-version"
         for listing in self.other_listings:
@@ -84,7 +86,11 @@ def read_recipe(tree: Tree, path: str, folder: str, name: str, entry: SeriesSett
         notes.append(
             "The orig tarball is repacked, but no Files-Excluded says how. Patches are checked against all files."
         )
-    series = Series(name, version, upstream, patches, excluded=excluded, notes=(*filter(None, [generated]), *notes))
+    branch = watch.followed_branch(tree, folder, changelog.package, version)
+    notes = [generated, *notes] if generated else notes
+    series = Series(
+        name, version, upstream, patches, excluded=excluded, notes=tuple(notes), release_range=branch and f"{branch}x"
+    )
     return DebianRecipe(path, series, folder, changelog, listing, others, generated)
 
 

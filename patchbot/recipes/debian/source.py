@@ -9,7 +9,7 @@ from msgspec import structs
 from patchbot.errors import UsageError
 from patchbot.recipes.debian import watch
 from patchbot.recipes.debian.patterns import mangle, name_template
-from patchbot.recipes.origin import fill, index_upstream, url_template
+from patchbot.recipes.origin import EXTENSION, fill, index_upstream, url_template
 from patchbot.recipes.text import read_text
 from patchbot.settings import UpstreamSettings
 from patchbot.tree import Tree
@@ -22,7 +22,6 @@ FORGE_PAGE = re.compile(
     r"|https?://(?P<other_host>[^/]+)/(?P<other_path>.+?)(?:/-)?/tags/?(?:\?|$)"
 )
 SOURCEFORGE = re.compile(r"^https?://sf\.net/([^/]+)/.*")
-ONE_BRANCH = re.compile(r"\(((?:\d+\\?\.)+)")
 
 
 def upstream_spellings(entries: Sequence[watch.Entry], version: str) -> list[str]:
@@ -58,9 +57,6 @@ def _from_watch(tree: Tree, folder: str, package: str, version: str, notes: list
     entries = watch.entries(tree, folder, package)
     if not (main := watch.main_entry(entries)):
         raise UsageError(f"{posixpath.join(folder, 'watch')} is missing, or names no upstream.")
-    if branch := ONE_BRANCH.search(main.pattern):
-        series = branch[1].replace("\\", "")
-        notes.append(f"{main.where} follows only {series}x, whereas patchbot goes by the setting `releases.range`.")
     if components := [entry.options["component"] for entry in entries if "component" in entry.options]:
         notes.append(f"Only the main tarball is read, not the components: {', '.join(components)}.")
     upstream = _from_entry(main, version, notes)
@@ -113,7 +109,13 @@ def _release_url(entry: watch.Entry, version: str) -> tuple[str, bool]:
     base = "" if "://" in name else "/".join(page.split("/")[:3]) if name.startswith("/") else page.rstrip("/") + "/"
     url = base + fill(name, version)
     loose = loose or entry.pattern.startswith((".", "(?:"))
-    return mangle(entry.options.get("downloadurlmangle", ""), url, entry.where), loose
+    return _mangled(entry, "downloadurlmangle", url), loose
+
+
+def _mangled(entry: watch.Entry, option: str, url: str) -> str:
+    """A rule expects a real name, so gzip stands in for an extension that is left open."""
+    mangled = mangle(entry.options.get(option, ""), url.replace(EXTENSION, ".tar.gz"), entry.where)
+    return mangled.replace(".tar.gz", EXTENSION) if EXTENSION in url else mangled
 
 
 def _template(entry: watch.Entry, pattern: str) -> tuple[str, bool]:
@@ -128,6 +130,6 @@ def _signature(entry: watch.Entry, archive: str, version: str) -> str | None:
     mode = entry.options.get("pgpmode", "default")
     if mode in ("none", "gittag", "self"):
         return None
-    if rules := entry.options.get("pgpsigurlmangle"):
-        return url_template(mangle(rules, fill(archive, version), entry.where), version)
+    if entry.options.get("pgpsigurlmangle"):
+        return url_template(_mangled(entry, "pgpsigurlmangle", fill(archive, version)), version)
     return "" if mode in ("auto", "next") else None

@@ -14,6 +14,7 @@ from patchbot.tree import Tree
 MAX_ENTRY_LENGTH = 4000
 OPTIONS = re.compile(r'opt(?:ion)?s\s*=\s*(?:"(.*?)"(?=\s|$)|(\S+))\s*')
 BETWEEN_OPTIONS = re.compile(r",\s*(?=[a-z][a-z-]*\s*(?:=|,|$))")
+ONE_BRANCH = re.compile(r"\(((?:\d+\\?\.)+)[^|]*?\)")
 TEMPLATES = {
     "github": "https://github.com/{owner}/{project}/tags",
     "gitlab": "{dist}/-/tags",
@@ -35,12 +36,23 @@ def entries(tree: Tree, folder: str, package: str) -> list[Entry]:
     if not (watch := read_text(tree, posixpath.join(folder, "watch"))):
         return []
     first = next((line.text for line in watch.lines() if line.text.strip()[:1] not in ("", "#")), "")
-    reader = _from_paragraphs if re.match(r"version\s*:", first, re.IGNORECASE) else _from_lines
-    return list(reader(Text(watch.path, watch.content.replace("@PACKAGE@", package))))
+    text = Text(watch.path, watch.content.replace("@PACKAGE@", package))
+    return list(_from_paragraphs(text, package) if re.match(r"version\s*:", first, re.I) else _from_lines(text))
 
 
 def main_entry(found: Sequence[Entry]) -> Entry | None:
     return next((entry for entry in found if "component" not in entry.options), None)
+
+
+def followed_branch(tree: Tree, folder: str, package: str, version: str) -> str | None:
+    """`2.2.` where the pattern has `(2\\.2\\.\\d+)`, and the pinned version is of that branch."""
+    try:
+        main = main_entry(entries(tree, folder, package))
+    except UsageError:  # Where the watch file is needed, finding the upstream says what is wrong.
+        return None
+    match = main and ONE_BRANCH.search(main.pattern)
+    branch = match[1].replace("\\", "") if match else None
+    return branch if branch and f"{version}.".startswith(branch) else None
 
 
 def _from_lines(watch: Text) -> Iterator[Entry]:
@@ -78,7 +90,7 @@ def _joined_lines(watch: Text) -> Iterator[tuple[int, str]]:
         yield number, "".join(pieces).strip()
 
 
-def _from_paragraphs(watch: Text) -> Iterator[Entry]:
+def _from_paragraphs(watch: Text, package: str) -> Iterator[Entry]:
     first, *others = paragraphs(watch) or [Paragraph(1, {})]
     for paragraph in others or [first]:
         fields = _plain_fields(first) | _plain_fields(paragraph)
@@ -94,7 +106,8 @@ def _from_paragraphs(watch: Text) -> Iterator[Entry]:
             )
             yield Entry(where, page, "", fields)
         elif "source" in fields and "untrackable" not in fields:
-            yield Entry(where, fields["source"], fields.get("matchingpattern", ""), fields)
+            pattern = fields.get("matchingpattern", f"{package}@ANY_VERSION@@ARCHIVE_EXT@")
+            yield Entry(where, fields["source"], pattern, fields)
 
 
 def _plain_fields(paragraph: Paragraph) -> dict[str, str]:

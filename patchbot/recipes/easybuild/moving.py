@@ -27,20 +27,17 @@ class Moved(Struct, frozen=True):
 
 
 def move(variant: Variant, series: Series, bump: Bump) -> Moved:
-    old, new = variant.config, variant.config.at_version(bump.version)
+    old, new = variant.config, variant.at_version(bump.version)
     if (source := variant.source).address == variant.source_in(new).address:
         raise source.term.error("this source does not go by the version, so the build would fetch the old release")
-    changed = list(_changed_sources(old, new))
+    changed, pinned = list(_changed_sources(old, new)), str(checksums.values(variant.part)[:1])
     fetched: dict[str, Download | None] = {}  # By name, as EasyBuild keeps them: several parts may share a file.
     digests, slots, todo = {}, {}, []
     for index, position, before, after in changed:
         wanted = Wanted(after.urls, posixpath.basename(after.download_name), new.parts[index].templates["version"])
         if after.filename not in fetched and not after.repository:  # Only EasyBuild can pack a source from git.
-            fetched[after.filename] = (
-                fetch_release(series, bump, wanted, str(checksums.values(variant.part)[:1]))
-                if (index, position) == (variant.index, 0)
-                else fetch(bump, wanted)
-            )
+            is_release = (index, position) == (variant.index, 0)
+            fetched[after.filename] = fetch_release(series, bump, wanted, pinned) if is_release else fetch(bump, wanted)
         if download := fetched.get(after.filename):
             if wanted.is_respelt(download):
                 new = new.edited([_respelling(new, new.parts[index], after, download.filename)])
@@ -48,7 +45,8 @@ def move(variant: Variant, series: Series, bump: Bump) -> Moved:
             digests[after.filename] = download.digests["sha256"]
         else:
             todo.append(f"Run `eb --inject-checksums --force`: patchbot cannot get {after.filename} to hash it.")
-        if old_slot := checksums.slot_of(old.parts[index], position, before.filename):
+        old_slot = checksums.slot_of(old.parts[index], position, before.filename)
+        if old_slot and (download or old_slot.value is not None):  # A recipe may choose to go without.
             slots[index, position] = digest = digests.get(after.filename, checksums.PLACEHOLDER)
             slot = new.parts[index].listed("checksums")[position]
             new = new.edited(checksums.setting(new, slot, before.filename, after.filename, digest))

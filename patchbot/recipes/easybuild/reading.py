@@ -9,7 +9,7 @@ from msgspec import Struct, structs
 from patchbot.errors import UsageError
 from patchbot.recipes.easybuild.easyconfig import Easyconfig
 from patchbot.recipes.easybuild.parts import Entry, Part, Source
-from patchbot.recipes.origin import index_upstream
+from patchbot.recipes.origin import index_upstream, mention
 from patchbot.recipes.patchfiles import load_patch
 from patchbot.recipes.probing import probe_for, template_of
 from patchbot.series import Patch
@@ -40,6 +40,19 @@ class Variant(Struct, frozen=True):
             raise self.part.version.error(f"the {self.part} has no source")
         return sources[0]
 
+    def at_version(self, version: str) -> Easyconfig:
+        """Also where the tracked source spells the version out."""
+        moved, old = self.config.at_version(version), mention(self.config.version)
+        term = self.source_in(moved).term
+        if self.source_in(moved).address != self.source.address or not moved.spans.is_literal(term.origin):
+            return moved
+        written = term.string()
+        return (
+            moved.edited([moved.spans.literal(term.origin, old.sub(version, written))])
+            if old.search(written)
+            else moved
+        )
+
     def source_in(self, other: Easyconfig) -> Source:
         """The same source in the easyconfig at another version."""
         if _shape(other) != _shape(self.config):
@@ -50,7 +63,7 @@ class Variant(Struct, frozen=True):
         source, version = self.source, self.config.version
         if not (source.urls or source.repository):
             raise source.term.error(f"nothing says where {source.filename} comes from")
-        probed = self.source_in(self.config.at_version(probe_for(version)))
+        probed = self.source_in(self.at_version(probe_for(version)))
         if not (template := template_of(source.address, probed.address, version)):
             raise source.term.error(f"the address of {source.filename} is not made from the version")
         if source.repository:
