@@ -97,6 +97,13 @@ def apply_patch(patch: Patch, parsed: PatchFile, stack: Stack, only: Collection[
     return Application(tuple(sections), stack, current)
 
 
+def is_applied(patch: Patch, parsed: PatchFile, stack: Stack) -> bool:
+    """Whether it can be undone exactly. Lines with no context around them can be put back anywhere, so do not count."""
+    undone = apply_patch(replace(patch, reverse=not patch.reverse), parsed, stack)
+    anchored = all(hunk.old for section in undone.sections if section.before for hunk in section.hunks)
+    return anchored and not undone.problem and not any(match.fuzz for match in undone.matches)
+
+
 def patched_files(patches: Iterable[Patch], tree: Tree, excluded: Collection[str] = ()) -> dict[str, File | None]:
     """What applying the patches in order changes; None for a file that they remove, or that is excluded."""
     parsed = [(patch, read_patch(patch)) for patch in patches]

@@ -1,14 +1,14 @@
 """Finds a patch's own commit in upstream's history, and the commits behind a conflict."""
 
 import re
-from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from patchbot.engine.align import ALIKE, likeness
+from patchbot.engine.align import likeness
 from patchbot.engine.apply import Section
-from patchbot.engine.text import DISTINCTIVE, Text, has_substance
+from patchbot.engine.delta import Delta, undoing
+from patchbot.engine.text import Text, has_substance
 from patchbot.report import CommitRef
 from patchbot.tree import Change, Commit, History
 
@@ -23,40 +23,6 @@ SAME_SUBJECT = 0.9
 LIKE_DIFF = 0.5
 ENOUGH_FOR_PATCH_ID = 2
 MAX_BLAMED = 5
-
-Lines = Counter[tuple[str, bytes]]
-"""By file, however they are spaced."""
-
-
-class Delta(NamedTuple):
-    """Lines of substance, net of those that only move."""
-
-    added: Lines
-    removed: Lines
-
-    @classmethod
-    def of(cls, changes: Iterable[Change]) -> "Delta":
-        added: Lines = Counter()
-        removed: Lines = Counter()
-        for change in changes:
-            for counter, lines in ((added, change.added), (removed, change.removed)):
-                counter.update((change.path, b" ".join(line.split())) for line in lines if has_substance(line))
-        return cls(added - removed, removed - added)
-
-    @property
-    def size(self) -> int:
-        return self.added.total() + self.removed.total()
-
-    def share_in(self, other: "Delta") -> float:
-        return ((self.added & other.added).total() + (self.removed & other.removed).total()) / self.size
-
-    def undone_by(self, later: "Delta") -> bool:
-        """A commit that edits or moves the added lines does not undo them."""
-        taken_out = later.removed & self.added
-        if later.added & self.removed:
-            return bool(taken_out or not self.added)
-        edited = any(likeness(line, other) >= ALIKE for _, line in taken_out for _, other in later.added)
-        return taken_out.total() * 2 > self.added.total() and not edited and (not self.removed or not later.added)
 
 
 class Origin(NamedTuple):
@@ -95,14 +61,15 @@ class Log:
         share = ours.share_in(Delta.of(theirs))
         if share < LIKE_DIFF:
             return None
-        later = (commit for commit in touching[touching.index(own[0]) + 1 :] if commit not in own)
-        reverts = (commit for commit in later if ours.undone_by(deltas[commit]) or _says_it_reverts(commit, own))
+        later = [commit for commit in touching[touching.index(own[0]) + 1 :] if commit not in own]
+        said = (commit for commit in later if _says_it_reverts(commit, own))
+        revert = next(said, None) or undoing(ours, ((commit, self._changes_to(paths, commit)) for commit in later))
         whole = share == 1 and _has_every_line(theirs, changes) and not any(map(_does_more, sections))
-        return Origin(_ref(own[-1]), whole, next(map(_ref, reverts), None))
+        return Origin(_ref(own[-1]), whole, _ref(revert) if revert else None)
 
     def blame(self, paths: Collection[str], gone: Iterable[bytes], come: Iterable[bytes]) -> tuple[CommitRef, ...]:
         """The commits that removed or added these lines."""
-        gone, come = ({key for line in lines if len(key := line.strip()) >= DISTINCTIVE} for lines in (gone, come))
+        gone, come = ({key for line in lines if has_substance(key := line.strip())} for lines in (gone, come))
 
         def is_behind(change: Change) -> bool:
             return any(

@@ -4,9 +4,9 @@ import posixpath
 from collections.abc import Collection, Iterable
 from functools import cached_property
 
-from patchbot.engine.kin import Kin
+from patchbot.engine.kin import FEW, MANY, Kin
 from patchbot.engine.release import Release
-from patchbot.engine.text import DISTINCTIVE, WORD, Text
+from patchbot.engine.text import WORD, Text
 from patchbot.report import Place
 
 SAME_FILE = 0.5
@@ -37,12 +37,12 @@ class Drift:
     def prepare(self, suspects: Collection[str], others: Collection[str]) -> None:
         """Reads, in one batch for each release, `others` and all that will be asked about the `suspects`."""
         both = {*others, *(other for path in suspects for other in self.changed.near(path))}
-        self.new.fetch([*both, *(other for path in suspects for other in self.arrived.near(path))])
+        self.new.fetch([*both, *(other for path in suspects for other in self.arrived.near(path, self._reach(path)))])
         self.old.fetch([*both, *(other for path in suspects for other in self.departed.near(path))])
 
     def relatives(self, path: str) -> dict[str, Text]:
         """The new and changed files that code from `path` may have gone to."""
-        return self.arrived.of(path) | self.changed.of(path)
+        return self.arrived.of(path, self._reach(path)) | self.changed.of(path)
 
     def former_relatives(self, path: str) -> dict[str, Text]:
         """The removed and changed files that code in `path` may have come from, as they were."""
@@ -80,7 +80,7 @@ class Drift:
 
     def absorbed(self, path: str, text: Text) -> bool:
         """Whether most of a vanished file's lines have turned up in other files."""
-        lines = {key for key in text.keys if len(key) >= DISTINCTIVE}
+        lines = set(filter(WORD.search, text.keys))
         shared = {other: lines & now.key_set for other, now in self.relatives(path).items()}
         olds = self.predecessors([other for other in shared if shared[other]])
         arrived = {key for other, was in olds.items() for key in shared[other] if not (was and key in was.key_set)}
@@ -93,9 +93,13 @@ class Drift:
             self._renames[path] = self._find_rename(path, text) if text and path in self.old.listing else None
         return self._renames[path]
 
+    def _reach(self, path: str) -> int:
+        """A file that is gone may have become any new file."""
+        return FEW if path in self.new.listing else MANY
+
     def _find_rename(self, path: str, text: Text) -> str | None:
         copies = [other for other in self.arrived.paths if self.new.listing[other] == self.old.listing[path]]
-        candidates = self.arrived.read(copies) or self.arrived.of(path)
+        candidates = self.arrived.read(copies) or self.arrived.of(path, self._reach(path))
         found = _best_match(path, text, candidates)
         # The match must be mutual: the file may be gone while its lookalike was renamed.
         return (

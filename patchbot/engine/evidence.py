@@ -10,6 +10,7 @@ from patchbot.engine.signs import Sign, SignReader
 from patchbot.report import Evidence
 
 ENOUGH = 0.5
+LIKENESS = 0.75
 
 
 class Weighing(Struct, frozen=True):
@@ -36,7 +37,9 @@ class Weighing(Struct, frozen=True):
     @property
     def mostly_there(self) -> bool:
         seen = sum(sign.seen for sign in self._essential)
-        return seen > 0 and seen >= ENOUGH * sum(sign.size for sign in self._essential)
+        resembled = sum(sign.resembled for sign in self._essential)
+        # Likenesses only add to what is really there.
+        return seen + min(resembled * LIKENESS, seen) > ENOUGH * sum(sign.size for sign in self._essential)
 
     @property
     def code_vanished(self) -> bool:

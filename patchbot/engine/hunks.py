@@ -15,6 +15,7 @@ from patchbot.engine.place import OTHER_SCOPE, UnplaceableError, place
 from patchbot.engine.presence import taken_edits, vanishing_lines
 from patchbot.engine.stack import Stack
 from patchbot.engine.text import Edit, Text, has_substance
+from patchbot.engine.wholeness import kept_whole
 
 
 class FileMerge:
@@ -37,7 +38,7 @@ class FileMerge:
         self._taken_elsewhere: dict[str, set[Edit]] = {}
 
     def fates(self) -> tuple[HunkFate, ...]:
-        return tuple(map(self._fate, self.hunks))
+        return kept_whole(list(map(self._fate, self.hunks)), self.old, self.source)
 
     @cached_property
     def ours(self) -> Text:
@@ -83,12 +84,11 @@ class FileMerge:
 
     def _elsewhere(self, edits: Sequence[Edit]) -> HunkFate | None:
         heirs = self._heirs(self.old.scope_at(edits[0].start))
-        if len(heirs) == 1 and self._taken_in(heirs[0]).issuperset(edits):
-            return HunkFate(heirs[0].path, heirs[0].now, taken=tuple(edits))
+        homes = heirs or self._homes_of_neighbours(edits)
+        if len(homes) == 1 and self._taken_in(homes[0]).issuperset(edits):
+            return HunkFate(homes[0].path, homes[0].now, taken=tuple(edits))
         try:
-            move = find_move(
-                edits, self.old, lambda key: heirs or self._homes(key, edits), self.alignment if self.new else None
-            )
+            move = find_move(edits, self.ours, self.alignment, lambda key: heirs or self._homes(key, edits))
         except UnplaceableError as error:
             return HunkFate(failure=str(error))
         if move is None:
@@ -104,6 +104,15 @@ class FileMerge:
             path for path, text in self.drift.mentioning(scope, self.source).items() if text.has_scope(scope)
         )
         return [home for home in homes if not (home.was and home.was.has_scope(scope))]
+
+    def _homes_of_neighbours(self, edits: Sequence[Edit]) -> list[Home]:
+        """For code outside any function: the other files that have gained the line above it."""
+        start, end = edits[0].start, edits[-1].end
+        above = next(filter(has_substance, reversed(self.old.keys[max(start - 3, 0) : start])), None)
+        if above is None or self.old.scope_at(start) or self.alignment.new.count(above):
+            return []
+        homes = self._others(above) if self.alignment.has_lost(start, end) else []
+        return [home for home in homes if not (home.was and home.was.count(above))]
 
     def _taken_in(self, home: Home) -> set[Edit]:
         if home.path not in self._taken_elsewhere:

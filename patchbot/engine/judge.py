@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from patchbot.engine.carried import judge_carried
 from patchbot.engine.drift import Drift
 from patchbot.engine.evidence import weigh
@@ -20,8 +22,11 @@ def judge(case: Case, renumber: bool) -> Verdict:
     if merge.failed:
         return judge_troubled(case, merge)
     blocker = next(_doubts(case, merge), None)
+    if blocker and not merge.taken:
+        return blocked_by(blocker, merge)
     if not merge.taken:
-        return blocked_by(blocker, merge) if blocker else judge_carried(case, merge, renumber)
+        verdict = judge_carried(case, merge, renumber)
+        return (verdict.status is Status.MERGED and _remnant(case, merge)) or verdict
     evidence = weigh(merge, case.drift).evidence
     if not blocker:
         reason = "The new release has every line that it adds, and none that it removes."
@@ -30,6 +35,20 @@ def judge(case: Case, renumber: bool) -> Verdict:
         reason = f"The new release seems to have it, but it builds on {blocker.patch.name}, which is not settled."
         return Verdict(Status.SUPERSEDED, reason, merge, evidence=evidence)
     return blocked_by(blocker, merge)
+
+
+def _remnant(case: Case, merge: Merge) -> Verdict | None:
+    """Advice against carrying what still fits of a patch that upstream has taken, and perhaps reworked since."""
+    original = case.original
+    if original.patch.keep or not any(hunk.taken or hunk.how for hunk in merge.hunks):
+        return None
+    origin = case.log.origin(original.parsed.header, original.sections)
+    if not origin or not origin.whole or origin.reverted_by:
+        return None
+    weighing = weigh(merge, case.drift)
+    reason = f"The new release includes it as commit {origin.commit.id[:12]}, and has changed that code since."
+    evidence = replace(weighing.evidence, commit=origin.commit)
+    return None if weighing.untouched else Verdict(Status.SUPERSEDED, reason, merge, evidence=evidence)
 
 
 def _doubts(case: Case, merge: Merge) -> Iterator[Original]:

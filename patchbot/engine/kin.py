@@ -10,6 +10,7 @@ from patchbot.engine.text import Text
 
 FEW = 40
 """So many files of one language are all worth reading, wherever they are."""
+MANY = 2000
 MAX_IN_FOLDER = 300
 
 
@@ -17,22 +18,22 @@ class Kin:
     def __init__(self, release: Release, paths: Iterable[str]) -> None:
         self._release = release
         self.paths = sorted(paths)
-        self._relatives: dict[str, dict[str, Text]] = {}
+        self._relatives: dict[tuple[str, int], dict[str, Text]] = {}
 
     def named(self, name: str) -> list[str]:
         return [path for path in self._by_stem.get(_stem(name), ()) if path.rpartition("/")[2] == name]
 
-    def near(self, path: str) -> list[str]:
+    def near(self, path: str, reach: int = FEW) -> list[str]:
         """The other files with its stem and, in its language, those of its folder and the nearest few beyond."""
         namesakes = _nearest(path, self._by_stem.get(_stem(path), []), FEW)
         neighbours = _nearest(path, self._by_folder.get(_folder_and_family(path), []), MAX_IN_FOLDER)
-        beyond = _nearest(path, self._by_family.get(_family(path), []), FEW)
+        beyond = _nearest(path, self._by_family.get(_family(path), []), reach)
         return [other for other in dict.fromkeys([*namesakes, *neighbours, *beyond]) if other != path]
 
-    def of(self, path: str) -> dict[str, Text]:
-        if path not in self._relatives:
-            self._relatives[path] = self.read(self.near(path))
-        return self._relatives[path]
+    def of(self, path: str, reach: int = FEW) -> dict[str, Text]:
+        if (path, reach) not in self._relatives:
+            self._relatives[path, reach] = self.read(self.near(path, reach))
+        return self._relatives[path, reach]
 
     def read(self, paths: Collection[str]) -> dict[str, Text]:
         self._release.fetch(paths)
@@ -63,7 +64,7 @@ def _nearest(path: str, paths: list[str], count: int) -> list[str]:
 
 
 def _stem(path: str) -> str:
-    return path.rpartition("/")[2].partition(".")[0]
+    return path.rpartition("/")[2].partition(".")[0].lower()
 
 
 def _family(path: str) -> str:

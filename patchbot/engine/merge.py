@@ -11,6 +11,7 @@ from patchbot.engine.apply import Section
 from patchbot.engine.drift import Drift
 from patchbot.engine.fate import FileFate, HunkFate, Merge
 from patchbot.engine.hunks import FileMerge
+from patchbot.engine.names import Names
 from patchbot.engine.stack import Files, Stack
 from patchbot.engine.text import Text
 from patchbot.tree import SYMLINK
@@ -76,6 +77,8 @@ def _creation(fate: FileFate, stack: Stack, drift: Drift) -> FileFate:
     if text is None or (not text.content and ours.content):
         if twin := drift.arrived_as(fate.section.target, ours):
             return _failed(fate, f"upstream has added a like file as {twin}")
+        if name := Names(fate.section.target, fate.alignment, ours.lines, drift).removed(ours.lines, 0, Text(), 0):
+            return _failed(fate, f"it uses `{name}`, which upstream has removed")
         return _unchanged(fate)
     if fate.section.diff.new.mode in (None, text.mode):
         if text.content == ours.content:

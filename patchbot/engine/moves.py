@@ -35,13 +35,16 @@ class _Candidate(NamedTuple):
 
 
 def find_move(
-    edits: Sequence[Edit], old: Text, homes: Callable[[bytes], Iterable[Home]], in_place: Alignment | None
+    edits: Sequence[Edit], ours: Text, in_place: Alignment, homes: Callable[[bytes], Iterable[Home]]
 ) -> Move | None:
-    """`homes` gives the files that have a line. `in_place` aligns the hunk's file with its successor."""
+    """`in_place` aligns the hunk's file with its successor. `homes` gives the files that have a line."""
+    old = in_place.old
     start, end = edits[0].start, edits[-1].end
     if not (core := _core(old, start, end)):
         return None
     first, last = core
+    if _moves_its_own_lines(edits, old, ours):
+        return None  # The patch itself moves these lines, so a copy elsewhere is its result.
     needle = max(old.keys[first:last], key=len)
     candidates = [candidate for home in homes(needle) for candidate in _candidates(old, first, last, home)]
     candidates = [candidate for candidate in candidates if candidate.same_scope] or candidates
@@ -50,10 +53,9 @@ def find_move(
     if len(candidates) > 1:
         raise UnplaceableError(AMBIGUOUS)
     home, run, shift, same_scope = candidates[0]
-    in_own_file = in_place is not None and home.now is in_place.new
-    if in_place and _added_in_place(in_place, edits):
+    if not (same_scope and home.now is in_place.new) and _stays_in_place(in_place, edits, run, same_scope):
         return None
-    if in_place and not (same_scope and in_own_file) and _left_a_likeness(in_place, run, start, end):
+    if _added_in_place(in_place, edits):
         return None
     kept = {index: index + shift for index in run}
     return Move(home, tuple(place_by(edit, old, home.now, kept.get, kept.get).edit for edit in edits))
@@ -100,6 +102,21 @@ def _is_lookalike(old: Text, run: range, first: int, last: int, home: Home, foun
         return scope in twins
     stood = (text.scope_at(at) for text in (old, home.was) if text for at in text.find(core)[:MAX_CANDIDATES])
     return bool(twins) or (new_scope is not None and new_scope in stood)
+
+
+def _moves_its_own_lines(edits: Sequence[Edit], old: Text, ours: Text) -> bool:
+    removals = (old.keys[edit.start : edit.end] for edit in edits)
+    moved = (keys for keys in removals if any(map(has_substance, keys)) and len(ours.find(keys)) >= len(old.find(keys)))
+    return any(not any(keys[0] in map(bytes.strip, edit.added) for edit in edits) for keys in moved)
+
+
+def _stays_in_place(alignment: Alignment, edits: Sequence[Edit], run: range, same_scope: bool) -> bool:
+    """Whether a match in another function or file is only a copy."""
+    scope = alignment.old.scope_at(edits[0].start)
+    # Where the function lives on, a namesake is not its heir, and a line that it lost needs no removing elsewhere.
+    if scope and alignment.new.has_scope(scope) and (same_scope or not any(edit.added for edit in edits)):
+        return True
+    return _left_a_likeness(alignment, run, edits[0].start, edits[-1].end)
 
 
 def _added_in_place(alignment: Alignment, edits: Sequence[Edit]) -> bool:

@@ -13,6 +13,7 @@ from patchbot.engine.text import Text
 
 INCLUDE = re.compile(rb'include[ \t]*["<][./]*([^">\n]+)')
 IMPORT = re.compile(rb"(?m)^[ \t]*(?:from|import) +\.*([\w.]+)")
+FEW_HEADERS = 10
 MEMBER = re.compile(rb"(?:\.|->)\s*\w+")
 
 
@@ -40,11 +41,12 @@ class Names:
         self.path, self.alignment, self.drift = path, alignment, drift
         self.old = alignment.old
         self._answers: dict[tuple[object, ...], bool] = {}
-        self.own_code = code_of(b"".join(added), path)
+        self._added = Text(b"".join(added))
+        self.own_code = code_of(self._added.content, path)
 
     def removed(self, added: Iterable[bytes], old_line: int, new: Text, new_line: int) -> str | None:
         """A name in `added` that the old file had at `old_line`, and `new` lacks at `new_line`."""
-        if not is_program(self.path):
+        if not (is_program(self.path) or self.path.endswith(".sh")):
             return None
         code = code_of(b"".join(added), self.path)
         scopes = self.old.scope_at(old_line), new.scope_at(new_line)
@@ -62,7 +64,15 @@ class Names:
 
     @cached_property
     def _providers(self) -> list[str]:
-        return providers(self.path, self.old, self.drift)
+        """Where few headers changed, any of them may reach the file through another."""
+        if self.drift.old is self.drift.new:
+            return []
+        headers = [path for kin in (self.drift.changed, self.drift.departed) for path in kin.paths if is_header(path)]
+        direct = (other for text in (self.old, self._added) for other in providers(self.path, text, self.drift))
+        paths = [*direct, *(headers if is_braced(self.path) and len(headers) <= FEW_HEADERS else ())]
+        for release in (self.drift.old, self.drift.new):
+            release.fetch(paths)
+        return list(dict.fromkeys(paths))
 
     def _local_is_gone(self, name: bytes, new: Text, old_scope: bytes | None, new_scope: bytes | None) -> bool:
         if not old_scope or name == old_scope or new is self.old or not self.old.may_have_word(name):
@@ -81,7 +91,11 @@ class Names:
             return False
         if any(_has(text, name, other) for other, text in self.drift.mentioning(name, self.path).items()):
             return False
-        if not was_here or _declared_in(self.old, name, self.path) or self._was_renamed(name):
+        if (
+            not was_here
+            or _declared_in(self.old, name, self.path)
+            or (is_program(self.path) and self._was_renamed(name))
+        ):
             return True
         headers = ((other, text) for other, text in self.drift.former_relatives(self.path).items() if is_header(other))
         return any(name in text.content and _declared_in(text, name, other) for other, text in headers)

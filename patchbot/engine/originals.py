@@ -7,7 +7,7 @@ from functools import cache, cached_property
 from msgspec import Struct
 
 from patchbot.diff import PatchFile
-from patchbot.engine.apply import Application, Section, apply_patch, read_patch
+from patchbot.engine.apply import Application, Section, apply_patch, is_applied, read_patch
 from patchbot.engine.release import Release
 from patchbot.engine.stack import Stack
 from patchbot.engine.targets import possible_paths
@@ -64,10 +64,12 @@ def originals(series: Series, releases: Mapping[str, Release]) -> list[Original]
         except BadPatchError as error:
             found.append(Original(patch, patch.base or Base(series.version), problem=str(error)))
             continue
-        own = applied.paths
+        own, problem = applied.paths, applied.problem
+        if not problem and any(match.fuzz for match in applied.matches) and is_applied(patch, content, stack):
+            problem = "it would be applied a second time"
         beneath = tuple(earlier for earlier, touched in stacked if not touched.isdisjoint(own))
-        found.append(Original(patch, patch.base or Base(series.version, beneath), content, applied, applied.problem))
-        if not (patch.base or applied.problem):
+        found.append(Original(patch, patch.base or Base(series.version, beneath), content, applied, problem))
+        if not (patch.base or problem):
             pinned = applied.after
             stacked.append((patch, own))
     return found

@@ -1,5 +1,6 @@
 """Follows one edit from the file that it was written for into upstream's version of that file."""
 
+import re
 from bisect import bisect_left
 from collections.abc import Callable
 from typing import NamedTuple
@@ -9,6 +10,7 @@ from patchbot.engine.indent import follow_indentation
 from patchbot.engine.outline import indentation
 from patchbot.engine.text import Edit, Text, has_substance, same_scope
 
+BRACELESS = re.compile(rb"(?:\} *)?(?:else|(?:else +)?(?:if|for|while) *\(.*\))")
 CONTEXT = 3
 INDENTATION_CONTEXT = 8
 SAME_LINES = "upstream changed the same lines"
@@ -36,6 +38,8 @@ def place(edit: Edit, alignment: Alignment) -> Placed:
     if old.same_as(new):
         return Placed(edit)
     placed = place_by(edit, old, new, alignment.kept, alignment.counterpart)
+    if placed.how and _repeats_a_new_neighbour(edit, alignment):
+        raise UnplaceableError("upstream has added some of the same lines")
     shift = placed.edit.start - edit.start
     run = matching_run(old, new, edit.start, edit.end, shift, CONTEXT)
     # With both neighbours edited, an insertion has no lines of its own to be told by.
@@ -48,13 +52,24 @@ def place(edit: Edit, alignment: Alignment) -> Placed:
     return placed._replace(renamed=(was, now)) if was and now and was != now else placed
 
 
+def _repeats_a_new_neighbour(edit: Edit, alignment: Alignment) -> bool:
+    added = set(filter(has_substance, map(bytes.strip, edit.added))) - set(alignment.old.keys[edit.start : edit.end])
+    _, above = alignment.between(edit.start, edit.start)
+    _, below = alignment.between(edit.end, edit.end)
+    return any(alignment.new.keys[index] in added for index in (*above[-len(added) :], *below[: len(added)]))
+
+
 def place_by(edit: Edit, old: Text, new: Text, kept: Follow, counterpart: Follow) -> Placed:
     """`kept` maps the lines that stayed, and `counterpart` also those that were edited."""
     size = edit.end - edit.start
-    start = _replacement_start(edit, old, new, kept) if size else _insertion_point(edit.start, counterpart)
+    start = (
+        _replacement_start(edit, old, new, kept) if size else _insertion_point(edit.start, old, new, kept, counterpart)
+    )
     undisturbed = kept(edit.start - 1) == start - 1 and kept(edit.end) == start + size
     if size and not undisturbed and not any(map(has_substance, old.lines[edit.start : edit.end])):
         raise UnplaceableError("upstream changed the lines around it")
+    if edit.growth and kept(edit.start - 1) != start - 1 and start and BRACELESS.fullmatch(new.keys[start - 1]):
+        raise UnplaceableError("upstream put it under a condition that has no braces")
     if edit.added and not edit.added[-1].endswith(b"\n") and start + size < len(new):
         raise UnplaceableError("it changes the end of the file, and upstream added lines there")
     added = _adapted(edit, old, new, start - edit.start)
@@ -86,8 +101,14 @@ def _replacement_start(edit: Edit, old: Text, new: Text, kept: Follow) -> int:
     return start
 
 
-def _insertion_point(start: int, counterpart: Follow) -> int:
+def _insertion_point(start: int, old: Text, new: Text, kept: Follow, counterpart: Follow) -> int:
     above, below = counterpart(start - 1), counterpart(start)
+    if (above is None) != (below is None):
+        # One neighbour was simply deleted if the lines on either side of it now meet.
+        gone = start - 1 if above is None else start
+        above, below = kept(gone - 1), kept(gone + 1)
+        if above is None or below != above + 1 or new.count(old.keys[gone]) >= old.count(old.keys[gone]):
+            above = None
     if above is None or below is None:
         raise UnplaceableError("upstream changed the lines that it goes between")
     if below != above + 1:

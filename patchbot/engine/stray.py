@@ -2,11 +2,8 @@
 
 from collections.abc import Sequence
 
-from msgspec.structs import replace
-
-from patchbot.engine.apply import Application, apply_patch
+from patchbot.engine.apply import Application, is_applied
 from patchbot.engine.originals import Original
-from patchbot.engine.stack import Stack
 from patchbot.engine.verdict import Verdict, blocked_by
 from patchbot.report import Status
 
@@ -14,17 +11,15 @@ from patchbot.report import Status
 def judge_stray(original: Original, measured: Application, unsettled: Sequence[Original]) -> Verdict | None:
     """None where it was evidently written for the new release, which can then stand as its base."""
     assert original.applied
-    version = original.base.version
+    patch, parsed, version = original.patch, original.parsed, original.base.version
+    if not measured.problem and _is_unmistakable(measured) and not is_applied(patch, parsed, measured.before):
+        return None
+    if is_applied(patch, parsed, original.applied.before):
+        return Verdict(Status.BROKEN, f"It does not fit {version}, which seems to have it already.")
     if not measured.problem:
-        if _is_unmistakable(measured) and not _is_applied(original, measured.before):
-            return None
-        return Verdict(
-            Status.CONFLICT, f"It does not apply to {version}, so its place in the new release cannot be confirmed."
-        )
+        return Verdict(Status.CONFLICT, f"It does not apply to {version}, so its place here cannot be confirmed.")
     if blocker := _lender(original, unsettled):
         return blocked_by(blocker)
-    if _is_applied(original, original.applied.before):
-        return Verdict(Status.BROKEN, f"It does not apply to {version}, which seems to have it already.")
     return Verdict(Status.BROKEN, f"It applies to neither release: in {version}, {original.problem}.")
 
 
@@ -38,11 +33,6 @@ def _is_unmistakable(measured: Application) -> bool:
         for hunk, match in zip(section.hunks, section.matches, strict=True)
         if hunk.old
     )
-
-
-def _is_applied(original: Original, stack: Stack) -> bool:
-    undone = apply_patch(replace(original.patch, reverse=not original.patch.reverse), original.parsed, stack)
-    return not undone.problem and not any(match.fuzz for match in undone.matches)
 
 
 def _lender(original: Original, unsettled: Sequence[Original]) -> Original | None:

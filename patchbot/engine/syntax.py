@@ -1,7 +1,6 @@
 """The little that the engine knows of programming languages."""
 
 import re
-from collections.abc import Iterator, Sequence
 
 from patchbot.engine.text import Text
 
@@ -14,10 +13,10 @@ STRING = rb""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'"""
 TOKEN = re.compile(STRING + rb"|[\w\x80-\xff]+|\+\+|--|&&|\S")
 NOT_CODE_IN_BRACED = re.compile(rb"(?s)/\*.*?(?:\*/|\Z)|//[^\n]*|#\s*include[^\n]*|" + STRING)
 NOT_CODE_IN_SCRIPTED = re.compile(rb'(?s)""".*?"""|' + rb"'''.*?'''|#[^\n]*|" + STRING)
-CONTINUES = (b",", b"(", b"[", b"=", b"&&", b"|", b"+", b"?", b"\\")
-CONDITIONAL = re.compile(rb"#\s*(?:(?P<never>if\s+0\b)|(?P<open>if)|(?P<other>el)|endif)")
+WORD_OR_STRING = re.compile(rb"(?:%s|\S)+" % STRING)
+CONDITIONAL = re.compile(rb"#\s*(?:(?P<never>if\s+0\b)|(?P<open>if)|(?P<other>el)|(?P<close>endif))")
 WORDS_ONLY = bytes(byte if bytes([byte]).isalnum() or byte > 127 else ord(" ") for byte in range(256))
-NAME = re.compile(rb"\b[A-Za-z_]\w+")
+NAME = re.compile(rb"\b[A-Za-z_]\w*")
 KEYWORDS = frozenset(
     NAME.findall(
         b"""and as assert await bool break case char class const continue def default define defined del do double elif
@@ -32,6 +31,7 @@ DECLARATION = re.compile(
     rb"|(?:^|[(,;{])[ \t]*(?!(?:return|else|goto|case)\b)(?:\w+[ \t]+)*\w+[ \t]+[*&]*\0\s*[;=,\[()]"
     rb"|^[ \t]*(?:\w+[ \t]+)+[*\w][^();\n]*,[ \t*]*\0\s*[;=,\[]|^\0\s*\(|^[ \t]*\0(?:\s*=\s*\w+)?,?\s*$|\0\s*:="
 )
+SHELL_FUNCTION = re.compile(rb"(?m)^[ \t]*(?:function +\0|\0 *\(\))")
 BINDING = re.compile(rb"(?m)^[\w, \t]*\0[\w, \t]*(?::[^=\n]+)?=[^=]|\b(?:def|class|import|for|as|lambda)\b[^\n]*\0")
 
 
@@ -48,6 +48,10 @@ def is_program(path: str) -> bool:
     return path.endswith(BRACED + SCRIPTED)
 
 
+def minds_indentation(path: str) -> bool:
+    return path.endswith((".py", ".pyx", ".yaml", ".yml", ".mk", ".am", ".rst")) or "makefile" in path.lower()
+
+
 def is_comment(key: bytes, path: str) -> bool:
     if is_braced(path):
         return key.startswith((b"//", b"* ", b"*\t")) or (key.startswith(b"/*") and not key.partition(b"*/")[2])
@@ -56,30 +60,13 @@ def is_comment(key: bytes, path: str) -> bool:
 
 def spelling(line: bytes, path: str) -> bytes:
     """The line, however it is spaced."""
-    return b" ".join(TOKEN.findall(line) if is_program(path) else line.split())
+    return b" ".join(TOKEN.findall(line) if is_program(path) else WORD_OR_STRING.findall(line))
 
 
 def code_of(content: bytes, path: str) -> bytes:
     """Without comments and strings, on the same lines."""
     pattern = NOT_CODE_IN_BRACED if is_braced(path) else NOT_CODE_IN_SCRIPTED
     return pattern.sub(lambda found: b" " + b"\n" * found[0].count(b"\n"), content)
-
-
-def statements(lines: Sequence[bytes], path: str) -> Iterator[tuple[int, bytes]]:
-    """Spellings with wrapped lines joined and braces set apart, each with the index of its first line."""
-    tokens: list[bytes] = []
-    first = 0
-    for index, line in enumerate(lines):
-        first = first if tokens else index
-        tokens += TOKEN.findall(line)
-        if tokens and (tokens[-1] in CONTINUES or tokens.count(b"(") > tokens.count(b")")) and index - first < 20:
-            continue
-        statement = b" ".join(token for token in tokens if token != b"\\")
-        pieces = re.split(rb"(^\} | \{$)", statement) if is_braced(path) else [statement]
-        yield from ((first, piece.strip()) for piece in pieces if piece)
-        tokens = []
-    if tokens:
-        yield first, b" ".join(tokens)
 
 
 def is_disabled(text: Text, index: int, path: str) -> bool:
@@ -93,7 +80,7 @@ def is_disabled(text: Text, index: int, path: str) -> bool:
     for found in filter(None, (CONDITIONAL.match(line.lstrip()) for line in reversed(above))):
         if found["other"]:
             other_branch = other_branch or not closed
-        elif not (found["never"] or found["open"]):
+        elif found["close"]:
             closed += 1
         elif closed:
             closed -= 1
@@ -114,5 +101,5 @@ def names_in(code: bytes) -> set[bytes]:
 
 def declares(code: bytes, name: bytes, path: str) -> bool:
     """A guess from the shape of the text around the name."""
-    pattern = DECLARATION if is_braced(path) else BINDING
+    pattern = DECLARATION if is_braced(path) else BINDING if is_program(path) else SHELL_FUNCTION
     return pattern.search(NAME.sub(lambda found: b"\0" if found[0] == name else found[0], code)) is not None

@@ -156,7 +156,7 @@ def test_a_function_that_upstream_now_defines_is_not_defined_again():
     old = function("read") + OLD
     assert (
         outcome(old, function("helper", "    ours();\n") + old, old + function("helper", "    theirs();\n"))[0]
-        == "superseded"
+        == "conflict"
     )
 
 
