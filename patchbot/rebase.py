@@ -154,7 +154,8 @@ def harm_to_others(outcome: Outcome, outcomes: dict[str, Outcome]) -> str | None
         other = outcomes.get(shared.other)
         if shared.path is None:
             if outcome.report.to != (other.report.to if other else outcome.report.series.version):
-                return f"Its version is also that of {shared.other}. Refresh both in one run, to the same release."
+                fix = "Move both to the same release with one `patchbot refresh`."
+                return f"Its version is also that of {shared.other}. {fix}"
         elif shared.path in edits and not (other and edits[shared.path] in other.plan.edits):
             return f"{shared.path} has to change, but {shared.other} uses it too. Give each series its own copy."
     return None

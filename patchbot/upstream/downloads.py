@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -168,7 +169,8 @@ def ask_ftp(url: str, access: Access, conditions: Mapping[str, str]) -> Iterator
             size = response.headers.get("Content-Length")
             yield Reply(iter(lambda: response.read(CHUNK), b""), int(size) if size else None)
     except all_errors as error:
-        raise UnavailableError(printable(f"cannot download {url} ({error})")) from None
+        kind = NotFoundError if re.search(r"\b550\b", str(error)) else UnavailableError
+        raise kind(printable(f"cannot download {url} ({error})")) from None
 
 
 def measure_file(path: Path) -> Record:

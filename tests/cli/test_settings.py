@@ -42,6 +42,7 @@ def test_versions_stay_strings(version):
         ("series:\n  name: demo\n", "line 1: `series` takes a list"),
         ("just words", "line 1: the file takes keys with values"),
         (GOOD.replace("\n", "\r"), "with LF or CRLF line endings"),
+        (GOOD.replace("\n", "\r") + "\n", "with LF or CRLF line endings"),
         ("# nothing\n", "is empty"),
         pytest.param("[" * 100_000, "nested deeper than the limit of 20 levels", id="deep"),
         pytest.param("#" * 2**21, "larger than the limit of 1 MiB", id="large"),
