@@ -129,9 +129,11 @@ def _as_left_by_hand(proposal: Proposal, branch: Report) -> Proposal:
         and not ours[name].pending
     }
     patches = (*(untouched.get(result.patch.name, result) for result in branch.patches), *dropped)
+    removed = [name for name, result in ours.items() if not result.dropped and name not in listed]
+    notes = (*(f"`{name}` was removed from the series by hand." for name in removed), *branch.notes)
     return replace(
         proposal,
-        report=replace(branch, series=proposal.report.series, patches=patches),
+        report=replace(branch, series=proposal.report.series, patches=patches, notes=notes),
         changes=(*untouched.values(), *dropped),
         unrefreshed=unrefreshed(branch),
     )

@@ -115,6 +115,15 @@ def test_pushing_the_resolved_patch_turns_the_draft_ready_and_keeps_the_evidence
     assert (world.repo.pulls[1].head, world.pin()) == (BRANCH, "1.2")
 
 
+def test_a_patch_that_a_person_removed_is_named_for_the_reviewer(world):
+    pull = world.opened(CONFLICTING)
+    world.repo.commit({"patches/series": "first.patch\nthird.patch\n"}, BRANCH)
+    world.run()
+
+    assert not pull.draft
+    assert "`second.patch` was removed from the series by hand." in pull.body
+
+
 def test_a_persons_branch_stays_a_draft_until_what_they_unblocked_is_refreshed(world):
     second = changed(SOURCE, 30, "second_fix(30);\nint extra = one()")
     third = second.replace("one()", "two()")
