@@ -5,11 +5,13 @@ exactly once. Lines belong to the heading above them, so a match grows down from
 """
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from itertools import chain, pairwise
 from operator import itemgetter
 
 from rapidfuzz.distance import Indel
+from rapidfuzz.process import extractOne
 
 from patchbot.engine.linediff import Run, common_length, heaviest_rising, landmark_runs, matching_runs
 from patchbot.engine.text import Text, has_substance
@@ -23,6 +25,11 @@ OLD, NEW = itemgetter(0), itemgetter(1)
 
 def likeness(one: bytes, other: bytes) -> float:
     return Indel.normalized_similarity(one, other)
+
+
+def most_like(key: bytes, among: Mapping[int, bytes], enough: float) -> int | None:
+    found = extractOne(key, among, scorer=Indel.normalized_similarity, score_cutoff=enough)
+    return found[2] if found else None
 
 
 class Alignment:
@@ -83,11 +90,16 @@ class Alignment:
             return same
         was, now = self.between(index, index + 1)
         key = self.old.keys[index]
-        found = _most_alike(key, self.new, now)
-        if found is not None and _most_alike(self.new.keys[found], self.old, was) == index:
+        found = _clearly_most_like(key, self.new, now)
+        if found is not None and _clearly_most_like(self.new.keys[found], self.old, was) == index:
             return found
         # One line for one is an edit too, unless the old line went elsewhere.
         return now.start if len(was) == len(now) == 1 and self.new.count(key) < self.old.count(key) else None
+
+    def unmatched_lines(self) -> list[bytes]:
+        """At least all the old lines that did not stay."""
+        gaps = (self.old.lines[run.old + run.size : following.old] for run, following in pairwise(self.anchors))
+        return list(chain.from_iterable(gaps))
 
     def has_lost(self, start: int, end: int) -> bool:
         """Whether enough lines in and around these are gone from the file for the code to be in another."""
@@ -117,7 +129,7 @@ class Alignment:
         return runs[position - 1], runs[position]
 
 
-def _most_alike(key: bytes, text: Text, among: range) -> int | None:
+def _clearly_most_like(key: bytes, text: Text, among: range) -> int | None:
     if not has_substance(key) or len(among) > MAX_COMPARED:
         return None
     scores = sorted(((likeness(key, text.keys[index]), index) for index in among), reverse=True)

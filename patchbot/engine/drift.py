@@ -2,10 +2,11 @@
 
 import posixpath
 from collections.abc import Collection, Iterable
-from functools import cached_property
+from functools import cache, cached_property
 
 from patchbot.engine.kin import FEW, MANY, Kin
 from patchbot.engine.release import Release
+from patchbot.engine.syntax import is_header, words_in
 from patchbot.engine.text import WORD, Text
 from patchbot.report import Place
 
@@ -17,8 +18,9 @@ class Drift:
     def __init__(self, old: Release, new: Release) -> None:
         self.old = old
         self.new = new
-        self._renames: dict[str, str | None] = {}
-        self._former_names: dict[tuple[str, str], str | None] = {}
+        self.renamed = cache(self._renamed)
+        self.former_name = cache(self._former_name)
+        self.names_in_lost_lines = cache(self._names_in_lost_lines)
 
     @cached_property
     def arrived(self) -> Kin:
@@ -33,6 +35,19 @@ class Drift:
         return Kin(
             self.new, (path for path, blob in self.new.listing.items() if self.old.listing.get(path, blob) != blob)
         )
+
+    @cached_property
+    def altered_headers(self) -> list[str]:
+        return [path for kin in (self.changed, self.departed) for path in kin.paths if is_header(path)]
+
+    def altered_files(self, ending: str) -> list[str]:
+        """The changed and removed files whose paths end in these folders and name."""
+        namesakes = (path for kin in (self.changed, self.departed) for path in kin.named(posixpath.basename(ending)))
+        return [path for path in namesakes if f"/{path}".endswith(f"/{ending}")]
+
+    def _names_in_lost_lines(self, path: str) -> set[bytes]:
+        was, now = (set((release.get(path) or Text()).content.split(b"\n")) for release in (self.old, self.new))
+        return words_in(was - now)
 
     def prepare(self, suspects: Collection[str], others: Collection[str]) -> None:
         """Reads, in one batch for each release, `others` and all that will be asked about the `suspects`."""
@@ -67,12 +82,10 @@ class Drift:
         self.old.fetch(path for path in paths if path in self.old.listing)
         return {path: self.old.get(path) if path in self.old.listing else None for path in paths}
 
-    def former_name(self, path: str, near: str) -> str | None:
+    def _former_name(self, path: str, near: str) -> str | None:
         """Of the vanished files near another, the one that a new file most resembles."""
-        if (path, near) not in self._former_names:
-            text = None if path in self.old.listing else self.new.get(path)
-            self._former_names[path, near] = _best_match(path, text, self.departed.of(near)) if text else None
-        return self._former_names[path, near]
+        text = None if path in self.old.listing else self.new.get(path)
+        return _best_match(path, text, self.departed.of(near)) if text else None
 
     def arrived_as(self, path: str, text: Text) -> str | None:
         """A file of this name and much the same content that upstream has added in another folder."""
@@ -86,18 +99,14 @@ class Drift:
         arrived = {key for other, was in olds.items() for key in shared[other] if not (was and key in was.key_set)}
         return len(arrived) > SAME_FILE * len(lines)
 
-    def renamed(self, path: str) -> str | None:
-        """The new name of a file that the new release lacks, where only one is plausible."""
-        if path not in self._renames:
-            text = self.old.get(path)
-            self._renames[path] = self._find_rename(path, text) if text and path in self.old.listing else None
-        return self._renames[path]
-
     def _reach(self, path: str) -> int:
         """A file that is gone may have become any new file."""
         return FEW if path in self.new.listing else MANY
 
-    def _find_rename(self, path: str, text: Text) -> str | None:
+    def _renamed(self, path: str) -> str | None:
+        """The new name of a file that the new release lacks, where only one is plausible."""
+        if not (text := self.old.get(path)) or path not in self.old.listing:
+            return None
         copies = [other for other in self.arrived.paths if self.new.listing[other] == self.old.listing[path]]
         candidates = self.arrived.read(copies) or self.arrived.of(path, self._reach(path))
         found = _best_match(path, text, candidates)
@@ -113,8 +122,10 @@ def _best_match(path: str, text: Text, candidates: dict[str, Text]) -> str | Non
     scores = {other: _similarity(text, found) for other, found in candidates.items()}
     best = max(scores.values(), default=0)
     close = [other for other, score in scores.items() if score >= SAME_FILE and score > best - CLEAR_LEAD]
-    if len(close) > 1:
-        close = [other for other in close if posixpath.basename(other) == posixpath.basename(path)]
+    if len(close) != 1:
+        # Its old name settles a tie, and makes up for a file that was much edited as well.
+        namesakes = [other for other in scores if posixpath.basename(other) == posixpath.basename(path)]
+        close = [other for other in namesakes if other in close or (not close and scores[other] >= SAME_FILE / 2)]
     return close[0] if len(close) == 1 else None
 
 

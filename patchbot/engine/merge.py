@@ -77,7 +77,9 @@ def _creation(fate: FileFate, stack: Stack, drift: Drift) -> FileFate:
     if text is None or (not text.content and ours.content):
         if twin := drift.arrived_as(fate.section.target, ours):
             return _failed(fate, f"upstream has added a like file as {twin}")
-        if name := Names(fate.section.target, fate.alignment, ours.lines, drift).removed(ours.lines, 0, Text(), 0):
+        if name := Names(fate.section.target, fate.alignment, ours.lines, drift).removed(
+            ours.lines, 0, fate.alignment.new, 0
+        ):
             return _failed(fate, f"it uses `{name}`, which upstream has removed")
         return _unchanged(fate)
     if fate.section.diff.new.mode in (None, text.mode):

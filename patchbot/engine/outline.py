@@ -87,7 +87,8 @@ class Outline:
         in_body = start >= 0 and lines[start].rstrip().endswith(b"{")
         margin = (i for i in range(index + 1, len(lines)) if lines[i][0] not in NOT_AT_MARGIN)
         end = next((i for i in margin if not (in_body and LABEL.match(lines[i]))), len(lines))
-        openers = [i for i in range(start + 1, end) if lines[i].endswith(OPENERS) and NESTED.match(lines[i])]
+        body = enumerate(lines[start + 1 : end], start + 1)
+        openers = [i for i, line in body if line.endswith(OPENERS) and NESTED.match(line)]
         nested = [_Definition(i, self._end_of(i, end), name) for i in openers if (name := _name(lines[i]))]
         self._blocks.insert(position, _Block(start, end, self._heading(start), nested))
         return self._blocks[position]

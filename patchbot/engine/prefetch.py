@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from patchbot.engine.apply import Section
 from patchbot.engine.drift import Drift
-from patchbot.engine.names import providers
 from patchbot.engine.originals import Original
+from patchbot.engine.providers import providers
 from patchbot.engine.text import Edit, Text
 
 
@@ -17,7 +17,7 @@ def prefetch(originals: Sequence[Original], drift: Drift) -> None:
         for section in sections
         if section.source in olds and _lost_lines(section, olds[section.source], drift.new.get(section.source))
     }
-    drift.prepare(suspects, [other for path, was in olds.items() for other in providers(path, was, drift)])
+    drift.prepare(suspects, [other for path, was in olds.items() for other in providers(path, [was], drift)])
 
 
 def _lost_lines(section: Section, was: Text, now: Text | None) -> bool:

@@ -46,7 +46,7 @@ def has_change(base: Stretch, ours: Stretch, theirs: Stretch, edits: Sequence[Ed
     content = b"".join(theirs.lines)
     if any(_only_spaces(edit, base.text) and b"".join(edit.added) not in content for edit in edits):
         return False
-    if not set(words_in(b"".join(line for edit in edits for line in edit.added))).issubset(words_in(content)):
+    if not words_in(line for edit in edits for line in edit.added) <= words_in([content]):
         return False
     # Either upstream has put other lines among the patch's, or it has laid the very same code out anew.
     for units, arranged in ((_line_units, _in_order), (_statement_units, _side_by_side)):

@@ -1,6 +1,7 @@
 """The little that the engine knows of programming languages."""
 
 import re
+from collections.abc import Iterable
 
 from patchbot.engine.text import Text
 
@@ -15,7 +16,9 @@ NOT_CODE_IN_BRACED = re.compile(rb"(?s)/\*.*?(?:\*/|\Z)|//[^\n]*|#\s*include[^\n
 NOT_CODE_IN_SCRIPTED = re.compile(rb'(?s)""".*?"""|' + rb"'''.*?'''|#[^\n]*|" + STRING)
 WORD_OR_STRING = re.compile(rb"(?:%s|\S)+" % STRING)
 CONDITIONAL = re.compile(rb"#\s*(?:(?P<never>if\s+0\b)|(?P<open>if)|(?P<other>el)|(?P<close>endif))")
-WORDS_ONLY = bytes(byte if bytes([byte]).isalnum() or byte > 127 else ord(" ") for byte in range(256))
+WORDS_ONLY = bytes(
+    byte if bytes([byte]).isalnum() or byte > 127 or byte == ord("_") else ord(" ") for byte in range(256)
+)
 NAME = re.compile(rb"\b[A-Za-z_]\w*")
 KEYWORDS = frozenset(
     NAME.findall(
@@ -71,11 +74,15 @@ def code_of(content: bytes, path: str) -> bytes:
 
 def is_disabled(text: Text, index: int, path: str) -> bool:
     """Whether a line starts inside a block comment or under `#if 0`."""
-    above = text.lines[max(index - 500, 0) : index]
     if not is_braced(path):
         return is_program(path) and b"".join(text.lines[:index]).count(b'"""') % 2 == 1
-    if not code_of(b"".join(above) + b"code", path).endswith(b"code"):
+    above = text.lines[max(index - 500, 0) : index]
+    content = b"".join(above)
+    # Only the last opening can be unclosed, and the cheap searches nearly always show that it is not.
+    if content.rfind(b"/*") > content.rfind(b"*/") and not code_of(content + b"code", path).endswith(b"code"):
         return True
+    if b"if 0" not in content:
+        return False
     closed, other_branch = 0, False
     for found in filter(None, (CONDITIONAL.match(line.lstrip()) for line in reversed(above))):
         if found["other"]:
@@ -91,8 +98,9 @@ def is_disabled(text: Text, index: int, path: str) -> bool:
     return False
 
 
-def words_in(content: bytes) -> list[bytes]:
-    return content.translate(WORDS_ONLY).split()
+def words_in(lines: Iterable[bytes]) -> set[bytes]:
+    """Quick and rough: also numbers, keywords and the words of comments."""
+    return set(b" ".join(lines).translate(WORDS_ONLY).split())
 
 
 def names_in(code: bytes) -> set[bytes]:

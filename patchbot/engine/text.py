@@ -11,7 +11,6 @@ from patchbot.engine.outline import Outline
 from patchbot.tree import REGULAR, File
 
 WORD = re.compile(rb"[\w\x80-\xff]")
-SEARCHES_BEFORE_LISTING = 200
 DISTINCTIVE = 12
 """A line of fewer bytes may turn up anywhere."""
 
@@ -39,7 +38,6 @@ class Text:
     def __init__(self, content: bytes = b"", mode: int = REGULAR) -> None:
         self._content = content
         self.mode = mode
-        self._searches = 0
         self._scopes: dict[bytes, bool] = {}
 
     def __len__(self) -> int:
@@ -94,15 +92,6 @@ class Text:
 
     def find(self, keys: Sequence[bytes]) -> list[int]:
         return self.index.find(keys)
-
-    def may_have_word(self, word: bytes) -> bool:
-        """Searches at first, and lists the words once that is cheaper."""
-        self._searches += 1
-        return word in (self.content if self._searches < SEARCHES_BEFORE_LISTING else self._words)
-
-    @cached_property
-    def _words(self) -> set[bytes]:
-        return set(re.findall(rb"\w+", self.content))
 
     def lines_with(self, word: bytes) -> Iterator[int]:
         """The lines in which these bytes stand, once for each time that they do."""

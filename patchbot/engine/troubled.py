@@ -37,7 +37,7 @@ def judge_troubled(case: Case, merge: Merge) -> Verdict:
 def _advice(weighing: Weighing, origin: Origin | None, blocked: bool) -> str | None:
     if weighing.untouched:
         return None
-    if origin:
+    if origin and not weighing.undone:
         return f"The new release includes commit {origin.commit.id[:12]}, which has much of it."
     evidence = weighing.evidence
     added = len(evidence.found) + len(evidence.missing)

@@ -106,3 +106,32 @@ def test_a_conflict_names_the_commits_behind_it(project):
     project.commit(with_more(REWRITTEN), "Copy within the limit")
     report = project.judge(diff(OLD, edit(OLD, "copy(buffer", "move(buffer")))
     assert [commit.subject for commit in report.hunks[0].conflict.commits] == ["Copy within the limit"]
+
+
+def test_the_same_edit_in_another_function_is_not_the_patch(project):
+    twin = function("write")
+    project.commit(OLD + twin, "Add a twin")
+    project.git("tag", "--force", "old")
+    project.commit(FIXED + twin, "Check the size")
+    project.commit(FIXED + edit(twin, "    copy(", "    measure();\n    copy("), "Measure")
+    assert project.judge(diff(OLD + twin, OLD + function("write", CHECKED))).status == "conflict"
+
+
+def test_a_fix_that_was_tidied_and_then_reverted(project):
+    commit = project.commit(FIXED, "Check the size")
+    for content in (EDITED, OLD, edit(OLD, "    copy(", "    measure();\n    copy(")):
+        project.commit(content, "Change things")
+    assert project.judge(f"From {commit} Mon Sep 17 00:00:00 2001\n\n" + PATCH).status == "conflict"
+
+
+def test_a_revert_to_nearly_the_old_line(project):
+    fixed = edit(OLD, "copy(buffer, size)", "copy_at_most(limit, buffer, size)")
+    commit = project.commit(fixed, "Limit the copy")
+    project.commit(edit(OLD, "size)", "size + 0)"), "Simplify")
+    assert project.judge(f"From {commit} Mon Sep 17 00:00:00 2001\n\n" + diff(OLD, fixed)).status == "conflict"
+
+
+def test_a_patch_that_fits_again_after_upstream_reworked_it_is_not_merged_back(project):
+    commit = project.commit(FIXED, "Check the size")
+    project.commit(edit(OLD, "open_file()", "open_file_within(limit)"), "Check while opening")
+    assert project.judge(f"From {commit} Mon Sep 17 00:00:00 2001\n\n" + PATCH).status == "superseded"

@@ -1,0 +1,72 @@
+"""Conflicts that must not be advised away."""
+
+import pytest
+
+from tests.engine.samples import (
+    BODY,
+    CHECK,
+    FIXED,
+    MOVED_AMONG_MANY,
+    OTHER,
+    READ,
+    TOY,
+    at_20,
+    before_fill,
+    function,
+)
+from tests.engine.world import diff, edit, outcome, rebase, statuses
+
+
+@pytest.mark.parametrize(
+    ("old", "ours", "theirs"),
+    [
+        ("line 20\n", "line 20 (ours)\n", "line 20 (theirs)\n"),
+        ("line 20\n", "line 20 changed by patch\n", "line 20 changed by upstream\n"),
+        ('puts("hello");\n', 'puts("hello from Debian");\n', 'puts("hello from upstream");\n'),
+        ("PREFIX = /usr/local\n", "PREFIX = /usr\n", "PREFIX = /usr/pkg\n"),
+        ("buf = malloc(len);\n", "buf = malloc(len + 1);\n", "buf = malloc(len - 1);\n"),
+        ("#PermitRootLogin yes\n", "PermitRootLogin no\n", "#PermitRootLogin no\n"),
+        ("line 20\n", "line 20\n#include <stdint.h>\n", "line 20\n#include <stdio.h>\n"),
+        ("line 20\n", 'line 20\nregister("debian");\n', 'line 20\nregister("fedora");\n'),
+    ],
+)
+def test_a_plain_conflict_with_none_of_its_lines_found_is_a_conflict(old, ours, theirs):
+    assert outcome(at_20(old), at_20(ours), at_20(theirs))[0] == "conflict"
+
+
+def test_a_neighbour_is_not_a_likeness_of_an_added_list_item():
+    old = "OBJS = a.o \\\n\tb.o \\\n\tc.o\n\nall: prog\n"
+    patched, new = edit(old, "\tc.o", "\tx.o \\\n\tc.o"), edit(old, "\tc.o\n", "\tc.o \\\n\td.o\n")
+    assert outcome(old, patched, new, "Makefile")[0] != "superseded"
+
+
+def test_no_advice_where_the_code_that_it_replaces_survives():
+    assert (
+        outcome(TOY, edit(TOY, "line 20\nline 21\n", "twenty fixed\ntwenty-one fixed\n"), at_20("twenty fixed\n"))[0]
+        != "superseded"
+    )
+
+
+def test_half_taken_and_the_other_half_in_conflict():
+    patched = edit(TOY, "line 5\n", "five fixed\n", "line 30\n", "ours\n")
+    assert outcome(TOY, patched, edit(patched, "ours\n", "theirs\n"))[0] == "conflict"
+
+
+@pytest.mark.parametrize("theirs", [f"/*\n{CHECK}*/\n", "//\tif (buf == NULL)\n//\t\treturn -ENOMEM;\n"])
+def test_commented_out_lines_are_no_evidence(theirs):
+    assert outcome(READ, FIXED, before_fill(theirs))[0] != "superseded"
+
+
+def test_the_same_lines_in_another_function_are_no_evidence():
+    twin = function("read_b", BODY)
+    assert outcome(READ + twin, READ + before_fill(CHECK, twin), FIXED)[0] == "conflict"
+
+
+def test_a_missing_file_proves_nothing():
+    report, _ = rebase({"f.txt": TOY}, {"g.txt": TOY, "h.txt": TOY}, diff(TOY, at_20(""), "f.txt"))
+    assert statuses(report) == ["conflict"]
+
+
+def test_a_renamed_file_among_sixty_new_ones_is_not_gone():
+    patch = diff(READ + OTHER, FIXED + OTHER, "src/zip.c")
+    assert statuses(rebase({"src/zip.c": READ + OTHER}, MOVED_AMONG_MANY, patch)[0]) == ["merged"]

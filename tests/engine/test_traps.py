@@ -1,0 +1,99 @@
+"""Patches that would fit, and write the wrong code."""
+
+import pytest
+
+from tests.engine.samples import (
+    FIXED,
+    LEFT,
+    OTHER,
+    READ,
+    TOY,
+    at_20,
+    before_fill,
+    function,
+    right_or_left,
+)
+from tests.engine.world import diff, edit, outcome, rebase, statuses
+
+
+def test_a_move_that_upstream_took_does_not_delete_the_moved_code():
+    block = "first_step(x);\nsecond_step(x);\nthird_step(x);\n"
+    old, patched = edit(TOY, "line 10\n", "line 10\n" + block), edit(TOY, "line 25\n", "line 25\n" + block)
+    new = edit(patched, "line 10\n", "line 10\nnew one\n")
+    right_or_left(old, patched, new, new)
+
+
+@pytest.mark.parametrize(
+    ("old", "patched", "new"),
+    [
+        ("a\nb\nc\n", "a\nnew line\nB\nc\n", "a\nnew line\nb\nc\n"),
+        (TOY, at_20("changed\nnew line\n"), at_20("line 20\nnew line\n")),
+        (READ, edit(before_fill("\tlock(c);\n"), "buf, len)", "buf, len - 1)"), before_fill("\tlock(c);\n")),
+    ],
+    ids=["above", "below", "lock-twice"],
+)
+def test_half_of_one_edit_taken_is_not_applied_twice(old, patched, new):
+    right_or_left(old, patched, new, patched)
+
+
+def test_a_taken_removal_is_not_made_again_in_a_new_twin():
+    def source(**bodies):
+        return "".join(
+            f"def {name}(c):\n" + "".join(f"    {x}(c)\n" for x in body) + "\n\n" for name, body in bodies.items()
+        )
+
+    body = ["lock", "get", "flush", "free", "unlock", "step"]
+    other = ["flush", "lock", "log_it", "free", "get", "step"]
+    new = source(ours=body[:-1], extra=body)
+    right_or_left(source(ours=body, other=other), source(ours=body[:-1], other=other), new, new, "m.py")
+
+
+def test_a_patch_that_the_pin_has_already_is_not_refreshed_into_a_second_copy():
+    old = "one\ntwo\n\nthree\nfour\n"
+    patched = "one\ntwo\n\nadded paragraph\nthree\nfour\n"
+    report, files = rebase(patched, patched, diff(old, patched, context=1))
+    assert files["main.c"] == patched, statuses(report)
+
+
+def test_likewise_with_three_lines_of_context():
+    old = "a();\nb();\n}\n\nint g;\nint h;\nint i;\n"
+    patched = edit(old, "int g;\n", "void added(void)\n{\n}\n\nint g;\n")
+    report, files = rebase(patched, patched, diff(old, patched))
+    assert files["main.c"] == patched, statuses(report)
+
+
+def test_a_second_statement_does_not_go_under_a_new_if_without_braces():
+    patched = edit(READ, "\tconsume(c, buf);\n", "\tconsume2(c, buf);\n\twipe(buf);\n")
+    new = edit(READ, "\tconsume(c, buf);\n", "\tif (rc == 0)\n\t\tconsume(c, buf);\n")
+    assert outcome(READ, patched, new)[0] == "conflict"
+
+
+def test_hunks_are_not_split_from_the_declaration_that_they_need():
+    head = "#include <stdlib.h>\n" + "".join(f"#define K{n} {n}\n" for n in range(12))
+    old = head + READ + OTHER
+    patched = edit(
+        old, "<stdlib.h>\n", "<stdlib.h>\nstatic int limit_bytes = 4;\n", "\tfree", "\tcheck(limit_bytes);\n\tfree"
+    )
+    report, _ = rebase({"main.c": old}, {"main.c": head + OTHER, "io.c": READ}, diff(old, patched))
+    assert statuses(report) == ["conflict"]
+
+
+def test_a_fix_does_not_follow_a_copy_while_its_function_lives_on_rewritten():
+    new = {"main.c": function("read_a", "\treturn stream(c, xalloc(len));\n") + OTHER, "legacy/main.c": READ + OTHER}
+    report, _ = rebase({"main.c": READ + OTHER}, new, diff(READ + OTHER, FIXED + OTHER))
+    assert statuses(report)[0] in LEFT
+
+
+def test_an_opening_brace_is_not_taken_without_its_closing_one():
+    patched = edit(READ, "\tconsume(c, buf);\n", "\tif (rc) {\n\tconsume(c, buf);\n\t}\n")
+    new = edit(READ, "\tconsume(c, buf);\n\tfree(buf);\n", "\tif (rc) {\n\tconsume(c, buf);\n\tfree(buf);\n\t}\n")
+    assert outcome(READ, patched, new)[0] in LEFT
+
+
+def test_a_rename_that_changes_the_suffix_is_no_trap():
+    report, _ = rebase({"NOTES": TOY}, {"docs/notes.txt": "x\n" + TOY}, diff(TOY, at_20("ours\n"), "NOTES"))
+    assert statuses(report) == ["merged"]
+
+
+def test_an_insertion_whose_neighbour_was_deleted_is_no_trap():
+    assert outcome(TOY, at_20("line 20\nadded\n"), edit(TOY, "line 21\n", ""))[0] == "merged"
