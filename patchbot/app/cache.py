@@ -72,5 +72,5 @@ def folder_size(folder: Path) -> int:
     for parent, folders, files in os.walk(folder):
         for name in folders + files:
             with suppress(OSError):
-                total += Path(parent, name).lstat().st_blocks * 512
+                total += os.lstat(f"{parent}/{name}").st_blocks * 512
     return total

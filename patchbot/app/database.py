@@ -55,8 +55,11 @@ def parse_url(address: str) -> sa.URL:
 
 
 def open_postgres(url: sa.URL) -> sa.Engine:
-    # The last setting frees the locks of a process that froze inside a transaction.
-    engine = sa.create_engine(url, pool_pre_ping=True, pool_timeout=8, connect_args={"connect_timeout": 5})
+    # An overflow connection is made anew for each transaction, which costs most just when a burst needs it.
+    engine = sa.create_engine(
+        url, pool_size=10, max_overflow=0, pool_pre_ping=True, pool_timeout=8, connect_args={"connect_timeout": 5}
+    )
+    # Frees the locks of a process that froze inside a transaction.
     run_on_connect(engine, "SET idle_in_transaction_session_timeout = '20s'")
     return engine
 

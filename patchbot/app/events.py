@@ -57,7 +57,9 @@ def on_push(push: Payload, watch: Watch | None) -> Iterator[Task]:
     if branch.startswith(BRANCH_PREFIX):
         if person(push):
             yield Run()
-    elif watch is None or (branch in (*watch.bases, push.repository.default_branch) and may_touch(push, watch)):
+    elif watch is None or (
+        branch in (*watch.bases, push.repository.default_branch or branch) and may_touch(push, watch)
+    ):
         yield Run()
 
 

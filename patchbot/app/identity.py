@@ -35,9 +35,15 @@ class Identity:
         self.auth = Auth.AppAuth(settings.app_id, sign_func=lambda claims: jwt.encode(claims, key, "RS256"))
 
     @cached_property
-    def login(self) -> str:
+    def login(self) -> str | None:
+        """Where the server does not tell, each job finds out by itself."""
         with connected(self.api, self.auth) as github:
-            return f"{github.requestJsonAndCheck('GET', '/app')[1]['slug']}[bot]"
+            try:
+                return f"{github.requestJsonAndCheck('GET', '/app')[1]['slug']}[bot]"
+            except GithubException as error:
+                if error.status == 404:
+                    return None
+                raise
 
     def token_for(self, repository: Repository) -> Token:
         return self.mint(repository.installation, {"repository_ids": [repository.id]})

@@ -64,10 +64,12 @@ class Order(Struct, frozen=True):
     task: Task
     repository: Repository
     github: Endpoints
-    bot: str
+    bot: str | None
     allowed_hosts: tuple[str, ...]
     cache: str
     scratch: str
+    excess: str | None = None
+    """Why the task was ended at a limit. With this, the process only tells the maintainers so."""
 
 
 Outcome = Literal["done", "refused", "over_limit", "failed", "interrupted", "removed"]

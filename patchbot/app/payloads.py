@@ -1,6 +1,10 @@
 """The few fields of GitHub's webhook payloads that the App reads."""
 
-from msgspec import Struct
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+Id = Annotated[int, Meta(ge=0, le=2**63 - 1)]  # What the database holds.
 
 
 class User(Struct, frozen=True):
@@ -9,11 +13,11 @@ class User(Struct, frozen=True):
 
 
 class Installation(Struct, frozen=True):
-    id: int
+    id: Id
 
 
 class Repository(Struct, frozen=True):
-    id: int
+    id: Id
     full_name: str
     default_branch: str = ""
     private: bool = True

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from patchbot.app.channel import Channel
 from patchbot.app.jobs import MEGABYTE, Ask, Check, Order, Outcome, Result, Watch
+from patchbot.app.notice import report_excess
 from patchbot.app.watching import watch_of
 from patchbot.errors import UnavailableError, UsageError
 from patchbot.github.bot import run
@@ -51,6 +52,9 @@ def main(descriptor: int, memory_mb: int, disk_mb: int) -> None:
 
 
 def carry_out(order: Order, connection: Connection) -> Result:
+    if order.excess:
+        report_excess(connection, order.task, order.excess)
+        return Result("done")
     if isinstance(order.task, Ask):
         with closing(Client(connection)) as client:
             if not client.may_write(order.task.user):

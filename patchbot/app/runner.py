@@ -36,12 +36,17 @@ class Runner(msgspec.Struct, frozen=True):
             if isinstance(job.task, Run):
                 # The run may find new paths to watch, and a push to those must not be ignored meanwhile.
                 records.set_watch(job.repository, None)
+                records.claim_sweep(job.repository, self.settings.sweep_seconds)  # One that is due would repeat it.
             records.stop_waiting(queued)
             repository = records.repository(job.repository)
         if repository is None:
             return "removed"
         with self.metrics.job_seconds.time():
             result = self.attempt(job.task, repository)
+        if result.outcome == "over_limit":
+            told = self.attempt(job.task, repository, excess=result.detail)
+            if told.outcome != "done":
+                logger.warning("could not tell %s of the limit: %s", repository.name, told.detail)
         self.conclude(job, repository, result)
         self.metrics.jobs.labels(type(job.task).__name__.lower(), result.outcome).inc()
         level = logging.INFO if result.outcome == "done" else logging.WARNING
@@ -56,17 +61,19 @@ class Runner(msgspec.Struct, frozen=True):
         )
         return result.outcome
 
-    def attempt(self, task: Task, repository: Repository) -> Result:
+    def attempt(self, task: Task, repository: Repository, excess: str | None = None) -> Result:
         allowed = tuple(self.settings.allowed_hosts.replace(",", " ").split())
         try:
             login = self.identity.login
             with self.cache.lent_to(repository) as (cache, scratch):
-                order = Order(task, repository, self.settings.github, login, allowed, str(cache), str(scratch))
+                order = Order(task, repository, self.settings.github, login, allowed, str(cache), str(scratch), excess)
                 return self.sandbox.run(order, lambda: self.identity.token_for(repository))
         except RemovedError as error:
             return Result("removed", str(error))
         except (UnavailableError, OSError) as error:
             return Result("failed", str(error))
+        except Exception as error:  # Such as a proxy's page in place of GitHub's reply. DBOS would drop the job.
+            return Result("failed", repr(error))
 
     def conclude(self, job: Job, repository: Repository, result: Result) -> None:
         """A retry is a new job, so that it holds neither a slot nor the repository while it waits."""

@@ -43,19 +43,22 @@ class Sandbox(Struct, frozen=True):
 
     def run(self, order: Order, mint_token: Callable[[], Token]) -> Result:
         """The job asks for tokens as it needs them. Nothing that it starts outlives this call, or this process."""
-        deadline = time.monotonic() + self.limits.seconds
+        deadline, pause = time.monotonic() + self.limits.seconds, INSPECTION_SECONDS
         with self.started(order) as (job, channel, feed_warden):
             try:
                 channel.send_bytes(msgspec.json.encode(order))
                 while self.lease.held():
                     feed_warden()
-                    if channel.poll(INSPECTION_SECONDS):
+                    if channel.poll(pause):
                         message = msgspec.json.decode(channel.recv_bytes(MAX_MESSAGE), type=NeedToken | Result)
                         if isinstance(message, Result):
                             return message
                         channel.send_bytes(msgspec.json.encode(mint_token()))
+                    began = time.thread_time()
                     if excess := self.excess(job, order, deadline):
                         return Result("over_limit", f"it needed more than {excess}")
+                    # Measuring a large cache takes time from answering deliveries, so it is done less often.
+                    pause = min(INSPECTION_SECONDS + 20 * (time.thread_time() - began), self.lease.patience / 4)
             except (EOFError, ConnectionError):
                 if self.lease.held():
                     return Result("failed", "its process died")

@@ -11,7 +11,7 @@ import msgspec
 import sqlalchemy as sa
 from dbos import DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions, WorkflowStatus
 
-from patchbot.app.jobs import Job, Repository, Watch
+from patchbot.app.jobs import Job, Repository, Run, Watch
 
 APPLICATION = "patchbot"
 # DBOS runs a workflow only under the version that queued it, by default a hash of the code. Ours are a
@@ -95,8 +95,11 @@ class Records:
         return [Repository(*row) for row in self.sql("SELECT id, installation, name FROM patchbot_repositories")]
 
     def watch(self, repository: int) -> Watch | None:
-        """None where anything may matter: before the first run, during one, and after one that broke off."""
-        stored = self.sql("SELECT watch FROM patchbot_repositories WHERE id = :id", id=repository).scalar()
+        """None where anything may matter: before the first run, while one waits or runs, and after one broke off."""
+        statement = """
+            SELECT watch FROM patchbot_repositories
+            WHERE id = :id AND NOT EXISTS (SELECT 1 FROM patchbot_waiting WHERE job = :run)"""
+        stored = self.sql(statement, id=repository, run=as_json(Job(repository, Run()))).scalar()
         return msgspec.json.decode(stored, type=Watch) if stored else None
 
     def set_watch(self, repository: int, watch: Watch | None) -> None:

@@ -1,5 +1,6 @@
 """The stand-in for GitHub, with the endpoints of an App."""
 
+import base64
 import json
 import threading
 import time
@@ -111,6 +112,12 @@ class AppGitHub(GitHub):
         repos = self.installed(self._listing_tokens[request.headers["Authorization"].split()[1]])
         listed = [{"id": repo.id, "full_name": repo.name, "archived": False} for repo in repos]
         return 200, {"total_count": len(listed), "repositories": listed}
+
+    @route("GET", "/repos/{owner}/{repo}/contents/{path}")
+    def get_file(self, request, repo, path):
+        if (text := repo.read("main", path)) is None:
+            raise Refusal(404, "Not Found")
+        return 200, {"type": "file", "encoding": "base64", "content": base64.encodebytes(text.encode()).decode()}
 
     @route("GET", "/app/hook/deliveries", public=True)
     def list_deliveries(self, request):

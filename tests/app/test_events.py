@@ -105,6 +105,16 @@ def test_any_push_counts_while_a_run_may_be_changing_what_is_watched(store):
     assert tasks(store) == [Run()]
 
 
+def test_a_pull_request_is_checked_while_the_first_settings_wait_for_their_run(store, database):
+    with store.transaction() as records:
+        records.set_watch(PORTS.id, Watch(paths=("patchbot.yaml",)))
+
+    deliver(store, pull_request(PORTS, "opened", 2, "early"))
+    deliver(store, push(PORTS, "patchbot.yaml"), pull_request(PORTS, "opened", 3, "topic"))
+
+    assert set(tasks(store)) == {Run(), Check(3)}
+
+
 def test_a_burst_makes_one_job_and_a_push_after_its_start_another(store, database):
     first = push(PORTS, "patches/a")
     deliver(store, first, push(PORTS, "patches/b"), push(PORTS, "patches/c"))

@@ -1,6 +1,8 @@
 """The real server, from a signed delivery to the pull request."""
 
 import http.client
+import json
+import os
 import socket
 import subprocess
 import sys
@@ -10,7 +12,7 @@ import pytest
 
 from patchbot.app.web import MAX_BODY
 from patchbot.github import transport
-from tests.app.deliveries import Delivery, about, comment, delivery, installation, pull_request, push
+from tests.app.deliveries import Delivery, about, brief, comment, delivery, installation, pull_request, push
 from tests.app.deployment import PATCH, packaging, release, upstream_with
 from tests.app.standin import BOT
 from tests.app.waiting import eventually
@@ -125,7 +127,7 @@ def test_a_failed_job_is_retried_and_tokens_are_renewed(deployment, github):
     github.token_seconds = 300
     server = deployment.serve().ready()
     ports = github.create("distro/ports", packaging(upstream_with(github, "1.0", "2.0").url), installation=10)
-    github.fail("POST", "/access_tokens$", status=502)
+    github.fail("POST", "/access_tokens$", status=200, message="Down for maintenance")
     github.fail("POST", "/pulls$", status=503, times=transport.ATTEMPTS)
     github.before("POST", "/pulls$", github.tokens.clear)
 
@@ -133,6 +135,41 @@ def test_a_failed_job_is_retried_and_tokens_are_renewed(deployment, github):
 
     assert len(ports.pulls) == 1
     assert [server.metric("patchbot_jobs_total", outcome=outcome) for outcome in ("failed", "done")] == [2, 1]
+
+
+def test_a_bare_delivery_makes_one_job_on_a_server_with_few_endpoints(deployment, github):
+    ports = github.create("distro/ports", packaging(upstream_with(github, "1.0", "2.0").url), installation=10)
+    github.fail("GET", "^/(app|user)|/(branches|commits|collaborators)/", status=404, times=999)
+    github.fail("POST", "/graphql$|/labels$", status=404, times=999)
+    payload = {"ref": "refs/heads/main", "installation": {"id": 10}, "repository": brief(ports)}
+    server, sent = deployment.serve(), Delivery("push", json.dumps(payload).encode())
+
+    assert [server.send(sent), server.send(sent)] == [202, 200]
+
+    eventually(server.is_idle)
+    assert (len(ports.pulls), server.metric("patchbot_jobs_total")) == (1, 1)
+
+
+def test_maintainers_hear_of_a_job_that_was_ended_at_a_limit(deployment, github):
+    server = deployment.serve(job_disk_mb=1).ready()
+    files, ballast = packaging(upstream_with(github, "1.0", "2.0").url), {"ballast": os.urandom(1_300_000)}
+    quiet_files = files | {"patchbot.yaml": files["patchbot.yaml"] + "github: {dashboard: false}\n"}
+    ports, quiet, plain = (
+        github.create(f"distro/{name}", contents | ballast, 10)
+        for name, contents in {"ports": files, "quiet": quiet_files, "plain": {}}.items()
+    )
+    ports.commit({"README": "Hello\n"}, branch="topic")
+    pull = ports.open_pull("topic")
+    for pattern in (*(f"^/repos/{repo.name}$" for repo in (ports, quiet, plain)), f"/pulls/{pull.number}$"):
+        github.hold("GET", pattern)  # Each job stays, with its clone, until it is measured.
+
+    server.deliver(push(ports), push(quiet), push(plain), pull_request(ports, "opened", pull.number, "topic"))
+
+    assert server.metric("patchbot_jobs_total", outcome="over_limit") == 4
+    assert "more than 1 MB of disk" in ports.issues[0].body
+    (check,) = ports.check_runs
+    assert (check["head_sha"], check["conclusion"]) == (pull.sha, "failure")
+    assert (quiet.issues, plain.issues, "could not tell" in server.log) == ([], [], False)
 
 
 def test_a_stuck_repository_holds_up_no_other(deployment, github):
@@ -156,6 +193,7 @@ def test_what_the_server_refuses_even_while_github_is_unreachable(deployment):
         deployment.environment["GITHUB_API_URL"] = f"http://127.0.0.1:{closed.getsockname()[1]}"
         server, ping = deployment.serve(), delivery("ping")
         headers, huge = ping.headers(), Delivery("push", b" " * (MAX_BODY + 1))
+        huge_id = json.dumps({"installation": {"id": 2**70}}).encode()
 
         assert server.get("/healthz").status_code == 200
         assert server.post(ping.body, {**headers, "X-Hub-Signature-256": None}) == 401
@@ -166,7 +204,7 @@ def test_what_the_server_refuses_even_while_github_is_unreachable(deployment):
         assert server.post(iter([huge.body]), huge.headers()) == 413
         assert announced_only(server, 10 * MAX_BODY) == 413
         assert server.post(ping.body, {**headers, "X-GitHub-Delivery": None}) == 400
-        for body in (b"{", b"[]", b'{"ref": "\xff"}', b'{"repository": 3}', b'{"a":' * 100_000):
+        for body in (b"{", b"[]", b'{"ref": "\xff"}', b'{"repository": 3}', b'{"a":' * 100_000, huge_id):
             assert server.send(Delivery("push", body)) == 400
         assert [server.send(ping), server.send(ping)] == [202, 200]
         assert server.metric("patchbot_deliveries_total", status="401") == 4
