@@ -65,7 +65,7 @@ def patchbot(
 
 def main() -> None:
     # Patches and sources become many small objects without cycles, which the default threshold keeps rescanning.
-    gc.set_threshold(100_000)
+    gc.set_threshold(500_000)
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
@@ -73,6 +73,7 @@ def main() -> None:
         try:
             application([name for name in sys.argv[1:2] if name in COMMANDS] or COMMANDS)(prog_name="patchbot")
         finally:
+            gc.freeze()  # Or Python would take apart every cached file on its way out.
             sys.stdout.flush()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes once more as it ends.

@@ -32,6 +32,13 @@ def most_like(key: bytes, among: Mapping[int, bytes], enough: float) -> int | No
     return found[2] if found else None
 
 
+def lost_much(keys: Sequence[bytes], old: Text, new: Text) -> bool:
+    """Whether about half of these lines of the old file, or more, are gone from the new."""
+    telling = list(filter(has_substance, keys))
+    lost = sum(new.count(key) < old.count(key) for key in telling)
+    return lost > 1 and 2 * lost >= len(telling) - 1
+
+
 class Alignment:
     def __init__(self, old: Text, new: Text) -> None:
         self.old = old
@@ -103,9 +110,7 @@ class Alignment:
 
     def has_lost(self, start: int, end: int) -> bool:
         """Whether enough lines in and around these are gone from the file for the code to be in another."""
-        keys = self.old.keys[max(start - 3, 0) : end + 3]
-        lost = [key for key in keys if self.new.count(key) < self.old.count(key) and has_substance(key)]
-        return len(lost) > 1 and 2 * len(lost) >= sum(map(has_substance, keys)) - 2
+        return lost_much(self.old.keys[max(start - 3, 0) : end + 3], self.old, self.new)
 
     @cached_property
     def reverse(self) -> "Alignment":

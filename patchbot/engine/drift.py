@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Collection, Iterable
 from functools import cache, cached_property
 
-from patchbot.engine.kin import FEW, MANY, Kin
+from patchbot.engine.kin import Kin
 from patchbot.engine.release import Release
 from patchbot.engine.syntax import is_header, words_in
 from patchbot.engine.text import WORD, Text
@@ -52,12 +52,12 @@ class Drift:
     def prepare(self, suspects: Collection[str], others: Collection[str]) -> None:
         """Reads, in one batch for each release, `others` and all that will be asked about the `suspects`."""
         both = {*others, *(other for path in suspects for other in self.changed.near(path))}
-        self.new.fetch([*both, *(other for path in suspects for other in self.arrived.near(path, self._reach(path)))])
+        self.new.fetch([*both, *(other for path in suspects for other in self.arrived.near(path, widely=True))])
         self.old.fetch([*both, *(other for path in suspects for other in self.departed.near(path))])
 
     def relatives(self, path: str) -> dict[str, Text]:
         """The new and changed files that code from `path` may have gone to."""
-        return self.arrived.of(path, self._reach(path)) | self.changed.of(path)
+        return self.arrived.of(path, widely=True) | self.changed.of(path)
 
     def former_relatives(self, path: str) -> dict[str, Text]:
         """The removed and changed files that code in `path` may have come from, as they were."""
@@ -99,16 +99,12 @@ class Drift:
         arrived = {key for other, was in olds.items() for key in shared[other] if not (was and key in was.key_set)}
         return len(arrived) > SAME_FILE * len(lines)
 
-    def _reach(self, path: str) -> int:
-        """A file that is gone may have become any new file."""
-        return FEW if path in self.new.listing else MANY
-
     def _renamed(self, path: str) -> str | None:
         """The new name of a file that the new release lacks, where only one is plausible."""
         if not (text := self.old.get(path)) or path not in self.old.listing:
             return None
         copies = [other for other in self.arrived.paths if self.new.listing[other] == self.old.listing[path]]
-        candidates = self.arrived.read(copies) or self.arrived.of(path, self._reach(path))
+        candidates = self.arrived.read(copies) or self.arrived.of(path, widely=True)
         found = _best_match(path, text, candidates)
         # The match must be mutual: the file may be gone while its lookalike was renamed.
         return (

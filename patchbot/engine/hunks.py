@@ -47,6 +47,9 @@ class FileMerge:
     @cached_property
     def taken(self) -> set[Edit]:
         taken = taken_edits(self.edits, self.ours, self.alignment, self.source) if self.new else set()
+        # Added lines show that upstream made this change. Lines that are only gone may have gone to another file.
+        if any(self._added[edit] for edit in taken):
+            return taken
         return {edit for edit in taken if not self._only_moved_away(edit)}
 
     @cached_property
@@ -132,8 +135,7 @@ class FileMerge:
         return HunkFate(failure=f"it uses `{name}`, which upstream has removed", missing_name=name) if name else None
 
     def _only_moved_away(self, edit: Edit) -> bool:
-        """An edit that adds lines has shown by them that this is its place."""
-        keys = [] if any(map(has_substance, edit.added)) else vanishing_lines(edit, self.old, self.ours)
+        keys = vanishing_lines(edit, self.old, self.ours)
         homes = self._others(max(keys, key=len)) if keys else ()
         return any(all(now.count(key) > (was.count(key) if was else 0) for key in keys) for _, was, now in homes)
 

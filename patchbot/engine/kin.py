@@ -18,22 +18,24 @@ class Kin:
     def __init__(self, release: Release, paths: Iterable[str]) -> None:
         self._release = release
         self.paths = sorted(paths)
-        self._relatives: dict[tuple[str, int], dict[str, Text]] = {}
+        self._relatives: dict[tuple[str, bool], dict[str, Text]] = {}
 
     def named(self, name: str) -> list[str]:
         return [path for path in self._by_stem.get(_stem(name), ()) if path.rpartition("/")[2] == name]
 
-    def near(self, path: str, reach: int = FEW) -> list[str]:
-        """The other files with its stem and, in its language, those of its folder and the nearest few beyond."""
-        namesakes = _nearest(path, self._by_stem.get(_stem(path), []), FEW)
+    def near(self, path: str, widely: bool = False) -> list[str]:
+        """The other files in its language: those of its folder, and beyond it a few or, `widely`, many."""
         neighbours = _nearest(path, self._by_folder.get(_folder_and_family(path), []), MAX_IN_FOLDER)
-        beyond = _nearest(path, self._by_family.get(_family(path), []), reach)
+        family = self._by_family.get(_family(path), [])
+        beyond = _nearest(path, family, MANY) if widely else family if len(family) <= FEW else []
+        namesakes = _nearest(path, self._by_stem.get(_stem(path), []), FEW)
+        namesakes = [other for other in namesakes if widely or _family(other) == _family(path)]
         return [other for other in dict.fromkeys([*namesakes, *neighbours, *beyond]) if other != path]
 
-    def of(self, path: str, reach: int = FEW) -> dict[str, Text]:
-        if (path, reach) not in self._relatives:
-            self._relatives[path, reach] = self.read(self.near(path, reach))
-        return self._relatives[path, reach]
+    def of(self, path: str, widely: bool = False) -> dict[str, Text]:
+        if (path, widely) not in self._relatives:
+            self._relatives[path, widely] = self.read(self.near(path, widely))
+        return self._relatives[path, widely]
 
     def read(self, paths: Collection[str]) -> dict[str, Text]:
         self._release.fetch(paths)

@@ -84,14 +84,23 @@ class Outline:
         if position and index < self._blocks[position - 1].end:
             return self._blocks[position - 1]
         lines, start = self._lines, self._top(index)
-        in_body = start >= 0 and lines[start].rstrip().endswith(b"{")
-        margin = (i for i in range(index + 1, len(lines)) if lines[i][0] not in NOT_AT_MARGIN)
-        end = next((i for i in margin if not (in_body and LABEL.match(lines[i]))), len(lines))
-        body = enumerate(lines[start + 1 : end], start + 1)
+        is_function = start >= 0 and lines[start].startswith(b"{")
+        if is_function and position and self._blocks[position - 1].start == start:
+            self._blocks[position - 1] = block = self._blocks[position - 1]._replace(end=self._bottom(start, index))
+            return block
+        # Nothing is defined inside a C function, so its end only matters once it is asked about again.
+        end = index + 1 if is_function else self._bottom(start, index)
+        body = () if is_function else enumerate(lines[start + 1 : end], start + 1)
         openers = [i for i, line in body if line.endswith(OPENERS) and NESTED.match(line)]
         nested = [_Definition(i, self._end_of(i, end), name) for i in openers if (name := _name(lines[i]))]
         self._blocks.insert(position, _Block(start, end, self._heading(start), nested))
         return self._blocks[position]
+
+    def _bottom(self, top: int, index: int) -> int:
+        lines = self._lines
+        in_body = top >= 0 and lines[top].rstrip().endswith(b"{")
+        margin = (i for i in range(index + 1, len(lines)) if lines[i][0] not in NOT_AT_MARGIN)
+        return next((i for i in margin if not (in_body and LABEL.match(lines[i]))), len(lines))
 
     def _margin_above(self, index: int) -> Iterator[int]:
         """Upwards from a line, leaving out comments and the preprocessor's lines."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from patchbot.engine.align import lost_much
 from patchbot.engine.apply import Section
 from patchbot.engine.drift import Drift
 from patchbot.engine.originals import Original
@@ -25,10 +26,13 @@ def _lost_lines(section: Section, was: Text, now: Text | None) -> bool:
     if now is None or now.same_as(was):
         return now is None
 
+    edits = section.edits
+    only_removes = not any(edit.added for edit in edits)
+
     def is_lost(edit: Edit) -> bool:
         if edit.added and all(now.count(line.strip()) for line in edit.added):
             return False
-        keys = map(bytes.strip, (section.before or was).lines[max(edit.start - 3, 0) : edit.end + 3])
-        return sum(now.count(key) < was.count(key) for key in keys) > bool(edit.added)
+        keys = [line.strip() for line in (section.before or was).lines[max(edit.start - 3, 0) : edit.end + 3]]
+        return not all(map(now.count, keys)) if only_removes else lost_much(keys, was, now)
 
-    return any(map(is_lost, section.edits))
+    return any(map(is_lost, edits))

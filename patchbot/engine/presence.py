@@ -84,13 +84,15 @@ def _lives_on(edit: Edit, ours: Text, alignment: Alignment) -> bool:
     old, new = alignment.old, alignment.new
     if any(map(new.count, vanishing_lines(edit, old, ours))):
         return True
-    scope = old.scope_at(edit.start)
 
     def in_scope(text: Text, key: bytes) -> bool:
-        return any(text.scope_at(index) == scope for index in text.places(key))
+        return any(text.scope_at(index) == old.scope_at(edit.start) for index in text.places(key))
 
     risen = (key for key in old.keys[edit.start : edit.end] if new.count(key) > ours.count(key) and has_substance(key))
     if any(in_scope(new, key) and not in_scope(ours, key) for key in risen):
         return True
     unpatched = old.keys[max(edit.start - 3, 0) : edit.end + 3]
-    return bool(scope and len(new.find(unpatched)) > len(ours.find(unpatched)) and not new.has_scope(scope))
+    if not unpatched or not (copies := new.find(unpatched)) or len(copies) <= len(ours.find(unpatched)):
+        return False
+    scope = old.scope_at(edit.start)
+    return scope is not None and not new.has_scope(scope)
