@@ -5,12 +5,15 @@ import argparse
 import json
 import os
 import shutil
+import socket
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from workloads import GIT_ENVIRONMENT, Size, git, write_archive_case, write_git_case
@@ -43,10 +46,10 @@ def refresh(case: Path, work: Path, cache: Path) -> Cost:
     return Cost(time.perf_counter() - start, usage.ru_maxrss / 1024)
 
 
-def git_rebase(case: Path, work: Path) -> Cost:
+def git_rebase(url: str, case: Path, work: Path) -> Cost:
     """From the same start to the same end: the upstream repository, and refreshed patch files."""
     start = time.perf_counter()
-    git(case, "clone", "--quiet", "--shared", "--branch", "v1.0", "upstream", work)
+    git(case, "clone", "--quiet", "--branch", "v1.0", url, work)
     git(work, "am", "--quiet", *sorted((case / "downstream/patches").iterdir()))
     git(work, "rebase", "--quiet", "--onto", "v2.0", "v1.0")
     git(work, "format-patch", "--quiet", "v2.0")
@@ -61,6 +64,19 @@ def unpack_and_patch(case: Path, work: Path) -> Cost:
     for patch in sorted((case / "downstream/patches").iterdir()):
         subprocess.run(["patch", "--silent", "-p1", "-i", patch], cwd=work, check=True)
     return Cost(time.perf_counter() - start)
+
+
+@contextmanager
+def git_server(case: Path) -> Iterator[str]:
+    """On loopback: a repository that is simply on disk would be read in place, and nothing fetched."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    command = ["git", "daemon", "--listen=127.0.0.1", f"--port={port}", "--export-all", f"--base-path={case}"]
+    with subprocess.Popen(command) as server:
+        try:
+            yield f"git://127.0.0.1:{port}/upstream"
+        finally:
+            server.terminate()
 
 
 def median(runs: int, measure: Callable[[Path], Cost]) -> Cost:
@@ -87,9 +103,9 @@ def main() -> None:
     options = parser.parse_args()
     print("| Case | Cold cache | Warm cache | Peer | patchbot's peak memory |\n|---|---|---|---|---|")
     for label, size in SHAPES.items():
-        with tempfile.TemporaryDirectory() as folder:
-            write_git_case(Path(folder), size)
-            row(label, Path(folder), options.runs, git_rebase)
+        with tempfile.TemporaryDirectory() as folder, git_server(Path(folder)) as url:
+            write_git_case(Path(folder), size, url)
+            row(label, Path(folder), options.runs, partial(git_rebase, url))
     if options.archive_megabytes:
         with tempfile.TemporaryDirectory() as folder:
             write_archive_case(Path(folder), USUAL, options.archive_megabytes)

@@ -32,9 +32,9 @@ def git(folder: Path, *arguments: str | Path) -> None:
     subprocess.run(["git", *arguments], cwd=folder, env=os.environ | GIT_ENVIRONMENT, check=True, capture_output=True)
 
 
-def write_git_case(case: Path, size: Size) -> None:
+def write_git_case(case: Path, size: Size, url: str) -> None:
     _write_releases_and_patches(case, size)
-    _write_settings(case, f'{{git: "{(case / "upstream").as_uri()}", tag: "v{{version}}"}}')
+    _write_settings(case, f'{{git: "{url}", tag: "v{{version}}"}}')
 
 
 def write_archive_case(case: Path, size: Size, megabytes: int) -> None:

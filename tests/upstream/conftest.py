@@ -19,6 +19,13 @@ def project(tmp_path):
 
 
 @pytest.fixture
+def remote(project, server):
+    """The project behind a server, so that its files have to be fetched."""
+    project.url = f"{server.url}/project"
+    return project
+
+
+@pytest.fixture
 def serve(tmp_path):
     servers = []
 

@@ -27,9 +27,9 @@ except UnavailableError:
 
 
 @pytest.fixture(params=["git", "archive"])
-def source(request, project, server):
+def source(request, remote, server):
     server.pages["/1.0.tar"] = tar({"top/main.c": b"one\n"}, "")
-    return {"git": project.url} if request.param == "git" else {"archive": f"{server.url}/{{version}}.tar"}
+    return {"git": remote.url} if request.param == "git" else {"archive": f"{server.url}/{{version}}.tar"}
 
 
 def command(source):
@@ -57,13 +57,13 @@ def test_a_full_disk(source, room):
     assert reads_right(source)
 
 
-def test_what_a_kill_leaves_behind(project):
-    release("2.0", git=project.url)
+def test_what_a_kill_leaves_behind(remote):
+    release("2.0", git=remote.url)
     (entry,) = list_cache(default_cache())
     repository = entry.path / "repository"
-    for name in ("shallow.lock", "objects/pack/tmp_pack_1", f"refs/arrived/{project.git('rev-parse', 'v1.0')}.lock"):
+    for name in ("shallow.lock", "objects/pack/tmp_pack_1", f"refs/arrived/{remote.git('rev-parse', 'v1.0')}.lock"):
         (repository / name).touch()
-    assert reads_right({"git": project.url})
+    assert reads_right({"git": remote.url})
     assert not list(repository.rglob("tmp_*"))
 
 

@@ -26,20 +26,27 @@ def test_listings_tell_which_files_changed(project):
     assert [path for path in old if old[path] != new[path]] == ["main.c"]
 
 
-def test_fetches_neither_unread_files_nor_earlier_commits(project):
-    project.commit({"main.c": os.urandom(500_000)})
-    project.commit({"main.c": b"three\n", "large": os.urandom(500_000)}, "v3.0")
-    assert contents(release("3.0", git=project.url), "main.c") == {"main.c": b"three\n"}
+def test_fetches_neither_unread_files_nor_earlier_commits(remote):
+    remote.commit({"main.c": os.urandom(500_000)})
+    remote.commit({"main.c": b"three\n", "large": os.urandom(500_000)}, "v3.0")
+    assert contents(release("3.0", git=remote.url), "main.c") == {"main.c": b"three\n"}
     assert sum(entry.size for entry in list_cache(default_cache())) < 50_000
 
 
-def test_two_releases_cost_two_fetches_and_then_none(project):
+def test_two_releases_cost_two_fetches_and_then_none(remote):
     for expected in (2, 0):
         reports = []
         access = Access(default_cache(), progress=lambda *report, reports=reports: reports.append(report))
-        trees = upstream(access, git=project.url).trees(["1.0", "2.0"])
+        trees = upstream(access, git=remote.url).trees(["1.0", "2.0"])
         assert [contents(tree, "main.c")["main.c"] for tree in trees.values()] == [b"one\n", b"two\n"]
-        assert reports == [(project.url, 0, None), (project.url, 0, 0)] * expected
+        assert reports == [(remote.url, 0, None), (remote.url, 0, 0)] * expected
+
+
+def test_the_files_of_a_local_repository_are_not_copied(project):
+    large = os.urandom(500_000)
+    project.commit({"large": large}, "v3.0")
+    assert contents(release("3.0", git=project.url), "large") == {"large": large}
+    assert sum(entry.size for entry in list_cache(default_cache())) < 50_000
 
 
 @pytest.mark.parametrize("filters", ["true", "false"])

@@ -4,13 +4,14 @@ Objects are asked for by id, so nothing here can go stale. A ref is written for 
 """
 
 import shutil
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
+from patchbot.tree import File
 from patchbot.upstream.cache import Slot
 from patchbot.upstream.git.command import GitError, bare_environment
 from patchbot.upstream.git.remote import Ref, Remote
-from patchbot.upstream.git.repository import Repository
+from patchbot.upstream.git.repository import Entries, Repository
 
 ARRIVED = "refs/arrived"
 NO_BLOBS = "--filter=blob:none"
@@ -32,6 +33,8 @@ class Mirror:
         if not ancestors:
             environment["GIT_SHALLOW_FILE"] = ""  # Reads see each commit's parents, whether or not those are here.
         self.repository = Repository(path, environment, on_failure=self._slot.distrust)
+        objects = remote.local_objects()
+        self._at_source = objects and Repository(path, environment | {"GIT_ALTERNATE_OBJECT_DIRECTORIES": str(objects)})
 
     def fetch_commits(self, refs: Collection[Ref]) -> None:
         if not self._absent(refs):
@@ -44,6 +47,16 @@ class Mirror:
                     self._prepare(absent[0])
                     wanted = [f"+{object_id}:{ARRIVED}/{object_id}" for object_id in absent]
                     self._fetch(wanted, options, lock, negotiate=self._ancestors)
+
+    def files(self, entries: Entries, also_fetch: Collection[str]) -> Iterator[tuple[str, File]]:
+        """A repository on this machine is read where it is; copying its blobs would gain nothing."""
+        absent = dict(entries)
+        for path, file in self._at_source.files_here(entries) if self._at_source else ():
+            del absent[path]
+            yield path, file
+        if absent:
+            self.fetch_blobs([*(object_id for _, object_id in absent.values()), *also_fetch])
+            yield from self.repository.files(absent)
 
     def fetch_blobs(self, ids: Collection[str]) -> None:
         if self._present.issuperset(ids):

@@ -5,6 +5,7 @@ import posixpath
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from urllib.parse import unquote
 
 from msgspec import Struct
 
@@ -49,6 +50,13 @@ class Remote:
         self.access = access
         self.name = printable(url)
         self._redirected: str | None = None
+
+    def local_objects(self) -> Path | None:
+        """Where a repository on this machine keeps its objects, if the policy lets that be read."""
+        if not self.is_local or self.access.policy.public_only:
+            return None
+        root = Path(unquote(self.url.removeprefix("file://")) if "://" in self.url else self.url)
+        return next(filter(Path.is_dir, (root / ".git/objects", root / "objects")), None)
 
     def refs(self) -> dict[str, Ref]:
         """Tags and branches, as `tags/NAME` and `heads/NAME`."""

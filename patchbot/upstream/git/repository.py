@@ -73,15 +73,20 @@ class Repository:
 
     def files(self, entries: Entries) -> Iterator[tuple[str, File]]:
         """Streams the files, which must all be here."""
+        absent = dict(entries)
+        for path, file in self.files_here(entries):
+            del absent[path]
+            yield path, file
+        for path in absent:
+            self._on_failure()
+            raise UnavailableError(f"cannot read {path}: its content is not in {self.path}")
+
+    def files_here(self, entries: Entries) -> Iterator[tuple[str, File]]:
         paths: dict[str, list[str]] = {}
         for path, (_, object_id) in entries.items():
             paths.setdefault(object_id, []).append(path)
         for object_id, content in self.objects({object_id: names[0] for object_id, names in paths.items()}):
-            for path in paths.pop(object_id):
-                yield path, File(content, entries[path][0])
-        for names in paths.values():
-            self._on_failure()
-            raise UnavailableError(f"cannot read {names[0]}: its content is not in {self.path}")
+            yield from ((path, File(content, entries[path][0])) for path in paths[object_id])
 
 
 def feed(stream: IO[bytes], lines: Collection[str]) -> None:

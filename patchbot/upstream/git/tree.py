@@ -31,13 +31,8 @@ class Snapshot:
     def chosen(self, paths: Iterable[str]) -> Entries:
         return {path: self.entries[path] for path in paths if path in self.entries}
 
-    def files(self, entries: Entries, also_fetch: Collection[str] = ()) -> Iterator[tuple[str, File]]:
-        if entries:
-            self.mirror.fetch_blobs([*(object_id for _, object_id in entries.values()), *also_fetch])
-            yield from self.mirror.repository.files(entries)
-
     def read(self, paths: Collection[str], also_fetch: Collection[str] = ()) -> dict[str, File]:
-        files = dict(self.files(self.chosen(paths), also_fetch))
+        files = dict(self.mirror.files(self.chosen(paths), also_fetch))
         for folder, inner_paths in self.within_submodules(paths).items():
             if submodule := self.submodule(folder):
                 files |= {f"{folder}/{path}": file for path, file in submodule.read(inner_paths).items()}
@@ -55,7 +50,7 @@ class Snapshot:
         return listing
 
     def everything(self) -> Iterator[tuple[str, File]]:
-        yield from self.files(self.entries)
+        yield from self.mirror.files(self.entries, ())
         for folder in self.links:
             if submodule := self.submodule(folder):
                 yield from ((f"{folder}/{path}", file) for path, file in submodule.everything())
