@@ -1,6 +1,5 @@
 """What /metrics shows. Counters belong to this process; gauges come from the database that all share."""
 
-import time
 from collections.abc import Iterator
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
@@ -33,12 +32,11 @@ class SharedState(Collector):
         try:
             with self.store.transaction() as records:
                 repositories, overdue = records.sweep_counts()
-                waiting, first_due = records.backlog()
+                delay = records.queue_delay()
                 workers = len(living_workers(records))
-            running = len(self.store.running())
+            waiting, running = self.store.job_counts()
         except SQLAlchemyError:
             return
-        delay = max(0, time.time() - first_due) if first_due else 0
         yield GaugeMetricFamily("patchbot_repositories", "Repositories where the App is installed", repositories)
         yield GaugeMetricFamily("patchbot_sweeps_due", "Repositories whose sweep is not yet queued", overdue)
         yield GaugeMetricFamily("patchbot_jobs_waiting", "Jobs queued, retries included", waiting)

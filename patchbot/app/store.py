@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 import sqlalchemy as sa
-from dbos import DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions, WorkflowStatus
+from dbos import DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
 
 from patchbot.app.jobs import Job, Repository, Run, Watch
 
@@ -19,6 +19,7 @@ APPLICATION = "patchbot"
 APPLICATION_VERSION = "1"
 JOBS, CHORES = "jobs", "chores"
 """Each names a queue and the workflow that it runs."""
+RUNNING = "PENDING"  # As DBOS calls it.
 
 
 def options_for(queue: str, partition: str, delay: int) -> EnqueueOptions:
@@ -46,10 +47,17 @@ class Store:
         with self.engine.begin() as connection:
             yield Records(connection, self.client)
 
-    def running(self, queues: Sequence[str] = (JOBS,)) -> list[WorkflowStatus]:
-        return self.client.list_workflows(
-            status="PENDING", queue_name=list(queues), load_input=False, load_output=False
+    def busy_workers(self) -> set[str]:
+        running = self.client.list_workflows(status=RUNNING, load_input=False, load_output=False)
+        return {workflow.executor_id for workflow in running if workflow.executor_id}
+
+    def job_counts(self) -> tuple[int, int]:
+        """How many wait and how many run. Only DBOS knows of those that it took back from a dead worker."""
+        jobs = self.client.list_workflows(
+            status=["DELAYED", "ENQUEUED", RUNNING], queue_name=JOBS, load_input=False, load_output=False
         )
+        running = sum(job.status == RUNNING for job in jobs)
+        return len(jobs) - running, running
 
 
 class Records:
@@ -161,10 +169,9 @@ class Records:
         ).one()
         return total, due
 
-    def backlog(self) -> tuple[int, int | None]:
-        """How many jobs wait, and when the first was due."""
-        count, first_due = self.sql("SELECT count(*), min(due_at) FROM patchbot_waiting").one()
-        return count, first_due
+    def queue_delay(self) -> int:
+        """The seconds for which the oldest waiting job has been due."""
+        return int(self.sql("SELECT :now - min(due_at) FROM patchbot_waiting WHERE due_at < :now").scalar() or 0)
 
     def forget(self, deliveries_before: float, waiting_before: float) -> None:
         self.sql("DELETE FROM patchbot_deliveries WHERE received_at < :limit", limit=int(deliveries_before))

@@ -4,13 +4,13 @@ import asyncio
 import hmac
 import logging
 import re
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from tempfile import SpooledTemporaryFile
 
 import msgspec
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from sqlalchemy.exc import SQLAlchemyError
-from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
@@ -24,6 +24,7 @@ from patchbot.app.store import Store
 MAX_BODY = 25 * 2**20  # GitHub sends nothing larger.
 MAX_BODY_IN_MEMORY = 2**20
 READ_SECONDS = 30
+POSTGRES_WRITERS = 6
 DELIVERY_ID = re.compile(r"[!-~]{1,200}")
 
 logger = logging.getLogger(__name__)
@@ -48,13 +49,16 @@ class TooLarge(PlainTextResponse):
 
 
 def webhook_route(secret: str, store: Store, metrics: Metrics) -> Route:
+    # Deliveries wait here, in order. Waiting for a connection instead, a newcomer could overtake them again and again.
+    writers = ThreadPoolExecutor(1 if store.engine.dialect.name == "sqlite" else POSTGRES_WRITERS)
+
     async def webhook(request: Request) -> Response:
         event = request.headers.get("x-github-event", "")
         with metrics.answer_seconds.time():
             try:
                 body = await signed_body(request, secret)
                 delivery = request.headers.get("x-github-delivery", "")
-                status, text = await run_in_threadpool(receive, store, delivery, event, body)
+                status, text = await asyncio.wrap_future(writers.submit(receive, store, delivery, event, body))
             except Refusal as refusal:
                 status, text = refusal.status, refusal.reason
         metrics.deliveries.labels(event if event in events.EVENTS else "other", status).inc()

@@ -95,7 +95,7 @@ def launch(runner: Runner) -> None:
 
 def take_over(store: Store) -> None:
     # In this order, a worker that starts in between is not taken for dead.
-    busy = {workflow.executor_id for workflow in store.running((JOBS, CHORES)) if workflow.executor_id}
+    busy = store.busy_workers()
     with store.transaction() as records:
         dead = busy - living_workers(records)
     if dead and (recovered := DBOS.recover_workflows(sorted(dead))):

@@ -100,15 +100,17 @@ class Process:
         assert {self.send(each) for each in deliveries} == {202}
         eventually(self.is_idle)
 
-    def metric(self, name, **labels):
+    def samples(self, *names):
         families = text_string_to_metric_families(self.get("/metrics").text)
-        samples = [sample for family in families for sample in family.samples if sample.name == name]
+        return [sample for family in families for sample in family.samples if sample.name in names]
+
+    def metric(self, name, **labels):
+        samples = self.samples(name)
         return sum(sample.value for sample in samples if labels.items() <= sample.labels.items())
 
     def is_idle(self):
-        # In the order in which work moves on, a retry included, so that none slips between two looks.
-        stages = ("sweeps_due", "jobs_waiting", "jobs_running", "jobs_waiting", "jobs_running")
-        return not any(self.metric(f"patchbot_{stage}") for stage in stages)
+        stages = self.samples("patchbot_sweeps_due", "patchbot_jobs_waiting", "patchbot_jobs_running")
+        return [stage.value for stage in stages] == [0, 0, 0]
 
     def kill(self):
         self.session.close()

@@ -1,4 +1,5 @@
 import socket
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import msgspec
@@ -33,7 +34,17 @@ def test_a_process_from_before_an_upgrade_carries_on(store):
         records.add([Repository(1, 1, "distro/ports")])
         records.set_watch(1, Watch(upstreams=("upstream/tool",)))
         records.enqueue(Job(1, Run()))
-        assert records.backlog()[0] == 1
+    assert store.job_counts() == (1, 0)
+
+
+def test_a_retry_counts_as_waiting_and_delays_the_queue_only_once_it_is_due(store, monkeypatch):
+    with store.transaction() as records:
+        records.enqueue(Job(1, Run(), attempt=1), delay=600)
+        assert records.queue_delay() == 0
+        later = time.time() + 700
+        monkeypatch.setattr(time, "time", lambda: later)
+        assert 100 <= records.queue_delay() < 200
+    assert store.job_counts() == (1, 0)
 
 
 def test_a_failed_upgrade_changes_nothing(store):
