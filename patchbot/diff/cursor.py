@@ -28,7 +28,7 @@ class Cursor:
 
     def take_text(self, text: bytes) -> bytes:
         """Steps over a hunk's line, and the note after it that the file has no final newline."""
-        self.take()
+        self.index += 1
         if not self.peek().startswith(b"\\"):
             return text
         self.take()

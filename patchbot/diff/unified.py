@@ -19,8 +19,7 @@ def read(cursor: Cursor, crlf: bool) -> Hunk:
     old_left, new_left = int(header[2] or 1), int(header[4] or 1)
     old_start, new_start = max(int(header[1]) - bool(old_left), 0), max(int(header[3]) - bool(new_left), 0)
     lines: list[Line] = []
-    while (old_left or new_left) and cursor.peek().endswith(b"\n"):
-        raw = cursor.peek()
+    while (old_left or new_left) and (raw := cursor.peek()).endswith(b"\n"):
         if raw.startswith(b"#"):  # GNU patch allows comments anywhere.
             cursor.take()
             continue

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from patchbot.engine.syntax import is_comment, is_program
 from patchbot.engine.text import DISTINCTIVE, Edit, Text, has_substance
 
+SAME_LINES = "upstream has added the same lines close by"
 MOSTLY = 2 / 3
 NEARBY = 20
 SPACING = re.compile(rb"\s+|(?<=[;{},])\s*(?:/\*|//).*")
@@ -40,11 +41,13 @@ def duplication(
         respelled = bool(respellings) and not new.count(key) and not old.count(key) and _gist(key) in respellings
         return respelled or (new.count(key) > old.count(key) and _gained_in_scope(key, ours.scope_at(index), old, new))
 
-    gained = list(filter(is_gained, lines))
     novel = {key for index in lines if len(key := ours.keys[index]) >= DISTINCTIVE and not old.count(key)}
-    arrived = novel & {ours.keys[index] for index in gained}
-    if gained and (len(gained) == len(lines) or (len(arrived) > 1 and len(arrived) >= MOSTLY * len(novel))):
-        return "upstream has added the same lines close by"
+    # Common lines are slow to trace, and only matter if every line was gained.
+    if all(map(is_gained, sorted(lines, key=lambda index: new.count(ours.keys[index])))) and lines:
+        return SAME_LINES
+    arrived = {ours.keys[index] for index in lines if ours.keys[index] in novel and is_gained(index)}
+    if len(arrived) > 1 and len(arrived) >= MOSTLY * len(novel):
+        return SAME_LINES
     headings = (index for index in lines if is_program(path) and not ours.lines[index][:1].isspace())
     for name in filter(None, (ours.scope_at(index) for index in headings)):
         if new.has_scope(name) and not old.has_scope(name):

@@ -2,10 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
 from itertools import count
 
-NEAR = 100
+NEAR = 40
 SCANS_BEFORE_INDEXING = 12
 COMMON = 500
 MAX_OPENING = 12
@@ -25,8 +24,8 @@ class Keys:
         """Of a key that occurs once."""
         if self._last_places:
             return self._last_places[key]
-        with suppress(ValueError):
-            return self.keys.index(key, expected, expected + NEAR)
+        if key in (near := self.keys[expected : expected + NEAR]):
+            return expected + near.index(key)
         self._scans += 1
         if self._scans == SCANS_BEFORE_INDEXING:
             self._last_places = dict(zip(self.keys, count(), strict=False))

@@ -30,6 +30,7 @@ class Names:
         names = names_in(code)
         if new is self.alignment.new:
             names = {name for name in names if name in self._edited_here or name in self._edited_in_providers}
+        names -= _names_above(new, new_line, self.path) if names else set()
         scopes = (self.old.scope_at(old_line), new.scope_at(new_line)) if names else (None, None)
         variables = names_in(MEMBER.sub(b"", code)) if names else set()
         for name in sorted(names):
@@ -90,6 +91,13 @@ class Names:
             if len(was) == len(now) and {one for one, other in zip(was, now, strict=True) if one != other} == {name}:
                 return True
         return False
+
+
+def _names_above(text: Text, line: int, path: str) -> set[bytes]:
+    """Those in use just above a line, in its function. Most names are, which saves searching for them."""
+    scope = text.scope_at(line)
+    starts = (line - reach for reach in (40, 10) if scope and text.scope_at(line - reach) == scope)
+    return names_in(code_of(b"".join(text.lines[next(starts, line + 1) : line + 1]), path))
 
 
 def _mentions(text: Text, name: bytes, path: str, only_in: Collection[bytes | None] = ()) -> Iterator[bytes]:

@@ -75,8 +75,10 @@ class Outline:
     def _is_indented(self, index: int) -> bool:
         """Blank lines, labels and the preprocessor's lines are as deep as the code that follows them."""
         for line in self._lines[index : index + MAX_HEADING_LINES]:
+            if line[0] in b" \t" and not line.isspace():
+                return True
             if line.strip() and not line.startswith(b"#") and not LABEL.match(line):
-                return line.startswith((b" ", b"\t", b"}", b"{"))
+                return line.startswith((b"}", b"{"))
         return False
 
     def _block(self, index: int) -> _Block:

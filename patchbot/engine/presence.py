@@ -1,6 +1,6 @@
 """Proves, from content alone, that upstream has made an edit itself."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from patchbot.engine.align import Alignment, Pair
 from patchbot.engine.linediff import Run
@@ -17,9 +17,19 @@ def taken_edits(edits: Sequence[Edit], ours: Text, alignment: Alignment, path: s
     old, new = alignment.old, alignment.new
     if old.same_as(new):
         return set()
-    taken = set() if moved else _taken_between(alignment.anchors, edits, ours, alignment, path, in_order=True)
-    if moved or (len(taken) < len(edits) and alignment.anchors != alignment.runs):
-        taken |= _taken_between(alignment.runs, edits, ours, alignment, path, in_order=False)
+    taken: set[Edit] = set()
+    tried: set[Bounds] = set()
+    for in_order in (False,) if moved else (True,) if alignment.anchors == alignment.runs else (True, False):
+        for bounds, group, patched in _grouped(
+            edits, ours, alignment, alignment.anchors if in_order else alignment.runs
+        ):
+            if bounds in tried or taken.issuperset(group):
+                continue
+            tried.add(bounds)
+            (old_above, above), (old_below, below) = bounds
+            theirs = Stretch(new, above + 1, below) if in_order else _after_moving(alignment, bounds, group[0])
+            if theirs and has_change(Stretch(old, old_above + 1, old_below), patched, theirs, group, path):
+                taken.update(group)
     taken.update(edit for edit in edits if edit not in taken and _defined_elsewhere(edit, old, new, path))
     return {edit for edit in taken if not _lives_on(edit, ours, alignment)}
 
@@ -30,30 +40,20 @@ def vanishing_lines(edit: Edit, old: Text, ours: Text) -> list[bytes]:
     return [key for key in keys if len(key) >= DISTINCTIVE and has_substance(key) and not ours.count(key)]
 
 
-def _taken_between(
-    runs: Sequence[Run], edits: Sequence[Edit], ours: Text, alignment: Alignment, path: str, in_order: bool
-) -> set[Edit]:
-    taken = set()
-    growth = 0
-    for bounds, group in _grouped(edits, alignment, runs):
-        (old_above, above), (old_below, below) = bounds
-        base = Stretch(alignment.old, old_above + 1, old_below)
-        start, growth = base.start + growth, growth + sum(edit.growth for edit in group)
-        theirs = Stretch(alignment.new, above + 1, below) if in_order else _after_moving(alignment, bounds, group[0])
-        if theirs and has_change(base, Stretch(ours, start, base.end + growth), theirs, group, path):
-            taken.update(group)
-    return taken
-
-
-def _grouped(edits: Sequence[Edit], alignment: Alignment, runs: Sequence[Run]) -> list[tuple[Bounds, list[Edit]]]:
-    """The edits in groups, each with the nearest landmarks around it that no edit touches."""
+def _grouped(
+    edits: Sequence[Edit], ours: Text, alignment: Alignment, runs: Sequence[Run]
+) -> Iterator[tuple[Bounds, list[Edit], Stretch]]:
+    """The edits in groups, each with the nearest landmarks that no edit touches, and its patched lines between them."""
     groups: list[tuple[Bounds, list[Edit]]] = []
     for edit in edits:
         joins = groups and groups[-1][0][1][0] >= edit.start
         (above, below), group = groups.pop() if joins else ((alignment.landmark_above(edit.start, runs), (-1, -1)), [])
         group.append(edit)
         groups.append(((above, below if below[0] >= edit.end else alignment.landmark_below(edit.end, runs)), group))
-    return groups
+    growth = 0
+    for (above, below), group in groups:
+        start, growth = above[0] + 1 + growth, growth + sum(edit.growth for edit in group)
+        yield (above, below), group, Stretch(ours, start, below[0] + growth)
 
 
 def _after_moving(alignment: Alignment, bounds: Bounds, edit: Edit) -> Stretch | None:

@@ -94,12 +94,15 @@ class Text:
         return self.index.find(keys)
 
     def lines_with(self, word: bytes) -> Iterator[int]:
-        """The lines in which these bytes stand, once for each time that they do."""
+        """The lines in which these bytes stand apart from other letters, once for each time that they do."""
+        content = self.content
         line = done = 0
         found = -1
-        while (found := self.content.find(word, found + 1)) >= 0:
-            line, done = line + self.content.count(b"\n", done, found), found
-            yield line
+        while (found := content.find(word, found + 1)) >= 0:
+            end = found + len(word)
+            if not (content[end : end + 1].isalnum() or content[found - 1 : found].isalnum()):
+                line, done = line + content.count(b"\n", done, found), found
+                yield line
 
     def scope_at(self, index: int) -> bytes | None:
         return self._outline.scope_at(index)
