@@ -1,4 +1,4 @@
-"""The shape of patchbot.yaml. `config` loads it."""
+"""The shape of patchbot.yaml. `project.config` loads it."""
 
 from typing import Annotated, Literal
 

@@ -4,7 +4,6 @@ import base64
 from contextlib import closing
 
 from patchbot.app.jobs import Check, Task
-from patchbot.config import settings_in
 from patchbot.errors import UsageError
 from patchbot.github import records
 from patchbot.github.client import Client
@@ -12,10 +11,11 @@ from patchbot.github.connection import Connection
 from patchbot.github.dashboard import update_dashboard
 from patchbot.github.job import Entry
 from patchbot.github.transport import GitHubError, Transport
+from patchbot.project.config import settings_in
+from patchbot.project.yamlfile import parse_yaml
 from patchbot.recipes.text import as_text
 from patchbot.report import Failure
 from patchbot.settings import SETTINGS_FILE, Settings
-from patchbot.yamlfile import parse_yaml
 
 
 def report_excess(connection: Connection, task: Task, excess: str) -> None:

@@ -4,11 +4,11 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from patchbot import pending
 from patchbot.app.jobs import Watch
 from patchbot.github.job import Summary
+from patchbot.project import pending
+from patchbot.project.tracking import Tracked
 from patchbot.settings import SETTINGS_FILE, Location
-from patchbot.tracking import Tracked
 from patchbot.tree import inside
 from patchbot.upstream.urls import without_login
 

@@ -29,8 +29,8 @@ def history(
     from patchbot.cli.output import print_failures
     from patchbot.cli.project import job_count, open_project
     from patchbot.errors import UsageError
-    from patchbot.history import timeline
     from patchbot.rebase import each_series
+    from patchbot.rebase.history import timeline
     from patchbot.render.history import heat_map, history_json, show_timelines
     from patchbot.report import Failure
 

@@ -16,10 +16,10 @@ def init(
 ) -> None:
     """Find the series here and write patchbot.yaml."""
     from patchbot import disk
-    from patchbot.discovery import propose_settings
+    from patchbot.disk.overlay import contents
     from patchbot.errors import UsageError
-    from patchbot.overlay import contents
     from patchbot.plan import Edit, Plan, Step
+    from patchbot.project.discovery import propose_settings
     from patchbot.render.wording import one_line, printable
     from patchbot.settings import SETTINGS_FILE
 

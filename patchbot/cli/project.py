@@ -10,13 +10,13 @@ from msgspec import Struct, structs
 
 from patchbot import disk
 from patchbot.cli.progress import progress_on_stderr
-from patchbot.config import load_settings
-from patchbot.context import Context
 from patchbot.errors import UsageError
+from patchbot.project.config import load_settings
+from patchbot.project.tracking import Tracked, nearest, track
+from patchbot.rebase import Context
 from patchbot.recipes.protocol import Author
 from patchbot.report import Failure
 from patchbot.settings import SETTINGS_FILE, SeriesSettings, Settings, UpstreamSettings
-from patchbot.tracking import Tracked, nearest, track
 from patchbot.upstream import Access, default_cache
 
 

@@ -31,10 +31,10 @@ def refresh(
     from patchbot import disk
     from patchbot.cli import output
     from patchbot.cli.project import job_count, listed_name, open_project, user_author
-    from patchbot.combining import combine
+    from patchbot.disk.overlay import contents
     from patchbot.engine import Drops
-    from patchbot.overlay import contents
     from patchbot.rebase import Outcome, Request, rebase_all
+    from patchbot.rebase.combining import combine
 
     project = open_project(names)
     context = structs.replace(project.context, author=user_author(project.root))

@@ -25,9 +25,9 @@ def resolve(
     """
     from patchbot.cli.project import find_root, listed_name, open_project, user_access, user_author
     from patchbot.errors import UsageError
+    from patchbot.project.tracking import Tracked
     from patchbot.render import resolving
     from patchbot.resolve import Resolver
-    from patchbot.tracking import Tracked
 
     if sum([accept, skip, drop, abort, edit is not None]) > 1:
         raise UsageError("Give only one of --continue, --skip, --drop, --abort and --edit.")

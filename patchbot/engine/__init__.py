@@ -1,8 +1,8 @@
 """Carries a series from one release to another. No I/O but through `Tree` and `History`."""
 
-from patchbot.engine.apply import patched_files
 from patchbot.engine.markers import FileSides, ThreeWay, three_way
-from patchbot.engine.regenerate import rewrite_patch
+from patchbot.engine.patching.apply import patched_files
 from patchbot.engine.replay import Drops, Releases, carry
+from patchbot.engine.writing.regenerate import rewrite_patch
 
 __all__ = ["Drops", "FileSides", "Releases", "ThreeWay", "carry", "patched_files", "rewrite_patch", "three_way"]

@@ -1,11 +1,11 @@
 """The verdict on a patch that fits: how far it drifted, and its new bytes, proven."""
 
 from patchbot.diff import parse
-from patchbot.engine.apply import Application, apply_patch
-from patchbot.engine.fate import Merge
-from patchbot.engine.rewrite import refreshed
-from patchbot.engine.stack import Stack, same_file
+from patchbot.engine.merging.fate import Merge
+from patchbot.engine.patching.apply import Application, apply_patch
+from patchbot.engine.patching.stack import Stack, same_file
 from patchbot.engine.verdict import Case, Verdict, counted, sentence
+from patchbot.engine.writing.rewrite import refreshed
 from patchbot.errors import BadPatchError
 from patchbot.report import Status
 

@@ -3,11 +3,11 @@
 from collections import Counter
 
 from patchbot.diff import Hunk
-from patchbot.engine.commits import Log
-from patchbot.engine.drift import Drift
-from patchbot.engine.fate import FileFate
-from patchbot.engine.gnu import Match
-from patchbot.engine.text import DISTINCTIVE, Text
+from patchbot.engine.evidence.commits import Log
+from patchbot.engine.lines.text import DISTINCTIVE, Text
+from patchbot.engine.merging.drift import Drift
+from patchbot.engine.merging.fate import FileFate
+from patchbot.engine.patching.gnu import Match
 from patchbot.report import Conflict, Place
 
 MAX_NEW_LINES = 80

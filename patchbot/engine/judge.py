@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from patchbot.engine.carried import judge_carried
-from patchbot.engine.drift import Drift
-from patchbot.engine.evidence import weigh
-from patchbot.engine.fate import FileFate, HunkFate, Merge
-from patchbot.engine.merge import merge_patch
-from patchbot.engine.originals import Original
-from patchbot.engine.stacking import Footprints
-from patchbot.engine.text import Edit, Text
+from patchbot.engine.evidence.weighing import weigh
+from patchbot.engine.lines.text import Edit, Text
+from patchbot.engine.merging.drift import Drift
+from patchbot.engine.merging.fate import FileFate, HunkFate, Merge
+from patchbot.engine.merging.merge import merge_patch
+from patchbot.engine.merging.stacking import Footprints
+from patchbot.engine.patching.originals import Original
 from patchbot.engine.troubled import judge_troubled
 from patchbot.engine.verdict import Case, Verdict, blocked_by
 from patchbot.report import Status

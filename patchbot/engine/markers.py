@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from patchbot.engine.align import Alignment
-from patchbot.engine.apply import Application, apply_patch, read_patch
-from patchbot.engine.fate import FileFate
-from patchbot.engine.merge import merge_patch
-from patchbot.engine.regenerate import rewrite_patch
+from patchbot.engine.lines.align import Alignment
+from patchbot.engine.lines.text import Edit, Text
+from patchbot.engine.merging.fate import FileFate
+from patchbot.engine.merging.merge import merge_patch
+from patchbot.engine.patching.apply import Application, apply_patch, read_patch
+from patchbot.engine.patching.stack import Stack, as_file
 from patchbot.engine.replay import Drops, Releases, Replay
-from patchbot.engine.stack import Stack, as_file
-from patchbot.engine.text import Edit, Text
+from patchbot.engine.writing.regenerate import rewrite_patch
 from patchbot.errors import BadPatchError
 from patchbot.series import Patch, Series
 from patchbot.tree import File

@@ -6,17 +6,17 @@ from typing import Protocol
 from msgspec import Struct
 from msgspec.structs import replace
 
-from patchbot.engine.apply import Application, apply_patch
-from patchbot.engine.commits import Log
-from patchbot.engine.drift import Drift
-from patchbot.engine.evidence import weigh
+from patchbot.engine.evidence.commits import Log
+from patchbot.engine.evidence.weighing import weigh
 from patchbot.engine.judge import judge
-from patchbot.engine.originals import Original, originals
-from patchbot.engine.prefetch import prefetch
-from patchbot.engine.release import Release
+from patchbot.engine.merging.drift import Drift
+from patchbot.engine.merging.prefetch import prefetch
+from patchbot.engine.merging.stacking import taken_together
+from patchbot.engine.patching.apply import Application, apply_patch
+from patchbot.engine.patching.originals import Original, originals
+from patchbot.engine.patching.release import Release
+from patchbot.engine.patching.stack import Stack
 from patchbot.engine.reporting import patch_report
-from patchbot.engine.stack import Stack
-from patchbot.engine.stacking import taken_together
 from patchbot.engine.stray import judge_stray
 from patchbot.engine.verdict import Case, Lacking, Verdict, sentence
 from patchbot.errors import BadPatchError

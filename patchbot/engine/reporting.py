@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterator
 
-from patchbot.engine.apply import Application, Section
-from patchbot.engine.commits import Log
-from patchbot.engine.drift import Drift
+from patchbot.engine.evidence.commits import Log
 from patchbot.engine.explain import explain
-from patchbot.engine.fate import FileFate, HunkFate
-from patchbot.engine.gnu import Match
-from patchbot.engine.merge import by_path
-from patchbot.engine.originals import Original
+from patchbot.engine.merging.drift import Drift
+from patchbot.engine.merging.fate import FileFate, HunkFate
+from patchbot.engine.merging.merge import by_path
+from patchbot.engine.patching.apply import Application, Section
+from patchbot.engine.patching.gnu import Match
+from patchbot.engine.patching.originals import Original
 from patchbot.engine.verdict import Verdict, sentence
 from patchbot.report import HunkReport, PatchReport, Place, Status
 

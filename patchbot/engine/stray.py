@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from patchbot.engine.apply import Application, is_applied
-from patchbot.engine.originals import Original
+from patchbot.engine.patching.apply import Application, is_applied
+from patchbot.engine.patching.originals import Original
 from patchbot.engine.verdict import Verdict, blocked_by
 from patchbot.report import Status
 

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from patchbot.engine.commits import Origin
-from patchbot.engine.evidence import Weighing, weigh
-from patchbot.engine.fate import Merge
-from patchbot.engine.originals import Original
-from patchbot.engine.stacking import Footprints, provider_of
+from patchbot.engine.evidence.commits import Origin
+from patchbot.engine.evidence.weighing import Weighing, weigh
+from patchbot.engine.merging.fate import Merge
+from patchbot.engine.merging.stacking import Footprints, provider_of
+from patchbot.engine.patching.originals import Original
 from patchbot.engine.verdict import Case, Verdict, blocked_by, counted
 from patchbot.report import Status
 

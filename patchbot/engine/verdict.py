@@ -2,12 +2,12 @@
 
 from msgspec import Struct
 
-from patchbot.engine.apply import Application
-from patchbot.engine.commits import Log
-from patchbot.engine.drift import Drift
-from patchbot.engine.fate import Merge
-from patchbot.engine.originals import Original
-from patchbot.engine.stack import Stack
+from patchbot.engine.evidence.commits import Log
+from patchbot.engine.merging.drift import Drift
+from patchbot.engine.merging.fate import Merge
+from patchbot.engine.patching.apply import Application
+from patchbot.engine.patching.originals import Original
+from patchbot.engine.patching.stack import Stack
 from patchbot.report import Evidence, Status
 
 

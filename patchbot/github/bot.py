@@ -5,7 +5,6 @@ from contextlib import closing, suppress
 
 from msgspec.structs import replace
 
-from patchbot.config import load_settings
 from patchbot.errors import PatchbotError, UsageError
 from patchbot.github import description
 from patchbot.github.client import Client
@@ -19,9 +18,10 @@ from patchbot.github.reconcile import side_feature
 from patchbot.github.situation import Base, Situation, read_base
 from patchbot.github.transport import GitHubError
 from patchbot.github.verdicts import Verifier
+from patchbot.project.config import load_settings
+from patchbot.project.tracking import Tracked, track
 from patchbot.report import Failure
 from patchbot.settings import SETTINGS_FILE
-from patchbot.tracking import Tracked, track
 from patchbot.tree import Tree
 from patchbot.upstream import Access
 

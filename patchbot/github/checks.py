@@ -5,7 +5,6 @@ from contextlib import closing
 
 from msgspec.structs import replace
 
-from patchbot.config import load_settings
 from patchbot.engine import carry
 from patchbot.errors import UsageError
 from patchbot.github.client import Client
@@ -14,6 +13,8 @@ from patchbot.github.job import Job
 from patchbot.github.proposal import unrefreshed
 from patchbot.github.records import Annotation, Check
 from patchbot.github.situation import Base, read_base
+from patchbot.project.config import load_settings
+from patchbot.project.tracking import Tracked, track
 from patchbot.render import wording
 from patchbot.render.markdown import report as sections
 from patchbot.render.markdown.fitting import OMISSION, Section, fit
@@ -22,7 +23,6 @@ from patchbot.report import Failure, HunkReport, PatchReport, Report, Status
 from patchbot.series import Base as PatchBase
 from patchbot.series import Series
 from patchbot.settings import SETTINGS_FILE, Location
-from patchbot.tracking import Tracked, track
 from patchbot.tree import Tree
 from patchbot.upstream import Access, open_upstream
 

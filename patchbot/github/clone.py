@@ -12,9 +12,9 @@ from pathlib import Path
 from git import Git, GitCommandError, InvalidGitRepositoryError, NoSuchPathError, Repo
 from msgspec import Struct
 
+from patchbot.disk.overlay import Overlay
 from patchbot.errors import UnavailableError, UsageError
 from patchbot.github.connection import Connection
-from patchbot.overlay import Overlay
 from patchbot.plan import Edit, Plan
 from patchbot.recipes.protocol import Author
 from patchbot.render.markdown.text import inert

@@ -9,8 +9,8 @@ from patchbot.errors import UsageError
 from patchbot.github.connection import Connection
 from patchbot.github.records import Pull
 from patchbot.github.verdicts import Verdict, Verifier
+from patchbot.project.tracking import Tracked
 from patchbot.report import Failure, Report
-from patchbot.tracking import Tracked
 from patchbot.upstream import Access
 
 

@@ -15,8 +15,8 @@ from patchbot.github.reconcile import Publication, side_feature, withdraw
 from patchbot.github.situation import Base, Ours, Situation, observe, own, read_base
 from patchbot.github.transport import LockedOutError
 from patchbot.github.vacancy import find_vacancy
+from patchbot.project.tracking import Tracked, track
 from patchbot.report import Failure
-from patchbot.tracking import Tracked, track
 
 PUSHED_PREFIX = "refs/patchbot/pushed/"
 ATTEMPTS = 3

@@ -3,12 +3,12 @@
 from contextlib import closing
 from datetime import UTC, datetime
 
-from patchbot.discovery import propose_settings
 from patchbot.github.client import Client
 from patchbot.github.clone import Clone
 from patchbot.github.connection import BRANCH_PREFIX
 from patchbot.github.job import Job
 from patchbot.plan import Edit, Plan, Step
+from patchbot.project.discovery import propose_settings
 from patchbot.render.markdown.fitting import Section, fit
 from patchbot.render.markdown.report import bullets
 from patchbot.settings import SETTINGS_FILE

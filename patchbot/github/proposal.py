@@ -6,19 +6,18 @@ from datetime import UTC, datetime
 from msgspec import Struct
 from msgspec.structs import replace
 
-from patchbot.config import load_settings
-from patchbot.context import Context
 from patchbot.engine import Drops, carry
 from patchbot.errors import PatchbotError, UnavailableError, UsageError
 from patchbot.github.choices import patch_key
 from patchbot.github.situation import Situation
 from patchbot.github.verdicts import Verdict, Verifier
-from patchbot.parallel import in_processes
 from patchbot.plan import Plan
-from patchbot.rebase import Request, rebase
+from patchbot.project.config import load_settings
+from patchbot.project.tracking import track
+from patchbot.rebase import Context, Request, rebase
+from patchbot.rebase.parallel import in_processes
 from patchbot.report import Failure, PatchReport, Report, Status
 from patchbot.series import Series
-from patchbot.tracking import track
 from patchbot.tree import Tree
 from patchbot.upstream import Access, open_upstream
 from patchbot.upstream.versions import order

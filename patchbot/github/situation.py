@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from patchbot.config import load_settings
 from patchbot.errors import UsageError
 from patchbot.github.choices import FRESH_START, Choices, commands, is_command, new_ticks, patch_key
 from patchbot.github.client import Client
@@ -16,8 +15,9 @@ from patchbot.github.connection import BRANCH_PREFIX
 from patchbot.github.job import NoSettingsError
 from patchbot.github.marker import Marker, read_marker
 from patchbot.github.records import Pull
+from patchbot.project.config import load_settings
+from patchbot.project.tracking import Tracked
 from patchbot.settings import SETTINGS_FILE, Settings
-from patchbot.tracking import Tracked
 from patchbot.tree import Tree, read_file
 
 LONGEST_SLUG = 60

@@ -2,8 +2,8 @@
 
 from itertools import takewhile
 
+from patchbot.disk.overlay import Overlay
 from patchbot.engine import Releases, patched_files, three_way
-from patchbot.overlay import Overlay
 from patchbot.report import PatchReport, Report
 from patchbot.resolve.review import has_markers
 from patchbot.resolve.session import Opened, fingerprint

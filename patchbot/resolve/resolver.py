@@ -7,13 +7,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from patchbot import disk
-from patchbot.config import load_settings
-from patchbot.context import Context
+from patchbot.disk.overlay import contents
 from patchbot.engine import carry, patched_files, rewrite_patch
 from patchbot.errors import BadPatchError, UnavailableError, UsageError
-from patchbot.overlay import contents
-from patchbot.planning import plan_for
-from patchbot.rebase import Outcome, Tracked, harm_to_others, track
+from patchbot.project.config import load_settings
+from patchbot.rebase import Context, Outcome, Tracked, harm_to_others, track
+from patchbot.rebase.planning import plan_for
 from patchbot.recipes.protocol import Author
 from patchbot.report import Failure, PatchReport, Report, Status
 from patchbot.resolve import review

@@ -11,10 +11,10 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from patchbot.disk.unpack import lay
 from patchbot.errors import UsageError
 from patchbot.series import Series
 from patchbot.tree import File
-from patchbot.unpack import lay
 
 FOLDER = ".patchbot/resolve"
 FORMAT = 1

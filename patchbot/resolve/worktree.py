@@ -9,9 +9,9 @@ from tempfile import TemporaryDirectory, TemporaryFile
 
 from git import Git, GitCommandError
 
+from patchbot.disk.unpack import lay
 from patchbot.errors import UnavailableError
 from patchbot.tree import File, Tree
-from patchbot.unpack import lay
 
 BRANCH, RELEASE = "refs/heads/patched", "refs/tags/release"
 CONFIG = {"merge.conflictStyle": "diff3", "mergetool.keepBackup": "false", "gc.auto": "0"}

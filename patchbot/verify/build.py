@@ -10,11 +10,11 @@ from tempfile import TemporaryDirectory
 from msgspec import Struct
 
 from patchbot.buildlog import Cause, Quote
+from patchbot.disk.unpack import lay
 from patchbot.engine import patched_files
 from patchbot.logs import CauseReader, text_blocks
 from patchbot.series import Patch
 from patchbot.tree import Tree
-from patchbot.unpack import lay
 from patchbot.verify.command import Finished, run_command
 
 ACCIDENTS: dict[Cause, str] = {

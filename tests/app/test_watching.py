@@ -1,9 +1,9 @@
 import pytest
 
 from patchbot.app.watching import watch_of
-from patchbot.config import load_settings
 from patchbot.github.job import Entry, Summary
-from patchbot.tracking import Tracked, track
+from patchbot.project.config import load_settings
+from patchbot.project.tracking import Tracked, track
 from patchbot.upstream import folder_tree
 from tests.app.deployment import PATCH
 

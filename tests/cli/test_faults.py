@@ -12,7 +12,7 @@ from multiprocessing import get_context
 
 import pytest
 
-from patchbot.parallel import in_processes
+from patchbot.rebase.parallel import in_processes
 from tests.cli.packaging import MOVES, PATCHBOT, TAKEN, Repository, entry, settings
 
 CREATES = ("open", "os.mkdir", "os.symlink")

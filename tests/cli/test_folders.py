@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from patchbot.config import load_settings
+from patchbot.project.config import load_settings
 from patchbot.rebase import track
 from patchbot.recipes import SYSTEMS, matches, quilt, systems_for
 from patchbot.recipes.text import as_text

@@ -8,11 +8,11 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from patchbot.config import load_settings
-from patchbot.discovery import propose_settings
+from patchbot.disk.overlay import Overlay
 from patchbot.github import workflow
-from patchbot.locations import locate
-from patchbot.overlay import Overlay
+from patchbot.project.config import load_settings
+from patchbot.project.discovery import propose_settings
+from patchbot.project.locations import locate
 from patchbot.upstream import folder_tree
 from tests.cli.packaging import MOVES, NEW, OLD, Repository, entry, settings
 

@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from patchbot.config import load_settings
+from patchbot.project.config import load_settings
 from patchbot.rebase import Context, Request, rebase, track
 from patchbot.upstream import Access, folder_tree
 from tests.cli.packaging import MOVES, NEW, OLD, TAKEN, Repository, diff, entry, gnu_patch, settings

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from patchbot.config import settings_in
 from patchbot.errors import UsageError
+from patchbot.project.config import settings_in
+from patchbot.project.yamlfile import parse_yaml
 from patchbot.recipes.text import as_text
-from patchbot.yamlfile import parse_yaml
 from tests.cli.packaging import entry, settings
 
 GOOD = "series:\n" + entry()

@@ -4,7 +4,7 @@ import shutil
 
 import yaml
 
-from patchbot.config import load_settings
+from patchbot.project.config import load_settings
 from patchbot.rebase import track
 from patchbot.upstream import folder_tree
 from tests.cli.packaging import MOVES, RELEASES

@@ -1,0 +1,1 @@
+"""Files as lines: finding them, telling their scope, and aligning two versions."""

@@ -1,0 +1,175 @@
+"""A file as lines, and edits to them. Positions here are indexes from 0."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from patchbot.diff import split_lines
+from patchbot.engine.lines.keys import Keys
+from patchbot.engine.lines.outline import Outline
+from patchbot.tree import REGULAR, File
+
+WORD = re.compile(rb"[\w\x80-\xff]")
+DISTINCTIVE = 12
+"""A line of fewer bytes may turn up anywhere."""
+
+
+def has_substance(line: bytes) -> bool:
+    """False of blank lines and mere punctuation, which match by chance."""
+    return line[:1].isalpha() or WORD.search(line) is not None
+
+
+class Edit(NamedTuple):
+    """Replaces the lines from `start` up to `end`."""
+
+    start: int
+    end: int
+    added: tuple[bytes, ...]
+
+    @property
+    def growth(self) -> int:
+        return len(self.added) - (self.end - self.start)
+
+
+class Text:
+    """Immutable, and indexed as questions are asked. A line's key is the line less the white space around it."""
+
+    def __init__(self, content: bytes = b"", mode: int = REGULAR) -> None:
+        self._content = content
+        self.mode = mode
+        self._scopes: dict[bytes, bool] = {}
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def __bool__(self) -> bool:
+        return True
+
+    @property
+    def file(self) -> File:
+        return File(self.content, self.mode)
+
+    @cached_property
+    def content(self) -> bytes:
+        return self._content
+
+    @cached_property
+    def lines(self) -> list[bytes]:
+        return split_lines(self.content)
+
+    @cached_property
+    def keys(self) -> list[bytes]:
+        return list(map(bytes.strip, self.lines))
+
+    @cached_property
+    def key_set(self) -> set[bytes]:
+        """Cheaper than `index`, for the many files that are only searched."""
+        return set(map(bytes.strip, self.content.split(b"\n")))
+
+    @cached_property
+    def index(self) -> Keys:
+        return Keys(self.keys)
+
+    @cached_property
+    def _outline(self) -> Outline:
+        return Outline(self.lines, has_sections=self.content.startswith(b"[") or b"\n[" in self.content)
+
+    def same_as(self, other: "Text") -> bool:
+        """In content."""
+        if isinstance(self, _Edited) or isinstance(other, _Edited):
+            return self.lines == other.lines
+        return self.content == other.content
+
+    def with_mode(self, mode: int) -> "Text":
+        return self if mode == self.mode else Text(self.content, mode)
+
+    def count(self, key: bytes) -> int:
+        return self.index.counts.get(key, 0)
+
+    def places(self, key: bytes) -> list[int]:
+        return self.index.places(key)
+
+    def find(self, keys: Sequence[bytes]) -> list[int]:
+        return self.index.find(keys)
+
+    def lines_with(self, word: bytes) -> Iterator[int]:
+        """The lines in which these bytes stand apart from other letters, once for each time that they do."""
+        content = self.content
+        line = done = 0
+        found = -1
+        while (found := content.find(word, found + 1)) >= 0:
+            end = found + len(word)
+            if not (content[end : end + 1].isalnum() or content[found - 1 : found].isalnum()):
+                line, done = line + content.count(b"\n", done, found), found
+                yield line
+
+    def scope_at(self, index: int) -> bytes | None:
+        return self._outline.scope_at(index)
+
+    def has_scope(self, name: bytes) -> bool:
+        if name not in self._scopes:
+            self._scopes[name] = any(self.scope_at(index) == name for index in self.lines_with(name))
+        return self._scopes[name]
+
+    def edited(self, edits: Iterable[Edit]) -> "Text":
+        """`edits` are in order and do not overlap."""
+        if not (edits := list(edits)):
+            return self
+        if all(line.endswith(b"\n") for lines in (self.lines, *(edit.added for edit in edits)) for line in lines[-1:]):
+            return _Edited(self, edits)
+        # Only a file's last line may lack its newline.
+        *leading, last = _spliced(self.lines, edits, (edit.added for edit in edits)) or [b""]
+        return Text(b"".join(line if line.endswith(b"\n") else line + b"\n" for line in leading) + last, self.mode)
+
+
+class _Edited(Text):
+    """Mends its parent's indexes where it can, which is far quicker than making its own."""
+
+    def __init__(self, parent: Text, edits: Sequence[Edit]) -> None:
+        super().__init__(mode=parent.mode)
+        self._parent, self._edits = parent, edits
+        self.lines = _spliced(parent.lines, edits, (edit.added for edit in edits))
+
+    @cached_property
+    def content(self) -> bytes:
+        return b"".join(self.lines)
+
+    @cached_property
+    def keys(self) -> list[bytes]:
+        if "keys" not in vars(self._parent):
+            return super().keys
+        return _spliced(self._parent.keys, self._edits, (map(bytes.strip, edit.added) for edit in self._edits))
+
+    @cached_property
+    def index(self) -> Keys:
+        parent = self._parent
+        if "index" not in vars(parent):
+            return super().index
+        counts = dict(parent.index.counts)
+        for start, end, added in self._edits:
+            for key in parent.keys[start:end]:
+                counts[key] -= 1
+            for key in map(bytes.strip, added):
+                counts[key] = counts.get(key, 0) + 1
+        if isinstance(parent, _Edited) and isinstance(parent._parent, _Edited):
+            # Or a long series would hold every index of every version of its files.
+            for name in ("content", "keys", "index", "_outline"):
+                vars(parent._parent).pop(name, None)
+        return Keys(self.keys, counts)
+
+
+def _spliced(items: list[bytes], edits: Sequence[Edit], replacements: Iterable[Iterable[bytes]]) -> list[bytes]:
+    result: list[bytes] = []
+    done = 0
+    for edit, added in zip(edits, replacements, strict=True):
+        result += items[done : edit.start]
+        result += added
+        done = edit.end
+    return result + items[done:]
+
+
+def same_scope(old: Text, old_index: int, new: Text, new_index: int) -> bool:
+    """Also true where the one was renamed to the other."""
+    was, now = old.scope_at(old_index), new.scope_at(new_index)
+    return was == now or not ((was and new.has_scope(was)) or (now and old.has_scope(now)))

@@ -1,0 +1,1 @@
+"""The fate of each hunk on the new release: taken by upstream, placed, or failed."""

@@ -1,0 +1,137 @@
+"""What upstream did to the tree as a whole. Answering means reading more than the files that a series touches."""
+
+import posixpath
+from collections.abc import Collection, Iterable
+from functools import cache, cached_property
+
+from patchbot.engine.lines.syntax import is_header, words_in
+from patchbot.engine.lines.text import WORD, Text
+from patchbot.engine.merging.kin import Kin
+from patchbot.engine.patching.release import Release
+from patchbot.report import Place
+
+SAME_FILE = 0.5
+CLEAR_LEAD = 0.2
+
+
+class Drift:
+    def __init__(self, old: Release, new: Release) -> None:
+        self.old = old
+        self.new = new
+        self.renamed = cache(self._renamed)
+        self.former_name = cache(self._former_name)
+        self.names_in_lost_lines = cache(self._names_in_lost_lines)
+
+    @cached_property
+    def arrived(self) -> Kin:
+        return Kin(self.new, (path for path in self.new.listing if path not in self.old.listing))
+
+    @cached_property
+    def departed(self) -> Kin:
+        return Kin(self.old, (path for path in self.old.listing if path not in self.new.listing))
+
+    @cached_property
+    def changed(self) -> Kin:
+        return Kin(
+            self.new, (path for path, blob in self.new.listing.items() if self.old.listing.get(path, blob) != blob)
+        )
+
+    @cached_property
+    def altered_headers(self) -> list[str]:
+        return [path for kin in (self.changed, self.departed) for path in kin.paths if is_header(path)]
+
+    def altered_files(self, ending: str) -> list[str]:
+        """The changed and removed files whose paths end in these folders and name."""
+        namesakes = (path for kin in (self.changed, self.departed) for path in kin.named(posixpath.basename(ending)))
+        return [path for path in namesakes if f"/{path}".endswith(f"/{ending}")]
+
+    def _names_in_lost_lines(self, path: str) -> set[bytes]:
+        was, now = (set((release.get(path) or Text()).content.split(b"\n")) for release in (self.old, self.new))
+        return words_in(was - now)
+
+    def prepare(self, suspects: Collection[str], others: Collection[str]) -> None:
+        """Reads, in one batch for each release, `others` and all that will be asked about the `suspects`."""
+        both = {*others, *(other for path in suspects for other in self.changed.near(path))}
+        self.new.fetch([*both, *(other for path in suspects for other in self.arrived.near(path, widely=True))])
+        self.old.fetch([*both, *(other for path in suspects for other in self.departed.near(path))])
+
+    def relatives(self, path: str) -> dict[str, Text]:
+        """The new and changed files that code from `path` may have gone to."""
+        return self.arrived.of(path, widely=True) | self.changed.of(path)
+
+    def former_relatives(self, path: str) -> dict[str, Text]:
+        """The removed and changed files that code in `path` may have come from, as they were."""
+        changed = self.predecessors(self.changed.near(path))
+        return self.departed.of(path) | {other: text for other, text in changed.items() if text}
+
+    def holding(self, key: bytes, path: str) -> dict[str, Text]:
+        """The relatives that have this line."""
+        return {other: text for other, text in self.relatives(path).items() if key in text.key_set}
+
+    def mentioning(self, word: bytes, path: str) -> dict[str, Text]:
+        return {other: text for other, text in self.relatives(path).items() if word in text.content}
+
+    def arrival(self, key: bytes, path: str) -> Place | None:
+        """Where another file has gained this line of `path`."""
+        holders = self.holding(key, path)
+        gainers = (other for other, was in self.predecessors(holders).items() if not (was and key in was.key_set))
+        return next((Place(other, holders[other].keys.index(key) + 1) for other in gainers), None)
+
+    def predecessors(self, paths: Collection[str]) -> dict[str, Text | None]:
+        """Files of the new release as the old one had them."""
+        self.old.fetch(path for path in paths if path in self.old.listing)
+        return {path: self.old.get(path) if path in self.old.listing else None for path in paths}
+
+    def _former_name(self, path: str, near: str) -> str | None:
+        """Of the vanished files near another, the one that a new file most resembles."""
+        text = None if path in self.old.listing else self.new.get(path)
+        return _best_match(path, text, self.departed.of(near)) if text else None
+
+    def arrived_as(self, path: str, text: Text) -> str | None:
+        """A file of this name and much the same content that upstream has added in another folder."""
+        return _best_match(path, text, self.arrived.read(self.arrived.named(posixpath.basename(path))))
+
+    def absorbed(self, path: str, text: Text) -> bool:
+        """Whether most of a vanished file's lines have turned up in other files."""
+        lines = set(filter(WORD.search, text.keys))
+        shared = {other: lines & now.key_set for other, now in self.relatives(path).items()}
+        olds = self.predecessors([other for other in shared if shared[other]])
+        arrived = {key for other, was in olds.items() for key in shared[other] if not (was and key in was.key_set)}
+        return len(arrived) > SAME_FILE * len(lines)
+
+    def _renamed(self, path: str) -> str | None:
+        """The new name of a file that the new release lacks, where only one is plausible."""
+        if not (text := self.old.get(path)) or path not in self.old.listing:
+            return None
+        copies = [other for other in self.arrived.paths if self.new.listing[other] == self.old.listing[path]]
+        candidates = self.arrived.read(copies) or self.arrived.of(path, widely=True)
+        found = _best_match(path, text, candidates)
+        # The match must be mutual: the file may be gone while its lookalike was renamed.
+        return (
+            found
+            if found and _best_match(found, candidates[found], self.departed.of(path) | {path: text}) == path
+            else None
+        )
+
+
+def _best_match(path: str, text: Text, candidates: dict[str, Text]) -> str | None:
+    scores = {other: _similarity(text, found) for other, found in candidates.items()}
+    best = max(scores.values(), default=0)
+    close = [other for other, score in scores.items() if score >= SAME_FILE and score > best - CLEAR_LEAD]
+    if len(close) != 1:
+        # Its old name settles a tie, and makes up for a file that was much edited as well.
+        namesakes = [other for other in scores if posixpath.basename(other) == posixpath.basename(path)]
+        close = [other for other in namesakes if other in close or (not close and scores[other] >= SAME_FILE / 2)]
+    return close[0] if len(close) == 1 else None
+
+
+def _similarity(one: Text, other: Text) -> float:
+    """Of their distinct lines of substance."""
+    if one.content == other.content:
+        return 1
+    shared = _substance(one.key_set & other.key_set)
+    return 2 * shared / (_substance(one.key_set) + _substance(other.key_set)) if 8 * shared > len(one.key_set) else 0
+
+
+def _substance(keys: Iterable[bytes]) -> int:
+    return len(list(filter(WORD.search, keys)))

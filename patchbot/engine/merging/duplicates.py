@@ -1,0 +1,66 @@
+"""Stops a hunk from adding what upstream has added in another form or place."""
+
+import re
+from collections.abc import Sequence
+
+from patchbot.engine.lines.syntax import is_comment, is_program
+from patchbot.engine.lines.text import DISTINCTIVE, Edit, Text, has_substance
+
+SAME_LINES = "upstream has added the same lines close by"
+MOSTLY = 2 / 3
+NEARBY = 20
+SPACING = re.compile(rb"\s+|(?<=[;{},])\s*(?:/\*|//).*")
+
+
+def added_lines(hunks: Sequence[Sequence[Edit]], old: Text) -> dict[Edit, list[int]]:
+    """Where in the patched file the lines of substance are that each edit adds, and its hunk does not just move."""
+    added = {}
+    growth = 0
+    for edits in hunks:
+        removed = {key for edit in edits for key in old.keys[edit.start : edit.end]}
+        for edit in edits:
+            numbered = enumerate(edit.added, edit.start + growth)
+            added[edit] = [index for index, line in numbered if has_substance(line) and line.strip() not in removed]
+            growth += edit.growth
+    return added
+
+
+def duplication(
+    lines: Sequence[int], old: Text, ours: Text, new: Text, around: tuple[range, range], path: str
+) -> str | None:
+    """Why these lines of the patched file would be there twice. `around` is their place in the old and new file."""
+    lines = [index for index in lines if not is_comment(ours.keys[index], path)] or lines
+    was, now = (
+        text.keys[max(span.start - NEARBY, 0) : span.stop + NEARBY]
+        for text, span in zip((old, new), around, strict=True)
+    )
+    respellings = {_gist(key) for key in set(now).difference(was) if not old.count(key)}
+
+    def is_gained(index: int) -> bool:
+        key = ours.keys[index]
+        respelled = bool(respellings) and not new.count(key) and not old.count(key) and _gist(key) in respellings
+        return respelled or (new.count(key) > old.count(key) and _gained_in_scope(key, ours.scope_at(index), old, new))
+
+    novel = {key for index in lines if len(key := ours.keys[index]) >= DISTINCTIVE and not old.count(key)}
+    # Common lines are slow to trace, and only matter if every line was gained.
+    if all(map(is_gained, sorted(lines, key=lambda index: new.count(ours.keys[index])))) and lines:
+        return SAME_LINES
+    arrived = {ours.keys[index] for index in lines if ours.keys[index] in novel and is_gained(index)}
+    if len(arrived) > 1 and len(arrived) >= MOSTLY * len(novel):
+        return SAME_LINES
+    headings = (index for index in lines if is_program(path) and not ours.lines[index][:1].isspace())
+    for name in filter(None, (ours.scope_at(index) for index in headings)):
+        if new.has_scope(name) and not old.has_scope(name):
+            return f"upstream now defines `{name.decode(errors='replace')}` too"
+    return None
+
+
+def _gist(key: bytes) -> bytes:
+    return SPACING.sub(b"", key)
+
+
+def _gained_in_scope(key: bytes, scope: bytes | None, old: Text, new: Text) -> bool:
+    def count(text: Text) -> int:
+        return sum(text.scope_at(index) == scope for index in text.places(key)[:100])
+
+    return count(new) > count(old)

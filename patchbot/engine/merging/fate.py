@@ -1,0 +1,62 @@
+"""What becomes of each part of a patch on the new release."""
+
+from msgspec import Struct
+
+from patchbot.engine.lines.align import Alignment
+from patchbot.engine.lines.text import Edit, Text
+from patchbot.engine.patching.apply import Section
+from patchbot.engine.patching.stack import Stack
+
+
+class HunkFate(Struct, frozen=True):
+    path: str | None = None
+    text: Text | None = None
+    """The file that it goes into, before this diff."""
+    edits: tuple[Edit, ...] = ()
+    """What is left to do, in `text`."""
+    taken: tuple[Edit, ...] = ()
+    """What upstream has done itself, in the old file."""
+    how: str | None = None
+    """What it took beyond a plain three-way merge."""
+    failure: str | None = None
+    missing_name: str | None = None
+    """A name that it uses and the new stack lacks."""
+
+
+class FileFate(Struct, frozen=True):
+    section: Section
+    path: str | None
+    """The name of the diff's source in the new release."""
+    text: Text | None
+    alignment: Alignment
+    """Of the file that the diff was written for with `text`."""
+    hunks: tuple[HunkFate, ...] = ()
+    acts: bool = False
+    """Something remains beside the hunks: a mode, a rename, a binary payload, a file's birth or death."""
+    failure: str | None = None
+
+    @property
+    def failures(self) -> list[str]:
+        return list(filter(None, [self.failure, *(hunk.failure for hunk in self.hunks)]))
+
+    @property
+    def taken(self) -> bool:
+        return not (self.acts or self.failures or any(hunk.edits for hunk in self.hunks))
+
+
+class Merge(Struct, frozen=True):
+    files: tuple[FileFate, ...]
+    after: Stack
+    """With every part that could be placed."""
+
+    @property
+    def hunks(self) -> list[HunkFate]:
+        return [hunk for file in self.files for hunk in file.hunks]
+
+    @property
+    def failed(self) -> bool:
+        return any(file.failures for file in self.files)
+
+    @property
+    def taken(self) -> bool:
+        return all(file.taken for file in self.files)

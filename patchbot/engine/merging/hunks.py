@@ -1,0 +1,157 @@
+"""Decides the fate of a file's hunks: does upstream have each, and if not, where does it go?"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from patchbot.engine.lines.align import Alignment
+from patchbot.engine.lines.text import Edit, Text, has_substance
+from patchbot.engine.merging.drift import Drift
+from patchbot.engine.merging.duplicates import added_lines, duplication
+from patchbot.engine.merging.fate import HunkFate
+from patchbot.engine.merging.moves import Home, find_move
+from patchbot.engine.merging.names import Names
+from patchbot.engine.merging.place import OTHER_SCOPE, UnplaceableError, place
+from patchbot.engine.merging.presence import taken_edits, vanishing_lines
+from patchbot.engine.merging.wholeness import kept_whole
+from patchbot.engine.patching.stack import Stack
+
+
+class FileMerge:
+    """The edits of one file, grouped by hunk, against that file's successor at `path`, if it has one."""
+
+    def __init__(
+        self,
+        source: str,
+        path: str | None,
+        alignment: Alignment,
+        hunks: Sequence[Sequence[Edit]],
+        stack: Stack,
+        drift: Drift,
+    ) -> None:
+        self.source, self.path, self.alignment = source, path, alignment
+        self.hunks, self.stack, self.drift = hunks, stack, drift
+        self.edits = [edit for edits in hunks for edit in edits]
+        self.old, self.new = alignment.old, alignment.new if path else None
+        self._names = Names(source, alignment, (line for edit in self.edits for line in edit.added), drift)
+        self._taken_elsewhere: dict[str, set[Edit]] = {}
+
+    def fates(self) -> tuple[HunkFate, ...]:
+        return kept_whole(list(map(self._fate, self.hunks)), self.old, self.source)
+
+    @cached_property
+    def ours(self) -> Text:
+        return self.old.edited(self.edits)
+
+    @cached_property
+    def taken(self) -> set[Edit]:
+        taken = taken_edits(self.edits, self.ours, self.alignment, self.source) if self.new else set()
+        # Added lines show that upstream made this change. Lines that are only gone may have gone to another file.
+        if any(self._added[edit] for edit in taken):
+            return taken
+        return {edit for edit in taken if not self._only_moved_away(edit)}
+
+    @cached_property
+    def _added(self) -> dict[Edit, list[int]]:
+        return added_lines(self.hunks, self.old)
+
+    def _fate(self, edits: Sequence[Edit]) -> HunkFate:
+        taken = tuple(edit for edit in edits if edit in self.taken)
+        left = [edit for edit in edits if edit not in self.taken]
+        if not left:
+            return HunkFate(self.path, self.new, taken=taken)
+        try:
+            fate = self._in_place(left)
+        except UnplaceableError as error:
+            fate = self._elsewhere(left) or HunkFate(failure=str(error))
+        if fate.edits and fate.text and (objection := self._objection(left, fate.edits, fate.text)):
+            fate = objection
+        return replace(fate, taken=taken + fate.taken)
+
+    def _in_place(self, edits: Sequence[Edit]) -> HunkFate:
+        if not self.new:
+            raise UnplaceableError("the file is gone")
+        placed = [place(edit, self.alignment) for edit in edits]
+        if any(self._changed_files(*one.renamed) for one in placed if one.renamed):
+            raise UnplaceableError(OTHER_SCOPE)
+        how = next((one.how for one in placed if one.how), None)
+        return HunkFate(self.path, self.new, tuple(one.edit for one in placed), how=how)
+
+    def _changed_files(self, was: bytes, now: bytes) -> bool:
+        """What looks like a renamed function is not, if it went to another file or its namesake came from one."""
+        left = (
+            text.has_scope(was) for path, text in self.drift.mentioning(was, self.source).items() if path != self.path
+        )
+        return any(left) or any(text.has_scope(now) for text in self.drift.former_relatives(self.source).values())
+
+    def _elsewhere(self, edits: Sequence[Edit]) -> HunkFate | None:
+        heirs = self._heirs(self.old.scope_at(edits[0].start))
+        homes = heirs or self._homes_of_neighbours(edits)
+        if len(homes) == 1 and self._taken_in(homes[0]).issuperset(edits):
+            return HunkFate(homes[0].path, homes[0].now, taken=tuple(edits))
+        try:
+            move = find_move(edits, self.ours, self.alignment, lambda key: heirs or self._homes(key, edits))
+        except UnplaceableError as error:
+            return HunkFate(failure=str(error))
+        if move is None:
+            return None
+        how = "followed code that moved" + ("" if move.home.path == self.path else f" to {move.home.path}")
+        return HunkFate(move.home.path, move.home.now, move.edits, how=how)
+
+    def _heirs(self, scope: bytes | None) -> list[Home]:
+        """The other files that have gained a function which this one has lost."""
+        if scope is None or (self.new and self.new.has_scope(scope)):
+            return []
+        homes = self._homes_among(
+            path for path, text in self.drift.mentioning(scope, self.source).items() if text.has_scope(scope)
+        )
+        return [home for home in homes if not (home.was and home.was.has_scope(scope))]
+
+    def _homes_of_neighbours(self, edits: Sequence[Edit]) -> list[Home]:
+        """For code outside any function: the other files that have gained the line above it."""
+        start, end = edits[0].start, edits[-1].end
+        above = next(filter(has_substance, reversed(self.old.keys[max(start - 3, 0) : start])), None)
+        if above is None or self.old.scope_at(start) or self.alignment.new.count(above):
+            return []
+        homes = self._others(above) if self.alignment.has_lost(start, end) else []
+        return [home for home in homes if not (home.was and home.was.count(above))]
+
+    def _taken_in(self, home: Home) -> set[Edit]:
+        if home.path not in self._taken_elsewhere:
+            alignment = Alignment(self.old, home.now)
+            self._taken_elsewhere[home.path] = taken_edits(self.edits, self.ours, alignment, home.path, moved=True)
+        return self._taken_elsewhere[home.path]
+
+    def _objection(self, edits: Sequence[Edit], placed: Sequence[Edit], into: Text) -> HunkFate | None:
+        """Why edits that fit should still not be made."""
+        if not into.same_as(self.old):
+            lines = [index for edit in edits for index in self._added[edit]]
+            around = range(edits[0].start, edits[-1].end), range(placed[0].start, placed[-1].end)
+            if duplicate := duplication(lines, self.old, self.ours, into, around, self.source):
+                return HunkFate(failure=duplicate)
+        added = [line for edit in edits for line in edit.added]
+        name = self._names.removed(added, edits[0].start - 1, into, placed[0].start - 1)
+        return HunkFate(failure=f"it uses `{name}`, which upstream has removed", missing_name=name) if name else None
+
+    def _only_moved_away(self, edit: Edit) -> bool:
+        keys = vanishing_lines(edit, self.old, self.ours)
+        homes = self._others(max(keys, key=len)) if keys else ()
+        return any(all(now.count(key) > (was.count(key) if was else 0) for key in keys) for _, was, now in homes)
+
+    def _homes(self, key: bytes, edits: Sequence[Edit]) -> Iterator[Home]:
+        if self.path and self.new:
+            yield Home(self.path, self.old, self.new)
+        if self.alignment.has_lost(edits[0].start, edits[-1].end):
+            yield from self._others(key)
+
+    def _others(self, key: bytes) -> list[Home]:
+        """The other changed files that have this line."""
+        return self._homes_among(self.drift.holding(key, self.source))
+
+    def _homes_among(self, paths: Iterable[str]) -> list[Home]:
+        olds = self.drift.predecessors([path for path in paths if path != self.path])
+        for path in olds:
+            if (former := self.drift.former_name(path, self.source)) and former != self.source:
+                olds[path] = self.drift.old.get(former)
+        return [Home(path, was, now) for path, was in olds.items() if (now := self.stack.get(path))]

@@ -1,0 +1,139 @@
+"""Finds a hunk's code where upstream has moved it, in its own file or another."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+from patchbot.engine.lines.align import Alignment, likeness
+from patchbot.engine.lines.text import Edit, Text, has_substance
+from patchbot.engine.merging.place import AMBIGUOUS, CONTEXT, UnplaceableError, matching_run, place_by
+
+REACH = 8
+ENOUGH_LINES = 3
+"""Fewer lines of substance than this match by chance."""
+MAX_CANDIDATES = 20
+EDITED_IN_PLACE = 0.75
+
+
+class Home(NamedTuple):
+    """A file that code may have moved to."""
+
+    path: str
+    was: Text | None
+    now: Text
+
+
+class Move(NamedTuple):
+    home: Home
+    edits: tuple[Edit, ...]
+
+
+class _Candidate(NamedTuple):
+    home: Home
+    run: range
+    shift: int
+    same_scope: bool
+
+
+def find_move(
+    edits: Sequence[Edit], ours: Text, in_place: Alignment, homes: Callable[[bytes], Iterable[Home]]
+) -> Move | None:
+    """`in_place` aligns the hunk's file with its successor. `homes` gives the files that have a line."""
+    old = in_place.old
+    start, end = edits[0].start, edits[-1].end
+    if not (core := _core(old, start, end)):
+        return None
+    first, last = core
+    if _moves_its_own_lines(edits, old, ours):
+        return None  # The patch itself moves these lines, so a copy elsewhere is its result.
+    needle = max(old.keys[first:last], key=len)
+    candidates = [candidate for home in homes(needle) for candidate in _candidates(old, first, last, home)]
+    candidates = [candidate for candidate in candidates if candidate.same_scope] or candidates
+    if not candidates:
+        return None
+    if len(candidates) > 1:
+        raise UnplaceableError(AMBIGUOUS)
+    home, run, shift, same_scope = candidates[0]
+    if not (same_scope and home.now is in_place.new) and _stays_in_place(in_place, edits, run, same_scope):
+        return None
+    if _added_in_place(in_place, edits):
+        return None
+    kept = {index: index + shift for index in run}
+    return Move(home, tuple(place_by(edit, old, home.now, kept.get, kept.get).edit for edit in edits))
+
+
+def _core(old: Text, start: int, end: int) -> tuple[int, int] | None:
+    """The lines that must be found unchanged: those that are edited, widened until they say something."""
+    for reach in range(start == end, CONTEXT + 1):
+        first, last = max(start - reach, 0), min(end + reach, len(old))
+        keys = old.keys[first:last]
+        if any(map(has_substance, keys)) and len(old.find(keys)) <= MAX_CANDIDATES // 2:
+            return first, last
+    return None
+
+
+def _candidates(old: Text, first: int, last: int, home: Home) -> Iterable[_Candidate]:
+    scope = old.scope_at(first)
+    places = home.now.find(old.keys[first:last])
+    if len(places) > MAX_CANDIDATES:
+        raise UnplaceableError(AMBIGUOUS)
+    for found in places:
+        run = matching_run(old, home.now, first, last, found - first, REACH)
+        block = old.keys[run.start : run.stop]
+        same_scope = scope is not None and scope == home.now.scope_at(found)
+        astray = scope and not same_scope and home.was is not old and home.now.has_scope(scope)
+        if astray or sum(map(has_substance, block)) < ENOUGH_LINES - same_scope:
+            continue
+        if not _is_lookalike(old, run, first, last, home, found):
+            yield _Candidate(home, run, found - first, same_scope)
+
+
+def _is_lookalike(old: Text, run: range, first: int, last: int, home: Home, found: int) -> bool:
+    """Whether the match is better explained by other code than the hunk's: what stood there before, or a twin."""
+    block, core = old.keys[run.start : run.stop], old.keys[first:last]
+    scope, new_scope = old.scope_at(first), home.now.scope_at(found)
+
+    def others(text: Text | None) -> list[bytes | None]:
+        """The scopes in which a file had the block, the hunk's own copy aside."""
+        starts = (at for at in text.find(block)[:MAX_CANDIDATES] if text is not old or at != run.start) if text else ()
+        return [text.scope_at(at + first - run.start) for at in starts if text]
+
+    twins = others(old) + others(home.was)
+    if scope and scope == new_scope:
+        return scope in twins
+    stood = (text.scope_at(at) for text in (old, home.was) if text for at in text.find(core)[:MAX_CANDIDATES])
+    return bool(twins) or (new_scope is not None and new_scope in stood)
+
+
+def _moves_its_own_lines(edits: Sequence[Edit], old: Text, ours: Text) -> bool:
+    removals = (old.keys[edit.start : edit.end] for edit in edits)
+    moved = (keys for keys in removals if any(map(has_substance, keys)) and len(ours.find(keys)) >= len(old.find(keys)))
+    return any(not any(keys[0] in map(bytes.strip, edit.added) for edit in edits) for keys in moved)
+
+
+def _stays_in_place(alignment: Alignment, edits: Sequence[Edit], run: range, same_scope: bool) -> bool:
+    """Whether a match in another function or file is only a copy."""
+    scope = alignment.old.scope_at(edits[0].start)
+    # Where the function lives on, a namesake is not its heir, and a line that it lost needs no removing elsewhere.
+    if scope and alignment.new.has_scope(scope) and (same_scope or not any(edit.added for edit in edits)):
+        return True
+    return _left_a_likeness(alignment, run, edits[0].start, edits[-1].end)
+
+
+def _added_in_place(alignment: Alignment, edits: Sequence[Edit]) -> bool:
+    """Whether upstream has begun the same change at the old place. Then that is still the place."""
+    _, now = alignment.between(edits[0].start, edits[-1].end)
+    news = {alignment.new.keys[index] for index in now if not alignment.is_inherited(index)}
+    return any(has_substance(line) and line.strip() in news for edit in edits for line in edit.added)
+
+
+def _left_a_likeness(alignment: Alignment, run: range, start: int, end: int) -> bool:
+    """Whether the old place still has the code, edited. Then an exact copy elsewhere is only a copy."""
+    old, new = alignment.old, alignment.new
+    around = range(start, end) if start < end else range(max(start - 1, 0), min(start + 1, len(old)))
+    _, now = alignment.between(around.start, around.stop)
+    ours = filter(has_substance, old.keys[around.start : around.stop])
+    if not any(likeness(key, new.keys[index]) >= EDITED_IN_PLACE for key in ours for index in now):
+        return False
+    # Lines that the file no longer has at all have moved, whatever stands in their place.
+    departed = [key for key in old.keys[run.start : run.stop] if has_substance(key) and not new.count(key)]
+    return len(departed) < end - start + ENOUGH_LINES

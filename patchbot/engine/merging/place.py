@@ -1,0 +1,180 @@
+"""Follows one edit from the file that it was written for into upstream's version of that file."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Callable
+from typing import NamedTuple
+
+from patchbot.engine.lines.align import Alignment, Pair
+from patchbot.engine.lines.outline import indentation
+from patchbot.engine.lines.text import Edit, Text, has_substance, same_scope
+from patchbot.engine.merging.indent import follow_indentation
+
+BRACELESS = re.compile(rb"(?:\} *)?(?:else|(?:else +)?(?:if|for|while) *\(.*\))")
+CONTEXT = 3
+INDENTATION_CONTEXT = 8
+SAME_LINES = "upstream changed the same lines"
+OTHER_SCOPE = "its lines are now in another function or section"
+AMBIGUOUS = "more than one place could be meant"
+
+Follow = Callable[[int], int | None]
+"""From a line of the old file to its place in the new."""
+
+
+class UnplaceableError(Exception):
+    """The message is a clause for a person."""
+
+
+class Placed(NamedTuple):
+    edit: Edit
+    how: str | None = None
+    renamed: tuple[bytes, bytes] | None = None
+    """The old and new name of its function or section, where they differ."""
+    """What it took beyond a plain three-way merge."""
+
+
+def place(edit: Edit, alignment: Alignment) -> Placed:
+    old, new = alignment.old, alignment.new
+    if old.same_as(new):
+        return Placed(edit)
+    placed = place_by(edit, old, new, alignment.kept, alignment.counterpart)
+    if placed.how and _repeats_a_new_neighbour(edit, alignment):
+        raise UnplaceableError("upstream has added some of the same lines")
+    shift = placed.edit.start - edit.start
+    run = matching_run(old, new, edit.start, edit.end, shift, CONTEXT)
+    # With both neighbours edited, an insertion has no lines of its own to be told by.
+    witness = next((i for i in (*range(edit.start, edit.end), edit.start - 1) if i in run), edit.start)
+    if not same_scope(old, witness, new, witness + shift):
+        raise UnplaceableError(OTHER_SCOPE)
+    was, now = old.scope_at(witness), new.scope_at(witness + shift)
+    if run and not _is_the_same_twin(alignment, run, shift, renamed=was != now):
+        raise UnplaceableError(AMBIGUOUS)
+    return placed._replace(renamed=(was, now)) if was and now and was != now else placed
+
+
+def _repeats_a_new_neighbour(edit: Edit, alignment: Alignment) -> bool:
+    added = set(filter(has_substance, map(bytes.strip, edit.added))) - set(alignment.old.keys[edit.start : edit.end])
+    _, above = alignment.between(edit.start, edit.start)
+    _, below = alignment.between(edit.end, edit.end)
+    return any(alignment.new.keys[index] in added for index in (*above[-len(added) :], *below[: len(added)]))
+
+
+def place_by(edit: Edit, old: Text, new: Text, kept: Follow, counterpart: Follow) -> Placed:
+    """`kept` maps the lines that stayed, and `counterpart` also those that were edited."""
+    size = edit.end - edit.start
+    start = (
+        _replacement_start(edit, old, new, kept) if size else _insertion_point(edit.start, old, new, kept, counterpart)
+    )
+    undisturbed = kept(edit.start - 1) == start - 1 and kept(edit.end) == start + size
+    if size and not undisturbed and not any(map(has_substance, old.lines[edit.start : edit.end])):
+        raise UnplaceableError("upstream changed the lines around it")
+    if edit.growth and kept(edit.start - 1) != start - 1 and start and BRACELESS.fullmatch(new.keys[start - 1]):
+        raise UnplaceableError("upstream put it under a condition that has no braces")
+    if edit.added and not edit.added[-1].endswith(b"\n") and start + size < len(new):
+        raise UnplaceableError("it changes the end of the file, and upstream added lines there")
+    added = _adapted(edit, old, new, start - edit.start)
+    how = "followed upstream's new indentation" if added != edit.added else None
+    return Placed(
+        Edit(start, start + size, added), how or (None if undisturbed else "upstream changed a neighbouring line")
+    )
+
+
+def matching_run(old: Text, new: Text, start: int, end: int, shift: int, reach: int) -> range:
+    """Widens old lines, by up to `reach` each way, over those that the new file has `shift` lines on."""
+
+    def stayed(index: int) -> bool:
+        return 0 <= index < len(old) and 0 <= index + shift < len(new) and old.keys[index] == new.keys[index + shift]
+
+    above = next((step for step in range(reach) if not stayed(start - 1 - step)), reach)
+    below = next((step for step in range(reach) if not stayed(end + step)), reach)
+    return range(start - above, end + below)
+
+
+def _replacement_start(edit: Edit, old: Text, new: Text, kept: Follow) -> int:
+    start = kept(edit.start)
+    if start is None or any(kept(index) != start + step for step, index in enumerate(range(edit.start, edit.end))):
+        raise UnplaceableError(SAME_LINES)
+    was, now = old.lines[edit.start : edit.end], new.lines[start : start + edit.end - edit.start]
+    only_spacing = b"".join(was).split() == b"".join(edit.added).split()
+    if was != now and (only_spacing or [line.lstrip(b" \t") for line in was] != [line.lstrip(b" \t") for line in now]):
+        raise UnplaceableError("upstream changed the white space of the same lines")
+    return start
+
+
+def _insertion_point(start: int, old: Text, new: Text, kept: Follow, counterpart: Follow) -> int:
+    above, below = counterpart(start - 1), counterpart(start)
+    if (above is None) != (below is None):
+        # One neighbour was simply deleted if the lines on either side of it now meet.
+        gone = start - 1 if above is None else start
+        above, below = kept(gone - 1), kept(gone + 1)
+        if above is None or below != above + 1 or new.count(old.keys[gone]) >= old.count(old.keys[gone]):
+            above = None
+    if above is None or below is None:
+        raise UnplaceableError("upstream changed the lines that it goes between")
+    if below != above + 1:
+        raise UnplaceableError("upstream added other lines at the same place")
+    return below
+
+
+def _adapted(edit: Edit, old: Text, new: Text, shift: int) -> tuple[bytes, ...]:
+    """The added lines, indented as their surroundings now are."""
+    own = [index for index in range(edit.start, edit.end) if old.keys[index]]
+    run = matching_run(old, new, edit.start, edit.end, shift, INDENTATION_CONTEXT)
+    above = [index for index in range(run.start, edit.start) if old.keys[index]]
+    below = [index for index in range(edit.end, run.stop) if old.keys[index]]
+    # An edited neighbour is outside the run, but shows the indentation as well.
+    neighbours = (above[-1:] or [edit.start - 1]) + (below[:1] or [edit.end])
+    nearest = [i for i in own or neighbours if 0 <= i < len(old) and 0 <= i + shift < len(new) and old.keys[i]]
+    pairs = [(old.lines[index], new.lines[index + shift]) for index in nearest]
+    if any(was.endswith(b"\r\n") != now.endswith(b"\r\n") for was, now in pairs):
+        raise UnplaceableError("upstream changed the line endings")
+    if not edit.added or all(indentation(was) == indentation(now) for was, now in pairs):
+        return edit.added
+    wider = [(old.lines[index], new.lines[index + shift]) for index in (*above, *below)]
+    added = follow_indentation(edit.added, pairs + wider) or follow_indentation(edit.added, pairs)
+    if added is None:
+        raise UnplaceableError("upstream changed the indentation around it unevenly")
+    return added
+
+
+def _is_the_same_twin(alignment: Alignment, run: range, shift: int, renamed: bool) -> bool:
+    """Where a block occurs more than once, a diff pairs the copies at random. This asks for a reason."""
+    old, new = alignment.old, alignment.new
+    block = old.keys[run.start : run.stop]
+    old_twins, new_twins = old.find(block), new.find(block)
+    if len(old_twins) == len(new_twins) == 1:
+        return True
+    if renamed:
+        return False
+    (above, above_now), (below, _) = _landmarks_around(alignment, run.start)
+    (new_above, _), (new_below, _) = _landmarks_around(alignment.reverse, run.start + shift)
+    was, now = range(above + 1, below), range(new_above + 1, new_below)
+    old_rivals, new_rivals = (
+        twins[bisect_left(twins, stretch.start) : bisect_left(twins, stretch.stop)]
+        for twins, stretch in ((old_twins, was), (new_twins, now))
+    )
+    if above_now != new_above:
+        # Under another landmark, only a scope's name can still vouch for it.
+        scope = old.scope_at(run.start)
+        return (
+            scope is not None and len(old_rivals) == len(new_rivals) == 1 and scope == new.scope_at(run.start + shift)
+        )
+    if len(old_rivals) == len(new_rivals):
+        return bisect_left(old_rivals, run.start) == bisect_left(new_rivals, run.start + shift)
+    # A copy came or went. Ours is still ours if nothing changed down to it, and the copy has a heading of its own.
+    if old.keys[was.start : run.start] != new.keys[now.start : run.start + shift]:
+        return False
+    if len(old_rivals) < len(new_rivals):
+        return _next_twin_has_heading(new, new_rivals, run.start + shift, len(run), old)
+    return _next_twin_has_heading(old, old_rivals, run.start, len(run), new)
+
+
+def _landmarks_around(alignment: Alignment, index: int) -> tuple[Pair, Pair]:
+    return alignment.landmark_above(index, alignment.runs), alignment.landmark_below(index, alignment.runs)
+
+
+def _next_twin_has_heading(text: Text, twins: list[int], ours: int, size: int, other: Text) -> bool:
+    following = twins[bisect_left(twins, ours + 1) :][:1]
+    return any(
+        has_substance(key) and not other.count(key) for twin in following for key in text.keys[ours + size : twin]
+    )

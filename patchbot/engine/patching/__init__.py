@@ -1,0 +1,1 @@
+"""GNU patch, modelled on releases in memory."""

@@ -1,0 +1,173 @@
+"""Applies a patch as the user's build would."""
+
+from collections.abc import Collection, Iterable
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from patchbot.diff import FileDiff, Hunk, Line, PatchFile, binary, parse
+from patchbot.diff.model import Side
+from patchbot.engine.lines.text import Edit, Text
+from patchbot.engine.patching.gnu import Match, match_hunks
+from patchbot.engine.patching.release import Release
+from patchbot.engine.patching.stack import Files, Stack, as_file
+from patchbot.engine.patching.targets import best_path, possible_paths, side_paths, strip_level
+from patchbot.errors import BadPatchError
+from patchbot.series import Patch
+from patchbot.tree import SYMLINK, File, Tree
+
+
+class Section(Struct, frozen=True):
+    """One file's diff on one stack."""
+
+    diff: FileDiff
+    hunks: tuple[Hunk, ...]
+    """As they are applied: reversed where the recipe says so, and less the carriage returns that GNU patch strips."""
+    source: str
+    target: str
+    """Differs from `source` in a rename or a copy."""
+    before: Text | None
+    after: Text | None
+    matches: tuple[Match | None, ...]
+    problem: str | None = None
+
+    @property
+    def hunk_edits(self) -> list[tuple[Edit, ...]]:
+        return [match.edits for match in self.matches if match]
+
+    @property
+    def edits(self) -> list[Edit]:
+        return [edit for edits in self.hunk_edits for edit in edits]
+
+    @property
+    def files(self) -> Files:
+        return (
+            {self.source: None, self.target: self.after}
+            if self.diff.transfer == "rename"
+            else {self.target: self.after}
+        )
+
+
+class Application(Struct, frozen=True):
+    sections: tuple[Section, ...]
+    before: Stack
+    after: Stack
+
+    @property
+    def problem(self) -> str | None:
+        return next((section.problem for section in self.sections if section.problem), None)
+
+    @property
+    def matches(self) -> list[Match]:
+        return [match for section in self.sections for match in section.matches if match]
+
+    @property
+    def exact(self) -> bool:
+        return not (self.problem or any(match.fuzz or match.offset for match in self.matches))
+
+    @property
+    def paths(self) -> set[str]:
+        return {path for section in self.sections for path in (section.source, section.target)}
+
+
+def read_patch(patch: Patch) -> PatchFile:
+    if patch.problem:
+        raise BadPatchError(patch.problem)
+    parsed = parse(patch.content)
+    if parsed.damage:
+        raise BadPatchError(parsed.damage)
+    return parsed
+
+
+def apply_patch(patch: Patch, parsed: PatchFile, stack: Stack, only: Collection[str] | None = None) -> Application:
+    """Goes on past what fails. `only` limits it to the diffs of those files."""
+    level = strip_level(patch, parsed, stack)
+    sections, current = [], stack
+    for diff in parsed.files:
+        sides = (diff.new, diff.old) if patch.reverse else (diff.old, diff.new)
+        paths = side_paths(patch, sides, _assumed_level(diff) if level is None else level, current)
+        if only is not None and not any(path in only for path in paths):
+            continue
+        # The source of git's copy is the file as it was before the whole patch.
+        section = _apply_diff(patch, diff, sides, paths, stack if diff.transfer == "copy" else current)
+        if level is None:
+            section = replace(section, problem="none of its files exists, so its strip level cannot be guessed")
+        sections.append(section)
+        current = current.with_files(section.files)
+    return Application(tuple(sections), stack, current)
+
+
+def is_applied(patch: Patch, parsed: PatchFile, stack: Stack) -> bool:
+    """Whether it can be undone exactly. Lines with no context around them can be put back anywhere, so do not count."""
+    undone = apply_patch(replace(patch, reverse=not patch.reverse), parsed, stack)
+    anchored = all(hunk.old for section in undone.sections if section.before for hunk in section.hunks)
+    return anchored and not undone.problem and not any(match.fuzz for match in undone.matches)
+
+
+def patched_files(patches: Iterable[Patch], tree: Tree, excluded: Collection[str] = ()) -> dict[str, File | None]:
+    """What applying the patches in order changes; None for a file that they remove, or that is excluded."""
+    parsed = [(patch, read_patch(patch)) for patch in patches]
+    stack = Stack(Release(tree, excluded))
+    stack.release.fetch(path for pair in parsed for path in possible_paths(*pair))
+    for patch, content in parsed:
+        applied = apply_patch(patch, content, stack)
+        if applied.problem:
+            raise BadPatchError(f"{patch.name} does not apply: {applied.problem}")
+        stack = applied.after
+    removed = filter(stack.release.excludes, tree.paths() if excluded else ())
+    return dict.fromkeys(removed) | {path: as_file(text) for path, text in stack.changed.items()}
+
+
+def _assumed_level(diff: FileDiff) -> int:
+    """Only to name the files of a patch whose level could not be guessed."""
+    return int("/" in (diff.new.name or diff.old.name or ""))
+
+
+def _apply_diff(
+    patch: Patch, diff: FileDiff, sides: tuple[Side, Side], paths: list[str | None], stack: Stack
+) -> Section:
+    old, new = sides
+    hunks = tuple(_as_applied(hunk, patch, diff) for hunk in diff.hunks)
+    named = [path for path in paths if path]
+    source = target = best_path(filter(stack.get, named)) or best_path(iter(named)) or ""
+    if diff.transfer:
+        source, target = named[0], named[-1]
+    before = stack.get(source)
+
+    def failed(problem: str) -> Section:
+        return Section(diff, hunks, source, target, before, before, (None,) * len(hunks), problem)
+
+    if before is None and not (old.absent or (hunks and not hunks[0].old and hunks[0].old_start == 0)):
+        return failed(f"there is no {source}")
+    if old.absent and before and before.content:
+        return failed(f"{source} exists already")
+    if before and before.mode == SYMLINK and not diff.header.count(b" 120000"):
+        return failed(f"{source} is a symlink")
+    text = before or Text()
+    matches = tuple(match_hunks(text, hunks))
+    after = text.edited(edit for match in matches if match for edit in match.edits)
+    problem = f"hunk {matches.index(None) + 1} of {source} does not match" if None in matches else None
+    if diff.payload:
+        if before and old.blob and not _blob_id(before.content, len(old.blob)).startswith(old.blob):
+            return failed(f"{source} is not the file that the binary patch was made for")
+        after = Text(binary.decode(diff.payload, text.content, patch.reverse), text.mode)
+    if new.absent and after.content:
+        problem = problem or f"{source} has more than the patch deletes"
+    result = None if new.absent and not after.content else after.with_mode(new.mode or text.mode)
+    return Section(diff, hunks, source, target, before, result, matches, problem)
+
+
+def _as_applied(hunk: Hunk, patch: Patch, diff: FileDiff) -> Hunk:
+    if diff.crlf and not patch.binary:
+        lines = (
+            Line(op, text[:-2] + b"\n" if text.endswith(b"\r\n") else text.removesuffix(b"\r"))
+            for op, text in hunk.lines
+        )
+        hunk = replace(hunk, lines=tuple(lines))
+    return hunk.reversed() if patch.reverse else hunk
+
+
+def _blob_id(content: bytes, digits: int) -> str:
+    import hashlib  # Slow to import, and binary patches are rare.
+
+    return hashlib.new("sha256" if digits > 40 else "sha1", b"blob %d\0%s" % (len(content), content)).hexdigest()

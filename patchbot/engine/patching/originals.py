@@ -1,0 +1,88 @@
+"""Each patch of a series on the tree that it was last good for."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import cache, cached_property
+
+from msgspec import Struct
+
+from patchbot.diff import PatchFile
+from patchbot.engine.lines.text import has_substance
+from patchbot.engine.patching.apply import Application, Section, apply_patch, is_applied, read_patch
+from patchbot.engine.patching.release import Release
+from patchbot.engine.patching.stack import Stack
+from patchbot.engine.patching.targets import possible_paths
+from patchbot.errors import BadPatchError
+from patchbot.series import Base, Patch, Series
+
+
+class Original(Struct, frozen=True, dict=True):
+    patch: Patch
+    base: Base
+    parsed: PatchFile = PatchFile(())
+    applied: Application | None = None
+    """On its base; None where the patch cannot be read."""
+    problem: str | None = None
+    """Why it cannot be read, or does not apply to its base."""
+
+    @property
+    def sections(self) -> Sequence[Section]:
+        return self.applied.sections if self.applied else ()
+
+    @cached_property
+    def added(self) -> set[tuple[str, bytes]]:
+        """The lines of substance, each with its file."""
+        return self._lines("+")
+
+    @cached_property
+    def removed(self) -> set[tuple[str, bytes]]:
+        return self._lines("-")
+
+    def _lines(self, op: str) -> set[tuple[str, bytes]]:
+        lines = ((section.target, line) for section in self.sections for hunk in section.hunks for line in hunk.lines)
+        return {(path, line.text) for path, line in lines if line.op == op and has_substance(line.text)}
+
+
+def originals(series: Series, releases: Mapping[str, Release]) -> list[Original]:
+    """Also reads from every release, in one batch each, the files that the series touches."""
+    read = cache(read_patch)
+    paths: set[str] = set()
+    for patch in set(_all_patches(series)):
+        with suppress(BadPatchError):
+            paths |= possible_paths(patch, read(patch))
+    for release in releases.values():
+        release.fetch(paths)
+
+    pinned = Stack(releases[series.version])
+    stacked: list[tuple[Patch, set[str]]] = []
+    found = []
+    for patch in series.patches:
+        try:
+            content = read(patch)
+            stack = _rebuild(patch.base, possible_paths(patch, content), releases, read) if patch.base else pinned
+            applied = apply_patch(patch, content, stack)
+        except BadPatchError as error:
+            found.append(Original(patch, patch.base or Base(series.version), problem=str(error)))
+            continue
+        own, problem = applied.paths, applied.problem
+        if not problem and any(match.fuzz for match in applied.matches) and is_applied(patch, content, stack):
+            problem = "it would be applied a second time"
+        beneath = tuple(earlier for earlier, touched in stacked if not touched.isdisjoint(own))
+        found.append(Original(patch, patch.base or Base(series.version, beneath), content, applied, problem))
+        if not (patch.base or problem):
+            pinned = applied.after
+            stacked.append((patch, own))
+    return found
+
+
+def _all_patches(series: Series) -> Iterator[Patch]:
+    for patch in series.patches:
+        yield patch
+        yield from patch.base.beneath if patch.base else ()
+
+
+def _rebuild(base: Base, paths: set[str], releases: Mapping[str, Release], read: Callable[[Patch], PatchFile]) -> Stack:
+    stack = Stack(releases[base.version])
+    for patch in base.beneath:
+        stack = apply_patch(patch, read(patch), stack, only=paths).after
+    return stack

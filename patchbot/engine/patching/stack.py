@@ -1,0 +1,36 @@
+"""A release with patches on top of it."""
+
+from collections.abc import Mapping
+
+from patchbot.engine.lines.text import Text
+from patchbot.engine.patching.release import Release
+from patchbot.tree import File
+
+Files = Mapping[str, Text | None]
+"""By path; None for a file that was removed."""
+
+
+def as_file(text: Text | None) -> File | None:
+    return text.file if text else None
+
+
+def same_file(one: Text | None, other: Text | None) -> bool:
+    return one.mode == other.mode and one.same_as(other) if one and other else one is other
+
+
+class Stack:
+    """Immutable."""
+
+    def __init__(self, release: Release, changed: Files | None = None) -> None:
+        self.release = release
+        self.changed = changed or {}
+
+    def get(self, path: str) -> Text | None:
+        return self.changed[path] if path in self.changed else self.release.get(path)
+
+    def since(self, beneath: "Stack") -> Files:
+        """What was put on top of `beneath`."""
+        return {path: text for path, text in self.changed.items() if text is not beneath.changed.get(path, False)}
+
+    def with_files(self, files: Files) -> "Stack":
+        return Stack(self.release, {**self.changed, **files})

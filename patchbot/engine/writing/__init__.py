@@ -1,0 +1,1 @@
+"""New bytes for a patch."""

@@ -1,0 +1,132 @@
+"""A patch's new bytes. What still fits keeps the author's bytes, and the rest is written in the author's style."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from patchbot.diff import FileDiff, Hunk, Line, PatchFile, split_lines
+from patchbot.diff.header import GIT_FIELD, retarget
+from patchbot.diff.writer import renumbered, written
+from patchbot.engine.lines.text import Edit, Text
+from patchbot.engine.merging.fate import FileFate, Merge
+from patchbot.engine.patching.gnu import edits_at, match_hunks
+from patchbot.series import Patch
+
+USUAL_CONTEXT = 3
+RCS_KEYWORD = re.compile(rb"\$(?:Id|Header|Date|Author|Revision|Source|Log|NetBSD|FreeBSD)\b[^$\n]*\$")
+
+
+class Piece(NamedTuple):
+    """Edits that belong together, and the author's hunk for them, if there is one."""
+
+    edits: tuple[Edit, ...]
+    original: Hunk | None = None
+    """As it is applied."""
+
+
+class _Window(NamedTuple):
+    start: int
+    end: int
+    piece: Piece
+    intact: bool
+
+
+def refreshed(patch: Patch, parsed: PatchFile, merge: Merge) -> bytes:
+    files: list[FileDiff] = []
+    lead = b""
+    for fate in merge.files:
+        lead += fate.section.diff.lead
+        for diff in _diffs(patch, fate):
+            files.append(replace(diff, lead=lead))
+            lead = b""
+    return bytes(PatchFile(tuple(files), lead + parsed.trailer))
+
+
+def write_hunks(patch: Patch, diff: FileDiff, text: Text, pieces: Sequence[Piece]) -> tuple[Hunk, ...]:
+    """Hunks that make these edits to `text` with no offset and no fuzz."""
+    hunks = []
+    growth = 0
+    for start, end, (edits, original), intact in _joined(
+        [_window(text, piece) for piece in sorted(pieces, key=lambda p: p.edits)]
+    ):
+        lines = original.lines if original and intact else tuple(_lines(text, start, end, edits))
+        hunk = Hunk(
+            start, start + growth, lines, original.heading if original else b"", original.raw if original else b""
+        )
+        hunk = hunk.reversed() if patch.reverse else hunk
+        hunks.append(renumbered(hunk, diff) if intact else written(hunk, diff, patch.binary))
+        growth += sum(edit.growth for edit in edits)
+    return tuple(hunks)
+
+
+def _diffs(patch: Patch, fate: FileFate) -> Iterator[FileDiff]:
+    """One for the file itself, and one for each other file that its code moved to."""
+    section, diff = fate.section, fate.section.diff
+    pieces: dict[str | None, list[Piece]] = {fate.path: []}
+    texts = {}
+    for hunk, original in zip(fate.hunks, section.hunks, strict=True):
+        if hunk.edits and hunk.text:
+            pieces.setdefault(hunk.path, []).append(Piece(hunk.edits, original))
+            texts[hunk.path] = hunk.text
+    for path, group in pieces.items():
+        acts = fate.acts and path == fate.path
+        if path is None or not (group or acts):
+            continue
+        header = diff.header if acts or not _acts(diff) else _without(diff.header, GIT_FIELD)
+        if diff.hunks and not group:
+            header = _without(header, re.compile(rb"--- |\+\+\+ |index "))
+        if path != section.source:
+            header = retarget(
+                header, *(posixpath.relpath(name, patch.directory or ".") for name in (section.source, path))
+            )
+        yield replace(diff, header=header, hunks=write_hunks(patch, diff, texts[path], group) if group else ())
+
+
+def _acts(diff: FileDiff) -> bool:
+    return bool(diff.transfer) or diff.old.mode != diff.new.mode
+
+
+def _without(header: bytes, pattern: re.Pattern[bytes]) -> bytes:
+    return b"".join(line for line in split_lines(header) if not pattern.match(line))
+
+
+def _window(text: Text, piece: Piece) -> _Window:
+    edits, original = piece
+    context = USUAL_CONTEXT
+    if original:
+        start = edits[0].start - original.context[0]
+        match = match_hunks(text, [replace(original, old_start=start)])[0] if start >= 0 else None
+        if match and not (match.fuzz or match.offset or original.cut_short) and edits_at(original, start) == edits:
+            return _Window(start, start + len(original.old), piece, intact=True)
+        context = max(original.context) or USUAL_CONTEXT
+    while True:
+        start, end = max(edits[0].start - context, 0), min(edits[-1].end + context, len(text))
+        # CVS would expand such a keyword inside the patch file, which then no longer applies.
+        if context == 1 or not any(map(RCS_KEYWORD.search, text.lines[start:end])):
+            return _Window(start, end, piece, intact=False)
+        context -= 1
+
+
+def _joined(windows: list[_Window]) -> list[_Window]:
+    """git refuses hunks that overlap."""
+    joined: list[_Window] = []
+    for window in windows:
+        if joined and window.start < joined[-1].end:
+            start, _, (edits, original), _ = joined.pop()
+            edits += window.piece.edits
+            context = max(edits[0].start - start, window.end - edits[-1].end)
+            window = _Window(max(edits[0].start - context, 0), edits[-1].end + context, Piece(edits, original), False)
+        joined.append(window)
+    return joined
+
+
+def _lines(text: Text, start: int, end: int, edits: Sequence[Edit]) -> Iterator[Line]:
+    for edit in edits:
+        yield from (Line(" ", line) for line in text.lines[start : edit.start])
+        yield from (Line("-", line) for line in text.lines[edit.start : edit.end])
+        yield from (Line("+", line) for line in edit.added)
+        start = edit.end
+    yield from (Line(" ", line) for line in text.lines[start:end])

@@ -1,0 +1,1 @@
+"""The downstream repository: its settings, its series, and what it records of them."""
