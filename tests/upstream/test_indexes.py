@@ -100,7 +100,6 @@ def test_crate_download_template_and_checksum(crate, server):
 
 @pytest.mark.parametrize("how", ["file", "variables"])
 def test_cargos_own_registry(crate, server, tmp_path, monkeypatch, how):
-    monkeypatch.setattr("patchbot.upstream.archives.crates.DEFAULT_INDEX", f"{server.url}/unused")
     if how == "file":
         config = f'[source.crates-io]\nreplace-with = "ours"\n[source.ours]\nregistry = "{crate["index"]}"\n'
         write(tmp_path, {"cargo/config.toml": config.encode()})
@@ -108,6 +107,11 @@ def test_cargos_own_registry(crate, server, tmp_path, monkeypatch, how):
         monkeypatch.setenv("CARGO_REGISTRY_DEFAULT", "our-own")
         monkeypatch.setenv("CARGO_REGISTRIES_OUR_OWN_INDEX", crate["index"])
     assert release("1.9.0", crate="my_lib").paths() == ["lib.txt"]
+
+
+def test_a_crate_with_no_index_says_what_to_set():
+    with pytest.raises(UsageError, match="needs `index`"):
+        release("1.9.0", crate="my_lib")
 
 
 @pytest.mark.parametrize(("kind", "path"), [("pypi", "/lib/"), ("crate", "/3/l/lib")])

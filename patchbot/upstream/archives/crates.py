@@ -17,10 +17,9 @@ from patchbot.upstream.archives.releases import Published
 from patchbot.upstream.urls import printable
 from patchbot.upstream.versions import near
 
-# The default registry keeps its index in this repository, laid out just as a sparse index is.
-DEFAULT_INDEX = "https://raw.githubusercontent.com/rust-lang/crates.io-index/master/"
 DEFAULT_REGISTRY = "crates-io"
 SPARSE = "sparse+"
+NO_INDEX = "upstream crate needs `index`: the address of a sparse index, as the Cargo book's Registry Index page gives"
 
 
 class Release(Struct, frozen=True):
@@ -37,7 +36,7 @@ class IndexConfig(Struct, frozen=True):
 def default_index(access: Access) -> str:
     """The registry that the user's cargo is set to use, if that has a sparse index."""
     if access.policy.public_only:
-        return DEFAULT_INDEX
+        raise UsageError(NO_INDEX)
     path = Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo", "config.toml")
     try:
         config = tomllib.loads(path.read_text("utf-8-sig")) if path.exists() else {}
@@ -54,7 +53,7 @@ def default_index(access: Access) -> str:
         return index
     if name != DEFAULT_REGISTRY:
         raise UsageError(f"cargo is set to use {name}, which has no sparse index; set upstream's index to one")
-    return DEFAULT_INDEX
+    raise UsageError(NO_INDEX)
 
 
 class CrateIndex:
