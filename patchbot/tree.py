@@ -53,6 +53,9 @@ class Change(Struct, frozen=True):
     line: int
     removed: tuple[bytes, ...]
     added: tuple[bytes, ...]
+    above: tuple[bytes, ...] = ()
+    below: tuple[bytes, ...] = ()
+    """Up to three of the parent's lines on either side."""
 
 
 class History(Protocol):

@@ -29,6 +29,8 @@ def read(cursor: Cursor, crlf: bool) -> Hunk:
     old, new = old or _context_of(new), new or _context_of(old)
     if _context_of(old) != _context_of(new) or all(mark == b" " for mark, _ in old + new):
         raise cursor.error(f"ends a hunk whose two halves do not belong together, from line {first + 1}")
+    if not new and new_first:
+        raise cursor.error("ends a deletion with no context, which GNU patch refuses in this format; use diff -u")
     starts = max(old_first - bool(old), 0), max(new_first - bool(new), 0)
     return Hunk(*starts, tuple(_interleave(old, new)), heading, cursor.since(first), first + 1)
 

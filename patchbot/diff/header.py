@@ -36,7 +36,9 @@ def read_header(cursor: Cursor) -> FileDiff | None:
 
 def retarget(header: bytes, old: str, new: str) -> bytes:
     """The header for another file, in the same style of names."""
-    name = re.compile(rb'(?<=[\s/"])%s(?=[^\s/]*\s)' % re.escape(os.fsencode(old)))
+    plain = os.fsencode(old)
+    quoted = re.sub(rb"[\x80-\xff]", lambda found: b"\\%03o" % found[0][0], plain)
+    name = re.compile(rb'(?<=[\s/"])(?:%s|%s)(?=[^\s/]*\s)' % (re.escape(plain), re.escape(quoted)))
     lines = []
     for line in split_lines(header):
         if line.startswith((b"--- ", b"+++ ", b"*** ")):

@@ -12,7 +12,8 @@ from patchbot.report import Status
 
 def judge_carried(case: Case, merge: Merge, renumber: bool) -> Verdict:
     original, measured = case.original, case.measured
-    if measured.problem or not _same_files(measured.after, merge.after, measured.before):
+    renamed_upstream = any(file.section.diff.transfer and not file.acts for file in merge.files)
+    if measured.problem or renamed_upstream or not _same_files(measured.after, merge.after, measured.before):
         status, reason = Status.MERGED, _merged_reason(merge, measured)
     else:
         status, reason = _drift(measured)
@@ -45,7 +46,7 @@ def _merged_reason(merge: Merge, measured: Application) -> str:
     if count := taken_files + sum(bool(hunk.taken) for hunk in merge.hunks):
         notes.append(f"left out what upstream has already, in {counted(count, 'hunk')}")
     notes += [hunk.how for hunk in merge.hunks if hunk.how]
-    if not measured.problem:
+    if not measured.problem and not _same_files(measured.after, merge.after, measured.before):
         notes.insert(0, "GNU patch would apply it wrongly" if notes else "GNU patch would pick a lookalike block")
     return sentence("; ".join(dict.fromkeys(notes)) or "its context changed past fuzz 2, but not the lines it edits")
 

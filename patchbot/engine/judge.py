@@ -1,20 +1,23 @@
 """Gives a patch that applies to its base a status on the new stack."""
 
+import re
 from collections.abc import Iterator
 
 from msgspec.structs import replace
 
 from patchbot.engine.carried import judge_carried
 from patchbot.engine.evidence.weighing import weigh
-from patchbot.engine.lines.text import Edit, Text
-from patchbot.engine.merging.drift import Drift
-from patchbot.engine.merging.fate import FileFate, HunkFate, Merge
+from patchbot.engine.lines.syntax import is_comment, is_program
+from patchbot.engine.lines.text import Text
+from patchbot.engine.merging.fate import FileFate, Merge
 from patchbot.engine.merging.merge import merge_patch
-from patchbot.engine.merging.stacking import Footprints
+from patchbot.engine.merging.stacking import Footprints, is_news
 from patchbot.engine.patching.originals import Original
 from patchbot.engine.troubled import judge_troubled
 from patchbot.engine.verdict import Case, Verdict, blocked_by
 from patchbot.report import Status
+
+BINARY_WITHOUT_DATA = re.compile(rb"\nindex [^\n]*\nBinary files ")
 
 
 def judge(case: Case, renumber: bool) -> Verdict:
@@ -27,11 +30,15 @@ def judge(case: Case, renumber: bool) -> Verdict:
     if not merge.taken:
         verdict = judge_carried(case, merge, renumber)
         return (verdict.status is Status.MERGED and _remnant(case, merge)) or verdict
-    evidence = weigh(merge, case.drift).evidence
+    weighing, keep = weigh(merge, case.drift), case.original.patch.keep
+    evidence = weighing.evidence
+    if not blocker and BINARY_WITHOUT_DATA.search(case.original.patch.content):
+        reason = "The new release has its text, but it also changes a binary file, and holds no data to compare."
+        return Verdict(Status.CONFLICT if keep else Status.SUPERSEDED, reason, merge, evidence=evidence)
     if not blocker:
         reason = "The new release has every line that it adds, and none that it removes."
         return Verdict(Status.UPSTREAMED, reason, merge, evidence=evidence)
-    if evidence.found and not case.original.patch.keep:
+    if evidence.found and weighing.mostly_there and not keep:
         reason = f"The new release seems to have it, but it builds on {blocker.patch.name}, which is not settled."
         return Verdict(Status.SUPERSEDED, reason, merge, evidence=evidence)
     return blocked_by(blocker, merge)
@@ -42,7 +49,10 @@ def _remnant(case: Case, merge: Merge) -> Verdict | None:
     original = case.original
     if original.patch.keep or not any(hunk.taken or hunk.how for hunk in merge.hunks):
         return None
-    origin = case.log.origin(original.parsed.header, original.sections)
+    if any(hunk.taken for hunk in merge.hunks) and all(map(_only_trimmings_left, merge.files)):
+        reason = "The new release has all of its code; only comments or new tests are left."
+        return Verdict(Status.SUPERSEDED, reason, merge, evidence=weigh(merge, case.drift).evidence)
+    origin = case.log.origin(original.parsed.header, merge.files)
     if not origin or not origin.whole or origin.reverted_by:
         return None
     weighing = weigh(merge, case.drift)
@@ -51,17 +61,23 @@ def _remnant(case: Case, merge: Merge) -> Verdict | None:
     return None if weighing.untouched else Verdict(Status.SUPERSEDED, reason, merge, evidence=evidence)
 
 
+def _only_trimmings_left(file: FileFate) -> bool:
+    path = file.section.target
+    if file.acts:
+        return file.section.before is None and path.startswith(("test/", "tests/", "testsuite/"))
+    edits = ((hunk.text or Text(), edit) for hunk in file.hunks for edit in hunk.edits)
+    keys = [line.strip() for text, edit in edits for line in (*text.lines[edit.start : edit.end], *edit.added)]
+    return not keys or (is_program(path) and all(is_comment(key, path) for key in keys))
+
+
 def _doubts(case: Case, merge: Merge) -> Iterator[Original]:
     """The unsettled patches whose absence may have passed for upstream's doing."""
     for file in merge.files:
-        doubtful = [edit for hunk in file.hunks for edit in hunk.taken if not _is_news(edit, file, hunk, case.drift)]
+        taken = ((edit, hunk.text or Text()) for hunk in file.hunks for edit in hunk.taken)
+        doubtful = [edit for edit, text in taken if not is_news(edit, file.section.source, text, case.drift)]
         for hunk, edits in zip(file.hunks, file.section.hunk_edits, strict=True):
             doubtful += edits if hunk.how else ()
         if doubtful or (file.taken and not file.hunks):
-            yield from filter(None, [Footprints(file.section, case.lacking.unsettled).under(doubtful)])
-
-
-def _is_news(edit: Edit, file: FileFate, hunk: HunkFate, drift: Drift) -> bool:
-    """Whether the edit adds a line that the new release has gained."""
-    was, now = drift.old.get(file.section.source) or Text(), hunk.text or Text()
-    return any(key and now.count(key) > was.count(key) for key in map(bytes.strip, edit.added))
+            yield from filter(
+                None, [Footprints(file.section, case.lacking.unsettled, warily=bool(file.taken)).under(doubtful)]
+            )

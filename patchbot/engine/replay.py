@@ -88,7 +88,7 @@ class Replay:
             drift, log = self.drifts[original.base.version], self._logs[original.base.version]
             verdict, measured = self._judge(original, stack, lacking)
             if verdict.merge and verdict.status is not Status.UPSTREAMED and id(original) not in together:
-                group = taken_together(original, self.originals[index + 1 :], stack, drift)
+                group = taken_together(original, self.originals[index + 1 :], lacking.unsettled, stack, drift)
                 together |= {id(member): _joint_reason(member, group) for member in group}
             if verdict.merge and (reason := together.get(id(original))):
                 evidence = weigh(verdict.merge, drift).evidence

@@ -16,7 +16,7 @@ from patchbot.report import Status
 def judge_troubled(case: Case, merge: Merge) -> Verdict:
     original = case.original
     weighing = weigh(merge, case.drift)
-    origin = case.log.origin(original.parsed.header, original.sections)
+    origin = case.log.origin(original.parsed.header, merge.files)
     reverted_by = origin.reverted_by if origin else None
     evidence = replace(weighing.evidence, commit=origin.commit if origin and not reverted_by else None)
     if origin and origin.whole and not (reverted_by or weighing.untouched or weighing.undone):
@@ -25,12 +25,19 @@ def judge_troubled(case: Case, merge: Merge) -> Verdict:
 
     failures = list(_failures(case, merge))
     own = [failure for failure, blocker in failures if not blocker]
-    if not (original.patch.keep or reverted_by) and (advice := _advice(weighing, origin, blocked=not own)):
+    builds_on_dropped = any(
+        Footprints(file.section, case.lacking.dropped).under(file.section.edits) for file in merge.files
+    )
+    if not (original.patch.keep or reverted_by) and (
+        advice := _advice(weighing, origin, blocked=not own or builds_on_dropped)
+    ):
         return Verdict(Status.SUPERSEDED, advice, merge, evidence=evidence)
     if not own:
         return blocked_by(next(blocker for _, blocker in failures if blocker), merge)
     reason = own[0] + (f" (and {counted(len(own) - 1, 'more hunk')})" if own[1:] else "")
-    reason += f"; upstream took the patch, and undid it in {reverted_by.id[:12]}." if reverted_by else "."
+    reason += (
+        f"; upstream took the patch, but {reverted_by.id[:12]} removed or moved its lines." if reverted_by else "."
+    )
     return Verdict(Status.CONFLICT, reason, merge, evidence=evidence if evidence.found or evidence.commit else None)
 
 

@@ -199,3 +199,8 @@ def test_keep_silences_the_advice():
 def test_a_patch_that_names_a_cve_is_only_dropped_by_name(name, drops, dropped):
     report, _ = rebase(function("read"), REWORDED, replace(CHECK_PATCH, name=name), drops=drops)
     assert (report.patches[0].dropped, len(report.carried.patches)) == (dropped, int(not dropped))
+
+
+def test_a_comment_is_not_worth_carrying_alone():
+    patched = "/* Changed for packaging. */\n" + PATCHED
+    assert outcome(OLD, patched, PATCHED)[0] == "superseded"

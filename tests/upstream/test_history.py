@@ -29,7 +29,7 @@ def test_commits_that_touch_the_paths_oldest_first(project):
         (second, "Move", ('doc/é "*\n', "main.c")),
     ]
     assert history.changes(commits) == {
-        first: [Change("main.c", 2, (), (b"three\n",))],
+        first: [Change("main.c", 2, (), (b"three\n",), above=(b"two\n",))],
         second: [Change('doc/é "*\n', 1, (), (b"a\r\n", b"b")), Change("main.c", 1, (b"two\n", b"three\n"), ())],
     }
 

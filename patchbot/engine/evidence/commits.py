@@ -1,23 +1,21 @@
 """Finds a patch's own commit in upstream's history, and the commits behind a conflict."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from patchbot.engine.evidence.delta import Delta, undoing
+from patchbot.engine.evidence.delta import Delta, Lines, follow, in_same_places
 from patchbot.engine.lines.align import likeness
 from patchbot.engine.lines.text import Text, has_substance
+from patchbot.engine.merging.fate import FileFate
 from patchbot.engine.patching.apply import Section
 from patchbot.report import CommitRef
 from patchbot.tree import Change, Commit, History
 
-REFERENCE = re.compile(
-    rb"(?im)^(?:From|commit) ([0-9a-f]{40})\b"
-    rb"|cherry.picked from (?:commit )?([0-9a-f]{7,40})\b"
-    rb"|^[ \t]*(?:Origin|Applied-Upstream|Upstream|Upstream-Status|Upstream-Commit):.*?\b([0-9a-f]{7,40})\b"
-    rb"|^(?![ \t]*Fixes:).*/(?:commits?|c)/(?:\?id=)?([0-9a-f]{7,40})\b"
-)
+# Headers name a commit in many ways. Any hash will do as a lead, since the commit's diff must bear it out.
+HASH = re.compile(rb"(?<![0-9A-Za-z])[0-9a-f]{7,64}(?![0-9A-Za-z])")
+NAMES_THE_BUG = re.compile(rb"(?im)^[ \t#]*Fixes:.*")
 SUBJECT = re.compile(rb"(?im)^(?:Subject|Description):\s*(?:\[[^\]\n]*\]\s*)*(.*(?:\n[ \t]+\S.*)*)")
 SAME_SUBJECT = 0.9
 LIKE_DIFF = 0.5
@@ -41,31 +39,43 @@ class Log:
         self._history = history
         self._paths = paths
 
-    def origin(self, header: bytes, sections: Sequence[Section]) -> Origin | None:
-        changes = [
-            Change(section.target, start + 1, tuple((section.before or Text()).lines[start:end]), added)
-            for section in sections
-            for start, end, added in section.edits
-        ]
+    def origin(self, header: bytes, files: Sequence[FileFate]) -> Origin | None:
+        sections = [file.section for file in files]
+        changes = [change for section in sections for change in _changes_of(section)]
         ours, paths = Delta.of(changes), {section.target for section in sections}
         touching = self._touching(paths)
         named = _named(header, touching)
         # A lone commit is the whole release, whose content has been compared already.
         if not ours.size or not (named or touching[1:]):
             return None
-        deltas = {commit: Delta.of(self._changes_to(paths, commit)) for commit in touching}
-        same = [commit for commit in touching if deltas[commit] == ours and ours.size >= ENOUGH_FOR_PATCH_ID]
-        own = [commit for commit in touching if (commit in same or commit in named) and ours.share_in(deltas[commit])]
-        own = [commit for commit in own if ours.share_in(deltas[commit]) == 1][-1:] or own
+        own = self._own_commits(changes, touching, named)
         theirs = [change for commit in own for change in self._changes_to(paths, commit)]
         share = ours.share_in(Delta.of(theirs))
         if share < LIKE_DIFF:
             return None
         later = [commit for commit in touching[touching.index(own[0]) + 1 :] if commit not in own]
-        said = (commit for commit in later if _says_it_reverts(commit, own))
-        revert = next(said, None) or undoing(ours, ((commit, self._changes_to(paths, commit)) for commit in later))
+        revert, live = follow(ours, ((commit, self._changes_to(paths, commit)) for commit in later))
+        revert = next((commit for commit in later if _says_it_reverts(commit, own)), revert)
+        if not revert and not _mostly_present(live, files):
+            return None  # A merge, which the log does not show, has discarded it.
         whole = share == 1 and _has_every_line(theirs, changes) and not any(map(_does_more, sections))
         return Origin(_ref(own[-1]), whole, _ref(revert) if revert else None)
+
+    def _own_commits(
+        self, changes: Sequence[Change], touching: Sequence[Commit], named: Sequence[Commit]
+    ) -> list[Commit]:
+        """The last commit that does all of it or, failing that, those that do a part."""
+        ours, paths = Delta.of(changes), {change.path for change in changes}
+        shares = {}
+        for commit in touching:
+            theirs = self._changes_to(paths, commit)
+            delta = Delta.of(theirs)
+            same_diff = delta == ours and (bool(named) or ours.size >= ENOUGH_FOR_PATCH_ID)
+            if (same_diff or commit in named) and in_same_places(changes, theirs):
+                shares[commit] = ours.share_in(delta)
+        return [commit for commit in shares if shares[commit] == 1][-1:] or [
+            commit for commit in shares if shares[commit]
+        ]
 
     def blame(self, paths: Collection[str], gone: Iterable[bytes], come: Iterable[bytes]) -> tuple[CommitRef, ...]:
         """The commits that removed or added these lines."""
@@ -100,10 +110,25 @@ def _ref(commit: Commit) -> CommitRef:
     return CommitRef(commit.id, commit.subject)
 
 
+def _changes_of(section: Section) -> Iterator[Change]:
+    lines = (section.before or Text()).lines
+    for start, end, added in section.edits:
+        around = tuple(lines[max(start - 3, 0) : start]), tuple(lines[end : end + 3])
+        yield Change(section.target, start + 1, tuple(lines[start:end]), added, *around)
+
+
+def _mostly_present(live: Lines, files: Sequence[FileFate]) -> bool:
+    texts = ((file.section.target, file.text) for file in files if any(path == file.section.target for path, _ in live))
+    present = {(path, b" ".join(line.split())) for path, text in texts if text for line in text.lines}
+    return 2 * len(present.intersection(live)) >= len(live)
+
+
 def _named(header: bytes, commits: Sequence[Commit]) -> list[Commit]:
     """By hash, also where the commit was picked from that hash, or by subject."""
-    hashes = tuple(b"".join(groups).decode().lower() for groups in REFERENCE.findall(header))
-    titles = (part for found in SUBJECT.findall(header) for part in (found, found.partition(b"\n")[0]))
+    hashes = tuple(found.decode() for found in HASH.findall(NAMES_THE_BUG.sub(b"", header)))
+    titles = (
+        part for found in SUBJECT.findall(header) or [header.strip()] for part in (found, found.partition(b"\n")[0])
+    )
     subjects = [b" ".join(title.split()).lower() for title in titles]
 
     def is_named(commit: Commit) -> bool:
@@ -128,4 +153,4 @@ def _has_every_line(theirs: Sequence[Change], ours: Sequence[Change]) -> bool:
 def _does_more(section: Section) -> bool:
     """Than lines can show."""
     changes_mode = section.before and section.after and section.before.mode != section.after.mode
-    return bool(changes_mode or section.diff.transfer or section.diff.payload)
+    return bool(changes_mode or section.diff.transfer or not section.hunks)

@@ -41,6 +41,7 @@ class SignReader:
     def __init__(self, fate: FileFate, drift: Drift) -> None:
         self.fate, self.path = fate, fate.section.source
         self.alignment, self.old, self.new = fate.alignment, fate.alignment.old, fate.alignment.new
+        self.pinned = drift.old.get(self.path) or Text()
         self.lookout, self.absence = Lookout(fate, drift), Absence(fate, drift)
 
     def signs(self) -> Iterator[Sign]:
@@ -59,7 +60,12 @@ class SignReader:
             line = places[min(bisect_left(places, line), len(places) - 1)] if places else line
             found.append(Sighting(key, Place(path, line + 1)))
         size = len(wanted or removed)
-        return Sign(Evidence(tuple(found)), size, seen=size, incidental=self._only_comments(wanted, removed))
+        return Sign(
+            Evidence(tuple(found)),
+            size,
+            seen=size - self._never_left(wanted),
+            incidental=self._only_comments(wanted, removed),
+        )
 
     def _read(self, edit: Edit, fits: bool) -> Sign:
         wanted, removed = self._net(edit)
@@ -78,7 +84,9 @@ class SignReader:
         return Sign(
             Evidence(found, missing, surviving, tuple(dict.fromkeys(alike))),
             len(wanted or removed),
-            seen=len(removed) if only_removes else len(found) + len(alike) * same_words,
+            seen=len(removed)
+            if only_removes
+            else len(found) - self._never_left(line.text for line in found) + len(alike) * same_words,
             resembled=0 if same_words else len(alike),
             untouched=2 * len(surviving) >= len(removed) and any(self._should_be_gone(line.text) for line in surviving),
             undone=bool(wanted) and not (found or alike) and self._is_undone(edit, wanted, removed),
@@ -92,6 +100,10 @@ class SignReader:
         keys = self.old.keys[edit.start : edit.end]
         removed = [index for index, key in enumerate(keys, edit.start) if has_substance(key) and key not in added]
         return list((added - Counter(keys)).elements()), removed
+
+    def _never_left(self, keys: Iterable[bytes]) -> int:
+        """How many of these lines only an earlier patch had taken away."""
+        return sum(self.old.count(key) < self.pinned.count(key) >= self.new.count(key) for key in keys)
 
     def _is_undone(self, edit: Edit, wanted: Iterable[bytes], removed: list[int]) -> bool:
         gap, filling = self.alignment.between(edit.start, edit.end)

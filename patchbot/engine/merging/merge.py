@@ -44,7 +44,7 @@ def _file_fate(section: Section, stack: Stack, drift: Drift) -> FileFate:
         return _failed(fate, "the file is gone")
     fate = replace(fate, hunks=_merged_hunks(fate, stack, drift), acts=changes_mode)
     if section.diff.transfer:
-        return _transfer(fate, stack)
+        return _transfer(fate, stack, drift)
     # A mode that the pinned release has already proves nothing, so the diff that sets it stays.
     return fate if section.hunks or section.after.mode != section.before.mode else replace(fate, acts=True)
 
@@ -60,14 +60,18 @@ def _merged_hunks(fate: FileFate, stack: Stack, drift: Drift) -> tuple[HunkFate,
     return FileMerge(fate.section.source, path, fate.alignment, fate.section.hunk_edits, stack, drift).fates()
 
 
-def _transfer(fate: FileFate, stack: Stack) -> FileFate:
+def _transfer(fate: FileFate, stack: Stack, drift: Drift) -> FileFate:
     """A rename or a copy."""
     section = fate.section
     if fate.path == section.source:
         return replace(fate, acts=True)
     if fate.path != section.target:
         return _failed(fate, f"upstream renamed or removed the file that it makes {section.target} from")
-    if not fate.taken or (section.diff.transfer == "rename" and stack.get(section.source)):
+    if section.diff.transfer == "copy":
+        did_the_same = fate.taken
+    else:
+        did_the_same = not stack.get(section.source) and (fate.taken or drift.renamed(section.source) == fate.path)
+    if not did_the_same:
         return _failed(fate, f"upstream has a {section.target} of its own")
     return fate
 
@@ -158,7 +162,7 @@ def _effect(fate: FileFate) -> Files:
         result = merged if section.after.mode == section.before.mode else merged.with_mode(section.after.mode)
     if not section.diff.transfer:
         return files | {fate.path: result}
-    return files | {fate.path: fate.text if section.diff.transfer == "copy" else None, section.target: result}
+    return files | ({fate.path: None} if section.diff.transfer == "rename" else {}) | {section.target: result}
 
 
 def by_path(hunks: Sequence[HunkFate]) -> dict[str, list[HunkFate]]:

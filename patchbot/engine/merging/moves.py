@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from patchbot.engine.lines.align import Alignment, likeness
 from patchbot.engine.lines.text import Edit, Text, has_substance
-from patchbot.engine.merging.place import AMBIGUOUS, CONTEXT, UnplaceableError, matching_run, place_by
+from patchbot.engine.merging.place import AMBIGUOUS, UnplaceableError, place_by
+from patchbot.engine.merging.twins import CONTEXT, matching_run, may_be_a_copy
 
 REACH = 8
 ENOUGH_LINES = 3
@@ -55,7 +56,7 @@ def find_move(
     home, run, shift, same_scope = candidates[0]
     if not (same_scope and home.now is in_place.new) and _stays_in_place(in_place, edits, run, same_scope):
         return None
-    if _added_in_place(in_place, edits):
+    if _added_in_place(in_place, edits) or (home.now is in_place.new and may_be_a_copy(in_place, start, shift)):
         return None
     kept = {index: index + shift for index in run}
     return Move(home, tuple(place_by(edit, old, home.now, kept.get, kept.get).edit for edit in edits))
@@ -89,7 +90,9 @@ def _candidates(old: Text, first: int, last: int, home: Home) -> Iterable[_Candi
 
 def _is_lookalike(old: Text, run: range, first: int, last: int, home: Home, found: int) -> bool:
     """Whether the match is better explained by other code than the hunk's: what stood there before, or a twin."""
-    block, core = old.keys[run.start : run.stop], old.keys[first:last]
+    # What follows a block says little of which twin it is, unless the block is too common to go by.
+    lead, core = old.keys[run.start : last], old.keys[first:last]
+    block = lead if sum(map(has_substance, lead)) >= ENOUGH_LINES else old.keys[run.start : run.stop]
     scope, new_scope = old.scope_at(first), home.now.scope_at(found)
 
     def others(text: Text | None) -> list[bytes | None]:

@@ -1,19 +1,19 @@
 """Follows one edit from the file that it was written for into upstream's version of that file."""
 
 import re
-from bisect import bisect_left
 from collections.abc import Callable
 from typing import NamedTuple
 
-from patchbot.engine.lines.align import Alignment, Pair
+from patchbot.engine.lines.align import Alignment, most_like
 from patchbot.engine.lines.outline import indentation
 from patchbot.engine.lines.text import Edit, Text, has_substance, same_scope
 from patchbot.engine.merging.indent import follow_indentation
+from patchbot.engine.merging.twins import CONTEXT, is_the_same_twin, matching_run, may_be_a_copy
 
 BRACELESS = re.compile(rb"(?:\} *)?(?:else|(?:else +)?(?:if|for|while) *\(.*\))")
-CONTEXT = 3
 INDENTATION_CONTEXT = 8
 SAME_LINES = "upstream changed the same lines"
+SAME_PLACE = "upstream added other lines at the same place"
 OTHER_SCOPE = "its lines are now in another function or section"
 AMBIGUOUS = "more than one place could be meant"
 
@@ -28,9 +28,9 @@ class UnplaceableError(Exception):
 class Placed(NamedTuple):
     edit: Edit
     how: str | None = None
+    """What it took beyond a plain three-way merge."""
     renamed: tuple[bytes, bytes] | None = None
     """The old and new name of its function or section, where they differ."""
-    """What it took beyond a plain three-way merge."""
 
 
 def place(edit: Edit, alignment: Alignment) -> Placed:
@@ -40,6 +40,8 @@ def place(edit: Edit, alignment: Alignment) -> Placed:
     placed = place_by(edit, old, new, alignment.kept, alignment.counterpart)
     if placed.how and _repeats_a_new_neighbour(edit, alignment):
         raise UnplaceableError("upstream has added some of the same lines")
+    if placed.how and _meets_an_insertion(edit, alignment):
+        raise UnplaceableError(SAME_PLACE)
     shift = placed.edit.start - edit.start
     run = matching_run(old, new, edit.start, edit.end, shift, CONTEXT)
     # With both neighbours edited, an insertion has no lines of its own to be told by.
@@ -47,7 +49,9 @@ def place(edit: Edit, alignment: Alignment) -> Placed:
     if not same_scope(old, witness, new, witness + shift):
         raise UnplaceableError(OTHER_SCOPE)
     was, now = old.scope_at(witness), new.scope_at(witness + shift)
-    if run and not _is_the_same_twin(alignment, run, shift, renamed=was != now):
+    if may_be_a_copy(alignment, edit.start, shift) or (
+        run and not is_the_same_twin(alignment, run, shift, renamed=was != now)
+    ):
         raise UnplaceableError(AMBIGUOUS)
     return placed._replace(renamed=(was, now)) if was and now and was != now else placed
 
@@ -57,6 +61,17 @@ def _repeats_a_new_neighbour(edit: Edit, alignment: Alignment) -> bool:
     _, above = alignment.between(edit.start, edit.start)
     _, below = alignment.between(edit.end, edit.end)
     return any(alignment.new.keys[index] in added for index in (*above[-len(added) :], *below[: len(added)]))
+
+
+def _meets_an_insertion(edit: Edit, alignment: Alignment) -> bool:
+    """A replacement may bring extra lines with it. Where upstream added some there too, their order is open."""
+    if edit.growth <= 0 or edit.start == edit.end:
+        return False
+    for boundary, index, outermost in ((edit.start, edit.start, 0), (edit.end, edit.end - 1, len(edit.added) - 1)):
+        gap, filling = alignment.between(boundary, boundary)
+        if filling and not gap and most_like(alignment.old.keys[index], dict(enumerate(edit.added)), 0) != outermost:
+            return True
+    return False
 
 
 def place_by(edit: Edit, old: Text, new: Text, kept: Follow, counterpart: Follow) -> Placed:
@@ -77,17 +92,6 @@ def place_by(edit: Edit, old: Text, new: Text, kept: Follow, counterpart: Follow
     return Placed(
         Edit(start, start + size, added), how or (None if undisturbed else "upstream changed a neighbouring line")
     )
-
-
-def matching_run(old: Text, new: Text, start: int, end: int, shift: int, reach: int) -> range:
-    """Widens old lines, by up to `reach` each way, over those that the new file has `shift` lines on."""
-
-    def stayed(index: int) -> bool:
-        return 0 <= index < len(old) and 0 <= index + shift < len(new) and old.keys[index] == new.keys[index + shift]
-
-    above = next((step for step in range(reach) if not stayed(start - 1 - step)), reach)
-    below = next((step for step in range(reach) if not stayed(end + step)), reach)
-    return range(start - above, end + below)
 
 
 def _replacement_start(edit: Edit, old: Text, new: Text, kept: Follow) -> int:
@@ -112,7 +116,7 @@ def _insertion_point(start: int, old: Text, new: Text, kept: Follow, counterpart
     if above is None or below is None:
         raise UnplaceableError("upstream changed the lines that it goes between")
     if below != above + 1:
-        raise UnplaceableError("upstream added other lines at the same place")
+        raise UnplaceableError(SAME_PLACE)
     return below
 
 
@@ -135,46 +139,3 @@ def _adapted(edit: Edit, old: Text, new: Text, shift: int) -> tuple[bytes, ...]:
     if added is None:
         raise UnplaceableError("upstream changed the indentation around it unevenly")
     return added
-
-
-def _is_the_same_twin(alignment: Alignment, run: range, shift: int, renamed: bool) -> bool:
-    """Where a block occurs more than once, a diff pairs the copies at random. This asks for a reason."""
-    old, new = alignment.old, alignment.new
-    block = old.keys[run.start : run.stop]
-    old_twins, new_twins = old.find(block), new.find(block)
-    if len(old_twins) == len(new_twins) == 1:
-        return True
-    if renamed:
-        return False
-    (above, above_now), (below, _) = _landmarks_around(alignment, run.start)
-    (new_above, _), (new_below, _) = _landmarks_around(alignment.reverse, run.start + shift)
-    was, now = range(above + 1, below), range(new_above + 1, new_below)
-    old_rivals, new_rivals = (
-        twins[bisect_left(twins, stretch.start) : bisect_left(twins, stretch.stop)]
-        for twins, stretch in ((old_twins, was), (new_twins, now))
-    )
-    if above_now != new_above:
-        # Under another landmark, only a scope's name can still vouch for it.
-        scope = old.scope_at(run.start)
-        return (
-            scope is not None and len(old_rivals) == len(new_rivals) == 1 and scope == new.scope_at(run.start + shift)
-        )
-    if len(old_rivals) == len(new_rivals):
-        return bisect_left(old_rivals, run.start) == bisect_left(new_rivals, run.start + shift)
-    # A copy came or went. Ours is still ours if nothing changed down to it, and the copy has a heading of its own.
-    if old.keys[was.start : run.start] != new.keys[now.start : run.start + shift]:
-        return False
-    if len(old_rivals) < len(new_rivals):
-        return _next_twin_has_heading(new, new_rivals, run.start + shift, len(run), old)
-    return _next_twin_has_heading(old, old_rivals, run.start, len(run), new)
-
-
-def _landmarks_around(alignment: Alignment, index: int) -> tuple[Pair, Pair]:
-    return alignment.landmark_above(index, alignment.runs), alignment.landmark_below(index, alignment.runs)
-
-
-def _next_twin_has_heading(text: Text, twins: list[int], ours: int, size: int, other: Text) -> bool:
-    following = twins[bisect_left(twins, ours + 1) :][:1]
-    return any(
-        has_substance(key) and not other.count(key) for twin in following for key in text.keys[ours + size : twin]
-    )

@@ -18,13 +18,14 @@ MAX_GROUP = 8
 class Footprints:
     """The lines of one file, as a patch found it, that certain earlier patches had written."""
 
-    def __init__(self, section: Section, earlier: Iterable[Original]) -> None:
+    def __init__(self, section: Section, earlier: Iterable[Original], warily: bool = False) -> None:
+        """Nobody knows where a broken patch writes; `warily`, it is taken to be everywhere in its files."""
         self._spans = [
             (original, span)
             for original in earlier
             for shaped in original.sections
-            if section.source in (shaped.source, shaped.target) and not original.problem
-            for span in _spans(shaped, section.before or Text())
+            if section.source in (shaped.source, shaped.target) and (warily or not original.problem)
+            for span in _spans(shaped, section.before or Text(), everywhere=bool(original.problem))
         ]
 
     def under(self, edits: Sequence[Edit]) -> Original | None:
@@ -49,32 +50,51 @@ def provider_of(name: str, earlier: Iterable[Original]) -> Original | None:
     return next((original for original in earlier if any(map(brings, original.sections))), None)
 
 
-def taken_together(first: Original, later: Iterable[Original], stack: Stack, drift: Drift) -> list[Original]:
+def taken_together(
+    first: Original, later: Iterable[Original], lacking: Sequence[Original], stack: Stack, drift: Drift
+) -> list[Original]:
     """`first` and the later patches that rework its lines, if upstream has their combined result; else nothing."""
-    if first.applied is None:
-        return []
-    base, group, combined = first.applied.before, [first], first.applied.after
-    paths = first.applied.paths
-    if len(paths) < len(first.sections) and _has_net_change(paths, base, combined, stack, drift):
-        return group
-    for original in later:
-        if len(group) == MAX_GROUP or original.problem or original.base.version != first.base.version:
+    for group, before, after in _groups(first, later):
+        sections = [section for member in group for section in member.sections]
+        paths = {section.target for section in sections}
+        if len(paths) == len(sections):
             continue
-        if all(member.added.isdisjoint(original.removed) for member in group):
-            continue
-        try:
-            combined = _stacked(original.sections, combined)
-        except UnplaceableError:
-            break
-        group.append(original)
-        paths |= {section.target for section in original.sections}
-        if _has_net_change(paths, base, combined, stack, drift):
-            return group
+        on_lacking = any(Footprints(section, lacking, warily=True).under(section.edits) for section in sections)
+        if _has_net_change(paths, before, after, stack, drift, on_lacking):
+            # A line that one member writes and another takes away shows in no net change.
+            written = {(path, line.strip()) for member in group for path, line in member.added}
+            lingers = (_count(stack, *line) and not _count(after, *line) for line in written)
+            return [] if any(lingers) else group
     return []
 
 
-def _spans(shaped: Section, text: Text) -> Iterator[range]:
-    if shaped.after is None or shaped.before is None or shaped.diff.transfer or shaped.diff.payload:
+def is_news(edit: Edit, path: str, text: Text, drift: Drift) -> bool:
+    """Whether the edit adds a line that the new release has gained, so that no missing patch can explain it."""
+    pinned = drift.old.get(path) or Text()
+    return any(key and text.count(key) > pinned.count(key) for key in map(bytes.strip, edit.added))
+
+
+def _count(stack: Stack, path: str, key: bytes) -> int:
+    return (stack.get(path) or Text()).count(key)
+
+
+def _groups(first: Original, later: Iterable[Original]) -> Iterator[tuple[list[Original], Stack, Stack]]:
+    """Growing groups, each with the stack beneath it and that stack with the group on top."""
+    assert first.applied
+    group, before, after = [first], first.applied.before, first.applied.after
+    yield group, before, after
+    for original in later:
+        reworks = not original.problem and any(not member.added.isdisjoint(original.removed) for member in group)
+        if reworks and original.base.version == first.base.version and len(group) < MAX_GROUP:
+            try:
+                group, after = [*group, original], _stacked(original.sections, after)
+            except UnplaceableError:
+                return
+            yield group, before, after
+
+
+def _spans(shaped: Section, text: Text, everywhere: bool) -> Iterator[range]:
+    if everywhere or shaped.after is None or shaped.before is None or shaped.diff.transfer or shaped.diff.payload:
         yield range(len(text))
         return
     kept = Alignment(shaped.after, text).kept
@@ -99,7 +119,7 @@ def _stacked(sections: Iterable[Section], stack: Stack) -> Stack:
     return stack
 
 
-def _has_net_change(paths: set[str], before: Stack, after: Stack, stack: Stack, drift: Drift) -> bool:
+def _has_net_change(paths: set[str], before: Stack, after: Stack, stack: Stack, drift: Drift, on_lacking: bool) -> bool:
     changed = False
     for path in paths:
         was, ours, theirs = before.get(path) or Text(), after.get(path), stack.get(path)
@@ -107,6 +127,8 @@ def _has_net_change(paths: set[str], before: Stack, after: Stack, stack: Stack, 
             return False
         edits = list(edits_between(was.lines, ours.lines))
         if not FileMerge(path, path, Alignment(was, theirs), [edits], stack, drift).taken.issuperset(edits):
+            return False
+        if on_lacking and not all(is_news(edit, path, theirs, drift) for edit in edits):
             return False
         changed |= bool(edits)
     return changed

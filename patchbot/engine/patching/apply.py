@@ -131,7 +131,9 @@ def _apply_diff(
     named = [path for path in paths if path]
     source = target = best_path(filter(stack.get, named)) or best_path(iter(named)) or ""
     if diff.transfer:
-        source, target = named[0], named[-1]
+        target = named[-1]
+        already_renamed = diff.transfer == "rename" and not stack.get(named[0]) and stack.get(target)
+        source = target if already_renamed else named[0]
     before = stack.get(source)
 
     def failed(problem: str) -> Section:

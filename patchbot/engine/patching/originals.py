@@ -55,6 +55,7 @@ def originals(series: Series, releases: Mapping[str, Release]) -> list[Original]
 
     pinned = Stack(releases[series.version])
     stacked: list[tuple[Patch, set[str]]] = []
+    former_names: dict[str, set[str]] = {}
     found = []
     for patch in series.patches:
         try:
@@ -67,6 +68,8 @@ def originals(series: Series, releases: Mapping[str, Release]) -> list[Original]
         own, problem = applied.paths, applied.problem
         if not problem and any(match.fuzz for match in applied.matches) and is_applied(patch, content, stack):
             problem = "it would be applied a second time"
+        own |= {name for path in own for name in former_names.get(path, ())}
+        former_names |= {section.target: own for section in applied.sections if section.diff.transfer}
         beneath = tuple(earlier for earlier, touched in stacked if not touched.isdisjoint(own))
         found.append(Original(patch, patch.base or Base(series.version, beneath), content, applied, problem))
         if not (patch.base or problem):
@@ -83,6 +86,7 @@ def _all_patches(series: Series) -> Iterator[Patch]:
 
 def _rebuild(base: Base, paths: set[str], releases: Mapping[str, Release], read: Callable[[Patch], PatchFile]) -> Stack:
     stack = Stack(releases[base.version])
+    renames = any(diff.transfer for patch in base.beneath for diff in read(patch).files)
     for patch in base.beneath:
-        stack = apply_patch(patch, read(patch), stack, only=paths).after
+        stack = apply_patch(patch, read(patch), stack, only=None if renames else paths).after
     return stack

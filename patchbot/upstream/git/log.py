@@ -4,6 +4,7 @@ import io
 import os
 import re
 from collections.abc import Collection, Iterator, Sequence
+from itertools import groupby
 
 from patchbot.tree import Change, Commit, inside
 from patchbot.upstream.git.mirror import Mirror
@@ -52,8 +53,8 @@ class Log:
         if not pairs:
             return {}
         self._mirror.fetch_blobs({blob for pair in pairs for blob in pair if blob.strip("0")})
-        output = self._show(["--no-walk", "--format=", "--patch", "--unified=0", "--full-index"], ids, paths)
-        found = re.findall(rb"(?m)^index (\w+)\.\.(\w+).*\n--- .*\n\+\+\+ .*\n((?:[-+@\\].*\n)*)", output)
+        output = self._show(["--no-walk", "--format=", "--patch", "--unified=3", "--full-index"], ids, paths)
+        found = re.findall(rb"(?m)^index (\w+)\.\.(\w+).*\n--- .*\n\+\+\+ .*\n((?:[-+ @\\].*\n)*)", output)
         return {(old.decode(), new.decode()): hunks for old, new, hunks in found}
 
     def _show(self, options: Sequence[str], revisions: Sequence[str], paths: Collection[str]) -> bytes:
@@ -70,14 +71,24 @@ def changes_in(diffs: dict[Blobs, bytes], path: str, blobs: Blobs) -> Iterator[C
         return
     (file,) = PatchSet(io.StringIO("--- a\n+++ b\n" + diffs[blobs].decode("latin-1")))
     for hunk in file:
-        sides: dict[str, list[bytes]] = {"-": [], "+": []}
-        side = sides["-"]
+        lines: list[tuple[str, bytes]] = []
         for line in hunk:
-            if line.line_type in sides:
-                side = sides[line.line_type]
-                side.append(line.value.encode("latin-1"))
+            if line.line_type in "-+ ":
+                lines.append((line.line_type, line.value.encode("latin-1")))
             else:  # "\ No newline at end of file"
-                side[-1] = side[-1].removesuffix(b"\n")
-        # git numbers a pure insertion by the line before it.
-        first_line = hunk.source_start if sides["-"] else hunk.source_start + 1
-        yield Change(path, first_line, tuple(sides["-"]), tuple(sides["+"]))
+                lines[-1] = lines[-1][0], lines[-1][1].removesuffix(b"\n")
+        yield from runs_in(lines, path, max(hunk.source_start, 1))
+
+
+def runs_in(lines: Sequence[tuple[str, bytes]], path: str, first_line: int) -> Iterator[Change]:
+    old = tuple(text for kind, text in lines if kind != "+")
+    start = 0
+    for is_context, group in groupby(lines, key=lambda line: line[0] == " "):
+        run = list(group)
+        end = start + sum(kind != "+" for kind, _ in run)
+        if not is_context:
+            added = tuple(text for kind, text in run if kind == "+")
+            yield Change(
+                path, first_line + start, old[start:end], added, old[max(start - 3, 0) : start], old[end : end + 3]
+            )
+        start = end
