@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from patchbot.engine.lines.align import Alignment, most_like
+from patchbot.engine.lines.align import ALIKE, Alignment, most_like
 from patchbot.engine.lines.outline import indentation
 from patchbot.engine.lines.text import Edit, Text, has_substance, same_scope
 from patchbot.engine.merging.indent import follow_indentation
@@ -67,9 +67,10 @@ def _meets_an_insertion(edit: Edit, alignment: Alignment) -> bool:
     """A replacement may bring extra lines with it. Where upstream added some there too, their order is open."""
     if edit.growth <= 0 or edit.start == edit.end:
         return False
+    keys = [line.strip() for line in edit.added]
     for boundary, index, outermost in ((edit.start, edit.start, 0), (edit.end, edit.end - 1, len(edit.added) - 1)):
         gap, filling = alignment.between(boundary, boundary)
-        if filling and not gap and most_like(alignment.old.keys[index], dict(enumerate(edit.added)), 0) != outermost:
+        if len(filling) > len(gap) and most_like(alignment.old.keys[index], dict(enumerate(keys)), ALIKE) != outermost:
             return True
     return False
 
