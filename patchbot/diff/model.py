@@ -1,6 +1,8 @@
 """A patch as values. Each keeps the bytes that it was read from, so `bytes(parse(content)) == content`."""
 
 import io
+from functools import cached_property
+from itertools import groupby
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
@@ -21,7 +23,7 @@ class Line(NamedTuple):
     text: bytes
 
 
-class Hunk(Struct, frozen=True):
+class Hunk(Struct, frozen=True, dict=True):
     old_start: int
     """The index, from 0, of its first line in the old file; for a bare insertion, of the line that follows."""
     new_start: int
@@ -33,7 +35,7 @@ class Hunk(Struct, frozen=True):
     cut_short: bool = False
     """The file ends before the hunk does, and GNU patch takes the missing context to be blank."""
 
-    @property
+    @cached_property
     def old(self) -> list[bytes]:
         return [text for op, text in self.lines if op != "+"]
 
@@ -41,11 +43,24 @@ class Hunk(Struct, frozen=True):
     def new(self) -> list[bytes]:
         return [text for op, text in self.lines if op != "-"]
 
-    @property
+    @cached_property
     def context(self) -> tuple[int, int]:
         """How many lines of context lead and trail."""
-        changed = [index for index, line in enumerate(self.lines) if line.op != " "]
-        return changed[0], len(self.lines) - 1 - changed[-1]
+        return self.runs[0][0], len(self.old) - self.runs[-1][1]
+
+    @cached_property
+    def runs(self) -> list[tuple[int, int, tuple[bytes, ...]]]:
+        """Each run of changes: where among the old lines it starts and ends, and the lines that it adds."""
+        runs = []
+        start = 0
+        for is_context, group in groupby(self.lines, key=lambda line: line.op == " "):
+            run = list(group)
+            added = () if is_context else tuple(text for op, text in run if op == "+")
+            end = start + len(run) - len(added)
+            if not is_context:
+                runs.append((start, end, added))
+            start = end
+        return runs
 
     def reversed(self) -> "Hunk":
         lines = tuple(Line(OPPOSITE[op], text) for op, text in self.lines)

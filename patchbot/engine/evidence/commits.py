@@ -1,13 +1,13 @@
 """Finds a patch's own commit in upstream's history, and the commits behind a conflict."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 from patchbot.engine.evidence.delta import Delta, Lines, follow, in_same_places
 from patchbot.engine.lines.align import likeness
-from patchbot.engine.lines.text import Text, has_substance
+from patchbot.engine.lines.text import has_substance
 from patchbot.engine.merging.fate import FileFate
 from patchbot.engine.patching.apply import Section
 from patchbot.report import CommitRef
@@ -41,12 +41,18 @@ class Log:
 
     def origin(self, header: bytes, files: Sequence[FileFate]) -> Origin | None:
         sections = [file.section for file in files]
-        changes = [change for section in sections for change in _changes_of(section)]
-        ours, paths = Delta.of(changes), {section.target for section in sections}
+        paths = {section.target for section in sections}
         touching = self._touching(paths)
         named = _named(header, touching)
         # A lone commit is the whole release, whose content has been compared already.
-        if not ours.size or not (named or touching[1:]):
+        if not (named or touching[1:]):
+            return None
+        changes = [
+            Change.within(file.section.target, file.alignment.old.lines, *edit)
+            for file in files
+            for edit in file.section.edits
+        ]
+        if not (ours := Delta.of(changes)).size:
             return None
         own = self._own_commits(changes, touching, named)
         theirs = [change for commit in own for change in self._changes_to(paths, commit)]
@@ -108,13 +114,6 @@ class Log:
 
 def _ref(commit: Commit) -> CommitRef:
     return CommitRef(commit.id, commit.subject)
-
-
-def _changes_of(section: Section) -> Iterator[Change]:
-    lines = (section.before or Text()).lines
-    for start, end, added in section.edits:
-        around = tuple(lines[max(start - 3, 0) : start]), tuple(lines[end : end + 3])
-        yield Change(section.target, start + 1, tuple(lines[start:end]), added, *around)
 
 
 def _mostly_present(live: Lines, files: Sequence[FileFate]) -> bool:

@@ -66,12 +66,17 @@ class Lookout:
     def has_same_words(self, edit: Edit) -> bool:
         """Whether the words that the edit brings have come, and those that it takes away have gone."""
         was, now = self._surroundings(edit)
-        old, new = _words(self.old.lines[was.start : was.stop]), _words(self.new.lines[now.start : now.stop])
+        old, new = (
+            b" ".join(text.lines[part.start : part.stop]).lower() for text, part in ((self.old, was), (self.new, now))
+        )
         before, after = _words(self.old.lines[edit.start : edit.end]), _words(edit.added)
         brought, taken = after - before, before - after
-        came, went = _covered(brought, new, old), _covered(taken, old, new)
         total = brought.total() + taken.total()
         needed = 1 if total <= FEW_WORDS else MOST
+        if sum(count for word, count in brought.items() if word in new) < needed * brought.total():
+            return False
+        olds, news = _words([old]), _words([new])
+        came, went = _covered(brought, news, olds), _covered(taken, olds, news)
         return came >= needed * brought.total() and came + went >= needed * total > 0
 
     def _surroundings(self, edit: Edit) -> tuple[range, range]:

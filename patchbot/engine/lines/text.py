@@ -73,7 +73,11 @@ class Text:
 
     @cached_property
     def _outline(self) -> Outline:
-        return Outline(self.lines, has_sections=self.content.startswith(b"[") or b"\n[" in self.content)
+        return Outline(self.lines, self._may_have_sections)
+
+    @cached_property
+    def _may_have_sections(self) -> bool:
+        return self.content.startswith(b"[") or b"\n[" in self.content
 
     def same_as(self, other: "Text") -> bool:
         """In content."""
@@ -86,6 +90,10 @@ class Text:
 
     def count(self, key: bytes) -> int:
         return self.index.counts.get(key, 0)
+
+    def has_line(self, key: bytes) -> bool:
+        """For a file that is only searched. Nearly always the bytes are not there, and no set has to be made."""
+        return key in self.content and key in self.key_set
 
     def places(self, key: bytes) -> list[int]:
         return self.index.places(key)
@@ -129,6 +137,9 @@ class _Edited(Text):
     def __init__(self, parent: Text, edits: Sequence[Edit]) -> None:
         super().__init__(mode=parent.mode)
         self._parent, self._edits = parent, edits
+        self._may_have_sections = parent._may_have_sections or any(
+            line[:1] == b"[" for edit in edits for line in edit.added
+        )
         self.lines = _spliced(parent.lines, edits, (edit.added for edit in edits))
 
     @cached_property

@@ -11,6 +11,7 @@ from patchbot.engine.patching.release import Release
 from patchbot.report import Place
 
 SAME_FILE = 0.5
+MAX_SIZE_RATIO = 8
 CLEAR_LEAD = 0.2
 
 
@@ -66,7 +67,7 @@ class Drift:
 
     def holding(self, key: bytes, path: str) -> dict[str, Text]:
         """The relatives that have this line."""
-        return {other: text for other, text in self.relatives(path).items() if key in text.key_set}
+        return {other: text for other, text in self.relatives(path).items() if text.has_line(key)}
 
     def mentioning(self, word: bytes, path: str) -> dict[str, Text]:
         return {other: text for other, text in self.relatives(path).items() if word in text.content}
@@ -74,7 +75,7 @@ class Drift:
     def arrival(self, key: bytes, path: str) -> Place | None:
         """Where another file has gained this line of `path`."""
         holders = self.holding(key, path)
-        gainers = (other for other, was in self.predecessors(holders).items() if not (was and key in was.key_set))
+        gainers = (other for other, was in self.predecessors(holders).items() if not (was and was.has_line(key)))
         return next((Place(other, holders[other].keys.index(key) + 1) for other in gainers), None)
 
     def predecessors(self, paths: Collection[str]) -> dict[str, Text | None]:
@@ -129,6 +130,8 @@ def _similarity(one: Text, other: Text) -> float:
     """Of their distinct lines of substance."""
     if one.content == other.content:
         return 1
+    if not 1 / MAX_SIZE_RATIO < len(one.content) / max(len(other.content), 1) < MAX_SIZE_RATIO:
+        return 0
     shared = _substance(one.key_set & other.key_set)
     return 2 * shared / (_substance(one.key_set) + _substance(other.key_set)) if 8 * shared > len(one.key_set) else 0
 

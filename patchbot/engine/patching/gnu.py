@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from heapq import merge
-from itertools import chain, groupby
+from itertools import chain
 from typing import NamedTuple
 
 from patchbot.diff import Hunk
@@ -40,14 +40,7 @@ def match_hunks(text: Text, hunks: Sequence[Hunk]) -> list[Match | None]:
 
 
 def edits_at(hunk: Hunk, start: int) -> tuple[Edit, ...]:
-    edits = []
-    for is_context, group in groupby(hunk.lines, key=lambda line: line.op == " "):
-        run = list(group)
-        end = start + sum(line.op != "+" for line in run)
-        if not is_context:
-            edits.append(Edit(start, end, tuple(line.text for line in run if line.op == "+")))
-        start = end
-    return tuple(edits)
+    return tuple(Edit(start + first, start + end, added) for first, end, added in hunk.runs)
 
 
 def _locate(text: Text, hunk: Hunk, guess: int, frozen: int, fuzz: int) -> int | None:

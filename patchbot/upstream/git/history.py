@@ -14,7 +14,9 @@ from patchbot.upstream.git.tree import Snapshot, paths_from
 class GitHistory:
     """A submodule's commits are listed after those of the repository that holds it."""
 
-    def __init__(self, remote: Remote, old: Ref, new: Ref) -> None:
+    def __init__(self, remote: Remote, old: Ref, new: Ref, release: Snapshot | None = None) -> None:
+        """`release` is the snapshot of `new`, if that has been read already."""
+        self._release = release
         self._remote = remote
         self._old = old
         self._new = new
@@ -54,7 +56,10 @@ class GitHistory:
             if releases.repository.parents(self._new.commit) != [self._old.commit]:
                 mirror = Mirror(self._remote, ancestors=True)
                 mirror.fetch_commits([self._old, self._new])
-            self._opened = Snapshot(releases, self._new.commit), Log(mirror, self._old.commit, self._new.commit)
+            self._opened = (
+                self._release or Snapshot(releases, self._new.commit),
+                Log(mirror, self._old.commit, self._new.commit),
+            )
         return self._opened
 
     def _submodule(self, folder: str) -> "GitHistory | None":

@@ -4,8 +4,9 @@ import io
 import os
 import re
 from collections.abc import Collection, Iterator, Sequence
-from itertools import groupby
 
+from patchbot.diff import Hunk, Line
+from patchbot.diff.unified import OPS
 from patchbot.tree import Change, Commit, inside
 from patchbot.upstream.git.mirror import Mirror
 
@@ -71,24 +72,11 @@ def changes_in(diffs: dict[Blobs, bytes], path: str, blobs: Blobs) -> Iterator[C
         return
     (file,) = PatchSet(io.StringIO("--- a\n+++ b\n" + diffs[blobs].decode("latin-1")))
     for hunk in file:
-        lines: list[tuple[str, bytes]] = []
+        lines: list[Line] = []
         for line in hunk:
-            if line.line_type in "-+ ":
-                lines.append((line.line_type, line.value.encode("latin-1")))
+            if op := OPS.get(line.line_type.encode()):
+                lines.append(Line(op, line.value.encode("latin-1")))
             else:  # "\ No newline at end of file"
-                lines[-1] = lines[-1][0], lines[-1][1].removesuffix(b"\n")
-        yield from runs_in(lines, path, max(hunk.source_start, 1))
-
-
-def runs_in(lines: Sequence[tuple[str, bytes]], path: str, first_line: int) -> Iterator[Change]:
-    old = tuple(text for kind, text in lines if kind != "+")
-    start = 0
-    for is_context, group in groupby(lines, key=lambda line: line[0] == " "):
-        run = list(group)
-        end = start + sum(kind != "+" for kind, _ in run)
-        if not is_context:
-            added = tuple(text for kind, text in run if kind == "+")
-            yield Change(
-                path, first_line + start, old[start:end], added, old[max(start - 3, 0) : start], old[end : end + 3]
-            )
-        start = end
+                lines[-1] = lines[-1]._replace(text=lines[-1].text.removesuffix(b"\n"))
+        whole = Hunk(max(hunk.source_start - 1, 0), 0, tuple(lines))
+        yield from (Change.within(path, whole.old, *run, offset=whole.old_start) for run in whole.runs)

@@ -22,6 +22,7 @@ class GitReleases:
         self._remote = Remote(url, access)
         self._template = template
         self._found: dict[str, Ref] = {}
+        self._latest: dict[str, Snapshot] = {}
 
     def versions(self, like: str) -> list[str]:
         versions = self._tags.versions(like)
@@ -37,11 +38,13 @@ class GitReleases:
         refs = self._resolve(versions)
         mirror = Mirror(self._remote)
         mirror.fetch_commits(refs.values())
-        return {version: Snapshot(mirror, ref.commit) for version, ref in refs.items()}
+        snapshots = {version: Snapshot(mirror, ref.commit) for version, ref in refs.items()}
+        self._latest = snapshots
+        return snapshots
 
     def history(self, old: str, new: str) -> History:
         refs = self._resolve([old, new])
-        return GitHistory(self._remote, refs[old], refs[new])
+        return GitHistory(self._remote, refs[old], refs[new], self._latest.get(new))
 
     def is_version(self, name: str) -> bool:
         """Whether a tag stands for it. Under the pattern `v{version}`, v1.0 names a tag but is no version."""

@@ -36,12 +36,9 @@ class Repository:
             raise
 
     def entries(self, commit: str) -> Entries:
-        entries = {}
-        for record in os.fsdecode(self.run("ls-tree", "-r", "-z", commit)).split("\0")[:-1]:
-            details, _, path = record.partition("\t")
-            mode, _, object_id = details.split(" ")
-            entries[path] = MODES[mode], object_id
-        return entries
+        records = os.fsdecode(self.run("ls-tree", "-r", "-z", commit)).split("\0")[:-1]
+        fields = (record.partition("\t") for record in records)
+        return {path: (MODES[details[:6]], details.rpartition(" ")[2]) for details, _, path in fields}
 
     def parents(self, commit: str) -> list[str]:
         headers = self.run("cat-file", "commit", commit).partition(b"\n\n")[0]
