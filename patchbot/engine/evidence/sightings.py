@@ -104,9 +104,9 @@ class Lookout:
         scope = self.new.scope_at(index)
         if scope and scope not in map(self.old.scope_at, (edit.start - 1, edit.start)) and self.old.has_scope(scope):
             return False
-        return not is_disabled(self.new, index, self.path) or any(
-            b"/*" in line or b'"""' in line for line in edit.added
-        )
+        if is_comment(self.new.keys[index], self.path) or not is_disabled(self.new, index, self.path):
+            return True
+        return any(b"/*" in line or b'"""' in line for line in edit.added)
 
 
 def _words(lines: Iterable[bytes]) -> Counter[bytes]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import count
 
 NEAR = 40
-SCANS_BEFORE_INDEXING = 12
+SCANS_BEFORE_INDEXING = 6
 COMMON = 500
 MAX_OPENING = 12
 

@@ -14,6 +14,7 @@ from patchbot.engine.lines.text import Edit, has_substance
 EXACT_DIFF_CELLS = 10**8
 """Beyond this many pairs of lines, the exact diff gives way to one whose cost follows the size of the change."""
 MAX_DEPTH = 8
+MAX_STEP = 64
 
 
 class Run(NamedTuple):
@@ -54,12 +55,12 @@ def matching_runs(
 
 def common_length(old: Sequence[bytes], start: int, new: Sequence[bytes], place: int) -> int:
     """How many lines are equal from these two on. Slices are compared at the speed of C."""
-    length, step = 0, 16
+    length, step = 0, 8
     while True:
         one, other = old[start + length : start + length + step], new[place + length : place + length + step]
         if one != other or len(one) < step:
             return length + next(compress(count(), map(ne, one, other)), min(len(one), len(other)))
-        length, step = length + step, step * 2
+        length, step = length + step, min(step * 2, MAX_STEP)
 
 
 def heaviest_rising(runs: list[Run]) -> list[Run]:

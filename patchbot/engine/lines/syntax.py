@@ -78,8 +78,10 @@ def is_disabled(text: Text, index: int, path: str) -> bool:
         return is_program(path) and b"".join(text.lines[:index]).count(b'"""') % 2 == 1
     above = text.lines[max(index - 500, 0) : index]
     content = b"".join(above)
-    # Only the last opening can be unclosed, and the cheap searches nearly always show that it is not.
-    if content.rfind(b"/*") > content.rfind(b"*/") and not code_of(content + b"code", path).endswith(b"code"):
+    # Only the last opening can be unclosed, and its own line shows whether it is in a string.
+    opening = content.rfind(b"/*")
+    tail = content[content.rfind(b"\n", 0, opening) + 1 :]
+    if opening > content.rfind(b"*/") and not code_of(tail + b"code", path).endswith(b"code"):
         return True
     if b"if 0" not in content:
         return False

@@ -11,6 +11,7 @@ from patchbot.engine.lines.outline import Outline
 from patchbot.tree import REGULAR, File
 
 WORD = re.compile(rb"[\w\x80-\xff]")
+SEARCHES_BEFORE_LISTING = 10
 DISTINCTIVE = 12
 """A line of fewer bytes may turn up anywhere."""
 
@@ -38,6 +39,7 @@ class Text:
     def __init__(self, content: bytes = b"", mode: int = REGULAR) -> None:
         self._content = content
         self.mode = mode
+        self._searches = 0
         self._scopes: dict[bytes, bool] = {}
 
     def __len__(self) -> int:
@@ -92,8 +94,9 @@ class Text:
         return self.index.counts.get(key, 0)
 
     def has_line(self, key: bytes) -> bool:
-        """For a file that is only searched. Nearly always the bytes are not there, and no set has to be made."""
-        return key in self.content and key in self.key_set
+        """For a file that is only searched. A few scans cost less than a set of its lines."""
+        self._searches += 1
+        return (self._searches > SEARCHES_BEFORE_LISTING or key in self.content) and key in self.key_set
 
     def places(self, key: bytes) -> list[int]:
         return self.index.places(key)
@@ -124,7 +127,8 @@ class Text:
         """`edits` are in order and do not overlap."""
         if not (edits := list(edits)):
             return self
-        if all(line.endswith(b"\n") for lines in (self.lines, *(edit.added for edit in edits)) for line in lines[-1:]):
+        last_lines = [edit.added[-1] for edit in edits if edit.added] + self.lines[-1:]
+        if b"".join(last_lines).count(b"\n") == len(last_lines):
             return _Edited(self, edits)
         # Only a file's last line may lack its newline.
         *leading, last = _spliced(self.lines, edits, (edit.added for edit in edits)) or [b""]
@@ -177,7 +181,8 @@ def _spliced(items: list[bytes], edits: Sequence[Edit], replacements: Iterable[I
         result += items[done : edit.start]
         result += added
         done = edit.end
-    return result + items[done:]
+    result += items[done:]
+    return result
 
 
 def same_scope(old: Text, old_index: int, new: Text, new_index: int) -> bool:

@@ -19,6 +19,8 @@ class Drift:
     def __init__(self, old: Release, new: Release) -> None:
         self.old = old
         self.new = new
+        self.holding = cache(self._holding)
+        self.relatives = cache(self._relatives)
         self.renamed = cache(self._renamed)
         self.former_name = cache(self._former_name)
         self.names_in_lost_lines = cache(self._names_in_lost_lines)
@@ -56,7 +58,7 @@ class Drift:
         self.new.fetch([*both, *(other for path in suspects for other in self.arrived.near(path, widely=True))])
         self.old.fetch([*both, *(other for path in suspects for other in self.departed.near(path))])
 
-    def relatives(self, path: str) -> dict[str, Text]:
+    def _relatives(self, path: str) -> dict[str, Text]:
         """The new and changed files that code from `path` may have gone to."""
         return self.arrived.of(path, widely=True) | self.changed.of(path)
 
@@ -65,7 +67,7 @@ class Drift:
         changed = self.predecessors(self.changed.near(path))
         return self.departed.of(path) | {other: text for other, text in changed.items() if text}
 
-    def holding(self, key: bytes, path: str) -> dict[str, Text]:
+    def _holding(self, key: bytes, path: str) -> dict[str, Text]:
         """The relatives that have this line."""
         return {other: text for other, text in self.relatives(path).items() if text.has_line(key)}
 
