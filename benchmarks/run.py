@@ -62,7 +62,8 @@ def unpack_and_patch(case: Path, work: Path) -> Cost:
     work.mkdir()
     subprocess.run(["tar", "-xzf", case / "project-2.0.tar.gz", "--strip-components=1"], cwd=work, check=True)
     for patch in sorted((case / "downstream/patches").iterdir()):
-        subprocess.run(["patch", "--silent", "-p1", "-i", patch], cwd=work, check=True)
+        # It refuses the patches that upstream has, and finding that out is part of the work.
+        subprocess.run(["patch", "--forward", "-p1", "-i", patch], cwd=work, capture_output=True, check=False)
     return Cost(time.perf_counter() - start)
 
 
