@@ -49,7 +49,7 @@ def order(version: str) -> tuple[Part, ...]:
         if token.isdecimal():
             parts.append((NUMBER, int(token), ""))
         elif token not in IDLE_WORDS:
-            is_letter_release = not separator and index == len(found) - 1 and re.fullmatch("z?[a-z]", token)
+            is_letter_release = separator in ("", ".") and index == len(found) - 1 and re.fullmatch("z?[a-z]", token)
             parts = [*without_zeros(parts), (LATE, 0, token) if is_letter_release else word_part(token)]
     return (*without_zeros(parts), (END, 0, ""))
 
