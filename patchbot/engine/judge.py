@@ -22,7 +22,7 @@ BINARY_WITHOUT_DATA = re.compile(rb"\nindex [^\n]*\nBinary files ")
 
 def judge(case: Case, renumber: bool) -> Verdict:
     merge = merge_patch(case.original.sections, case.measured.before, case.drift)
-    if merge.failed:
+    if merge.failed and not merge.taken:
         return judge_troubled(case, merge)
     blocker = next(_doubts(case, merge), None)
     if blocker and not merge.taken:
@@ -49,10 +49,10 @@ def _remnant(case: Case, merge: Merge) -> Verdict | None:
     original = case.original
     if original.patch.keep or not any(hunk.taken or hunk.how for hunk in merge.hunks):
         return None
-    if any(hunk.taken for hunk in merge.hunks) and all(map(_only_trimmings_left, merge.files)):
+    if any(hunk.taken for hunk in merge.hunks) and all(map(_only_trimmings_left, merge.working)):
         reason = "The new release has all of its code; only comments or new tests are left."
         return Verdict(Status.SUPERSEDED, reason, merge, evidence=weigh(merge, case.drift).evidence)
-    origin = case.log.origin(original.parsed.header, merge.files)
+    origin = case.log.origin(original.parsed.header, merge.working)
     if not origin or not origin.whole or origin.reverted_by:
         return None
     weighing = weigh(merge, case.drift)

@@ -16,7 +16,7 @@ from patchbot.report import Status
 def judge_troubled(case: Case, merge: Merge) -> Verdict:
     original = case.original
     weighing = weigh(merge, case.drift)
-    origin = case.log.origin(original.parsed.header, merge.files)
+    origin = case.log.origin(original.parsed.header, merge.working)
     reverted_by = origin.reverted_by if origin else None
     evidence = replace(weighing.evidence, commit=origin.commit if origin and not reverted_by else None)
     if origin and origin.whole and not (reverted_by or weighing.untouched or weighing.undone):
@@ -48,9 +48,11 @@ def _advice(weighing: Weighing, origin: Origin | None, blocked: bool) -> str | N
         return f"The new release includes commit {origin.commit.id[:12]}, which has much of it."
     evidence = weighing.evidence
     added = len(evidence.found) + len(evidence.missing)
-    if weighing.mostly_there and added:
+    if weighing.mostly_there and evidence.found:
         alike = f", and {len(evidence.alike)} like the rest" if evidence.alike else ""
         return f"The new release has gained {len(evidence.found)} of its {counted(added, 'added line')}{alike}."
+    if weighing.mostly_there and evidence.alike:
+        return f"The new release has gained {counted(len(evidence.alike), 'line')} much like the {added} that it adds."
     if blocked:  # What looks gone has yet to be put there.
         return None
     if weighing.mostly_there:

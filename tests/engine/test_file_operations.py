@@ -1,5 +1,7 @@
 """Renames, copies and binary changes that upstream has a part in."""
 
+import pytest
+
 from tests.engine.plain import OLD, OURS, TOP, renaming
 from tests.engine.world import diff, edit, rebase, statuses
 
@@ -34,3 +36,19 @@ def test_a_copy_beside_an_edit_of_its_source():
     patch += "index 1111111..3333333 100644\n" + diff(OLD, OURS).replace("b/main.c", "b/z.c")
     report, files = rebase(OLD, TOP + OLD, patch)
     assert (statuses(report), files) == (["fuzz"], {"main.c": TOP + edited, "z.c": TOP + OURS})
+
+
+HEADER_ALONE = "diff --git a/NEWS b/NEWS\nindex 1111111..2222222 100644\n"
+
+
+@pytest.mark.parametrize("news", [{"NEWS": "2.0\n1.0\n"}, {}], ids=["changed", "gone"])
+def test_a_header_without_hunks_does_not_keep_a_patch_that_upstream_took(news):
+    patch = HEADER_ALONE + "diff --git a/main.c b/main.c\n" + diff(OLD, OURS)
+    assert statuses(rebase({"main.c": OLD, "NEWS": "1.0\n"}, {"main.c": OURS} | news, patch)[0]) == ["upstreamed"]
+
+
+def test_a_header_without_hunks_stays_in_a_refreshed_patch_and_proves_nothing():
+    old, new = {"main.c": OLD, "NEWS": "1.0\n"}, {"main.c": TOP + OLD, "NEWS": "2.0\n"}
+    report, _ = rebase(old, new, HEADER_ALONE + "diff --git a/main.c b/main.c\n" + diff(OLD, OURS), HEADER_ALONE)
+    assert statuses(report) == ["offset", "clean"]
+    assert report.patches[0].refreshed.startswith(HEADER_ALONE.encode())

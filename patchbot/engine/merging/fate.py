@@ -54,9 +54,14 @@ class Merge(Struct, frozen=True):
         return [hunk for file in self.files for hunk in file.hunks]
 
     @property
+    def working(self) -> tuple[FileFate, ...]:
+        """The files to which the patch does something, if there are any."""
+        return tuple(file for file in self.files if not file.section.is_idle) or self.files
+
+    @property
     def failed(self) -> bool:
         return any(file.failures for file in self.files)
 
     @property
     def taken(self) -> bool:
-        return all(file.taken for file in self.files)
+        return all(file.taken for file in self.working)

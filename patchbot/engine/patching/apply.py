@@ -32,6 +32,12 @@ class Section(Struct, frozen=True):
     problem: str | None = None
 
     @property
+    def is_idle(self) -> bool:
+        """Only a header, such as filterdiff leaves where it takes out a file's hunks."""
+        diff = self.diff
+        return not (diff.hunks or diff.transfer or diff.payload or diff.new.mode or diff.old.absent or diff.new.absent)
+
+    @property
     def hunk_edits(self) -> list[tuple[Edit, ...]]:
         return [match.edits for match in self.matches if match]
 
