@@ -58,7 +58,9 @@ class Change(Struct, frozen=True):
     """Up to three of the parent's lines on either side."""
 
     @classmethod
-    def within(cls, path: str, old: Sequence[bytes], start: int, end: int, added: tuple[bytes, ...], offset: int = 0) -> "Change":
+    def within(
+        cls, path: str, old: Sequence[bytes], start: int, end: int, added: tuple[bytes, ...], offset: int = 0
+    ) -> "Change":
         """Replaces `old[start:end]`, where `offset` lines of the file come before `old`."""
         above, below = old[max(start - 3, 0) : start], old[end : end + 3]
         return cls(path, offset + start + 1, tuple(old[start:end]), added, tuple(above), tuple(below))

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.engine.samples import (
+    CHECK,
     FIXED,
     LEFT,
     OTHER,
@@ -14,6 +15,8 @@ from tests.engine.samples import (
     right_or_left,
 )
 from tests.engine.world import diff, edit, outcome, rebase, statuses
+
+TARGET = "set_properties(demo\n\tOUTPUT_NAME demo\n\tSOVERSION 1\n)\n\n"
 
 
 def test_a_move_that_upstream_took_does_not_delete_the_moved_code():
@@ -62,10 +65,60 @@ def test_likewise_with_three_lines_of_context():
     assert files["main.c"] == patched, statuses(report)
 
 
-def test_a_second_statement_does_not_go_under_a_new_if_without_braces():
-    patched = edit(READ, "\tconsume(c, buf);\n", "\tconsume2(c, buf);\n\twipe(buf);\n")
-    new = edit(READ, "\tconsume(c, buf);\n", "\tif (rc == 0)\n\t\tconsume(c, buf);\n")
+@pytest.mark.parametrize(
+    "ours", ["consume2(c, buf);\n\twipe(buf);", "/* consume(c, buf); */", "consume(c, buf); wipe();"]
+)
+@pytest.mark.parametrize(
+    "condition", ["if (rc == 0)", "if (ok(c) &&\n\t    rc == 0)", "if (!rc) /* filled */", "if (!rc)\n\t\t/* filled */"]
+)
+def test_no_edit_goes_under_a_new_if_without_braces(ours, condition):
+    patched = edit(READ, "consume(c, buf);", ours)
+    new = edit(READ, "consume(c, buf);", f"{condition}\n\t\tconsume(c, buf);")
     assert outcome(READ, patched, new)[0] == "conflict"
+
+
+def test_a_new_if_that_has_its_own_end_is_no_trap():
+    old = TOY + "add_subdirectory(tests)\n"
+    new = TOY + "if(TESTS)\nadd_subdirectory(tests)\nendif()\n"
+    assert outcome(old, edit(old, "add_", "#add_"), new, "CMakeLists.txt") == ("merged", edit(new, "add_", "#add_"))
+
+
+def test_an_edit_stays_under_its_own_if_when_upstream_changes_the_condition():
+    patched, new = edit(FIXED, "-ENOMEM", "-EIO"), edit(FIXED, "buf == NULL", "!buf || !len")
+    assert outcome(FIXED, patched, new) == ("merged", edit(new, "-ENOMEM", "-EIO"))
+
+
+@pytest.mark.parametrize(
+    ("old", "ours", "theirs", "path"),
+    [
+        (
+            READ,
+            before_fill("\tif (buf == NULL)\n\t\treturn -1; /* No memory. */\n"),
+            edit(READ, "\tconsume", "\tif (buf == NULL) {\n\t\tlosses++;\n\t\treturn -1; // Ran out.\n\t}\n\tconsume"),
+            "main.c",
+        ),
+        (
+            TOY,
+            at_20("line 20\nThe value is lost after\nline 1\n"),
+            edit(TOY, "line 23\n", "line 23\nThe value is lost after line 1\n"),
+            "manual.txt",
+        ),
+        (
+            TARGET + TOY,
+            edit(TARGET, "\n)", "\n\tLINK_FLAGS --as-needed\n)") + TOY,
+            TARGET + "if(UNIX)\n\tset_properties(demo\n\t\tLINK_FLAGS --as-needed\n\t)\nendif()\n" + TOY,
+            "CMakeLists.txt",
+        ),
+    ],
+    ids=["braced", "rewrapped", "under-a-condition"],
+)
+def test_what_upstream_added_close_by_in_another_form_is_not_added_again(old, ours, theirs, path):
+    assert outcome(old, ours, theirs, path)[0] in LEFT
+
+
+def test_a_check_that_upstream_added_to_the_next_function_is_still_carried():
+    new = READ + edit(OTHER, "\tflush_all", CHECK + "\tflush_all")
+    assert outcome(READ + OTHER, FIXED + OTHER, new) == ("clean", before_fill(CHECK, new))
 
 
 def test_hunks_are_not_split_from_the_declaration_that_they_need():

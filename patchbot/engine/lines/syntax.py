@@ -16,6 +16,10 @@ NOT_CODE_IN_BRACED = re.compile(rb"(?s)/\*.*?(?:\*/|\Z)|//[^\n]*|#\s*include[^\n
 NOT_CODE_IN_SCRIPTED = re.compile(rb'(?s)""".*?"""|' + rb"'''.*?'''|#[^\n]*|" + STRING)
 WORD_OR_STRING = re.compile(rb"(?:%s|\S)+" % STRING)
 CONDITIONAL = re.compile(rb"#\s*(?:(?P<never>if\s+0\b)|(?P<open>if)|(?P<other>el)|(?P<close>endif))")
+INNERMOST_BRACKETS = re.compile(rb"\([^()]*\)")
+BRACELESS = re.compile(rb"(?:^|[\n;{}])[ \t]*(?:else|(?:else\s+)?(?:if|for|while)\s*\0)\Z")
+"""A NUL stands for the brackets and what they hold."""
+MAX_CONDITION_LINES = 8
 WORDS_ONLY = bytes(
     byte if bytes([byte]).isalnum() or byte > 127 or byte == ord("_") else ord(" ") for byte in range(256)
 )
@@ -98,6 +102,20 @@ def is_disabled(text: Text, index: int, path: str) -> bool:
         else:
             other_branch = False
     return False
+
+
+def is_braceless_body(text: Text, index: int) -> bool:
+    """Whether a line is the first under an `if`, `else` or loop that opens no block."""
+    if index and text.keys[index - 1].endswith((b";", b"{", b"}")):
+        return False
+    first = max(index - MAX_CONDITION_LINES, 0)
+    if not any(key.endswith((b";", b"{")) for key in text.keys[first : index + MAX_CONDITION_LINES]):
+        return False  # As in CMake, where a keyword ends the block.
+    code = code_of(b"".join(text.lines[first:index]), ".c").rstrip()
+    inner = 1
+    while inner and code.endswith(b")"):
+        code, inner = INNERMOST_BRACKETS.subn(b"\0", code)
+    return BRACELESS.search(code) is not None and not b"".join(text.keys[index : index + 1]).startswith(b"{")
 
 
 def words_in(lines: Iterable[bytes]) -> set[bytes]:

@@ -9,7 +9,8 @@ from patchbot.engine.lines.text import DISTINCTIVE, Edit, Text, has_substance
 SAME_LINES = "upstream has added the same lines close by"
 MOSTLY = 2 / 3
 NEARBY = 20
-SPACING = re.compile(rb"\s+|(?<=[;{},])\s*(?:/\*|//).*")
+MAX_PLACES = 100
+LAYOUT = re.compile(rb"(?<=[;{},])\s*(?:/\*|//).*|\s+|[{}]")
 
 
 def added_lines(hunks: Sequence[Sequence[Edit]], old: Text) -> dict[Edit, list[int]]:
@@ -34,14 +35,24 @@ def duplication(
         text.keys[max(span.start - NEARBY, 0) : span.stop + NEARBY]
         for text, span in zip((old, new), around, strict=True)
     )
-    respellings = {_gist(key) for key in set(now).difference(was) if not old.count(key)}
+    news = {key for key in set(now).difference(was) if not old.count(key)}
+    respellings = set(map(_gist, news))
+    added = [ours.keys[index] for index in lines]
+    if news and not all(map(new.count, added)) and _is_rewrapped(added, was, now):
+        return SAME_LINES
 
     def is_gained(index: int) -> bool:
         key = ours.keys[index]
-        respelled = bool(respellings) and not new.count(key) and not old.count(key) and _gist(key) in respellings
-        return respelled or (new.count(key) > old.count(key) and _gained_in_scope(key, ours.scope_at(index), old, new))
+        if not new.count(key):
+            return bool(news) and not old.count(key) and _gist(key) in respellings
+        if new.count(key) <= old.count(key):
+            return False
+        scope = ours.scope_at(index)
+        # Only two named scopes tell lines apart that are close together.
+        unnamed = key in news and not (scope and all(map(new.scope_at, new.places(key)[:MAX_PLACES])))
+        return unnamed or _gained_in_scope(key, scope, old, new)
 
-    novel = {key for index in lines if len(key := ours.keys[index]) >= DISTINCTIVE and not old.count(key)}
+    novel = {key for key in added if len(key) >= DISTINCTIVE and not old.count(key)}
     # Common lines are slow to trace, and only matter if every line was gained.
     if all(map(is_gained, sorted(lines, key=lambda index: new.count(ours.keys[index])))) and lines:
         return SAME_LINES
@@ -56,11 +67,17 @@ def duplication(
 
 
 def _gist(key: bytes) -> bytes:
-    return SPACING.sub(b"", key)
+    return LAYOUT.sub(b"", key)
+
+
+def _is_rewrapped(added: Sequence[bytes], was: Sequence[bytes], now: Sequence[bytes]) -> bool:
+    """Whether the added lines have turned up with their breaks in other places."""
+    ours, before, after = (b"".join(b"".join(keys).split()) for keys in (added, was, now))
+    return len(ours) >= DISTINCTIVE and after.count(ours) > before.count(ours)
 
 
 def _gained_in_scope(key: bytes, scope: bytes | None, old: Text, new: Text) -> bool:
     def count(text: Text) -> int:
-        return sum(text.scope_at(index) == scope for index in text.places(key)[:100])
+        return sum(text.scope_at(index) == scope for index in text.places(key)[:MAX_PLACES])
 
     return count(new) > count(old)

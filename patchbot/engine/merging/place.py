@@ -1,16 +1,15 @@
 """Follows one edit from the file that it was written for into upstream's version of that file."""
 
-import re
 from collections.abc import Callable
 from typing import NamedTuple
 
 from patchbot.engine.lines.align import ALIKE, Alignment, most_like
 from patchbot.engine.lines.outline import indentation
+from patchbot.engine.lines.syntax import is_braceless_body
 from patchbot.engine.lines.text import Edit, Text, has_substance, same_scope
 from patchbot.engine.merging.indent import follow_indentation
 from patchbot.engine.merging.twins import CONTEXT, is_the_same_twin, matching_run, may_be_a_copy
 
-BRACELESS = re.compile(rb"(?:\} *)?(?:else|(?:else +)?(?:if|for|while) *\(.*\))")
 INDENTATION_CONTEXT = 8
 SAME_LINES = "upstream changed the same lines"
 SAME_PLACE = "upstream added other lines at the same place"
@@ -84,7 +83,8 @@ def place_by(edit: Edit, old: Text, new: Text, kept: Follow, counterpart: Follow
     undisturbed = kept(edit.start - 1) == start - 1 and kept(edit.end) == start + size
     if size and not undisturbed and not any(map(has_substance, old.lines[edit.start : edit.end])):
         raise UnplaceableError("upstream changed the lines around it")
-    if edit.growth and kept(edit.start - 1) != start - 1 and start and BRACELESS.fullmatch(new.keys[start - 1]):
+    # Such a condition governs one statement. A patch that was not written under one may leave more, or none.
+    if is_braceless_body(new, start) and not is_braceless_body(old, edit.start):
         raise UnplaceableError("upstream put it under a condition that has no braces")
     if edit.added and not edit.added[-1].endswith(b"\n") and start + size < len(new):
         raise UnplaceableError("it changes the end of the file, and upstream added lines there")
