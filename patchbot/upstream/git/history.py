@@ -70,7 +70,7 @@ class GitHistory:
             url = new.submodule_url(folder)
             history = None
             if url and folder in old.links and old.submodule_url(folder) == url:
-                ends = (Ref(release.links[folder], release.links[folder]) for release in (old, new))
-                history = GitHistory(self._remote.submodule(url), *ends)
+                first, last = (Ref(release.links[folder], release.links[folder]) for release in (old, new))
+                history = GitHistory(self._remote.submodule(url), first, last)
             self._submodules[folder] = history
         return self._submodules[folder]
