@@ -48,10 +48,15 @@ def url_template(url: str, version: str) -> str:
     parts = version_parts(version)
     for name in ("version", "version_underscores", "version_dashes"):
         path = mention(parts[name]).sub(f"{{{name}}}", path)
+    return f"{host}{with_branch_folders(path, version)}"
+
+
+def with_branch_folders(url: str, version: str) -> str:
+    """Puts placeholders where a folder is named after the version's start, as `v2.4/` or `demo-2.x/` is."""
     for start in ("{major}.{minor}", "{major}"):
-        folder = rf"((?:/|-)v?){re.escape(fill(start, version))}(?=(?:\.x)?/)"
-        path = re.sub(folder, rf"\g<1>{start}", path) if "." in version else path
-    return f"{host}{path}"
+        folder = rf"([/-]v?){re.escape(fill(start, version))}(?=(?:\.x)?/)"
+        url = re.sub(folder, rf"\g<1>{start}", url) if "." in version else url
+    return url
 
 
 def index_upstream(url: str) -> UpstreamSettings | None:

@@ -129,6 +129,8 @@ def test_a_git_dpm_file_of_long_ago_does_not_count(package):
         ("1.0-beta-x-2", "1.0-beta-x", "1.0.1", "1.0.1-1"),
         ("1.0-2ubuntu3", "1.0", "1.1", "1.1-0ubuntu1"),
         ("2.0+really1.0-1", "1.0", "1.1", "2.0+really1.1-1"),
+        ("1:2.0+really1.0-1", "1.0", "2.0", "1:2.0+really2.0-1"),
+        ("1:2.0+really1.0-1", "1.0", "2.0.1", "1:2.0.1-1"),
         ("1.0-1", "1.0", "1.1-rc1", "1.1~rc1-1"),
         ("1.0b1-1", "1.0b1", "1.0b2", "1.0b2-1"),
         ("1.0-3", "1.0", "1.0", "1.0-4"),
@@ -188,6 +190,28 @@ WATCHES = [
     (rf"{PUB}/demo-(.+)\.tar\..*", ANY_ARCHIVE),
     (r"https://example.org/get.html /pub/demo-(.+)\.tar\.gz", TARBALL),
     (rf"{PUB}/demo_(\d+)_(\d+)\.tgz", {"archive": f"{PUB}/demo_{{version_underscores}}.tgz"}),
+    (rf"{PUB}/demo2\.([\d.]+)\.tgz", {"archive": f"{PUB}/demo2.{{version}}.tgz"}),
+    (rf"{PUB}/demo(\d)(\d)\.tgz", {"archive": f"{PUB}/demo{{major}}{{minor}}.tgz"}),
+    (rf"{PUB}/demo-([\d.]+)(-\d+)?\.tar\.gz", TARBALL),
+    (rf"{PUB}/ (?:|.*/)demo(?:[_\-]v?|)(\d[^\s/]*)\.tar\.gz", TARBALL),
+    (rf"{PUB}/ .*demo-(.+)\.tar\.gz", TARBALL),
+    (rf"{PUB}/ ./demo-(.+)\.tar\.gz", TARBALL),
+    (rf"{PUB}/ pub/demo-(.+)\.tar\.gz", TARBALL),
+    (rf"{PUB}/releases.html demo-(.+)\.tar\.gz", TARBALL),
+    (
+        rf"opts=pgpsigurlmangle=s/$/.asc/ {PUB}/index.json 1.0/demo-(.+)\.tgz",
+        {
+            "archive": f"{PUB}/{{major}}.{{minor}}/demo-{{version}}.tgz",
+            "signature": f"{PUB}/{{major}}.{{minor}}/demo-{{version}}.tgz.asc",
+            "key": KEY,
+        },
+    ),
+    (
+        r"opts=downloadurlmangle=s%tag/(r-(.*))%download/$1/d-$2.tgz% "
+        r"https://github.com/owner/demo/tags .*/releases/tag/r-(\d.*)",
+        {"archive": "https://github.com/owner/demo/releases/download/r-{version}/d-{version}.tgz"},
+    ),
+    (r"opts=mode=git https://github.com/owner/demo.git refs/tags/part/v?([\d.]+)", TAGS | {"tag": "part/v{version}"}),
     (f"opts=pgpsigurlmangle=s/$/.asc/ \\\n  {PUB}/demo-(.*).tar.gz", SIGNED),
     (f'opts="pasv, \\\n pgpsigurlmangle=s%(\\.gz)$%$1.asc%" \\\n {PUB}/demo-(.*).tar.gz', SIGNED),
     (f"opts=pgpmode=auto {PUB}/demo-(.*).tar.gz", TARBALL | {"key": KEY}),
@@ -232,6 +256,10 @@ def test_watch_files_as_people_save_them(package, watch, upstream):
     [
         (rf"{PUB}/v([\d.]+)/demo-(.*)\.tar\.gz", "line 2: only a search of upstream's pages"),
         (rf"{PUB}/ demo-.*-(\d.*)\.tar\.gz", "line 2: the pattern demo-.*-"),
+        (r"https://example.org/release/demo .*/demo-(.*)\.tar\.gz", "line 2: only the page itself"),
+        (rf"{PUB}/latest.md .*/demo-(.*)\.tar\.gz", "line 2: only the page itself"),
+        (rf"{PUB}/ ([\d.]+)/demo-([\d.]+)\.tar\.gz", "line 2: the pattern"),
+        (rf"opts=downloadurlmangle=s/1\.0/latest/ {PUB}/demo-(.*).tgz", "line 2: cannot tell what downloadurlmangle"),
         ("opts=mode=git https://example.org/demo.git HEAD", "line 2 follows a branch"),
         (f"opts=downloadurlmangle=s/a/system(1)/e {PUB}/demo-(.*).tgz", "line 2: cannot read the rule"),
         (f"opts=downloadurlmangle=s/(.*)*x// {PUB}/demo-(.*).tgz", "line 2: cannot apply the rule"),
@@ -255,9 +283,29 @@ def test_leaving_the_branch_that_the_watch_file_follows_is_pointed_out(package, 
     assert ("Update debian/watch, which follows only 1.0.x." in todo) == outside
 
 
-def test_the_watch_file_holds_the_series_to_its_branch(package):
+@pytest.mark.parametrize(
+    "line",
+    [
+        r"https://github.com/owner/demo/releases .*/download/[^/]+/demo-(.*)\.tar\.xz",
+        r"https://github.com/owner/demo/releases (?:.*?/)?demo-(.*)\.tar\.xz",
+        r"opts=downloadurlmangle=s%tag/(.*)%download/$1/d.tgz% https://github.com/owner/demo/tags .*/tag/v?(\d.*)",
+    ],
+)
+def test_tags_stand_in_for_an_upload_whose_address_is_open(package, line):
+    series = load(package, {"watch": f"version=4\n{line}\n"}).series
+    assert series.upstream == UpstreamSettings(**TAGS)
+    assert "tarballs may have more files" in series.notes[0]
+
+
+def test_an_indent_separates_words_before_version_4(package):
+    watch = f"version=3\nopts=pasv\\\n  {PUB}/demo-(.*).tar.gz\n"
+    assert load(package, {"watch": watch}).series.upstream == UpstreamSettings(**TARBALL)
+
+
+@pytest.mark.parametrize("watch", [WATCH.replace(".*", r"1\.0\.\d+"), WATCH.replace("pub", "pub/v1.0")])
+def test_the_watch_file_holds_the_series_to_its_branch(package, watch):
     package.write({f"up/{version}/f.txt": OLD for version in ("1.0", "1.0.2", "1.1")})
-    package.write({"debian/watch": WATCH.replace(".*", r"1\.0\.\d+")})
+    package.write({"debian/watch": watch})
     yaml = "series:\n  - name: demo\n    path: debian\n    upstream: {directory: 'up/{version}'}\n"
     for more, target in [("", "1.0.2"), ("    releases: {range: '1.x'}\n", "1.1")]:
         assert package.write({"patchbot.yaml": yaml + more}).run("check", "--json").series[0]["to"] == target

@@ -14,7 +14,8 @@ from patchbot.recipes.text import Replacement, Text
 
 HEADING = re.compile(r"(?P<package>[a-z0-9][a-z0-9+.-]*) +\((?P<version>[^()\s]{1,200})\) ++(?P<suites>[^;]*);", re.I)
 VERSION = re.compile(
-    r"""(?P<prefix>(?:\d+:)?(?:.*[+.~]really[.+]?)?)
+    r"""(?P<epoch>(?:\d+:)?)
+        (?P<withdrawn>(?:.*[+.~]really[.+]?)?)
         (?P<upstream>.+?)
         (?P<repack>[+~.-](?:dfsg|ds|repack|debian|deb)(?:[+~.]?(?:dfsg|ds|repack|[0-9]))*)?
         (?P<revision>-[^-]+)?""",
@@ -86,7 +87,8 @@ class Changelog(Struct, frozen=True):
         version = packaged_version(upstream, old["upstream"]).replace("_", ".")
         if not re.fullmatch(r"[0-9][A-Za-z0-9.+~-]*", version):
             raise UsageError(f"{self.text.path}: {upstream} cannot be a Debian version")
-        return f"{old['prefix']}{version}{old['repack'] or ''}{revision}"
+        withdrawn = old["withdrawn"] if _numbers(version) <= _numbers(old["withdrawn"]) else ""
+        return f"{old['epoch']}{withdrawn}{version}{old['repack'] or ''}{revision}"
 
     def _next_revision(self) -> str:
         version, count = re.subn(r"[0-9]+$", lambda number: str(int(number[0]) + 1), self.version[0])
@@ -101,6 +103,11 @@ def read_changelog(text: Text) -> Changelog:
             f"{text.path}, line {line.number if line else 1}: expected `package (version) suite; urgency=…`"
         )
     return Changelog(text, line.start, heading, version)
+
+
+def _numbers(version: str) -> list[int]:
+    """Those that it starts with."""
+    return [int(number) for number in re.findall(r"[0-9]+", re.split(r"[^0-9.]", version)[0])]
 
 
 def _bullet(item: str) -> str:

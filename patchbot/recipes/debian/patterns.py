@@ -1,6 +1,7 @@
 """uscan's regular expressions: read backwards, into the name that a release has, and run as mangling rules."""
 
 import re
+from itertools import takewhile
 
 from patchbot.errors import UsageError
 from patchbot.recipes.origin import EXTENSION
@@ -11,24 +12,30 @@ MAX_URL_LENGTH = 300
 MAX_REPEATS, MAX_CHOICES = 3, 12
 
 TOKEN = re.compile(r"@[A-Z_]+@|\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^]])*\]|\((?:\?:)?|\{[\d,]+\}|.")
-ANY_FOLDER = re.compile(r"^(?:\(\?:\|?\.\*\??/\)\??|\.[*+]\??\\?/|\^)+")
+ANY_FOLDER = re.compile(r"(?:\(\?:[][.*+?/=|]+\)\??|\.[*+]\??(?:\\?/|(?=[A-Za-z])))+")
+FOLDER_END = re.compile(r"\\?/|\(.*/\|?\)")
+SEPARATOR = re.compile(r"\\?-|\[[-_.\\]+\]|\(\?:\[[-_.\\]+\]v\?\|\)")
+NUMBER = re.compile(r"\((?:\\d|\[\\d\]|\[0-9\])(?:[*+]|\{[\d,]+\})?\)")
 ANY_COMPRESSION = re.compile(r"\\?\.tar\\?\.(?:(?:\.|\\w)[*+]|(?:\.|\[\w*g\w*\])z2?\??)$")
 RULE = re.compile(
     r"\s*s(?P<mark>[^\w\s{])(?P<pattern>(?:\\.|[^\\])*?)(?P=mark)(?P<new>(?:\\.|[^\\])*?)(?P=mark)(?P<flags>[gi]*)\s*(?:;|$)"
 )
 PLACEHOLDERS = ["{major}", "{minor}", "{micro}"]
+WHOLE_VERSIONS = {".": "{version}", "_": "{version_underscores}", "-": "{version_dashes}"}
 
 
-def name_template(pattern: str) -> tuple[str, bool]:
+def name_template(pattern: str, version: str) -> tuple[str, bool]:
     """The template of the names that the pattern matches, and whether it allows other spellings than that.
 
     What is optional is left out, but for a separator.
     Raises ValueError where the pattern has a wildcard besides the version.
     """
-    plain = re.sub(r"\(\?i\)|\$$", "", ANY_FOLDER.sub("", pattern))
+    plain = re.sub(r"^\^|\(\?i\)|\$$", "", pattern)
     atoms = _atoms(ANY_COMPRESSION.sub("@ARCHIVE_EXT@", plain))
-    versions = [index for index, (atom, _) in enumerate(atoms) if _is_version(atom)]
-    if not 1 <= len(versions) <= len(PLACEHOLDERS):
+    versions = [index for index, (atom, repeat) in enumerate(atoms) if _is_version(atom) and repeat != "?"]
+    # uscan joins several groups with dots, so each must be one of the version's numbers.
+    is_split = all(NUMBER.fullmatch(atoms[index][0]) for index in versions) and len(versions) == version.count(".") + 1
+    if not (len(versions) == 1 or (is_split and len(versions) <= len(PLACEHOLDERS))):
         raise ValueError(pattern)
     placeholders = iter(["{version}"] if len(versions) == 1 else PLACEHOLDERS)
     name, loose = "", False
@@ -38,15 +45,30 @@ def name_template(pattern: str) -> tuple[str, bool]:
             name += separator + next(placeholders)
         elif COMPRESSION.fullmatch(atom):
             name = re.sub(r"(\.tar)?\.?$", EXTENSION, name, count=1)
-        elif re.fullmatch(r"-|\\-|\[[-_.\\]+\]", atom) and repeat in ("", "?"):
-            name, loose = name + ("-" if "-" in atom else atom.replace("\\", "")[1]), loose or atom + repeat != "-"
+        elif SEPARATOR.fullmatch(atom) and repeat in ("", "?"):
+            choices = re.findall(r"[-_.]", atom)
+            name, loose = name + min(choices), loose or len(choices) > 1 or bool(repeat)
         elif repeat == "?":
             loose = True
         elif not repeat and re.fullmatch(r"\\\W|[^\\[(|^$]", atom):
             name += atom[-1]
         else:
             raise ValueError(pattern)
+    for separator, whole in WHOLE_VERSIONS.items():
+        name = name.replace(separator.join(PLACEHOLDERS[: len(versions)]), whole)
     return name, loose
+
+
+def without_any_folder(pattern: str) -> str:
+    """Less a start such as `.*/`, with which a link may lead anywhere."""
+    start = ANY_FOLDER.match(pattern.removeprefix("^"))
+    return start.string[start.end() :] if start else pattern
+
+
+def file_pattern(pattern: str) -> str:
+    """What follows the last folder."""
+    atoms = reversed(_atoms(without_any_folder(pattern)))
+    return "".join(map("".join, reversed([*takewhile(lambda atom: not FOLDER_END.fullmatch(atom[0]), atoms)])))
 
 
 def mangle(rules: str, url: str, where: str) -> str:

@@ -3,13 +3,15 @@
 import posixpath
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 
 from msgspec import structs
 
 from patchbot.errors import UsageError
 from patchbot.recipes.debian import watch
-from patchbot.recipes.debian.patterns import mangle, name_template
-from patchbot.recipes.origin import EXTENSION, fill, index_upstream, url_template
+from patchbot.recipes.debian.patterns import file_pattern, mangle, name_template, without_any_folder
+from patchbot.recipes.origin import EXTENSION, fill, index_upstream, with_branch_folders
+from patchbot.recipes.probing import probe_for, template_of
 from patchbot.recipes.text import read_text
 from patchbot.settings import UpstreamSettings
 from patchbot.tree import Tree
@@ -22,6 +24,10 @@ FORGE_PAGE = re.compile(
     r"|https?://(?P<other_host>[^/]+)/(?P<other_path>.+?)(?:/-)?/tags/?(?:\?|$)"
 )
 SOURCEFORGE = re.compile(r"^https?://sf\.net/([^/]+)/.*")
+DOCUMENT = re.compile(r"\.(s?html?|php|json|md|txt)$")
+FILE_SERVER = re.compile(r"^(ftp|file)://|://(ftp|downloads?|dl|archive|mirrors?)[.-]|/(pub|dist|ftp)/")
+TAG_PREFIX = re.compile(r"refs/tags/(?!v\W)([\w/-]+)(?:(?<=v)\?)?[(@]")
+UPLOADED_TAG = re.compile(r"download/(?:(v)[\\[(@]|\(?(?:\\d|\[\\d|\[0-9))")
 
 
 def upstream_spellings(entries: Sequence[watch.Entry], version: str) -> list[str]:
@@ -60,10 +66,12 @@ def _from_watch(tree: Tree, folder: str, package: str, version: str, notes: list
     if components := [entry.options["component"] for entry in entries if "component" in entry.options]:
         notes.append(f"Only the main tarball is read, not the components: {', '.join(components)}.")
     upstream = _from_entry(main, version, notes)
+    if not (archive := upstream.archive):
+        return upstream
     key = min(tree.read(posixpath.join(folder, name) for name in KEYS), key=len, default=None)
-    if key and upstream.archive and (signature := _signature(main, upstream.archive, version)) is not None:
-        return structs.replace(upstream, key=key, signature=signature or None)
-    return upstream
+    if key and (signature := _signature(main, archive, version)) is not None:
+        upstream = structs.replace(upstream, key=key, signature=with_branch_folders(signature, version) or None)
+    return structs.replace(upstream, archive=with_branch_folders(archive, version))
 
 
 def _from_entry(entry: watch.Entry, version: str, notes: list[str]) -> UpstreamSettings:
@@ -72,55 +80,88 @@ def _from_entry(entry: watch.Entry, version: str, notes: list[str]) -> UpstreamS
     if entry.options.get("mode") == "git":
         if not entry.pattern.startswith("refs/tags/"):
             raise UsageError(f"{entry.where} follows a branch, not releases.")
-        return UpstreamSettings(git=entry.page)
+        prefix = TAG_PREFIX.match(entry.pattern)  # In a monorepo, other tags have the same versions.
+        return UpstreamSettings(git=entry.page, tag=f"{prefix[1]}{{version}}" if prefix else None)
     if forge := FORGE_PAGE.match(entry.page):
         repository = f"https://{forge['host'] or forge['other_host']}/{forge['path'] or forge['other_path']}"
-        return _from_forge(entry, repository.removesuffix(".git"), version)
-    url, loose = _release_url(entry, version)
+        return _from_forge(entry, repository.removesuffix(".git"), version, notes)
+    archive, loose = _release_template(entry, version)
     if loose:
+        url = fill(archive, version).replace(EXTENSION, ".*")
         notes.append(f"{entry.where} allows several names, and is taken to mean {url}. If it does not, set `upstream`.")
-    return UpstreamSettings(archive=url_template(url, version))
+    return UpstreamSettings(archive=archive)
 
 
-def _from_forge(entry: watch.Entry, repository: str, version: str) -> UpstreamSettings:
+def _from_forge(entry: watch.Entry, repository: str, version: str, notes: list[str]) -> UpstreamSettings:
     """A forge makes a tag's archive from the tag, so git has the same files. An uploaded release is another matter."""
-    tags = UpstreamSettings(git=f"{repository}.git")
+    if _is_uploaded(entry):
+        with suppress(UsageError):
+            if archive := _upload_template(entry, repository, version):
+                return UpstreamSettings(archive=archive)
+        notes.append(
+            f"{entry.where} does not spell out a tarball's address. "
+            f"Releases are the tags of {repository}; tarballs may have more files."
+        )
+    return UpstreamSettings(git=f"{repository}.git")
+
+
+def _is_uploaded(entry: watch.Entry) -> bool:
     if rules := entry.options.get("downloadurlmangle"):
-        prefix = "v" if re.search(r"/v(?!\?)|\(v(?!\?)", entry.pattern) else ""
-        url = mangle(rules, f"{repository}/archive/refs/tags/{prefix}{version}.tar.gz", entry.where)
-        return UpstreamSettings(archive=url_template(url, version)) if "/releases/download/" in url else tags
-    folder, _, file = entry.pattern.rpartition("/")
-    if "/releases" not in entry.page or not re.match(r"[A-Za-z]\w", file) or "archive" in folder:
-        return tags
-    name, _ = _template(entry, file)
-    if not (tag := re.search(r"download/(v?)[\\[(@]", folder)):
-        return tags
-    return UpstreamSettings(archive=f"{repository}/releases/download/{tag[1]}{{version}}/{name}")
+        return "download" in rules
+    is_named = re.match(r"[A-Za-z]\w|\\S", file_pattern(entry.pattern))
+    return "/releases" in entry.page and bool(is_named) and not re.search(r"\b(archive|tag)/", entry.pattern)
 
 
-def _release_url(entry: watch.Entry, version: str) -> tuple[str, bool]:
-    """The address of the pinned release, and whether the entry allows others."""
+def _upload_template(entry: watch.Entry, repository: str, version: str) -> str | None:
+    file = file_pattern(entry.pattern)
+    if "downloadurlmangle" not in entry.options:
+        tag, (name, _) = UPLOADED_TAG.search(entry.pattern), _template(entry, file, version)
+        return f"{repository}/releases/download/{tag[1] or ''}{{version}}/{name}" if tag else None
+    folder = "releases/tag" if "/tag/" in entry.pattern else "archive/refs/tags"
+    # Where a tag's `v` is optional, the address must come out the same either way.
+    names = (_template(entry, file.replace("v?", prefix), version)[0] for prefix in ("", "v"))
+    links = (f"{repository}/{folder}/{name.replace(EXTENSION, '.tar.gz')}" for name in names)
+    archive, *others = {_mangled(entry, "downloadurlmangle", link, version) for link in links}
+    return archive if "/releases/download/" in archive and not others else None
+
+
+def _release_template(entry: watch.Entry, version: str) -> tuple[str, bool]:
+    """The address of each release, and whether the entry allows others."""
     page = SOURCEFORGE.sub(r"https://downloads.sourceforge.net/\1/", entry.page)
     if not re.match(r"(https?|ftp|file)://", page) or re.search(r"[(?]|@\w+@", page) or "pagemangle" in entry.options:
         raise UsageError(f"{entry.where}: only a search of upstream's pages could tell where a release is.")
-    name, loose = _template(entry, entry.pattern)
-    if not re.match(r"/|\w+://", name) and re.search(r"\.(s?html?|php)$", page):
+    pattern = without_any_folder(entry.pattern)
+    name, loose = _template(entry, pattern, version)
+    anywhere = pattern != entry.pattern
+    if anywhere and (DOCUMENT.search(page) or not FILE_SERVER.search(page)):
         raise UsageError(f"{entry.where}: only the page itself could tell where its links lead.")
-    base = "" if "://" in name else "/".join(page.split("/")[:3]) if name.startswith("/") else page.rstrip("/") + "/"
-    url = base + fill(name, version)
-    loose = loose or entry.pattern.startswith((".", "(?:"))
-    return _mangled(entry, "downloadurlmangle", url), loose
+    return _mangled(entry, "downloadurlmangle", _linked(page, name), version), loose or anywhere
 
 
-def _mangled(entry: watch.Entry, option: str, url: str) -> str:
-    """A rule expects a real name, so gzip stands in for an extension that is left open."""
-    mangled = mangle(entry.options.get(option, ""), url.replace(EXTENSION, ".tar.gz"), entry.where)
-    return mangled.replace(".tar.gz", EXTENSION) if EXTENSION in url else mangled
+def _linked(page: str, link: str) -> str:
+    if "://" in link:
+        return link
+    if link.startswith("/"):
+        return "/".join(page.split("/")[:3]) + link
+    folder = posixpath.dirname(page) if DOCUMENT.search(page) else page.rstrip("/")
+    # Links that repeat the page's folder show that `download/` stands for `download.html`.
+    return f"{folder.removesuffix('/' + posixpath.dirname(link))}/{link.removeprefix('./')}"
 
 
-def _template(entry: watch.Entry, pattern: str) -> tuple[str, bool]:
+def _mangled(entry: watch.Entry, option: str, template: str, version: str) -> str:
+    """A rule expects a real name, so a probe stands in for the version, and gzip for an extension that is left open."""
+    if not (rules := entry.options.get(option)):
+        return template
+    urls = (fill(template, each).replace(EXTENSION, ".tar.gz") for each in (version, probe_for(version)))
+    pinned, probed = (mangle(rules, url, entry.where) for url in urls)
+    if not (mangled := template_of(pinned, probed, version)):
+        raise UsageError(f"{entry.where}: cannot tell what {option} makes of other releases.")
+    return mangled.replace(".tar.gz", EXTENSION) if EXTENSION in template else mangled
+
+
+def _template(entry: watch.Entry, pattern: str, version: str) -> tuple[str, bool]:
     try:
-        return name_template(pattern)
+        return name_template(pattern, version)
     except ValueError:
         raise UsageError(f"{entry.where}: the pattern {pattern} does not tell what a release is called.") from None
 
@@ -131,5 +172,5 @@ def _signature(entry: watch.Entry, archive: str, version: str) -> str | None:
     if mode in ("none", "gittag", "self"):
         return None
     if entry.options.get("pgpsigurlmangle"):
-        return url_template(_mangled(entry, "pgpsigurlmangle", fill(archive, version)), version)
+        return _mangled(entry, "pgpsigurlmangle", archive, version)
     return "" if mode in ("auto", "next") else None

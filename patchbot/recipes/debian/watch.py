@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from patchbot.errors import UsageError
 from patchbot.recipes.debian.control import Paragraph, paragraphs
+from patchbot.recipes.origin import fill, with_branch_folders
 from patchbot.recipes.text import Text, read_text
 from patchbot.tree import Tree
 
@@ -45,14 +46,17 @@ def main_entry(found: Sequence[Entry]) -> Entry | None:
 
 
 def followed_branch(tree: Tree, folder: str, package: str, version: str) -> str | None:
-    """`2.2.` where the pattern has `(2\\.2\\.\\d+)`, and the pinned version is of that branch."""
+    """`2.2.` where the entry has `(2\\.2\\.\\d+)` or a folder `2.2/`, and the pinned version is of that branch."""
     try:
         main = main_entry(entries(tree, folder, package))
     except UsageError:  # Where the watch file is needed, finding the upstream says what is wrong.
         return None
-    match = main and ONE_BRANCH.search(main.pattern)
-    branch = match[1].replace("\\", "") if match else None
-    return branch if branch and f"{version}.".startswith(branch) else None
+    if not main:
+        return None
+    match = ONE_BRANCH.search(main.pattern)
+    folders = re.findall(r"\{major\}(?:\.\{minor\})?", with_branch_folders(f"{main.page}/{main.pattern}", version))
+    branches = [match[1].replace("\\", "") if match else "", *(f"{fill(folder, version)}." for folder in folders)]
+    return max((branch for branch in branches if f"{version}.".startswith(branch)), key=len, default="") or None
 
 
 def _from_lines(watch: Text) -> Iterator[Entry]:
@@ -75,10 +79,11 @@ def _from_lines(watch: Text) -> Iterator[Entry]:
 
 
 def _joined_lines(watch: Text) -> Iterator[tuple[int, str]]:
+    keeps_indent = re.search(r"^\s*version\s*=\s*[23]\b", watch.content, re.MULTILINE)
     number = 0
     pieces: list[str] = []
     for line in watch.lines():
-        text = line.text.strip()
+        text = line.text.rstrip() if pieces and keeps_indent else line.text.strip()
         if not pieces and text[:1] in ("", "#"):
             continue
         number = number if pieces else line.number
