@@ -57,8 +57,13 @@ def _open(root: Path, settings: Settings | None, names: Collection[str]) -> Proj
 
 
 def find_root() -> Path:
-    here = Path.cwd()
-    root = next((folder for folder in (here, *here.parents) if (folder / SETTINGS_FILE).is_file()), None)
+    try:
+        here = Path.cwd()
+    except FileNotFoundError:
+        raise UsageError("This folder was removed, as a finished work tree is. `cd` to one that exists.") from None
+    # The release in the work tree of `resolve` may have settings of its own.
+    folders = (folder for folder in (here, *here.parents) if "/.patchbot/resolve/" not in str(folder))
+    root = next((folder for folder in folders if (folder / SETTINGS_FILE).is_file()), None)
     if root is None:
         misnamed = next(
             (name for name in ("patchbot.yml", ".patchbot.yaml", ".patchbot.yml") if Path(name).exists()), None

@@ -23,10 +23,12 @@ def resolve(
     Makes a work tree of the pinned release, with the settled patches as commits and the first conflict in place.
     Commits nothing in your own repository.
     """
+    from patchbot.cli.output import exit_status, print_failures
     from patchbot.cli.project import find_root, listed_name, open_project, user_access, user_author
     from patchbot.errors import UsageError
     from patchbot.project.tracking import Tracked
     from patchbot.render import resolving
+    from patchbot.report import Report
     from patchbot.resolve import Resolver
 
     if sum([accept, skip, drop, abort, edit is not None]) > 1:
@@ -49,9 +51,12 @@ def resolve(
         outcome = resolver.accept(ignore_untracked=ignore_untracked) if accept else resolver.drop()
         resolving.show_written(outcome.report, outcome.plan)
 
-    reports = resolver.advance()
+    results = resolver.advance()
     if opened := resolver.session.opened:
-        resolving.show_open(opened.name, opened.reason, opened.conflicted, opened.unmarked, resolver.work)
+        resolving.show_open(opened.name, opened.reason, opened.hints, resolver.work)
+        resolving.show_conflicts(opened.conflicted, opened.unmarked, opened.gone, resolver.work)
         raise typer.Exit(int(edit is None or bool(opened.conflicted)))
-    resolving.show_end(reports, root if accept or drop or skip else None)
-    raise typer.Exit(int(any(report.pending for report in reports)))
+    if reports := [result for result in results if isinstance(result, Report)]:
+        resolving.show_end(reports, root if accept or drop or skip else None)
+    print_failures(results)
+    raise typer.Exit(exit_status(results))

@@ -1,6 +1,7 @@
 """Patched files on disk, for a build or for a person to edit."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from patchbot.errors import BadPatchError
@@ -9,18 +10,33 @@ from patchbot.tree import EXECUTABLE, SYMLINK, File, inside
 
 def lay(files: Mapping[str, File | None], root: Path) -> None:
     """Writes the files below `root`, and removes those that are None. Never writes through a symlink."""
-    for path in files:
-        _below(root, path).unlink(missing_ok=True)
     for path, file in files.items():
-        if file is None:
-            continue
-        target = _below(root, path)
-        target.parent.mkdir(parents=True, exist_ok=True)
-        if file.mode == SYMLINK:
-            target.symlink_to(file.content.decode(errors="surrogateescape"))
-        else:
-            target.write_bytes(file.content)
-            target.chmod(0o755 if file.mode == EXECUTABLE else 0o644)
+        with suppress(FileNotFoundError, IsADirectoryError, NotADirectoryError):
+            _below(root, path).unlink()
+            if file is None:
+                remove_empty_parents(root, path)
+    for path, file in files.items():
+        try:
+            if file:
+                _write(_below(root, path), file)
+        except (FileExistsError, IsADirectoryError, NotADirectoryError):
+            raise BadPatchError(f"{path} needs a file where the release has a folder, or the reverse") from None
+
+
+def remove_empty_parents(root: Path, path: str) -> None:
+    """As git and GNU patch do after removing a file."""
+    with suppress(OSError):
+        for parent in PurePosixPath(path).parents[:-1]:
+            (root / parent).rmdir()
+
+
+def _write(target: Path, file: File) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if file.mode == SYMLINK:
+        target.symlink_to(file.content.decode(errors="surrogateescape"))
+    else:
+        target.write_bytes(file.content)
+        target.chmod(0o755 if file.mode == EXECUTABLE else 0o644)
 
 
 def _below(root: Path, path: str) -> Path:

@@ -15,6 +15,7 @@ from pathlib import Path
 from patchbot.disk.backups import BACKUPS, backups_for
 from patchbot.disk.journal import JOURNAL, Change, decode_journal, encode_journal
 from patchbot.disk.overlay import Overlay, contents
+from patchbot.disk.unpack import remove_empty_parents
 from patchbot.errors import UnavailableError, UsageError
 from patchbot.plan import Edit, Plan
 from patchbot.tree import File, Tree, follow_links
@@ -138,12 +139,9 @@ def _stage(path: Path, file: File, *, durable: bool = False) -> Path:
 
 
 def _remove(root: Path, path: str) -> None:
-    """As git does, with any folders that this leaves empty."""
     with suppress(FileNotFoundError, NotADirectoryError):
         (root / path).unlink()
-    with suppress(OSError):
-        for parent in Path(path).parents[:-1]:
-            (root / parent).rmdir()
+    remove_empty_parents(root, path)
 
 
 def _refuse_detours(root: Path, path: str) -> None:

@@ -26,12 +26,18 @@ def show_written(report: Report, plan: Plan) -> None:
     console.print()
 
 
-def show_open(name: str, reason: str, conflicted: Sequence[str], unmarked: Sequence[str], work: Path) -> None:
+def show_open(name: str, reason: str, hints: Sequence[str], work: Path) -> None:
     say(f"{name}: {reason}", "bold")
+    for hint in hints:
+        terminal.open_console().print(Text(f"  {one_line(hint)}"), soft_wrap=True)
     say(f"Work tree: {work}")
+
+
+def show_conflicts(conflicted: Sequence[str], unmarked: Sequence[str], gone: Sequence[str], work: Path) -> None:
+    advice = dict.fromkeys(unmarked, " (no markers: make it right, then `git add` or `git rm` it)")
+    advice |= dict.fromkeys(gone, " (not in this release: move its changes and `git rm` it; `git add` brings it back)")
     for path in conflicted:
-        how = " (no markers: make it right, then `git add` or `git rm` it)" if path in unmarked else ""
-        say(f"Conflict: {work / path}{how}", "red")
+        say(f"Conflict: {work / path}{advice.get(path, '')}", "red")
     next_steps = [
         ("Once the files are right", command("resolve", "--continue")),
         ("To leave it for later", command("resolve", "--skip")),

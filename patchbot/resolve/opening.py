@@ -1,10 +1,12 @@
 """Puts one patch into the work tree, above the settled patches before it."""
 
+from collections.abc import Iterator
 from itertools import takewhile
 
 from patchbot.disk.overlay import Overlay
 from patchbot.engine import Releases, patched_files, three_way
-from patchbot.report import PatchReport, Report
+from patchbot.render import wording
+from patchbot.report import PatchReport, Report, Status
 from patchbot.resolve.review import has_markers
 from patchbot.resolve.session import Opened, fingerprint
 from patchbot.resolve.worktree import WorkTree
@@ -36,4 +38,17 @@ def open_patch(work: WorkTree, report: Report, patch: PatchReport, releases: Rel
         paths=tuple(file.path for file in files),
         conflicted=tuple(file.path for file in conflicted),
         unmarked=tuple(file.path for file in conflicted if not has_markers(file.merged)),
+        gone=tuple(file.path for file in conflicted if file.current is None),
+        hints=tuple(dict.fromkeys(_hints(patch))),
     )
+
+
+def _hints(patch: PatchReport) -> Iterator[str]:
+    """What the files do not show: the evidence for a drop, and where vanished code has gone."""
+    if patch.status is Status.SUPERSEDED:
+        if patch.cves:
+            yield f"names {', '.join(patch.cves)}"
+        yield from wording.evidence_lines(patch.evidence)
+    for hunk in patch.hunks:
+        if hunk.conflict and (home := hunk.conflict.likely_home):
+            yield f"the code of {hunk.file} #{hunk.number} has most likely gone to {wording.place(home)}"

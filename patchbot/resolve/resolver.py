@@ -1,6 +1,6 @@
 """The steps of `patchbot resolve`. Each reads the repository afresh, since a person works there between them."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from msgspec import Struct
@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from patchbot import disk
 from patchbot.disk.overlay import contents
 from patchbot.engine import carry, patched_files, rewrite_patch
-from patchbot.errors import BadPatchError, UnavailableError, UsageError
+from patchbot.errors import BadPatchError, PatchbotError, UnavailableError, UsageError
 from patchbot.project.config import load_settings
 from patchbot.rebase import Context, Outcome, Tracked, harm_to_others, track
 from patchbot.rebase.planning import plan_for
@@ -20,6 +20,7 @@ from patchbot.resolve.opening import open_patch
 from patchbot.resolve.session import Home, Opened, Session, fingerprint
 from patchbot.resolve.settle import settle
 from patchbot.resolve.worktree import WorkTree
+from patchbot.tree import Tree
 from patchbot.upstream import Access, Upstream, open_upstream
 
 OPENABLE = (Status.CONFLICT, Status.SUPERSEDED)
@@ -46,29 +47,25 @@ class Resolver:
         elif names and not any(f"{self.session.series}/".startswith(f"{name}/") for name in names):
             self._refuse_second()
 
-    def advance(self) -> list[Report]:
+    def advance(self) -> list[Report | Failure]:
         """Opens the next patch that needs a person. If there is none, tidies up and returns how each series stands."""
         if self.session.opened:
             return []
-        reports = []
-        for pinned in self._pinned(self.session.names):
-            for patch in pinned.report.pending:
-                if patch.status in OPENABLE and (pinned.tracked.name, patch.patch.name) not in self.session.skipped:
-                    try:
-                        self._open(pinned, patch)
-                    except BadPatchError as error:
-                        self._say(f"{patch.patch.name} cannot be opened: {error}")
-                    else:
-                        return []
-            reports.append(pinned.report)
+        results: list[Report | Failure] = []
+        tree, everything = self._track(self.session.names)
+        for tracked in everything:
+            pinned = self._pin(tree, tracked)
+            if isinstance(pinned, Pinned) and self._open_next(pinned):
+                return []
+            results.append(pinned.report if isinstance(pinned, Pinned) else pinned)
         self._close()
-        return reports
+        return results
 
     def edit(self, series: str, name: str) -> None:
         """Afterwards, only the conflicts that the edit causes are opened."""
         if self.session.opened:
             self._refuse_second()
-        (pinned,) = self._pinned([series])
+        pinned = self._pinned(series)
         patch = next(patch for patch in pinned.report.patches if patch.patch.name == name)
         if patch.dropped or patch.status is Status.BROKEN:
             raise UsageError(f"{name} cannot be opened, as it is {patch.status}. {patch.reason}")
@@ -93,8 +90,11 @@ class Resolver:
 
     def drop(self) -> Outcome:
         opened, pinned = self._current()
+        work = WorkTree(self.work)
+        snapshot = work.snapshot()
+        took_upstream = work.head() == opened.parent and not work.changed(opened.parent, snapshot)
         outcome = self._write(pinned, opened, None)
-        self._save(opened=None)
+        self._save(unedited=snapshot if took_upstream else self.session.unedited, opened=None)
         return outcome
 
     def skip(self) -> None:
@@ -116,7 +116,7 @@ class Resolver:
 
     def _current(self) -> tuple[Opened, Pinned]:
         opened = self._opened()
-        (pinned,) = self._pinned([self.session.series])
+        pinned = self._pinned(self.session.series)
         if fingerprint(pinned.tracked.series, opened.name) != opened.fingerprint:
             raise UsageError(
                 f"The version, {opened.name} or a patch before it has changed since the work tree was made. "
@@ -124,16 +124,26 @@ class Resolver:
             )
         return opened, pinned
 
-    def _pinned(self, names: Sequence[str]) -> Iterator[Pinned]:
+    def _track(self, names: Sequence[str]) -> tuple[Tree, list[Tracked | Failure]]:
         with disk.snapshot(self._home.root) as tree:
-            everything = track(tree, load_settings(tree), names)
-        for tracked in everything:
-            if isinstance(tracked, Failure):
-                kind = UsageError if tracked.exit_status == UsageError.exit_status else UnavailableError
-                raise kind(f"{tracked.name}: {tracked.message}")
+            return tree, track(tree, load_settings(tree), names)
+
+    def _pin(self, tree: Tree, tracked: Tracked | Failure) -> Pinned | Failure:
+        if isinstance(tracked, Failure):
+            return tracked
+        try:
             upstream = open_upstream(tracked.series.upstream, tree, self._access)
             report = carry(tracked.series, tracked.series.version, upstream)
-            yield Pinned(tracked, Context(tree, self._access, self._author), upstream, report)
+        except PatchbotError as error:
+            return tracked.failure(error)
+        return Pinned(tracked, Context(tree, self._access, self._author), upstream, report)
+
+    def _pinned(self, series: str) -> Pinned:
+        tree, (tracked,) = self._track([series])
+        if isinstance(pinned := self._pin(tree, tracked), Failure):
+            kind = UsageError if pinned.exit_status == UsageError.exit_status else UnavailableError
+            raise kind(f"{pinned.name}: {pinned.message}")
+        return pinned
 
     def _write(self, pinned: Pinned, opened: Opened, content: bytes | None) -> Outcome:
         report = settle(pinned.report, opened.name, content, pinned.upstream)
@@ -147,6 +157,17 @@ class Resolver:
             self._say(f"The files that git could not have restored are saved in {self._home.root / backups}")
         return outcome
 
+    def _open_next(self, pinned: Pinned) -> bool:
+        for patch in pinned.report.pending:
+            if patch.status in OPENABLE and (pinned.tracked.name, patch.patch.name) not in self.session.skipped:
+                try:
+                    self._open(pinned, patch)
+                except BadPatchError as error:
+                    self._say(f"{patch.patch.name} cannot be opened: {error}")
+                else:
+                    return True
+        return False
+
     def _open(self, pinned: Pinned, patch: PatchReport) -> None:
         series = pinned.tracked.series
         if (self.session.series, self.session.version) == (series.name, series.version):
@@ -159,12 +180,16 @@ class Resolver:
                 WorkTree(folder).create(release, repack, f"{series.name} {series.version}")
         work = WorkTree(self.work)
         self._save(series=series.name, version=series.version, unedited=work.snapshot())
-        opened = open_patch(work, pinned.report, patch, pinned.upstream)
+        try:
+            opened = open_patch(work, pinned.report, patch, pinned.upstream)
+        except BadPatchError:
+            self._save(unedited=work.snapshot())  # What was laid so far is no one's edit.
+            raise
         self._save(unedited=work.snapshot(), opened=opened)
 
     def _keep_edits(self, work: WorkTree) -> None:
-        if (snapshot := work.snapshot()) != self.session.unedited:
-            branch = work.save_on_branch(snapshot, "Edits that went into no patch")
+        if work.differs_from(self.session.unedited):
+            branch = work.save_on_branch("Edits that went into no patch")
             self._say(f"Your edits went into no patch. They are on the work tree's branch {branch}.")
 
     def _close(self) -> None:
@@ -172,7 +197,7 @@ class Resolver:
             return
         if self.session.series:
             work = WorkTree(self.work)
-            if work.snapshot() == self.session.unedited and not work.holds_other_work():
+            if not work.differs_from(self.session.unedited) and not work.holds_other_work():
                 self._home.remove()
         if self.work.exists():
             kept = self._home.set_aside()

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import PurePosixPath
 
 from patchbot.errors import UsageError
 from patchbot.resolve.session import Opened
@@ -12,10 +11,16 @@ from patchbot.tree import SYMLINK, File
 
 MARKER = re.compile(rb"^[ \t]*((?:<{7}|\|{7}|>{7})(?: [^\r\n]*)?|={7})[ \t]*\r?$", re.MULTILINE)
 NAMES_SHOWN = 8
+BACKUP_ENDINGS = ("~", "#", ".orig", ".rej")
 
 
 def resolution(work: WorkTree, snapshot: str, opened: Opened, patch: bytes) -> tuple[Files, Files]:
     """The patch's files, and any others that were changed, before and after."""
+    if not work.builds_on(opened.parent):
+        raise UsageError(
+            f"HEAD in {work.path} no longer builds on the earlier patches, so {opened.name} might undo them. "
+            f"Go back with `git switch patched`. If the files are right as they are: git reset --soft {opened.parent}"
+        )
     changed = work.changed(opened.parent, snapshot)
     paths = list(dict.fromkeys([*opened.paths, *changed]))
     before, after = work.read(opened.parent, paths), work.read(snapshot, paths)
@@ -32,10 +37,8 @@ def resolution(work: WorkTree, snapshot: str, opened: Opened, patch: bytes) -> t
 
 
 def refuse_new_sources(work: WorkTree) -> None:
-    """An untracked text file of a kind that the release has may be the person's, or the build's. Only they know."""
-    kinds = {PurePosixPath(path).suffix for path in work.tracked()}
-    candidates = [path for path in work.untracked() if PurePosixPath(path).suffix in kinds and not path.endswith("~")]
-    if sources := [path for path in candidates if _is_text(work, path)]:
+    """An untracked text file may be the person's, or the build's. Only they know."""
+    if sources := [path for path in work.untracked() if not path.endswith(BACKUP_ENDINGS) and _is_text(work, path)]:
         raise UsageError(
             f"git does not track {_some(sources)}. In {work.path}, `git add` what belongs in the patch. "
             "To leave the rest out: patchbot resolve --continue --ignore-untracked"

@@ -32,6 +32,9 @@ class Opened(Struct, frozen=True):
     conflicted: tuple[str, ...]
     unmarked: tuple[str, ...]
     """The conflicted files that have no markers to remove, so that only `git add` or `git rm` can settle them."""
+    gone: tuple[str, ...] = ()
+    """Those of them that the release does not have."""
+    hints: tuple[str, ...] = ()
 
 
 class Session(Struct, frozen=True):

@@ -69,6 +69,13 @@ class WorkTree:
     def head(self) -> str:
         return self._text("rev-parse", "HEAD")
 
+    def builds_on(self, revision: str) -> bool:
+        return not self._text("rev-list", "--ignore-missing", "--max-count=1", revision, "^HEAD", "--")
+
+    def differs_from(self, snapshot: str) -> bool:
+        """Commits that the person left behind, by checking out something else, count too."""
+        return self.snapshot() != snapshot or not self.builds_on(BRANCH)
+
     def snapshot(self) -> str:
         """The id of a tree of the tracked files as they are on disk. The person's index is left alone."""
         with TemporaryDirectory(dir=self.path / ".git") as scratch:  # A killed git leaves its lock in no one's way.
@@ -87,21 +94,18 @@ class WorkTree:
                 files[path] = File(self._git("cat-file", "blob", blob), int(mode, 8))
         return files
 
-    def tracked(self) -> list[str]:
-        return self._list("ls-files")
-
     def untracked(self) -> list[str]:
         return self._list("ls-files", "--others", "--exclude-standard")
 
     def unmerged(self) -> set[str]:
         return {entry.partition("\t")[2] for entry in self._list("ls-files", "--unmerged")}
 
-    def save_on_branch(self, snapshot: str, message: str) -> str:
+    def save_on_branch(self, message: str) -> str:
         refs = self._refs()
         branch = next(name for number in count(1) if f"refs/heads/{(name := f'edits-{number}')}" not in refs)
-        self._git(
-            "update-ref", f"refs/heads/{branch}", self._text("commit-tree", snapshot, "-p", "HEAD", "-m", message)
-        )
+        parents = ["-p", "HEAD"] if self.builds_on(BRANCH) else ["-p", "HEAD", "-p", BRANCH]
+        commit = self._text("commit-tree", self.snapshot(), *parents, "-m", message)
+        self._git("update-ref", f"refs/heads/{branch}", commit)
         return branch
 
     def holds_other_work(self) -> bool:

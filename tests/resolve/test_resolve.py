@@ -1,6 +1,8 @@
+import subprocess
+
 import pytest
 
-from tests.cli.packaging import OLD, Repository, diff, entry, gnu_patch, settings
+from tests.cli.packaging import OLD, PATCHBOT, Repository, diff, entry, gnu_patch, settings
 
 WORK = ".patchbot/resolve/work"
 HEADER = "Description: Use our choice\nAuthor: Packager <packager@example.org>\n\n"
@@ -101,8 +103,9 @@ def test_git_mergetool_gets_all_three_sides(project):
 
     work.git("mergetool", "--tool=script", "--no-prompt")
     work.git("commit", "--message", "A commit does no harm")
-    project.run("resolve", "--continue")
+    work.git("branch", "--move", "nor-does-another-name")
 
+    assert project.run("resolve", "--continue").status == 1
     assert "+setting_12 = both(1, 2)" in project.read("patches/conflict.patch")
 
 
@@ -135,6 +138,43 @@ def test_an_empty_result_is_refused(project):
 
     assert ran.status == 2
     assert "--drop" in ran.err
+
+
+def test_taking_upstreams_side_and_dropping_leaves_nothing_behind(project):
+    opened(project).git("reset", "--hard")
+
+    project.run("resolve", "--drop")
+    project.run("resolve", "--abort")
+
+    assert [path.name for path in (project / WORK).parent.iterdir()] == [".gitignore"]
+
+
+def test_a_look_at_the_bare_release_is_not_taken_for_the_resolution(project):
+    work = opened(project)
+    choose(work, "setting_12 = both\n")
+    work.git("commit", "--all", "--message", "Mine")
+    work.git("checkout", "release")
+
+    assert "git switch patched" in project.run("resolve", "--continue").err
+    assert project.git("status", "--short") == ""
+
+    work.git("switch", "patched")
+    project.run("resolve", "--continue")
+    assert "+setting_12 = both" in project.read("patches/conflict.patch")
+
+
+@pytest.mark.parametrize("option", ["--skip", "--drop", "--abort"])
+def test_commits_that_are_not_checked_out_are_kept(tmp_path, option):
+    project = packaged(tmp_path / "project", {name: PATCHES[name] for name in ("conflict.patch", "second.patch")})
+    work = opened(project)
+    choose(work, "setting_12 = both\n")
+    work.git("commit", "--all", "--message", "An hour of work")
+    work.git("checkout", "release")
+
+    project.run("resolve", option)
+    project.run("resolve", "--abort")
+
+    assert "An hour of work" in Repository(work.root.with_name("kept-1")).git("log", "--branches")
 
 
 def test_skip_and_drop(project):
@@ -218,14 +258,14 @@ def test_a_patch_that_changed_meanwhile_is_not_overwritten(project):
 def test_new_files_must_be_added_or_left_out(project):
     work = opened(project)
     choose(work, "setting_12 = both\n")
-    work.write({"wanted.txt": "new\n", "generated.txt": "by the build\n", "f.o": b"\0"})
+    work.write({"wanted.service": "new\n", "generated.txt": "by the build\n", "f.o": b"\0", "f.txt.orig": OLD})
 
     refused = project.run("resolve", "--continue")
-    work.git("add", "wanted.txt")
+    work.git("add", "wanted.service")
     project.run("resolve", "--continue", "--ignore-untracked")
 
-    assert "does not track generated.txt, wanted.txt." in refused.err
-    assert "b/wanted.txt" in project.read("patches/conflict.patch")
+    assert "does not track generated.txt, wanted.service." in refused.err
+    assert "b/wanted.service" in project.read("patches/conflict.patch")
     assert "generated" not in project.read("patches/conflict.patch")
     assert (work / "generated.txt").exists()
 
@@ -240,6 +280,52 @@ def test_a_file_that_is_gone_needs_a_decision(tmp_path):
 
     assert project.run("resolve", "--continue").status == 0
     assert built(project).files() == {"f.txt": changed(NEW, default_3="early").encode()}
+
+
+def test_it_tells_where_the_code_of_a_gone_file_went(tmp_path):
+    code = OLD.replace("setting", "option").replace("default", "value")
+    patch = diff(code, changed(code, value_12="ours"), "old.txt")
+    moved = changed(code, value_12="theirs").splitlines(keepends=True)[6:18]
+    project = packaged(tmp_path / "project", {"p.patch": patch}, {"old.txt": code}, {"f.txt": NEW + "".join(moved)})
+
+    out = project.run("resolve").out
+
+    assert "old.txt (not in this release" in out
+    assert "has most likely gone to f.txt:" in out
+
+
+def test_a_superseded_patch_opens_with_the_evidence_against_a_drop(tmp_path):
+    patch = diff("one\ntwo\n", "one\ncheck_the_length()\n", "gone.txt")
+    project = packaged(tmp_path / "project", {"CVE-2025-1234.patch": patch}, old={"gone.txt": "one\ntwo\n"})
+
+    assert "  names CVE-2025-1234\n  not found: check_the_length()\n" in project.run("resolve").out
+
+
+@pytest.mark.parametrize(("old", "new"), [("part", "part/new.txt"), ("part/old.txt", "part")])
+def test_a_patch_whose_file_cannot_be_laid_out_does_not_stop_the_rest(tmp_path, old, new):
+    patches = {"first.patch": diff("one\ntwo\n", "one\nours\n", old), **PATCHES}
+    project = packaged(tmp_path / "project", patches, old={old: "one\ntwo\n"}, new={new: "other\n"})
+
+    ran = project.run("resolve")
+
+    assert "first.patch cannot be opened" in ran.out
+    assert ">>>>>>> conflict.patch" in project.read(f"{WORK}/f.txt")
+    assert project.run("resolve", "--abort").out == ""
+
+
+def test_the_releases_own_settings_are_not_taken_for_ours(tmp_path):
+    project = packaged(tmp_path / "project", new=settings())
+    choose(opened(project), "setting_12 = both\n")
+
+    assert "conflict.patch now changes f.txt" in project.run("resolve", "--continue", folder=WORK).out
+
+
+def test_a_shell_that_is_left_in_the_removed_work_tree_is_told_so(project):
+    twice = ["sh", "-c", '"$@" resolve --abort; "$@" check', "sh", *PATCHBOT]
+
+    ran = subprocess.run(twice, cwd=opened(project).root, capture_output=True, text=True)
+
+    assert "This folder was removed" in ran.stderr
 
 
 def test_edit_refreshes_the_later_patches(tmp_path):
@@ -306,3 +392,15 @@ def test_it_goes_on_to_the_next_series(tmp_path):
     choose(opened(project), "setting_35 = both\n")
 
     assert ">>>>>>> other.patch" in opened(project, "--continue").read("f.txt")
+
+
+@pytest.mark.parametrize("failing", [entry("bad", "nowhere"), entry("bad", "more", version='"0.1"')])
+def test_one_series_failing_does_not_stop_the_others(tmp_path, failing):
+    project = packaged(tmp_path / "project", {"second.patch": PATCHES["second.patch"]})
+    project.write(settings(failing, entry(version='"1.10"')) | {"more/other.patch": PATCHES["settled.patch"]})
+    choose(opened(project), "setting_35 = both\n")
+
+    ran = project.run("resolve", "--continue")
+
+    assert (ran.status, ran.err.startswith("patchbot: bad: ")) == (2, True)
+    assert "demo 1.10: nothing is left to resolve" in ran.out
