@@ -42,7 +42,7 @@ runs:
   using: composite
   steps:
     - id: python
-      uses: actions/setup-python@v5
+      uses: actions/setup-python@v6
       with:
         python-version: "3.12"
         update-environment: false
@@ -58,7 +58,7 @@ runs:
 
     # A job that ran upstream's code may have tampered with the cache, so the job that trusts its verdicts takes none.
     - if: inputs.cache == 'true' && inputs.verdicts == ''
-      uses: actions/cache@v4
+      uses: actions/cache@v5
       with:
         path: ${{ runner.temp }}/patchbot-cache
         key: patchbot-${{ github.job }}-${{ github.run_id }}-${{ github.run_attempt }}

@@ -13,11 +13,11 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 45
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           persist-credentials: false
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
-      - uses: mamba-org/setup-micromamba@v2 # .ci/install-tools takes actionlint from conda-forge.
+      - uses: mamba-org/setup-micromamba@v3 # .ci/install-tools takes actionlint from conda-forge.
       - run: .ci/run
