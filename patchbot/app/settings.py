@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 from platformdirs import user_data_path
 
 from patchbot.errors import UsageError
-from patchbot.github.connection import API_URL, SERVER_URL
+from patchbot.github.connection import addresses
 
 Positive = Annotated[int, Meta(gt=0)]
 
@@ -19,9 +19,7 @@ class Endpoints(Struct, frozen=True):
 
     @classmethod
     def of(cls, environment: Mapping[str, str]) -> Self:
-        server = (environment.get("GITHUB_SERVER_URL") or SERVER_URL).rstrip("/")
-        usual_api = API_URL if server == SERVER_URL else f"{server}/api/v3"
-        return cls((environment.get("GITHUB_API_URL") or usual_api).rstrip("/"), server)
+        return cls(*addresses(environment))
 
 
 class AppSettings(Struct, frozen=True, kw_only=True):

@@ -32,7 +32,10 @@ def run(job: Job) -> Summary:
         settings = default.settings.github
         keeper = Keeper(job, client, clone, settings.max_open)
         entries: list[Entry] = []
-        for branch in dict.fromkeys(settings.bases or [default.branch]):
+        bases = dict.fromkeys(settings.bases or [default.branch])
+        if not job.names:
+            keeper.close_outside(bases)
+        for branch in bases:
             try:
                 base = default if branch == default.branch else read_base(client, clone, branch)
                 entries += _look_after(base, job, keeper)

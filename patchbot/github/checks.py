@@ -9,7 +9,7 @@ from patchbot.engine import carry
 from patchbot.errors import UsageError
 from patchbot.github.client import Client
 from patchbot.github.clone import Clone
-from patchbot.github.job import Job
+from patchbot.github.job import Job, NoSettingsError
 from patchbot.github.proposal import unrefreshed
 from patchbot.github.records import Annotation, Check
 from patchbot.github.situation import Base, read_base
@@ -37,15 +37,25 @@ def check_pull(job: Job, number: int) -> Check | None:
         pull = client.pull(number)
         if pull.state != "open" or pull.head.sha is None:
             return None
-        base = read_base(client, clone, pull.base.ref)
+        try:
+            base = read_base(client, clone, pull.base.ref)
+        except NoSettingsError:
+            return None
         changed = {path.removeprefix(clone.folder) for path in client.changed_files(number)}
-        results = list(_check(base, clone.tree(pull.head.sha), changed, job.access))
+        results = list(_check(base, _as_merged(client, clone, base, pull.head.sha), changed, job.access))
         if not results:
             return None
         check = _conclude(results, clone.folder)
         if not job.dry_run:
             client.post_check(pull.head.sha, check)
         return check
+
+
+def _as_merged(client: Client, clone: Clone, base: Base, head: str) -> Tree:
+    """Or a pull request that lags behind a bump would be blamed for the patches that the bump has refreshed."""
+    fork = client.merge_base(base.commit, head)
+    merged = clone.merged(fork, base.commit, head) if fork and fork != base.commit else None
+    return merged or clone.tree(head)
 
 
 def _check(base: Base, tree: Tree, changed: set[str], access: Access) -> Iterator[Report | Failure]:

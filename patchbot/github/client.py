@@ -83,6 +83,13 @@ class Client:
                     required.update(check["context"] for check in rule["parameters"]["required_status_checks"])
         return required
 
+    def merge_base(self, base: str, head: str) -> str | None:
+        """A shallow clone cannot tell."""
+        with unless_refused():
+            reply = self._api.send("GET", f"{self._root}/compare/{base}...{head}?per_page=1")
+            return str(reply["merge_base_commit"]["sha"])
+        return None
+
     def pull(self, number: int) -> Pull:
         return _read(self._api.send("GET", f"{self._root}/pulls/{number}"), Pull)
 

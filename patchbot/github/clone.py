@@ -5,9 +5,10 @@ import os
 import re
 import tempfile
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from git import Git, GitCommandError, InvalidGitRepositoryError, NoSuchPathError, Repo
 from msgspec import Struct
@@ -55,15 +56,17 @@ class Clone:
         """`root` is a bare repository, or the folder of a work tree that holds patchbot.yaml."""
         try:
             self._repo = Repo(root, search_parent_directories=True)
+            self.folder: str = Git(root).rev_parse("--show-prefix")
+            """Where the root lies in the repository: empty, or ending in `/`."""
+        except GitCommandError as error:
+            raise UsageError(f"git cannot work in {root}: {_complaint(error)}") from None
         except (InvalidGitRepositoryError, NoSuchPathError):
             raise UsageError(f"{root} is not in a git repository; `run --dry-run` works without one") from None
         self._root = root
         self._trees: dict[str, Tree] = {}
         self._connection = connection
         self._git = self._repo.git
-        self._remote = "origin" if "origin" in self._repo.remotes else f"{connection.url}.git"
-        self.folder: str = Git(root).rev_parse("--show-prefix")
-        """Where the root lies in the repository: empty, or ending in `/`."""
+        self._remote = "origin" if self._origin_serves(connection) else f"{connection.url}.git"
 
     def close(self) -> None:
         self._repo.close()
@@ -98,6 +101,19 @@ class Clone:
             self._transfer("fetch", *quiet, *depth, self._remote, commit)
         return commit
 
+    def merged(self, fork_point: str, base: str, head: str) -> Tree | None:
+        """What merging `head` into `base` would give. None where they conflict, or git is older than 2.38."""
+
+        def commit(tree: str, *parents: str) -> str:
+            return self._commit_tree(f"{tree}^{{tree}}", parents, "", datetime.now(UTC))
+
+        root = commit(self._fetch(fork_point))  # A history of three commits, as a shallow clone has none.
+        sides = [commit(self._fetch(side), root) for side in (base, head)]
+        try:
+            return self.tree(commit(self._git.merge_tree("--write-tree", *sides)))
+        except GitCommandError:
+            return None
+
     def holds(self, head: Head, plan: Plan, base: str) -> bool:
         """Whether merging the branch into `base` would do just what the plan says."""
         if head.base is None:
@@ -110,14 +126,12 @@ class Clone:
         )
 
     def commit(self, plan: Plan, base: str, date: datetime) -> str:
-        """Makes a commit of each step, and returns the last."""
-        identity = {"NAME": Author().name, "EMAIL": Author().email, "DATE": f"{date.timestamp():.0f} +0000"}
-        env = {f"GIT_{role}_{key}": value for role in ("AUTHOR", "COMMITTER") for key, value in identity.items()}
+        """Makes a commit of each step, and returns the last. Only that has trailers, so its removal shows."""
         parent = base
         for step in plan.steps:
             tree = self._edited(parent, step.edits, base)
-            message = f"{inert(printable(step.message)).strip()}\n\n{TRAILERS.format(base=base, tree=tree)}"
-            parent = self._feed(message.encode(), "commit-tree", "--no-gpg-sign", "-p", parent, tree, env=env)
+            trailers = f"\n{TRAILERS.format(base=base, tree=tree)}" * (step is plan.steps[-1])
+            parent = self._commit_tree(tree, [parent], f"{inert(printable(step.message)).strip()}\n{trailers}", date)
         return parent
 
     def push(self, branch: str, commit: str | None, expected: str | None) -> None:
@@ -139,6 +153,20 @@ class Clone:
     @cached_property
     def _shallow(self) -> bool:
         return bool(self._git.rev_parse("--is-shallow-repository") == "true")
+
+    def _origin_serves(self, connection: Connection) -> bool:
+        """It may be a mirror or use ssh, but must not be another repository of that server, such as a fork."""
+        if "origin" not in self._repo.remotes:
+            return False
+        server = re.escape(urlsplit(connection.server_url).netloc)
+        named = re.search(rf"[/@]{server}[:/]([^/]+/[^/]+?)(\.git)?/?$", self._git.remote("get-url", "origin"))
+        return not (server and named) or named[1].lower() == connection.repository.lower()
+
+    def _commit_tree(self, tree: str, parents: Sequence[str], message: str, date: datetime) -> str:
+        identity = {"NAME": Author().name, "EMAIL": Author().email, "DATE": f"{date.timestamp():.0f} +0000"}
+        env = {f"GIT_{role}_{key}": value for role in ("AUTHOR", "COMMITTER") for key, value in identity.items()}
+        lineage = (word for parent in parents for word in ("-p", parent))
+        return self._feed(message.encode(), "commit-tree", "--no-gpg-sign", *lineage, tree, env=env)
 
     def _edited(self, commit: str, edits: Sequence[Edit], base: str) -> str:
         """The id of the commit's tree after the edits. Files keep the modes that they have in `base`."""

@@ -1,7 +1,7 @@
 """Where a repository is, and how to prove who we are."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from msgspec import Struct
 
@@ -10,6 +10,13 @@ from patchbot.errors import UsageError
 API_URL = "https://api.github.com"
 SERVER_URL = "https://github.com"
 BRANCH_PREFIX = "patchbot/"
+
+
+def addresses(environment: Mapping[str, str]) -> tuple[str, str]:
+    """The API's and the server's. Either implies the other, so a token for another server never goes to github.com."""
+    api_url, server_url = (environment.get(f"GITHUB_{kind}_URL", "").rstrip("/") for kind in ("API", "SERVER"))
+    server_url = server_url or (SERVER_URL if api_url in ("", API_URL) else api_url.removesuffix("/api/v3"))
+    return api_url or (API_URL if server_url == SERVER_URL else f"{server_url}/api/v3"), server_url
 
 
 class Connection(Struct, frozen=True):

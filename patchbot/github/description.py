@@ -48,7 +48,8 @@ def merging(setting: str, reason_to_wait: str | None) -> str | None:
 
 def _headline(proposal: Proposal) -> str:
     report = proposal.report
-    series, count = report.series, len(report.pending) + len(proposal.unrefreshed)
+    series = report.series
+    count = len({result.patch.name for result in (*report.pending, *proposal.unrefreshed, *proposal.unmerged)})
     if report.to == series.version:
         what = f"Refreshes the patches of **{text(series.name)}** against {text(report.to)}"
     else:
@@ -66,6 +67,12 @@ def _stepped_back(situation: Situation, proposal: Proposal) -> list[Section]:
     lines = ["[!NOTE]", "A person has pushed here, so patchbot leaves the branch alone and reports on it as it stands."]
     if proposal.newest not in (proposal.report.to, proposal.report.series.version):
         lines.append(f"The newest release is {text(proposal.newest)}; a fresh start moves to it.")
+    if proposal.unmerged:
+        changed = sections.names(proposal.unmerged)
+        lines.append(
+            f"**Merge {code(situation.base.branch)} into this branch**: it has since gained or changed {changed} "
+            f"(on {text(proposal.report.to)}: {wording.tally(proposal.unmerged)})."
+        )
     if proposal.unrefreshed:
         refresh = wording.command("refresh", situation.tracked.name, "--to", proposal.report.to)
         lines.append(

@@ -32,6 +32,8 @@ def commit_status(proposal: Proposal) -> CommitStatus:
         return CommitStatus("failure", f"{counted(len(report.pending), 'patch')} left for a person")
     if proposal.unrefreshed:
         return CommitStatus("failure", f"Run patchbot refresh for {counted(len(proposal.unrefreshed), 'patch')}")
+    if proposal.unmerged:
+        return CommitStatus("failure", f"The base branch has {counted(len(proposal.unmerged), 'patch')} to merge here")
     if report.needs_person:
         return CommitStatus("failure", "The verify command regressed")
     return CommitStatus("success", f"Settled: {tally(report.patches)}"[:LONGEST_STATUS])
@@ -66,6 +68,8 @@ def new_marker(situation: Situation, proposal: Proposal) -> Marker:
         situation.ours.marker if situation.ours else Marker(report.series.name, "", "", situation.base.folder),
         pinned=report.series.version,
         version=report.to,
+        base=situation.base.branch,
+        refreshes=proposal.refreshes,
         drops=tuple(sorted(choices.drops)),
         heard=choices.heard,
         verdict=proposal.verdict,

@@ -4,7 +4,7 @@ import ctypes
 import os
 
 from patchbot.errors import UsageError
-from patchbot.github.connection import API_URL, SERVER_URL, Connection
+from patchbot.github.connection import Connection, addresses
 
 
 def connection_from_environment(required: bool) -> Connection | None:
@@ -18,11 +18,7 @@ def connection_from_environment(required: bool) -> Connection | None:
         raise UsageError(f"Set {missing}. `patchbot run --dry-run` shows the pull requests without it.")
     if not (token.isascii() and token.isprintable()):
         raise UsageError("GITHUB_TOKEN holds a line break or another character that no token has.")
-    api_url, server_url = (os.environ.get(f"GITHUB_{kind}_URL", "").rstrip("/") for kind in ("API", "SERVER"))
-    # Either implies the other, so that a token for another server never goes to github.com.
-    server_url = server_url or (SERVER_URL if api_url in ("", API_URL) else api_url.removesuffix("/api/v3"))
-    api_url = api_url or (API_URL if server_url == SERVER_URL else f"{server_url}/api/v3")
-    return Connection(repository, lambda: token, api_url, server_url)
+    return Connection(repository, lambda: token, *addresses(os.environ))
 
 
 def _take_variable(name: str) -> str:

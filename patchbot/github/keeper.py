@@ -1,5 +1,6 @@
 """Chooses, for each measured series, between opening, updating, closing, pushing and doing nothing."""
 
+from collections.abc import Collection
 from functools import partial
 
 from msgspec.structs import replace
@@ -8,7 +9,6 @@ from patchbot.errors import PatchbotError
 from patchbot.github import description, desired
 from patchbot.github.client import Client
 from patchbot.github.clone import Clone, MovedError, PushError
-from patchbot.github.connection import BRANCH_PREFIX
 from patchbot.github.job import Action, Entry, Job
 from patchbot.github.proposal import Proposal, propose
 from patchbot.github.reconcile import Publication, side_feature, withdraw
@@ -18,7 +18,6 @@ from patchbot.github.vacancy import find_vacancy
 from patchbot.project.tracking import Tracked, track
 from patchbot.report import Failure
 
-PUSHED_PREFIX = "refs/patchbot/pushed/"
 ATTEMPTS = 3
 """For a series whose branch or pull request keeps changing under us."""
 
@@ -39,8 +38,12 @@ class Keeper:
     def close_all_but(self, base: Base, names: set[str]) -> None:
         for (branch, name), ours in self._ours.items():
             if branch == base.branch and name not in names:
-                with side_feature(self.warnings.append, f"close pull request {ours.pull.number}"):
-                    self._withdraw(ours, f"The base branch no longer has a series named {name}.")
+                self._close_stray(ours, f"The base branch no longer has a series named {name}.")
+
+    def close_outside(self, bases: Collection[str]) -> None:
+        for (branch, _), ours in self._ours.items():
+            if branch == ours.marker.base and branch not in bases:
+                self._close_stray(ours, f"The settings no longer look after {branch}.")
 
     def settle(self, situation: Situation, proposal: Proposal | Failure) -> Entry:
         """Does what one series calls for, measuring it again whenever what it was measured on has moved."""
@@ -63,7 +66,8 @@ class Keeper:
         entry = measured(situation, proposal)
         if situation.ours:
             if reason := desired.reason_to_close(situation, proposal):
-                self._withdraw(situation.ours, reason)
+                if not self._withdraw(situation.ours, reason):
+                    return replace(entry, action=Action.TAKEN)
                 return replace(entry, action=Action.CLOSE, pull=entry.pull if proposal.plan.steps else None)
             if not (proposal.plan.steps or situation.by_hand):
                 return entry
@@ -71,7 +75,7 @@ class Keeper:
         if not proposal.plan.steps:
             return entry
 
-        vacancy = find_vacancy(self._client, self._clone, situation, proposal.report.to)
+        vacancy = find_vacancy(self._client, self._clone, situation, proposal)
         if vacancy.branch is None:
             refused = vacancy.obstacle and vacancy.obstacle.state == "closed"
             return replace(entry, action=Action.REFUSED if refused else Action.TAKEN, pull=vacancy.obstacle)
@@ -100,13 +104,11 @@ class Keeper:
         return replace(entry, pull=pull, title=pull.title, body=pull.text)
 
     def _push_directly(self, situation: Situation, proposal: Proposal) -> Entry | None:
-        """A ref remembers each push of a new version, so that one that a person has reverted is not pushed again."""
+        """A ref remembers each push, so that one that a person has reverted is not pushed again."""
         if desired.merge_setting(situation) != "push" or desired.reason_to_wait(situation, proposal, set()):
             return None
-        base, version = situation.base, proposal.report.to
-        memento = f"{PUSHED_PREFIX}{situation.branch_for(version).removeprefix(BRANCH_PREFIX)}"
-        moves = version != situation.tracked.series.version
-        if moves and self._clone.tip(memento):
+        base, memento = situation.base, situation.memento(proposal.refreshes or proposal.report.to)
+        if self._clone.tip(memento):
             return None
         if self._job.dry_run:
             return replace(measured(situation, proposal), action=Action.PUSH)
@@ -117,16 +119,23 @@ class Keeper:
             self.warnings.append(f"{situation.tracked.name}: opening a pull request instead, as {error}")
             return None
         self._pushed_to.add(base.branch)
-        if moves:
-            with side_feature(self.warnings.append, "record the push"):
-                self._clone.move(memento, commit, None)
+        with side_feature(self.warnings.append, "record the push"):
+            self._clone.move(memento, commit, None)
         situation = self._observe_again(situation)
         return replace(measured(situation, self._propose(situation)), action=Action.PUSH)
 
-    def _withdraw(self, ours: Ours, reason: str) -> None:
+    def _close_stray(self, ours: Ours, reason: str) -> None:
+        with side_feature(self.warnings.append, f"close pull request {ours.pull.number}"):
+            self._withdraw(ours, reason)
+
+    def _withdraw(self, ours: Ours, reason: str) -> bool:
+        """False where we have done so before, and a person has reopened it."""
+        if ours.marker.withdrawn:
+            return False
         if not self._job.dry_run:
             withdraw(self._client, self._clone, self.warnings.append, ours, reason)
         self._open -= 1
+        return True
 
     def _own_pulls(self) -> dict[tuple[str, str], Ours]:
         pulls = sorted(self._client.open_pulls(), key=lambda pull: pull.number)

@@ -21,6 +21,10 @@ class Marker(Struct, frozen=True, omit_defaults=True):
     version: str
     folder: str = ""
     """Where patchbot.yaml lies, as a repository may hold several."""
+    base: str = ""
+    """The branch that it was made for. A person may have pointed it at another."""
+    refreshes: str = ""
+    """Where the version stays: a digest of the files that it changes, as they were."""
     drops: tuple[str, ...] = ()
     """The keys of the patches that people chose to drop."""
     heard: int = 0
@@ -45,6 +49,7 @@ class Marker(Struct, frozen=True, omit_defaults=True):
 
 
 def read_marker(pull: Pull) -> Marker | None:
+    """None where a person has removed or damaged it."""
     found = MARKER.findall(pull.text)
     if not found:
         return None
@@ -54,7 +59,7 @@ def read_marker(pull: Pull) -> Marker | None:
     try:
         return convert(json.loads(fields), Marker)
     except (ValueError, ValidationError):
-        raise UsageError(f"the last line of pull request {pull.number} is damaged; undo the edit or close it") from None
+        return None
 
 
 def with_marker(body: str, marker: Marker) -> str:

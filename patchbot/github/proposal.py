@@ -1,5 +1,6 @@
 """Measures a series for its pull request. Nothing here talks to GitHub, so series can be measured side by side."""
 
+import hashlib
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
@@ -35,11 +36,20 @@ class Proposal(Struct, frozen=True):
     changes: tuple[PatchReport, ...]
     """The patches as patchbot's own commits leave them."""
     unrefreshed: tuple[PatchReport, ...] = ()
+    unmerged: tuple[PatchReport, ...] = ()
+    """The patches that the base branch has gained or changed, and that a person's branch is yet to take in."""
     verdict: Verdict | None = None
 
     @property
     def needs_person(self) -> bool:
-        return self.report.needs_person or bool(self.unrefreshed)
+        return self.report.needs_person or bool(self.unrefreshed or self.unmerged)
+
+    @property
+    def refreshes(self) -> str:
+        """Tells one refresh of the pinned version from another, by the files that it starts from."""
+        if self.report.to != self.report.series.version:
+            return ""
+        return hashlib.sha256(ascii([(edit.path, edit.before) for edit in self.plan.edits]).encode()).hexdigest()[:10]
 
 
 def propose_all(
@@ -77,7 +87,7 @@ def _measure(situation: Situation, access: Access, verifier: Verifier) -> Propos
     proposal = Proposal(outcome.report, outcome.plan, context.now, newest, overtaken, outcome.report.patches)
     if theirs and situation.by_hand:
         upstream = open_upstream(theirs.upstream, situation.by_hand, access)
-        proposal = _as_left_by_hand(proposal, carry(theirs, version, upstream))
+        proposal = _as_left_by_hand(proposal, carry(theirs, version, upstream), _unmerged(situation, theirs))
     if overtaken or not (proposal.plan.steps or theirs):
         return proposal
 
@@ -114,11 +124,20 @@ def _series_in(tree: Tree, situation: Situation) -> Series:
     return found.series
 
 
-def _as_left_by_hand(proposal: Proposal, branch: Report) -> Proposal:
+def _unmerged(situation: Situation, theirs: Series) -> set[str]:
+    """Merging the pull request would leave these patches on a release that nobody has carried them to."""
+    if situation.fork_point is None:
+        return set()
+    forked = _series_in(situation.fork_point, situation)
+    known = {(patch.name, patch.content) for patch in (*forked.patches, *theirs.patches)}
+    return {patch.name for patch in situation.tracked.series.patches if (patch.name, patch.content) not in known}
+
+
+def _as_left_by_hand(proposal: Proposal, branch: Report, unmerged: set[str]) -> Proposal:
     """The branch's own report decides. Where it merely finds our refresh clean, the drift that we measured stays."""
     ours = {result.patch.name: result for result in proposal.report.patches}
     written = {patch.name: patch.content for patch in proposal.report.carried.patches}
-    listed = {result.patch.name for result in branch.patches}
+    listed = {result.patch.name for result in branch.patches} | unmerged
     dropped = [result for name, result in ours.items() if result.dropped and name not in listed]
     untouched = {
         name: ours[name]
@@ -135,4 +154,5 @@ def _as_left_by_hand(proposal: Proposal, branch: Report) -> Proposal:
         report=replace(branch, series=proposal.report.series, patches=patches, notes=notes),
         changes=(*untouched.values(), *dropped),
         unrefreshed=unrefreshed(branch),
+        unmerged=tuple(result for name, result in ours.items() if name in unmerged),
     )

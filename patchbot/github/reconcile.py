@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from patchbot.errors import UnavailableError
 from patchbot.github import description
-from patchbot.github.client import Client
+from patchbot.github.client import Client, unless_refused
 from patchbot.github.clone import Clone, MovedError
 from patchbot.github.connection import BRANCH_PREFIX
 from patchbot.github.desired import commit_status, new_marker
@@ -20,7 +20,7 @@ from patchbot.github.proposal import Proposal
 from patchbot.github.records import Pull
 from patchbot.github.situation import Ours, Situation
 from patchbot.github.transport import GitHubError, LockedOutError
-from patchbot.render.markdown.text import code, text
+from patchbot.render.markdown.text import code, paragraphs, text
 
 KEPT_PREFIX = "patchbot-kept/"
 STEPPED_BACK = (
@@ -43,9 +43,12 @@ def side_feature(warn: Warn, what: str) -> Iterator[None]:
 
 def withdraw(client: Client, clone: Clone, warn: Warn, ours: Ours, reason: str) -> None:
     """Closes our pull request, and removes its branch unless a person has worked on it."""
-    pull, marker = ours.pull, ours.marker
-    client.say_once(pull, "closing", f"Closing this. {text(reason)}")
-    client.edit_pull(pull.number, state="closed", body=with_marker(pull.text, replace(marker, withdrawn=True)))
+    pull, farewell = ours.pull, f"Closing this. {text(reason)}"
+    body, unsaid = with_marker(pull.text, replace(ours.marker, withdrawn=True)), farewell
+    with unless_refused():
+        client.say_once(pull, "closing", farewell)
+        unsaid = ""
+    client.edit_pull(pull.number, state="closed", body=paragraphs(unsaid, body))
     with side_feature(warn, f"remove the branch {pull.head.ref}"):
         if (head := clone.head(pull.head.ref)) and head.base:
             clone.push(pull.head.ref, None, head.commit)

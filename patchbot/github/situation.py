@@ -47,6 +47,8 @@ class Situation(Struct, frozen=True):
     by_hand: Tree | None = None
     """The pull request's files, where a person's commits are among them and nobody has asked for a fresh start."""
     choices: Choices = field(default_factory=Choices)
+    fork_point: Tree | None = None
+    """With `by_hand`: the base branch as the pull request last took it in, where the server tells."""
 
     @property
     def branch(self) -> str:
@@ -55,8 +57,9 @@ class Situation(Struct, frozen=True):
         name = BRANCH_PREFIX + _slug(self.base.folder + self.tracked.name)
         return name if self.base.default else f"{name}--on-{_slug(self.base.branch)}"
 
-    def branch_for(self, version: str) -> str:
-        return f"{self.branch}--{_slug(version)}"
+    def memento(self, update: str) -> str:
+        """The ref that records a direct push."""
+        return f"refs/patchbot/pushed/{self.branch.removeprefix(BRANCH_PREFIX)}--{_slug(update)}"
 
 
 def read_base(client: Client, clone: Clone, branch: str) -> Base:
@@ -81,8 +84,10 @@ def observe(client: Client, clone: Clone, base: Base, tracked: Tracked, ours: Ou
         return Situation(base, tracked)
     head = clone.head(ours.pull.head.ref)
     choices = _listen(client, ours, tracked)
-    by_hand = clone.tree(head.commit) if head and head.base is None and not choices.fresh_start else None
-    return Situation(base, tracked, ours, head, by_hand, choices)
+    if head is None or head.base or choices.fresh_start:
+        return Situation(base, tracked, ours, head, choices=choices)
+    fork = client.merge_base(base.commit, head.commit)
+    return Situation(base, tracked, ours, head, clone.tree(head.commit), choices, clone.tree(fork) if fork else None)
 
 
 def _listen(client: Client, ours: Ours, tracked: Tracked) -> Choices:

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from patchbot.app.settings import Endpoints
 from patchbot.app.web import MAX_BODY
 from patchbot.github import transport
 from tests.app.deliveries import Delivery, about, brief, comment, delivery, installation, pull_request, push
@@ -233,6 +234,10 @@ def test_wrong_settings_stop_the_server_from_starting(deployment, settings, mess
 
     assert server.popen.wait(90) == 2
     assert message in server.log
+
+
+def test_an_enterprise_api_implies_its_server_so_that_no_token_goes_to_github_com():
+    assert Endpoints.of({"GITHUB_API_URL": "https://git.example.org/api/v3"}).server == "https://git.example.org"
 
 
 def test_without_the_extra_serve_says_what_to_install():

@@ -1,7 +1,7 @@
 """`run --pr N`, on a stranger's pull request."""
 
 from tests.github.standin import GitHub
-from tests.github.world import CONFLICTING, PATCHES, SHIFTED, SOURCE, changed, patch
+from tests.github.world import CONFLICTING, PATCHES, SHIFTED, SOURCE, TOOK_THIRD, changed, patch
 
 
 def checked(world, files):
@@ -53,6 +53,23 @@ def test_it_names_no_upstream_and_runs_no_command(world, tmp_path):
     assert elsewhere.requests == [] and not (tmp_path / "ran").exists()
     assert (run["conclusion"], run["output"]["title"]) == ("neutral", "3 clean, 1 not checked")
     assert "runs no command" in world.run("--pr", 1, "--verify", status=2).output
+
+
+def test_one_that_lags_behind_its_base_is_checked_as_it_would_merge(world):
+    world.repo.commit({"patches/first.patch": patch(SHIFTED, changed(SHIFTED, 10, "other(10)"))}, "proposal")
+    world.release("1.1", TOOK_THIRD)
+    world.repo.commit({"patchbot.yaml": world.settings(world.entry(version="1.1")), "patches/series": "first.patch\n"})
+    run = checked(world, {})
+
+    assert (run["conclusion"], run["output"]["title"]) == ("success", "1 clean")
+
+
+def test_one_into_a_branch_without_settings_gets_no_check(world):
+    world.repo.commit({"patchbot.yaml": None}, "pages")
+    world.repo.commit({"index.html": "Hello\n"}, "proposal")
+    pull = world.repo.open_pull("proposal", base="pages")
+
+    assert world.run("--pr", pull.number).writes == []
 
 
 def test_broken_settings_fail_the_check(world):

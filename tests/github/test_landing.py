@@ -88,6 +88,28 @@ def test_a_refresh_of_the_pinned_version_is_pushed_without_verify(world):
     assert world.repo.subjects("main", start) == ["Refresh the patches of tool"]
 
 
+@pytest.mark.parametrize("merge", ["auto", "push"])
+def test_a_reverted_refresh_of_the_pinned_version_does_not_land_again(world, merge):
+    world.release("1.1")
+    world.configure(world.entry(version="1.1", verify="true"), merge=merge)
+    world.run("--verify")
+    assert world.repo.read("main", "patches/first.patch") != PATCHES["patches/first.patch"]
+    reverted = world.repo.commit(PATCHES)
+    world.run("--verify")
+    assert world.repo.head() == reverted
+
+
+def test_each_new_refresh_of_the_pinned_version_is_offered(world):
+    world.release("1.1")
+    world.configure(world.entry(version="1.1"))
+    world.run()
+    world.repo.merge(world.pull)
+    world.repo.commit({"patches/first.patch": PATCHES["patches/first.patch"]})
+    world.run()
+
+    assert [pull.state for pull in world.repo.pulls] == ["closed", "open"]
+
+
 @pytest.mark.parametrize(
     ("command", "options", "source"),
     [(VERIFY, [], SHIFTED), ("false", ["--verify"], SHIFTED), (VERIFY, ["--verify"], NEIGHBOUR)],

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from tests.github.world import BRANCH, CONFLICTING, PATCHES, RESOLVED, SHIFTED, SOURCE, changed, patch
+from tests.github.world import BRANCH, CONFLICTING, PATCHES, RESOLVED, SHIFTED, SOURCE, TOOK_THIRD, changed, patch
 
 
 def test_a_newer_release_updates_the_pull_request_between_ready_and_draft(world):
@@ -52,6 +52,21 @@ def test_a_description_that_a_person_replaced_leads_to_no_second_pull_request(wo
     assert (world.pull.body, world.pin()) == ("I will take it from here.", "1.1")
 
 
+def test_a_damaged_marker_holds_up_only_its_series_and_only_until_it_is_closed(world):
+    world.add_second_series()
+    world.release("1.1")
+    world.run()
+    damaged = world.repo.pulls[0]
+    damaged.body = damaged.body.replace('"series":', "")
+    world.release("1.2")
+    world.run()
+    assert [pull.title for pull in world.repo.pulls] == ["Update tool to 1.1", "Update other to 1.2"]
+
+    damaged.state = "closed"
+    world.run()
+    assert world.repo.pulls[2].title == "Update tool to 1.2"
+
+
 def test_a_persons_commit_is_kept_and_the_bot_says_so_once(world):
     pull = world.opened(CONFLICTING)
     theirs = world.repo.commit({"NEWS": "work in progress\n"}, BRANCH)
@@ -80,6 +95,16 @@ def test_an_amended_commit_is_a_persons_even_under_the_bots_name(world):
     assert world.repo.head(BRANCH) == world.git("rev-parse", "HEAD").strip()
 
 
+def test_a_commit_that_a_person_took_off_the_branch_is_not_put_back(world):
+    pull = world.opened(TOOK_THIRD)
+    world.repo.git("update-ref", f"refs/heads/{BRANCH}", f"{BRANCH}~")
+    world.repo.follow_branches()
+    world.run()
+
+    assert world.repo.subjects(BRANCH) == ["Update tool to 1.1"]
+    assert pull.draft and "will not push" in pull.comments[0].body
+
+
 @pytest.mark.parametrize(("method", "moment"), [("GET", r"/pulls/1$"), ("POST", "git-receive-pack")])
 def test_a_commit_pushed_during_the_run_is_kept(world, method, moment):
     pull = world.opened()
@@ -94,7 +119,7 @@ def test_a_commit_pushed_during_the_run_is_kept(world, method, moment):
 def test_a_persons_branch_of_the_same_name_is_left_alone(world):
     theirs = world.repo.commit({"NEWS": "mine\n"}, BRANCH)
 
-    assert world.opened().head == f"{BRANCH}--1.1"
+    assert world.opened().head == f"{BRANCH}--2"
     assert world.repo.head(BRANCH) == theirs
     world.assert_at_rest()
 
@@ -137,6 +162,26 @@ def test_a_persons_branch_stays_a_draft_until_what_they_unblocked_is_refreshed(w
     assert "patchbot refresh tool --to 1.1" in pull.body
 
 
+@pytest.mark.parametrize("upstream", ["rewritten()", "urgent_fix()"])
+def test_a_patch_that_the_base_gains_holds_a_persons_branch_back_until_it_is_settled_there(world, upstream):
+    pull = world.opened(changed(SHIFTED, 20, upstream))
+    world.repo.commit({"NEWS": "mine\n"}, BRANCH)
+    added = patch(SOURCE, changed(SOURCE, 20, "urgent_fix()"))
+    world.repo.commit({"patches/series": PATCHES["patches/series"] + "new.patch\n", "patches/new.patch": added})
+    world.run()
+
+    assert (pull.draft, world.repo.status(pull)) == (True, "failure")
+    assert "**Merge `main` into this branch**: it has since gained or changed `new.patch`" in pull.body
+    assert "removed from the series" not in pull.body and "### Dropped" not in pull.body
+    world.assert_at_rest()
+
+    world.repo.update_branch(pull)
+    world.repo.commit({"patches/series": PATCHES["patches/series"]}, BRANCH)
+    world.run()
+    assert (pull.draft, world.repo.status(pull)) == (False, "success")
+    assert "Merge `main`" not in pull.body
+
+
 def test_a_draft_that_a_person_made_stays_one(world):
     pull = world.opened()
     pull.draft = True
@@ -157,6 +202,22 @@ def test_a_refused_version_is_not_offered_again_but_the_next_is(world):
     world.release("1.2")
     world.run()
     assert [(pull.state, pull.title[-3:]) for pull in world.repo.pulls] == [("closed", "1.1"), ("open", "1.2")]
+
+
+def test_a_refusal_counts_on_whichever_branch_the_pull_request_lay(world):
+    for version in ("1.1", "1.2"):
+        world.release(version)
+        world.run()
+        pull = world.repo.pulls[-1]
+        world.repo.commit({"NEWS": "mine\n"}, pull.head)
+        pull.state = "closed"
+    for version in ("1.3", "1.4"):
+        world.release(version)
+        world.run()
+    world.repo.pulls[-1].state = "closed"
+
+    assert "not reopened" in world.run().output
+    assert [pull.title[-3:] for pull in world.repo.pulls] == ["1.1", "1.2", "1.4"]
 
 
 def test_a_bump_by_hand_closes_the_pull_request_with_a_reason(world):
@@ -185,6 +246,42 @@ def test_a_bump_by_hand_also_closes_one_that_a_person_has_pushed_to(world, bumpe
 
     assert (pull.state, world.repo.head(BRANCH)) == ("closed", theirs)
     assert world.repo.pulls[1].title == "Update tool to 1.3"
+
+
+@pytest.mark.parametrize("change", [{"version": "1.1"}, {"name": "renamed"}])
+def test_one_that_a_person_reopens_is_not_closed_again(world, change):
+    pull = world.opened()
+    world.repo.commit({"NEWS": "mine\n"}, BRANCH)
+    world.configure(world.entry(**change))
+    world.run()
+    pull.state = "open"
+    world.run()
+
+    assert pull.state == "open"
+    world.assert_at_rest()
+
+
+def test_where_comments_are_refused_the_reason_for_closing_is_in_the_body(world):
+    pull = world.opened()
+    world.configure(world.entry(version="1.1"))
+    world.github.fail("POST", "/comments$", 403, "Resource not accessible by integration")
+    world.run()
+
+    assert pull.state == "closed" and pull.body.startswith("Closing this. The base branch has moved to 1.1")
+
+
+def test_the_pull_request_of_a_branch_that_is_no_longer_a_base_is_closed(world):
+    pull = world.opened()
+    world.repo.commit({"README": "The new home.\n"}, "develop")
+    world.repo.default_branch = "develop"
+    world.run()
+
+    assert [(each.base, each.state) for each in world.repo.pulls] == [("main", "closed"), ("develop", "open")]
+    assert "no longer look after main" in pull.comments[0].body
+
+    world.repo.pulls[1].base = "main"  # By a person.
+    world.run()
+    assert [each.state for each in world.repo.pulls] == ["closed", "open"]
 
 
 def test_a_merged_update_that_was_reverted_is_not_offered_again(world):

@@ -99,6 +99,18 @@ def test_a_shallow_checkout_with_a_saved_token_works_as_actions_checkout_leaves_
     world.assert_at_rest()
 
 
+def test_in_a_clone_of_a_fork_it_works_on_the_repository_that_was_named(world):
+    fork = world.github.create("someone/tools", {"patchbot.yaml": world.settings(), **PATCHES})
+    world.git("remote", "set-url", "origin", f"{world.github.server_url}/{fork.name}.git")
+
+    assert world.opened().head == BRANCH
+    assert list(fork.branches) == ["main"]
+
+
+def test_a_clone_that_git_will_not_open_is_named(world):
+    assert "safe.directory" in world.run(status=2, GIT_TEST_ASSUME_DIFFERENT_OWNER="1").output
+
+
 def test_settings_may_lie_in_a_subfolder_beside_other_settings(world):
     nested = {f"vendor/{path}": content for path, content in {"patchbot.yaml": world.settings(), **PATCHES}.items()}
     world.repo.commit(nested)

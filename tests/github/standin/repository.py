@@ -114,6 +114,13 @@ class Repository:
         self.git("update-ref", f"refs/heads/{pull.base}", commit)
         pull.state, pull.merged = "closed", True
 
+    def update_branch(self, pull):
+        """Merges the base into it."""
+        tree = self.git("merge-tree", "--write-tree", pull.sha, pull.base).strip()
+        commit = self.git("commit-tree", "-p", pull.sha, "-p", pull.base, "-m", "Merge", tree).strip()
+        self.git("update-ref", f"refs/heads/{pull.head}", commit)
+        self.follow_branches()
+
     def comment(self, issue, body, author=PERSON):
         issue.comments.append(Comment(next(self._comment_ids), author, body))
         return issue.comments[-1]

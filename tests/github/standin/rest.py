@@ -89,6 +89,10 @@ class Rest(Server):
             : len(checks)
         ]
 
+    @route("GET", REPO + "/compare/{basehead}")
+    def compare(self, request, repo, basehead):
+        return 200, {"merge_base_commit": {"sha": repo.git("merge-base", *basehead.split("...")).strip()}}
+
     @route("GET", REPO + "/pulls")
     def list_pulls(self, request, repo):
         def label(pull):
