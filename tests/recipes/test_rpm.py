@@ -240,3 +240,11 @@ def test_a_glob_covers_a_tree_of_specs(package, tmp_path):
     result = package.run("check", "--to", "1.0", "--json")
     assert [(series["name"], bool(series["error"])) for series in result.series] == [("all/a", False), ("all/c", True)]
     assert result.statuses == {"moves.patch": "clean"}
+
+
+@pytest.mark.parametrize(("name", "old", "new"), [("Demo2.", "2.03.16", "2.03.17"), ("demo", "2026a", "2026b")])
+def test_a_version_may_run_into_the_name_of_its_source(package, name, old, new):
+    source = f"https://example.org/{name}%{{version}}.tgz"
+    text = spec(version=old, source=source)
+    assert load(package, text).series.upstream.archive == source.replace("%", "")
+    assert bumped(package, text, new) == spec(version=new, source=source, release="1%{?dist}")

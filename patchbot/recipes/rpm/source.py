@@ -7,6 +7,7 @@ from msgspec import structs
 
 from patchbot.errors import UsageError
 from patchbot.recipes.origin import fill, index_upstream, url_template
+from patchbot.recipes.probing import probe_for, template_of
 from patchbot.recipes.rpm.pieces import pieces_of, spread
 from patchbot.recipes.rpm.spec import Declaration, Spec
 from patchbot.recipes.rpm.unknown import is_known, known
@@ -44,13 +45,23 @@ def main_source(spec: Spec) -> Declaration:
 
 def source_template(spec: Spec, source: Declaration, version: str) -> str:
     template = url_template(source.url, version)
-    if version.count(".") != 1 or template.count("{version}") < 2 or "version" not in spec.tags:
+    if "{version" not in template:  # It may run into the name, as in `tzdata2026a.tar.gz`.
+        probed = (template_of(source.url, url, version) for url in _urls_at(spec, source, probe_for(version)))
+        return next(filter(None, probed), template)
+    if version.count(".") != 1 or template.count("{version}") < 2:
         return template
     # In `1.2/demo-1.2.tar.gz`, only a longer version shows whether the folder is named after all of it.
     longer = f"{version}.73001"
-    probed = spec.edited(spread(pieces_of(spec, spec.tags["version"]), longer)).sources
-    templates = (url_template(each.url, longer) for each in probed if each.number == source.number)
+    templates = (url_template(url, longer) for url in _urls_at(spec, source, longer))
     return next((each for each in templates if "{version}" in each and fill(each, version) == source.url), template)
+
+
+def _urls_at(spec: Spec, source: Declaration, version: str) -> list[str]:
+    if not (tag := spec.tags.get("version")):
+        return []
+    return [
+        each.url for each in spec.edited(spread(pieces_of(spec, tag), version)).sources if each.number == source.number
+    ]
 
 
 def upstream(tree: Tree, folder: str, spec: Spec, version: str) -> UpstreamSettings:
