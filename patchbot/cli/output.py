@@ -30,8 +30,16 @@ def print_check(results: Results, *, verbose: bool, can_refresh: bool) -> None:
     console = terminal.open_console()
     for report in _reports(results):
         terminal.show_report(console, report, verbose=verbose)
-        terminal.show_next(console, advice.after_check(report) if can_refresh else [])
+        terminal.show_next(console, advice.after_check(report) if can_refresh and _can_be_pin(report) else [])
     print_failures(results)
+
+
+def _can_be_pin(report: Report) -> bool:
+    """`check` also looks at branches and older releases, to which `refresh` would refuse to move."""
+    from patchbot.upstream.versions import looks_like_version, order
+
+    pin, to = report.series.version, report.to
+    return to == pin or (looks_like_version(to) and (not looks_like_version(pin) or order(to) >= order(pin)))
 
 
 def print_refresh(results: Results, plans: Mapping[str, Plan], *, diff_of: Plan | None, verbose: bool) -> None:

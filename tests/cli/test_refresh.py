@@ -121,6 +121,7 @@ def test_refuses_an_older_release_that_check_accepts(small):
     assert (ran.status, small.files()) == (2, before)
     assert "1.9 is older than the pinned 1.10" in ran.err
     assert small.run("check", "--to", "1.9", "--json").statuses == {"moves.patch": "offset"}
+    assert "patchbot refresh" not in small.run("check", "--to", "1.9").out
 
 
 def test_refuses_a_version_that_a_shell_would_read_as_more(small):
@@ -134,6 +135,7 @@ def test_refuses_a_branch_that_check_accepts(small, tmp_path):
     upstream.write({"f.txt": NEW}).commit()
     small.write(settings(entry(upstream=f"{{git: '{upstream.root.as_uri()}', tag: 'v{{version}}'}}")))
     assert small.run("check", "--to", "main", "--json").statuses["taken.patch"] == "upstreamed"
+    assert "patchbot refresh" not in small.run("check", "--to", "main").out
     ran = small.run("refresh", "--to", "main")
     assert ran.status == 2
     assert "main is no release" in ran.err
