@@ -8,7 +8,7 @@ import re
 from collections import defaultdict
 
 from patchbot.buildlog import Cause, Quote
-from patchbot.logs.signs import CAUSES, MENTION_AFTER, MENTION_BEFORE, SIGNS, Sign, Trouble
+from patchbot.logs.signs import CAUSES, LOOPBACK, MENTION_AFTER, MENTION_BEFORE, SIGNS, Sign, Trouble
 from patchbot.logs.text import messages
 
 REACH = 100
@@ -59,7 +59,8 @@ class CauseReader:
         elif not (MENTION_BEFORE.search(before) or MENTION_AFTER.search(after)):
             self._troubled_at = self._line
             quote = Quote(self._line, f"{before}{match[0]}{after}".strip())
-            _add(self._suspected[sign], quote)
+            is_local = sign == "network" and LOOPBACK.search(quote.text)
+            _add(self._suspected["error" if is_local else sign], quote)
             if sign == "source":
                 _add(self.compiler_errors, quote)
             if sign == "stopped":

@@ -157,6 +157,9 @@ _PATTERNS: dict[Sign, tuple[str, ...]] = {
 }
 SIGNS = [(re.compile(pattern, re.MULTILINE), sign) for sign, patterns in _PATTERNS.items() for pattern in patterns]
 
+LOOPBACK = re.compile(r"\blocalhost\b|\b127\.0\.0\.1\b|(?<![\w:])::1\b")
+"""A test that cannot reach its own server has failed, whatever the state of the network."""
+
 MENTION_BEFORE = re.compile(
     r"""
     \b(?i:warning|note)[]:](?!\ Retrying\ \(Retry\(total=0)  # pip gives the reason only in its last warning
