@@ -36,10 +36,12 @@ def print_check(results: Results, *, verbose: bool, can_refresh: bool) -> None:
 
 def _can_be_pin(report: Report) -> bool:
     """`check` also looks at branches and older releases, to which `refresh` would refuse to move."""
-    from patchbot.upstream.versions import looks_like_version, order
+    from patchbot.upstream.versions import COMMIT_ID, lead, looks_like_version, order
 
     pin, to = report.series.version, report.to
-    return to == pin or (looks_like_version(to) and (not looks_like_version(pin) or order(to) >= order(pin)))
+    if COMMIT_ID.fullmatch(pin):
+        return bool(COMMIT_ID.fullmatch(to)) or looks_like_version(to.removeprefix(lead(to)))
+    return to == pin or (looks_like_version(to.removeprefix(lead(pin))) and order(to) >= order(pin))
 
 
 def print_refresh(results: Results, plans: Mapping[str, Plan], *, diff_of: Plan | None, verbose: bool) -> None:

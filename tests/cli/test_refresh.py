@@ -124,6 +124,11 @@ def test_refuses_an_older_release_that_check_accepts(small):
     assert "patchbot refresh" not in small.run("check", "--to", "1.9").out
 
 
+def test_check_advises_a_refresh_where_versions_begin_with_a_letter(small):
+    small.write({"up/v1/f.txt": OLD, "up/v2/f.txt": NEW} | settings(entry(version="v1")))
+    assert "Next: patchbot refresh demo --to v2" in small.run("check", "--to", "v2").out
+
+
 def test_refuses_a_version_that_a_shell_would_read_as_more(small):
     ran = small.write({"up/2.0;1/f.txt": NEW}).run("refresh", "--to", "2.0;1")
     assert (ran.status, '"1.9"' in small.read("patchbot.yaml")) == (2, True)
