@@ -104,13 +104,19 @@ def test_an_edit_stays_under_its_own_if_when_upstream_changes_the_condition():
             "manual.txt",
         ),
         (
+            READ,
+            before_fill("\tif (too_long(len)) {\n\t\tfree(buf);\n\t\treturn rc;\n\t}\n"),
+            edit(READ, "\tconsume", "\tif (too_long(len)) {\n\t\txfree(buf);\n\t\treturn rc;\n\t}\n\tconsume"),
+            "main.c",
+        ),
+        (
             TARGET + TOY,
             edit(TARGET, "\n)", "\n\tLINK_FLAGS --as-needed\n)") + TOY,
             TARGET + "if(UNIX)\n\tset_properties(demo\n\t\tLINK_FLAGS --as-needed\n\t)\nendif()\n" + TOY,
             "CMakeLists.txt",
         ),
     ],
-    ids=["braced", "rewrapped", "under-a-condition"],
+    ids=["braced", "rewrapped", "one-new-line", "under-a-condition"],
 )
 def test_what_upstream_added_close_by_in_another_form_is_not_added_again(old, ours, theirs, path):
     assert outcome(old, ours, theirs, path)[0] in LEFT
@@ -141,6 +147,42 @@ def test_an_opening_brace_is_not_taken_without_its_closing_one():
     patched = edit(READ, "\tconsume(c, buf);\n", "\tif (rc) {\n\tconsume(c, buf);\n\t}\n")
     new = edit(READ, "\tconsume(c, buf);\n\tfree(buf);\n", "\tif (rc) {\n\tconsume(c, buf);\n\tfree(buf);\n\t}\n")
     assert outcome(READ, patched, new)[0] in LEFT
+
+
+@pytest.mark.parametrize(
+    ("opening", "closing", "path"), [("ifeq ($(A),yes)", "endif", "Makefile"), ("if test -n a; then", "fi", "build.sh")]
+)
+def test_another_block_s_closing_word_does_not_pass_for_the_patch_s(opening, closing, path):
+    old = at_20(f"{opening.replace('a', 'b')}\nline 20\n{closing}\n\n")
+    patched = edit(old, "line 20\n", f"{opening}\nsystem copy\nelse\nline 20\n", f"{closing}\n", f"{closing}\n" * 2)
+    new = edit(old, "line 21\n", f"{opening.replace('a', 'c')}\ntracing\n{closing}\n\nline 21\n")
+    right_or_left(
+        old, patched, new, edit(patched, "line 21\n", new[new.index("\n\n") + 2 : new.index("line 22")]), path
+    )
+
+
+@pytest.mark.parametrize("to", ["main.c", "other.c"])
+def test_a_block_that_upstream_moved_and_reworded_is_not_added_again(to):
+    block = "first_step(state, 1);\nsecond_step(state, 2);\nthird_step(state, 3);\n"
+
+    def release(path, line, added):
+        return {"main.c": TOY, "other.c": TOY} | {path: edit(TOY, line, line + added)}
+
+    old, patched = release("main.c", "line 5\n", block), release(to, "line 30\n", block)
+    patch = "".join(diff(old[path], patched[path], path) for path in old)
+    new = release(to, "line 33\n", block.replace("state", "ctx->state"))
+    assert statuses(rebase(old, new, patch)[0])[0] in LEFT
+
+
+def test_an_edit_to_a_file_that_is_gone_does_not_go_to_a_new_copy_of_its_sibling():
+    def page(name):
+        own = "".join(f"About the {name} backend, part {number}.\n" for number in range(12))
+        return own + "Each database needs a folder.\nThe default is\n/var/data\nIt must exist already.\n"
+
+    old = {"bdb.5": page("bdb"), "mdb.5": page("mdb")}
+    new = {"mdb.5": "New.\n" + page("mdb"), "wt.5": page("wt")}
+    patch = diff(page("bdb"), edit(page("bdb"), "/var/data", "/var/lib"), "bdb.5")
+    assert statuses(rebase(old, new, patch)[0])[0] in LEFT
 
 
 def test_a_rename_that_changes_the_suffix_is_no_trap():

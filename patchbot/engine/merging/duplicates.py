@@ -57,7 +57,7 @@ def duplication(
     if all(map(is_gained, sorted(lines, key=lambda index: new.count(ours.keys[index])))) and lines:
         return SAME_LINES
     arrived = {ours.keys[index] for index in lines if ours.keys[index] in novel and is_gained(index)}
-    if len(arrived) > 1 and len(arrived) >= MOSTLY * len(novel):
+    if arrived and len(arrived) >= MOSTLY * len(novel):
         return SAME_LINES
     headings = (index for index in lines if is_program(path) and not ours.lines[index][:1].isspace())
     for name in filter(None, (ours.scope_at(index) for index in headings)):

@@ -12,6 +12,7 @@ from patchbot.engine.merging.drift import Drift
 from patchbot.engine.merging.fate import FileFate, HunkFate, Merge
 from patchbot.engine.merging.hunks import FileMerge
 from patchbot.engine.merging.names import Names
+from patchbot.engine.merging.wholeness import without_half_moves
 from patchbot.engine.patching.apply import Section
 from patchbot.engine.patching.stack import Files, Stack
 from patchbot.tree import SYMLINK
@@ -26,7 +27,7 @@ def merge_patch(sections: Iterable[Section], stack: Stack, drift: Drift) -> Merg
         current = current.with_files(_effect(fate))
     if any(fate.path != fate.section.source for fate in fates):
         fates = [_with_folder_checked(fate, drift) for fate in fates]
-    return Merge(tuple(fates), current)
+    return Merge(tuple(without_half_moves(fates)), current)
 
 
 def _file_fate(section: Section, stack: Stack, drift: Drift) -> FileFate:

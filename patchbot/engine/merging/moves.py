@@ -47,7 +47,8 @@ def find_move(
     if _moves_its_own_lines(edits, old, ours):
         return None  # The patch itself moves these lines, so a copy elsewhere is its result.
     needle = max(old.keys[first:last], key=len)
-    candidates = [candidate for home in homes(needle) for candidate in _candidates(old, first, last, home)]
+    holders = list(homes(needle))
+    candidates = [candidate for home in holders for candidate in _candidates(old, first, last, home)]
     candidates = [candidate for candidate in candidates if candidate.same_scope] or candidates
     if not candidates:
         return None
@@ -56,6 +57,13 @@ def find_move(
     home, run, shift, same_scope = candidates[0]
     if not (same_scope and home.now is in_place.new) and _stays_in_place(in_place, edits, run, same_scope):
         return None
+    block = old.keys[run.start : run.stop]
+    if (
+        not same_scope
+        and home.was is not old
+        and any(was and was is not old and was.find(block) for _, was, _ in holders)
+    ):
+        return None  # It may as well have been copied from that other file.
     if _added_in_place(in_place, edits) or (home.now is in_place.new and may_be_a_copy(in_place, start, shift)):
         return None
     kept = {index: index + shift for index in run}
