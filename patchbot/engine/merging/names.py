@@ -11,6 +11,7 @@ from patchbot.engine.merging.drift import Drift
 from patchbot.engine.merging.providers import providers
 
 MEMBER = re.compile(rb"(?:\.|->)\s*\w+")
+REACHES = (40, 20, 10, 5, 2)
 
 
 class Names:
@@ -94,10 +95,14 @@ class Names:
 
 
 def _names_above(text: Text, line: int, path: str) -> set[bytes]:
-    """Those in use just above a line, in its function. Most names are, which saves searching for them."""
-    scope = text.scope_at(line)
-    starts = (line - reach for reach in (40, 10) if scope and text.scope_at(line - reach) == scope)
-    return names_in(code_of(b"".join(text.lines[next(starts, line + 1) : line + 1]), path))
+    """Those in use just above a line, in its function. Most names are, which saves searching the file for them."""
+    if not (scope := text.scope_at(line)):
+        return set()
+    above = next((reach for reach in REACHES if text.scope_at(line - reach) == scope), 0)
+    content = b"".join(text.lines[line - above : line + 1])
+    head, closing, rest = content.partition(b"*/")
+    starts_in_a_comment = closing and b"/*" not in head
+    return names_in(code_of(rest if starts_in_a_comment else content, path))
 
 
 def _mentions(text: Text, name: bytes, path: str, only_in: Collection[bytes | None] = ()) -> Iterator[bytes]:
