@@ -96,7 +96,7 @@ class Clone:
 
     def _fetch(self, commit: str) -> str:
         if commit not in self._trees and not self._succeeds("cat-file", "-e", f"{commit}^{{commit}}"):
-            depth = ["--depth=1"] if self._repo.bare and self._shallow else []
+            depth = ["--depth=1"] if self._disposable and self._shallow else []
             quiet = ["--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc"]
             self._transfer("fetch", *quiet, *depth, self._remote, commit)
         return commit
@@ -149,6 +149,11 @@ class Clone:
                 raise PushError(f"{ref} was not updated: {error}") from None
             if tip != commit:  # Otherwise only the reply was lost.
                 raise MovedError(f"{ref} changed during the run") from None
+
+    @property
+    def _disposable(self) -> bool:
+        """Fetching shallowly would cut a person's history short; not to would fetch all of it for an older branch."""
+        return self._repo.bare or os.environ.get("GITHUB_ACTIONS") == "true"
 
     @cached_property
     def _shallow(self) -> bool:

@@ -137,18 +137,24 @@ def _as_left_by_hand(proposal: Proposal, branch: Report, unmerged: set[str]) -> 
     """The branch's own report decides. Where it merely finds our refresh clean, the drift that we measured stays."""
     ours = {result.patch.name: result for result in proposal.report.patches}
     written = {patch.name: patch.content for patch in proposal.report.carried.patches}
-    listed = {result.patch.name for result in branch.patches} | unmerged
+    by_content = {content: name for name, content in written.items()}  # EasyBuild renames what it refreshes.
+    theirs = [
+        (result.patch.name if result.patch.name in ours else by_content.get(result.patch.content, ""), result)
+        for result in branch.patches
+    ]
+    listed = {name for name, _ in theirs} | unmerged
     dropped = [result for name, result in ours.items() if result.dropped and name not in listed]
     untouched = {
         name: ours[name]
-        for result in branch.patches
-        if written.get(name := result.patch.name) == result.patch.content
+        for name, result in theirs
+        if name in written
+        and written[name] == result.patch.content
         and result.status is Status.CLEAN
         and not ours[name].pending
     }
-    patches = (*(untouched.get(result.patch.name, result) for result in branch.patches), *dropped)
+    patches = (*(untouched.get(name, result) for name, result in theirs), *dropped)
     removed = [name for name, result in ours.items() if not result.dropped and name not in listed]
-    notes = (*(f"`{name}` was removed from the series by hand." for name in removed), *branch.notes)
+    notes = (*(f"`{name}` was removed or renamed by hand." for name in removed), *branch.notes)
     return replace(
         proposal,
         report=replace(branch, series=proposal.report.series, patches=patches, notes=notes),

@@ -135,13 +135,17 @@ class Publication:
         with side_feature(self._warn, "make the pull request a draft"):
             self._client.set_draft(pull, True)
             return replace(pull, draft=True)
-        return pull
+        if pull.title != self._title(False):
+            self._client.edit_pull(pull.number, title=self._title(False))
+        return replace(pull, title=self._title(False))
 
     def _keep_their_commits(self, pull: Pull | None, branch: str) -> None:
         if pull and (head := self._situation.head) and head.base is None:
             kept = f"{KEPT_PREFIX}{branch.removeprefix(BRANCH_PREFIX)}--{head.commit[:10]}"
             self._clone.push(kept, head.commit, None)
-            self._client.say_once(pull, f"kept-{head.commit}", f"Starting afresh. Your commits are on {code(kept)}.")
+            notice = f"Starting afresh. Your commits are on {code(kept)}."
+            with unless_refused():
+                self._client.say_once(pull, f"kept-{head.commit}", notice)
 
     def _set_status(self, commit: str, changed: bool) -> GitHubError | None:
         """Returns the error where a failing status could not be set: the pull request must still say what is wrong."""

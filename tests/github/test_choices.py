@@ -83,6 +83,16 @@ def test_a_fresh_start_rebuilds_the_branch_and_keeps_a_persons_commits_elsewhere
     world.assert_at_rest()
 
 
+def test_a_fresh_start_needs_no_comments(world):
+    pull = world.opened()
+    world.repo.commit({"NEWS": "mine\n"}, BRANCH)
+    world.repo.tick(pull, "Fresh start")
+    world.github.fail("POST", "/comments$", 404, "Not Found")
+    world.run()
+
+    assert world.repo.read(BRANCH, "NEWS") is None
+
+
 def test_what_is_a_command():
     assert all(map(is_command, ["/patchbot run", " /patchbot fresh-start\r\nThanks", "/patchbot drop a b.patch"]))
     assert not any(map(is_command, ["> /patchbot run", "/patchbot", "/patchbot drop", "/patchbots run", ""]))

@@ -146,7 +146,20 @@ def test_a_patch_that_a_person_removed_is_named_for_the_reviewer(world):
     world.run()
 
     assert not pull.draft
-    assert "`second.patch` was removed from the series by hand." in pull.body
+    assert "`second.patch` was removed or renamed by hand." in pull.body
+
+
+def test_a_patch_that_the_recipe_renamed_is_not_taken_for_removed(world):
+    recipe = "name = 'tool'\nversion = '1.0'\ntoolchain = SYSTEM\n"
+    recipe += "sources = [SOURCE_TAR_GZ]\npatches = ['tool-1.0_first.patch']\n"
+    world.repo.commit({"eb/tool-1.0.eb": recipe, "eb/tool-1.0_first.patch": PATCHES["patches/first.patch"]})
+    world.configure({"name": "tool", "path": "eb", "upstream": world.entry()["upstream"]})
+    pull = world.opened(changed(SHIFTED, 7, "context(7)"))
+    assert world.repo.read(BRANCH, "eb/tool-1.1_first.patch")
+    world.repo.commit({"NEWS": "mine\n"}, BRANCH)
+    world.run()
+
+    assert "| `tool-1.0_first.patch` | fuzz |" in pull.body and "by hand" not in pull.body
 
 
 def test_a_persons_branch_stays_a_draft_until_what_they_unblocked_is_refreshed(world):
@@ -172,7 +185,7 @@ def test_a_patch_that_the_base_gains_holds_a_persons_branch_back_until_it_is_set
 
     assert (pull.draft, world.repo.status(pull)) == (True, "failure")
     assert "**Merge `main` into this branch**: it has since gained or changed `new.patch`" in pull.body
-    assert "removed from the series" not in pull.body and "### Dropped" not in pull.body
+    assert "by hand" not in pull.body and "### Dropped" not in pull.body
     world.assert_at_rest()
 
     world.repo.update_branch(pull)

@@ -86,17 +86,37 @@ def test_the_users_work_tree_index_and_branches_are_left_alone(world):
     assert "first_fix" in world.repo.read(BRANCH, "patches/first.patch")
 
 
-def test_a_shallow_checkout_with_a_saved_token_works_as_actions_checkout_leaves_it(world):
-    world.repo.commit({"README": "more history\n"})
+def check_out_as_actions_does(world):
     url = world.git("remote", "get-url", "origin").strip()
     shutil.rmtree(world.checkout)
     world.git("clone", "--depth=1", world.repo.path.as_uri(), world.checkout, cwd=world.folder)
     world.git("remote", "set-url", "origin", url)
     world.git("config", f"http.{world.github.server_url}/.extraheader", "AUTHORIZATION: basic b2xkOm9sZA==")
+    world.environment["GITHUB_ACTIONS"] = "true"
+
+
+def test_a_shallow_checkout_with_a_saved_token_works_as_actions_checkout_leaves_it(world):
+    world.repo.commit({"README": "more history\n"})
+    check_out_as_actions_does(world)
     world.opened()
 
     assert world.repo.subjects(BRANCH) == ["Update tool to 1.1"]
     world.assert_at_rest()
+
+
+def test_a_shallow_checkout_fetches_no_history_for_a_branch_that_lags(world):
+    oldest = world.repo.head()
+    world.repo.commit({"README": "more history\n"})
+    pull = world.opened()
+    theirs = world.repo.commit({"NEWS": "mine\n"}, BRANCH)
+    world.repo.commit({"README": "yet more\n"})
+    check_out_as_actions_does(world)
+    world.run()
+    world.repo.tick(pull, "Fresh start")
+    world.run()
+
+    assert world.repo.head(f"patchbot-kept/tool--{theirs[:10]}") == theirs
+    assert oldest not in world.git("cat-file", "--batch-all-objects", "--batch-check")
 
 
 def test_in_a_clone_of_a_fork_it_works_on_the_repository_that_was_named(world):
@@ -223,6 +243,17 @@ def test_where_drafts_are_unavailable_the_title_says_so_until_it_is_ready(world)
     world.release("1.2")
     world.run()
     assert pull.title == "Update tool to 1.2"
+
+
+def test_where_drafts_are_unavailable_the_title_warns_before_a_conflict_is_pushed(world):
+    world.repo.drafts = False
+    pull = world.opened()
+    world.release("1.2", CONFLICTING)
+    at_push = []
+    world.github.before("POST", "git-receive-pack", lambda: at_push.append(pull.title))
+    world.run()
+
+    assert at_push == ["[Not ready] Update tool to 1.2"]
 
 
 def test_a_server_with_only_pull_requests_is_enough(tmp_path, monkeypatch, capsys):
