@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from patchbot.engine.carried import judge_carried
 from patchbot.engine.evidence.weighing import weigh
-from patchbot.engine.lines.syntax import is_comment, is_program
+from patchbot.engine.lines.syntax import is_comment, is_program, is_test
 from patchbot.engine.lines.text import Text
 from patchbot.engine.merging.fate import FileFate, Merge
 from patchbot.engine.merging.merge import merge_patch
@@ -64,7 +64,7 @@ def _remnant(case: Case, merge: Merge) -> Verdict | None:
 def _only_trimmings_left(file: FileFate) -> bool:
     path = file.section.target
     if file.acts:
-        return file.section.before is None and path.startswith(("test/", "tests/", "testsuite/"))
+        return file.section.before is None and is_test(path)
     edits = ((hunk.text or Text(), edit) for hunk in file.hunks for edit in hunk.edits)
     keys = [line.strip() for text, edit in edits for line in (*text.lines[edit.start : edit.end], *edit.added)]
     return not keys or (is_program(path) and all(is_comment(key, path) for key in keys))

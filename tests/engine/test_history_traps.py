@@ -131,3 +131,16 @@ def test_a_commit_that_was_reverted_and_landed_again(history):
     for subject, text in [("Back out", OLD), ("Land again", GUARDED), ("Rework", REWORKED)]:
         history.commit(subject, text)
     assert history.judge(f"Origin: upstream, {fix}\n" + diff(OLD, GUARDED))["status"] == "upstreamed"
+
+
+@pytest.mark.parametrize("code_stays", [True, False])
+def test_only_the_fate_of_its_code_counts_where_a_fix_came_with_a_test(history, code_stays):
+    old, fixed = function("load", "read(buf, len);"), function("load", *GUARD, "read(buf, len);")
+    test = "".join(f"check_length {size}\n" for size in range(10))
+    history.start(old).repository.write({"tests/long.sh": test})
+    commit = history.commit("Guard the length", fixed)
+    history.git("rm", "-q", "tests/long.sh")
+    history.commit("Port the tests", edit(fixed, "MAX_LEN", "max_len(buf)") if code_stays else old + "int more;\n")
+    new_test = diff("", test, "tests/long.sh").replace("a/tests/long.sh", "/dev/null")
+    status = history.judge(f"Origin: {commit}\n" + diff(old, fixed) + new_test)["status"]
+    assert (status == "upstreamed") is code_stays

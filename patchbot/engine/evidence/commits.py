@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from patchbot.engine.evidence.delta import Delta, Lines, follow, in_same_places
 from patchbot.engine.lines.align import likeness
+from patchbot.engine.lines.syntax import is_test
 from patchbot.engine.lines.text import has_substance
 from patchbot.engine.merging.fate import FileFate
 from patchbot.engine.patching.apply import Section
@@ -60,7 +61,11 @@ class Log:
         if share < LIKE_DIFF:
             return None
         later = [commit for commit in touching[touching.index(own[0]) + 1 :] if commit not in own]
-        revert, live = follow(ours, ((commit, self._changes_to(paths, commit)) for commit in later))
+        # Tests are often the larger part of a fix, and say nothing of whether its code stayed.
+        code = Delta.of(change for change in changes if not is_test(change.path))
+        revert, live = follow(
+            code if code.size else ours, ((commit, self._changes_to(paths, commit)) for commit in later)
+        )
         revert = next((commit for commit in later if _says_it_reverts(commit, own)), revert)
         if not revert and not _mostly_present(live, files):
             return None  # A merge, which the log does not show, has discarded it.

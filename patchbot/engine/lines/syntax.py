@@ -55,6 +55,10 @@ def is_program(path: str) -> bool:
     return path.endswith(BRACED + SCRIPTED)
 
 
+def is_test(path: str) -> bool:
+    return not {"test", "tests", "testsuite"}.isdisjoint(path.split("/")[:-1])
+
+
 def minds_indentation(path: str) -> bool:
     return path.endswith((".py", ".pyx", ".yaml", ".yml", ".mk", ".am", ".rst")) or "makefile" in path.lower()
 
