@@ -20,7 +20,7 @@ class ReportOnlyError(UsageError):
 
 class Author(Struct, frozen=True):
     name: str = "patchbot"
-    email: str = "patchbot@users.noreply.github.com"
+    email: str = "patchbot@patchbot.invalid"
 
 
 class Bump(Struct, frozen=True):

@@ -86,7 +86,7 @@ def test_an_amended_commit_is_a_persons_even_under_the_bots_name(world):
     world.git("fetch", world.repo.path, BRANCH)
     world.git("switch", "--detach", "FETCH_HEAD")
     (world.checkout / "patches/series").write_text("# Checked.\n" + PATCHES["patches/series"])
-    amend = ["env", "GIT_COMMITTER_EMAIL=patchbot@users.noreply.github.com", "git commit -a --amend --no-edit"]
+    amend = ["env", "GIT_COMMITTER_EMAIL=patchbot@patchbot.invalid", "git commit -a --amend --no-edit"]
     world.git("-c", f"alias.amend=!{' '.join(amend)}", "amend")
     world.git("push", "--force", world.repo.path, f"HEAD:{BRANCH}")
     world.release("1.2")
