@@ -76,6 +76,7 @@ def _follow(process: subprocess.Popen[bytes], deadline: float) -> Finished:
                 del output[:-MAX_OUTPUT]
         if selector.select(0):
             output += os.read(process.stdout.fileno(), 2**20)
+            del output[:-MAX_OUTPUT]
     try:
         status = process.wait(max(0, deadline - time.monotonic()))
     except subprocess.TimeoutExpired:
