@@ -16,6 +16,7 @@ def timeline(
     """From the pin to the newest stable release by default. `last` may be a pre-release or a branch."""
     series, allowed = tracked.series, tracked.entry.releases
     upstream = open_upstream(series.upstream, context.tree, context.access)
+    first, last = (name and upstream.spelt_like(series.version, name) for name in (first, last))
     first = first or series.version
     if not upstream.is_release(first):
         raise UsageError(f"--from takes a release, and {first} is none.")

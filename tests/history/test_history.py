@@ -122,3 +122,12 @@ def test_a_branch_as_an_early_warning(project, tmp_path):
     (series,) = project.run("history", "--to", "main", "--json").series
 
     assert (series["releases"], series["patches"][-1]["broke_at"]) == (["1.0", "1.1", "main"], "main")
+
+
+def test_a_range_may_be_given_by_its_tags(project, tmp_path):
+    upstream = Repository(tmp_path / "upstream")
+    for version in ("1.0", "1.1", "1.2", "1.3"):
+        upstream.write({"f.txt": FILES[f"up/{version}/f.txt"]}).commit().git("tag", f"v{version}")
+    project.write(settings(entry(version='"1.0"', upstream=f'{{git: "{upstream.root.as_uri()}"}}')))
+
+    assert project.run("history", "--from", "v1.1", "--to", "v1.2", "--json").series[0]["releases"] == ["1.1", "1.2"]
