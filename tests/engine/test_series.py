@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from patchbot.engine import Drops, carry, patched_files
-from patchbot.series import Patch
+from patchbot.series import Base, Patch
 from patchbot.tree import SYMLINK, File
 from tests.engine.test_placing import OLD, PATCHED
 from tests.engine.world import MemoryTree, Releases, diff, edit, gnu_result, rebase, series_of, statuses
@@ -104,3 +104,16 @@ def test_excluded_files_are_not_there():
     report = carry(series, "new", Releases(old=files, new=files))
     assert (statuses(report), report.notes) == (["broken"], ("The exclusion *.exe matches nothing in new.",))
     assert patched_files([], MemoryTree(files), series.excluded) == {"doc/nonfree.txt": None}
+
+
+def test_a_file_that_an_earlier_patch_renamed_is_not_gone_upstream():
+    rename = "diff --git a/main.c b/n.c\nsimilarity index 100%\nrename from main.c\nrename to n.c\n"
+    pending = Patch("later.patch", "later.patch", diff(OLD, PATCHED).encode(), base=Base("old"))
+    assert statuses(rebase(OLD, OLD, rename, pending)[0]) == ["clean", "conflict"]
+
+
+def test_a_lost_final_newline_is_named_where_it_breaks_a_patch():
+    old = OLD + "last();\n"
+    patch = diff(old, edit(old, OLD.splitlines(True)[-1], "ours();\n")).removesuffix("\n")
+    (report,) = rebase(old, old, patch)[0].patches
+    assert report.status == "broken" and "final newline" in report.reason

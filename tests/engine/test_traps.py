@@ -110,13 +110,19 @@ def test_an_edit_stays_under_its_own_if_when_upstream_changes_the_condition():
             "main.c",
         ),
         (
+            TOY,
+            at_20("line 20\n#ifndef MAX_DEPTH\n#define MAX_DEPTH (256)\n#endif\n"),
+            edit(TOY, "line 23\n", "line 23\n#ifndef MAX_DEPTH\n#define MAX_DEPTH (10000)\n#endif\n"),
+            "main.c",
+        ),
+        (
             TARGET + TOY,
             edit(TARGET, "\n)", "\n\tLINK_FLAGS --as-needed\n)") + TOY,
             TARGET + "if(UNIX)\n\tset_properties(demo\n\t\tLINK_FLAGS --as-needed\n\t)\nendif()\n" + TOY,
             "CMakeLists.txt",
         ),
     ],
-    ids=["braced", "rewrapped", "one-new-line", "under-a-condition"],
+    ids=["braced", "rewrapped", "one-new-line", "edited-since", "under-a-condition"],
 )
 def test_what_upstream_added_close_by_in_another_form_is_not_added_again(old, ours, theirs, path):
     assert outcome(old, ours, theirs, path)[0] in LEFT
@@ -183,6 +189,12 @@ def test_an_edit_to_a_file_that_is_gone_does_not_go_to_a_new_copy_of_its_sibling
     new = {"mdb.5": "New.\n" + page("mdb"), "wt.5": page("wt")}
     patch = diff(page("bdb"), edit(page("bdb"), "/var/data", "/var/lib"), "bdb.5")
     assert statuses(rebase(old, new, patch)[0])[0] in LEFT
+
+
+def test_an_edit_does_not_go_to_an_archived_copy_while_the_living_one_has_it():
+    patched = at_20("line 20, corrected\n")
+    report, _ = rebase({"manual": TOY}, {"v1/manual": TOY, "v2/manual": patched}, diff(TOY, patched, "manual"))
+    assert statuses(report)[0] in LEFT
 
 
 def test_a_rename_that_changes_the_suffix_is_no_trap():

@@ -38,9 +38,9 @@ class Absence:
         context = list(filter(has_substance, around))
         telling = _distinctive(keys[edit.start : edit.end])[:MAX_COMPARED] or _distinctive(context)
         if self.fate.text is None:
-            return (
-                self.fate.section.before is not None and not self._file_was_absorbed and not self._any_arrived(telling)
-            )
+            # An earlier patch may have taken away a file that upstream still has.
+            upstream_removed_it = self.fate.section.before and not self.drift.new.get(self.fate.section.source)
+            return bool(upstream_removed_it) and not self._file_was_absorbed and not self._any_arrived(telling)
         if sum(not self.new.count(key) for key in context) < MOST * len(context):
             return False
         if not telling or len(self.new) * len(self.fate.hunks) > MAX_SEARCHED:

@@ -107,6 +107,8 @@ class Drift:
         if not (text := self.old.get(path)) or path not in self.old.listing:
             return None
         copies = [other for other in self.arrived.paths if self.new.listing[other] == self.old.listing[path]]
+        if copies and self.departed.named(name := posixpath.basename(path)) == [path]:
+            copies += self.arrived.named(name)  # The exact copy may be an archive, while a namesake lives on.
         candidates = self.arrived.read(copies) or self.arrived.of(path, widely=True)
         found = _best_match(path, text, candidates)
         # The match must be mutual: the file may be gone while its lookalike was renamed.

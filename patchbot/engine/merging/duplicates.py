@@ -3,11 +3,13 @@
 import re
 from collections.abc import Sequence
 
+from patchbot.engine.lines.align import most_like
 from patchbot.engine.lines.syntax import is_comment, is_program
 from patchbot.engine.lines.text import DISTINCTIVE, Edit, Text, has_substance
 
 SAME_LINES = "upstream has added the same lines close by"
 MOSTLY = 2 / 3
+RESEMBLES = 0.75
 NEARBY = 20
 MAX_PLACES = 100
 LAYOUT = re.compile(rb"(?<=[;{},])\s*(?:/\*|//).*|\s+|[{}]")
@@ -57,8 +59,12 @@ def duplication(
     if all(map(is_gained, sorted(lines, key=lambda index: new.count(ours.keys[index])))) and lines:
         return SAME_LINES
     arrived = {ours.keys[index] for index in lines if ours.keys[index] in novel and is_gained(index)}
-    if arrived and len(arrived) >= MOSTLY * len(novel):
-        return SAME_LINES
+    if arrived:
+        # Upstream may have edited its copy since. A likeness only adds to lines that are really there.
+        spare = dict(enumerate(sorted(news - arrived)))
+        alike = sum(most_like(key, spare, RESEMBLES) is not None for key in novel - arrived)
+        if len(arrived) + alike >= MOSTLY * len(novel):
+            return SAME_LINES
     headings = (index for index in lines if is_program(path) and not ours.lines[index][:1].isspace())
     for name in filter(None, (ours.scope_at(index) for index in headings)):
         if new.has_scope(name) and not old.has_scope(name):

@@ -12,8 +12,9 @@ from patchbot.engine.merging.duplicates import added_lines, duplication
 from patchbot.engine.merging.fate import HunkFate
 from patchbot.engine.merging.moves import Home, find_move
 from patchbot.engine.merging.names import Names
-from patchbot.engine.merging.place import OTHER_SCOPE, UnplaceableError, place
+from patchbot.engine.merging.place import AMBIGUOUS, OTHER_SCOPE, UnplaceableError, place
 from patchbot.engine.merging.presence import taken_edits, vanishing_lines
+from patchbot.engine.merging.twins import CONTEXT
 from patchbot.engine.merging.wholeness import kept_whole
 from patchbot.engine.patching.stack import Stack
 
@@ -96,8 +97,18 @@ class FileMerge:
             return HunkFate(failure=str(error))
         if move is None:
             return None
+        if move.home.path != self.path and self._is_in_another_copy(edits, move.home.path):
+            return HunkFate(failure=AMBIGUOUS)
         how = "followed code that moved" + ("" if move.home.path == self.path else f" to {move.home.path}")
         return HunkFate(move.home.path, move.home.now, move.edits, how=how)
+
+    def _is_in_another_copy(self, edits: Sequence[Edit], path: str) -> bool:
+        """Whether a file other than `path` has gained the code too, with these edits made."""
+        start, end = max(edits[0].start - CONTEXT, 0), edits[-1].end + CONTEXT
+        shifted = (Edit(edit.start - start, edit.end - start, edit.added) for edit in edits)
+        block = Text(b"".join(self.old.lines[start:end])).edited(shifted).keys
+        homes = self._others(max(block, key=len)) if block else ()
+        return any(other != path and now.find(block) and not (was and was.find(block)) for other, was, now in homes)
 
     def _heirs(self, scope: bytes | None) -> list[Home]:
         """The other files that have gained a function which this one has lost."""

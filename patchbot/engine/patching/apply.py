@@ -1,6 +1,6 @@
 """Applies a patch as the user's build would."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -154,7 +154,7 @@ def _apply_diff(
     text = before or Text()
     matches = tuple(match_hunks(text, hunks))
     after = text.edited(edit for match in matches if match for edit in match.edits)
-    problem = f"hunk {matches.index(None) + 1} of {source} does not match" if None in matches else None
+    problem = _mismatch(hunks, matches.index(None), source) if None in matches else None
     if diff.payload:
         if before and old.blob and not _blob_id(before.content, len(old.blob)).startswith(old.blob):
             return failed(f"{source} is not the file that the binary patch was made for")
@@ -163,6 +163,11 @@ def _apply_diff(
         problem = problem or f"{source} has more than the patch deletes"
     result = None if new.absent and not after.content else after.with_mode(new.mode or text.mode)
     return Section(diff, hunks, source, target, before, result, matches, problem)
+
+
+def _mismatch(hunks: Sequence[Hunk], index: int, path: str) -> str:
+    cause = "; the patch is cut short there, or lacks its final newline" if hunks[index].cut_short else ""
+    return f"hunk {index + 1} of {path} does not match{cause}"
 
 
 def _as_applied(hunk: Hunk, patch: Patch, diff: FileDiff) -> Hunk:
