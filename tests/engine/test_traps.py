@@ -197,6 +197,14 @@ def test_an_edit_does_not_go_to_an_archived_copy_while_the_living_one_has_it():
     assert statuses(report)[0] in LEFT
 
 
+def test_an_edit_to_a_file_that_is_gone_does_not_go_to_its_renamed_twin():
+    ours, twin = "ours\n" + TOY, "twin\n" + TOY
+    report, _ = rebase(
+        {"a.c": ours, "b.c": twin}, {"c.c": twin + "more\n"}, diff(ours, edit(ours, "e 20", "e X"), "a.c")
+    )
+    assert statuses(report)[0] in LEFT
+
+
 def test_a_rename_that_changes_the_suffix_is_no_trap():
     report, _ = rebase({"NOTES": TOY}, {"docs/notes.txt": "x\n" + TOY}, diff(TOY, at_20("ours\n"), "NOTES"))
     assert statuses(report) == ["merged"]

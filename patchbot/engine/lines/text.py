@@ -70,6 +70,11 @@ class Text:
         return set(map(bytes.strip, self.content.split(b"\n")))
 
     @cached_property
+    def substance(self) -> set[bytes]:
+        """The distinct keys that are more than punctuation."""
+        return set(filter(WORD.search, self.key_set))
+
+    @cached_property
     def index(self) -> Keys:
         return Keys(self.keys)
 

@@ -1,12 +1,13 @@
 """What upstream did to the tree as a whole. Answering means reading more than the files that a series touches."""
 
 import posixpath
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from functools import cache, cached_property
+from heapq import nlargest
 
 from patchbot.engine.lines.syntax import is_header, words_in
-from patchbot.engine.lines.text import WORD, Text
-from patchbot.engine.merging.kin import Kin
+from patchbot.engine.lines.text import Text
+from patchbot.engine.merging.kin import Kin, folder_and_family
 from patchbot.engine.patching.release import Release
 from patchbot.report import Place
 
@@ -22,7 +23,7 @@ class Drift:
         self.holding = cache(self._holding)
         self.relatives = cache(self._relatives)
         self.renamed = cache(self._renamed)
-        self.former_name = cache(self._former_name)
+        self._likest = cache(self._likest_departed)
         self.names_in_lost_lines = cache(self._names_in_lost_lines)
 
     @cached_property
@@ -85,10 +86,16 @@ class Drift:
         self.old.fetch(path for path in paths if path in self.old.listing)
         return {path: self.old.get(path) if path in self.old.listing else None for path in paths}
 
-    def _former_name(self, path: str, near: str) -> str | None:
+    def former_name(self, path: str, near: str) -> str | None:
         """Of the vanished files near another, the one that a new file most resembles."""
-        text = None if path in self.old.listing else self.new.get(path)
-        return _best_match(path, text, self.departed.of(near)) if text else None
+        scores = {} if path in self.old.listing else self._likest(path, folder_and_family(near))
+        return _clear_best(path, {other: score for other, score in scores.items() if other != near})
+
+    def _likest_departed(self, path: str, pattern: str) -> dict[str, float]:
+        """Enough scores to name the best, less any one. Kept by folder, or renaming one takes cubic time."""
+        scores = _scores(text, self.departed.of(pattern)) if (text := self.new.get(path)) else {}
+        wanted = (*nlargest(3, scores, key=scores.__getitem__), *self.departed.named(posixpath.basename(path)))
+        return {other: scores[other] for other in wanted if other in scores}
 
     def arrived_as(self, path: str, text: Text) -> str | None:
         """A file of this name and much the same content that upstream has added in another folder."""
@@ -96,7 +103,7 @@ class Drift:
 
     def absorbed(self, path: str, text: Text) -> bool:
         """Whether most of a vanished file's lines have turned up in other files."""
-        lines = set(filter(WORD.search, text.keys))
+        lines = text.substance
         shared = {other: lines & now.key_set for other, now in self.relatives(path).items()}
         olds = self.predecessors([other for other in shared if shared[other]])
         arrived = {key for other, was in olds.items() for key in shared[other] if not (was and key in was.key_set)}
@@ -120,7 +127,14 @@ class Drift:
 
 
 def _best_match(path: str, text: Text, candidates: dict[str, Text]) -> str | None:
-    scores = {other: _similarity(text, found) for other, found in candidates.items()}
+    return _clear_best(path, _scores(text, candidates))
+
+
+def _scores(text: Text, candidates: dict[str, Text]) -> dict[str, float]:
+    return {other: _similarity(text, found) for other, found in candidates.items()}
+
+
+def _clear_best(path: str, scores: dict[str, float]) -> str | None:
     best = max(scores.values(), default=0)
     close = [other for other, score in scores.items() if score >= SAME_FILE and score > best - CLEAR_LEAD]
     if len(close) != 1:
@@ -136,9 +150,5 @@ def _similarity(one: Text, other: Text) -> float:
         return 1
     if not 1 / MAX_SIZE_RATIO < len(one.content) / max(len(other.content), 1) < MAX_SIZE_RATIO:
         return 0
-    shared = _substance(one.key_set & other.key_set)
-    return 2 * shared / (_substance(one.key_set) + _substance(other.key_set)) if 8 * shared > len(one.key_set) else 0
-
-
-def _substance(keys: Iterable[bytes]) -> int:
-    return len(list(filter(WORD.search, keys)))
+    shared = len(one.substance & other.key_set)
+    return 2 * shared / (len(one.substance) + len(other.substance)) if 8 * shared > len(one.key_set) else 0

@@ -25,7 +25,7 @@ class Kin:
 
     def near(self, path: str, widely: bool = False) -> list[str]:
         """The other files in its language: those of its folder, and beyond it a few or, `widely`, many."""
-        neighbours = _nearest(path, self._by_folder.get(_folder_and_family(path), []), MAX_IN_FOLDER)
+        neighbours = _nearest(path, self._by_folder.get(folder_and_family(path), []), MAX_IN_FOLDER)
         family = self._by_family.get(_family(path), [])
         beyond = _nearest(path, family, MANY) if widely else family if len(family) <= FEW else []
         namesakes = _nearest(path, self._by_stem.get(_stem(path), []), FEW)
@@ -51,7 +51,7 @@ class Kin:
 
     @cached_property
     def _by_folder(self) -> dict[str, list[str]]:
-        return self._grouped(_folder_and_family)
+        return self._grouped(folder_and_family)
 
     def _grouped(self, key: Callable[[str], str]) -> dict[str, list[str]]:
         groups: dict[str, list[str]] = {}
@@ -74,5 +74,6 @@ def _family(path: str) -> str:
     return "c" if name.endswith(C_FAMILY) else name.rpartition(".")[2] if "." in name else ""
 
 
-def _folder_and_family(path: str) -> str:
+def folder_and_family(path: str) -> str:
+    """A pattern, which also serves as the path of any such file."""
     return f"{path.rpartition('/')[0]}/*.{_family(path)}"
