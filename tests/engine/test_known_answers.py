@@ -133,6 +133,10 @@ def run_case(seed):
     return status
 
 
+def test_a_twin_that_comes_from_another_file_does_not_stand_in_for_a_removed_function():
+    assert not run_case(6027).settled
+
+
 def test_the_engine_gives_the_known_result_or_leaves_the_patch():
     seen = Counter(map(run_case, range(CASES)))
     settled = sum(number for status, number in seen.items() if status and status.settled)

@@ -10,7 +10,7 @@ from patchbot.engine.lines.text import Edit, Text, has_substance
 from patchbot.engine.merging.drift import Drift
 from patchbot.engine.merging.duplicates import added_lines, duplication
 from patchbot.engine.merging.fate import HunkFate
-from patchbot.engine.merging.moves import Home, find_move
+from patchbot.engine.merging.moves import Home, Move, find_move
 from patchbot.engine.merging.names import Names
 from patchbot.engine.merging.place import AMBIGUOUS, OTHER_SCOPE, UnplaceableError, place
 from patchbot.engine.merging.presence import taken_edits, vanishing_lines
@@ -84,7 +84,10 @@ class FileMerge:
         left = (
             text.has_scope(was) for path, text in self.drift.mentioning(was, self.source).items() if path != self.path
         )
-        return any(left) or any(text.has_scope(now) for text in self.drift.former_relatives(self.source).values())
+        return any(left) or self._stood_elsewhere(now)
+
+    def _stood_elsewhere(self, scope: bytes) -> bool:
+        return any(text.has_scope(scope) for text in self.drift.former_relatives(self.source).values())
 
     def _elsewhere(self, edits: Sequence[Edit]) -> HunkFate | None:
         heirs = self._heirs(self.old.scope_at(edits[0].start))
@@ -97,13 +100,23 @@ class FileMerge:
             return HunkFate(failure=str(error))
         if move is None:
             return None
-        if move.home.path != self.path and self._is_in_another_copy(edits, move.home.path):
+        if self._is_in_a_newcomer(edits, move) or self._is_in_another_copy(edits, move.home.path):
             return HunkFate(failure=AMBIGUOUS)
         how = "followed code that moved" + ("" if move.home.path == self.path else f" to {move.home.path}")
         return HunkFate(move.home.path, move.home.now, move.edits, how=how)
 
+    def _is_in_a_newcomer(self, edits: Sequence[Edit], move: Move) -> bool:
+        """Whether the match is in another function, which may have brought those lines along from a third file."""
+        _, was, now = move.home
+        scope = now.scope_at(move.edits[0].start)
+        if scope is None or scope == self.old.scope_at(edits[0].start) or (was and was.has_scope(scope)):
+            return False
+        return self._stood_elsewhere(scope)
+
     def _is_in_another_copy(self, edits: Sequence[Edit], path: str) -> bool:
-        """Whether a file other than `path` has gained the code too, with these edits made."""
+        """Whether the code went to a second file besides `path`, and has these edits there."""
+        if path == self.path:
+            return False
         start, end = max(edits[0].start - CONTEXT, 0), edits[-1].end + CONTEXT
         shifted = (Edit(edit.start - start, edit.end - start, edit.added) for edit in edits)
         block = Text(b"".join(self.old.lines[start:end])).edited(shifted).keys
