@@ -66,15 +66,27 @@ def test_likewise_with_three_lines_of_context():
 
 
 @pytest.mark.parametrize(
-    "ours", ["consume2(c, buf);\n\twipe(buf);", "/* consume(c, buf); */", "consume(c, buf); wipe();"]
+    "ours",
+    [
+        "consume2(c, buf);\n\twipe(buf);",
+        "/* consume(c, buf); */",
+        "consume(c, buf); wipe();",
+        "if (c) consume(c, buf);",
+    ],
 )
 @pytest.mark.parametrize(
     "condition", ["if (rc == 0)", "if (ok(c) &&\n\t    rc == 0)", "if (!rc) /* filled */", "if (!rc)\n\t\t/* filled */"]
 )
-def test_no_edit_goes_under_a_new_if_without_braces(ours, condition):
+def test_only_one_statement_goes_under_a_new_if_without_braces(ours, condition):
     patched = edit(READ, "consume(c, buf);", ours)
     new = edit(READ, "consume(c, buf);", f"{condition}\n\t\tconsume(c, buf);")
     assert outcome(READ, patched, new)[0] == "conflict"
+
+
+def test_one_statement_for_another_follows_under_a_new_if():
+    new = edit(READ, "consume(c, buf);", "if (rc == 0)\n\t\tconsume(c, buf);")
+    fix = ("consume(c, buf);", "consume(c, buf, len);")
+    assert outcome(READ, edit(READ, *fix), new) == ("merged", edit(new, *fix))
 
 
 def test_a_new_if_that_has_its_own_end_is_no_trap():

@@ -20,6 +20,7 @@ INNERMOST_BRACKETS = re.compile(rb"\([^()]*\)")
 BRACELESS = re.compile(rb"(?:^|[\n;{}])[ \t]*(?:else|(?:else\s+)?(?:if|for|while)\s*\0)\Z")
 """A NUL stands for the brackets and what they hold."""
 MAX_CONDITION_LINES = 8
+PLAIN_STATEMENT = re.compile(rb"(?!(?:if|else|for|while|do)\b)[^;{}#]+;")
 WORDS_ONLY = bytes(
     byte if bytes([byte]).isalnum() or byte > 127 or byte == ord("_") else ord(" ") for byte in range(256)
 )
@@ -120,6 +121,10 @@ def is_braceless_body(text: Text, index: int) -> bool:
     while inner and code.endswith(b")"):
         code, inner = INNERMOST_BRACKETS.subn(b"\0", code)
     return BRACELESS.search(code) is not None and not b"".join(text.keys[index : index + 1]).startswith(b"{")
+
+
+def is_plain_statement(lines: Iterable[bytes]) -> bool:
+    return PLAIN_STATEMENT.fullmatch(code_of(b"".join(lines), ".c").strip()) is not None
 
 
 def words_in(lines: Iterable[bytes]) -> set[bytes]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from patchbot.engine.lines.align import ALIKE, Alignment, most_like
 from patchbot.engine.lines.outline import indentation
-from patchbot.engine.lines.syntax import is_braceless_body
+from patchbot.engine.lines.syntax import is_braceless_body, is_plain_statement
 from patchbot.engine.lines.text import Edit, Text, has_substance, same_scope
 from patchbot.engine.merging.indent import follow_indentation
 from patchbot.engine.merging.twins import CONTEXT, is_the_same_twin, matching_run, may_be_a_copy
@@ -84,7 +84,8 @@ def place_by(edit: Edit, old: Text, new: Text, kept: Follow, counterpart: Follow
     if size and not undisturbed and not any(map(has_substance, old.lines[edit.start : edit.end])):
         raise UnplaceableError("upstream changed the lines around it")
     # Such a condition governs one statement. A patch that was not written under one may leave more, or none.
-    if is_braceless_body(new, start) and not is_braceless_body(old, edit.start):
+    newly_governed = is_braceless_body(new, start) and not is_braceless_body(old, edit.start)
+    if newly_governed and not all(map(is_plain_statement, (old.lines[edit.start : edit.end], edit.added))):
         raise UnplaceableError("upstream put it under a condition that has no braces")
     if edit.added and not edit.added[-1].endswith(b"\n") and start + size < len(new):
         raise UnplaceableError("it changes the end of the file, and upstream added lines there")
