@@ -19,9 +19,7 @@ def explain(reason: str, hunk: Hunk, match: Match, fate: FileFate, drift: Drift,
     alignment, old = fate.alignment, fate.alignment.old
     start, end = min(match.start, len(old)), min(match.start + len(hunk.old), len(old))
     was = old.lines[start:end]
-    ours = Text(b"".join(was)).edited(
-        edit._replace(start=edit.start - start, end=edit.end - start) for edit in match.edits
-    )
+    ours = old.excerpt(start, end, match.edits)
     _, span = alignment.between(start, end)
     now = alignment.new.lines[span.start : span.stop][: len(ours) + MAX_NEW_LINES]
     clues = {key for key in old.keys[start:end] if len(key) >= DISTINCTIVE}

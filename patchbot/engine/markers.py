@@ -98,15 +98,13 @@ def _marked_edits(fate: FileFate, current: Text, upstream: str, name: str) -> It
     yield from placed
     for was, now in _regions(alignment, sorted(failed)):
         inside = (edit for edit in fate.section.edits if was.start <= edit.start and edit.end <= was.stop)
-        old = Text(b"".join(base.lines[was.start : was.stop]))
-        ours = old.edited(Edit(start - was.start, end - was.start, added) for start, end, added in inside)
         lines = [
             f"<<<<<<< {upstream}\n".encode(),
             *current.lines[now.start : now.stop],
             b"||||||| what the patch was written for\n",
-            *old.lines,
+            *base.lines[was.start : was.stop],
             b"=======\n",
-            *ours.lines,
+            *base.excerpt(was.start, was.stop, inside).lines,
             f">>>>>>> {name}\n".encode(errors="surrogateescape"),
         ]
         yield Edit(now.start, now.stop, tuple(line if line.endswith(b"\n") else line + b"\n" for line in lines))

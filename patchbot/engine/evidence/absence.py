@@ -3,12 +3,11 @@
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
-from patchbot.engine.lines.align import most_like
+from patchbot.engine.lines.align import RESEMBLES, most_like
 from patchbot.engine.lines.text import DISTINCTIVE, Edit, has_substance
 from patchbot.engine.merging.drift import Drift
 from patchbot.engine.merging.fate import FileFate
 
-RESEMBLES = 0.75
 MOST = 0.7
 MAX_COMPARED = 50
 MAX_SOUGHT_ELSEWHERE = 5

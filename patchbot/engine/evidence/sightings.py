@@ -5,8 +5,8 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
-from patchbot.engine.evidence.absence import MAX_COMPARED, MAX_SOUGHT_ELSEWHERE, MOST, RESEMBLES
-from patchbot.engine.lines.align import likeness, most_like
+from patchbot.engine.evidence.absence import MAX_COMPARED, MAX_SOUGHT_ELSEWHERE, MOST
+from patchbot.engine.lines.align import RESEMBLES, likeness, most_like
 from patchbot.engine.lines.syntax import is_comment, is_disabled
 from patchbot.engine.lines.text import DISTINCTIVE, Edit
 from patchbot.engine.merging.drift import Drift

@@ -17,6 +17,7 @@ from patchbot.engine.lines.linediff import Run, common_length, heaviest_rising, 
 from patchbot.engine.lines.text import Text, has_substance
 
 ALIKE = 0.6
+RESEMBLES = 0.75
 MAX_COMPARED = 200
 Pair = tuple[int, int]
 """A line's index in the old file, and in the new."""

@@ -128,6 +128,11 @@ class Text:
             self._scopes[name] = any(self.scope_at(index) == name for index in self.lines_with(name))
         return self._scopes[name]
 
+    def excerpt(self, start: int, end: int, edits: Iterable[Edit]) -> "Text":
+        """These lines alone, with the edits made that lie among them."""
+        shifted = (Edit(edit.start - start, edit.end - start, edit.added) for edit in edits)
+        return Text(b"".join(self.lines[start:end])).edited(shifted)
+
     def edited(self, edits: Iterable[Edit]) -> "Text":
         """`edits` are in order and do not overlap."""
         if not (edits := list(edits)):

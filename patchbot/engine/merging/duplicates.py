@@ -3,13 +3,12 @@
 import re
 from collections.abc import Sequence
 
-from patchbot.engine.lines.align import most_like
+from patchbot.engine.lines.align import RESEMBLES, most_like
 from patchbot.engine.lines.syntax import is_comment, is_program
 from patchbot.engine.lines.text import DISTINCTIVE, Edit, Text, has_substance
 
 SAME_LINES = "upstream has added the same lines close by"
 MOSTLY = 2 / 3
-RESEMBLES = 0.75
 NEARBY = 20
 MAX_PLACES = 100
 LAYOUT = re.compile(rb"(?<=[;{},])\s*(?:/\*|//).*|\s+|[{}]")

@@ -117,9 +117,7 @@ class FileMerge:
         """Whether the code went to a second file besides `path`, and has these edits there."""
         if path == self.path:
             return False
-        start, end = max(edits[0].start - CONTEXT, 0), edits[-1].end + CONTEXT
-        shifted = (Edit(edit.start - start, edit.end - start, edit.added) for edit in edits)
-        block = Text(b"".join(self.old.lines[start:end])).edited(shifted).keys
+        block = self.old.excerpt(max(edits[0].start - CONTEXT, 0), edits[-1].end + CONTEXT, edits).keys
         homes = self._others(max(block, key=len)) if block else ()
         return any(other != path and now.find(block) and not (was and was.find(block)) for other, was, now in homes)
 
