@@ -1,8 +1,11 @@
 """What a recipe needs to know of a file that the build downloads."""
 
+from collections.abc import Collection, Mapping
 from typing import Protocol
 
 from msgspec import Struct
+
+from patchbot.tree import Tree
 
 
 class Download(Struct, frozen=True):
@@ -26,6 +29,12 @@ class Downloads(Protocol):
 
     def submodule_commit(self, version: str, path: str) -> str | None:
         """The commit that a release pins for the submodule at `path`."""
+
+    def commit(self, version: str) -> str | None:
+        """The release's commit id; None where upstream has no known git repository."""
+
+    def trees(self, versions: Collection[str]) -> Mapping[str, Tree]:
+        """The releases' files, such as a licence whose digest the recipe holds."""
 
     def download(self, url: str) -> Download:
         """Any other file, such as a recipe's second source."""

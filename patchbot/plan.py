@@ -9,6 +9,8 @@ class Edit(Struct, frozen=True):
     path: str
     before: bytes | None
     after: bytes | None
+    mode: int | None = None
+    """None keeps the file's own. Under `tree.GITLINK`, the content is a submodule's commit id in hex."""
 
 
 class Step(Struct, frozen=True):
@@ -22,6 +24,8 @@ class Plan(Struct, frozen=True):
     steps: tuple[Step, ...] = ()
     todo: tuple[str, ...] = ()
     """What remains for a person once it is written, such as uploading the tarball."""
+    blockers: tuple[str, ...] = ()
+    """Why the build would not yet get what was checked. Each needs a person."""
 
     @property
     def edits(self) -> tuple[Edit, ...]:
@@ -29,5 +33,5 @@ class Plan(Struct, frozen=True):
         net: dict[str, Edit] = {}
         for step in self.steps:
             for edit in step.edits:
-                net[edit.path] = Edit(edit.path, net.get(edit.path, edit).before, edit.after)
+                net[edit.path] = Edit(edit.path, net.get(edit.path, edit).before, edit.after, edit.mode)
         return tuple(edit for edit in net.values() if edit.before != edit.after)

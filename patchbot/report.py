@@ -5,6 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from patchbot.reasons import Reason
 from patchbot.series import Patch, Series
 
 
@@ -43,7 +44,7 @@ class CommitRef(Struct, frozen=True):
 class Conflict(Struct, frozen=True):
     """All that a person needs to settle one hunk."""
 
-    reason: str
+    reason: Reason
     hunk: bytes
     """As it stands in the patch, from its header on."""
     old: bytes
@@ -95,11 +96,27 @@ class Evidence(Struct, frozen=True):
     """The patch's own commit upstream."""
 
 
+class Doubt(Struct, frozen=True):
+    """A change of upstream's that may undo or duplicate a settled patch, which only a person can tell."""
+
+    reason: Reason
+    place: Place
+    """In the new release."""
+    text: bytes = b""
+    """Upstream's line."""
+
+
+class Suggestion(Struct, frozen=True):
+    """A likely rewrite of an unsettled patch. It lands only when a person accepts it."""
+
+    how: Reason
+    content: bytes
+
+
 class PatchReport(Struct, frozen=True):
     patch: Patch
     status: Status
-    reason: str
-    """One sentence for a person."""
+    reason: Reason
     hunks: tuple[HunkReport, ...] = ()
     refreshed: bytes | None = None
     """The bytes to write; None where the file stays as it is."""
@@ -111,6 +128,8 @@ class PatchReport(Struct, frozen=True):
     dropped_on_request: bool = False
     applies_anyway: bool = False
     """Unsettled, yet GNU patch accepts it: the build may go green with a wrong result."""
+    doubts: tuple[Doubt, ...] = ()
+    suggestion: Suggestion | None = None
 
     @property
     def dropped(self) -> bool:
@@ -153,6 +172,21 @@ class Report(Struct, frozen=True):
     @property
     def pending(self) -> tuple[PatchReport, ...]:
         return tuple(patch for patch in self.patches if patch.pending)
+
+    @property
+    def doubts(self) -> tuple[Doubt, ...]:
+        return tuple(doubt for patch in self.patches for doubt in patch.doubts)
+
+    @property
+    def refused(self) -> tuple[PatchReport, ...]:
+        """The patches that fit, but with more offset or fuzz than the build accepts until they are refreshed."""
+        accepts = self.series.tolerance.accepts
+        return tuple(
+            patch
+            for patch in self.patches
+            if patch.status in (Status.OFFSET, Status.FUZZ)
+            and not all(accepts(hunk.offset or 0, hunk.fuzz or 0) for hunk in patch.hunks)
+        )
 
     @property
     def needs_person(self) -> bool:

@@ -37,6 +37,22 @@ class Base(Struct, frozen=True):
     """The earlier patches that shaped its files there, as they were then."""
 
 
+class Tolerance(Struct, frozen=True):
+    """What the program that applies the patches accepts. By default, what GNU patch does."""
+
+    program: Literal["patch", "git apply", "git am"] = "patch"
+    offset: int | None = None
+    """In lines; None for any."""
+    fuzz: int = 2
+    whitespace: Literal["exact", "trailing", "any"] = "exact"
+    """Which white space may differ between a hunk and the file."""
+    empty: bool = True
+    """Whether a patch file may be empty."""
+
+    def accepts(self, offset: int, fuzz: int) -> bool:
+        return fuzz <= self.fuzz and (self.offset is None or abs(offset) <= self.offset)
+
+
 class Series(Struct, frozen=True):
     name: str
     version: str
@@ -50,3 +66,10 @@ class Series(Struct, frozen=True):
     """The releases that the recipe itself follows, as the `releases.range` setting writes them."""
     notes: tuple[str, ...] = ()
     """What a reader should know of how the recipe was read, such as files that were ignored or not checked."""
+    tolerance: Tolerance = Tolerance()
+    style: Literal["author", "quilt"] = "author"
+    """How a refreshed patch is written: as its author wrote it, or byte for byte as `quilt refresh` would."""
+    subject: str = "Update {name} to {new}"
+    """The custom for a bump's commit subject and pull request title. `{old}` stands for the pin."""
+    signoff: bool = False
+    """Whether the custom is to sign commits off."""

@@ -19,12 +19,15 @@ class UpstreamSettings(Section, frozen=True):
 
     git: str | None = None
     tag: str | None = None
+    branch: str | None = None
+    """Follow this branch of `git` instead of its tags. The pin is then a commit."""
     archive: str | None = None
     pypi: str | None = None
     crate: str | None = None
+    npm: str | None = None
     directory: str | None = None
     index: str | None = None
-    """The address of the PyPI or crate index."""
+    """The address of the PyPI, crate or npm index."""
     signature: str | None = None
     """A template for the URL of the archive's detached OpenPGP signature."""
     key: str | None = None
@@ -67,10 +70,10 @@ class SeriesSettings(Section, frozen=True):
     verify_timeout: Annotated[int, Meta(gt=0)] = 3600
     """In seconds, for each run of `verify`."""
     merge: Literal["pr", "auto", "push"] | None = None
-    """Overrides `github.merge`."""
+    """Overrides `forge.merge`."""
 
 
-class GitHubSettings(Section, frozen=True):
+class ForgeSettings(Section, frozen=True):
     merge: Literal["pr", "auto", "push"] = "pr"
     """What happens to a bump that needs no person: a ready pull request, auto-merge, or a direct push."""
     labels: tuple[str, ...] = ()
@@ -79,8 +82,26 @@ class GitHubSettings(Section, frozen=True):
     bases: tuple[str, ...] = ()
     """The branches to look after; the default branch when empty."""
     dashboard: bool = True
+    builds: tuple[str, ...] = ()
+    """The checks that build the patched source. Without a passed `verify`, auto-merge needs one of them."""
+    fix: tuple[str, ...] = ()
+    """The authors, such as `renovate[bot]`, whose pull requests get their patches repaired unasked."""
+
+
+class CommitSettings(Section, frozen=True):
+    author: str | None = None
+    """As `Name <address>`; the token's own account by default."""
+    signoff: bool | None = None
+    """By default, as is the packaging system's custom."""
 
 
 class Settings(Section, frozen=True):
     series: tuple[SeriesSettings, ...]
-    github: GitHubSettings = field(default_factory=GitHubSettings)
+    forge: ForgeSettings | None = None
+    github: ForgeSettings | None = None
+    """Another name for `forge`."""
+    commits: CommitSettings = field(default_factory=CommitSettings)
+
+    @property
+    def bot(self) -> ForgeSettings:
+        return self.forge or self.github or ForgeSettings()

@@ -10,6 +10,7 @@ from msgspec import Struct
 from patchbot.errors import UsageError
 
 REGULAR, EXECUTABLE, SYMLINK = 0o100644, 0o100755, 0o120000
+GITLINK = 0o160000
 MAX_FILE_SIZE = 256 * 2**20
 MAX_LINK_DEPTH = 16
 

@@ -27,7 +27,7 @@ def report_excess(connection: Connection, task: Task, excess: str) -> None:
         if isinstance(task, Check):
             if head := client.pull(task.number).head.sha:
                 client.post_check(head, records.Check("failure", "Not checked", message))
-        elif settings.github.dashboard:
+        elif settings.bot.dashboard:
             failure = Failure(SETTINGS_FILE, message, UsageError.exit_status)
             update_dashboard(client, "", [Entry(name=failure.name, base="", failure=failure)])
 

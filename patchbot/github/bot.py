@@ -29,7 +29,7 @@ from patchbot.upstream import Access
 def run(job: Job) -> Summary:
     with closing(Clone(job.clone, job.connection)) as clone, closing(Client(job.connection, job.dry_run)) as client:
         default = _default_base(job, client, clone)
-        settings = default.settings.github
+        settings = default.settings.bot
         keeper = Keeper(job, client, clone, settings.max_open)
         entries: list[Entry] = []
         bases = dict.fromkeys(settings.bases or [default.branch])

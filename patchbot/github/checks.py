@@ -19,6 +19,7 @@ from patchbot.render import wording
 from patchbot.render.markdown import report as sections
 from patchbot.render.markdown.fitting import OMISSION, Section, fit
 from patchbot.render.markdown.text import code, text
+from patchbot.render.reasons import reason_text
 from patchbot.report import Failure, HunkReport, PatchReport, Report, Status
 from patchbot.series import Base as PatchBase
 from patchbot.series import Series
@@ -131,7 +132,7 @@ def _sections(result: Report | Failure) -> list[Section]:
     if isinstance(result, Failure):
         return [Section(f"## {text(result.name)}", [[text(result.message)]], separator="\n\n")]
     refresh = code(wording.command("refresh", result.series.name, "--to", result.to))
-    stale = [f"`{patch.patch.name}` is {patch.status}: {patch.reason}" for patch in unrefreshed(result)]
+    stale = [f"`{patch.patch.name}` is {patch.status}: {reason_text(patch.reason)}" for patch in unrefreshed(result)]
     drifted = any(patch.refreshed or patch.dropped for patch in result.patches)
     return [
         Section(f"## {text(result.series.name)} at {text(result.to)}" + f"\n\nTo refresh it, run {refresh}." * drifted),
@@ -150,11 +151,11 @@ def _annotations(patch: PatchReport, folder: str) -> Iterator[Annotation]:
     if drifting and patch.status in (Status.OFFSET, Status.FUZZ, Status.MERGED, Status.CONFLICT):
         yield from (note(hunk.patch_line, hunk.status, _drift(hunk, patch)) for hunk in drifting)
     elif patch.status is not Status.CLEAN:
-        yield note(None, patch.status, patch.reason)
+        yield note(None, patch.status, reason_text(patch.reason))
 
 
 def _drift(hunk: HunkReport, patch: PatchReport) -> str:
     which = f"Hunk {hunk.number} of {hunk.file}"
     if hunk.status in (Status.OFFSET, Status.FUZZ) and hunk.line is not None:
         return f"{which} applies at line {hunk.line}, with offset {hunk.offset or 0:+} and fuzz {hunk.fuzz}."
-    return f"{which}: {hunk.conflict.reason if hunk.conflict else patch.reason}"
+    return f"{which}: {reason_text(hunk.conflict.reason) if hunk.conflict else reason_text(patch.reason)}"

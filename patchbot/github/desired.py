@@ -40,7 +40,7 @@ def commit_status(proposal: Proposal) -> CommitStatus:
 
 
 def merge_setting(situation: Situation) -> Literal["pr", "auto", "push"]:
-    return situation.tracked.entry.merge or situation.base.settings.github.merge
+    return situation.tracked.entry.merge or situation.base.settings.bot.merge
 
 
 def reason_to_wait(situation: Situation, proposal: Proposal, required_checks: set[str]) -> str | None:

@@ -194,7 +194,7 @@ class Publication:
         return pull
 
     def _introduce(self, pull: Pull) -> None:
-        settings = self._situation.base.settings.github
+        settings = self._situation.base.settings.bot
         labelled = {*self._marker.labels, *(label.name for label in pull.labels)}
         asked = {*self._marker.reviewers, *(user.login for user in pull.requested_reviewers or ()), pull.author}
         with side_feature(self._warn, "add labels"):

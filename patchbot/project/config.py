@@ -11,7 +11,8 @@ from patchbot.project.yamlfile import Keys, YamlFile, parse_yaml
 from patchbot.recipes.text import read_text
 from patchbot.settings import (
     SETTINGS_FILE,
-    GitHubSettings,
+    CommitSettings,
+    ForgeSettings,
     Location,
     PatchSettings,
     ReleaseSettings,
@@ -30,7 +31,9 @@ SECTIONS: dict[str, type[Section]] = {
     "checksum": Location,
     "releases": ReleaseSettings,
     "patches": PatchSettings,
-    "github": GitHubSettings,
+    "github": ForgeSettings,
+    "forge": ForgeSettings,
+    "commits": CommitSettings,
 }
 """By the key that each stands under."""
 KINDS = {"object": "keys with values", "array": "a list", "str": "text", "int": "a number", "bool": "true or false"}
@@ -48,6 +51,8 @@ def settings_in(file: YamlFile) -> Settings:
         settings = msgspec.convert(file.data(), Settings, strict=False)
     except msgspec.ValidationError as error:
         _explain(file, str(error))
+    if settings.forge and settings.github:
+        file.refuse(("forge",), "`forge` and `github` are two names for one section. Keep one")
     names = set()
     for index, entry in enumerate(settings.series):
         if entry.name in names:

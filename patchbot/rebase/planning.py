@@ -1,6 +1,6 @@
 """From a report to the commits that act on it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from patchbot.disk.overlay import Overlay, contents
 from patchbot.download import Download, Downloads
@@ -56,7 +56,7 @@ def plan_for(tracked: Tracked, report: Report, downloads: Downloads, context: Co
         (commits.merge_message(report, merged), files(last)),
     ]
     mentions = pins.leftover_mentions(pins.location_edits(tree, tracked, report.to, digest), pin)
-    return Plan(_steps(tree, stages), (*last.todo, *noted.unverified(but=pin), *mentions))
+    return Plan(_steps(tree, stages), (*last.todo, *noted.unverified(but=pin), *mentions), last.blockers)
 
 
 class _NotedDownloads:
@@ -76,6 +76,12 @@ class _NotedDownloads:
 
     def submodule_commit(self, version: str, path: str) -> str | None:
         return self._downloads.submodule_commit(version, path)
+
+    def commit(self, version: str) -> str | None:
+        return self._downloads.commit(version)
+
+    def trees(self, versions: Collection[str]) -> Mapping[str, Tree]:
+        return self._downloads.trees(versions)
 
     def download(self, url: str) -> Download:
         download = self._used[url] = self._downloads.download(url)

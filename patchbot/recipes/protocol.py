@@ -44,6 +44,8 @@ class Rewrite(Struct, frozen=True):
     """The recipe's new path, where the bump makes a new file of it."""
     todo: tuple[str, ...] = ()
     """What remains for a person."""
+    blockers: tuple[str, ...] = ()
+    """Why the build would not yet get what was checked, such as a digest that only the build can make."""
 
 
 class Recipe(Protocol):

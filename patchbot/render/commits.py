@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from patchbot.render.reasons import reason_text
 from patchbot.render.wording import counted, evidence_lines, one_line, tally
 from patchbot.report import PatchReport, Report
 
@@ -44,7 +45,7 @@ def _listed(heading: str, patches: Sequence[PatchReport]) -> list[str]:
 
 
 def _entry(patch: PatchReport) -> str:
-    return f"- {one_line(patch.patch.name)} ({patch.status}): {one_line(patch.reason)}"
+    return f"- {one_line(patch.patch.name)} ({patch.status}): {one_line(reason_text(patch.reason))}"
 
 
 def _message(subject: str, *paragraphs: list[str]) -> str:

@@ -7,9 +7,11 @@ import msgspec
 from msgspec import Struct, field
 
 from patchbot.plan import Plan
+from patchbot.render.reasons import reason_text
 from patchbot.report import (
     CommitRef,
     Conflict,
+    Doubt,
     Evidence,
     Failure,
     HunkReport,
@@ -18,6 +20,7 @@ from patchbot.report import (
     Report,
     Sighting,
     Status,
+    Suggestion,
     Verification,
 )
 
@@ -64,6 +67,22 @@ class EvidenceEntry(Struct, frozen=True):
     commit: CommitRef | None
 
 
+class DoubtEntry(Struct, frozen=True):
+    """A change of upstream's, at this place in the new release, that a person should compare with the patch."""
+
+    reason: str
+    file: str
+    line: int
+    text: str
+
+
+class SuggestionEntry(Struct, frozen=True):
+    """A likely rewrite of the patch, which `refresh --accept` takes."""
+
+    how: str
+    patch: str
+
+
 class PatchEntry(Struct, frozen=True):
     """`applies_anyway` marks an unsettled patch that GNU patch accepts, so that a build may go green wrongly."""
 
@@ -76,6 +95,8 @@ class PatchEntry(Struct, frozen=True):
     cves: tuple[str, ...]
     evidence: EvidenceEntry | None
     hunks: list[HunkEntry]
+    doubts: list[DoubtEntry]
+    suggestion: SuggestionEntry | None
 
 
 class SeriesEntry(Struct, frozen=True):
@@ -91,6 +112,8 @@ class SeriesEntry(Struct, frozen=True):
     todo: tuple[str, ...] = ()
     files: tuple[str, ...] = ()
     """Those that `refresh` changed, or would change in a dry run."""
+    blockers: tuple[str, ...] = ()
+    """Why the build would not yet get what was checked. Each needs a person."""
 
 
 class Document(Struct, frozen=True):
@@ -118,6 +141,7 @@ def series_entry(result: Report | Failure, plan: Plan | None = None) -> SeriesEn
         notes=result.notes,
         todo=plan.todo if plan else (),
         files=tuple(edit.path for edit in plan.edits) if plan else (),
+        blockers=plan.blockers if plan else (),
     )
 
 
@@ -125,14 +149,24 @@ def patch_entry(report: PatchReport) -> PatchEntry:
     return PatchEntry(
         name=report.patch.name,
         status=report.status,
-        reason=report.reason,
+        reason=reason_text(report.reason),
         path=report.patch.path,
         dropped=report.dropped,
         applies_anyway=report.applies_anyway,
         cves=report.cves,
         evidence=_evidence(report.evidence) if report.evidence else None,
         hunks=[_hunk(hunk) for hunk in report.hunks],
+        doubts=[_doubt(doubt) for doubt in report.doubts],
+        suggestion=_suggestion(report.suggestion) if report.suggestion else None,
     )
+
+
+def _doubt(doubt: Doubt) -> DoubtEntry:
+    return DoubtEntry(reason_text(doubt.reason), doubt.place.file, doubt.place.line, _text(doubt.text))
+
+
+def _suggestion(suggestion: Suggestion) -> SuggestionEntry:
+    return SuggestionEntry(reason_text(suggestion.how), _text(suggestion.content))
 
 
 def _hunk(hunk: HunkReport) -> HunkEntry:
@@ -142,7 +176,7 @@ def _hunk(hunk: HunkReport) -> HunkEntry:
 
 def _conflict(conflict: Conflict) -> ConflictEntry:
     return ConflictEntry(
-        reason=conflict.reason,
+        reason=reason_text(conflict.reason),
         hunk=_text(conflict.hunk),
         old=_text(conflict.old),
         ours=_text(conflict.ours),

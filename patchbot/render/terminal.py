@@ -13,6 +13,7 @@ from patchbot.diff import split_lines
 from patchbot.plan import Edit, Plan
 from patchbot.render import wording
 from patchbot.render.advice import Advice
+from patchbot.render.reasons import reason_text
 from patchbot.render.sides import sides
 from patchbot.render.wording import counted, one_line, printable
 from patchbot.report import HunkReport, PatchReport, Report, Status, Verification
@@ -113,7 +114,7 @@ def _table(patches: Iterable[PatchReport], width: int) -> Table:
     table.add_column("Reason", overflow="fold")
     for patch in patches:
         said_by_columns = patch.status in (Status.CLEAN, Status.OFFSET) and width < UNWRAPPED
-        reason = Text("" if said_by_columns else one_line(patch.reason))
+        reason = Text("" if said_by_columns else one_line(reason_text(patch.reason)))
         table.add_row(Text(one_line(patch.patch.name)), _status(patch), *_drift(patch), reason)
     return table
 
@@ -123,7 +124,9 @@ def _list(patches: Iterable[PatchReport]) -> Text:
         drift = "".join(
             f", {kind} {value}" for kind, value in zip(("offset", "fuzz"), _drift(patch), strict=True) if value
         )
-        return Text.assemble(f"{one_line(patch.patch.name)}\n  ", _status(patch), f"{drift}: {one_line(patch.reason)}")
+        return Text.assemble(
+            f"{one_line(patch.patch.name)}\n  ", _status(patch), f"{drift}: {one_line(reason_text(patch.reason))}"
+        )
 
     return Text("\n").join(map(entry, patches))
 
@@ -177,7 +180,7 @@ def _numbers(hunks: Iterable[HunkReport]) -> str:
 
 def _fate(hunk: HunkReport) -> str:
     placed = f" at {wording.place(hunk.placed)}" if hunk.placed else ""
-    reason = f". {one_line(hunk.conflict.reason).removesuffix('.')}" if hunk.conflict else ""
+    reason = f". {one_line(reason_text(hunk.conflict.reason)).removesuffix('.')}" if hunk.conflict else ""
     gnu = (
         "rejects it" if hunk.line is None else f"applies it at line {hunk.line}, offset {hunk.offset}, fuzz {hunk.fuzz}"
     )

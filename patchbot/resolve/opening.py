@@ -6,6 +6,7 @@ from itertools import takewhile
 from patchbot.disk.overlay import Overlay
 from patchbot.engine import Releases, patched_files, three_way
 from patchbot.render import wording
+from patchbot.render.reasons import reason_text
 from patchbot.report import PatchReport, Report, Status
 from patchbot.resolve.review import has_markers
 from patchbot.resolve.session import Opened, fingerprint
@@ -32,7 +33,7 @@ def open_patch(work: WorkTree, report: Report, patch: PatchReport, releases: Rel
     work.mark_unmerged({file.path: (file.base, file.current, file.patched) for file in conflicted})
     return Opened(
         name=name,
-        reason=patch.reason,
+        reason=reason_text(patch.reason),
         fingerprint=fingerprint(series, name),
         parent=work.head(),
         paths=tuple(file.path for file in files),

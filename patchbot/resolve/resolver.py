@@ -14,6 +14,7 @@ from patchbot.project.config import load_settings
 from patchbot.rebase import Context, Outcome, Tracked, harm_to_others, track
 from patchbot.rebase.planning import plan_for
 from patchbot.recipes.protocol import Author
+from patchbot.render.reasons import reason_text
 from patchbot.report import Failure, PatchReport, Report, Status
 from patchbot.resolve import review
 from patchbot.resolve.opening import open_patch
@@ -68,7 +69,7 @@ class Resolver:
         pinned = self._pinned(series)
         patch = next(patch for patch in pinned.report.patches if patch.patch.name == name)
         if patch.dropped or patch.status is Status.BROKEN:
-            raise UsageError(f"{name} cannot be opened, as it is {patch.status}. {patch.reason}")
+            raise UsageError(f"{name} cannot be opened, as it is {patch.status}. {reason_text(patch.reason)}")
         others = tuple((series, other.patch.name) for other in pinned.report.pending if other is not patch)
         self.session = replace(self.session, names=(series,), skipped=others)
         self._open(pinned, patch)

@@ -6,6 +6,7 @@ from msgspec import structs
 
 from patchbot.engine import Drops, Releases, carry
 from patchbot.errors import UsageError
+from patchbot.render.reasons import reason_text
 from patchbot.report import PatchReport, Report, Status
 from patchbot.series import Base, Patch
 
@@ -17,7 +18,9 @@ def settle(report: Report, name: str, content: bytes | None, releases: Releases)
     again = carry(structs.replace(report.carried, patches=patches), report.to, releases, drops)
     result = next(patch for patch in again.patches if patch.patch.name == name)
     if content is not None and result.status is not Status.CLEAN:
-        raise UsageError(f"With these edits {name} would be {result.status}, so nothing was written. {result.reason}")
+        raise UsageError(
+            f"With these edits {name} would be {result.status}, so nothing was written. {reason_text(result.reason)}"
+        )
     later = iter(again.patches)
     combined = tuple(first if first.dropped else _since(first.patch, next(later)) for first in report.patches)
     return structs.replace(again, series=report.series, patches=combined)

@@ -102,6 +102,9 @@ class Upstream:
         settings = UpstreamSettings(pypi=project, index=self._settings.index if self._settings.pypi else None)
         return open_archives(settings, self._downstream, self._access).download(version)
 
+    def commit(self, version: str) -> str | None:
+        return self._git.commit(version) if self._git else None
+
     def submodule_commit(self, version: str, path: str) -> str | None:
         """The commit that the release pins at `path`; None without git, or where no submodule is there."""
         return self._git.snapshots([version])[version].submodule_commit(path.strip("/")) if self._git else None

@@ -28,7 +28,7 @@ def test_versions_stay_strings(version):
         (GOOD.replace("version", "verison", 1), "line 4: unknown key `verison`. Did you mean `version`?"),
         (GOOD + "    tag: v{version}\n", "line 6: unknown key `tag`. It belongs under `upstream`"),
         (GOOD + "    patches: {a: {kep: true}}\n", "unknown key `kep`. Did you mean `keep`?"),
-        (GOOD + "zzz: 1\n", "line 6: unknown key `zzz`. The keys here are series, github."),
+        (GOOD + "zzz: 1\n", "line 6: unknown key `zzz`. The keys here are series, forge, github, commits."),
         (GOOD + "    path: again\n", "line 6: `path` is repeated from line 3"),
         (GOOD + entry(), "line 6: two series are named `demo`"),
         (GOOD.replace("    path: patches\n", ""), "line 2: `path` is missing"),

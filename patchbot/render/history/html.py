@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from patchbot.render import wording
 from patchbot.render.history import marks
+from patchbot.render.reasons import reason_text
 from patchbot.report import Failure, PatchReport, Status
 from patchbot.timeline import COSTS, Life, Timeline
 
@@ -31,7 +32,7 @@ def heat_map(results: Sequence[Timeline | Failure]) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(wording=wording, marks=marks, spells=_spells, heat=_heat)
+    environment.globals.update(wording=wording, marks=marks, spells=_spells, heat=_heat, reason_text=reason_text)
     return environment.get_template("page.html").render(
         timelines=[result for result in results if isinstance(result, Timeline)],
         failures=[result for result in results if isinstance(result, Failure)],

@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct, field
 
 from patchbot.render.json import HunkEntry, dumps, patch_entry
+from patchbot.render.reasons import reason_text
 from patchbot.render.wording import largest_fuzz, largest_offset
 from patchbot.report import Failure, PatchReport, Status
 from patchbot.timeline import Life, Timeline
@@ -71,4 +72,6 @@ def _life(life: Life) -> LifeEntry:
 
 def _release(version: str, patch: PatchReport) -> ReleaseEntry:
     hunks = patch_entry(patch).hunks
-    return ReleaseEntry(version, patch.status, patch.reason, largest_offset(patch), largest_fuzz(patch), hunks)
+    return ReleaseEntry(
+        version, patch.status, reason_text(patch.reason), largest_offset(patch), largest_fuzz(patch), hunks
+    )

@@ -6,6 +6,7 @@ from itertools import takewhile
 
 from patchbot.render import wording
 from patchbot.render.markdown.text import code, fenced, folded, paragraphs, text
+from patchbot.render.reasons import reason_text
 from patchbot.report import Conflict, HunkReport, PatchReport, Report, Status
 
 MOST_HUNKS, MOST_COMMITS = 6, 5
@@ -13,7 +14,7 @@ MOST_HUNKS, MOST_COMMITS = 6, 5
 
 def unsettled(patch: PatchReport, report: Report) -> list[str]:
     """In three forms: the reason alone, with the first failed hunk, and with the other hunks too."""
-    brief = f"**{code(patch.patch.name)}** ({patch.status}): {text(patch.reason)}"
+    brief = f"**{code(patch.patch.name)}** ({patch.status}): {text(reason_text(patch.reason))}"
     failed = [(hunk, hunk.conflict) for hunk in patch.hunks if hunk.conflict]
     hunks = [_hunk(hunk, conflict, patch, report) for hunk, conflict in failed[:MOST_HUNKS]]
 
@@ -71,7 +72,7 @@ def _hunk(hunk: HunkReport, conflict: Conflict, patch: PatchReport, report: Repo
     commits = [code(wording.commit(commit)) for commit in conflict.commits[-MOST_COMMITS:]]
     home, origin = conflict.likely_home, _unsettled_origin(conflict, patch, report)
     return paragraphs(
-        f"**{code(hunk.file)}, hunk {hunk.number}.** {text(conflict.reason)} Our edit of {text(old)}:",
+        f"**{code(hunk.file)}, hunk {hunk.number}.** {text(reason_text(conflict.reason))} Our edit of {text(old)}:",
         fenced(conflict.hunk, "diff", 40),
         _upstreams_side(conflict, report.to),
         f"Some of the lost lines are those of {code(origin)}, which is unsettled too." if origin else None,

@@ -6,6 +6,7 @@ from patchbot.render import wording
 from patchbot.render.markdown.conflicts import evidence, unsettled
 from patchbot.render.markdown.fitting import Section
 from patchbot.render.markdown.text import code, fenced, paragraphs, row, text
+from patchbot.render.reasons import reason_text
 from patchbot.report import PatchReport, Report, Status, Verification
 
 MOST_NAMES = 10
@@ -40,7 +41,7 @@ def changes(patches: Sequence[PatchReport]) -> list[Section]:
     """Each drop with its evidence, and each merge with what was done."""
     dropped = [_drop(patch) for patch in patches if patch.dropped]
     merged = [
-        [f"- {code(patch.patch.name)}: {text(patch.reason)}"]
+        [f"- {code(patch.patch.name)}: {text(reason_text(patch.reason))}"]
         for patch in patches
         if patch.status is Status.MERGED and not patch.dropped
     ]
@@ -83,7 +84,7 @@ def _drop(patch: PatchReport) -> list[str]:
     asked = f"Dropped on request; it was {code(patch.status)}. " if patch.dropped_on_request else ""
     cves = [cve for cve in patch.cves if cve not in patch.patch.name]
     mentions = f" It mentions {text(', '.join(cves))}." if cves else ""
-    brief = f"**{code(patch.patch.name)}**: {asked}{text(patch.reason)}{mentions}"
+    brief = f"**{code(patch.patch.name)}**: {asked}{text(reason_text(patch.reason))}{mentions}"
     return [brief, paragraphs(brief, evidence(patch, 2)), paragraphs(brief, evidence(patch, 5))]
 
 

@@ -46,6 +46,9 @@ class GitReleases:
         refs = self._resolve([old, new])
         return GitHistory(self._remote, refs[old], refs[new], self._latest.get(new))
 
+    def commit(self, version: str) -> str:
+        return self._resolve([version])[version].commit
+
     def is_version(self, name: str) -> bool:
         """Whether a tag stands for it. Under the pattern `v{version}`, v1.0 names a tag but is no version."""
         return self._tags.ref(name, ()) is not None
