@@ -73,8 +73,9 @@ def show_patches(console: Console, patches: Sequence[PatchReport]) -> None:
 
 def show_plan(console: Console, plan: Plan, *, written: bool) -> None:
     changed = f"{'Changed' if written else 'Would change'} {counted(len(plan.edits), 'file')}."
-    lines = [changed if plan.edits else "Nothing to change.", *(f"To do: {one_line(todo)}" for todo in plan.todo)]
-    paragraph(console, [Text(line) for line in lines])
+    blockers = (Text(f"Warning: {one_line(blocker)}", "bold red") for blocker in plan.blockers)
+    todo = (Text(f"To do: {one_line(todo)}") for todo in plan.todo)
+    paragraph(console, [Text(changed if plan.edits else "Nothing to change."), *blockers, *todo])
 
 
 def show_next(console: Console, advice: Sequence[Advice]) -> None:
@@ -143,6 +144,9 @@ def _drift(patch: PatchReport) -> tuple[str, str]:
 def _details(
     patch: PatchReport, with_code: Sequence[HunkReport], width: int, verbose: bool
 ) -> Iterator[RenderableType]:
+    for doubt in patch.doubts:
+        yield Text(f"Doubt: {one_line(reason_text(doubt.reason))}", "yellow")
+        yield _indented(Text(f"{wording.place(doubt.place)}: {one_line(doubt.text)}".removesuffix(": ")))
     if verbose or patch.dropped or patch.status is Status.SUPERSEDED:
         if patch.cves:
             yield Text(f"names {', '.join(patch.cves)}", "yellow")

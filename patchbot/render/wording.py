@@ -9,6 +9,7 @@ from patchbot.report import CommitRef, Evidence, PatchReport, Place, Report, Sig
 
 UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 APPLIES_ANYWAY = "GNU patch accepts these unsettled patches, so the build may go green with a wrong result"
+DOUBTS = "These patches are settled, but upstream made changes that a person should compare with them"
 
 
 def printable(text: str | bytes) -> str:
@@ -71,10 +72,10 @@ def evidence_lines(evidence: Evidence | None, limit: int = 8) -> list[str]:
         return []
     return [
         *([f"upstream commit {commit(evidence.commit)}"] if evidence.commit else []),
-        *_first([f"not found: {one_line(line)}" for line in evidence.missing], limit, "not found"),
-        *_first([_sighted("alike", sighting) for sighting in evidence.alike], limit, "alike"),
-        *_first([_sighted("still", sighting) for sighting in evidence.surviving], limit, "still there"),
-        *_first([_sighted("found", sighting) for sighting in evidence.found], limit, "found"),
+        *first([f"not found: {one_line(line)}" for line in evidence.missing], limit, "and {} more not found"),
+        *first([_sighted("alike", sighting) for sighting in evidence.alike], limit, "and {} more alike"),
+        *first([_sighted("still", sighting) for sighting in evidence.surviving], limit, "and {} more still there"),
+        *first([_sighted("found", sighting) for sighting in evidence.found], limit, "and {} more found"),
     ]
 
 
@@ -82,5 +83,6 @@ def _sighted(verb: str, sighting: Sighting) -> str:
     return f"{verb} at {place(sighting.place)}: {one_line(sighting.text)}"
 
 
-def _first(lines: list[str], limit: int, kind: str) -> list[str]:
-    return lines if len(lines) <= limit else [*lines[:limit], f"and {len(lines) - limit} more {kind}"]
+def first(lines: list[str], limit: int, more: str) -> list[str]:
+    """`more` stands for the rest, with their number in place of `{}`."""
+    return lines if len(lines) <= limit else [*lines[:limit], more.format(len(lines) - limit)]

@@ -9,17 +9,22 @@ from patchbot.render.markdown.text import code, fenced, paragraphs, row, text
 from patchbot.render.reasons import reason_text
 from patchbot.report import PatchReport, Report, Status, Verification
 
-MOST_NAMES = 10
+MOST_NAMES, MOST_DOUBTS = 10, 10
 LONGEST_OPEN_TABLE = 25
 
 
-def attention(report: Report, advice: str = "", todo: Sequence[str] = ()) -> list[Section]:
+def attention(
+    report: Report, advice: str = "", todo: Sequence[str] = (), blockers: Sequence[str] = ()
+) -> list[Section]:
     """`advice` is Markdown on how to settle the pending patches."""
     sections = []
     if risky := wording.applying_anyway(report):
         sections.append(Section(f"> [!CAUTION]\n> {wording.APPLIES_ANYWAY}: {names(risky)}."))
     if report.verification and report.verification.outcome == "regressed":
         sections.append(Section(_regression(report.verification)))
+    sections += bullets("The build would not get what was checked", blockers)
+    if doubted := [_doubts(patch) for patch in report.patches if patch.doubts]:
+        sections.append(Section(f"### Doubts\n\n{wording.DOUBTS}.\n", doubted, weight=4))
     if report.pending:
         items = [unsettled(patch, report) for patch in by_attention(report.pending)]
         sections.append(Section(paragraphs("### Needs a person", advice), items, separator="\n\n", weight=4))
@@ -78,6 +83,17 @@ def _drift_row(patch: PatchReport) -> str:
     # Zeros stay blank, so that the drift stands out. A dash is for a patch of which GNU patch places no hunk.
     figures = ["-", "-"] if offset is None else [f"{offset:+}" if offset else "", str(fuzz or "")]
     return row([code(patch.patch.name), status, *figures])
+
+
+def _doubts(patch: PatchReport) -> list[str]:
+    """In two forms: with the first doubt, and with more."""
+    lines = [
+        f"  - {text(reason_text(doubt.reason))} See {code(wording.place(doubt.place))}"
+        + (f": {code(doubt.text)}" if doubt.text.strip() else ".")
+        for doubt in patch.doubts
+    ]
+    heading = f"- {code(patch.patch.name)} ({patch.status})"
+    return ["\n".join([heading, *wording.first(lines, limit, "  - and {} more")]) for limit in (1, MOST_DOUBTS)]
 
 
 def _drop(patch: PatchReport) -> list[str]:

@@ -1,0 +1,35 @@
+from patchbot.plan import Plan
+from patchbot.render import terminal
+from patchbot.report import Doubt, Place
+from tests.render.reports import OLD, amended, as_html, printed, report_on
+
+
+def doubted(count=1, text=b"\tlock(<b>`[red]@state);\n"):
+    report = report_on(OLD, OLD.replace("statement_5(", "ours("))
+    doubts = (Doubt(report.patches[0].reason, Place("main.c", line + 1), text) for line in range(count))
+    return amended(report, doubts=tuple(doubts))
+
+
+def test_the_terminal_names_upstreams_change_even_for_a_clean_patch():
+    out = printed(terminal.show_report, doubted())
+
+    assert "1.patch" in out
+    assert "main.c:1: lock(<b>`[red]@state);" in out
+
+
+def test_markdown_keeps_upstreams_line_as_text():
+    html = as_html(doubted())
+
+    assert "<h3>Doubts</h3>" in html
+    assert "<code>main.c:1</code>: <code>lock(&lt;b&gt;`[red]@state);</code>" in html
+
+
+def test_many_doubts_are_counted():
+    assert "<li>and 20 more</li>" in as_html(doubted(30))
+
+
+def test_blockers_are_shown():
+    blocker = "The checksum is still that of 1.0."
+
+    assert f"Warning: {blocker}" in printed(terminal.show_plan, Plan(blockers=(blocker,)), written=True)
+    assert f"<li>{blocker}</li>" in as_html(doubted(0), blockers=[blocker])
