@@ -3,7 +3,7 @@ FROM python:3.11-slim-bookworm
 
 # tini reaps the processes of a killed job.
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends ca-certificates git gpgv tini \
+    && apt-get install --yes --no-install-recommends ca-certificates git gpg gpgv tini \
     && rm -rf /var/lib/apt/lists/*
 
 COPY . /src
