@@ -27,6 +27,17 @@ class Patch(Struct, frozen=True):
     keep: bool = False
     base: "Base | None" = None
     """Set while the patch is pending: it was written for an older release than the series pins."""
+    attempts: "tuple[Attempt, ...]" = ()
+    """What `resolve --with` made of these very bytes, oldest first."""
+
+
+class Attempt(Struct, frozen=True):
+    """One command's try at a pending patch, on one release."""
+
+    command: str
+    version: str
+    content: bytes | None = None
+    """The rewritten patch; None where the command left no sound one."""
 
 
 class Base(Struct, frozen=True):
@@ -73,3 +84,7 @@ class Series(Struct, frozen=True):
     """The custom for a bump's commit subject and pull request title. `{old}` stands for the pin."""
     signoff: bool = False
     """Whether the custom is to sign commits off."""
+    faults: tuple[str, ...] = ()
+    """Why the build does not get these patches as the recipe stands. Each fails `check`, and `refresh` repairs it."""
+    bumped_by: str | None = None
+    """The other bot, such as Renovate, that is set up to move the pin. patchbot then opens no bump of its own."""
