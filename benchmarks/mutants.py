@@ -14,7 +14,7 @@ from patchbot.cli.project import open_project
 from patchbot.diff import Line, parse
 from patchbot.diff.writer import written
 from patchbot.engine import carry
-from patchbot.engine.lines.syntax import is_comment
+from patchbot.engine.language import is_comment
 from patchbot.report import Status
 from patchbot.upstream import open_upstream
 

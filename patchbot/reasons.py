@@ -1,3 +1,108 @@
-"""Why a patch or a hunk has its status. `render.reasons` puts each reason into words."""
+"""Why a patch or a hunk has its status. `render.reasons` puts each reason into words, and so shows its facts."""
 
-Reason = str
+from enum import Enum, auto
+
+from msgspec import Struct
+
+
+class Why(Enum):
+    # A patch that is carried
+    EXACT = auto()
+    BINARY = auto()
+    OFFSET = auto()
+    FUZZ = auto()
+    CUT_SHORT = auto()
+    PAST_FUZZ = auto()
+    GNU_GOES_WRONG = auto()
+    GNU_PICKS_LOOKALIKE = auto()
+    RENAMED = auto()
+    MOVED = auto()
+    MOVED_TO = auto()
+    REINDENTED = auto()
+    NEIGHBOUR_CHANGED = auto()
+    PARTLY_TAKEN = auto()
+    ALL_OF = auto()
+    ACCEPTED = auto()
+
+    # How a suggestion was made
+    MADE_BY_COMMAND = auto()
+
+    # Proof
+    HAS_ITS_LINES = auto()
+    HAS_ITS_COMMIT = auto()
+    HAS_NET_RESULT = auto()
+    HAS_COMBINED_RESULT = auto()
+
+    # Advice
+    HAS_LIKE_COMMIT = auto()
+    COMMIT_CHANGED_SINCE = auto()
+    GAINED_LINES = auto()
+    GAINED_LINES_AND_LIKE = auto()
+    GAINED_LIKE_LINES = auto()
+    REMOVED_LINES_GONE = auto()
+    CODE_GONE = auto()
+    ONLY_COMMENTS_LEFT = auto()
+    TAKEN_BUT_BLOCKED = auto()
+    BINARY_WITHOUT_DATA = auto()
+
+    # A patch that is left
+    BLOCKED = auto()
+    BASE_HAS_IT = auto()
+    PLACE_UNCONFIRMED = auto()
+    FITS_NEITHER = auto()
+    CANNOT_BE_WRITTEN = auto()
+    IN_FILE = auto()
+    IN_HUNK = auto()
+    AND_MORE_HUNKS = auto()
+    TAKEN_AND_UNDONE = auto()
+
+    # A file that cannot be carried
+    FILE_GONE = auto()
+    FILE_KIND = auto()
+    FOLDER_GONE = auto()
+    SOURCE_GONE = auto()
+    TARGET_EXISTS = auto()
+    LIKE_FILE_ADDED = auto()
+    OTHER_FILE_ADDED = auto()
+    BINARY_CHANGED = auto()
+    DELETED_FILE_CHANGED = auto()
+    DELETED_CODE_MOVED = auto()
+
+    # A hunk that has no place
+    SAME_LINES = auto()
+    SAME_WHITE_SPACE = auto()
+    SAME_PLACE = auto()
+    SURROUNDINGS_CHANGED = auto()
+    NEIGHBOURS_GONE = auto()
+    OTHER_SCOPE = auto()
+    AMBIGUOUS = auto()
+    END_OF_FILE = auto()
+    LINE_ENDINGS = auto()
+    UNEVEN_INDENTATION = auto()
+    HUNKS_COLLIDE = auto()
+    BUILDS_ON_DROPPED = auto()
+
+    # A hunk that has a place, and would do harm there
+    SOME_LINES_ADDED = auto()
+    ADDED_NEARBY = auto()
+    DEFINED_TWICE = auto()
+    NAME_REMOVED = auto()
+    BRACELESS_CONDITION = auto()
+    HALF_A_BLOCK = auto()
+    HALF_A_MOVE = auto()
+    DECLARATION_LEFT_BEHIND = auto()
+
+    def of(self, *facts: "Fact") -> "Finding":
+        return Finding(self, facts)
+
+
+class Finding(Struct, frozen=True):
+    """A reason with the names, counts or other reasons that it is about."""
+
+    why: Why
+    facts: "tuple[Fact, ...]"
+
+
+Reason = Why | Finding | str
+"""A string is the sentence in which a recipe or the patch reader refused a patch."""
+Fact = Reason | bytes | int | tuple[Reason, ...]

@@ -6,12 +6,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from patchbot.engine.lines.align import Alignment
-from patchbot.engine.lines.text import Edit, Text
-from patchbot.engine.merging.fate import FileFate
-from patchbot.engine.merging.merge import merge_patch
+from patchbot.engine.lines.text import FileText, LineEdit
 from patchbot.engine.patching.apply import Application, apply_patch, read_patch
 from patchbot.engine.patching.stack import Stack, as_file
+from patchbot.engine.placing.merge import merge_patch
 from patchbot.engine.replay import Drops, Releases, Replay
+from patchbot.engine.results import FileResult
 from patchbot.engine.writing.regenerate import rewrite_patch
 from patchbot.errors import BadPatchError
 from patchbot.series import Patch, Series
@@ -39,21 +39,21 @@ class ThreeWay(Struct, frozen=True):
 
 def three_way(series: Series, name: str, releases: Releases) -> ThreeWay:
     replay = Replay(series, series.version, releases)
-    step = next(step for step in replay.steps(Drops()) if step.original.patch.name == name)
-    applied = step.original.applied
-    if applied is None or (step.original.problem and step.verdict.merge is None):
-        raise BadPatchError(f"{name} has no three-way merge. {step.verdict.reason}")
-    if step.original.problem:
-        applied = apply_patch(step.original.patch, read_patch(step.original.patch), step.beneath)
-    applied = _once_per_file(step.original.patch, applied)
-    merge = merge_patch(applied.sections, step.beneath, replay.drifts[step.original.base.version])
-    files: dict[str, FileSides | None] = dict.fromkeys(fate.path or fate.section.target for fate in merge.files)
+    step = next(step for step in replay.steps(Drops()) if step.on_base.patch.name == name)
+    applied = step.on_base.applied
+    if applied is None or (step.on_base.problem and step.judgement.merge is None):
+        raise BadPatchError(f"{name} has no three-way merge, as it is {step.judgement.status}.")
+    if step.on_base.problem:
+        applied = apply_patch(step.on_base.patch, read_patch(step.on_base.patch), step.beneath)
+    applied = _once_per_file(step.on_base.patch, applied)
+    merge = merge_patch(applied.sections, step.beneath, replay.changes[step.on_base.base.version])
+    files: dict[str, FileSides | None] = dict.fromkeys(result.path or result.section.target for result in merge.files)
     for path, text in merge.after.since(step.beneath).items():
         current = as_file(step.beneath.get(path))
         files[path] = FileSides(path, current, as_file(text), current, as_file(text), conflicted=False)
-    for fate in merge.files:
-        if fate.failures:
-            sides = _conflicted(fate, step.beneath, f"upstream {series.version}", name)
+    for result in merge.files:
+        if result.failures:
+            sides = _conflicted(result, step.beneath, f"upstream {series.version}", name)
             files[sides.path] = sides
     return ThreeWay(tuple(filter(None, files.values())))
 
@@ -69,35 +69,35 @@ def _once_per_file(patch: Patch, applied: Application) -> Application:
     return apply_patch(net, read_patch(net), applied.before)
 
 
-def _conflicted(fate: FileFate, beneath: Stack, upstream: str, name: str) -> FileSides:
-    section, path = fate.section, fate.path or fate.section.target
+def _conflicted(result: FileResult, beneath: Stack, upstream: str, name: str) -> FileSides:
+    section, path = result.section, result.path or result.section.target
     current = beneath.get(path)
     merged = section.after if current is None else current
     if current and section.after and not section.diff.payload:
-        marked = current.edited(sorted(_marked_edits(fate, current, upstream, name)))
-        merged = marked.with_mode(section.after.mode) if fate.acts else marked
+        marked = current.edited(sorted(_marked_edits(result, current, upstream, name)))
+        merged = marked.with_mode(section.after.mode) if result.acts else marked
     return FileSides(
         path, as_file(section.before), as_file(section.after), as_file(current), as_file(merged), conflicted=True
     )
 
 
-def _marked_edits(fate: FileFate, current: Text, upstream: str, name: str) -> Iterator[Edit]:
-    base = fate.section.before or Text()
-    alignment = fate.alignment
-    hunks = [(hunk, match.edits) for hunk, match in zip(fate.hunks, fate.section.matches, strict=True) if match]
+def _marked_edits(result: FileResult, current: FileText, upstream: str, name: str) -> Iterator[LineEdit]:
+    base = result.section.before or FileText()
+    alignment = result.alignment
+    hunks = [(hunk, match.edits) for hunk, match in zip(result.hunks, result.section.matches, strict=True) if match]
     failed = [edit for hunk, edits in hunks if hunk.failure for edit in edits if edit not in hunk.taken]
     regions = _regions(alignment, failed)
-    placed: list[Edit] = []
+    placed: list[LineEdit] = []
     for hunk, edits in hunks:
         # A hunk that fits, but reaches into a region, goes between the markers too.
         clashes = any(edit.start <= now.stop and now.start <= edit.end for edit in hunk.edits for _, now in regions)
-        if hunk.path == fate.path and clashes:
+        if hunk.path == result.path and clashes:
             failed += edits
-        elif hunk.path == fate.path:
+        elif hunk.path == result.path:
             placed += hunk.edits
     yield from placed
     for was, now in _regions(alignment, sorted(failed)):
-        inside = (edit for edit in fate.section.edits if was.start <= edit.start and edit.end <= was.stop)
+        inside = (edit for edit in result.section.edits if was.start <= edit.start and edit.end <= was.stop)
         lines = [
             f"<<<<<<< {upstream}\n".encode(),
             *current.lines[now.start : now.stop],
@@ -107,10 +107,10 @@ def _marked_edits(fate: FileFate, current: Text, upstream: str, name: str) -> It
             *base.excerpt(was.start, was.stop, inside).lines,
             f">>>>>>> {name}\n".encode(errors="surrogateescape"),
         ]
-        yield Edit(now.start, now.stop, tuple(line if line.endswith(b"\n") else line + b"\n" for line in lines))
+        yield LineEdit(now.start, now.stop, tuple(line if line.endswith(b"\n") else line + b"\n" for line in lines))
 
 
-def _regions(alignment: Alignment, edits: Sequence[Edit]) -> list[tuple[range, range]]:
+def _regions(alignment: Alignment, edits: Sequence[LineEdit]) -> list[tuple[range, range]]:
     """The old and new lines around each edit, up to lines that stayed; joined where they meet."""
     regions: list[tuple[range, range]] = []
     for edit in edits:

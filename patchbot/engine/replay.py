@@ -6,20 +6,13 @@ from typing import Protocol
 from msgspec import Struct
 from msgspec.structs import replace
 
-from patchbot.engine.evidence.commits import Log
-from patchbot.engine.evidence.weighing import weigh
-from patchbot.engine.judge import judge
-from patchbot.engine.merging.drift import Drift
-from patchbot.engine.merging.prefetch import prefetch
-from patchbot.engine.merging.stacking import taken_together
-from patchbot.engine.patching.apply import Application, apply_patch
-from patchbot.engine.patching.originals import Original, originals
+from patchbot.engine.patching.bases import BaseApplication, base_applications
 from patchbot.engine.patching.release import Release
 from patchbot.engine.patching.stack import Stack
+from patchbot.engine.presence.commits import CommitLog
 from patchbot.engine.reporting import patch_report
-from patchbot.engine.stray import judge_stray
-from patchbot.engine.verdict import Case, Lacking, Verdict, sentence
-from patchbot.errors import BadPatchError
+from patchbot.engine.status import Case, Judgement, SkippedPatches, judge
+from patchbot.engine.tree_changes import TreeChanges, prefetch
 from patchbot.report import PatchReport, Report, Status
 from patchbot.series import Series
 from patchbot.tree import History, Tree
@@ -43,11 +36,11 @@ class Drops(Struct, frozen=True):
         return report.status is not Status.UPSTREAMED and (advised or report.patch.name in self.names)
 
 
-class Step(Struct, frozen=True):
-    original: Original
+class ReplayedPatch(Struct, frozen=True):
+    on_base: BaseApplication
     beneath: Stack
     """The new release with the settled patches before this one."""
-    verdict: Verdict
+    judgement: Judgement
     report: PatchReport
 
 
@@ -57,7 +50,7 @@ def carry(series: Series, to: str, releases: Releases, drops: Drops = Drops()) -
     for step in replay.steps(drops):
         reports.append(report := step.report)
         if not report.dropped:
-            base = step.original.base if report.pending else None
+            base = step.on_base.base if report.pending else None
             patches.append(replace(report.patch, content=report.refreshed or report.patch.content, base=base))
     idle = (f"The exclusion {glob} matches nothing in {to}." for glob in replay.new.idle_exclusions())
     carried = replace(series, version=to, patches=tuple(patches))
@@ -70,56 +63,33 @@ class Replay:
         trees = releases.trees(list(bases | {to: None}))
         opened = {version: Release(tree, series.excluded) for version, tree in trees.items()}
         self.new = opened[to]
-        self.originals = originals(series, opened)
-        paths = {path for original in self.originals if original.applied for path in original.applied.paths}
-        self._renumber = series.renumber
-        self.drifts = {version: Drift(opened[version], self.new) for version in bases}
+        self.on_bases = base_applications(series, opened)
+        paths = {path for on_base in self.on_bases if on_base.applied for path in on_base.applied.paths}
+        self._series = series
+        self.changes = {version: TreeChanges(opened[version], self.new) for version in bases}
         self._logs = {
-            version: Log(releases.history(version, to) if version != to else None, paths) for version in bases
+            version: CommitLog(releases.history(version, to) if version != to else None, paths) for version in bases
         }
 
-    def steps(self, drops: Drops) -> Iterator[Step]:
-        for version, drift in self.drifts.items():
-            prefetch([original for original in self.originals if original.base.version == version], drift)
+    def steps(self, drops: Drops) -> Iterator[ReplayedPatch]:
+        for version, changes in self.changes.items():
+            prefetch([on_base for on_base in self.on_bases if on_base.base.version == version], changes)
         stack = Stack(self.new)
-        lacking = Lacking([], [])
-        together: dict[int, str] = {}
-        for index, original in enumerate(self.originals):
-            drift, log = self.drifts[original.base.version], self._logs[original.base.version]
-            verdict, measured = self._judge(original, stack, lacking)
-            if verdict.merge and verdict.status is not Status.UPSTREAMED and id(original) not in together:
-                group = taken_together(original, self.originals[index + 1 :], lacking.unsettled, stack, drift)
-                together |= {id(member): _joint_reason(member, group) for member in group}
-            if verdict.merge and (reason := together.get(id(original))):
-                evidence = weigh(verdict.merge, drift).evidence
-                verdict = Verdict(Status.UPSTREAMED, reason, verdict.merge, evidence=evidence)
-            report = patch_report(original, verdict, measured, drift, log)
+        skipped = SkippedPatches([], [])
+        groups: dict[int, Sequence[BaseApplication]] = {}
+        for index, on_base in enumerate(self.on_bases):
+            changes, log = self.changes[on_base.base.version], self._logs[on_base.base.version]
+            later, group = self.on_bases[index + 1 :], groups.get(id(on_base), ())
+            case = Case(on_base, stack, later, group, skipped, changes, log, self._series)
+            judgement = judge(case)
+            groups |= dict.fromkeys(map(id, judgement.group), judgement.group)
+            report = patch_report(on_base, judgement, case.attempt, changes, log)
             if drops.cover(report):
                 report = replace(report, dropped_on_request=True, refreshed=None, applies_anyway=False)
-            yield Step(original, stack, verdict, report)
+            yield ReplayedPatch(on_base, stack, judgement, report)
             if report.pending:
-                lacking.unsettled.append(original)
+                skipped.unsettled.append(on_base)
             elif report.dropped_on_request:
-                lacking.dropped.append(original)
-            elif verdict.after:
-                stack = verdict.after
-
-    def _judge(self, original: Original, stack: Stack, lacking: Lacking) -> tuple[Verdict, Application | None]:
-        if original.applied is None:
-            return Verdict(Status.BROKEN, original.patch.problem or sentence(original.problem or "")), None
-        try:
-            measured = apply_patch(original.patch, original.parsed, stack)
-        except BadPatchError as error:
-            return Verdict(Status.BROKEN, sentence(str(error))), None
-        if original.problem:
-            if verdict := judge_stray(original, measured, lacking.unsettled):
-                return verdict, measured
-            original = replace(original, applied=measured, problem=None)
-        case = Case(original, measured, lacking, self.drifts[original.base.version], self._logs[original.base.version])
-        return judge(case, self._renumber), measured
-
-
-def _joint_reason(member: Original, group: Sequence[Original]) -> str:
-    others = ", ".join(other.patch.name for other in group if other is not member)
-    result = f"the combined result of this patch and {others}" if others else "its net result"
-    return f"The new release has {result}."
+                skipped.dropped.append(on_base)
+            elif judgement.after:
+                stack = judgement.after

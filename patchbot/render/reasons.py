@@ -1,8 +1,105 @@
 """The words for each reason."""
 
-from patchbot.reasons import Reason
+from string import Formatter
+
+from patchbot.reasons import Fact, Finding, Reason, Why
+
+# After a colon stands the noun for a count, what joins a list, or the length of a commit's id.
+CLAUSES = {
+    Why.EXACT: "applies exactly",
+    Why.BINARY: "applies exactly; its binary data needs git apply",
+    Why.OFFSET: "applies in the right place, up to {0:line} away",
+    Why.FUZZ: "applies in the right place, with fuzz {0}",
+    Why.CUT_SHORT: "needs fuzz {0}: its last hunk is cut short, or lacks a final newline",
+    Why.PAST_FUZZ: "its context changed past fuzz 2, but not the lines it edits",
+    Why.GNU_GOES_WRONG: "GNU patch would apply it wrongly",
+    Why.GNU_PICKS_LOOKALIKE: "GNU patch would pick a lookalike block",
+    Why.RENAMED: "followed {0} to {1}",
+    Why.MOVED: "followed code that moved",
+    Why.MOVED_TO: "followed code that moved to {0}",
+    Why.REINDENTED: "followed upstream's new indentation",
+    Why.NEIGHBOUR_CHANGED: "upstream changed a neighbouring line",
+    Why.PARTLY_TAKEN: "left out what upstream has already, in {0:hunk}",
+    Why.ALL_OF: "{0:; }",
+    Why.ACCEPTED: "its suggestion was accepted",
+    Why.MADE_BY_COMMAND: "made by the command `{0}`",
+    Why.HAS_ITS_LINES: "the new release has every line that it adds, and none that it removes",
+    Why.HAS_ITS_COMMIT: "the new release includes it as commit {0:.12}",
+    Why.HAS_NET_RESULT: "the new release has its net result",
+    Why.HAS_COMBINED_RESULT: "the new release has the combined result of this patch and {0:, }",
+    Why.HAS_LIKE_COMMIT: "the new release includes commit {0:.12}, which has much of it",
+    Why.COMMIT_CHANGED_SINCE: "the new release includes it as commit {0:.12}, and has changed that code since",
+    Why.GAINED_LINES: "the new release has gained {0} of its {1:added line}",
+    Why.GAINED_LINES_AND_LIKE: "the new release has gained {0} of its {1:added line}, and {2} like the rest",
+    Why.GAINED_LIKE_LINES: "the new release has gained {0:line} much like the {1} that it adds",
+    Why.REMOVED_LINES_GONE: "the lines that it removes are gone, though the code around them has changed too",
+    Why.CODE_GONE: "the code that it changes is gone, and was not found elsewhere",
+    Why.ONLY_COMMENTS_LEFT: "the new release has all of its code; only comments or new tests are left",
+    Why.TAKEN_BUT_BLOCKED: "the new release seems to have it, but it builds on {0}, which is not settled",
+    Why.BINARY_WITHOUT_DATA: (
+        "the new release has its text, but it also changes a binary file, and holds no data to compare"
+    ),
+    Why.BLOCKED: "builds on {0}, which is not settled",
+    Why.BASE_HAS_IT: "it does not fit {0}, which seems to have it already",
+    Why.PLACE_UNCONFIRMED: "it does not apply to {0}, so its place here cannot be confirmed",
+    Why.FITS_NEITHER: "it applies to neither release: in {0}, {1}",
+    Why.CANNOT_BE_WRITTEN: "its changes fit, but no patch in its style would apply them exactly",
+    Why.IN_FILE: "in {0}, {1}",
+    Why.IN_HUNK: "in hunk {0} of {1}, {2}",
+    Why.AND_MORE_HUNKS: "{0} (and {1:more hunk})",
+    Why.TAKEN_AND_UNDONE: "{0}; upstream took the patch, but {1:.12} removed or moved its lines",
+    Why.FILE_GONE: "the file is gone",
+    Why.FILE_KIND: "upstream changed the kind of file",
+    Why.FOLDER_GONE: "upstream no longer has the folder {0}",
+    Why.SOURCE_GONE: "upstream renamed or removed the file that it makes {0} from",
+    Why.TARGET_EXISTS: "upstream has a {0} of its own",
+    Why.LIKE_FILE_ADDED: "upstream has added a like file as {0}",
+    Why.OTHER_FILE_ADDED: "upstream has added a different file of this name",
+    Why.BINARY_CHANGED: "upstream changed the binary file",
+    Why.DELETED_FILE_CHANGED: "upstream changed the file that it deletes",
+    Why.DELETED_CODE_MOVED: "upstream moved the code that it deletes into other files",
+    Why.SAME_LINES: "upstream changed the same lines",
+    Why.SAME_WHITE_SPACE: "upstream changed the white space of the same lines",
+    Why.SAME_PLACE: "upstream added other lines at the same place",
+    Why.SURROUNDINGS_CHANGED: "upstream changed the lines around it",
+    Why.NEIGHBOURS_GONE: "upstream changed the lines that it goes between",
+    Why.OTHER_SCOPE: "its lines are now in another function or section",
+    Why.AMBIGUOUS: "more than one place could be meant",
+    Why.END_OF_FILE: "it changes the end of the file, and upstream added lines there",
+    Why.LINE_ENDINGS: "upstream changed the line endings",
+    Why.UNEVEN_INDENTATION: "upstream changed the indentation around it unevenly",
+    Why.HUNKS_COLLIDE: "another of its hunks now goes to the same place",
+    Why.BUILDS_ON_DROPPED: "it builds on {0}, which is dropped",
+    Why.SOME_LINES_ADDED: "upstream has added some of the same lines",
+    Why.ADDED_NEARBY: "upstream has added the same lines close by",
+    Why.DEFINED_TWICE: "upstream now defines `{0}` too",
+    Why.NAME_REMOVED: "it uses `{0}`, which upstream has removed",
+    Why.BRACELESS_CONDITION: "upstream put it under a condition that has no braces",
+    Why.HALF_A_BLOCK: "upstream opens or closes its block in another place",
+    Why.HALF_A_MOVE: "upstream has moved or removed the lines that it moves here",
+    Why.DECLARATION_LEFT_BEHIND: "its code is now in another file than what the patch declares for it",
+}
+
+
+class _Clauses(Formatter):
+    def format_field(self, value: Fact, format_spec: str = "") -> str:
+        match value:
+            case Why():
+                return CLAUSES[value]
+            case Finding():
+                return self.format(CLAUSES[value.why], *value.facts)
+            case tuple():
+                return format_spec.join(map(self.format_field, value))
+            case int() if format_spec:
+                return f"{value} {format_spec}" + "s" * (value != 1)
+            case bytes():
+                return value.decode(errors="replace")
+        return format(value, format_spec)
 
 
 def reason_text(reason: Reason) -> str:
     """One sentence of plain text, still to be escaped."""
-    return reason
+    if isinstance(reason, str):
+        return reason
+    clause = _Clauses().format_field(reason)
+    return clause[:1].upper() + clause[1:].removesuffix(".") + "."

@@ -5,6 +5,7 @@ import subprocess
 import pytest
 
 from patchbot.engine import carry
+from patchbot.render.reasons import reason_text
 from patchbot.settings import UpstreamSettings
 from patchbot.upstream import Access, folder_tree, open_upstream
 from tests.engine.test_placing import BODY, function
@@ -90,7 +91,7 @@ def test_a_reverted_commit_proves_nothing_whatever_the_subject(project, undone):
     project.commit(edit(undone, "    copy(", "    measure();\n    copy("), "Measure")
     report = project.judge(f"From {commit} Mon Sep 17 00:00:00 2001\n\n" + PATCH)
     assert report.status == "conflict"
-    assert revert[:12] in report.reason
+    assert revert[:12] in reason_text(report.reason)
 
 
 def test_a_patch_that_adds_to_its_commit_is_not_wholly_upstream(project):

@@ -2,6 +2,7 @@
 
 import pytest
 
+from patchbot.render.reasons import reason_text
 from tests.engine.world import diff, edit, numbered, outcome, rebase, statuses, text
 
 BODY = "".join(
@@ -149,7 +150,7 @@ def test_a_lookalike_that_another_file_always_had_is_not_moved_code():
 
 def test_a_renamed_file_is_followed():
     report, files = rebase(OLD, {"src/core.c": "new();\n" + OLD}, diff(OLD, PATCHED))
-    assert report.patches[0].reason == "Followed main.c to src/core.c."
+    assert reason_text(report.patches[0].reason) == "Followed main.c to src/core.c."
     assert files == {"src/core.c": "new();\n" + PATCHED}
 
 
@@ -185,7 +186,7 @@ def test_a_name_renamed_in_the_context():
 def test_added_lines_that_use_a_renamed_name_conflict():
     patched = edit(COUNTER, "    report", "    trace(count);\n    report")
     report, _ = rebase(COUNTER, COUNTER.replace("count", "total"), diff(COUNTER, patched))
-    assert report.patches[0].reason == "In hunk 1 of main.c, it uses `count`, which upstream has removed."
+    assert reason_text(report.patches[0].reason) == "In hunk 1 of main.c, it uses `count`, which upstream has removed."
 
 
 @pytest.mark.parametrize(

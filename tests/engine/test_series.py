@@ -4,6 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from patchbot.engine import Drops, carry, patched_files
+from patchbot.render.reasons import reason_text
 from patchbot.series import Base, Patch
 from patchbot.tree import SYMLINK, File
 from tests.engine.test_placing import OLD, PATCHED
@@ -22,14 +23,14 @@ def test_a_conflict_blocks_what_builds_on_it_and_nothing_else():
     last = edit(REWORKED, "statement_19();", "last();")
     report, files = rebase(OLD, THEIRS, diff(OLD, PATCHED), diff(PATCHED, REWORKED), diff(REWORKED, last))
     assert statuses(report) == ["conflict", "blocked", "clean"]
-    assert report.patches[1].reason == "Builds on 1.patch, which is not settled."
+    assert reason_text(report.patches[1].reason) == "Builds on 1.patch, which is not settled."
     assert files["main.c"] == edit(THEIRS, "statement_19();", "last();")
 
 
 def test_what_builds_on_a_dropped_patch_conflicts():
     report, _ = rebase(OLD, OLD, diff(OLD, PATCHED), diff(PATCHED, REWORKED), drops=Drops(frozenset({"1.patch"})))
     assert (report.patches[0].dropped, report.patches[1].status) == (True, "conflict")
-    assert "1.patch" in report.patches[1].reason
+    assert "1.patch" in reason_text(report.patches[1].reason)
 
 
 def test_a_conflict_shows_all_three_sides():
@@ -66,7 +67,7 @@ def test_a_broken_patch_does_not_stop_the_rest(patch, reason):
     files = {"main.c": OLD, "link": File(b"../..", SYMLINK)}
     report = carry(series_of(patch, diff(OLD, PATCHED)), "new", Releases(old=files, new=files))
     assert statuses(report) == ["broken", "clean"]
-    assert reason in report.patches[0].reason
+    assert reason in reason_text(report.patches[0].reason)
 
 
 def test_a_patch_written_for_the_new_release():
@@ -116,4 +117,4 @@ def test_a_lost_final_newline_is_named_where_it_breaks_a_patch():
     old = OLD + "last();\n"
     patch = diff(old, edit(old, OLD.splitlines(True)[-1], "ours();\n")).removesuffix("\n")
     (report,) = rebase(old, old, patch)[0].patches
-    assert report.status == "broken" and "final newline" in report.reason
+    assert report.status == "broken" and "final newline" in reason_text(report.reason)

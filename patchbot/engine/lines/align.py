@@ -13,8 +13,8 @@ from operator import itemgetter
 from rapidfuzz.distance import Indel
 from rapidfuzz.process import extractOne
 
-from patchbot.engine.lines.linediff import Run, common_length, heaviest_rising, landmark_runs, matching_runs
-from patchbot.engine.lines.text import Text, has_substance
+from patchbot.engine.lines.linediff import EqualRun, common_length, heaviest_rising, landmark_runs, matching_runs
+from patchbot.engine.lines.text import FileText, has_substance
 
 ALIKE = 0.6
 RESEMBLES = 0.75
@@ -33,7 +33,7 @@ def most_like(key: bytes, among: Mapping[int, bytes], enough: float) -> int | No
     return found[2] if found else None
 
 
-def lost_much(keys: Sequence[bytes], old: Text, new: Text) -> bool:
+def lost_much(keys: Sequence[bytes], old: FileText, new: FileText) -> bool:
     """Whether about half of these lines of the old file, or more, are gone from the new."""
     telling = list(filter(has_substance, keys))
     lost = sum(new.count(key) < old.count(key) for key in telling)
@@ -41,33 +41,33 @@ def lost_much(keys: Sequence[bytes], old: Text, new: Text) -> bool:
 
 
 class Alignment:
-    def __init__(self, old: Text, new: Text) -> None:
+    def __init__(self, old: FileText, new: FileText) -> None:
         self.old = old
         self.new = new
-        self._gaps: dict[int, list[Run]] = {}
+        self._gaps: dict[int, list[EqualRun]] = {}
 
     @cached_property
-    def runs(self) -> list[Run]:
+    def runs(self) -> list[EqualRun]:
         """The equal lines from each landmark on, in the old file's order. The files' two ends count as landmarks."""
         head = common_length(self.old.keys, 0, self.new.keys, 0)
         inner = landmark_runs(self.old.index, self.new.index, head)
-        return [Run(-1, -1, head + 1), *inner, Run(len(self.old), len(self.new), 1)]
+        return [EqualRun(-1, -1, head + 1), *inner, EqualRun(len(self.old), len(self.new), 1)]
 
     @cached_property
-    def anchors(self) -> list[Run]:
+    def anchors(self) -> list[EqualRun]:
         """The runs that did not move."""
         return [self.runs[0], *heaviest_rising(self.runs[1:-1]), self.runs[-1]]
 
     def is_landmark(self, key: bytes) -> bool:
         return self.old.count(key) == 1 == self.new.count(key) and has_substance(key)
 
-    def landmark_above(self, index: int, runs: Sequence[Run]) -> Pair:
+    def landmark_above(self, index: int, runs: Sequence[EqualRun]) -> Pair:
         """The last one before an old line, among these runs."""
         start, place, size = runs[bisect_left(runs, index, key=OLD) - 1]
         found = self._first_landmark(range(min(start + size, index) - 1, start, -1), default=start)
         return found, found + place - start
 
-    def landmark_below(self, index: int, runs: Sequence[Run]) -> Pair:
+    def landmark_below(self, index: int, runs: Sequence[EqualRun]) -> Pair:
         """The first one from an old line on."""
         number = bisect_left(runs, index, key=OLD)
         (start, place, size), following = runs[number - 1], runs[number]
@@ -120,7 +120,7 @@ class Alignment:
     def _first_landmark(self, indexes: Iterable[int], default: int) -> int:
         return next((index for index in indexes if self.is_landmark(self.old.keys[index])), default)
 
-    def _around(self, index: int, side: "itemgetter[int]") -> tuple[Run, Run]:
+    def _around(self, index: int, side: "itemgetter[int]") -> tuple[EqualRun, EqualRun]:
         """The last run that starts at or before a line, and the next. Gaps are only compared when asked about."""
         number = min(bisect_right(self.anchors, index, key=side), len(self.anchors) - 1)
         above, below = self.anchors[number - 1], self.anchors[number]
@@ -135,7 +135,7 @@ class Alignment:
         return runs[position - 1], runs[position]
 
 
-def _clearly_most_like(key: bytes, text: Text, among: range) -> int | None:
+def _clearly_most_like(key: bytes, text: FileText, among: range) -> int | None:
     if not has_substance(key) or len(among) > MAX_COMPARED:
         return None
     scores = sorted(((likeness(key, text.keys[index]), index) for index in among), reverse=True)

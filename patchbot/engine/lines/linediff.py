@@ -9,7 +9,7 @@ from typing import NamedTuple
 from rapidfuzz.distance import Indel, Levenshtein
 
 from patchbot.engine.lines.keys import Keys
-from patchbot.engine.lines.text import Edit, has_substance
+from patchbot.engine.lines.text import LineEdit, has_substance
 
 EXACT_DIFF_CELLS = 10**8
 """Beyond this many pairs of lines, the exact diff gives way to one whose cost follows the size of the change."""
@@ -17,7 +17,7 @@ MAX_DEPTH = 8
 MAX_STEP = 64
 
 
-class Run(NamedTuple):
+class EqualRun(NamedTuple):
     """Lines that are equal on both sides."""
 
     old: int
@@ -25,30 +25,30 @@ class Run(NamedTuple):
     size: int
 
 
-def edits_between(old: Sequence[bytes], new: Sequence[bytes]) -> Iterator[Edit]:
+def edits_between(old: Sequence[bytes], new: Sequence[bytes]) -> Iterator[LineEdit]:
     old_done = new_done = 0
-    for run in (*matching_runs(old, new), Run(len(old), len(new), 0)):
+    for run in (*matching_runs(old, new), EqualRun(len(old), len(new), 0)):
         if (run.old, run.new) != (old_done, new_done):
-            yield Edit(old_done, run.old, tuple(new[new_done : run.new]))
+            yield LineEdit(old_done, run.old, tuple(new[new_done : run.new]))
         old_done, new_done = run.old + run.size, run.new + run.size
 
 
 def matching_runs(
     old: Sequence[bytes], new: Sequence[bytes], old_at: int = 0, new_at: int = 0, depth: int = 0
-) -> list[Run]:
+) -> list[EqualRun]:
     """`old_at` and `new_at` are where the two sequences stand in their files."""
     head = common_length(old, 0, new, 0)
-    runs = [Run(old_at, new_at, head)] if head else []
+    runs = [EqualRun(old_at, new_at, head)] if head else []
     old, new, old_at, new_at = old[head:], new[head:], old_at + head, new_at + head
     if not old or not new:
         return runs
     anchors = heaviest_rising(landmark_runs(Keys(old), Keys(new))) if depth < MAX_DEPTH else []
     if not anchors:
-        return runs + [Run(old_at + run.old, new_at + run.new, run.size) for run in _common_subsequence(old, new)]
+        return runs + [EqualRun(old_at + run.old, new_at + run.new, run.size) for run in _common_subsequence(old, new)]
     old_done = new_done = 0
-    for start, place, size in (*anchors, Run(len(old), len(new), 0)):
+    for start, place, size in (*anchors, EqualRun(len(old), len(new), 0)):
         runs += matching_runs(old[old_done:start], new[new_done:place], old_at + old_done, new_at + new_done, depth + 1)
-        runs.append(Run(old_at + start, new_at + place, size))
+        runs.append(EqualRun(old_at + start, new_at + place, size))
         old_done, new_done = start + size, place + size
     return runs[:-1]
 
@@ -63,7 +63,7 @@ def common_length(old: Sequence[bytes], start: int, new: Sequence[bytes], place:
         length, step = length + step, min(step * 2, MAX_STEP)
 
 
-def heaviest_rising(runs: list[Run]) -> list[Run]:
+def heaviest_rising(runs: list[EqualRun]) -> list[EqualRun]:
     """Of runs in the old order, those with the most lines that are in the new order too."""
     if all(one.new < other.new for one, other in pairwise(runs)):
         return runs
@@ -83,7 +83,7 @@ def heaviest_rising(runs: list[Run]) -> list[Run]:
     return chain[::-1]
 
 
-def landmark_runs(old: Keys, new: Keys, start: int = 0) -> list[Run]:
+def landmark_runs(old: Keys, new: Keys, start: int = 0) -> list[EqualRun]:
     """The equal lines from each line of substance on that both sides have exactly once, in the old order."""
     runs, expected = [], 0
     old_keys, new_keys, old_counts, new_counts = old.keys, new.keys, old.counts, new.counts
@@ -92,15 +92,15 @@ def landmark_runs(old: Keys, new: Keys, start: int = 0) -> list[Run]:
         if new_counts.get(key) == 1 == old_counts[key] and has_substance(key):
             place = new.place(key, expected)
             size = common_length(old_keys, start, new_keys, place)
-            runs.append(Run(start, place, size))
+            runs.append(EqualRun(start, place, size))
             expected = place + size
         start += size
     return runs
 
 
-def _common_subsequence(old: Sequence[bytes], new: Sequence[bytes]) -> Iterator[Run]:
+def _common_subsequence(old: Sequence[bytes], new: Sequence[bytes]) -> Iterator[EqualRun]:
     numbers = {line: number for number, line in enumerate({*old, *new})}
     sides = [numbers[line] for line in old], [numbers[line] for line in new]
     small = len(old) * len(new) <= EXACT_DIFF_CELLS
     steps = Indel.editops(*sides) if small else Levenshtein.editops(*sides, score_hint=32)
-    return (Run(block.a, block.b, block.size) for block in steps.as_matching_blocks() if block.size)
+    return (EqualRun(block.a, block.b, block.size) for block in steps.as_matching_blocks() if block.size)

@@ -21,7 +21,7 @@ def has_substance(line: bytes) -> bool:
     return line[:1].isalpha() or WORD.search(line) is not None
 
 
-class Edit(NamedTuple):
+class LineEdit(NamedTuple):
     """Replaces the lines from `start` up to `end`."""
 
     start: int
@@ -33,7 +33,7 @@ class Edit(NamedTuple):
         return len(self.added) - (self.end - self.start)
 
 
-class Text:
+class FileText:
     """Immutable, and indexed as questions are asked. A line's key is the line less the white space around it."""
 
     def __init__(self, content: bytes = b"", mode: int = REGULAR) -> None:
@@ -86,14 +86,14 @@ class Text:
     def _may_have_sections(self) -> bool:
         return self.content.startswith(b"[") or b"\n[" in self.content
 
-    def same_as(self, other: "Text") -> bool:
+    def same_as(self, other: "FileText") -> bool:
         """In content."""
-        if isinstance(self, _Edited) or isinstance(other, _Edited):
+        if isinstance(self, _EditedText) or isinstance(other, _EditedText):
             return self.lines == other.lines
         return self.content == other.content
 
-    def with_mode(self, mode: int) -> "Text":
-        return self if mode == self.mode else Text(self.content, mode)
+    def with_mode(self, mode: int) -> "FileText":
+        return self if mode == self.mode else FileText(self.content, mode)
 
     def count(self, key: bytes) -> int:
         return self.index.counts.get(key, 0)
@@ -128,27 +128,27 @@ class Text:
             self._scopes[name] = any(self.scope_at(index) == name for index in self.lines_with(name))
         return self._scopes[name]
 
-    def excerpt(self, start: int, end: int, edits: Iterable[Edit]) -> "Text":
+    def excerpt(self, start: int, end: int, edits: Iterable[LineEdit]) -> "FileText":
         """These lines alone, with the edits made that lie among them."""
-        shifted = (Edit(edit.start - start, edit.end - start, edit.added) for edit in edits)
-        return Text(b"".join(self.lines[start:end])).edited(shifted)
+        shifted = (LineEdit(edit.start - start, edit.end - start, edit.added) for edit in edits)
+        return FileText(b"".join(self.lines[start:end])).edited(shifted)
 
-    def edited(self, edits: Iterable[Edit]) -> "Text":
+    def edited(self, edits: Iterable[LineEdit]) -> "FileText":
         """`edits` are in order and do not overlap."""
         if not (edits := list(edits)):
             return self
         last_lines = [edit.added[-1] for edit in edits if edit.added] + self.lines[-1:]
         if b"".join(last_lines).count(b"\n") == len(last_lines):
-            return _Edited(self, edits)
+            return _EditedText(self, edits)
         # Only a file's last line may lack its newline.
         *leading, last = _spliced(self.lines, edits, (edit.added for edit in edits)) or [b""]
-        return Text(b"".join(line if line.endswith(b"\n") else line + b"\n" for line in leading) + last, self.mode)
+        return FileText(b"".join(line if line.endswith(b"\n") else line + b"\n" for line in leading) + last, self.mode)
 
 
-class _Edited(Text):
+class _EditedText(FileText):
     """Mends its parent's indexes where it can, which is far quicker than making its own."""
 
-    def __init__(self, parent: Text, edits: Sequence[Edit]) -> None:
+    def __init__(self, parent: FileText, edits: Sequence[LineEdit]) -> None:
         super().__init__(mode=parent.mode)
         self._parent, self._edits = parent, edits
         self._may_have_sections = parent._may_have_sections or any(
@@ -177,14 +177,14 @@ class _Edited(Text):
                 counts[key] -= 1
             for key in map(bytes.strip, added):
                 counts[key] = counts.get(key, 0) + 1
-        if isinstance(parent, _Edited) and isinstance(parent._parent, _Edited):
+        if isinstance(parent, _EditedText) and isinstance(parent._parent, _EditedText):
             # Or a long series would hold every index of every version of its files.
             for name in ("content", "keys", "index", "_outline"):
                 vars(parent._parent).pop(name, None)
         return Keys(self.keys, counts)
 
 
-def _spliced(items: list[bytes], edits: Sequence[Edit], replacements: Iterable[Iterable[bytes]]) -> list[bytes]:
+def _spliced(items: list[bytes], edits: Sequence[LineEdit], replacements: Iterable[Iterable[bytes]]) -> list[bytes]:
     result: list[bytes] = []
     done = 0
     for edit, added in zip(edits, replacements, strict=True):
@@ -195,7 +195,7 @@ def _spliced(items: list[bytes], edits: Sequence[Edit], replacements: Iterable[I
     return result
 
 
-def same_scope(old: Text, old_index: int, new: Text, new_index: int) -> bool:
+def same_scope(old: FileText, old_index: int, new: FileText, new_index: int) -> bool:
     """Also true where the one was renamed to the other."""
     was, now = old.scope_at(old_index), new.scope_at(new_index)
     return was == now or not ((was and new.has_scope(was)) or (now and old.has_scope(now)))

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from patchbot.diff import FileDiff, Hunk, Line, PatchFile, binary, parse
 from patchbot.diff.model import Side
-from patchbot.engine.lines.text import Edit, Text
+from patchbot.engine.lines.text import FileText, LineEdit
 from patchbot.engine.patching.gnu import Match, match_hunks
 from patchbot.engine.patching.release import Release
 from patchbot.engine.patching.stack import Files, Stack, as_file
@@ -26,8 +26,8 @@ class Section(Struct, frozen=True):
     source: str
     target: str
     """Differs from `source` in a rename or a copy."""
-    before: Text | None
-    after: Text | None
+    before: FileText | None
+    after: FileText | None
     matches: tuple[Match | None, ...]
     problem: str | None = None
 
@@ -38,11 +38,11 @@ class Section(Struct, frozen=True):
         return not (diff.hunks or diff.transfer or diff.payload or diff.new.mode or diff.old.absent or diff.new.absent)
 
     @property
-    def hunk_edits(self) -> list[tuple[Edit, ...]]:
+    def hunk_edits(self) -> list[tuple[LineEdit, ...]]:
         return [match.edits for match in self.matches if match]
 
     @property
-    def edits(self) -> list[Edit]:
+    def edits(self) -> list[LineEdit]:
         return [edit for edits in self.hunk_edits for edit in edits]
 
     @property
@@ -151,14 +151,14 @@ def _apply_diff(
         return failed(f"{source} exists already")
     if before and before.mode == SYMLINK and not diff.header.count(b" 120000"):
         return failed(f"{source} is a symlink")
-    text = before or Text()
+    text = before or FileText()
     matches = tuple(match_hunks(text, hunks))
     after = text.edited(edit for match in matches if match for edit in match.edits)
     problem = _mismatch(hunks, matches.index(None), source) if None in matches else None
     if diff.payload:
         if before and old.blob and not _blob_id(before.content, len(old.blob)).startswith(old.blob):
             return failed(f"{source} is not the file that the binary patch was made for")
-        after = Text(binary.decode(diff.payload, text.content, patch.reverse), text.mode)
+        after = FileText(binary.decode(diff.payload, text.content, patch.reverse), text.mode)
     if new.absent and after.content:
         problem = problem or f"{source} has more than the patch deletes"
     result = None if new.absent and not after.content else after.with_mode(new.mode or text.mode)

@@ -7,7 +7,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from patchbot.diff import Hunk
-from patchbot.engine.lines.text import Edit, Text
+from patchbot.engine.lines.text import FileText, LineEdit
 
 MAX_FUZZ = 2
 
@@ -18,10 +18,10 @@ class Match(NamedTuple):
     line: int
     offset: int
     fuzz: int
-    edits: tuple[Edit, ...]
+    edits: tuple[LineEdit, ...]
 
 
-def match_hunks(text: Text, hunks: Sequence[Hunk]) -> list[Match | None]:
+def match_hunks(text: FileText, hunks: Sequence[Hunk]) -> list[Match | None]:
     matches: list[Match | None] = []
     offset = growth = frozen = 0
     for hunk in hunks:
@@ -39,11 +39,11 @@ def match_hunks(text: Text, hunks: Sequence[Hunk]) -> list[Match | None]:
     return matches
 
 
-def edits_at(hunk: Hunk, start: int) -> tuple[Edit, ...]:
-    return tuple(Edit(start + first, start + end, added) for first, end, added in hunk.runs)
+def edits_at(hunk: Hunk, start: int) -> tuple[LineEdit, ...]:
+    return tuple(LineEdit(start + first, start + end, added) for first, end, added in hunk.runs)
 
 
-def _locate(text: Text, hunk: Hunk, guess: int, frozen: int, fuzz: int) -> int | None:
+def _locate(text: FileText, hunk: Hunk, guess: int, frozen: int, fuzz: int) -> int | None:
     """`frozen` lines have been written out for earlier hunks."""
     old = hunk.old
     if not old:
@@ -73,7 +73,7 @@ def _locate(text: Text, hunk: Hunk, guess: int, frozen: int, fuzz: int) -> int |
     return next(filter(fits, _outward(text, needed, skip_first, guess, frozen)), None)
 
 
-def _outward(text: Text, needed: list[bytes], skipped: int, guess: int, floor: int) -> Iterator[int]:
+def _outward(text: FileText, needed: list[bytes], skipped: int, guess: int, floor: int) -> Iterator[int]:
     """Possible starts, nearest first and forward on a tie. The backward search stops at `floor`."""
     found = text.find([line.strip() for line in needed]) if needed else range(len(text) + 1)
     middle = bisect_left(found, guess + skipped)

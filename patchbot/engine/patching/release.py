@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 
-from patchbot.engine.lines.text import Text
+from patchbot.engine.lines.text import FileText
 from patchbot.tree import MAX_LINK_DEPTH, SYMLINK, Tree, inside
 
 
@@ -19,7 +19,7 @@ class Release:
         """With no tree, the release is empty."""
         self._tree = tree
         self._excluded = {glob: _glob_pattern(glob) for glob in excluded}
-        self._texts: dict[str, Text | None] = {}
+        self._texts: dict[str, FileText | None] = {}
 
     def fetch(self, paths: Iterable[str]) -> None:
         """Reads in one batch what `get` and `real_path` will be asked for."""
@@ -30,9 +30,9 @@ class Release:
         files = (
             self._tree.read(sorted(path for path in wanted if not self.excludes(path))) if wanted and self._tree else {}
         )
-        self._texts |= dict.fromkeys(wanted) | {path: Text(file.content, file.mode) for path, file in files.items()}
+        self._texts |= dict.fromkeys(wanted) | {path: FileText(file.content, file.mode) for path, file in files.items()}
 
-    def get(self, path: str) -> Text | None:
+    def get(self, path: str) -> FileText | None:
         if path not in self._texts:
             self.fetch([path])
         return self._texts[path]

@@ -2,19 +2,19 @@
 
 from collections.abc import Mapping
 
-from patchbot.engine.lines.text import Text
+from patchbot.engine.lines.text import FileText
 from patchbot.engine.patching.release import Release
 from patchbot.tree import File
 
-Files = Mapping[str, Text | None]
+Files = Mapping[str, FileText | None]
 """By path; None for a file that was removed."""
 
 
-def as_file(text: Text | None) -> File | None:
+def as_file(text: FileText | None) -> File | None:
     return text.file if text else None
 
 
-def same_file(one: Text | None, other: Text | None) -> bool:
+def same_file(one: FileText | None, other: FileText | None) -> bool:
     return one.mode == other.mode and one.same_as(other) if one and other else one is other
 
 
@@ -25,7 +25,7 @@ class Stack:
         self.release = release
         self.changed = changed or {}
 
-    def get(self, path: str) -> Text | None:
+    def get(self, path: str) -> FileText | None:
         return self.changed[path] if path in self.changed else self.release.get(path)
 
     def since(self, beneath: "Stack") -> Files:

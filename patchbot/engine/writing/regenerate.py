@@ -9,7 +9,7 @@ from patchbot.diff import FileDiff, Hunk, PatchFile
 from patchbot.diff.header import new_header
 from patchbot.diff.model import Side
 from patchbot.engine.lines.linediff import edits_between
-from patchbot.engine.lines.text import Edit, Text
+from patchbot.engine.lines.text import FileText, LineEdit
 from patchbot.engine.patching.apply import Section, apply_patch, read_patch
 from patchbot.engine.patching.gnu import match_hunks
 from patchbot.engine.patching.release import Release
@@ -27,7 +27,7 @@ def rewrite_patch(patch: Patch, before: Snapshot, after: Snapshot) -> bytes:
     parsed = read_patch(patch)
     changed = sorted(path for path in {*before, *after} if before.get(path) != after.get(path))
     olds, news = (
-        {path: Text(file.content, file.mode) if (file := side.get(path)) else None for path in changed}
+        {path: FileText(file.content, file.mode) if (file := side.get(path)) else None for path in changed}
         for side in (before, after)
     )
     stack = Stack(Release(None), olds)
@@ -62,7 +62,9 @@ def _prove(patch: Patch, stack: Stack, wanted: Snapshot) -> None:
         )
 
 
-def _header_fits(patch: Patch, section: Section, old: Text | None, new: Text | None, source_after: Text | None) -> bool:
+def _header_fits(
+    patch: Patch, section: Section, old: FileText | None, new: FileText | None, source_after: FileText | None
+) -> bool:
     diff = section.diff
     was, now = (diff.new, diff.old) if patch.reverse else (diff.old, diff.new)
     if diff.payload:
@@ -73,12 +75,12 @@ def _header_fits(patch: Patch, section: Section, old: Text | None, new: Text | N
         or (old is None, new is None) != (was.absent, now.absent)
     ):
         return False
-    same_text = (old or Text()).content == (new or Text()).content
-    return bool(diff.hunks) != same_text and (new is None or new.mode == (now.mode or (old or Text()).mode))
+    same_text = (old or FileText()).content == (new or FileText()).content
+    return bool(diff.hunks) != same_text and (new is None or new.mode == (now.mode or (old or FileText()).mode))
 
 
 def _new_diff(
-    patch: Patch, model: FileDiff, model_path: str, path: str, old: Text | None, new: Text | None
+    patch: Patch, model: FileDiff, model_path: str, path: str, old: FileText | None, new: FileText | None
 ) -> FileDiff:
     """Named as `model` names its own file."""
     model_name, name = (posixpath.relpath(one, patch.directory or ".") for one in (model_path, path))
@@ -91,25 +93,27 @@ def _new_diff(
         Side(f"{prefix}{name}", text is None, text.mode if text else None)
         for prefix, text in zip(prefixes, texts, strict=True)
     ]
-    has_hunks = (old or Text()).content != (new or Text()).content
+    has_hunks = (old or FileText()).content != (new or FileText()).content
     header = new_header(sides[0], sides[1], has_hunks, git=b"diff --git " in model.header)
     return FileDiff(b"", header.replace(b"\n", b"\r\n") if model.crlf else header, sides[0], sides[1], crlf=model.crlf)
 
 
-def _with_hunks(patch: Patch, diff: FileDiff, authors: Sequence[Hunk], old: Text | None, new: Text | None) -> FileDiff:
+def _with_hunks(
+    patch: Patch, diff: FileDiff, authors: Sequence[Hunk], old: FileText | None, new: FileText | None
+) -> FileDiff:
     if diff.payload:
         return diff
-    text = old or Text()
+    text = old or FileText()
     known = [Piece(match.edits, hunk) for hunk, match in zip(authors, match_hunks(text, authors), strict=True) if match]
     pieces = [
         _as_the_author_had_it(edits, known, text)
-        for edits in _clusters(edits_between(text.lines, (new or Text()).lines))
+        for edits in _clusters(edits_between(text.lines, (new or FileText()).lines))
     ]
     return replace(diff, hunks=write_hunks(patch, diff, text, pieces))
 
 
-def _clusters(edits: Iterator[Edit]) -> list[list[Edit]]:
-    clusters: list[list[Edit]] = []
+def _clusters(edits: Iterator[LineEdit]) -> list[list[LineEdit]]:
+    clusters: list[list[LineEdit]] = []
     for edit in edits:
         if not clusters or edit.start - clusters[-1][-1].end > 2 * USUAL_CONTEXT:
             clusters.append([])
@@ -117,7 +121,7 @@ def _clusters(edits: Iterator[Edit]) -> list[list[Edit]]:
     return clusters
 
 
-def _as_the_author_had_it(edits: Sequence[Edit], known: Sequence[Piece], text: Text) -> Piece:
+def _as_the_author_had_it(edits: Sequence[LineEdit], known: Sequence[Piece], text: FileText) -> Piece:
     """One change can be written as several diffs; the author's is the one to keep."""
     reach = USUAL_CONTEXT
     near = [

@@ -10,19 +10,19 @@ from msgspec.structs import replace
 from patchbot.diff import FileDiff, Hunk, Line, PatchFile, split_lines
 from patchbot.diff.header import GIT_FIELD, retarget
 from patchbot.diff.writer import renumbered, written
-from patchbot.engine.lines.text import Edit, Text
-from patchbot.engine.merging.fate import FileFate, Merge
+from patchbot.engine.lines.text import FileText, LineEdit
 from patchbot.engine.patching.gnu import edits_at, match_hunks
+from patchbot.engine.results import FileResult, Merge
 from patchbot.series import Patch
 
 USUAL_CONTEXT = 3
-RCS_KEYWORD = re.compile(rb"\$(?:Id|Header|Date|Author|Revision|Source|Log|NetBSD|FreeBSD)\b[^$\n]*\$")
+RCS_KEYWORD = re.compile(rb"\$(?:Id|Header|Date|Author|Revision|Source|CommitLog|NetBSD|FreeBSD)\b[^$\n]*\$")
 
 
 class Piece(NamedTuple):
     """Edits that belong together, and the author's hunk for them, if there is one."""
 
-    edits: tuple[Edit, ...]
+    edits: tuple[LineEdit, ...]
     original: Hunk | None = None
     """As it is applied."""
 
@@ -37,15 +37,15 @@ class _Window(NamedTuple):
 def refreshed(patch: Patch, parsed: PatchFile, merge: Merge) -> bytes:
     files: list[FileDiff] = []
     lead = b""
-    for fate in merge.files:
-        lead += fate.section.diff.lead
-        for diff in _diffs(patch, fate):
+    for result in merge.files:
+        lead += result.section.diff.lead
+        for diff in _diffs(patch, result):
             files.append(replace(diff, lead=lead))
             lead = b""
     return bytes(PatchFile(tuple(files), lead + parsed.trailer))
 
 
-def write_hunks(patch: Patch, diff: FileDiff, text: Text, pieces: Sequence[Piece]) -> tuple[Hunk, ...]:
+def write_hunks(patch: Patch, diff: FileDiff, text: FileText, pieces: Sequence[Piece]) -> tuple[Hunk, ...]:
     """Hunks that make these edits to `text` with no offset and no fuzz."""
     hunks = []
     growth = 0
@@ -62,17 +62,17 @@ def write_hunks(patch: Patch, diff: FileDiff, text: Text, pieces: Sequence[Piece
     return tuple(hunks)
 
 
-def _diffs(patch: Patch, fate: FileFate) -> Iterator[FileDiff]:
+def _diffs(patch: Patch, result: FileResult) -> Iterator[FileDiff]:
     """One for the file itself, and one for each other file that its code moved to."""
-    section, diff = fate.section, fate.section.diff
-    pieces: dict[str | None, list[Piece]] = {fate.path: []}
+    section, diff = result.section, result.section.diff
+    pieces: dict[str | None, list[Piece]] = {result.path: []}
     texts = {}
-    for hunk, original in zip(fate.hunks, section.hunks, strict=True):
+    for hunk, original in zip(result.hunks, section.hunks, strict=True):
         if hunk.edits and hunk.text:
             pieces.setdefault(hunk.path, []).append(Piece(hunk.edits, original))
             texts[hunk.path] = hunk.text
     for path, group in pieces.items():
-        acts = fate.acts and path == fate.path
+        acts = result.acts and path == result.path
         if path is None or not (group or acts):
             continue
         header = diff.header if acts or not _acts(diff) else _without(diff.header, GIT_FIELD)
@@ -93,7 +93,7 @@ def _without(header: bytes, pattern: re.Pattern[bytes]) -> bytes:
     return b"".join(line for line in split_lines(header) if not pattern.match(line))
 
 
-def _window(text: Text, piece: Piece) -> _Window:
+def _window(text: FileText, piece: Piece) -> _Window:
     edits, original = piece
     context = USUAL_CONTEXT
     if original:
@@ -123,7 +123,7 @@ def _joined(windows: list[_Window]) -> list[_Window]:
     return joined
 
 
-def _lines(text: Text, start: int, end: int, edits: Sequence[Edit]) -> Iterator[Line]:
+def _lines(text: FileText, start: int, end: int, edits: Sequence[LineEdit]) -> Iterator[Line]:
     for edit in edits:
         yield from (Line(" ", line) for line in text.lines[start : edit.start])
         yield from (Line("-", line) for line in text.lines[edit.start : edit.end])

@@ -3,13 +3,13 @@
 from bisect import bisect_left
 
 from patchbot.engine.lines.align import Alignment, Pair
-from patchbot.engine.lines.text import Text, has_substance
+from patchbot.engine.lines.text import FileText, has_substance
 
 CONTEXT = 3
 MAX_TWINS = 20
 
 
-def matching_run(old: Text, new: Text, start: int, end: int, shift: int, reach: int) -> range:
+def matching_run(old: FileText, new: FileText, start: int, end: int, shift: int, reach: int) -> range:
     """Widens old lines, by up to `reach` each way, over those that the new file has `shift` lines on."""
 
     def stayed(index: int) -> bool:
@@ -69,14 +69,14 @@ def _landmarks_around(alignment: Alignment, index: int) -> tuple[Pair, Pair]:
     return alignment.landmark_above(index, alignment.runs), alignment.landmark_below(index, alignment.runs)
 
 
-def _next_twin_has_heading(text: Text, twins: list[int], ours: int, size: int, other: Text) -> bool:
+def _next_twin_has_heading(text: FileText, twins: list[int], ours: int, size: int, other: FileText) -> bool:
     following = twins[bisect_left(twins, ours + 1) :][:1]
     return any(
         has_substance(key) and not other.count(key) for twin in following for key in text.keys[ours + size : twin]
     )
 
 
-def _copies_in(scope: bytes | None, block: list[bytes], text: Text) -> int:
+def _copies_in(scope: bytes | None, block: list[bytes], text: FileText) -> int:
     starts = text.find(block)
     return (
         len(starts)

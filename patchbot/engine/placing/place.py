@@ -3,66 +3,64 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from patchbot.engine.language import is_braceless_body, is_plain_statement
 from patchbot.engine.lines.align import ALIKE, Alignment, most_like
 from patchbot.engine.lines.outline import indentation
-from patchbot.engine.lines.syntax import is_braceless_body, is_plain_statement
-from patchbot.engine.lines.text import Edit, Text, has_substance, same_scope
-from patchbot.engine.merging.indent import follow_indentation
-from patchbot.engine.merging.twins import CONTEXT, is_the_same_twin, matching_run, may_be_a_copy
+from patchbot.engine.lines.text import FileText, LineEdit, has_substance, same_scope
+from patchbot.engine.placing.indent import follow_indentation
+from patchbot.engine.placing.twins import CONTEXT, is_the_same_twin, matching_run, may_be_a_copy
+from patchbot.reasons import Reason, Why
 
 INDENTATION_CONTEXT = 8
-SAME_LINES = "upstream changed the same lines"
-SAME_PLACE = "upstream added other lines at the same place"
-OTHER_SCOPE = "its lines are now in another function or section"
-AMBIGUOUS = "more than one place could be meant"
 
 Follow = Callable[[int], int | None]
 """From a line of the old file to its place in the new."""
 
 
 class UnplaceableError(Exception):
-    """The message is a clause for a person."""
+    def __init__(self, reason: Reason) -> None:
+        self.reason = reason
 
 
 class Placed(NamedTuple):
-    edit: Edit
-    how: str | None = None
+    edit: LineEdit
+    how: Reason | None = None
     """What it took beyond a plain three-way merge."""
     renamed: tuple[bytes, bytes] | None = None
     """The old and new name of its function or section, where they differ."""
 
 
-def place(edit: Edit, alignment: Alignment) -> Placed:
+def place(edit: LineEdit, alignment: Alignment) -> Placed:
     old, new = alignment.old, alignment.new
     if old.same_as(new):
         return Placed(edit)
     placed = place_by(edit, old, new, alignment.kept, alignment.counterpart)
     if placed.how and _repeats_a_new_neighbour(edit, alignment):
-        raise UnplaceableError("upstream has added some of the same lines")
+        raise UnplaceableError(Why.SOME_LINES_ADDED)
     if placed.how and _meets_an_insertion(edit, alignment):
-        raise UnplaceableError(SAME_PLACE)
+        raise UnplaceableError(Why.SAME_PLACE)
     shift = placed.edit.start - edit.start
     run = matching_run(old, new, edit.start, edit.end, shift, CONTEXT)
     # With both neighbours edited, an insertion has no lines of its own to be told by.
     witness = next((i for i in (*range(edit.start, edit.end), edit.start - 1) if i in run), edit.start)
     if not same_scope(old, witness, new, witness + shift):
-        raise UnplaceableError(OTHER_SCOPE)
+        raise UnplaceableError(Why.OTHER_SCOPE)
     was, now = old.scope_at(witness), new.scope_at(witness + shift)
     if may_be_a_copy(alignment, edit.start, shift) or (
         run and not is_the_same_twin(alignment, run, shift, renamed=was != now)
     ):
-        raise UnplaceableError(AMBIGUOUS)
+        raise UnplaceableError(Why.AMBIGUOUS)
     return placed._replace(renamed=(was, now)) if was and now and was != now else placed
 
 
-def _repeats_a_new_neighbour(edit: Edit, alignment: Alignment) -> bool:
+def _repeats_a_new_neighbour(edit: LineEdit, alignment: Alignment) -> bool:
     added = set(filter(has_substance, map(bytes.strip, edit.added))) - set(alignment.old.keys[edit.start : edit.end])
     _, above = alignment.between(edit.start, edit.start)
     _, below = alignment.between(edit.end, edit.end)
     return any(alignment.new.keys[index] in added for index in (*above[-len(added) :], *below[: len(added)]))
 
 
-def _meets_an_insertion(edit: Edit, alignment: Alignment) -> bool:
+def _meets_an_insertion(edit: LineEdit, alignment: Alignment) -> bool:
     """A replacement may bring extra lines with it. Where upstream added some there too, their order is open."""
     if edit.growth <= 0 or edit.start == edit.end:
         return False
@@ -74,7 +72,7 @@ def _meets_an_insertion(edit: Edit, alignment: Alignment) -> bool:
     return False
 
 
-def place_by(edit: Edit, old: Text, new: Text, kept: Follow, counterpart: Follow) -> Placed:
+def place_by(edit: LineEdit, old: FileText, new: FileText, kept: Follow, counterpart: Follow) -> Placed:
     """`kept` maps the lines that stayed, and `counterpart` also those that were edited."""
     size = edit.end - edit.start
     start = (
@@ -82,32 +80,30 @@ def place_by(edit: Edit, old: Text, new: Text, kept: Follow, counterpart: Follow
     )
     undisturbed = kept(edit.start - 1) == start - 1 and kept(edit.end) == start + size
     if size and not undisturbed and not any(map(has_substance, old.lines[edit.start : edit.end])):
-        raise UnplaceableError("upstream changed the lines around it")
+        raise UnplaceableError(Why.SURROUNDINGS_CHANGED)
     # Such a condition governs one statement. A patch that was not written under one may leave more, or none.
     newly_governed = is_braceless_body(new, start) and not is_braceless_body(old, edit.start)
     if newly_governed and not all(map(is_plain_statement, (old.lines[edit.start : edit.end], edit.added))):
-        raise UnplaceableError("upstream put it under a condition that has no braces")
+        raise UnplaceableError(Why.BRACELESS_CONDITION)
     if edit.added and not edit.added[-1].endswith(b"\n") and start + size < len(new):
-        raise UnplaceableError("it changes the end of the file, and upstream added lines there")
+        raise UnplaceableError(Why.END_OF_FILE)
     added = _adapted(edit, old, new, start - edit.start)
-    how = "followed upstream's new indentation" if added != edit.added else None
-    return Placed(
-        Edit(start, start + size, added), how or (None if undisturbed else "upstream changed a neighbouring line")
-    )
+    how = Why.REINDENTED if added != edit.added else None
+    return Placed(LineEdit(start, start + size, added), how or (None if undisturbed else Why.NEIGHBOUR_CHANGED))
 
 
-def _replacement_start(edit: Edit, old: Text, new: Text, kept: Follow) -> int:
+def _replacement_start(edit: LineEdit, old: FileText, new: FileText, kept: Follow) -> int:
     start = kept(edit.start)
     if start is None or any(kept(index) != start + step for step, index in enumerate(range(edit.start, edit.end))):
-        raise UnplaceableError(SAME_LINES)
+        raise UnplaceableError(Why.SAME_LINES)
     was, now = old.lines[edit.start : edit.end], new.lines[start : start + edit.end - edit.start]
     only_spacing = b"".join(was).split() == b"".join(edit.added).split()
     if was != now and (only_spacing or [line.lstrip(b" \t") for line in was] != [line.lstrip(b" \t") for line in now]):
-        raise UnplaceableError("upstream changed the white space of the same lines")
+        raise UnplaceableError(Why.SAME_WHITE_SPACE)
     return start
 
 
-def _insertion_point(start: int, old: Text, new: Text, kept: Follow, counterpart: Follow) -> int:
+def _insertion_point(start: int, old: FileText, new: FileText, kept: Follow, counterpart: Follow) -> int:
     above, below = counterpart(start - 1), counterpart(start)
     if (above is None) != (below is None):
         # One neighbour was simply deleted if the lines on either side of it now meet.
@@ -116,13 +112,13 @@ def _insertion_point(start: int, old: Text, new: Text, kept: Follow, counterpart
         if above is None or below != above + 1 or new.count(old.keys[gone]) >= old.count(old.keys[gone]):
             above = None
     if above is None or below is None:
-        raise UnplaceableError("upstream changed the lines that it goes between")
+        raise UnplaceableError(Why.NEIGHBOURS_GONE)
     if below != above + 1:
-        raise UnplaceableError(SAME_PLACE)
+        raise UnplaceableError(Why.SAME_PLACE)
     return below
 
 
-def _adapted(edit: Edit, old: Text, new: Text, shift: int) -> tuple[bytes, ...]:
+def _adapted(edit: LineEdit, old: FileText, new: FileText, shift: int) -> tuple[bytes, ...]:
     """The added lines, indented as their surroundings now are."""
     own = [index for index in range(edit.start, edit.end) if old.keys[index]]
     run = matching_run(old, new, edit.start, edit.end, shift, INDENTATION_CONTEXT)
@@ -133,11 +129,11 @@ def _adapted(edit: Edit, old: Text, new: Text, shift: int) -> tuple[bytes, ...]:
     nearest = [i for i in own or neighbours if 0 <= i < len(old) and 0 <= i + shift < len(new) and old.keys[i]]
     pairs = [(old.lines[index], new.lines[index + shift]) for index in nearest]
     if any(was.endswith(b"\r\n") != now.endswith(b"\r\n") for was, now in pairs):
-        raise UnplaceableError("upstream changed the line endings")
+        raise UnplaceableError(Why.LINE_ENDINGS)
     if not edit.added or all(indentation(was) == indentation(now) for was, now in pairs):
         return edit.added
     wider = [(old.lines[index], new.lines[index + shift]) for index in (*above, *below)]
     added = follow_indentation(edit.added, pairs + wider) or follow_indentation(edit.added, pairs)
     if added is None:
-        raise UnplaceableError("upstream changed the indentation around it unevenly")
+        raise UnplaceableError(Why.UNEVEN_INDENTATION)
     return added

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from patchbot.engine.lines.syntax import TOKEN, is_braced
+from patchbot.engine.language import TOKEN, is_braced
 
 CONTINUES = (b",", b"(", b"[", b"=", b"&&", b"|", b"+", b"?", b"\\")
 CONTROL = (b"if", b"for", b"while")

@@ -3,40 +3,45 @@
 from msgspec import Struct
 
 from patchbot.engine.lines.align import Alignment
-from patchbot.engine.lines.text import Edit, Text
+from patchbot.engine.lines.text import FileText, LineEdit
 from patchbot.engine.patching.apply import Section
 from patchbot.engine.patching.stack import Stack
+from patchbot.reasons import Finding, Reason, Why
 
 
-class HunkFate(Struct, frozen=True):
+class HunkResult(Struct, frozen=True):
     path: str | None = None
-    text: Text | None = None
+    text: FileText | None = None
     """The file that it goes into, before this diff."""
-    edits: tuple[Edit, ...] = ()
+    edits: tuple[LineEdit, ...] = ()
     """What is left to do, in `text`."""
-    taken: tuple[Edit, ...] = ()
+    taken: tuple[LineEdit, ...] = ()
     """What upstream has done itself, in the old file."""
-    how: str | None = None
+    how: Reason | None = None
     """What it took beyond a plain three-way merge."""
-    failure: str | None = None
-    missing_name: str | None = None
-    """A name that it uses and the new stack lacks."""
+    failure: Reason | None = None
+
+    @property
+    def missing_name(self) -> str | None:
+        """A name that it uses and the new stack lacks."""
+        failure = self.failure
+        return str(failure.facts[0]) if isinstance(failure, Finding) and failure.why is Why.NAME_REMOVED else None
 
 
-class FileFate(Struct, frozen=True):
+class FileResult(Struct, frozen=True):
     section: Section
     path: str | None
     """The name of the diff's source in the new release."""
-    text: Text | None
+    text: FileText | None
     alignment: Alignment
     """Of the file that the diff was written for with `text`."""
-    hunks: tuple[HunkFate, ...] = ()
+    hunks: tuple[HunkResult, ...] = ()
     acts: bool = False
     """Something remains beside the hunks: a mode, a rename, a binary payload, a file's birth or death."""
-    failure: str | None = None
+    failure: Reason | None = None
 
     @property
-    def failures(self) -> list[str]:
+    def failures(self) -> list[Reason]:
         return list(filter(None, [self.failure, *(hunk.failure for hunk in self.hunks)]))
 
     @property
@@ -45,16 +50,16 @@ class FileFate(Struct, frozen=True):
 
 
 class Merge(Struct, frozen=True):
-    files: tuple[FileFate, ...]
+    files: tuple[FileResult, ...]
     after: Stack
     """With every part that could be placed."""
 
     @property
-    def hunks(self) -> list[HunkFate]:
+    def hunks(self) -> list[HunkResult]:
         return [hunk for file in self.files for hunk in file.hunks]
 
     @property
-    def working(self) -> tuple[FileFate, ...]:
+    def working(self) -> tuple[FileResult, ...]:
         """The files to which the patch does something, if there are any."""
         return tuple(file for file in self.files if not file.section.is_idle) or self.files
 

@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from patchbot.engine.lines.align import Alignment, likeness
-from patchbot.engine.lines.text import Edit, Text, has_substance
-from patchbot.engine.merging.place import AMBIGUOUS, UnplaceableError, place_by
-from patchbot.engine.merging.twins import CONTEXT, matching_run, may_be_a_copy
+from patchbot.engine.lines.text import FileText, LineEdit, has_substance
+from patchbot.engine.placing.place import UnplaceableError, place_by
+from patchbot.engine.placing.twins import CONTEXT, matching_run, may_be_a_copy
+from patchbot.reasons import Why
 
 REACH = 8
 ENOUGH_LINES = 3
@@ -15,28 +16,28 @@ MAX_CANDIDATES = 20
 EDITED_IN_PLACE = 0.75
 
 
-class Home(NamedTuple):
+class Destination(NamedTuple):
     """A file that code may have moved to."""
 
     path: str
-    was: Text | None
-    now: Text
+    was: FileText | None
+    now: FileText
 
 
 class Move(NamedTuple):
-    home: Home
-    edits: tuple[Edit, ...]
+    home: Destination
+    edits: tuple[LineEdit, ...]
 
 
 class _Candidate(NamedTuple):
-    home: Home
+    home: Destination
     run: range
     shift: int
     same_scope: bool
 
 
 def find_move(
-    edits: Sequence[Edit], ours: Text, in_place: Alignment, homes: Callable[[bytes], Iterable[Home]]
+    edits: Sequence[LineEdit], ours: FileText, in_place: Alignment, homes: Callable[[bytes], Iterable[Destination]]
 ) -> Move | None:
     """`in_place` aligns the hunk's file with its successor. `homes` gives the files that have a line."""
     old = in_place.old
@@ -53,7 +54,7 @@ def find_move(
     if not candidates:
         return None
     if len(candidates) > 1:
-        raise UnplaceableError(AMBIGUOUS)
+        raise UnplaceableError(Why.AMBIGUOUS)
     home, run, shift, same_scope = candidates[0]
     if not (same_scope and home.now is in_place.new) and _stays_in_place(in_place, edits, run, same_scope):
         return None
@@ -70,7 +71,7 @@ def find_move(
     return Move(home, tuple(place_by(edit, old, home.now, kept.get, kept.get).edit for edit in edits))
 
 
-def _core(old: Text, start: int, end: int) -> tuple[int, int] | None:
+def _core(old: FileText, start: int, end: int) -> tuple[int, int] | None:
     """The lines that must be found unchanged: those that are edited, widened until they say something."""
     for reach in range(start == end, CONTEXT + 1):
         first, last = max(start - reach, 0), min(end + reach, len(old))
@@ -80,11 +81,11 @@ def _core(old: Text, start: int, end: int) -> tuple[int, int] | None:
     return None
 
 
-def _candidates(old: Text, first: int, last: int, home: Home) -> Iterable[_Candidate]:
+def _candidates(old: FileText, first: int, last: int, home: Destination) -> Iterable[_Candidate]:
     scope = old.scope_at(first)
     places = home.now.find(old.keys[first:last])
     if len(places) > MAX_CANDIDATES:
-        raise UnplaceableError(AMBIGUOUS)
+        raise UnplaceableError(Why.AMBIGUOUS)
     for found in places:
         run = matching_run(old, home.now, first, last, found - first, REACH)
         block = old.keys[run.start : run.stop]
@@ -96,14 +97,14 @@ def _candidates(old: Text, first: int, last: int, home: Home) -> Iterable[_Candi
             yield _Candidate(home, run, found - first, same_scope)
 
 
-def _is_lookalike(old: Text, run: range, first: int, last: int, home: Home, found: int) -> bool:
+def _is_lookalike(old: FileText, run: range, first: int, last: int, home: Destination, found: int) -> bool:
     """Whether the match is better explained by other code than the hunk's: what stood there before, or a twin."""
     # What follows a block says little of which twin it is, unless the block is too common to go by.
     lead, core = old.keys[run.start : last], old.keys[first:last]
     block = lead if sum(map(has_substance, lead)) >= ENOUGH_LINES else old.keys[run.start : run.stop]
     scope, new_scope = old.scope_at(first), home.now.scope_at(found)
 
-    def others(text: Text | None) -> list[bytes | None]:
+    def others(text: FileText | None) -> list[bytes | None]:
         """The scopes in which a file had the block, the hunk's own copy aside."""
         starts = (at for at in text.find(block)[:MAX_CANDIDATES] if text is not old or at != run.start) if text else ()
         return [text.scope_at(at + first - run.start) for at in starts if text]
@@ -115,13 +116,13 @@ def _is_lookalike(old: Text, run: range, first: int, last: int, home: Home, foun
     return bool(twins) or (new_scope is not None and new_scope in stood)
 
 
-def _moves_its_own_lines(edits: Sequence[Edit], old: Text, ours: Text) -> bool:
+def _moves_its_own_lines(edits: Sequence[LineEdit], old: FileText, ours: FileText) -> bool:
     removals = (old.keys[edit.start : edit.end] for edit in edits)
     moved = (keys for keys in removals if any(map(has_substance, keys)) and len(ours.find(keys)) >= len(old.find(keys)))
     return any(not any(keys[0] in map(bytes.strip, edit.added) for edit in edits) for keys in moved)
 
 
-def _stays_in_place(alignment: Alignment, edits: Sequence[Edit], run: range, same_scope: bool) -> bool:
+def _stays_in_place(alignment: Alignment, edits: Sequence[LineEdit], run: range, same_scope: bool) -> bool:
     """Whether a match in another function or file is only a copy."""
     scope = alignment.old.scope_at(edits[0].start)
     # Where the function lives on, a namesake is not its heir, and a line that it lost needs no removing elsewhere.
@@ -130,7 +131,7 @@ def _stays_in_place(alignment: Alignment, edits: Sequence[Edit], run: range, sam
     return _left_a_likeness(alignment, run, edits[0].start, edits[-1].end)
 
 
-def _added_in_place(alignment: Alignment, edits: Sequence[Edit]) -> bool:
+def _added_in_place(alignment: Alignment, edits: Sequence[LineEdit]) -> bool:
     """Whether upstream has begun the same change at the old place. Then that is still the place."""
     _, now = alignment.between(edits[0].start, edits[-1].end)
     news = {alignment.new.keys[index] for index in now if not alignment.is_inherited(index)}

@@ -16,7 +16,7 @@ from patchbot.errors import BadPatchError
 from patchbot.series import Base, Patch, Series
 
 
-class Original(Struct, frozen=True, dict=True):
+class BaseApplication(Struct, frozen=True, dict=True):
     patch: Patch
     base: Base
     parsed: PatchFile = PatchFile(())
@@ -43,7 +43,7 @@ class Original(Struct, frozen=True, dict=True):
         return {(path, line.text) for path, line in lines if line.op == op and has_substance(line.text)}
 
 
-def originals(series: Series, releases: Mapping[str, Release]) -> list[Original]:
+def base_applications(series: Series, releases: Mapping[str, Release]) -> list[BaseApplication]:
     """Also reads from every release, in one batch each, the files that the series touches."""
     read = cache(read_patch)
     paths: set[str] = set()
@@ -63,7 +63,7 @@ def originals(series: Series, releases: Mapping[str, Release]) -> list[Original]
             stack = _rebuild(patch.base, possible_paths(patch, content), releases, read) if patch.base else pinned
             applied = apply_patch(patch, content, stack)
         except BadPatchError as error:
-            found.append(Original(patch, patch.base or Base(series.version), problem=str(error)))
+            found.append(BaseApplication(patch, patch.base or Base(series.version), problem=str(error)))
             continue
         own, problem = applied.paths, applied.problem
         if not problem and any(match.fuzz for match in applied.matches) and is_applied(patch, content, stack):
@@ -71,7 +71,7 @@ def originals(series: Series, releases: Mapping[str, Release]) -> list[Original]
         own |= {name for path in own for name in former_names.get(path, ())}
         former_names |= {section.target: own for section in applied.sections if section.diff.transfer}
         beneath = tuple(earlier for earlier, touched in stacked if not touched.isdisjoint(own))
-        found.append(Original(patch, patch.base or Base(series.version, beneath), content, applied, problem))
+        found.append(BaseApplication(patch, patch.base or Base(series.version, beneath), content, applied, problem))
         if not (patch.base or problem):
             pinned = applied.after
             stacked.append((patch, own))

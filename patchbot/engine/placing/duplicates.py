@@ -3,18 +3,18 @@
 import re
 from collections.abc import Sequence
 
+from patchbot.engine.language import is_comment, is_program
 from patchbot.engine.lines.align import RESEMBLES, most_like
-from patchbot.engine.lines.syntax import is_comment, is_program
-from patchbot.engine.lines.text import DISTINCTIVE, Edit, Text, has_substance
+from patchbot.engine.lines.text import DISTINCTIVE, FileText, LineEdit, has_substance
+from patchbot.reasons import Reason, Why
 
-SAME_LINES = "upstream has added the same lines close by"
 MOSTLY = 2 / 3
 NEARBY = 20
 MAX_PLACES = 100
 LAYOUT = re.compile(rb"(?<=[;{},])\s*(?:/\*|//).*|\s+|[{}]")
 
 
-def added_lines(hunks: Sequence[Sequence[Edit]], old: Text) -> dict[Edit, list[int]]:
+def added_lines(hunks: Sequence[Sequence[LineEdit]], old: FileText) -> dict[LineEdit, list[int]]:
     """Where in the patched file the lines of substance are that each edit adds, and its hunk does not just move."""
     added = {}
     growth = 0
@@ -28,8 +28,8 @@ def added_lines(hunks: Sequence[Sequence[Edit]], old: Text) -> dict[Edit, list[i
 
 
 def duplication(
-    lines: Sequence[int], old: Text, ours: Text, new: Text, around: tuple[range, range], path: str
-) -> str | None:
+    lines: Sequence[int], old: FileText, ours: FileText, new: FileText, around: tuple[range, range], path: str
+) -> Reason | None:
     """Why these lines of the patched file would be there twice. `around` is their place in the old and new file."""
     lines = [index for index in lines if not is_comment(ours.keys[index], path)] or lines
     was, now = (
@@ -40,7 +40,7 @@ def duplication(
     respellings = set(map(_gist, news))
     added = [ours.keys[index] for index in lines]
     if news and not all(map(new.count, added)) and _is_rewrapped(added, was, now):
-        return SAME_LINES
+        return Why.ADDED_NEARBY
 
     def is_gained(index: int) -> bool:
         key = ours.keys[index]
@@ -56,18 +56,18 @@ def duplication(
     novel = {key for key in added if len(key) >= DISTINCTIVE and not old.count(key)}
     # Common lines are slow to trace, and only matter if every line was gained.
     if all(map(is_gained, sorted(lines, key=lambda index: new.count(ours.keys[index])))) and lines:
-        return SAME_LINES
+        return Why.ADDED_NEARBY
     arrived = {ours.keys[index] for index in lines if ours.keys[index] in novel and is_gained(index)}
     if arrived:
         # Upstream may have edited its copy since. A likeness only adds to lines that are really there.
         spare = dict(enumerate(sorted(news - arrived)))
         alike = sum(most_like(key, spare, RESEMBLES) is not None for key in novel - arrived)
         if len(arrived) + alike >= MOSTLY * len(novel):
-            return SAME_LINES
+            return Why.ADDED_NEARBY
     headings = (index for index in lines if is_program(path) and not ours.lines[index][:1].isspace())
     for name in filter(None, (ours.scope_at(index) for index in headings)):
         if new.has_scope(name) and not old.has_scope(name):
-            return f"upstream now defines `{name.decode(errors='replace')}` too"
+            return Why.DEFINED_TWICE.of(name)
     return None
 
 
@@ -81,8 +81,8 @@ def _is_rewrapped(added: Sequence[bytes], was: Sequence[bytes], now: Sequence[by
     return len(ours) >= DISTINCTIVE and after.count(ours) > before.count(ours)
 
 
-def _gained_in_scope(key: bytes, scope: bytes | None, old: Text, new: Text) -> bool:
-    def count(text: Text) -> int:
+def _gained_in_scope(key: bytes, scope: bytes | None, old: FileText, new: FileText) -> bool:
+    def count(text: FileText) -> int:
         return sum(text.scope_at(index) == scope for index in text.places(key)[:MAX_PLACES])
 
     return count(new) > count(old)

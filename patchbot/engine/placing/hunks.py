@@ -1,4 +1,4 @@
-"""Decides the fate of a file's hunks: does upstream have each, and if not, where does it go?"""
+"""Decides on a file's hunks: does upstream have each, and if not, where does it go?"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
@@ -6,17 +6,18 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from patchbot.engine.lines.align import Alignment
-from patchbot.engine.lines.text import Edit, Text, has_substance
-from patchbot.engine.merging.drift import Drift
-from patchbot.engine.merging.duplicates import added_lines, duplication
-from patchbot.engine.merging.fate import HunkFate
-from patchbot.engine.merging.moves import Home, Move, find_move
-from patchbot.engine.merging.names import Names
-from patchbot.engine.merging.place import AMBIGUOUS, OTHER_SCOPE, UnplaceableError, place
-from patchbot.engine.merging.presence import taken_edits, vanishing_lines
-from patchbot.engine.merging.twins import CONTEXT
-from patchbot.engine.merging.wholeness import kept_whole
+from patchbot.engine.lines.text import FileText, LineEdit, has_substance
 from patchbot.engine.patching.stack import Stack
+from patchbot.engine.placing.duplicates import added_lines, duplication
+from patchbot.engine.placing.moves import Destination, Move, find_move
+from patchbot.engine.placing.names import Names
+from patchbot.engine.placing.place import UnplaceableError, place
+from patchbot.engine.placing.twins import CONTEXT
+from patchbot.engine.placing.wholeness import kept_whole
+from patchbot.engine.presence.proof import taken_edits, vanishing_lines
+from patchbot.engine.results import HunkResult
+from patchbot.engine.tree_changes import TreeChanges
+from patchbot.reasons import Why
 
 
 class FileMerge:
@@ -27,26 +28,26 @@ class FileMerge:
         source: str,
         path: str | None,
         alignment: Alignment,
-        hunks: Sequence[Sequence[Edit]],
+        hunks: Sequence[Sequence[LineEdit]],
         stack: Stack,
-        drift: Drift,
+        changes: TreeChanges,
     ) -> None:
         self.source, self.path, self.alignment = source, path, alignment
-        self.hunks, self.stack, self.drift = hunks, stack, drift
+        self.hunks, self.stack, self.changes = hunks, stack, changes
         self.edits = [edit for edits in hunks for edit in edits]
         self.old, self.new = alignment.old, alignment.new if path else None
-        self._names = Names(source, alignment, (line for edit in self.edits for line in edit.added), drift)
-        self._taken_elsewhere: dict[str, set[Edit]] = {}
+        self._names = Names(source, alignment, (line for edit in self.edits for line in edit.added), changes)
+        self._taken_elsewhere: dict[str, set[LineEdit]] = {}
 
-    def fates(self) -> tuple[HunkFate, ...]:
-        return kept_whole(list(map(self._fate, self.hunks)), self.old, self.source)
+    def results(self) -> tuple[HunkResult, ...]:
+        return kept_whole(list(map(self._result, self.hunks)), self.old, self.source)
 
     @cached_property
-    def ours(self) -> Text:
+    def ours(self) -> FileText:
         return self.old.edited(self.edits)
 
     @cached_property
-    def taken(self) -> set[Edit]:
+    def taken(self) -> set[LineEdit]:
         taken = taken_edits(self.edits, self.ours, self.alignment, self.source) if self.new else set()
         # Added lines show that upstream made this change. Lines that are only gone may have gone to another file.
         if any(self._added[edit] for edit in taken):
@@ -54,58 +55,58 @@ class FileMerge:
         return {edit for edit in taken if not self._only_moved_away(edit)}
 
     @cached_property
-    def _added(self) -> dict[Edit, list[int]]:
+    def _added(self) -> dict[LineEdit, list[int]]:
         return added_lines(self.hunks, self.old)
 
-    def _fate(self, edits: Sequence[Edit]) -> HunkFate:
+    def _result(self, edits: Sequence[LineEdit]) -> HunkResult:
         taken = tuple(edit for edit in edits if edit in self.taken)
         left = [edit for edit in edits if edit not in self.taken]
         if not left:
-            return HunkFate(self.path, self.new, taken=taken)
+            return HunkResult(self.path, self.new, taken=taken)
         try:
-            fate = self._in_place(left)
+            result = self._in_place(left)
         except UnplaceableError as error:
-            fate = self._elsewhere(left) or HunkFate(failure=str(error))
-        if fate.edits and fate.text and (objection := self._objection(left, fate.edits, fate.text)):
-            fate = objection
-        return replace(fate, taken=taken + fate.taken)
+            result = self._elsewhere(left) or HunkResult(failure=error.reason)
+        if result.edits and result.text and (objection := self._objection(left, result.edits, result.text)):
+            result = objection
+        return replace(result, taken=taken + result.taken)
 
-    def _in_place(self, edits: Sequence[Edit]) -> HunkFate:
+    def _in_place(self, edits: Sequence[LineEdit]) -> HunkResult:
         if not self.new:
-            raise UnplaceableError("the file is gone")
+            raise UnplaceableError(Why.FILE_GONE)
         placed = [place(edit, self.alignment) for edit in edits]
         if any(self._changed_files(*one.renamed) for one in placed if one.renamed):
-            raise UnplaceableError(OTHER_SCOPE)
+            raise UnplaceableError(Why.OTHER_SCOPE)
         how = next((one.how for one in placed if one.how), None)
-        return HunkFate(self.path, self.new, tuple(one.edit for one in placed), how=how)
+        return HunkResult(self.path, self.new, tuple(one.edit for one in placed), how=how)
 
     def _changed_files(self, was: bytes, now: bytes) -> bool:
         """What looks like a renamed function is not, if it went to another file or its namesake came from one."""
         left = (
-            text.has_scope(was) for path, text in self.drift.mentioning(was, self.source).items() if path != self.path
+            text.has_scope(was) for path, text in self.changes.mentioning(was, self.source).items() if path != self.path
         )
         return any(left) or self._stood_elsewhere(now)
 
     def _stood_elsewhere(self, scope: bytes) -> bool:
-        return any(text.has_scope(scope) for text in self.drift.former_relatives(self.source).values())
+        return any(text.has_scope(scope) for text in self.changes.former_relatives(self.source).values())
 
-    def _elsewhere(self, edits: Sequence[Edit]) -> HunkFate | None:
-        heirs = self._heirs(self.old.scope_at(edits[0].start))
-        homes = heirs or self._homes_of_neighbours(edits)
+    def _elsewhere(self, edits: Sequence[LineEdit]) -> HunkResult | None:
+        homes_of_scope = self._new_homes_of(self.old.scope_at(edits[0].start))
+        homes = homes_of_scope or self._homes_of_neighbours(edits)
         if len(homes) == 1 and self._taken_in(homes[0]).issuperset(edits):
-            return HunkFate(homes[0].path, homes[0].now, taken=tuple(edits))
+            return HunkResult(homes[0].path, homes[0].now, taken=tuple(edits))
         try:
-            move = find_move(edits, self.ours, self.alignment, lambda key: heirs or self._homes(key, edits))
+            move = find_move(edits, self.ours, self.alignment, lambda key: homes_of_scope or self._homes(key, edits))
         except UnplaceableError as error:
-            return HunkFate(failure=str(error))
+            return HunkResult(failure=error.reason)
         if move is None:
             return None
         if self._is_in_a_newcomer(edits, move) or self._is_in_another_copy(edits, move.home.path):
-            return HunkFate(failure=AMBIGUOUS)
-        how = "followed code that moved" + ("" if move.home.path == self.path else f" to {move.home.path}")
-        return HunkFate(move.home.path, move.home.now, move.edits, how=how)
+            return HunkResult(failure=Why.AMBIGUOUS)
+        how = Why.MOVED if move.home.path == self.path else Why.MOVED_TO.of(move.home.path)
+        return HunkResult(move.home.path, move.home.now, move.edits, how=how)
 
-    def _is_in_a_newcomer(self, edits: Sequence[Edit], move: Move) -> bool:
+    def _is_in_a_newcomer(self, edits: Sequence[LineEdit], move: Move) -> bool:
         """Whether the match is in another function, which may have brought those lines along from a third file."""
         _, was, now = move.home
         scope = now.scope_at(move.edits[0].start)
@@ -113,7 +114,7 @@ class FileMerge:
             return False
         return self._stood_elsewhere(scope)
 
-    def _is_in_another_copy(self, edits: Sequence[Edit], path: str) -> bool:
+    def _is_in_another_copy(self, edits: Sequence[LineEdit], path: str) -> bool:
         """Whether the code went to a second file besides `path`, and has these edits there."""
         if path == self.path:
             return False
@@ -121,16 +122,16 @@ class FileMerge:
         homes = self._others(max(block, key=len)) if block else ()
         return any(other != path and now.find(block) and not (was and was.find(block)) for other, was, now in homes)
 
-    def _heirs(self, scope: bytes | None) -> list[Home]:
+    def _new_homes_of(self, scope: bytes | None) -> list[Destination]:
         """The other files that have gained a function which this one has lost."""
         if scope is None or (self.new and self.new.has_scope(scope)):
             return []
         homes = self._homes_among(
-            path for path, text in self.drift.mentioning(scope, self.source).items() if text.has_scope(scope)
+            path for path, text in self.changes.mentioning(scope, self.source).items() if text.has_scope(scope)
         )
         return [home for home in homes if not (home.was and home.was.has_scope(scope))]
 
-    def _homes_of_neighbours(self, edits: Sequence[Edit]) -> list[Home]:
+    def _homes_of_neighbours(self, edits: Sequence[LineEdit]) -> list[Destination]:
         """For code outside any function: the other files that have gained the line above it."""
         start, end = edits[0].start, edits[-1].end
         above = next(filter(has_substance, reversed(self.old.keys[max(start - 3, 0) : start])), None)
@@ -139,41 +140,41 @@ class FileMerge:
         homes = self._others(above) if self.alignment.has_lost(start, end) else []
         return [home for home in homes if not (home.was and home.was.count(above))]
 
-    def _taken_in(self, home: Home) -> set[Edit]:
+    def _taken_in(self, home: Destination) -> set[LineEdit]:
         if home.path not in self._taken_elsewhere:
             alignment = Alignment(self.old, home.now)
             self._taken_elsewhere[home.path] = taken_edits(self.edits, self.ours, alignment, home.path, moved=True)
         return self._taken_elsewhere[home.path]
 
-    def _objection(self, edits: Sequence[Edit], placed: Sequence[Edit], into: Text) -> HunkFate | None:
+    def _objection(self, edits: Sequence[LineEdit], placed: Sequence[LineEdit], into: FileText) -> HunkResult | None:
         """Why edits that fit should still not be made."""
         if not into.same_as(self.old):
             lines = [index for edit in edits for index in self._added[edit]]
             around = range(edits[0].start, edits[-1].end), range(placed[0].start, placed[-1].end)
             if duplicate := duplication(lines, self.old, self.ours, into, around, self.source):
-                return HunkFate(failure=duplicate)
+                return HunkResult(failure=duplicate)
         added = [line for edit in edits for line in edit.added]
         name = self._names.removed(added, edits[0].start - 1, into, placed[0].start - 1)
-        return HunkFate(failure=f"it uses `{name}`, which upstream has removed", missing_name=name) if name else None
+        return HunkResult(failure=Why.NAME_REMOVED.of(name)) if name else None
 
-    def _only_moved_away(self, edit: Edit) -> bool:
+    def _only_moved_away(self, edit: LineEdit) -> bool:
         keys = vanishing_lines(edit, self.old, self.ours)
         homes = self._others(max(keys, key=len)) if keys else ()
         return any(all(now.count(key) > (was.count(key) if was else 0) for key in keys) for _, was, now in homes)
 
-    def _homes(self, key: bytes, edits: Sequence[Edit]) -> Iterator[Home]:
+    def _homes(self, key: bytes, edits: Sequence[LineEdit]) -> Iterator[Destination]:
         if self.path and self.new:
-            yield Home(self.path, self.old, self.new)
+            yield Destination(self.path, self.old, self.new)
         if self.alignment.has_lost(edits[0].start, edits[-1].end):
             yield from self._others(key)
 
-    def _others(self, key: bytes) -> list[Home]:
+    def _others(self, key: bytes) -> list[Destination]:
         """The other changed files that have this line."""
-        return self._homes_among(self.drift.holding(key, self.source))
+        return self._homes_among(self.changes.holding(key, self.source))
 
-    def _homes_among(self, paths: Iterable[str]) -> list[Home]:
-        olds = self.drift.predecessors([path for path in paths if path != self.path])
+    def _homes_among(self, paths: Iterable[str]) -> list[Destination]:
+        olds = self.changes.predecessors([path for path in paths if path != self.path])
         for path in olds:
-            if (former := self.drift.former_name(path, self.source)) and former != self.source:
-                olds[path] = self.drift.old.get(former)
-        return [Home(path, was, now) for path, was in olds.items() if (now := self.stack.get(path))]
+            if (former := self.changes.former_name(path, self.source)) and former != self.source:
+                olds[path] = self.changes.old.get(former)
+        return [Destination(path, was, now) for path, was in olds.items() if (now := self.stack.get(path))]

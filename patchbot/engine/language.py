@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from patchbot.engine.lines.text import Text
+from patchbot.engine.lines.text import FileText
 
 HEADERS = (".h", ".hh", ".hpp", ".cuh")
 C_FAMILY = (".c", ".cc", ".cpp", ".cxx", ".cu", *HEADERS)
@@ -81,7 +81,7 @@ def code_of(content: bytes, path: str) -> bytes:
     return pattern.sub(lambda found: b" " + b"\n" * found[0].count(b"\n"), content)
 
 
-def is_disabled(text: Text, index: int, path: str) -> bool:
+def is_disabled(text: FileText, index: int, path: str) -> bool:
     """Whether a line starts inside a block comment or under `#if 0`."""
     if not is_braced(path):
         return is_program(path) and b"".join(text.lines[:index]).count(b'"""') % 2 == 1
@@ -109,7 +109,7 @@ def is_disabled(text: Text, index: int, path: str) -> bool:
     return False
 
 
-def is_braceless_body(text: Text, index: int) -> bool:
+def is_braceless_body(text: FileText, index: int) -> bool:
     """Whether a line is the first under an `if`, `else` or loop that opens no block."""
     if index and text.keys[index - 1].endswith((b";", b"{", b"}")):
         return False

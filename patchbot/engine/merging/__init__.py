@@ -1,1 +1,0 @@
-"""The fate of each hunk on the new release: taken by upstream, placed, or failed."""

@@ -1,0 +1,1 @@
+"""What content and history say of whether upstream has a patch."""

@@ -1,0 +1,366 @@
+"""Gives a patch its status. `DECISIONS`, at the end, is the whole rule: the first that answers has decided."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from patchbot.diff import parse
+from patchbot.engine.language import is_comment, is_program, is_test
+from patchbot.engine.lines.text import FileText
+from patchbot.engine.patching.apply import Application, apply_patch, is_applied
+from patchbot.engine.patching.bases import BaseApplication
+from patchbot.engine.patching.stack import Stack, same_file
+from patchbot.engine.placing.merge import merge_patch
+from patchbot.engine.placing.stacking import Footprints, is_news, provider_of, taken_together
+from patchbot.engine.presence.advice import Weighing, weigh
+from patchbot.engine.presence.commits import CommitLog, Origin
+from patchbot.engine.results import FileResult, Merge
+from patchbot.engine.tree_changes import TreeChanges
+from patchbot.engine.writing.rewrite import refreshed
+from patchbot.errors import BadPatchError
+from patchbot.reasons import Reason, Why
+from patchbot.report import Evidence, Status
+from patchbot.series import Series
+
+BINARY_WITHOUT_DATA = re.compile(rb"\nindex [^\n]*\nBinary files ")
+
+
+class SkippedPatches(Struct, frozen=True):
+    """The earlier patches that the new stack is without."""
+
+    unsettled: list[BaseApplication]
+    dropped: list[BaseApplication]
+    """At a person's request."""
+
+
+class Judgement(Struct, frozen=True):
+    status: Status
+    reason: Reason
+    merge: Merge | None = None
+    after: Stack | None = None
+    """The new stack with the patch on it, where it is carried."""
+    refreshed: bytes | None = None
+    evidence: Evidence | None = None
+    group: Sequence[BaseApplication] = ()
+    """The patches that are proven together with this one."""
+
+
+class Case(Struct, frozen=True, dict=True):
+    """One patch on the new stack. Each fact about it is worked out when a decision first asks."""
+
+    on_base: BaseApplication
+    stack: Stack
+    later: Sequence[BaseApplication]
+    group: Sequence[BaseApplication]
+    """Where an earlier patch was proven together with this one."""
+    skipped: SkippedPatches
+    changes: TreeChanges
+    log: CommitLog
+    series: Series
+
+    @cached_property
+    def measured(self) -> Application:
+        """GNU patch's own attempt on the new stack."""
+        return apply_patch(self.on_base.patch, self.on_base.parsed, self.stack)
+
+    @property
+    def attempt(self) -> Application | None:
+        """`measured`, where a decision got that far."""
+        return vars(self).get("measured")
+
+    @cached_property
+    def merge(self) -> Merge:
+        sections = self.measured.sections if self.on_base.problem else self.on_base.sections
+        return merge_patch(sections, self.stack, self.changes)
+
+    @cached_property
+    def weighing(self) -> Weighing:
+        return weigh(self.merge, self.changes)
+
+    @cached_property
+    def origin(self) -> Origin | None:
+        return self.log.origin(self.on_base.parsed.header, self.merge.working)
+
+    @property
+    def fails(self) -> bool:
+        return self.merge.failed and not self.merge.taken
+
+    @cached_property
+    def failures(self) -> list[tuple[Reason, BaseApplication | None]]:
+        """Each with the unsettled patch that accounts for it."""
+        return [failure for file in self.merge.files if file.failures for failure in _failures(file, self.skipped)]
+
+    @cached_property
+    def blocker(self) -> BaseApplication | None:
+        """The unsettled patch for want of which this one fails, or whose absence may pass for upstream's doing."""
+        if self.fails:
+            blockers = [blocker for _, blocker in self.failures]
+            return blockers[0] if all(blockers) else None
+        return next(filter(None, (_missed_patch(file, self) for file in self.merge.files)), None)
+
+    def on_evidence(self, status: Status, reason: Reason, origin: Origin | None = None) -> Judgement:
+        commit = origin.commit if origin and not origin.reverted_by else None
+        return Judgement(status, reason, self.merge, evidence=replace(self.weighing.evidence, commit=commit))
+
+
+def judge(case: Case) -> Judgement:
+    return next(filter(None, (decide(case) for decide in DECISIONS)))
+
+
+def _unreadable(case: Case) -> Judgement | None:
+    if case.on_base.applied is None:
+        return Judgement(Status.BROKEN, case.on_base.patch.problem or _sentence(case.on_base.problem or ""))
+    try:
+        _ = case.measured
+    except BadPatchError as error:
+        return Judgement(Status.BROKEN, _sentence(str(error)))
+    return None
+
+
+def _not_written_for_its_base(case: Case) -> Judgement | None:
+    """Passes on a patch that was evidently written for the new release, which can then stand as its base."""
+    on_base, measured = case.on_base, case.measured
+    if not (on_base.applied and on_base.problem):
+        return None
+    patch, parsed, version = on_base.patch, on_base.parsed, on_base.base.version
+    if not measured.problem and _is_unmistakable(measured) and not is_applied(patch, parsed, measured.before):
+        return None
+    if is_applied(patch, parsed, on_base.applied.before):
+        return Judgement(Status.BROKEN, Why.BASE_HAS_IT.of(version))
+    if not measured.problem:
+        return Judgement(Status.CONFLICT, Why.PLACE_UNCONFIRMED.of(version))
+    if blocker := _adds_its_context(on_base, case.skipped.unsettled):
+        return Judgement(Status.BLOCKED, Why.BLOCKED.of(blocker.patch.name))
+    return Judgement(Status.BROKEN, Why.FITS_NEITHER.of(version, on_base.problem))
+
+
+def _proven_with_an_earlier_patch(case: Case) -> Judgement | None:
+    return _proven_in(case.group, case)
+
+
+def _proven_by_content(case: Case) -> Judgement | None:
+    if not case.merge.taken or case.blocker or BINARY_WITHOUT_DATA.search(case.on_base.patch.content):
+        return None
+    return case.on_evidence(Status.UPSTREAMED, Why.HAS_ITS_LINES)
+
+
+def _proven_by_history(case: Case) -> Judgement | None:
+    if not (case.fails and (origin := case.origin) and origin.whole) or origin.reverted_by:
+        return None
+    if case.weighing.untouched or case.weighing.undone:
+        return None
+    return case.on_evidence(Status.UPSTREAMED, Why.HAS_ITS_COMMIT.of(origin.commit.id), origin)
+
+
+def _proven_with_later_patches(case: Case) -> Judgement | None:
+    return _proven_in(taken_together(case.on_base, case.later, case.skipped.unsettled, case.stack, case.changes), case)
+
+
+def _taken_but_not_proven(case: Case) -> Judgement | None:
+    keep = case.on_base.patch.keep
+    if not case.merge.taken:
+        return None
+    if not case.blocker:
+        return case.on_evidence(Status.CONFLICT if keep else Status.SUPERSEDED, Why.BINARY_WITHOUT_DATA)
+    if keep or not (case.weighing.evidence.found and case.weighing.mostly_there):
+        return None
+    return case.on_evidence(Status.SUPERSEDED, Why.TAKEN_BUT_BLOCKED.of(case.blocker.patch.name))
+
+
+def _probably_taken(case: Case) -> Judgement | None:
+    """Advice on a patch that does not fit."""
+    if not case.fails or case.on_base.patch.keep or (case.origin and case.origin.reverted_by):
+        return None
+    advice = _advice(case)
+    return case.on_evidence(Status.SUPERSEDED, advice, case.origin) if advice else None
+
+
+def _blocked(case: Case) -> Judgement | None:
+    return Judgement(Status.BLOCKED, Why.BLOCKED.of(case.blocker.patch.name), case.merge) if case.blocker else None
+
+
+def _conflicts(case: Case) -> Judgement | None:
+    if not case.fails:
+        return None
+    first, *others = (failure for failure, blocker in case.failures if not blocker)
+    reason = Why.AND_MORE_HUNKS.of(first, len(others)) if others else first
+    if case.origin and case.origin.reverted_by:
+        reason = Why.TAKEN_AND_UNDONE.of(reason, case.origin.reverted_by.id)
+    judgement = case.on_evidence(Status.CONFLICT, reason, case.origin)
+    shown = judgement.evidence and (judgement.evidence.found or judgement.evidence.commit)
+    return judgement if shown else replace(judgement, evidence=None)
+
+
+def _only_a_remnant_fits(case: Case) -> Judgement | None:
+    """Advice against carrying what still fits of a patch that upstream has taken, and perhaps reworked since."""
+    hunks = case.merge.hunks
+    if case.on_base.patch.keep or not any(hunk.taken or hunk.how for hunk in hunks) or not _needs_merging(case):
+        return None
+    if any(hunk.taken for hunk in hunks) and all(map(_only_comments_or_tests_left, case.merge.working)):
+        return case.on_evidence(Status.SUPERSEDED, Why.ONLY_COMMENTS_LEFT)
+    if not (origin := case.origin) or not origin.whole or origin.reverted_by or case.weighing.untouched:
+        return None
+    return case.on_evidence(Status.SUPERSEDED, Why.COMMIT_CHANGED_SINCE.of(origin.commit.id), origin)
+
+
+def _carried(case: Case) -> Judgement:
+    merge = case.merge
+    status, reason = (Status.MERGED, _how_merged(case)) if _needs_merging(case) else _drift(case.measured)
+    if status is Status.CLEAN or (status is Status.OFFSET and not case.series.renumber):
+        return Judgement(status, reason, merge, merge.after)
+    content = refreshed(case.on_base.patch, case.on_base.parsed, merge)
+    if not _gives_the_merge(content, case):
+        return Judgement(Status.CONFLICT, Why.CANNOT_BE_WRITTEN, merge)
+    return Judgement(status, reason, merge, merge.after, content)
+
+
+DECISIONS: Sequence[Callable[[Case], Judgement | None]] = (
+    _unreadable,
+    _not_written_for_its_base,
+    _proven_with_an_earlier_patch,
+    _proven_by_content,
+    _proven_by_history,
+    _proven_with_later_patches,
+    _taken_but_not_proven,
+    _probably_taken,
+    _blocked,
+    _conflicts,
+    _only_a_remnant_fits,
+    _carried,
+)
+
+
+def _sentence(clause: str) -> str:
+    return clause[:1].upper() + clause[1:].removesuffix(".") + "."
+
+
+def _is_unmistakable(measured: Application) -> bool:
+    return all(
+        match
+        and not match.fuzz
+        and (not match.offset or len(section.before.find([line.strip() for line in hunk.old])) == 1)
+        for section in measured.sections
+        if section.before
+        for hunk, match in zip(section.hunks, section.matches, strict=True)
+        if hunk.old
+    )
+
+
+def _adds_its_context(on_base: BaseApplication, unsettled: Sequence[BaseApplication]) -> BaseApplication | None:
+    """The earlier patch that adds lines which this one looks for in vain."""
+    wanted = {
+        (section.source, line)
+        for section in on_base.sections
+        for hunk, match in zip(section.hunks, section.matches, strict=True)
+        for line in hunk.old
+        if not match and not (section.before and section.before.count(line.strip()))
+    }
+    return next((earlier for earlier in unsettled if not wanted.isdisjoint(earlier.added)), None)
+
+
+def _missed_patch(file: FileResult, case: Case) -> BaseApplication | None:
+    taken = ((edit, hunk.text or FileText()) for hunk in file.hunks for edit in hunk.taken)
+    unsure = [edit for edit, text in taken if not is_news(edit, file.section.source, text, case.changes)]
+    for hunk, edits in zip(file.hunks, file.section.hunk_edits, strict=True):
+        unsure += edits if hunk.how else ()
+    if not (unsure or (file.taken and not file.hunks)):
+        return None
+    return Footprints(file.section, case.skipped.unsettled, warily=file.taken).under(unsure)
+
+
+def _failures(file: FileResult, skipped: SkippedPatches) -> Iterator[tuple[Reason, BaseApplication | None]]:
+    footprints = Footprints(file.section, skipped.unsettled)
+    if file.failure:
+        yield Why.IN_FILE.of(file.section.source, file.failure), footprints.under(())
+        return
+    for number, (hunk, edits) in enumerate(zip(file.hunks, file.section.hunk_edits, strict=True), 1):
+        if failure := hunk.failure:
+            name = hunk.missing_name
+            blocker = provider_of(name, skipped.unsettled) if name else footprints.under(edits)
+            if dropped := Footprints(file.section, skipped.dropped).under(edits):
+                failure = Why.BUILDS_ON_DROPPED.of(dropped.patch.name)
+            yield Why.IN_HUNK.of(number, file.section.source, failure), blocker
+
+
+def _proven_in(group: Sequence[BaseApplication], case: Case) -> Judgement | None:
+    if not group:
+        return None
+    others = tuple(other.patch.name for other in group if other is not case.on_base)
+    reason = Why.HAS_COMBINED_RESULT.of(others) if others else Why.HAS_NET_RESULT
+    return replace(case.on_evidence(Status.UPSTREAMED, reason), group=group)
+
+
+def _advice(case: Case) -> Reason | None:
+    weighing = case.weighing
+    if weighing.untouched:
+        return None
+    if case.origin and not weighing.undone:
+        return Why.HAS_LIKE_COMMIT.of(case.origin.commit.id)
+    evidence = weighing.evidence
+    found, alike, added = len(evidence.found), len(evidence.alike), len(evidence.found) + len(evidence.missing)
+    if weighing.mostly_there and found:
+        return Why.GAINED_LINES_AND_LIKE.of(found, added, alike) if alike else Why.GAINED_LINES.of(found, added)
+    if weighing.mostly_there and alike:
+        return Why.GAINED_LIKE_LINES.of(alike, added)
+    dropped = case.skipped.dropped
+    if case.blocker or any(Footprints(file.section, dropped).under(file.section.edits) for file in case.merge.files):
+        return None  # What looks gone has yet to be put there.
+    if weighing.mostly_there:
+        return Why.REMOVED_LINES_GONE
+    return Why.CODE_GONE if weighing.code_vanished else None
+
+
+def _only_comments_or_tests_left(file: FileResult) -> bool:
+    path = file.section.target
+    if file.acts:
+        return file.section.before is None and is_test(path)
+    edits = ((hunk.text or FileText(), edit) for hunk in file.hunks for edit in hunk.edits)
+    keys = [line.strip() for text, edit in edits for line in (*text.lines[edit.start : edit.end], *edit.added)]
+    return not keys or (is_program(path) and all(is_comment(key, path) for key in keys))
+
+
+def _needs_merging(case: Case) -> bool:
+    renamed_upstream = any(file.section.diff.transfer and not file.acts for file in case.merge.files)
+    return bool(case.measured.problem) or renamed_upstream or not _is_the_merge(case.measured, case)
+
+
+def _drift(measured: Application) -> tuple[Status, Reason]:
+    fuzz = max((match.fuzz for match in measured.matches), default=0)
+    offset = max((abs(match.offset) for match in measured.matches), default=0)
+    if fuzz:
+        cut_short = any(hunk.cut_short for section in measured.sections for hunk in section.hunks)
+        return Status.FUZZ, (Why.CUT_SHORT if cut_short else Why.FUZZ).of(fuzz)
+    if offset:
+        return Status.OFFSET, Why.OFFSET.of(offset)
+    return Status.CLEAN, Why.BINARY if any(section.diff.payload for section in measured.sections) else Why.EXACT
+
+
+def _how_merged(case: Case) -> Reason:
+    merge = case.merge
+    renamed = (file for file in merge.files if file.path and file.path != file.section.source)
+    notes: list[Reason] = [Why.RENAMED.of(file.section.source, file.path or "") for file in renamed]
+    taken_files = sum(file.taken and not file.hunks for file in merge.files)
+    if count := taken_files + sum(bool(hunk.taken) for hunk in merge.hunks):
+        notes.append(Why.PARTLY_TAKEN.of(count))
+    notes += [hunk.how for hunk in merge.hunks if hunk.how]
+    if not case.measured.problem and not _is_the_merge(case.measured, case):
+        notes.insert(0, Why.GNU_GOES_WRONG if notes else Why.GNU_PICKS_LOOKALIKE)
+    return Why.ALL_OF.of(tuple(dict.fromkeys(notes))) if notes else Why.PAST_FUZZ
+
+
+def _gives_the_merge(content: bytes, case: Case) -> bool:
+    """The bytes to be written apply with no fuzz and no offset, and give just what was merged."""
+    try:
+        parsed = parse(content)
+        applied = apply_patch(case.on_base.patch, parsed, case.stack)
+    except BadPatchError:
+        return False
+    return applied.exact and not parsed.damage and _is_the_merge(applied, case)
+
+
+def _is_the_merge(applied: Application, case: Case) -> bool:
+    one, other = applied.after, case.merge.after
+    return all(same_file(one.get(path), other.get(path)) for path in {*one.since(case.stack), *other.since(case.stack)})

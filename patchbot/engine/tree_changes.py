@@ -1,0 +1,278 @@
+"""What upstream did to the tree as a whole. Answering means reading more than the files that a series touches."""
+
+import os
+import posixpath
+import re
+from bisect import bisect_left
+from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import cache, cached_property
+from heapq import nlargest
+
+from patchbot.engine.language import C_FAMILY, is_braced, is_header, is_program, words_in
+from patchbot.engine.lines.align import lost_much
+from patchbot.engine.lines.text import FileText, LineEdit
+from patchbot.engine.patching.apply import Section
+from patchbot.engine.patching.bases import BaseApplication
+from patchbot.engine.patching.release import Release
+from patchbot.report import Place
+
+FEW = 40
+"""So many files of one language are all worth reading, wherever they are."""
+MANY = 2000
+MAX_IN_FOLDER = 300
+
+
+class FileGroup:
+    def __init__(self, release: Release, paths: Iterable[str]) -> None:
+        self._release = release
+        self.paths = sorted(paths)
+        self._relatives: dict[tuple[str, bool], dict[str, FileText]] = {}
+
+    def named(self, name: str) -> list[str]:
+        return [path for path in self._by_stem.get(_stem(name), ()) if path.rpartition("/")[2] == name]
+
+    def near(self, path: str, widely: bool = False) -> list[str]:
+        """The other files in its language: those of its folder, and beyond it a few or, `widely`, many."""
+        neighbours = _nearest(path, self._by_folder.get(folder_and_family(path), []), MAX_IN_FOLDER)
+        family = self._by_family.get(_family(path), [])
+        beyond = _nearest(path, family, MANY) if widely else family if len(family) <= FEW else []
+        namesakes = _nearest(path, self._by_stem.get(_stem(path), []), FEW)
+        namesakes = [other for other in namesakes if widely or _family(other) == _family(path)]
+        return [other for other in dict.fromkeys([*namesakes, *neighbours, *beyond]) if other != path]
+
+    def of(self, path: str, widely: bool = False) -> dict[str, FileText]:
+        if (path, widely) not in self._relatives:
+            self._relatives[path, widely] = self.read(self.near(path, widely))
+        return self._relatives[path, widely]
+
+    def read(self, paths: Collection[str]) -> dict[str, FileText]:
+        self._release.fetch(paths)
+        return {path: text for path in paths if (text := self._release.get(path))}
+
+    @cached_property
+    def _by_stem(self) -> dict[str, list[str]]:
+        return self._grouped(_stem)
+
+    @cached_property
+    def _by_family(self) -> dict[str, list[str]]:
+        return self._grouped(_family)
+
+    @cached_property
+    def _by_folder(self) -> dict[str, list[str]]:
+        return self._grouped(folder_and_family)
+
+    def _grouped(self, key: Callable[[str], str]) -> dict[str, list[str]]:
+        groups: dict[str, list[str]] = {}
+        for path in self.paths:
+            groups.setdefault(key(path), []).append(path)
+        return groups
+
+
+def _nearest(path: str, paths: list[str], count: int) -> list[str]:
+    first = max(min(bisect_left(paths, path) - count // 2, len(paths) - count), 0)
+    return paths[first : first + count]
+
+
+def _stem(path: str) -> str:
+    return path.rpartition("/")[2].partition(".")[0].lower()
+
+
+def _family(path: str) -> str:
+    name = path.rpartition("/")[2]
+    return "c" if name.endswith(C_FAMILY) else name.rpartition(".")[2] if "." in name else ""
+
+
+def folder_and_family(path: str) -> str:
+    """A pattern, which also serves as the path of any such file."""
+    return f"{path.rpartition('/')[0]}/*.{_family(path)}"
+
+
+SAME_FILE = 0.5
+MAX_SIZE_RATIO = 8
+CLEAR_LEAD = 0.2
+
+
+class TreeChanges:
+    def __init__(self, old: Release, new: Release) -> None:
+        self.old = old
+        self.new = new
+        self.holding = cache(self._holding)
+        self.relatives = cache(self._relatives)
+        self.renamed = cache(self._renamed)
+        self._likest = cache(self._likest_departed)
+        self.names_in_lost_lines = cache(self._names_in_lost_lines)
+
+    @cached_property
+    def arrived(self) -> FileGroup:
+        return FileGroup(self.new, (path for path in self.new.listing if path not in self.old.listing))
+
+    @cached_property
+    def departed(self) -> FileGroup:
+        return FileGroup(self.old, (path for path in self.old.listing if path not in self.new.listing))
+
+    @cached_property
+    def changed(self) -> FileGroup:
+        return FileGroup(
+            self.new, (path for path, blob in self.new.listing.items() if self.old.listing.get(path, blob) != blob)
+        )
+
+    @cached_property
+    def altered_headers(self) -> list[str]:
+        return [path for group in (self.changed, self.departed) for path in group.paths if is_header(path)]
+
+    def altered_files(self, ending: str) -> list[str]:
+        """The changed and removed files whose paths end in these folders and name."""
+        namesakes = (
+            path for group in (self.changed, self.departed) for path in group.named(posixpath.basename(ending))
+        )
+        return [path for path in namesakes if f"/{path}".endswith(f"/{ending}")]
+
+    def _names_in_lost_lines(self, path: str) -> set[bytes]:
+        was, now = (set((release.get(path) or FileText()).content.split(b"\n")) for release in (self.old, self.new))
+        return words_in(was - now)
+
+    def prepare(self, suspects: Collection[str], others: Collection[str]) -> None:
+        """Reads, in one batch for each release, `others` and all that will be asked about the `suspects`."""
+        both = {*others, *(other for path in suspects for other in self.changed.near(path))}
+        self.new.fetch([*both, *(other for path in suspects for other in self.arrived.near(path, widely=True))])
+        self.old.fetch([*both, *(other for path in suspects for other in self.departed.near(path))])
+
+    def _relatives(self, path: str) -> dict[str, FileText]:
+        """The new and changed files that code from `path` may have gone to."""
+        return self.arrived.of(path, widely=True) | self.changed.of(path)
+
+    def former_relatives(self, path: str) -> dict[str, FileText]:
+        """The removed and changed files that code in `path` may have come from, as they were."""
+        changed = self.predecessors(self.changed.near(path))
+        return self.departed.of(path) | {other: text for other, text in changed.items() if text}
+
+    def _holding(self, key: bytes, path: str) -> dict[str, FileText]:
+        """The relatives that have this line."""
+        return {other: text for other, text in self.relatives(path).items() if text.has_line(key)}
+
+    def mentioning(self, word: bytes, path: str) -> dict[str, FileText]:
+        return {other: text for other, text in self.relatives(path).items() if word in text.content}
+
+    def arrival(self, key: bytes, path: str) -> Place | None:
+        """Where another file has gained this line of `path`."""
+        holders = self.holding(key, path)
+        gainers = (other for other, was in self.predecessors(holders).items() if not (was and was.has_line(key)))
+        return next((Place(other, holders[other].keys.index(key) + 1) for other in gainers), None)
+
+    def predecessors(self, paths: Collection[str]) -> dict[str, FileText | None]:
+        """Files of the new release as the old one had them."""
+        self.old.fetch(path for path in paths if path in self.old.listing)
+        return {path: self.old.get(path) if path in self.old.listing else None for path in paths}
+
+    def former_name(self, path: str, near: str) -> str | None:
+        """Of the vanished files near another, the one that a new file most resembles."""
+        scores = {} if path in self.old.listing else self._likest(path, folder_and_family(near))
+        return _clear_best(path, {other: score for other, score in scores.items() if other != near})
+
+    def _likest_departed(self, path: str, pattern: str) -> dict[str, float]:
+        """Enough scores to name the best, less any one. Kept by folder, or renaming one takes cubic time."""
+        scores = _scores(text, self.departed.of(pattern)) if (text := self.new.get(path)) else {}
+        wanted = (*nlargest(3, scores, key=scores.__getitem__), *self.departed.named(posixpath.basename(path)))
+        return {other: scores[other] for other in wanted if other in scores}
+
+    def arrived_as(self, path: str, text: FileText) -> str | None:
+        """A file of this name and much the same content that upstream has added in another folder."""
+        return _best_match(path, text, self.arrived.read(self.arrived.named(posixpath.basename(path))))
+
+    def absorbed(self, path: str, text: FileText) -> bool:
+        """Whether most of a vanished file's lines have turned up in other files."""
+        lines = text.substance
+        shared = {other: lines & now.key_set for other, now in self.relatives(path).items()}
+        olds = self.predecessors([other for other in shared if shared[other]])
+        arrived = {key for other, was in olds.items() for key in shared[other] if not (was and key in was.key_set)}
+        return len(arrived) > SAME_FILE * len(lines)
+
+    def _renamed(self, path: str) -> str | None:
+        """The new name of a file that the new release lacks, where only one is plausible."""
+        if not (text := self.old.get(path)) or path not in self.old.listing:
+            return None
+        copies = [other for other in self.arrived.paths if self.new.listing[other] == self.old.listing[path]]
+        if copies and self.departed.named(name := posixpath.basename(path)) == [path]:
+            copies += self.arrived.named(name)  # The exact copy may be an archive, while a namesake lives on.
+        candidates = self.arrived.read(copies) or self.arrived.of(path, widely=True)
+        found = _best_match(path, text, candidates)
+        # The match must be mutual: the file may be gone while its lookalike was renamed.
+        return (
+            found
+            if found and _best_match(found, candidates[found], self.departed.of(path) | {path: text}) == path
+            else None
+        )
+
+
+def _best_match(path: str, text: FileText, candidates: dict[str, FileText]) -> str | None:
+    return _clear_best(path, _scores(text, candidates))
+
+
+def _scores(text: FileText, candidates: dict[str, FileText]) -> dict[str, float]:
+    return {other: _similarity(text, found) for other, found in candidates.items()}
+
+
+def _clear_best(path: str, scores: dict[str, float]) -> str | None:
+    best = max(scores.values(), default=0)
+    close = [other for other, score in scores.items() if score >= SAME_FILE and score > best - CLEAR_LEAD]
+    if len(close) != 1:
+        # Its old name settles a tie, and makes up for a file that was much edited as well.
+        namesakes = [other for other in scores if posixpath.basename(other) == posixpath.basename(path)]
+        close = [other for other in namesakes if other in close or (not close and scores[other] >= SAME_FILE / 2)]
+    return close[0] if len(close) == 1 else None
+
+
+def _similarity(one: FileText, other: FileText) -> float:
+    """Of their distinct lines of substance."""
+    if one.content == other.content:
+        return 1
+    if not 1 / MAX_SIZE_RATIO < len(one.content) / max(len(other.content), 1) < MAX_SIZE_RATIO:
+        return 0
+    shared = len(one.substance & other.key_set)
+    return 2 * shared / (len(one.substance) + len(other.substance)) if 8 * shared > len(one.key_set) else 0
+
+
+INCLUDE = re.compile(rb'include[ \t]*["<][./]*([^">\n]+)')
+IMPORT = re.compile(rb"(?m)^[ \t]*(?:from|import) +\.*([\w.]+)")
+FEW_HEADERS = 10
+
+
+def providers(path: str, texts: Iterable[FileText], changes: TreeChanges) -> list[str]:
+    """Those that the texts of a file include or import, and that upstream changed or removed."""
+    if not is_program(path) or changes.old is changes.new:
+        return []
+    if is_braced(path) and 0 < len(changes.altered_headers) <= FEW_HEADERS:
+        return changes.altered_headers  # Any of them may reach the file through another.
+    if is_braced(path):
+        names = [name for text in texts for name in INCLUDE.findall(text.content)]
+    else:
+        names = [module.replace(b".", b"/") + b".py" for text in texts for module in IMPORT.findall(text.content)]
+    return [other for name in dict.fromkeys(names) for other in changes.altered_files(os.fsdecode(name))]
+
+
+def prefetch(on_bases: Sequence[BaseApplication], changes: TreeChanges) -> None:
+    sections = [section for on_base in on_bases for section in on_base.sections]
+    olds = {section.source: was for section in sections if (was := changes.old.get(section.source))}
+    suspects = {
+        section.source
+        for section in sections
+        if section.source in olds and _lost_lines(section, olds[section.source], changes.new.get(section.source))
+    }
+    changes.prepare(suspects, [other for path, was in olds.items() for other in providers(path, [was], changes)])
+
+
+def _lost_lines(section: Section, was: FileText, now: FileText | None) -> bool:
+    """Whether code that the diff edits seems to have left the file."""
+    if now is None or now.same_as(was):
+        return now is None
+
+    edits = section.edits
+    only_removes = not any(edit.added for edit in edits)
+
+    def is_lost(edit: LineEdit) -> bool:
+        if edit.added and all(now.count(line.strip()) for line in edit.added):
+            return False
+        keys = [line.strip() for line in (section.before or was).lines[max(edit.start - 3, 0) : edit.end + 3]]
+        return not all(map(now.count, keys)) if only_removes else lost_much(keys, was, now)
+
+    return any(map(is_lost, edits))
