@@ -45,7 +45,7 @@ def read_recipes(tree: Tree, entry: SeriesSettings) -> list[Recipe | Failure]:
 
 
 def is_glob(path: str) -> bool:
-    return any(character in path for character in "*?[")
+    return any(character in path for character in "*?[{")
 
 
 def _expand(tree: Tree, pattern: str) -> tuple[list[str], Sequence[str]]:
@@ -68,9 +68,16 @@ def matches(path: Sequence[str], pattern: Sequence[str]) -> bool:
         step = set()
         for length, name in enumerate(path):
             is_open = length in reached or (part == "**" and length in step)
-            if is_open and fnmatchcase(name, part) and (part.startswith(".") or not name.startswith(".")):
+            if is_open and _is_match(name, part) and (part.startswith(".") or not name.startswith(".")):
                 step.add(length + 1)
         reached = step | reached if part == "**" and index < len(pattern) else step
         if not reached:
             return False
     return len(path) in reached
+
+
+def _is_match(name: str, part: str) -> bool:
+    """One `{a,b}` in a part stands for either."""
+    if choice := re.fullmatch(r"([^{]*)\{([^{}]*,[^{}]*)\}(.*)", part):
+        return any(fnmatchcase(name, choice[1] + option + choice[3]) for option in choice[2].split(","))
+    return fnmatchcase(name, part)
