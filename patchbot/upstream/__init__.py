@@ -4,6 +4,7 @@ from patchbot.upstream.access import Access, Credentials, Policy, Progress
 from patchbot.upstream.cache import CacheEntry, default_cache, list_cache, prune_cache
 from patchbot.upstream.folders import folder_tree
 from patchbot.upstream.git.repository import commit_tree
+from patchbot.upstream.git.tree import MissingSubmodulesError
 from patchbot.upstream.releases import Upstream, open_upstream
 from patchbot.upstream.versions import COMMIT_ID
 from patchbot.upstream.versions import order as version_order
@@ -13,6 +14,7 @@ __all__ = [
     "Access",
     "CacheEntry",
     "Credentials",
+    "MissingSubmodulesError",
     "Policy",
     "Progress",
     "Upstream",

@@ -1,13 +1,15 @@
 """What an upstream may reach, with which credentials, and where it keeps what it fetched."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import unquote
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from patchbot.errors import UnavailableError, UsageError
+from patchbot.upstream.deadline import Deadline
 from patchbot.upstream.urls import port_of, printable, scheme_of, split_url, without_login
 
 Progress = Callable[[str, int, int | None], None]
@@ -65,7 +67,8 @@ class Credentials(Struct, frozen=True):
     server: str
     token: Callable[[], str]
     """Called for each request, so it may renew the token."""
-    user: str = "x-access-token"
+    user: str | None = "x-access-token"
+    """None for a bearer token."""
 
 
 class Access(Struct, frozen=True):
@@ -76,8 +79,22 @@ class Access(Struct, frozen=True):
     credentials: Credentials | None = None
     root: Path | None = None
     """Where an upstream's plain paths start. Only with it may a `directory` lie outside the repository."""
+    timeout: float | None = None
+    """The most seconds that a series may wait for the network, whatever its settings say."""
+    deadline: Deadline = field(default_factory=Deadline)
+    """Each upstream that is opened gets its own."""
+    answers: Path | None = None
+    """Where `one_run` keeps what servers have answered."""
 
-    def login(self, url: str) -> tuple[str, str] | None:
+    @contextmanager
+    def one_run(self) -> Iterator["Access"]:
+        """Within it, each upstream is asked for its releases only once, also by forked processes."""
+        from tempfile import TemporaryDirectory
+
+        with TemporaryDirectory(prefix="patchbot-run-", ignore_cleanup_errors=True) as folder:
+            yield replace(self, answers=Path(folder))
+
+    def login(self, url: str) -> tuple[str | None, str] | None:
         """The user and password for an http(s) URL: its own, else the token if that is for its server."""
         credentials = self.with_login_of(url).credentials
         if credentials and origin(credentials.server) == origin(url):

@@ -6,10 +6,10 @@ from itertools import takewhile
 from pathlib import Path
 
 from patchbot.errors import UsageError
-from patchbot.tree import File, Tree, follow_links, inside
+from patchbot.templates import expand, matcher
+from patchbot.tree import GITLINK, File, Tree, follow_links, inside
 from patchbot.upstream.files import PlainTree
 from patchbot.upstream.folders import folder_tree
-from patchbot.upstream.templates import expand, matcher
 from patchbot.upstream.versions import near
 
 
@@ -56,7 +56,7 @@ class Subtree(PlainTree):
 
     def read(self, paths: Iterable[str]) -> dict[str, File]:
         files = self._tree.read([self._prefix + path for path in paths if inside(path) == path])
-        return {path.removeprefix(self._prefix): file for path, file in files.items()}
+        return {path.removeprefix(self._prefix): file for path, file in files.items() if file.mode != GITLINK}
 
     def paths(self, under: str = "") -> list[str]:
         if inside(under) is None:

@@ -3,8 +3,10 @@
 import hashlib
 import os
 import re
+import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import BinaryIO
 from urllib.parse import unquote, urlsplit
@@ -14,9 +16,11 @@ from msgspec import Struct
 
 from patchbot.download import Download
 from patchbot.errors import UnavailableError, UsageError
+from patchbot.templates import EXTENSION, EXTENSIONS
 from patchbot.upstream.access import Access
+from patchbot.upstream.answers import ask_once
 from patchbot.upstream.cache import Slot, disk_errors
-from patchbot.upstream.templates import EXTENSION, EXTENSIONS
+from patchbot.upstream.deadline import within
 from patchbot.upstream.urls import NotFoundError, local_path, printable, scheme_of, without_login
 
 DIGESTS = ("md5", "sha1", "sha256", "sha512", "blake2s")
@@ -86,6 +90,23 @@ def fetch_any(url: str, access: Access, checksums: Mapping[str, str] | None = No
         with suppress(NotFoundError):
             return fetch(url.replace(EXTENSION, extension), access, checksums)
     raise NotFoundError(f"there is no file at {printable(url)} for any of {', '.join(EXTENSIONS)}")
+
+
+def exists(url: str, access: Access) -> bool:
+    """Starts the download and no more: many servers answer HEAD wrongly."""
+
+    def probe() -> bytes:
+        for choice in dict.fromkeys(url.replace(EXTENSION, extension) for extension in EXTENSIONS):
+            access.policy.addresses(choice)
+            with suppress(NotFoundError):
+                if scheme_of(choice) == "file":
+                    local_file(choice, measured=False)
+                    return b"yes"
+                with (ask_ftp if scheme_of(choice) == "ftp" else ask_http)(choice, access, {}):
+                    return b"yes"
+        return b""
+
+    return bool(ask_once(access, f"exists {url}", probe))
 
 
 def local_file(url: str, measured: bool) -> Fetched:
@@ -165,9 +186,12 @@ def ask_ftp(url: str, access: Access, conditions: Mapping[str, str]) -> Iterator
     from urllib.request import urlopen
 
     try:
-        with urlopen(url, timeout=120) as response:
-            size = response.headers.get("Content-Length")
-            yield Reply(iter(lambda: response.read(CHUNK), b""), int(size) if size else None)
+        with access.deadline.waiting(printable(url)) as seconds:
+            end = time.monotonic() + seconds
+            with within(seconds, lambda: urlopen(url, timeout=min(seconds, 120))) as response:
+                size = response.headers.get("Content-Length")
+                chunks = takewhile(lambda _: time.monotonic() < end, iter(lambda: response.read1(CHUNK), b""))
+                yield Reply(chunks, int(size) if size else None)
     except all_errors as error:
         kind = NotFoundError if re.search(r"\b550\b", str(error)) else UnavailableError
         raise kind(printable(f"cannot download {url} ({error})")) from None

@@ -6,9 +6,10 @@ import stat
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from patchbot.tree import EXECUTABLE, REGULAR, SYMLINK, File, Tree, inside
+from patchbot.tree import EXECUTABLE, GITLINK, REGULAR, SYMLINK, File, Tree, inside
 from patchbot.upstream.cache import disk_errors
 from patchbot.upstream.files import PlainTree, check_size
+from patchbot.upstream.git.repository import submodule_at
 
 
 def folder_tree(root: Path) -> Tree:
@@ -16,7 +17,10 @@ def folder_tree(root: Path) -> Tree:
 
 
 class FolderTree(PlainTree):
-    """Remembers nothing, so it always shows the disk as it is now. `.git` is not listed."""
+    """Remembers nothing, so it always shows the disk as it is now. `.git` is not listed.
+
+    Reading the path of a submodule gives its commit as a GITLINK.
+    """
 
     def __init__(self, root: Path) -> None:
         self._root = root
@@ -52,6 +56,9 @@ class FolderTree(PlainTree):
             if status and stat.S_ISREG(status.st_mode):
                 check_size(path, status.st_size)
                 return File((self._root / path).read_bytes(), EXECUTABLE if status.st_mode & stat.S_IXUSR else REGULAR)
+            if path and status and stat.S_ISDIR(status.st_mode) and may_be_submodule(self._root / path):
+                commit = submodule_at(self._root / path)
+                return File(commit.encode(), GITLINK) if commit else None
         return None
 
     def _is_folder(self, path: str) -> bool:
@@ -70,3 +77,9 @@ class FolderTree(PlainTree):
             if error.errno in (errno.ENOENT, errno.ENAMETOOLONG):
                 return None
             raise
+
+
+def may_be_submodule(folder: Path) -> bool:
+    """Spares a call to git for each folder that is read."""
+    with os.scandir(folder) as entries:
+        return (folder / ".git").exists() or next(entries, None) is None

@@ -2,22 +2,27 @@
 
 import os
 import re
-from collections.abc import Collection, Mapping
-from typing import TYPE_CHECKING, Protocol
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 from msgspec.structs import replace
 
 from patchbot.download import Download
 from patchbot.errors import PatchbotError, UsageError
+from patchbot.series import Patch
 from patchbot.settings import ReleaseSettings, UpstreamSettings
+from patchbot.templates import PLACEHOLDER, check_template, expand
 from patchbot.tree import History, Tree
 from patchbot.upstream.access import Access
+from patchbot.upstream.choice import Choice, Source
+from patchbot.upstream.deadline import Deadline
 from patchbot.upstream.directory import Directories
 from patchbot.upstream.git.releases import GitReleases
-from patchbot.upstream.templates import PLACEHOLDER, check_template, expand
+from patchbot.upstream.numbering import numbering_of
 from patchbot.upstream.urls import NotFoundError, printable
-from patchbot.upstream.versions import later_releases, lead, looks_like_version, order
+from patchbot.upstream.versions import COMMIT_ID, highest, lead, looks_like_version, order
 
 if TYPE_CHECKING:
     from patchbot.upstream.archives.releases import ArchiveReleases
@@ -28,17 +33,13 @@ GITHUB_ARCHIVE = (
 )
 
 
-class Source(Protocol):
-    def versions(self, like: str) -> Collection[str]:
-        """Every release, in any order, written in the style of the version `like`."""
-
-    def trees(self, versions: Collection[str]) -> Mapping[str, Tree]: ...
-
-
 class Upstream:
     """Fetches nothing until it is asked."""
 
-    def __init__(self, settings: UpstreamSettings, downstream: Tree, access: Access) -> None:
+    def __init__(self, settings: UpstreamSettings, downstream: Tree, access: Access, patches: Sequence[Patch]) -> None:
+        self.notes: list[str] = []
+        """What a reader should know of how releases were chosen and read. It grows as they are."""
+        self._patches = patches
         self._settings = settings
         self._downstream = downstream
         self._access = access
@@ -55,15 +56,53 @@ class Upstream:
         self._downloads: dict[str, Download] = {}
 
     def newest(self, pin: str, settings: ReleaseSettings) -> str:
-        """The newest stable release that the settings allow, or else the pin."""
-        return [pin, *later_releases(self._list.versions(pin), pin, settings)][-1]
+        """The newest stable release that the settings allow, or else the pin. With `branch`, the commit at its tip."""
+        if self._settings.branch:
+            return self._tip(self._settings.branch, pin)
+        choice = Choice(self._list, self._git, self._archives, pin, settings)
+        newest = next(choice.newest_first(), pin)
+        self._note(*choice.notes(newest))
+        return newest
 
     def between(self, first: str, last: str, settings: ReleaseSettings) -> list[str]:
         """Both ends, and the stable releases between them that the settings allow."""
-        later = later_releases(self._list.versions(first), first, settings)
-        if self.is_release(last):
-            later = [version for version in later if order(version) < order(last)]
-        return list(dict.fromkeys([first, *later, last]))
+        if self._settings.branch:
+            return list(dict.fromkeys([first, last]))
+        choice = Choice(self._list, self._git, self._archives, first, settings)
+        later = list(choice.newest_first(before=last if self.is_release(last) else None))
+        return list(dict.fromkeys([first, *reversed(later), last]))
+
+    def is_older(self, version: str, pin: str) -> bool:
+        """By the project's own numbering or, where either is a commit, by its history."""
+        if self._git and (COMMIT_ID.fullmatch(pin) or COMMIT_ID.fullmatch(version)):
+            release = self.release_of(pin) if COMMIT_ID.fullmatch(pin) and self.is_release(version) else None
+            return self.is_older(version, release) if release else self._git.descends(pin, version)
+        numbering = numbering_of([version], pin, None)
+        if self._git and self._list is self._git:
+            with suppress(PatchbotError):  # Beside an archive, a release that is named needs no repository.
+                numbering = numbering_of(self._git.versions(pin), pin, self._git.descends)
+        return numbering.order(version) < numbering.order(pin)
+
+    def release_of(self, commit: str) -> str | None:
+        """The release that is tagged at this very commit."""
+        return highest(self._git.releases_at(commit)) if self._git else None
+
+    def release_before(self, commit: str) -> str | None:
+        """The release at this commit, or else the newest among its ancestors."""
+        return (self.release_of(commit) or highest(self._git.releases_before(commit))) if self._git else None
+
+    def _tip(self, branch: str, pin: str) -> str:
+        assert self._git
+        if not COMMIT_ID.fullmatch(pin):
+            raise UsageError(f"upstream follows the branch {branch}, so the pin must be a full commit id, not {pin}")
+        tip = self._git.tip(branch)
+        if self._git.descends(pin, tip):
+            self._note(f"The pinned commit is ahead of the branch {branch}.")
+            return pin
+        return tip
+
+    def _note(self, *notes: str) -> None:
+        self.notes += [note for note in notes if note not in self.notes]
 
     def spelt_like(self, pin: str, name: str) -> str:
         """People name a release by its tag, too. A build that adds the `v` itself needs it as the pin is written."""
@@ -105,6 +144,15 @@ class Upstream:
     def commit(self, version: str) -> str | None:
         return self._git.commit(version) if self._git else None
 
+    def default_branch(self) -> str | None:
+        return self._git.default_branch() if self._git else None
+
+    def release_id(self, version: str) -> str | None:
+        """Changes when the release does, as far as listings tell. None for a folder, which has no listing."""
+        if self._archives and self.is_release(version):
+            return self._archives.release_id(version)
+        return None if self._settings.directory else self.commit(version)
+
     def submodule_commit(self, version: str, path: str) -> str | None:
         """The commit that the release pins at `path`; None without git, or where no submodule is there."""
         return self._git.snapshots([version])[version].submodule_commit(path.strip("/")) if self._git else None
@@ -117,7 +165,10 @@ class Upstream:
         return self._downloads[url]
 
 
-def open_upstream(settings: UpstreamSettings, downstream: Tree, access: Access) -> Upstream:
+def open_upstream(
+    settings: UpstreamSettings, downstream: Tree, access: Access, patches: Sequence[Patch] = ()
+) -> Upstream:
+    """The patches help to find the top folder of an archive that has several, and upstream's repository."""
     sources = [name for name in ("archive", "pypi", "crate", "directory") if getattr(settings, name)]
     if len(sources) > 1:
         raise UsageError(f"upstream has both {sources[0]} and {sources[1]}; its files can come from only one")
@@ -128,7 +179,10 @@ def open_upstream(settings: UpstreamSettings, downstream: Tree, access: Access) 
     for name in ("tag", "archive", "signature", "directory"):
         if template := getattr(settings, name):
             check_template(name, template)
-    return Upstream(settings, downstream, access)
+    if settings.branch and not (settings.git or implied_git(settings).git):
+        raise UsageError("upstream has a branch, but no git to find it in")
+    deadline = Deadline(min(settings.timeout, access.timeout or settings.timeout))
+    return Upstream(settings, downstream, replace(access, deadline=deadline), patches)
 
 
 def implied_git(settings: UpstreamSettings) -> UpstreamSettings:

@@ -1,12 +1,10 @@
-"""Reads, orders and chooses versions as projects write them, which no one standard covers."""
+"""Reads and orders versions as projects write them, which no one standard covers."""
 
 import re
 from collections.abc import Collection
-from fnmatch import fnmatchcase
 from operator import eq, ge, gt, le, lt, ne
 
 from patchbot.errors import UsageError
-from patchbot.settings import ReleaseSettings
 
 TOKEN = re.compile(r"([\W_]*)([0-9]{1,100}|[^\W_0-9]+)")
 COMMIT_ID = re.compile("[0-9a-f]{40}|[0-9a-f]{64}")
@@ -42,8 +40,9 @@ def tokens(version: str) -> tuple[str, ...]:
 
 
 def order(version: str) -> tuple[Part, ...]:
-    """A key to sort by. Build metadata, after a `+`, does not count."""
-    found = TOKEN.findall(re.sub(r"^\D+|\+.*", "", version.lower()))
+    """A key to sort by. What follows a `+` counts last: 1.0 < 1.0+8 < 1.0+10 < 1.0.1."""
+    release, _, build = version.lower().partition("+")
+    found = TOKEN.findall(re.sub(r"^\D+", "", release))
     parts: list[Part] = []
     for index, (separator, token) in enumerate(found):
         if token.isdecimal():
@@ -51,7 +50,13 @@ def order(version: str) -> tuple[Part, ...]:
         elif token not in IDLE_WORDS:
             is_letter_release = separator in ("", ".") and index == len(found) - 1 and re.fullmatch("z?[a-z]", token)
             parts = [*without_zeros(parts), (LATE, 0, token) if is_letter_release else word_part(token)]
-    return (*without_zeros(parts), (END, 0, ""))
+    builds = ((NUMBER, int(token), "") if token.isdecimal() else (UNKNOWN, 0, token) for token in tokens(build))
+    return (*without_zeros(parts), (END, 0, ""), *builds)
+
+
+def highest(versions: Collection[str]) -> str | None:
+    """Of v4 and v4.0.0, the one that says more."""
+    return max(versions, key=lambda version: ("." in version, order(version), len(version)), default=None)
 
 
 def word_part(word: str) -> Part:
@@ -70,20 +75,6 @@ def numbers(version: str) -> list[int]:
     return [int(token) for token in tokens(version) if token.isdecimal()]
 
 
-def is_stable(version: str, pin: str) -> bool:
-    """Whether it is a proper release of the pin's kind: no pre-release, no variant, and no stray date."""
-
-    def odd_words(of: str) -> set[str]:
-        return {word for kind, _, word in order(of) if kind == UNKNOWN}
-
-    if any(kind == EARLY for kind, _, _ in order(version)) or not odd_words(version) <= odd_words(pin):
-        return False
-    (first, *rest), (pinned_first, *pinned_rest) = numbers(version) or [0], numbers(pin) or [0]
-    leaps = first >= 100 and first > 5 * pinned_first
-    gains_date = max(rest, default=0) >= 10**7 > max(pinned_rest, default=0)
-    return not leaps and not gains_date
-
-
 def in_range(version: str, allowed: str) -> bool:
     """`allowed` is one or more of `2.x`, `2.4`, `<3` or `>=2.1`, with commas between."""
     verdicts = []
@@ -96,28 +87,10 @@ def in_range(version: str, allowed: str) -> bool:
             prefix = numbers(bound)
             verdicts.append(COMPARISONS[operator]((numbers(version) + [0] * len(prefix))[: len(prefix)], prefix))
         else:
-            verdicts.append(COMPARISONS[operator](order(version), order(bound)))
+            verdicts.append(
+                COMPARISONS[operator](order(version if "+" in bound else version.partition("+")[0]), order(bound))
+            )
     return all(verdicts)
-
-
-def later_releases(versions: Collection[str], pin: str, settings: ReleaseSettings) -> list[str]:
-    """The stable releases after the pin that the settings allow, oldest first."""
-    alike = [version for version in versions if lead(version) == lead(pin)]
-    if COMMIT_ID.fullmatch(pin) or (lead(pin) and not alike):
-        plain = pin.removeprefix(lead(pin))
-        fix = f"write the pin as {plain}, or " if plain in versions else ""
-        raise UsageError(f"upstream lists no releases that are named like {pin}; {fix}name one with --to")
-    allowed = [
-        version
-        for version in alike
-        if (settings.range is None or in_range(version, settings.range))
-        and not any(fnmatchcase(version, glob) for glob in settings.ignore)
-        and is_stable(version, pin)
-        and order(version) > order(pin)
-    ]
-    # Of 2.0 and 2.0.0, keep the one that is written most like the pin.
-    allowed.sort(key=lambda version: (order(version), -abs(len(tokens(version)) - len(tokens(pin))), version))
-    return list({order(version): version for version in allowed}.values())
 
 
 def respell(version: str, example: str, spelt: str) -> str:

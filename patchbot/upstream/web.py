@@ -1,18 +1,22 @@
 """HTTP requests, each hop of which must pass the access policy."""
 
 import os
+import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from threading import Timer
 from typing import Any
 from urllib.parse import urljoin
 
 import requests
 from requests.adapters import HTTPAdapter
+from requests.auth import AuthBase, HTTPBasicAuth
 from urllib3.exceptions import HTTPError
 
 from patchbot import __version__
 from patchbot.errors import UnavailableError, UsageError
 from patchbot.upstream.access import Access
+from patchbot.upstream.deadline import within
 from patchbot.upstream.urls import NotFoundError, printable, scheme_of, split_url, without_login
 
 MAX_REDIRECTS = 10
@@ -23,6 +27,15 @@ TIMEOUT = (30, 120)
 class Session(requests.Session):
     def get_redirect_target(self, resp: requests.Response) -> None:
         """`get` follows redirects itself."""
+
+
+class Bearer(AuthBase):
+    def __init__(self, token: str) -> None:
+        self._token = token
+
+    def __call__(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
+        request.headers["Authorization"] = f"Bearer {self._token}"
+        return request
 
 
 class PinnedAdapter(HTTPAdapter):
@@ -41,14 +54,27 @@ class PinnedAdapter(HTTPAdapter):
 def get(url: str, access: Access, headers: Mapping[str, str]) -> Iterator[requests.Response]:
     """The final response, with its body unread. Failures while it is read are reported as the network's too."""
     try:
-        with Session() as session:
+        with access.deadline.waiting(printable(url)) as seconds, Session() as session:
+            end = time.monotonic() + seconds
             session.headers.update({"User-Agent": f"patchbot/{__version__}", **headers})
             session.trust_env = not access.policy.public_only
             session.verify = os.environ.get("REQUESTS_CA_BUNDLE") or True
-            with follow(session, url, access.with_login_of(url)) as response:
-                yield response
+            with within(seconds, lambda: follow(session, url, access.with_login_of(url))) as response:
+                # A timeout on the socket would never end a body that trickles.
+                timer = Timer(end - time.monotonic() + 0.01, hang_up, [response])
+                timer.start()
+                try:
+                    yield response
+                finally:
+                    timer.cancel()
+                    timer.join()
     except (requests.RequestException, HTTPError) as error:
         raise UnavailableError(printable(f"cannot download {url} ({root_cause(error)})")) from None
+
+
+def hang_up(response: requests.Response) -> None:
+    with suppress(OSError, ValueError, RuntimeError):  # It has ended by itself.
+        response.raw.shutdown()
 
 
 def follow(session: Session, first: str, access: Access) -> requests.Response:
@@ -87,8 +113,12 @@ def request_at(address: str, session: Session, url: str, access: Access) -> requ
     session.get_adapter("https://").close()
     session.mount("https://", PinnedAdapter(address) if address else HTTPAdapter())
     headers = {"Host": split_url(url).netloc} if address else {}
-    auth = (login[0].encode(), login[1].encode()) if login else None
-    return session.get(url, auth=auth, headers=headers, stream=True, timeout=TIMEOUT)  # type: ignore[arg-type]
+    auth = (
+        (HTTPBasicAuth(login[0].encode(), login[1].encode()) if login[0] is not None else Bearer(login[1]))
+        if login
+        else None
+    )
+    return session.get(url, auth=auth, headers=headers, stream=True, timeout=TIMEOUT)
 
 
 def require_success(response: requests.Response, url: str) -> None:

@@ -13,8 +13,9 @@ from patchbot.settings import UpstreamSettings
 from patchbot.upstream import Access, default_cache, folder_tree, open_upstream
 
 
-def upstream(access=None, downstream=Path(os.devnull), **settings):
-    return open_upstream(UpstreamSettings(**settings), folder_tree(downstream), access or Access(default_cache()))
+def upstream(access=None, downstream=Path(os.devnull), patches=(), **settings):
+    access = access or Access(default_cache())
+    return open_upstream(UpstreamSettings(**settings), folder_tree(downstream), access, patches)
 
 
 def release(version="1.0", access=None, **settings):

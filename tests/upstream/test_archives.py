@@ -210,7 +210,8 @@ class TestDownloads:
         with pytest.raises(UsageError, match="apart"):
             upstream(archive=f"{server.url}/{{major}}.tar").trees(["1.0", "1.1"])
 
-    def test_git_gives_the_releases_and_history(self, url, project):
+    def test_git_gives_the_releases_and_history(self, url, project, server):
+        server.pages["/app-2.0.tar.gz"] = FORMATS["gz"]
         source = upstream(archive=url, git=project.url, tag="v{version}")
         assert source.newest("1.0", ReleaseSettings()) == "2.0"
         assert contents(source.trees(["1.0"])["1.0"], "main.c") == {"main.c": b"one\r\n"}
@@ -238,4 +239,5 @@ class TestDownloads:
         (tmp_path / "owner").mkdir()
         project.path.rename(tmp_path / "owner" / "app.git")
         monkeypatch.setenv("GITHUB_SERVER_URL", server.url)
+        server.pages[f"/owner/app/{path.format(version='2.0')}"] = FORMATS["gz"]
         assert upstream(archive=f"{server.url}/owner/app/{path}").newest("1.0", ReleaseSettings()) == "2.0"

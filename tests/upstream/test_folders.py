@@ -4,7 +4,7 @@ import pytest
 
 from patchbot.errors import UsageError
 from patchbot.settings import ReleaseSettings, UpstreamSettings
-from patchbot.tree import SYMLINK, File
+from patchbot.tree import GITLINK, SYMLINK, File
 from patchbot.upstream import Access, commit_tree, default_cache, folder_tree, open_upstream
 from tests.upstream.sources import Repository, contents
 
@@ -75,3 +75,17 @@ def test_a_commit_tree_stays_at_its_commit(project):
     assert contents(tree, "main.c") == {"main.c": b"two\n"}
     with pytest.raises(UsageError, match="--all is not a commit"):
         commit_tree(project.path, "--all")
+
+
+def test_a_submodule_reads_as_its_commit(tmp_path):
+    library, downstream = Repository(tmp_path / "library"), Repository(tmp_path / "downstream")
+    first = library.commit({"lib.c": b"one\n"})
+    (downstream.path / "deps/lib").mkdir(parents=True)
+    (downstream.path / "empty").mkdir()
+    downstream.commit({}, submodules={"deps/lib": (library.url, first)})
+    for tree in (folder_tree(downstream.path), commit_tree(downstream.path, "HEAD")):
+        assert tree.read(["deps", "deps/lib", "empty"]) == {"deps/lib": File(first.encode(), GITLINK)}
+        assert tree.paths() == [".gitmodules"]
+    second = library.commit({"lib.c": b"two\n"})
+    downstream.git("clone", "-q", library.url, "deps/lib")
+    assert folder_tree(downstream.path).read(["deps/lib"]) == {"deps/lib": File(second.encode(), GITLINK)}

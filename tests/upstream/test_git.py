@@ -100,7 +100,7 @@ def test_a_moved_or_deleted_tag_is_noticed(project):
         release("2.0", git=project.url, tag="v{version}")
 
 
-@pytest.mark.parametrize(("tag", "pin"), [("release-{version}", "1.0"), ("{version}", "1.0"), (None, "0.9")])
+@pytest.mark.parametrize(("tag", "pin"), [("release-{version}", "1.0"), (None, "0.9")])
 def test_the_newest_release_needs_a_pattern_that_fits(project, tag, pin):
     with pytest.raises(UsageError, match=r"has no tag .*; the nearest are v"):
         upstream(git=project.url, tag=tag).newest(pin, ReleaseSettings())

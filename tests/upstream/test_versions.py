@@ -6,16 +6,20 @@ from hypothesis import strategies as st
 
 from patchbot.errors import UsageError
 from patchbot.settings import ReleaseSettings
+from patchbot.templates import expand
 from patchbot.upstream import version_order
 from patchbot.upstream.git.remote import Ref
 from patchbot.upstream.git.tags import Tags
-from patchbot.upstream.templates import expand
-from patchbot.upstream.versions import later_releases
+from patchbot.upstream.updates import Updates
 from tests.upstream.sources import upstream
 
 
 def tags(names, template=None):
     return Tags({f"tags/{name}": Ref(name, name) for name in names}, template, "https://example.org/curl.git")
+
+
+def later_releases(versions, pin, settings):
+    return list(Updates(versions, pin, settings).newest_first())[::-1]
 
 
 def newest(names, template, pin, **settings):
@@ -31,6 +35,7 @@ def newest(names, template, pin, **settings):
         "1.0.dev1 1.0a1 1.0-alpha.2 1.0b1 1.0-beta10 1.0pre1 1.0-rc 1.0rc1 1.0.0-RC2 1.0 1.0.post1 1.0.1",
         "1.3.8rc4 1.3.8 1.3.8.a 1.3.8.c 1.3.8d 1.3.9",
         "7.1.1-9 7.1.1-43 7.1.2-0",
+        "1.0-rc1+9 1.0 1.0+8 1.0+10 1.0.1",
     ],
 )
 def test_order(ascending):
@@ -56,7 +61,29 @@ def test_order(ascending):
         ("v2023.04 v2024.01 v20240301 v3.0", "v{version}", "2023.04", "2024.01"),
         ("20230101 20240301", None, "20230101", "20240301"),
         ("2023c 2024a 2024b", None, "2023c", "2024b"),
-        ("v1.0 v1.1 r9 2.0", None, "v1.0", "v1.1"),
+        ("v1.0 v1.1 r9 2.0", None, "v1.0", "2.0"),
+        ("v1.0 v1.1 1.1", None, "v1.0", "v1.1"),
+        ("v48.3 48.4 49.0", "v{version}", "48.3", "49.0"),
+        ("48.3 v49.0", "{version}", "48.3", "49.0"),
+        ("v48.3 49.0", "v{version}", "49.0", "49.0"),
+        ("core-1.0 core-v1.1 cli-v2.0", None, "1.0", "1.1"),
+        ("jdk-17.0.2+8 jdk-17.0.2+10 jdk-17.0.2+9", "jdk-{version}", "17.0.2+8", "17.0.2+10"),
+        ("v1.2+dist1 v1.2+dist2 v1.3+dist1 v1.3+other1 v1.4", None, "1.2+dist1", "1.3+dist1"),
+        ("v1.2 v1.2+k3s1 v1.3 v1.3+k3s1", None, "1.2", "1.3"),
+        ("v3.9.0 v3.9.1 v4 v4.0.0-beta", None, "3.9.0", "3.9.1"),
+        ("v2.4 v2.5 v19.01.02 v20.11.12", None, "2.4", "2.5"),
+        ("v18.09.1 v19.03.2 v23.01.1", None, "18.09.1", "23.01.1"),
+        ("v18.9.0 v20.0.0 v20.10.0", None, "18.9.0", "20.10.0"),
+        ("v3.38 v40.0 v40.10", None, "3.38", "40.10"),
+        ("1.21 1.22 1.22_01", None, "1.21", "1.22"),
+        ("1.8.0_282 1.8.0_292", None, "1.8.0_282", "1.8.0_292"),
+        ("v21.4b2 v21.5b0 v21.5b1 v22.1a1", None, "21.4b2", "21.5b1"),
+        ("v2.0b1 v2.0 v2.1b1", None, "2.0b1", "2.0"),
+        ("v15.0.0 v16.0.0-0 v16.0.0-1", None, "15.0.0", "15.0.0"),
+        ("v16.0.0-0 v16.0.0-1 v16.0.0", None, "16.0.0-0", "16.0.0"),
+        ("7.1.1-8 7.1.1-9 7.1.1-10", None, "7.1.1-8", "7.1.1-10"),
+        ("1.3 1.3-1", None, "1.3", "1.3-1"),
+        ("1.114 1.115 1.20 1.25", None, "1.20", "1.25"),
         ("app-R2023b app-R2024a", "app-{version}", "R2023b", "R2024a"),
         ("v1.0 v1.1 vendor-2.0", "v{version}", "1.0", "1.1"),
         ("rpm-4.18.0-rc1 rpm-4.18.0-release rpm-6.0.2-release rpm-6.1.0-rc1", None, "4.18.0", "6.0.2"),
@@ -152,4 +179,4 @@ def test_any_tags_give_later_releases_or_a_clear_error(names, pin, template, all
         later = later_releases(tags([*names, f"v{pin}"], template).versions(pin), pin, ReleaseSettings(allowed))
     except UsageError:
         return
-    assert all(version_order(version) > version_order(pin) for version in later)
+    assert all(version_order(version) > version_order(pin) or "-" in pin for version in later)

@@ -8,12 +8,12 @@ from msgspec.structs import replace
 
 from patchbot.download import Download
 from patchbot.errors import UsageError
+from patchbot.templates import expand
 from patchbot.tree import Tree
 from patchbot.upstream.access import Access
 from patchbot.upstream.archives.signatures import Signatures
 from patchbot.upstream.archives.tree import ArchiveTree
-from patchbot.upstream.downloads import fetch_any
-from patchbot.upstream.templates import expand
+from patchbot.upstream.downloads import exists, fetch_any
 from patchbot.upstream.urls import printable
 
 
@@ -52,6 +52,13 @@ class ArchiveReleases:
 
     def trees(self, versions: Collection[str]) -> dict[str, Tree]:
         return {version: self._tree(version) for version in versions}
+
+    def exists(self, version: str) -> bool:
+        return version in self._trees or exists(self._catalogue.locate(version).url, self._access)
+
+    def release_id(self, version: str) -> str:
+        published = self._catalogue.locate(version)
+        return " ".join([printable(published.url), *sorted(published.checksums.values())])
 
     def download(self, version: str) -> Download:
         tree = self._tree(version)

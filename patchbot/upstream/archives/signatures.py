@@ -11,12 +11,12 @@ from pathlib import Path
 from msgspec import Struct
 
 from patchbot.errors import UsageError
+from patchbot.templates import EXTENSION, EXTENSIONS, expand
 from patchbot.tree import Tree, read_file
 from patchbot.upstream.access import Access
 from patchbot.upstream.archives.members import decompressed
 from patchbot.upstream.cache import disk_errors
 from patchbot.upstream.downloads import Fetched, fetch
-from patchbot.upstream.templates import EXTENSION, EXTENSIONS, expand
 from patchbot.upstream.urls import NotFoundError, printable
 
 ARMOURED_KEY = re.compile(rb"-----BEGIN PGP PUBLIC KEY BLOCK-----(.*?)-----END", re.DOTALL)

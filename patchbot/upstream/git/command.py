@@ -3,6 +3,7 @@
 import os
 import subprocess
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 from patchbot.errors import UnavailableError
 from patchbot.upstream.urls import printable
@@ -65,13 +66,27 @@ def run_git(
     environment: Mapping[str, str],
     lines: Sequence[str] = (),
     locks: Sequence[int] = (),
+    timeout: float | None = None,
 ) -> bytes:
     """Gives git the `lines` and returns its output. `doing` completes "cannot ..." in the error."""
     with start_git(arguments, environment, locks) as process:
-        output, complaints = process.communicate(os.fsencode("".join(f"{line}\n" for line in lines)))
+        try:
+            output, complaints = process.communicate(os.fsencode("".join(f"{line}\n" for line in lines)), timeout)
+        except subprocess.TimeoutExpired:
+            kill_with_helpers(process)
+            raise
     if process.returncode:
         raise failure(doing, complaints)
     return output
+
+
+def kill_with_helpers(process: subprocess.Popen[bytes]) -> None:
+    """A process group of git's own would be simpler, but whoever ends patchbot's group must end git too."""
+    import psutil
+
+    for member in [psutil.Process(process.pid), *psutil.Process(process.pid).children(recursive=True)]:
+        with suppress(psutil.Error):
+            member.kill()
 
 
 def failure(doing: str, complaints: bytes) -> GitError:

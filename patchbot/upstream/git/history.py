@@ -7,17 +7,17 @@ from msgspec.structs import replace
 from patchbot.tree import Change, Commit
 from patchbot.upstream.git.log import Log
 from patchbot.upstream.git.mirror import Mirror
-from patchbot.upstream.git.remote import Ref, Remote
+from patchbot.upstream.git.remote import Ref
 from patchbot.upstream.git.tree import Snapshot, paths_from
 
 
 class GitHistory:
     """A submodule's commits are listed after those of the repository that holds it."""
 
-    def __init__(self, remote: Remote, old: Ref, new: Ref, release: Snapshot | None = None) -> None:
+    def __init__(self, mirror: Mirror, old: Ref, new: Ref, release: Snapshot | None = None) -> None:
         """`release` is the snapshot of `new`, if that has been read already."""
         self._release = release
-        self._remote = remote
+        self._mirror = mirror
         self._old = old
         self._new = new
         self._opened: tuple[Snapshot, Log] | None = None
@@ -50,11 +50,11 @@ class GitHistory:
 
     def _open(self) -> tuple[Snapshot, Log]:
         if self._opened is None:
-            releases = mirror = Mirror(self._remote)
+            releases = mirror = self._mirror
             releases.fetch_commits([self._old, self._new])
             # Where each release is one commit, two neighbours are their own history.
-            if releases.repository.parents(self._new.commit) != [self._old.commit]:
-                mirror = Mirror(self._remote, ancestors=True)
+            if releases.repository.commits([self._new.commit])[self._new.commit].parents != [self._old.commit]:
+                mirror = releases.with_ancestors
                 mirror.fetch_commits([self._old, self._new])
             self._opened = (
                 self._release or Snapshot(releases, self._new.commit),
@@ -71,6 +71,6 @@ class GitHistory:
             history = None
             if url and folder in old.links and old.submodule_url(folder) == url:
                 first, last = (Ref(release.links[folder], release.links[folder]) for release in (old, new))
-                history = GitHistory(self._remote.submodule(url), first, last)
+                history = GitHistory(Mirror(self._mirror.remote.submodule(url)), first, last)
             self._submodules[folder] = history
         return self._submodules[folder]

@@ -3,8 +3,10 @@
 Objects are asked for by id, so nothing here can go stale. A ref is written for each once it has arrived whole.
 """
 
+import re
 import shutil
 from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 
 from patchbot.tree import File
@@ -32,13 +34,25 @@ class Mirror:
         environment = bare_environment() | {"GIT_DIR": str(path)}
         if not ancestors:
             environment["GIT_SHALLOW_FILE"] = ""  # Reads see each commit's parents, whether or not those are here.
+        self._source = remote.local_objects()
+        if self._source:  # A repository on this machine is read where it is; copying it would gain nothing.
+            environment["GIT_ALTERNATE_OBJECT_DIRECTORIES"] = '"{}"'.format(
+                re.sub(r'["\\]', r"\\\g<0>", str(self._source))
+            )
+            if ancestors and (shallow := self._source.with_name("shallow")).exists():
+                environment["GIT_SHALLOW_FILE"] = str(shallow)
         self.repository = Repository(path, environment, on_failure=self._slot.distrust)
-        objects = remote.local_objects()
-        self._at_source = objects and Repository(path, environment | {"GIT_ALTERNATE_OBJECT_DIRECTORIES": str(objects)})
 
     def fetch_commits(self, refs: Collection[Ref]) -> None:
         if not self._absent(refs):
             return
+        if self._source:
+            with self._slot.writing():
+                self._prepare(self._absent(refs)[0])
+            commits = {ref.commit for ref in refs}
+            if len(self.repository.commits(commits)) == len(commits):
+                self._present.update(ref.id for ref in refs)
+                return
         # An upstream that is itself shallow gives its history only with a depth, which costs other servers dearly.
         attempts = [[NO_BLOBS], [NO_BLOBS, ANY_DEPTH]] if self._ancestors else [[NO_BLOBS, "--depth=1"]]
         with self._slot.writing() as lock:
@@ -48,10 +62,27 @@ class Mirror:
                     wanted = [f"+{object_id}:{ARRIVED}/{object_id}" for object_id in absent]
                     self._fetch(wanted, options, lock, negotiate=self._ancestors)
 
+    def descends(self, later: Ref, earlier: Ref) -> bool:
+        """Whether `earlier` is an ancestor of `later`. Their dates mostly tell that it is not, without the history."""
+        if later.commit == earlier.commit:
+            return False
+        self.fetch_commits([later, earlier])
+        commits = self.repository.commits([later.commit, earlier.commit])
+        if later.commit in commits[earlier.commit].parents:
+            return False
+        if not self._source and commits[earlier.commit].time > commits[later.commit].time:
+            return False
+        history = self.with_ancestors
+        history.fetch_commits([later, earlier])
+        return not history.repository.run("rev-list", "-1", earlier.commit, f"^{later.commit}")
+
+    @cached_property
+    def with_ancestors(self) -> "Mirror":
+        return Mirror(self.remote, ancestors=True)
+
     def files(self, entries: Entries, also_fetch: Collection[str]) -> Iterator[tuple[str, File]]:
-        """A repository on this machine is read where it is; copying its blobs would gain nothing."""
         absent = dict(entries)
-        for path, file in self._at_source.files_here(entries) if self._at_source else ():
+        for path, file in self.repository.files_here(entries) if self._source else ():
             del absent[path]
             yield path, file
         if absent:
@@ -71,23 +102,22 @@ class Mirror:
         try:
             self.remote.fetch(self.repository.path, wanted, options, lock, negotiate)
         except GitError as error:
-            if "unadvertised object" in str(error):
-                self._fetch_everything(lock)
+            if "unadvertised object" in str(error) or "dumb http" in str(error):
+                self._fetch_everything(lock, [] if "dumb http" in str(error) else [ANY_DEPTH])
                 return
             if "bad object" in str(error) or self._slot.path.name in str(error):
                 self._slot.distrust()
             raise
 
-    def _fetch_everything(self, lock: int) -> None:
-        """For an old server, which gives out nothing by id."""
+    def _fetch_everything(self, lock: int, depth: Sequence[str]) -> None:
+        """For an old server, which gives out nothing by id, and for one that only serves files."""
         (self.repository.path / "shallow").unlink(missing_ok=True)  # Or the server assumes that we have those files.
         everything = [f"+refs/{kind}/*:refs/{kind}/*" for kind in ("heads", "tags")]
-        self.remote.fetch(
-            self.repository.path, everything, ["--no-filter", "--prune", ANY_DEPTH], lock, negotiate=False
-        )
+        self.remote.fetch(self.repository.path, everything, ["--no-filter", "--prune", *depth], lock, negotiate=False)
 
     def _absent(self, refs: Collection[Ref]) -> list[str]:
-        return sorted({ref.id for ref in refs if not (self.repository.path / ARRIVED / ref.id).exists()})
+        ids = {ref.id for ref in refs} - self._present
+        return sorted(object_id for object_id in ids if not (self.repository.path / ARRIVED / object_id).exists())
 
     def _missing(self, ids: Collection[str]) -> list[str]:
         answers = self.repository.run("cat-file", "--batch-check=%(objectname)", "--buffer", lines=sorted(set(ids)))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from functools import cached_property
+from itertools import filterfalse
 
 from patchbot.tree import History, Tree
 from patchbot.upstream.access import Access
@@ -12,7 +13,7 @@ from patchbot.upstream.git.remote import Ref, Remote
 from patchbot.upstream.git.tags import Tags
 from patchbot.upstream.git.tree import ReleaseTree, Snapshot
 from patchbot.upstream.urls import NotFoundError
-from patchbot.upstream.versions import COMMIT_ID, lead, looks_like_version, order
+from patchbot.upstream.versions import COMMIT_ID, lead, looks_like_version, near, order
 
 
 class GitReleases:
@@ -22,7 +23,7 @@ class GitReleases:
         self._remote = Remote(url, access)
         self._template = template
         self._found: dict[str, Ref] = {}
-        self._latest: dict[str, Snapshot] = {}
+        self._snapshots: dict[str, Snapshot] = {}
 
     def versions(self, like: str) -> list[str]:
         versions = self._tags.versions(like)
@@ -36,18 +37,53 @@ class GitReleases:
 
     def snapshots(self, versions: Collection[str]) -> dict[str, Snapshot]:
         refs = self._resolve(versions)
-        mirror = Mirror(self._remote)
-        mirror.fetch_commits(refs.values())
-        snapshots = {version: Snapshot(mirror, ref.commit) for version, ref in refs.items()}
-        self._latest = snapshots
-        return snapshots
+        self._mirror.fetch_commits(refs.values())
+        for ref in refs.values():
+            if ref.commit not in self._snapshots:
+                self._snapshots[ref.commit] = Snapshot(self._mirror, ref.commit)
+        # Listings are large, and `history` goes through many releases.
+        self._snapshots = {ref.commit: self._snapshots[ref.commit] for ref in refs.values()}
+        return {version: self._snapshots[ref.commit] for version, ref in refs.items()}
 
     def history(self, old: str, new: str) -> History:
         refs = self._resolve([old, new])
-        return GitHistory(self._remote, refs[old], refs[new], self._latest.get(new))
+        return GitHistory(self._mirror, refs[old], refs[new], self._snapshots.get(refs[new].commit))
 
     def commit(self, version: str) -> str:
-        return self._resolve([version])[version].commit
+        """Never the id of an annotated tag, even where `version` is one."""
+        ref = self._resolve([version])[version]
+        return next((tag.commit for tag in self._refs.values() if tag.id == ref.id), ref.commit)
+
+    def tip(self, branch: str) -> str:
+        if not (ref := self._refs.get(f"heads/{branch}")):
+            branches = [name.removeprefix("heads/") for name in self._refs if name.startswith("heads/")]
+            raise NotFoundError(f"{self._remote.name} has no branch {branch}{near(branch, branches)}")
+        return ref.commit
+
+    def default_branch(self) -> str | None:
+        return self._remote.default_branch()
+
+    def descends(self, later: str, earlier: str) -> bool:
+        refs = self._resolve([later, earlier])
+        return self._mirror.descends(refs[later], refs[earlier])
+
+    def releases_at(self, commit: str) -> list[str]:
+        return self._tags.versions_at({self.commit(commit)})
+
+    def releases_before(self, commit: str) -> list[str]:
+        """Fetches the commit's history."""
+        history = self._mirror.with_ancestors
+        history.fetch_commits([Ref(commit, commit)])
+        return self._tags.versions_at(set(history.repository.run("rev-list", commit).decode().split()))
+
+    def all_releases(self) -> list[str]:
+        return self._tags.versions_at({ref.commit for ref in self._refs.values()})
+
+    def misfits(self, like: str) -> dict[str, str]:
+        return self._tags.misfits(like)
+
+    def tag_of(self, version: str, like: str) -> str | None:
+        return self._tags.name(version, [like])
 
     def is_version(self, name: str) -> bool:
         """Whether a tag stands for it. Under the pattern `v{version}`, v1.0 names a tag but is no version."""
@@ -61,6 +97,10 @@ class GitReleases:
         return next((version for version in alike if tags.ref(version, [like]) == named), name)
 
     @cached_property
+    def _mirror(self) -> Mirror:
+        return Mirror(self._remote)
+
+    @cached_property
     def _refs(self) -> dict[str, Ref]:
         return self._remote.refs()
 
@@ -71,7 +111,9 @@ class GitReleases:
     def _resolve(self, versions: Collection[str]) -> dict[str, Ref]:
         for version in versions:
             if version not in self._found:
-                self._found[version] = self._find(version, [*versions, *self._found])
+                self._found[version] = self._find(
+                    version, [*filterfalse(COMMIT_ID.fullmatch, [*versions, *self._found])]
+                )
         return {version: self._found[version] for version in versions}
 
     def _find(self, name: str, beside: Collection[str]) -> Ref:

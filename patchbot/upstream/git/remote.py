@@ -9,14 +9,16 @@ from urllib.parse import unquote
 
 from msgspec import Struct
 
-from patchbot.errors import UsageError
+from patchbot.errors import UnavailableError, UsageError
 from patchbot.upstream.access import Access
+from patchbot.upstream.answers import ask_once
 from patchbot.upstream.git.command import bare_environment, configured, run_git, user_environment
 from patchbot.upstream.urls import port_of, printable, scheme_of, split_url, without_login
 
 NAME = "patchbot-upstream"
 DISCOVERY = "/info/refs?service=git-upload-pack"
 NETWORK_SCHEMES = ("https", "http", "ssh", "git")
+LISTING_SECONDS = 120
 SETTINGS = (
     # The repository's own settings never name the remote, so no read can start a fetch, and no URL is stored.
     (f"remote.{NAME}.promisor", "true"),
@@ -60,19 +62,34 @@ class Remote:
 
     def refs(self) -> dict[str, Ref]:
         """Tags and branches, as `tags/NAME` and `heads/NAME`."""
+        output = ask_once(self.access, f"refs {self.url}", lambda: self._list("--tags", "--heads", NAME))
+        ids = {
+            name: object_id
+            for object_id, name in re.findall(r"(?m)^([0-9a-f]{40,64})\trefs/(.+)$", os.fsdecode(output))
+        }
+        if not ids:  # git takes any web page for the listing of an empty repository.
+            raise UnavailableError(f"{self.name} lists no branch or tag: it is empty, or answered with a web page")
+        return {name: Ref(ids[name], ids.get(name + "^{}", ids[name])) for name in ids if not name.endswith("^{}")}
+
+    def default_branch(self) -> str | None:
+        found = re.match(r"ref: refs/heads/(.+)\tHEAD", os.fsdecode(self._list("--symref", NAME, "HEAD")))
+        return found[1] if found else None
+
+    def _list(self, *arguments: str) -> bytes:
         # Without a GIT_DIR, git would take settings from whatever repository it is started in.
         environment = self._environment() | {"GIT_DIR": os.devnull}
-        output = run_git(f"reach {self.name}", ["ls-remote", "--tags", "--heads", NAME], environment)
-        ids = {name: object_id for object_id, name in re.findall(r"(?m)^(\w+)\trefs/(.+)$", os.fsdecode(output))}
-        return {name: Ref(ids[name], ids.get(name + "^{}", ids[name])) for name in ids if not name.endswith("^{}")}
+        with self.access.deadline.waiting(self.name, LISTING_SECONDS) as seconds:
+            return run_git(f"reach {self.name}", ["ls-remote", *arguments], environment, timeout=seconds)
 
     def fetch(self, into: Path, wanted: Sequence[str], options: Sequence[str], lock: int, negotiate: bool) -> None:
         arguments = ["-c", f"fetch.negotiationAlgorithm={'default' if negotiate else 'noop'}", f"--git-dir={into}"]
         arguments += ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc"]
         arguments += ["--recurse-submodules=no", "--stdin", *options, NAME]
+        environment = self._environment()
         self.access.report(self.name, 0, None)
         try:
-            run_git(f"fetch from {self.name}", arguments, self._environment(), wanted, [lock])
+            with self.access.deadline.waiting(self.name) as seconds:
+                run_git(f"fetch from {self.name}", arguments, environment, wanted, [lock], seconds)
         finally:
             self.access.report(self.name, 0, 0)
 
@@ -88,7 +105,8 @@ class Remote:
         policy = self.access.policy
         url, settings = self.url, list(SETTINGS)
         environment = bare_environment() if policy.public_only else user_environment()
-        environment["GIT_ALLOW_PROTOCOL"] = "file" if self.is_local else ":".join(NETWORK_SCHEMES)
+        # The user's own insteadOf rules may lead to a mirror on disk.
+        environment["GIT_ALLOW_PROTOCOL"] = ":".join(NETWORK_SCHEMES + (() if policy.public_only else ("file",)))
         # A fetch that misses an object may start another for it, and that one another, without end.
         environment["GIT_NO_LAZY_FETCH"] = "1"
         if policy.public_only:
@@ -100,7 +118,7 @@ class Remote:
                 parts = split_url(without_login(url))
                 helper = f"credential.{parts.scheme}://{parts.netloc}.helper"
                 settings += [(helper, ""), (helper, LOGIN_HELPER)]
-                environment |= {"PATCHBOT_GIT_USER": login[0], "PATCHBOT_GIT_PASSWORD": login[1]}
+                environment |= {"PATCHBOT_GIT_USER": login[0] or "", "PATCHBOT_GIT_PASSWORD": login[1]}
             url = without_login(url)
         return configured(environment, [*settings, (f"remote.{NAME}.url", url)])
 

@@ -7,17 +7,21 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from threading import Thread
-from typing import IO
+from typing import IO, NamedTuple
 
 from patchbot.errors import UnavailableError, UsageError
-from patchbot.tree import EXECUTABLE, REGULAR, SYMLINK, File, Tree
+from patchbot.tree import EXECUTABLE, GITLINK, REGULAR, SYMLINK, File, Tree
 from patchbot.upstream.files import check_size, paths_under, write_files
 from patchbot.upstream.git.command import GitError, failure, run_git, start_git, user_environment
 
-SUBMODULE = 0o160000
-MODES = {"100644": REGULAR, "100755": EXECUTABLE, "120000": SYMLINK, "160000": SUBMODULE}
+MODES = {"100644": REGULAR, "100755": EXECUTABLE, "120000": SYMLINK, "160000": GITLINK}
 Entries = dict[str, tuple[int, str]]
 """The mode and object id of each path."""
+
+
+class CommitHeader(NamedTuple):
+    parents: list[str]
+    time: int
 
 
 class Repository:
@@ -27,6 +31,7 @@ class Repository:
         self.path = path
         self._on_failure = on_failure
         self._environment = environment
+        self._commits: dict[str, CommitHeader] = {}
 
     def run(self, *arguments: str, lines: Sequence[str] = ()) -> bytes:
         try:
@@ -40,9 +45,14 @@ class Repository:
         fields = (record.partition("\t") for record in records)
         return {path: (MODES[details[:6]], details.rpartition(" ")[2]) for details, _, path in fields}
 
-    def parents(self, commit: str) -> list[str]:
-        headers = self.run("cat-file", "commit", commit).partition(b"\n\n")[0]
-        return [parent.decode() for parent in re.findall(rb"(?m)^parent (\w+)$", headers)]
+    def commits(self, ids: Collection[str]) -> dict[str, CommitHeader]:
+        """Those that are here."""
+        for name, content in self.objects({f"{one}^{{commit}}": one for one in ids if one not in self._commits}):
+            header = content.partition(b"\n\n")[0].decode(errors="replace")
+            time = re.search(r"(?m)^committer .*> (\d{1,20}) ", header)
+            parents = re.findall(r"(?m)^parent (\w+)$", header)
+            self._commits[name.partition("^")[0]] = CommitHeader(parents, int(time[1]) if time else 0)
+        return {one: self._commits[one] for one in ids if one in self._commits}
 
     def objects(self, names: Mapping[str, str]) -> Iterator[tuple[str, bytes]]:
         """Streams those objects that are here. `names` gives, by id, what to call each in a message."""
@@ -92,7 +102,10 @@ def feed(stream: IO[bytes], lines: Collection[str]) -> None:
 
 
 def commit_tree(repository: Path, revision: str) -> Tree:
-    """The files of a commit, less its submodules. Given a folder inside a work tree, the files below that."""
+    """The files of a commit. Given a folder inside a work tree, the files below that.
+
+    A submodule is not listed, but reading its path gives its commit as a GITLINK.
+    """
     local = Repository(repository.absolute(), user_environment())
     try:
         commit = local.run("rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
@@ -107,11 +120,17 @@ class CommitTree:
         self._commit = commit
 
     @cached_property
+    def _everything(self) -> Entries:
+        return self._repository.entries(self._commit)
+
+    @cached_property
     def _entries(self) -> Entries:
-        return {path: entry for path, entry in self._repository.entries(self._commit).items() if entry[0] != SUBMODULE}
+        return {path: entry for path, entry in self._everything.items() if entry[0] != GITLINK}
 
     def read(self, paths: Iterable[str]) -> dict[str, File]:
-        return dict(self._repository.files({path: self._entries[path] for path in paths if path in self._entries}))
+        found = {path: self._everything[path] for path in paths if path in self._everything}
+        links = {path: File(commit.encode(), mode) for path, (mode, commit) in found.items() if mode == GITLINK}
+        return links | dict(self._repository.files({path: found[path] for path in found if path not in links}))
 
     def paths(self, under: str = "") -> list[str]:
         return paths_under(self._entries, under)
@@ -121,3 +140,14 @@ class CommitTree:
 
     def export(self, into: Path) -> None:
         write_files(into, self._repository.files(self._entries))
+
+
+def submodule_at(folder: Path) -> str | None:
+    """The commit that `git add` would record: the one checked out there, or else the one in the index."""
+    with suppress(GitError):
+        staged = Repository(folder.parent, user_environment()).run("ls-files", "--stage", "-z", "--", folder.name)
+        if link := re.match(rb"160000 (\w+) \d\t" + re.escape(os.fsencode(folder.name)) + rb"\0", staged):
+            if not (folder / ".git").exists():
+                return link[1].decode()
+            return Repository(folder, user_environment()).run("rev-parse", "--verify", "HEAD").decode().strip()
+    return None

@@ -4,16 +4,20 @@ import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
-from patchbot.errors import UsageError
-from patchbot.tree import File
+from patchbot.errors import PatchbotError, UnavailableError, UsageError
+from patchbot.tree import GITLINK, File
 from patchbot.upstream.files import paths_under, write_files
 from patchbot.upstream.git.mirror import Mirror
 from patchbot.upstream.git.remote import Ref, Remote
-from patchbot.upstream.git.repository import SUBMODULE, Entries
+from patchbot.upstream.git.repository import Entries
 
 MAX_SUBMODULE_DEPTH = 16
 MAX_PREFETCH = 500
 """A read of more paths than this is a search of one release, which the others will not repeat."""
+
+
+class MissingSubmodulesError(UnavailableError):
+    """An export has written all but these."""
 
 
 class Snapshot:
@@ -24,7 +28,7 @@ class Snapshot:
         self.commit = commit
         self._depth = depth
         entries = mirror.repository.entries(commit)
-        self.links = {path: object_id for path, (mode, object_id) in entries.items() if mode == SUBMODULE}
+        self.links = {path: object_id for path, (mode, object_id) in entries.items() if mode == GITLINK}
         self.entries = {path: entry for path, entry in entries.items() if path not in self.links}
         self._opened: dict[str, Snapshot | None] = {}
 
@@ -49,11 +53,15 @@ class Snapshot:
                 listing |= {f"{folder}/{path}": object_id for path, object_id in submodule.listing().items()}
         return listing
 
-    def everything(self) -> Iterator[tuple[str, File]]:
-        yield from self.mirror.files(self.entries, ())
+    def everything(self, missing: dict[str, PatchbotError], prefix: str = "") -> Iterator[tuple[str, File]]:
+        """Adds to `missing` the submodules that cannot be fetched."""
+        yield from ((prefix + path, file) for path, file in self.mirror.files(self.entries, ()))
         for folder in self.links:
-            if submodule := self.submodule(folder):
-                yield from ((f"{folder}/{path}", file) for path, file in submodule.everything())
+            try:
+                if submodule := self.submodule(folder):
+                    yield from submodule.everything(missing, f"{prefix}{folder}/")
+            except PatchbotError as error:
+                missing[prefix + folder] = error
 
     def submodule(self, folder: str) -> "Snapshot | None":
         """None where .gitmodules does not name it: git too leaves such a folder empty."""
@@ -113,4 +121,9 @@ class ReleaseTree:
         return self._snapshot.listing()
 
     def export(self, into: Path) -> None:
-        write_files(into, self._snapshot.everything())
+        missing: dict[str, PatchbotError] = {}
+        write_files(into, self._snapshot.everything(missing))
+        if missing:
+            raise MissingSubmodulesError(
+                "; ".join(f"the submodule {folder} is missing ({error})" for folder, error in missing.items())
+            )

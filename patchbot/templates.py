@@ -9,6 +9,7 @@ PLACEHOLDER = re.compile(r"\{(\w*)\}")
 SEPARATORS = {"version": ".", "version_underscores": "_", "version_dashes": "-"}
 PARTS = ("major", "minor", "micro")
 EXTENSION = "{extension}"
+"""Ends the template of an archive that may be compressed in any way."""
 EXTENSIONS = (".tar.gz", ".tar.xz", ".tar.bz2", ".tar.zst", ".tgz", ".zip")
 
 
@@ -23,10 +24,14 @@ def check_template(setting: str, template: str) -> None:
         raise UsageError(f"upstream {setting} must hold {{version}}, or every release would be the same")
 
 
-def expand(template: str, version: str) -> str:
-    """A part that the version lacks is 0."""
+def version_parts(version: str) -> dict[str, str]:
+    """What each placeholder stands for. A part that the version lacks is 0."""
     values = {name: version.replace(".", separator) for name, separator in SEPARATORS.items()}
-    values |= zip(PARTS, [*re.split(r"[._-]", version), "0", "0"], strict=False)
+    return values | dict(zip(PARTS, [*re.split(r"[._-]", version), "0", "0"], strict=False))
+
+
+def expand(template: str, version: str) -> str:
+    values = version_parts(version)
     return PLACEHOLDER.sub(lambda match: values.get(match[1], match[0]), template)
 
 
