@@ -181,7 +181,7 @@ def open_upstream(
             check_template(name, template)
     if settings.branch and not (settings.git or implied_git(settings).git):
         raise UsageError("upstream has a branch, but no git to find it in")
-    deadline = Deadline(min(settings.timeout, access.timeout or settings.timeout))
+    deadline = Deadline(access.timeout or 900)
     return Upstream(settings, downstream, replace(access, deadline=deadline), patches)
 
 

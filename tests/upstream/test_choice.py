@@ -34,7 +34,7 @@ def released(request, tmp_path, server, monkeypatch):
 @pytest.mark.parametrize(
     ("tags", "pin", "expected", "note"),
     [
-        ("v15.0.0 v16.0.0-0 v16.0.0-1 v16.0.0", "16.0.0", "16.0.0", "16.0.0-1 (a pre-release, like 1 more)"),
+        ("v15.0.0 v16.0.0-0 v16.0.0-1 v16.0.0", "16.0.0", "16.0.0", "16.0.0-1 (a pre-release)"),
         ("v1.0.0 v1.1.0 v1.1.0-1", "1.0.0", "1.1.0-1", None),
         ("v1.114 v1.115 v1.20 v1.25", "1.20", "1.25", "1.115 (a smaller decimal, like 1 more)"),
         ("v1.114 v1.115 v1.20 v1.25", "1.115", "1.25", None),

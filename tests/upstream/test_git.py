@@ -170,7 +170,8 @@ def test_the_users_git_settings_and_repository_change_nothing(project, tmp_path,
 
 
 def test_a_file_past_the_limit_is_refused(project, monkeypatch):
-    monkeypatch.setattr("patchbot.upstream.files.MAX_FILE_SIZE", 5)
+    monkeypatch.setattr("patchbot.upstream.files.MAX_FILE_SIZE", 1000)
+    project.commit({"doc/read me.txt": bytes(1001)}, "v1.0")
     with pytest.raises(UsageError, match=r"read me\.txt is larger than"):
         release(git=project.url).read(["main.c", "doc/read me.txt"])
 
