@@ -71,7 +71,7 @@ def index_upstream(url: str) -> UpstreamSettings | None:
 def choose_upstream(setting: UpstreamSettings | None, from_recipe: Callable[[], UpstreamSettings]) -> UpstreamSettings:
     """A setting that says where releases are replaces the recipe's word. Any other adds to it, as a key does."""
     setting = setting or UpstreamSettings()
-    replaces = any((setting.git, setting.archive, setting.pypi, setting.crate, setting.directory))
+    replaces = any((setting.git, setting.archive, setting.pypi, setting.crate, setting.npm, setting.directory))
     if replaces and not setting.archive:
         return setting
     try:
@@ -85,7 +85,8 @@ def choose_upstream(setting: UpstreamSettings | None, from_recipe: Callable[[], 
     # The recipe's own archive is repeated to give it a `git`, which must not cost it the recipe's key.
     if replaces and not _same_archive(setting.archive or "", found.archive or ""):
         return setting
-    return structs.replace(found, **{name: value for name, value in structs.asdict(setting).items() if value})
+    defaults = structs.asdict(UpstreamSettings())
+    return structs.replace(found, **{name: v for name, v in structs.asdict(setting).items() if v != defaults[name]})
 
 
 def _same_archive(given: str, found: str) -> bool:

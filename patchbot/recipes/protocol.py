@@ -1,6 +1,6 @@
 """What a packaging system provides. Each is a plain module, listed in `recipes.SYSTEMS`."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Protocol
 
@@ -33,6 +33,8 @@ class Bump(Struct, frozen=True):
     downloads: Downloads
     author: Author
     date: datetime
+    pending: frozenset[str] = frozenset()
+    """The names of the patches that stay behind, written for an older release."""
 
 
 class Rewrite(Struct, frozen=True):
@@ -45,6 +47,12 @@ class Rewrite(Struct, frozen=True):
     todo: tuple[str, ...] = ()
     """What remains for a person."""
     blockers: tuple[str, ...] = ()
+    """Why the build would not yet get what was checked, such as a digest that only the build can make.
+
+    Any lines after a blocker's first are a diff.
+    """
+    modes: Mapping[str, int] = {}
+    """Of those `files` that are executable or symlinks, which matters where one is renamed."""
     """Why the build would not yet get what was checked, such as a digest that only the build can make."""
 
 
@@ -62,6 +70,12 @@ class Recipe(Protocol):
 class System(Protocol):
     def discover(self, tree: Tree, paths: Sequence[str]) -> Iterable[str]:
         """The recipes with patches among all of the repository's `paths`, each as a value for the `path` setting."""
+
+    def claims(self, folders: Collection[str], recipes: Sequence[str], paths: Sequence[str]) -> Iterable[str]:
+        """Those of the `folders` of patches that belong to this system, given the `recipes` that it discovered."""
+
+    def package_name(self, path: str) -> str:
+        """As far as a recipe's path tells it; empty where it does not."""
 
     def recognises(self, tree: Tree, path: str) -> bool: ...
 

@@ -47,7 +47,7 @@ class Addresses:
         return self.archive and self.download(fill(self.archive, version))
 
     def download(self, url):
-        digests = {name: hashlib.new(name, url.encode()).hexdigest() for name in ("md5", "sha512")}
+        digests = {name: hashlib.new(name, url.encode()).hexdigest() for name in ("md5", "sha256", "sha512")}
         return Download(url, url.rpartition("/")[2], len(url), digests)
 
 

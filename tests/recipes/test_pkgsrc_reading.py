@@ -8,7 +8,7 @@ from hypothesis import settings as effort
 from hypothesis import strategies as st
 
 from patchbot.recipes import pkgsrc
-from patchbot.recipes.pkgsrc.variables import Variables
+from patchbot.recipes.pkgsrc.makefile import Makefile
 from patchbot.report import Failure
 from patchbot.settings import SeriesSettings, UpstreamSettings
 from patchbot.upstream import folder_tree
@@ -106,14 +106,14 @@ def test_indexes_become_upstreams_of_their_own_kind(read):
 @pytest.mark.parametrize(
     ("lines", "reason"),
     [
-        ("DISTNAME!= date", "line 3: only make can tell what DISTNAME is"),
-        (".if ${OPSYS} == NetBSD\nDISTNAME= demo-2\n.endif", "line 4: only make can tell what DISTNAME is"),
+        ("DISTNAME!= date", "line 3: only the build can tell what DISTNAME is"),
+        (".if ${OPSYS} == NetBSD\nDISTNAME= demo-2\n.endif", "line 4: only the build can tell what DISTNAME is"),
         ("MASTER_SITES= ${MASTER_SITE_OTHER:=a/}", "line 3: MASTER_SITE_OTHER is not known here"),
         (GITHUB + "GITHUB_TAG= 0123abcd", "line 4: the address of demo-1.2.3-0123abcd.tar.gz is not made from"),
         ("DISTNAME= ${:Uecho:sh}", "line 3: the modifier :sh is beyond patchbot"),
         ("DISTNAME= ${X", "line 3: a reference to a variable is not closed"),
         ("PATCHDIR= ../../../patches", "line 3: PATCHDIR is not in this repository"),
-        ("DISTNAME= ${DISTNAME}", "line 3: variables refer to each other deeper than the limit"),
+        ("DISTNAME= ${DISTNAME}", "line 3: references are nested deeper than the limit"),
         (".if 1\n" * 99, "nested deeper than the limit"),
         ("#" * 2**20, "larger than the limit"),
         ("DISTNAME= " + "${" * 999, "deeper than the limit"),
@@ -178,8 +178,8 @@ def test_values_are_those_of_bsd_make(tmp_path):
     (tmp_path / "Makefile").write_text("\n".join(lines) + "\n")
     command = [require_program("bmake"), "-r", *(f"-V${{{name}}}" for name in names)]
     expected = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stdout.splitlines()
-    variables = Variables(folder_tree(tmp_path), "", {})
-    assert [variables[name] for name in names] == expected
+    variables = Makefile(folder_tree(tmp_path), "", {})
+    assert [variables[name].text for name in names] == expected
 
 
 NAMES = [

@@ -1,10 +1,11 @@
 """Debian source packages: a `debian` folder with a quilt series."""
 
 import posixpath
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from patchbot.errors import UsageError
 from patchbot.recipes import quilt
+from patchbot.recipes.core.reading import within
 from patchbot.recipes.debian.recipe import DebianRecipe, read_recipe, series_files
 from patchbot.recipes.text import read_text
 from patchbot.report import Failure
@@ -15,6 +16,14 @@ from patchbot.tree import Tree, follow_links
 def discover(tree: Tree, paths: Sequence[str]) -> list[str]:
     folders = {posixpath.dirname(posixpath.dirname(path)) for path in series_files(paths)}
     return sorted(folder or "." for folder in folders if _is_packaging(tree, folder) and _has_patches(tree, folder))
+
+
+def claims(folders: Collection[str], recipes: Sequence[str], paths: Sequence[str]) -> Iterator[str]:
+    return within(folders, recipes)
+
+
+def package_name(path: str) -> str:
+    return posixpath.basename(f"/{path}".removesuffix("/debian")).strip(".")
 
 
 def recognises(tree: Tree, path: str) -> bool:

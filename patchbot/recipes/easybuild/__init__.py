@@ -1,10 +1,12 @@
 """EasyBuild: easyconfigs, which list patches that many of them share."""
 
 import posixpath
+import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from patchbot.errors import UsageError
+from patchbot.recipes.core.reading import within
 from patchbot.recipes.easybuild.easyconfig import Easyconfig
 from patchbot.recipes.easybuild.recipe import EasyBuildRecipe, read_recipe
 from patchbot.recipes.easybuild.selection import packages_in
@@ -21,6 +23,15 @@ def discover(tree: Tree, paths: Sequence[str]) -> Iterator[str]:
             packages = packages_in(tree, files, SeriesSettings(name=folder, path=folder))
             if any(package.error or any(map(_has_patches, package.configs)) for package in packages):
                 yield files[0] if len(files) == 1 else folder or "."
+
+
+def claims(folders: Collection[str], recipes: Sequence[str], paths: Sequence[str]) -> Iterator[str]:
+    """Even where the newest easyconfig of a folder lists no patches."""
+    return within(folders, (posixpath.dirname(path) for path in paths if path.endswith(".eb")))
+
+
+def package_name(path: str) -> str:
+    return re.sub(r"(-[0-9].*)?\.eb$", "", posixpath.basename(path)).strip(".")
 
 
 def recognises(tree: Tree, path: str) -> bool:

@@ -1,10 +1,11 @@
 """pkgsrc and pkgsrc-wip: a folder with a Makefile, `distinfo` and `patches/patch-*`."""
 
 import posixpath
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
-from patchbot.errors import UsageError
-from patchbot.recipes.pkgsrc.recipe import PkgsrcRecipe, read_recipe
+from patchbot.recipes.core.reading import read_described, within
+from patchbot.recipes.pkgsrc.package import describe
+from patchbot.recipes.protocol import Recipe
 from patchbot.report import Failure
 from patchbot.settings import SeriesSettings
 from patchbot.tree import Tree, follow_links
@@ -18,6 +19,14 @@ def discover(tree: Tree, paths: Sequence[str]) -> Iterator[str]:
             yield package or "."
 
 
+def claims(folders: Collection[str], recipes: Sequence[str], paths: Sequence[str]) -> Iterator[str]:
+    return within(folders, recipes)
+
+
+def package_name(path: str) -> str:
+    return posixpath.basename(path).strip(".")
+
+
 def recognises(tree: Tree, path: str) -> bool:
     folder = _folder(tree, path)
     makefile, distinfo = (posixpath.join(folder, name) for name in ("Makefile", "distinfo"))
@@ -25,19 +34,16 @@ def recognises(tree: Tree, path: str) -> bool:
     return makefile in found and (distinfo in found or b"mk/bsd.pkg.mk" in found[makefile].content)
 
 
-def read(tree: Tree, paths: Sequence[str], entry: SeriesSettings) -> Iterator[PkgsrcRecipe | Failure]:
-    folders = list(dict.fromkeys(_folder(tree, path) for path in paths))
-    several = len(folders) > 1
+def read(tree: Tree, paths: Sequence[str], entry: SeriesSettings) -> Iterator[Recipe | Failure]:
+    folders = [_folder(tree, path) for path in paths]
     common = posixpath.commonpath([posixpath.dirname(folder) for folder in folders] or [""])
-    for folder in folders:
-        # In a tree, a package that borrows another's patches is carried with their owner.
-        if several and not tree.paths(posixpath.join(folder, "patches")):
-            continue
-        name = f"{entry.name}/{folder.removeprefix(common).lstrip('/')}" if several else entry.name
-        try:
-            yield read_recipe(tree, folder, name, entry)
-        except UsageError as error:
-            yield Failure(name, str(error), error.exit_status)
+    labels = {folder: folder.removeprefix(common).lstrip("/") for folder in folders}
+    return read_described(tree, labels, entry, describe, _has_patches)
+
+
+def _has_patches(tree: Tree, folder: str) -> bool:
+    """In a tree, a package that borrows another's patches is carried with their owner."""
+    return bool(tree.paths(posixpath.join(folder, "patches")))
 
 
 def _folder(tree: Tree, path: str) -> str:

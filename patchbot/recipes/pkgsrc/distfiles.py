@@ -1,94 +1,76 @@
 """The files that a package downloads, and where from."""
 
-import posixpath
 import re
-from contextlib import suppress
+from collections.abc import Iterator
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
-from patchbot.recipes.pkgsrc.expansion import UnknownError
-from patchbot.recipes.pkgsrc.variables import Variables
+from patchbot.recipes.core.description import Source
+from patchbot.recipes.core.values import Value
+from patchbot.recipes.pkgsrc.makefile import Makefile
 
 COMMIT = re.compile(r"[0-9a-f]{7}")
 FORGE_ACCOUNTS = {"GITHUB": r"[\w.-]+/", "GITLAB": r"([\w.-]+/){1,2}"}
 
 
-class Distfile(Struct, frozen=True):
-    name: str
-    """As distinfo lists it, below `DIST_SUBDIR`."""
-    urls: tuple[str, ...]
-
-    @property
-    def filename(self) -> str:
-        return posixpath.basename(self.name)
-
-    @property
-    def address(self) -> str:
-        """What decides the file's content."""
-        return next(iter(self.urls), self.filename)
-
-
 class Submodule(Struct, frozen=True):
-    account: str
-    project: str
-    tag: str
-    place: str
+    account: Value
+    project: Value
+    tag: Value
+    place: Value
 
 
-def release_file(variables: Variables) -> Distfile:
-    """The first distfile."""
-    if (filename := variables.first_word("DISTFILES")) is None:
-        raise variables.place("DISTFILES").error("the package downloads nothing")
-    return _distfile(variables, filename)
-
-
-def distfiles(variables: Variables) -> list[Distfile]:
-    """All whose names can be told, the release's first."""
-    files = [_distfile(variables, name) for name in variables.possible_words("DISTFILES")]
-    files += [_distfile(variables, name, "PATCH_SITES") for name in variables.possible_words("PATCHFILES")]
-    for module in submodules(variables):
-        suffix = variables["EXTRACT_SUFX"]
-        url = f"{variables['MASTER_SITE_GITHUB']}{module.account}/{module.project}/archive/{module.tag}{suffix}"
-        filename = f"{module.account}-{module.project}-{module.tag}{suffix}"
-        files.append(Distfile(posixpath.join(variables["DIST_SUBDIR"], filename), (url,)))
-    return files
-
-
-def submodules(variables: Variables) -> list[Submodule]:
-    words = variables["GITHUB_SUBMODULES"].split()
-    if len(words) % 4:
-        raise variables.place("GITHUB_SUBMODULES").error("each submodule needs an account, project, tag and folder")
+def submodules(make: Makefile) -> list[Submodule]:
+    value = make["GITHUB_SUBMODULES"]
+    if len(value.text.split()) % 4:
+        raise make.error("GITHUB_SUBMODULES", "each submodule needs an account, project, tag and folder")
+    words = value.words()
     return [Submodule(*words[start : start + 4]) for start in range(0, len(words), 4)]
 
 
-def forge_project(variables: Variables, forge: str) -> str | None:
+def distfiles(make: Makefile) -> Iterator[Source]:
+    """The release's first, and then the others whose names can be told. Each is named as distinfo lists it."""
+    if not (names := make["DISTFILES"].words()):
+        return
+    release, modules = _distfile(make, names[0]), submodules(make)
+    if modules and (project := _forge_project(make, "GITHUB")):
+        # GitHub's archives lack the submodules, which the repository knows.
+        release = structs.replace(release, git=Value(project, ".git"), tag=make[f"GITHUB_{_kind(make, 'GITHUB')}"])
+    yield release
+    yield from (_distfile(make, name) for name in make.possible_words("DISTFILES")[1:] if name.known)
+    yield from (_distfile(make, name, "PATCH_SITES") for name in make.possible_words("PATCHFILES") if name.known)
+    for module in modules:
+        end = Value(module.tag, make["EXTRACT_SUFX"])
+        url = Value(make["MASTER_SITE_GITHUB"], module.account, "/", module.project, "/archive/", end)
+        yield Source(urls=[url], name=_listed(make, Value(module.account, "-", module.project, "-", end)))
+
+
+def _distfile(make: Makefile, filename: Value, sites_variable: str = "MASTER_SITES") -> Source:
+    sites = make.possible_words(f"SITES.{filename.shown}")
+    is_default = filename.shown == make["DEFAULT_DISTFILES"].shown
+    for forge in FORGE_ACCOUNTS if is_default and not sites else ():
+        if project := _forge_project(make, forge):
+            kind = _kind(make, forge)
+            sites = [Value("-", project, "/", make[f"_{forge}_{kind}_PATH"])]
+            if kind == "TAG" and COMMIT.match(make[f"{forge}_TAG"].shown):
+                filename = make.expand(f"${{DISTNAME}}-${{{forge}_TAG}}${{EXTRACT_SUFX}}")
+    sites = sites or make.possible_words(sites_variable)
+    urls = [site[1:] if site.shown.startswith("-") else Value(site, filename) for site in sites]
+    urls.sort(key=lambda url: (not url.known, url.shown.startswith("ftp:")))
+    return Source(urls=urls, name=_listed(make, filename))
+
+
+def _listed(make: Makefile, filename: Value) -> Value:
+    return Value(folder, "/", filename) if (folder := make["DIST_SUBDIR"]) else filename
+
+
+def _forge_project(make: Makefile, forge: str) -> Value | None:
     """Its address, where `MASTER_SITES` is just an account on the forge."""
-    account = re.compile(re.escape(variables[f"MASTER_SITE_{forge}"]) + FORGE_ACCOUNTS[forge])
-    site = next(filter(account.fullmatch, variables.possible_words("MASTER_SITES")), None)
-    return site and site + variables[f"{forge}_PROJECT"]
+    account = re.compile(re.escape(make[f"MASTER_SITE_{forge}"].text) + FORGE_ACCOUNTS[forge])
+    site = next((site for site in make.possible_words("MASTER_SITES") if account.fullmatch(site.shown)), None)
+    return site and Value(site, make[f"{forge}_PROJECT"])
 
 
-def forge_kind(variables: Variables, forge: str) -> str:
+def _kind(make: Makefile, forge: str) -> str:
     """TAG for the archive that the forge makes of a tag, RELEASE for one that upstream made."""
-    says_tag = variables.sets(f"{forge}_TYPE") and variables[f"{forge}_TYPE"] == "tag"
-    return "RELEASE" if variables.sets(f"{forge}_RELEASE") and not says_tag else "TAG"
-
-
-def _distfile(variables: Variables, filename: str, sites_variable: str = "MASTER_SITES") -> Distfile:
-    sites = variables.possible_words(f"SITES.{filename}")
-    for forge in FORGE_ACCOUNTS if not sites and _is_default(variables, filename) else ():
-        if project := forge_project(variables, forge):
-            kind = forge_kind(variables, forge)
-            sites = [f"-{project}/{variables[f'_{forge}_{kind}_PATH']}"]
-            if kind == "TAG" and COMMIT.match(tag := variables[f"{forge}_TAG"]):
-                filename = f"{variables['DISTNAME']}-{tag}{variables['EXTRACT_SUFX']}"
-    sites = sites or variables.possible_words(sites_variable)
-    urls = [site[1:] if site.startswith("-") else site + filename for site in sites]
-    urls.sort(key=lambda url: url.startswith("ftp:"))
-    return Distfile(posixpath.join(variables["DIST_SUBDIR"], filename), tuple(urls))
-
-
-def _is_default(variables: Variables, filename: str) -> bool:
-    with suppress(UnknownError):
-        return filename == variables["DEFAULT_DISTFILES"]
-    return False
+    return "RELEASE" if f"{forge}_RELEASE" in make and make.get(f"{forge}_TYPE").text != "tag" else "TAG"

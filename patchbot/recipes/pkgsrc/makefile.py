@@ -1,64 +1,101 @@
-"""The assignments in a package's Makefile and in what it includes. No condition is decided and nothing is run."""
+"""A package's variables, with what pkgsrc's own `mk/` files would define that bears on sources and patches."""
 
+import posixpath
 import re
-from collections.abc import Iterator
-
-from msgspec import Struct
+from collections.abc import Mapping
 
 from patchbot.errors import UsageError
+from patchbot.recipes.dialects.bsdmake import BsdMake
+from patchbot.recipes.origin import PYPI
 from patchbot.recipes.text import Text
+from patchbot.tree import Tree, follow_links, inside
 
-MAX_SIZE = 2**20
-MAX_NESTING = 50
-LOGICAL_LINE = re.compile(r"(?:[^\\\n]|\\\r?\n|\\.?)*+\n?")
-CONTINUATION = re.compile(r"\\\r?\n[ \t]*")
-COMMENT = re.compile(r"(?<![\\\[])#.*", re.DOTALL)
-DIRECTIVE = re.compile(r"\.\s*(-?[a-z]+)\b\s*(.*)")
-ASSIGNMENT = re.compile(r" *((?:[^\s=:$]|\$\{[^{}]*\})+?)\s*([+?:!]?=)\s*(.*)", re.DOTALL)
-INCLUSION_GUARD = re.compile(r"!\s*defined\(\w+_(MK|COMMON)\)")
+NOT_ABOUT_SOURCES = re.compile(r"(^|/)(mk/.*|buildlink3\.mk|builtin\.mk)$")
+STAND_INS = {
+    ".CURDIR": ".",
+    "PKGSRCDIR": "../..",
+    "WRKDIR": "/work",
+    # These vary from build to build, and only ever start a package's name.
+    "APACHE_PKG_PREFIX": "ap",
+    "EMACS_PKGNAME_PREFIX": "",
+    "LUA_PKGPREFIX": "lua",
+    "PHP_PKG_PREFIX": "php",
+    "PYPKGPREFIX": "py",
+    "RUBY_PKGPREFIX": "ruby",
+}
+
+DEFAULTS = {
+    "PKGNAME": "${DISTNAME}",
+    "PKGNAME_NOREV": "${PKGNAME}",
+    "PKGBASE": "${PKGNAME:C/-[^-]*$//}",
+    "PKGVERSION_NOREV": "${PKGNAME:C/.*-//}",
+    "PKGVERSION": "${PKGVERSION_NOREV}",
+    "PKGDIR": "${.CURDIR}",
+    "PATCHDIR": "${PKGDIR}/patches",
+    "DISTINFO_FILE": "${PKGDIR}/distinfo",
+    "PATCH_STRIP": "-p0",
+    "EXTRACT_SUFX": ".tar.gz",
+    "DIST_SUBDIR": "",
+    "DEFAULT_DISTFILES": "${DISTNAME}${EXTRACT_SUFX}",
+    "_GITHUB_DEFAULT_DISTFILES": "${DEFAULT_DISTFILES}",
+    "DISTFILES": "${DEFAULT_DISTFILES}",
+    "GITHUB_PROJECT": "${PKGBASE}",
+    "GITHUB_TAG": "${PKGVERSION_NOREV}",
+    "GITHUB_SUBMODULES": "",
+    "_GITHUB_TAG_PATH": "archive/${GITHUB_TAG}${EXTRACT_SUFX}",
+    "_GITHUB_RELEASE_PATH": "releases/download/${GITHUB_RELEASE}/${DEFAULT_DISTFILES}",
+    "GITLAB_PROJECT": "${PKGBASE}",
+    "GITLAB_TAG": "${PKGVERSION_NOREV}",
+    "_GITLAB_TAG_PATH": "-/archive/${GITLAB_TAG}/${GITLAB_PROJECT}-${GITLAB_TAG}${EXTRACT_SUFX}",
+    "_GITLAB_RELEASE_PATH": "-/archive/${GITLAB_RELEASE}/${DEFAULT_DISTFILES}",
+    "MASTER_SITE_APACHE": "https://archive.apache.org/dist/",
+    "MASTER_SITE_CRATESIO": "crates:/api/v1/crates/",
+    "MASTER_SITE_GITHUB": "https://github.com/",
+    "MASTER_SITE_GITLAB": "https://gitlab.com/",
+    "MASTER_SITE_GNOME": "https://download.gnome.org/",
+    "MASTER_SITE_GNU": "https://ftp.gnu.org/pub/gnu/",
+    "MASTER_SITE_KDE": "https://download.kde.org/stable/",
+    "MASTER_SITE_PYPI": PYPI,
+    "MASTER_SITE_SOURCEFORGE": "https://downloads.sourceforge.net/sourceforge/",
+    "MASTER_SITE_XORG": "https://xorg.freedesktop.org/releases/individual/",
+}
 
 
-class Statement(Struct, frozen=True):
-    """An assignment, or with the operator `include`, an inclusion."""
+class Makefile(BsdMake):
+    def __init__(self, tree: Tree, package: str, given: Mapping[str, str]) -> None:
+        super().__init__(tree, STAND_INS | dict(given), DEFAULTS)
+        self.package = package
+        self.unread: list[str] = []
+        """The included Makefiles that this repository lacks."""
+        if (text := self.open(posixpath.join(package, "Makefile"))) is None:
+            raise UsageError(f"{package or '.'} has no Makefile.")
+        self.path = text.path
+        self.read(text, self._included)
 
-    name: str
-    operator: str
-    value: str
-    text: Text
-    start: int
-    end: int
-    conditional: bool
-    """Under `.if` or `.for`."""
+    def error(self, name: str, reason: str) -> UsageError:
+        """Names the line that sets the variable."""
+        statements = [each.statement for key in ("DISTNAME", name) for each in self.assignments(key) if each.statement]
+        return statements[-1].error(reason) if statements else UsageError(f"{self.path}, line 1: {reason}.")
 
-    @property
-    def source(self) -> str:
-        """As it is written, from `start` on, less its comment."""
-        return COMMENT.sub("", self.text.content[self.start : self.end])
+    def path_in(self, name: str) -> str:
+        if (path := inside(self._locate(self[name].text, self.package))) is None:
+            raise self.error(name, f"{name} is not in this repository")
+        return follow_links(self.tree, path)
 
-    def error(self, reason: str) -> UsageError:
-        return UsageError(f"{self.text.path}, line {self.text.line_number(self.start)}: {reason}.")
+    def _included(self, relative: str, including: Text) -> Text | None:
+        if NOT_ABOUT_SOURCES.search(relative):
+            return None
+        seen = set(self.files)
+        for folder in (posixpath.dirname(including.path), self.package):
+            if text := self.open(self._locate(relative, folder)):
+                return None if text.path in seen else text
+        if posixpath.basename(relative).startswith("Makefile"):
+            self.unread.append(relative)
+        return None
 
-
-def statements(text: Text, *, conditional: bool = False) -> Iterator[Statement]:
-    if len(text.content) > MAX_SIZE:
-        raise UsageError(f"{text.path} is larger than the limit of {MAX_SIZE >> 20} MiB.")
-    blocks: list[bool] = []  # Whether each open `.if` or `.for` makes what it holds conditional.
-    for match in LOGICAL_LINE.finditer(text.content):
-        line = COMMENT.sub("", CONTINUATION.sub(" ", match[0])).rstrip().replace("\\#", "#")
-        place = text, match.start(), match.end(), conditional or any(blocks)
-        if len(blocks) > MAX_NESTING:
-            raise Statement("", "", "", *place).error(f"conditions are nested deeper than the limit of {MAX_NESTING}")
-        if directive := DIRECTIVE.fullmatch(line):
-            keyword, rest = directive.groups()
-            if keyword.startswith("if") or keyword == "for":
-                blocks.append(not INCLUSION_GUARD.fullmatch(rest))
-            elif keyword.startswith("el") and blocks:
-                blocks[-1] = True
-            elif keyword in ("endif", "endfor") and blocks:
-                blocks.pop()
-            elif keyword.endswith("include") and rest.startswith('"'):
-                yield Statement(keyword, "include", rest.strip('"'), *place)
-            elif keyword == "undef":
-                yield Statement(rest, "undef", "", *place)
-        elif assignment := ASSIGNMENT.fullmatch(line):
-            yield Statement(assignment[1], assignment[2], assignment[3], *place)
+    def _locate(self, relative: str, folder: str) -> str:
+        """A path in the repository. Where that is one category, such as wip, its packages are `../../wip/NAME`."""
+        if folder and "/" not in folder:
+            category = self.given.get("PKGPATH", "wip").partition("/")[0]
+            relative = posixpath.normpath(relative).replace(f"../../{category}/", "../", 1)
+        return posixpath.normpath(posixpath.join(folder, relative))

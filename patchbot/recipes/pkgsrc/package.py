@@ -1,94 +1,186 @@
-"""A package as it stands: its pin, its upstream and its patches."""
+"""One package's folder: where its version, distfiles and patches are written, and what else a bump does."""
 
 import posixpath
 import re
+from collections.abc import Iterator, Sequence
+from typing import Self
 
-from msgspec import Struct
+from msgspec import structs
 
 from patchbot.errors import UsageError
-from patchbot.recipes.origin import choose_upstream, index_upstream
+from patchbot.recipes.core.description import Customs, Description, MovedSource, PatchEntry, Source
+from patchbot.recipes.core.draft import Draft
+from patchbot.recipes.core.values import Value
+from patchbot.recipes.core.versions import respell
+from patchbot.recipes.origin import mention
 from patchbot.recipes.patchfiles import load_patch
-from patchbot.recipes.pkgsrc.distfiles import forge_kind, forge_project, release_file, submodules
-from patchbot.recipes.pkgsrc.distinfo import Distinfo
-from patchbot.recipes.pkgsrc.variables import Variables
-from patchbot.recipes.pkgsrc.versions import at_version, pinned_version
-from patchbot.recipes.probing import probe_for, template_of
+from patchbot.recipes.pkgsrc.distfiles import COMMIT, distfiles, submodules
+from patchbot.recipes.pkgsrc.distinfo import Distinfo, distfile_lines
+from patchbot.recipes.pkgsrc.makefile import Makefile
+from patchbot.recipes.pkgsrc.patches import finish_patches
+from patchbot.recipes.protocol import Bump
 from patchbot.recipes.text import read_text
-from patchbot.series import Series, Strip
-from patchbot.settings import SeriesSettings, UpstreamSettings
-from patchbot.tree import Tree, follow_links, inside
+from patchbot.series import Strip, Tolerance
+from patchbot.settings import SeriesSettings
+from patchbot.tree import Tree, inside
 
 LEFTOVERS = (".orig", ".rej", "~")
 UNLISTED = "patch-local-"
+IN_DISTNAME = re.compile(r"(?:^|[-_])v?(\d[\w.]*?(?:-(?:alpha|beta|pre|rc)\.?\d*)?)(?:[-._](?:src|source|orig))?$")
+DEPENDENCY = re.compile(r"\.crate$|_@v_")
+"""A crate or a Go module, whose version is the package's only by chance."""
 
 
-class Package(Struct, frozen=True):
-    variables: Variables
+class Package(Description, frozen=True, kw_only=True):
+    make: Makefile
     distinfo: Distinfo
-    patch_folder: str
-    series: Series
+    pin: str
+
+    def prepare(self, draft: Draft, bump: Bump) -> None:
+        edited = draft.files()
+        for revision in self.make.assignments("PKGREVISION"):
+            if (line := revision.statement) and (self._is_own(line.file.path) or line.file.path in edited):
+                draft.remove(line)
+        # Each submodule follows the release, since that is where the patches inside it were checked.
+        for module in submodules(self.make):
+            tag, place = module.tag.text, module.place.text
+            before, after = (bump.downloads.submodule_commit(version, place) for version in (self.pin, bump.version))
+            if after is None:
+                draft.todo.append(f"Review {place} in GITHUB_SUBMODULES: the new release has no such submodule.")
+            elif after != before:
+                if COMMIT.match(tag) and not (before or "").startswith(tag):
+                    draft.todo.append(f"Review {place}: it was pinned to {tag}, not as in the old release.")
+                if not module.tag.span:
+                    raise self.make.error("GITHUB_SUBMODULES", f"{place} must move to {after}, but is computed")
+                draft.replace(module.tag.span, after)
+
+    def record_sources(self, draft: Draft, sources: Sequence[MovedSource]) -> None:
+        """All of a distfile's lines are written anew, since older packages have checksums that are now refused."""
+        if not sources[0].old.checksums:
+            name = sources[0].old.filename.text
+            raise UsageError(f"{self.distinfo.text.path} does not list {name}, which the Makefile seems to fetch.")
+        # Two submodules may share one distfile, and come to do so or cease to.
+        written, lines = set[str](), dict[str, str]()
+        for source in (source for source in sources if source.old.checksums):
+            old, new = source.old.filename.text, source.new.filename.text
+            own = distfile_lines(new, source.download) if source.download else self.distinfo.renamed(old, new)
+            lines[old] = lines.get(old, "") + ("" if new in written else own)
+            written.add(new)
+        old_folder, new_folder = (posixpath.dirname(each.filename.text) for each in (sources[0].old, sources[0].new))
+        for name in self.distinfo.checksums.keys() - lines.keys() - {*self.distinfo.patches}:
+            folder, filename = posixpath.split(name)
+            if mention(self.pin).search(filename) and not DEPENDENCY.search(filename):
+                raise self.make.error("DISTFILES", f"{filename} seems to go by the version, but only make can tell how")
+            if folder == old_folder:
+                lines[name] = self.distinfo.renamed(name, posixpath.join(new_folder, filename))
+        for name, text in lines.items():
+            self.distinfo.replace(draft, name, text)
+
+    def finish(self, draft: Draft, bump: Bump, moved: Self | None) -> None:
+        if moved:
+            self._confirm(moved.make, bump.version)
+            draft.todo += "Build the package to check PLIST, and review its dependencies.", *self._reviews(moved)
+        finish_patches(draft, bump, self.patches, self.distinfo, self.owned[0])
+
+    def error(self, reason: str) -> UsageError:
+        return self.make.error("GITHUB_TAG", reason)
+
+    def _confirm(self, new: Makefile, version: str) -> None:
+        old = self.make
+        if old["PKGBASE"].text != new["PKGBASE"].text or old["PKGVERSION_NOREV"].text == new["PKGVERSION_NOREV"].text:
+            name = new["PKGNAME"].text
+            raise old.error("PKGNAME", f"the name does not follow the version: {version} would be {name}")
+        for patch in (entry.patch for entry in self.patches if entry.patch.strip == "guess"):
+            tops = re.findall(r"^\+\+\+ (?:\./)?([^/\s]+)/", patch.content.decode(errors="replace"), re.MULTILINE)
+            if any(map(mention(self.pin).search, tops)):
+                raise old.error("WRKSRC", f"{patch.name} names the folder of {self.pin}; make that folder the WRKSRC")
+
+    def _reviews(self, moved: Self) -> Iterator[str]:
+        new = moved.make
+        for path, text in new.files.items():
+            is_edited = text != self.make.files.get(path)
+            if is_edited and path != new.path:
+                yield f"Other packages that include {path} move too: update their distinfo and remove PKGREVISION."
+            if "." in self.pin and (is_edited or self._is_own(path)):
+                lines = [line for line in text.lines() if mention(self.pin).search(line.text.partition("#")[0])]
+                yield from (f"{path} still mentions {self.pin} on line {line.number}." for line in lines[:3])
+        for variable, target in (
+            ("CARGO_CRATE_DEPENDS", "print-cargo-depends"),
+            ("GO_MODULE_FILES", "show-go-modules"),
+        ):
+            if variable in new:
+                yield f"Update {variable} with `make {target}`, then run `make distinfo`."
+        if submodules(new):
+            yield "Add to GITHUB_SUBMODULES any submodule that the release has gained."
+        if "PATCHFILES" in new:
+            yield "Check by hand that the PATCHFILES still apply."
+        if (name := moved.sources[0].filename.text) == self.sources[0].filename.text:
+            yield f"Set DIST_SUBDIR: mirrors hold the old release as {name}."
+
+    def _is_own(self, path: str) -> bool:
+        return posixpath.dirname(path) == self.make.package
 
 
-def read_package(tree: Tree, folder: str, name: str, entry: SeriesSettings) -> Package:
-    variables = Variables(tree, folder, entry.variables)
-    version = entry.version if isinstance(entry.version, str) else pinned_version(variables)
-    distinfo_path = _path(variables, "DISTINFO_FILE")
+def describe(tree: Tree, folder: str, entry: SeriesSettings) -> Iterator[Package]:
+    make = Makefile(tree, folder, entry.variables)
+    sources = list(distfiles(make))
+    version = Value(entry.version) if isinstance(entry.version, str) else _version(make, sources)
+    distinfo_path, patch_folder = make.path_in("DISTINFO_FILE"), make.path_in("PATCHDIR")
     if (text := read_text(tree, distinfo_path)) is None:
         raise UsageError(f"{distinfo_path} is missing.")
-    distinfo, patch_folder = Distinfo(text), _path(variables, "PATCHDIR")
+    distinfo = Distinfo(text)
     present = {posixpath.basename(path) for path in tree.paths(patch_folder) if posixpath.dirname(path) == patch_folder}
-    present = {file for file in present if file.startswith("patch-") and not file.endswith(LEFTOVERS)}
-    listed = {file for file in distinfo.patches if not file.endswith(LEFTOVERS)}
-    applied = listed | {file for file in present if file.startswith(UNLISTED)}
-    strip, directory = _placement(variables, entry.strip)
-    patches = tuple(
-        load_patch(tree, file, posixpath.join(patch_folder, file), strip=strip, directory=directory)
-        for file in sorted(applied)
+    present = {name for name in present if name.startswith("patch-") and not name.endswith(LEFTOVERS)}
+    applied = {name for name in distinfo.patches if not name.endswith(LEFTOVERS)}
+    applied |= {name for name in present if name.startswith(UNLISTED)}
+    strip, directory = _placement(make, entry.strip)
+    paths = {name: posixpath.join(patch_folder, name) for name in sorted(applied)}
+    fuzz = re.search(r"-F ?(\d)", make.get("PATCH_FUZZ_FACTOR").shown)
+    yield Package(
+        version=version,
+        sources=[structs.replace(each, checksums=distinfo.checksums.get(each.filename.shown, ())) for each in sources],
+        patches=[
+            PatchEntry(load_patch(tree, name, path, strip=strip, directory=directory), path, distinfo.lines(name))
+            for name, path in paths.items()
+        ],
+        customs=Customs(
+            tolerance=Tolerance(fuzz=int(fuzz[1]) if fuzz else 0),
+            subject=f"{posixpath.basename(folder) or '{name}'}: update to {{new}}",
+            renumber=False,
+        ),
+        owned=[patch_folder],
+        spellings=[make["PKGNAME"], make.get("WRKSRC")],
+        revision="PKGREVISION",
+        notes=[
+            *(f"Not read, as this repository lacks it: {path}." for path in make.unread),
+            *(f"Ignored, as the build ignores it: {name} is not in {text.path}." for name in sorted(present - applied)),
+            *(f"Not checked: {name.shown} (it is downloaded)." for name in make.possible_words("PATCHFILES")),
+        ],
+        make=make,
+        distinfo=distinfo,
+        pin=version.text,
     )
-    notes = [
-        *(f"Not read, as this repository lacks it: {path}." for path in variables.unread),
-        *(f"Ignored, as the build ignores it: {file} is not in {text.path}." for file in sorted(present - applied)),
-        *(f"Not checked: {file} (it is downloaded)." for file in variables.possible_words("PATCHFILES")),
-    ]
-    upstream = choose_upstream(entry.upstream, lambda: _upstream(variables, version))
-    series = Series(name, version, upstream, patches, renumber=False, notes=tuple(notes))
-    return Package(variables, distinfo, patch_folder, series)
 
 
-def _path(variables: Variables, name: str) -> str:
-    if (path := inside(variables.locate(variables[name], variables.package))) is None:
-        raise variables.place(name).error(f"{name} is not in this repository")
-    return follow_links(variables.tree, path)
+def _version(make: Makefile, sources: Sequence[Source]) -> Value:
+    """As upstream spells it, which is not always as the package's name does: 9.2p1 is packaged as 9.2.1."""
+    packaged = make["PKGVERSION_NOREV"].text
+    written = Value(*(value for source in sources[:1] for value in (source.address, source.filename))).spans
+    candidates = packaged, *IN_DISTNAME.findall(make.get("DISTNAME").shown)
+    return Value(next((each for each in candidates if respell(written, each, each)), packaged))
 
 
-def _placement(variables: Variables, setting: int | None) -> tuple[Strip, str]:
+def _placement(make: Makefile, setting: int | None) -> tuple[Strip, str]:
     """The strip level, and the folder of the release in which patches are applied."""
-    options = "PATCH_ARGS" if variables.sets("PATCH_ARGS") else "PATCH_STRIP"
-    if setting is None:
-        if not (levels := re.findall(r"-p ?(\d{1,2})\b", f"{variables['PATCH_STRIP']} {variables[options]}")):
-            raise variables.place(options).error("this gives no strip level; set `strip`")
+    options = "PATCH_ARGS" if "PATCH_ARGS" in make else "PATCH_STRIP"
+    if (strip := setting) is None:
+        if not (levels := re.findall(r"-p ?(\d{1,2})\b", f"{make['PATCH_STRIP'].text} {make[options].text}")):
+            raise make.error(options, "this gives no strip level; set `strip`")
         strip = int(levels[-1])
-    else:
-        strip = setting
-    if not variables.sets("WRKSRC"):
+    if "WRKSRC" not in make:
         return strip, ""
-    below = inside(posixpath.relpath(posixpath.join("/", variables["WRKSRC"]), variables["WRKDIR"]))
+    below = inside(posixpath.relpath(posixpath.join("/", make["WRKSRC"].text), make["WRKDIR"].text))
     if below is None:
-        raise variables.place("WRKSRC").error("WRKSRC is not below WRKDIR")
+        raise make.error("WRKSRC", "WRKSRC is not below WRKDIR")
     # In WRKDIR itself, paths start with the archive's top folder, if it has one.
     return "guess" if not below and setting is None else strip, below.partition("/")[2]
-
-
-def _upstream(variables: Variables, version: str) -> UpstreamSettings:
-    release, probed = release_file(variables), at_version(variables, version, probe_for(version))
-    if not release.urls:
-        raise variables.why_empty("MASTER_SITES", f"nothing says where {release.filename} comes from")
-    if submodules(variables) and (project := forge_project(variables, "GITHUB")):
-        # GitHub's archives lack the submodules, which the repository knows.
-        tag = f"GITHUB_{forge_kind(variables, 'GITHUB')}"
-        if template := template_of(variables[tag], probed[tag], version):
-            return UpstreamSettings(git=f"{project}.git", tag=template.removeprefix("refs/tags/"))
-    elif template := template_of(release.address, release_file(probed).address, version):
-        return index_upstream(template) or UpstreamSettings(archive=template)
-    place = variables.place("GITHUB_TAG" if variables.sets("GITHUB_TAG") else "DISTNAME")
-    raise place.error(f"the address of {release.filename} is not made from the version, {version}")

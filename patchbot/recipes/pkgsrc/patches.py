@@ -2,11 +2,14 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 
-from patchbot.recipes.pkgsrc.package import Package
+from patchbot.recipes.core.description import PatchEntry
+from patchbot.recipes.core.draft import Draft
+from patchbot.recipes.pkgsrc.distinfo import Distinfo, patch_line
 from patchbot.recipes.protocol import Bump
 from patchbot.report import PatchReport
+from patchbot.series import Patch
 
 RCS_KEYWORD = re.compile(rb"^[ -].*\$(?:Author|Date|Header|Id|Log|NetBSD|RCSfile|Revision|Source)[:$]", re.MULTILINE)
 PLAIN_NAME = re.compile(r"[\w.+@-]+")
@@ -14,33 +17,45 @@ PLAIN_NAME = re.compile(r"[\w.+@-]+")
 TARGET = re.compile(rb"^\+\+\+ (?:\./)?([^\t\r\n]+)", re.MULTILINE)
 
 
-def conventional_name(target: str) -> str:
+def finish_patches(draft: Draft, bump: Bump, entries: Sequence[PatchEntry], distinfo: Distinfo, folder: str) -> None:
+    """Renames them with their targets, and takes their checksums."""
+    taken = {posixpath.basename(path) for path in draft.original.paths(folder)} | distinfo.checksums.keys()
+    refreshed, dropped = ({report.patch.name: report for report in each} for each in (bump.refreshed, bump.dropped))
+    patches = [entry.patch for entry in entries]
+    for patch in (patch for patch in patches if patch.name not in dropped and not patch.problem):
+        report = refreshed.get(patch.name)
+        content = (report and report.refreshed) or patch.content
+        draft.todo += _reviews(report) if report else ()
+        if report and (name := _new_name(report, patches, taken)):
+            taken.add(name)
+            draft.renamed[patch.name] = name
+            draft.write(posixpath.join(folder, patch.name), None)
+            draft.write(posixpath.join(folder, name), content)
+            draft.remove(*distinfo.lines(patch.name))
+            distinfo.add_patch(draft, name, content)
+        elif patch.name in distinfo.checksums and not distinfo.vouches_for(patch.name, content):
+            distinfo.replace(draft, patch.name, patch_line(patch.name, content))
+            if not report:
+                draft.todo.append(
+                    f"Review {patch.name}: it had changed since its checksum was taken, and has a new one."
+                )
+
+
+def _conventional_name(target: str) -> str:
     return "patch-" + re.sub(r"[/\s]", "_", target.replace("_", "__"))
 
 
-def renames(package: Package, bump: Bump) -> dict[str, str]:
-    """The new names of the patches whose targets have moved.
-
-    A name of another kind, such as a CVE's, stays. So does one whose change could reorder two patches of one file.
-    """
-    taken = {posixpath.basename(path) for path in package.variables.tree.paths(package.patch_folder)}
-    taken |= package.distinfo.entries.keys()
-    names = {}
-    for report in bump.refreshed:
-        patch, targets = report.patch, _targets(report.refreshed or b"")
-        before = _targets(patch.content)
-        if len(before) == len(targets) == 1 and patch.name == conventional_name(before[0]):
-            shared = any(
-                before[0] in _targets(other.content) for other in package.series.patches if other.name != patch.name
-            )
-            new = conventional_name(targets[0])
-            if not shared and new not in taken and PLAIN_NAME.fullmatch(new):
-                names[patch.name] = new
-                taken.add(new)
-    return names
+def _new_name(report: PatchReport, patches: Sequence[Patch], taken: Collection[str]) -> str | None:
+    """A name of another kind, such as a CVE's, stays. So does one whose change could reorder a file's patches."""
+    before, after = _targets(report.patch.content), _targets(report.refreshed or b"")
+    if not (len(before) == len(after) == 1 and report.patch.name == _conventional_name(before[0])):
+        return None
+    shared = any(before[0] in _targets(other.content) for other in patches if other.name != report.patch.name)
+    new = _conventional_name(after[0])
+    return new if not shared and new not in taken and PLAIN_NAME.fullmatch(new) else None
 
 
-def reviews(report: PatchReport) -> Iterator[str]:
+def _reviews(report: PatchReport) -> Iterator[str]:
     """What pkglint would newly object to."""
     name, before, after = report.patch.name, report.patch.content, report.refreshed or b""
     if len(_targets(after)) > len(_targets(before)):

@@ -1,0 +1,136 @@
+"""From the paths that an entry matches to its series."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+
+from msgspec import structs
+
+from patchbot.errors import UsageError
+from patchbot.recipes.core.description import Describe, Description, Source
+from patchbot.recipes.core.draft import Draft
+from patchbot.recipes.core.recipe import DescribedRecipe
+from patchbot.recipes.core.values import Value
+from patchbot.recipes.origin import choose_upstream, index_upstream, url_template
+from patchbot.recipes.probing import probe_for, template_of
+from patchbot.recipes.protocol import Recipe
+from patchbot.report import Failure
+from patchbot.series import Series
+from patchbot.settings import SeriesSettings, UpstreamSettings
+from patchbot.tree import Tree
+
+COMMIT = re.compile(r"[0-9a-f]{40}")
+HasPatches = Callable[[Tree, str], bool]
+
+
+def within(folders: Iterable[str], homes: Iterable[str]) -> Iterator[str]:
+    """For `System.claims`: the folders that are one of `homes` or below it."""
+    prefixes = {tuple(home.split("/")) if home not in ("", ".") else () for home in homes}
+    for folder in folders:
+        parts = tuple(folder.split("/"))
+        if any(parts[:length] in prefixes for length in range(len(parts) + 1)):
+            yield folder
+
+
+def labelled(paths: Iterable[str], label: Callable[[str], str]) -> dict[str, str]:
+    """Each path with its package's name, or with itself where two packages have one name."""
+    labels = {path: label(path) for path in paths}
+    counts = Counter(labels.values())
+    return {path: name if counts[name] == 1 else path for path, name in labels.items()}
+
+
+def read_each(
+    tree: Tree,
+    labels: Mapping[str, str],
+    entry: SeriesSettings,
+    read: Callable[[str, str], Iterable[Recipe | Failure]],
+    has_patches: HasPatches,
+) -> Iterator[Recipe | Failure]:
+    """Calls `read` with each path of `labels` and the series' name. Of many recipes, those without patches are left."""
+    for path, label in labels.items():
+        name = entry.name if len(labels) == 1 else f"{entry.name}/{label}"
+        try:
+            if len(labels) == 1 or has_patches(tree, path):
+                yield from read(path, name)
+        except UsageError as error:
+            yield Failure(name, str(error), error.exit_status)
+
+
+def read_described(
+    tree: Tree, labels: Mapping[str, str], entry: SeriesSettings, describe: Describe, has_patches: HasPatches
+) -> Iterator[Recipe | Failure]:
+    """`System.read` for a system that describes its recipes. `has_patches` is a quick look that may err to yes."""
+
+    def read(path: str, name: str) -> Iterator[Recipe | Failure]:
+        descriptions = list(describe(tree, path, entry))
+        for description in descriptions:
+            full_name = f"{name}/{description.part}" if description.part else name
+            try:
+                if description.patches or description.notes or len(labels) == 1:
+                    yield _recipe(tree, path, full_name, entry, describe, description, descriptions)
+            except UsageError as error:
+                yield Failure(full_name, str(error), error.exit_status)
+
+    return read_each(tree, labels, entry, read, has_patches)
+
+
+def _recipe(
+    tree: Tree,
+    path: str,
+    name: str,
+    entry: SeriesSettings,
+    describe: Describe,
+    description: Description,
+    descriptions: Sequence[Description],
+) -> DescribedRecipe:
+    version = entry.version if isinstance(entry.version, str) else description.version.text
+    if not version:
+        raise description.error("the version is empty; set `version`")
+    patches = tuple(listed.patch for listed in description.patches)
+    customs = structs.asdict(description.customs)
+    series = Series(name, version, UpstreamSettings(), patches, notes=tuple(description.notes), **customs)
+    siblings = [other for other in descriptions if other is not description]
+    recipe = DescribedRecipe(path, series, description, siblings, tree, entry, describe)
+    upstream = choose_upstream(entry.upstream, lambda: description.upstream or _upstream(recipe))
+    return structs.replace(recipe, series=structs.replace(series, upstream=upstream))
+
+
+def _upstream(recipe: DescribedRecipe) -> UpstreamSettings:
+    description, version = recipe.description, recipe.series.version
+    if not description.sources:
+        raise description.error("the recipe downloads nothing")
+    source = description.sources[0]
+    if COMMIT.fullmatch(version):
+        if source.git and recipe.entry.upstream and recipe.entry.upstream.branch:
+            return UpstreamSettings(git=source.git.text)
+        raise description.error("the version is a commit, not a release; `upstream.branch` can follow a branch")
+    if source.git:
+        tag = _template(recipe, lambda source: source.tag or Value()) if source.tag else None
+        if not (tag or source.commit):
+            raise description.error(f"the tag is not made from the version, {version}")
+        return UpstreamSettings(git=source.git.text, tag=tag and tag.removeprefix("refs/tags/"))
+    if not source.urls:
+        raise description.error(f"nothing says where {source.filename.text} comes from")
+    if index := index_upstream(_url(source).text):
+        return index
+    if not (template := _template(recipe, _url)):
+        raise description.error(f"the address of {source.filename.shown} is not made from the version, {version}")
+    return UpstreamSettings(archive=template)
+
+
+def _url(source: Source) -> Value:
+    return next((url for url in source.urls if url.known), source.urls[0] if source.urls else Value())
+
+
+def _template(recipe: DescribedRecipe, value_of: Callable[[Source], Value]) -> str | None:
+    """A recipe may compute an address in any way, so it is read again with a made-up version."""
+    version, pinned = recipe.series.version, value_of(recipe.description.sources[0]).text
+    draft, probe = Draft(recipe.tree), probe_for(version)
+    with suppress(UsageError):
+        recipe.description.move_version(draft, version, probe)
+        for source in recipe.read_again(draft, probe).sources[:1]:
+            if (probed := value_of(source).text) != pinned:
+                return template_of(pinned, probed, version)
+    template = url_template(pinned, version)
+    return template if "{version" in template else None

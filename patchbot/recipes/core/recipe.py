@@ -1,0 +1,148 @@
+"""The one bump for every described recipe: edit, read again, confirm that the address moved, and hash."""
+
+import hashlib
+import posixpath
+from collections import Counter
+from collections.abc import Sequence
+
+from msgspec import Struct, structs
+
+from patchbot.download import Download
+from patchbot.errors import UsageError
+from patchbot.recipes.changes import check_version
+from patchbot.recipes.core.description import Describe, Description, MovedSource, PatchEntry, Source
+from patchbot.recipes.core.draft import Draft
+from patchbot.recipes.core.licences import check_licences
+from patchbot.recipes.fetching import Wanted, fetch, fetch_release
+from patchbot.recipes.protocol import Bump, Rewrite
+from patchbot.series import Series
+from patchbot.settings import SeriesSettings
+from patchbot.tree import Tree, inside
+
+
+class DescribedRecipe(Struct, frozen=True):
+    path: str
+    series: Series
+    description: Description
+    siblings: Sequence[Description]
+    """The recipe's other series."""
+    tree: Tree
+    entry: SeriesSettings
+    describe: Describe
+
+    def rewrite(self, bump: Bump) -> Rewrite:
+        draft, description, moved = Draft(self.tree), self.description, None
+        if bump.version != self.series.version:
+            moved = self._move(draft, bump)
+        elif not (bump.refreshed or bump.dropped):
+            return Rewrite({})
+        elif description.revision:
+            draft.todo.append(f"Raise {description.revision} if the built package changes.")
+        self._edit_patches(draft, bump)
+        description.finish(draft, bump, moved)
+        self._confirm_patches(draft, bump)
+        return draft.rewrite(self.path)
+
+    def read_again(self, draft: Draft, version: str) -> Description:
+        entry = structs.replace(self.entry, version=self.entry.version and version)
+        found = list(self.describe(draft.tree(), draft.new_path(self.path), entry))
+        # A platform's own series ends with its last patch, and is then the common one.
+        return next((each for each in found if each.part == self.description.part), found[0])
+
+    def _move(self, draft: Draft, bump: Bump) -> Description:
+        old, pin = self.description, self.series.version
+        check_version(bump.version)
+        if not old.sources:
+            raise old.error("the recipe downloads nothing, so there is no release to move")
+        old.move_version(draft, pin, bump.version)
+        self._move_commit(draft, bump)
+        draft.replace_all(old.reset)
+        old.prepare(draft, bump)
+
+        new = self.read_again(draft, bump.version)
+        if len(old.sources) != len(new.sources) or len(old.patches) != len(new.patches):
+            raise old.error("the version decides which sources or patches there are, so make this bump by hand")
+        if not new.sources[0].differs_from(old.sources[0]):
+            raise old.error(f"{pin} is not spelt out here, so the build would fetch the old release")
+        if old.version.shown == pin and new.version.shown != bump.version:
+            raise old.error(f"found no edit that makes the version {bump.version}; it would be {new.version.shown}")
+
+        pairs = list(zip(old.sources, new.sources, strict=True))
+        old.record_sources(draft, [MovedSource(*pair, self._download(draft, bump, *pair)) for pair in pairs])
+        for was, now in zip(old.patches, new.patches, strict=True):
+            _follow_patch(draft, was, now)
+        check_licences(draft, old.licences, bump.downloads, pin, bump.version)
+        return new
+
+    def _move_commit(self, draft: Draft, bump: Bump) -> None:
+        pinned, pin = self.description.sources[0].commit, self.series.version
+        if not pinned or pinned.text == pin:
+            return
+        if not (span := pinned.span):
+            raise self.description.error("the commit is computed, so it cannot be moved")
+        if (commit := bump.downloads.commit(bump.version)) is None:
+            raise span.error(f"the commit of {bump.version} is not known; name the repository as `upstream.git`")
+        if not (bump.downloads.commit(pin) or "").startswith(pinned.text.lower()):
+            draft.blockers.append(
+                f"{span.where} pinned {pinned.text}, which is not the commit of {pin}. "
+                f"Check that {bump.version} has all that it had."
+            )
+        draft.replace(span, commit[: len(pinned)])
+
+    def _download(self, draft: Draft, bump: Bump, old: Source, new: Source) -> Download | None:
+        if not old.checksums or not new.differs_from(old):
+            return None
+        name, where = new.filename.shown, old.checksums[0].span.where
+        if new.made_by:
+            draft.blockers.append(f"{where}: the build makes {name} itself. Take its checksum from `{new.made_by}`.")
+            return None
+        wanted = Wanted([url.shown for url in new.urls if url.known], posixpath.basename(name), bump.version)
+        if old is self.description.sources[0]:
+            recorded = " ".join(checksum.span.text for checksum in old.checksums)
+            download = fetch_release(self.series, bump, wanted, recorded)
+        else:
+            download = fetch(bump, wanted)
+        if download is None:
+            draft.blockers.append(f"{where}: put the checksum of {name}, whose address only the build can tell.")
+        elif wanted.is_respelt(download):
+            raise self.description.error(f"the new release's file is {download.filename}, not {wanted.filename}")
+        return download
+
+    def _edit_patches(self, draft: Draft, bump: Bump) -> None:
+        entries = self.description.patches
+        for report in bump.refreshed:
+            draft.write(report.patch.path, report.refreshed)
+            for checksum in (c for entry in entries if entry.patch.path == report.patch.path for c in entry.checksums):
+                checksum.write(draft, hashlib.new(checksum.algorithm, report.refreshed or b"").hexdigest())
+        names = {report.patch.name for report in bump.dropped}
+        dropped = [entry for entry in entries if entry.patch.name in names]
+        removed = {span for entry in dropped for span in entry.removal}
+        draft.remove(*removed)
+        others = (entry for sibling in self.siblings for entry in sibling.patches)
+        still_listed = {entry.path for entry in others if entry.removal and removed.isdisjoint(entry.removal)}
+        owned = tuple(folder and f"{folder}/" for folder in self.description.owned)
+        for entry in dropped:
+            if (path := inside(entry.path)) and path.startswith(owned) and entry.path not in still_listed:
+                draft.write(path, None)
+
+    def _confirm_patches(self, draft: Draft, bump: Bump) -> None:
+        """The build must get just the patches that were checked, in their order unless a new name sorts elsewhere."""
+        dropped = {report.patch.name for report in bump.dropped}
+        refreshed = {report.patch.path: report.refreshed for report in bump.refreshed}
+        kept = [patch for patch in self.series.patches if patch.name not in dropped]
+        found = [entry.patch for entry in self.read_again(draft, bump.version).patches]
+        expected = [(refreshed.get(patch.path, patch.content), patch.strip, patch.directory) for patch in kept]
+        applied = [(patch.content, patch.strip, patch.directory) for patch in found]
+        if applied != expected and not (draft.renamed and Counter(applied) == Counter(expected)):
+            stuck = ", ".join(sorted(dropped & {patch.name for patch in found}))
+            what = f"would still apply {stuck}" if stuck else "would apply other patches than were checked"
+            raise UsageError(f"{self.path or '.'}: after this bump the build {what}. Make it by hand.")
+
+
+def _follow_patch(draft: Draft, was: PatchEntry, now: PatchEntry) -> None:
+    """A patch that the recipe names after the version is renamed with it."""
+    if now.patch.name != was.patch.name:
+        draft.renamed[was.patch.name] = now.patch.name
+        draft.replace_all(dict.fromkeys(was.listed_at, now.patch.name))
+    if now.patch.problem and not was.patch.problem and (path := inside(now.path)):
+        draft.move(was.path, path)
