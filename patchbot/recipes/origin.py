@@ -7,33 +7,14 @@ from msgspec import structs
 
 from patchbot.errors import UsageError
 from patchbot.settings import UpstreamSettings
+from patchbot.templates import EXTENSION, expand, version_parts
 
 PYPI = "pypi:/packages/source/"
 """Stands for PyPI's file host. Such an address is never fetched: files come through the configured index."""
 # Indexes are known by the shape of their addresses, which their mirrors and redirectors share.
 ON_PYPI = re.compile(r"^pypi:(?=[^/]+/)|/packages/source/[^/]/|//pypi\.[^/]+/(?:simple/|project/|pypi/|(?!packages/))")
 CRATE = re.compile(r"^crate:|/api/v1/crates/|//static\.[^/]+/crates/|[?&]upstream=crates\b[^/]*/")
-EXTENSION = "{extension}"
-"""Ends the template of an archive that may be compressed in any way."""
 PROJECT = re.compile(r"[\w.-]+")
-
-
-def version_parts(version: str) -> dict[str, str]:
-    """What each placeholder of a template stands for."""
-    major, minor, micro, *_ = *re.split(r"[._-]", version), "0", "0"
-    return {
-        "version": version,
-        "version_underscores": version.replace(".", "_"),
-        "version_dashes": version.replace(".", "-"),
-        "major": major,
-        "minor": minor,
-        "micro": micro,
-    }
-
-
-def fill(template: str, version: str) -> str:
-    parts = version_parts(version)
-    return re.sub(r"\{(\w+)\}", lambda match: parts.get(match[1], match[0]), template)
 
 
 def mention(version: str) -> re.Pattern[str]:
@@ -54,7 +35,7 @@ def url_template(url: str, version: str) -> str:
 def with_branch_folders(url: str, version: str) -> str:
     """Puts placeholders where a folder is named after the version's start, as `v2.4/` or `demo-2.x/` is."""
     for start in ("{major}.{minor}", "{major}"):
-        folder = rf"([/-]v?){re.escape(fill(start, version))}(?=(?:\.x)?/)"
+        folder = rf"([/-]v?){re.escape(expand(start, version))}(?=(?:\.x)?/)"
         url = re.sub(folder, rf"\g<1>{start}", url) if "." in version else url
     return url
 

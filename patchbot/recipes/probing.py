@@ -6,7 +6,7 @@ The recipe is read a second time with a probe for its version, and wherever the 
 import re
 from itertools import count
 
-from patchbot.recipes.origin import fill, version_parts
+from patchbot.templates import expand, version_parts
 
 
 def probe_for(version: str) -> str:
@@ -21,4 +21,4 @@ def template_of(pinned: str, probed: str, version: str) -> str | None:
     for placeholder, value in version_parts(probe_for(version)).items():
         if value != version_parts(version)[placeholder]:
             template = template.replace(value, f"{{{placeholder}}}")
-    return template if fill(template, version) == pinned != probed else None
+    return template if expand(template, version) == pinned != probed else None

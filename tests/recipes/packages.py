@@ -7,10 +7,10 @@ from datetime import UTC, datetime
 
 from patchbot.download import Download
 from patchbot.recipes import read_recipes
-from patchbot.recipes.origin import fill
 from patchbot.recipes.protocol import Author, Bump
 from patchbot.report import Failure, PatchReport, Status
 from patchbot.settings import SeriesSettings
+from patchbot.templates import expand
 from patchbot.upstream import folder_tree
 
 PACKAGER = Author("Packager", "packager@example.org")
@@ -44,7 +44,7 @@ class Addresses:
         self.archive = archive
 
     def release_download(self, version):
-        return self.archive and self.download(fill(self.archive, version))
+        return self.archive and self.download(expand(self.archive, version))
 
     def download(self, url):
         digests = {name: hashlib.new(name, url.encode()).hexdigest() for name in ("md5", "sha256", "sha512")}

@@ -4,7 +4,7 @@ import re
 from itertools import takewhile
 
 from patchbot.errors import UsageError
-from patchbot.recipes.origin import EXTENSION
+from patchbot.templates import EXTENSION
 
 ARCHIVE_EXTENSION = r"(?:\.(?:tar\.xz|tar\.bz2|tar\.gz|tar\.zstd?|zip|tgz|tbz|txz))"
 COMPRESSION = re.compile(r"\(.*\b(tar\\?\.|gz|xz|bz2|tgz|zip)\b.*\)|@ARCHIVE_EXT@")

@@ -10,10 +10,11 @@ from msgspec import structs
 from patchbot.errors import UsageError
 from patchbot.recipes.debian import watch
 from patchbot.recipes.debian.patterns import file_pattern, mangle, name_template, without_any_folder
-from patchbot.recipes.origin import EXTENSION, fill, index_upstream, with_branch_folders
+from patchbot.recipes.origin import index_upstream, with_branch_folders
 from patchbot.recipes.probing import probe_for, template_of
 from patchbot.recipes.text import read_text
 from patchbot.settings import UpstreamSettings
+from patchbot.templates import EXTENSION, expand
 from patchbot.tree import Tree
 
 KEYS = ("upstream/signing-key.asc", "upstream/signing-key.pgp", "upstream-signing-key.pgp")
@@ -87,7 +88,7 @@ def _from_entry(entry: watch.Entry, version: str, notes: list[str]) -> UpstreamS
         return _from_forge(entry, repository.removesuffix(".git"), version, notes)
     archive, loose = _release_template(entry, version)
     if loose:
-        url = fill(archive, version).replace(EXTENSION, ".*")
+        url = expand(archive, version).replace(EXTENSION, ".*")
         notes.append(f"{entry.where} allows several names, and is taken to mean {url}. If it does not, set `upstream`.")
     return UpstreamSettings(archive=archive)
 
@@ -152,7 +153,7 @@ def _mangled(entry: watch.Entry, option: str, template: str, version: str) -> st
     """A rule expects a real name, so a probe stands in for the version, and gzip for an extension that is left open."""
     if not (rules := entry.options.get(option)):
         return template
-    urls = (fill(template, each).replace(EXTENSION, ".tar.gz") for each in (version, probe_for(version)))
+    urls = (expand(template, each).replace(EXTENSION, ".tar.gz") for each in (version, probe_for(version)))
     pinned, probed = (mangle(rules, url, entry.where) for url in urls)
     if not (mangled := template_of(pinned, probed, version)):
         raise UsageError(f"{entry.where}: cannot tell what {option} makes of other releases.")

@@ -8,8 +8,9 @@ from msgspec import Struct
 
 from patchbot.errors import UsageError
 from patchbot.recipes.debian.control import Paragraph, paragraphs
-from patchbot.recipes.origin import fill, with_branch_folders
+from patchbot.recipes.origin import with_branch_folders
 from patchbot.recipes.text import Text, read_text
+from patchbot.templates import expand
 from patchbot.tree import Tree
 
 MAX_ENTRY_LENGTH = 4000
@@ -55,7 +56,7 @@ def followed_branch(tree: Tree, folder: str, package: str, version: str) -> str 
         return None
     match = ONE_BRANCH.search(main.pattern)
     folders = re.findall(r"\{major\}(?:\.\{minor\})?", with_branch_folders(f"{main.page}/{main.pattern}", version))
-    branches = [match[1].replace("\\", "") if match else "", *(f"{fill(folder, version)}." for folder in folders)]
+    branches = [match[1].replace("\\", "") if match else "", *(f"{expand(folder, version)}." for folder in folders)]
     return max((branch for branch in branches if f"{version}.".startswith(branch)), key=len, default="") or None
 
 

@@ -7,11 +7,11 @@ from contextlib import contextmanager
 from msgspec import Struct
 
 from patchbot.errors import UsageError
-from patchbot.recipes.origin import fill
 from patchbot.recipes.rpm import builtins
 from patchbot.recipes.rpm.expression import evaluate
 from patchbot.recipes.rpm.syntax import CALL, DEFINING, call_end
 from patchbot.recipes.rpm.unknown import stand_in
+from patchbot.templates import expand
 
 MAX_DEPTH = 64
 MAX_EXPANSIONS = 200_000
@@ -57,7 +57,7 @@ class Macros:
     def lookup(self, name: str) -> Macro | None:
         if name in self._variables:
             version = self.defined.get("version", Macro("")).body
-            return Macro(fill(self._variables[name], version))
+            return Macro(expand(self._variables[name], version))
         return self.defined.get(name)
 
     def has(self, name: str) -> bool | None:

@@ -6,12 +6,13 @@ import re
 from msgspec import structs
 
 from patchbot.errors import UsageError
-from patchbot.recipes.origin import fill, index_upstream, url_template
+from patchbot.recipes.origin import index_upstream, url_template
 from patchbot.recipes.probing import probe_for, template_of
 from patchbot.recipes.rpm.pieces import pieces_of, spread
 from patchbot.recipes.rpm.spec import Declaration, Spec
 from patchbot.recipes.rpm.unknown import is_known, known
 from patchbot.settings import UpstreamSettings
+from patchbot.templates import expand
 from patchbot.tree import Tree
 
 COMMIT = re.compile(r"(?<![\da-f])[\da-f]{40}(?![\da-f])")
@@ -53,7 +54,7 @@ def source_template(spec: Spec, source: Declaration, version: str) -> str:
     # In `1.2/demo-1.2.tar.gz`, only a longer version shows whether the folder is named after all of it.
     longer = f"{version}.73001"
     templates = (url_template(url, longer) for url in _urls_at(spec, source, longer))
-    return next((each for each in templates if "{version}" in each and fill(each, version) == source.url), template)
+    return next((each for each in templates if "{version}" in each and expand(each, version) == source.url), template)
 
 
 def _urls_at(spec: Spec, source: Declaration, version: str) -> list[str]:

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 
 from patchbot.errors import UsageError
 from patchbot.recipes.changes import check_version, packaged_version
-from patchbot.recipes.origin import fill, url_template
+from patchbot.recipes.origin import url_template
 from patchbot.recipes.rpm.pieces import pieces_of, spread
 from patchbot.recipes.rpm.source import COMMIT, source_template
 from patchbot.recipes.rpm.spec import Declaration, Spec, Tag
 from patchbot.recipes.rpm.unknown import is_known, known
 from patchbot.recipes.text import Replacement
+from patchbot.templates import expand
 
 MAX_COPIES = 4
 
@@ -50,14 +51,14 @@ def _spelled_out_sources(spec: Spec, old: str, new: str) -> list[Replacement]:
         replacement
         for source in sources
         for piece in pieces_of(spec, source)
-        if (text := fill(url_template(piece.text, old), new)) != piece.text
+        if (text := expand(url_template(piece.text, old), new)) != piece.text
         for replacement in piece.becomes(text)
     ]
 
 
 def _follows(was: Declaration, now: Declaration | None, template: str, version: str) -> bool:
     if now and is_known(template) and "{version" in template:
-        return now.url == fill(template, version)
+        return now.url == expand(template, version)
     return now is not None and now.url != was.url
 
 
