@@ -20,12 +20,27 @@ class Step(Struct, frozen=True):
     edits: tuple[Edit, ...]
 
 
+class LockUpdate(Struct, frozen=True):
+    """A lock file that only its package manager can move to a package's new version or patch."""
+
+    path: str
+    package: str
+    version: str
+    former: str
+    """The version that was patched before, which must not stay installed without its patch."""
+    blocker: str
+    """Names the command for a person. It stands among the plan's blockers until the update has been made."""
+
+
 class Plan(Struct, frozen=True):
     steps: tuple[Step, ...] = ()
     todo: tuple[str, ...] = ()
     """What remains for a person once it is written, such as uploading the tarball."""
     blockers: tuple[str, ...] = ()
     """Why the build would not yet get what was checked. Each needs a person."""
+    lock_update: LockUpdate | None = None
+    held: tuple[str, ...] = ()
+    """The patches that the report drops, but that stay until the blockers are gone."""
 
     @property
     def edits(self) -> tuple[Edit, ...]:

@@ -27,18 +27,39 @@ class UpstreamSettings(Section, frozen=True):
     npm: str | None = None
     directory: str | None = None
     index: str | None = None
-    """The address of the PyPI, crate or npm index."""
+    """The address of the PyPI, crate or npm index; or, with `archive`, the page that links to the archives."""
+    npmrc: str | None = None
+    """The `.npmrc` in this repository that names the registry for `npm`; by default the one at the top."""
     signature: str | None = None
     """A template for the URL of the archive's detached OpenPGP signature."""
     key: str | None = None
     """The file, in this repository, with the keys that may sign releases."""
+    export: bool = False
+    """Read each tag as `git archive` writes it, following .gitattributes, as the archives of a forge do."""
+    timeout: Annotated[int, Meta(gt=0)] = 900
+    """In seconds: how long one series may wait for the network, in all."""
+    find_history: bool = True
+    """Without `git`, look for the repository in the release, and in the links of the patches."""
+    links: tuple[str, ...] = ()
+    """Addresses that may lead to the repository, such as a home page. Recipes supply them."""
 
 
 class Location(Section, frozen=True):
-    """A value inside another file: the first group of `pattern`, or what stands for its placeholder."""
+    """A value inside `file`, at the placeholder or first group of `pattern`; or the commit of a `submodule`."""
 
-    file: str
-    pattern: str
+    file: str = ""
+    pattern: str = ""
+    every: bool = False
+    """All of the identical lines that `pattern` matches belong to this project."""
+    submodule: str | None = None
+
+    @property
+    def path(self) -> str:
+        return self.submodule or self.file
+
+
+Locations = Location | tuple[Location, ...]
+PinKind = Literal["version", "commit", "checksum"]
 
 
 class ReleaseSettings(Section, frozen=True):
@@ -58,11 +79,21 @@ class SeriesSettings(Section, frozen=True):
 
     name: str
     path: str
-    version: str | Location | None = None
-    checksum: Location | None = None
+    listed_in: str | None = None
+    """The build's file that lists the patches. It gives their order, and loses a dropped patch's line."""
+    version: str | Locations | None = None
+    commit: Locations | None = None
+    """Where the build has the release's commit id. Without `version`, that is the pin."""
+    checksum: Locations | None = None
+    unrelated: tuple[str | Location, ...] = ()
+    """Files, globs or lines that mention the old release, but that a bump is to leave alone."""
     upstream: UpstreamSettings | None = None
     releases: ReleaseSettings = field(default_factory=ReleaseSettings)
     strip: Annotated[int, Meta(ge=0)] | None = None
+    applied_with: Literal["patch", "git apply", "git am"] = "patch"
+    """The program with which the build applies a folder of patches."""
+    renumber: bool | None = None
+    """Whether to rewrite a patch if only its line numbers moved. By default, as is the packaging system's custom."""
     variables: dict[str, str] = {}
     """Values for the macros and variables that the recipe cannot tell without being run."""
     patches: dict[str, PatchSettings] = {}
@@ -71,6 +102,21 @@ class SeriesSettings(Section, frozen=True):
     """In seconds, for each run of `verify`."""
     merge: Literal["pr", "auto", "push"] | None = None
     """Overrides `forge.merge`."""
+
+    @property
+    def locations(self) -> list[tuple[PinKind, Location]]:
+        given: dict[PinKind, object] = {"version": self.version, "commit": self.commit, "checksum": self.checksum}
+        return [
+            (kind, location)
+            for kind, value in given.items()
+            for location in (value if isinstance(value, tuple) else [value])
+            if isinstance(location, Location)
+        ]
+
+    @property
+    def files(self) -> list[str]:
+        """The build's files and submodules that these settings point at."""
+        return [*(location.path for _, location in self.locations), *filter(None, [self.listed_in])]
 
 
 class ForgeSettings(Section, frozen=True):

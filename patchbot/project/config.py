@@ -29,6 +29,8 @@ SECTIONS: dict[str, type[Section]] = {
     "upstream": UpstreamSettings,
     "version": Location,
     "checksum": Location,
+    "commit": Location,
+    "unrelated": Location,
     "releases": ReleaseSettings,
     "patches": PatchSettings,
     "github": ForgeSettings,
@@ -70,6 +72,14 @@ def _problems(entry: SeriesSettings) -> Iterator[tuple[Keys, str]]:
         yield ["path"], f"`{entry.path}` leads outside the repository"
     if isinstance(entry.version, str) and not re.fullmatch(r"\w\S*", entry.version):
         yield ["version"], f"`{entry.version}` is no version"
+    lines = [("unrelated", item) for item in entry.unrelated if isinstance(item, Location)]
+    for key, location in [*entry.locations, *lines]:
+        if location.submodule and key not in ("version", "commit"):
+            yield [key], "`submodule` goes under `version` or `commit`"
+        elif location.submodule and (location.file or location.pattern):
+            yield [key], "give either `submodule`, or `file` and `pattern`"
+        elif not (location.submodule or (location.file and location.pattern)):
+            yield [key], f"`{'pattern' if location.file else 'file'}` is missing"
 
 
 def _explain(file: YamlFile, error: str) -> NoReturn:
