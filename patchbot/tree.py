@@ -106,4 +106,4 @@ def read_file(tree: Tree, path: str) -> bytes | None:
     """One file's content, through any symlinks that stay inside the tree."""
     real = follow_links(tree, path)
     file = tree.read([real]).get(real)
-    return file.content if file else None
+    return file.content if file and file.mode != GITLINK else None
