@@ -1,6 +1,7 @@
 """Patch bytes to values and back, losing nothing."""
 
+from patchbot.diff.compression import MAX_PATCH_SIZE
 from patchbot.diff.model import FileDiff, Hunk, Line, PatchFile, split_lines
-from patchbot.diff.reader import MAX_PATCH_SIZE, looks_like_patch, parse
+from patchbot.diff.reader import looks_like_patch, parse
 
 __all__ = ["MAX_PATCH_SIZE", "FileDiff", "Hunk", "Line", "PatchFile", "looks_like_patch", "parse", "split_lines"]

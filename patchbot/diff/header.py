@@ -16,6 +16,7 @@ GIT_FIELD = re.compile(
 )
 GIT_INDEX = re.compile(rb"([0-9a-f]+)\.\.([0-9a-f]+)")
 QUOTED = re.compile(rb'"((?:[^"\\]|\\[0-3][0-7]{2}|\\[abfnrtv"\\])*)"')
+ESCAPES = {b'"': b'\\"', b"\\": b"\\\\", b"\t": b"\\t", b"\n": b"\\n"}
 EPOCH = re.compile(rb"1970-01-01|1969-12-31|Jan +1 [\d:]+ 1970|Dec 31 [\d:]+ 1969")
 
 
@@ -127,7 +128,7 @@ def _mode(digits: bytes | None) -> int | None:
     return int(digits, 8) if digits and re.fullmatch(rb"[0-7]{6}", digits) else None
 
 
-def new_header(old: Side, new: Side, has_hunks: bool, git: bool) -> bytes:
+def new_header(old: Side, new: Side, has_hunks: bool, git: bool, index: bytes) -> bytes:
     """In git's form where that is asked for, or where a plain header could not say enough."""
     names = [_quote(side.name or "") for side in (old, new)]
     if old.absent or new.absent:
@@ -136,12 +137,18 @@ def new_header(old: Side, new: Side, has_hunks: bool, git: bool) -> bytes:
     else:
         modes = b"old mode %o\nnew mode %o\n" % (old.mode or 0, new.mode or 0) if old.mode != new.mode else b""
         git = git or bool(modes)
-    header = b"diff --git %s %s\n%s" % (*names, modes) if git or not has_hunks else b""
+    header = b"diff --git %s %s\n%s" % (*names, modes + index) if git or not has_hunks else b""
     shown = (b"/dev/null" if side.absent else name for side, name in zip((old, new), names, strict=True))
     return header + (b"--- %s\n+++ %s\n" % tuple(shown) if has_hunks else b"")
 
 
-def _quote(name: str) -> bytes:
+def git_quoted(name: str) -> bytes:
     raw = os.fsencode(name)
-    escaped = re.sub(rb'[\x00-\x1f"\\]', lambda found: b"\\%03o" % found[0][0], raw)
-    return b'"%s"' % escaped if escaped != raw or b" " in raw else raw
+    escaped = re.sub(rb"[^ !#-\[\]-~]", lambda found: ESCAPES.get(found[0]) or b"\\%03o" % found[0][0], raw)
+    return b'"%s"' % escaped if escaped != raw else raw
+
+
+def _quote(name: str) -> bytes:
+    """GNU patch needs quotes around a space too."""
+    quoted = git_quoted(name)
+    return b'"%s"' % quoted if b" " in quoted and not quoted.startswith(b'"') else quoted

@@ -1,6 +1,8 @@
 """A patch as values. Each keeps the bytes that it was read from, so `bytes(parse(content)) == content`."""
 
 import io
+import os
+import re
 from functools import cached_property
 from itertools import groupby
 from typing import Literal, NamedTuple
@@ -10,6 +12,12 @@ from msgspec.structs import replace
 
 Op = Literal[" ", "-", "+"]
 Style = Literal["unified", "context"]
+Program = Literal["patch", "git apply", "git am"]
+BINARY_WITHOUT_DATA = re.compile(
+    rb"(?m)^(?:Binary files|Files) (.{1,1024}?) and (.{1,1024}) differ\r?$"  # diff and git
+    rb"|^Binary file (.+) has changed\r?$"  # Mercurial
+    rb"|^Index: (.+?)\r?\n=+\r?\nCannot display: file marked as a binary type"  # Subversion
+)
 OPPOSITE: dict[Op, Op] = {" ": " ", "-": "+", "+": "-"}
 
 
@@ -104,7 +112,13 @@ class PatchFile(Struct, frozen=True):
 
     @property
     def header(self) -> bytes:
-        return self.files[0].lead
+        return self.files[0].lead if self.files else self.trailer
+
+    @property
+    def binaries_without_data(self) -> list[str]:
+        """The files of which it says only that they differ, named as it names them."""
+        found = BINARY_WITHOUT_DATA.findall(b"".join([*(diff.lead for diff in self.files), self.trailer]))
+        return [os.fsdecode(old if new == b"/dev/null" else new or b"".join(only)) for old, new, *only in found]
 
     def __bytes__(self) -> bytes:
         return b"".join(map(bytes, self.files)) + self.trailer

@@ -6,14 +6,17 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from patchbot.diff import FileDiff, Hunk, Line, PatchFile, binary, parse
+from patchbot.diff.compression import unpacked
+from patchbot.diff.git import blob_id
 from patchbot.diff.model import Side
 from patchbot.engine.lines.text import FileText, LineEdit
-from patchbot.engine.patching.gnu import Match, match_hunks
-from patchbot.engine.patching.release import Release
+from patchbot.engine.patching.gnu import Match
+from patchbot.engine.patching.release import GNU_PATCH, Release
 from patchbot.engine.patching.stack import Files, Stack, as_file
 from patchbot.engine.patching.targets import best_path, possible_paths, side_paths, strip_level
+from patchbot.engine.patching.tolerance import git_agrees, matched
 from patchbot.errors import BadPatchError
-from patchbot.series import Patch
+from patchbot.series import Patch, Tolerance
 from patchbot.tree import SYMLINK, File, Tree
 
 
@@ -22,7 +25,7 @@ class Section(Struct, frozen=True):
 
     diff: FileDiff
     hunks: tuple[Hunk, ...]
-    """As they are applied: reversed where the recipe says so, and less the carriage returns that GNU patch strips."""
+    """As they are applied: reversed where the recipe says so, and without what the build strips or ignores."""
     source: str
     target: str
     """Differs from `source` in a rename or a copy."""
@@ -68,18 +71,38 @@ class Application(Struct, frozen=True):
         return [match for section in self.sections for match in section.matches if match]
 
     @property
+    def fits(self) -> bool:
+        """With no fuzz."""
+        return not (self.problem or any(match.fuzz for match in self.matches))
+
+    @property
     def exact(self) -> bool:
-        return not (self.problem or any(match.fuzz or match.offset for match in self.matches))
+        return self.fits and not any(match.offset for match in self.matches)
+
+    @property
+    def accepted(self) -> bool:
+        """Whether the build's own program takes the patch as it stands, with this result."""
+        tolerance = self.before.release.tolerance
+        return not self.problem and all(
+            match
+            and tolerance.accepts(match.offset, match.fuzz)
+            and (tolerance.program == "patch" or git_agrees(hunk, match, section.before or FileText()))
+            for section in self.sections
+            for hunk, match in zip(section.hunks, section.matches, strict=True)
+        )
 
     @property
     def paths(self) -> set[str]:
         return {path for section in self.sections for path in (section.source, section.target)}
 
 
-def read_patch(patch: Patch) -> PatchFile:
+def read_patch(patch: Patch, tolerance: Tolerance = GNU_PATCH) -> PatchFile:
+    """An empty placeholder has no files."""
     if patch.problem:
         raise BadPatchError(patch.problem)
-    parsed = parse(patch.content)
+    if not (content := unpacked(patch.content)):
+        raise BadPatchError("it holds no diff")
+    parsed = parse(content, tolerance.program)
     if parsed.damage:
         raise BadPatchError(parsed.damage)
     return parsed
@@ -107,13 +130,15 @@ def is_applied(patch: Patch, parsed: PatchFile, stack: Stack) -> bool:
     """Whether it can be undone exactly. Lines with no context around them can be put back anywhere, so do not count."""
     undone = apply_patch(replace(patch, reverse=not patch.reverse), parsed, stack)
     anchored = all(hunk.old for section in undone.sections if section.before for hunk in section.hunks)
-    return anchored and not undone.problem and not any(match.fuzz for match in undone.matches)
+    return anchored and undone.fits
 
 
-def patched_files(patches: Iterable[Patch], tree: Tree, excluded: Collection[str] = ()) -> dict[str, File | None]:
+def patched_files(
+    patches: Iterable[Patch], tree: Tree, excluded: Collection[str] = (), tolerance: Tolerance = GNU_PATCH
+) -> dict[str, File | None]:
     """What applying the patches in order changes; None for a file that they remove, or that is excluded."""
-    parsed = [(patch, read_patch(patch)) for patch in patches]
-    stack = Stack(Release(tree, excluded))
+    parsed = [(patch, read_patch(patch, tolerance)) for patch in patches]
+    stack = Stack(Release(tree, excluded, tolerance))
     stack.release.fetch(path for pair in parsed for path in possible_paths(*pair))
     for patch, content in parsed:
         applied = apply_patch(patch, content, stack)
@@ -145,6 +170,8 @@ def _apply_diff(
     def failed(problem: str) -> Section:
         return Section(diff, hunks, source, target, before, before, (None,) * len(hunks), problem)
 
+    if stack.release.tolerance.program != "patch" and stack.release.real_path(target) != target:
+        return failed(f"{target} is in a symlinked folder, which git does not follow")
     if before is None and not (old.absent or (hunks and not hunks[0].old and hunks[0].old_start == 0)):
         return failed(f"there is no {source}")
     if old.absent and before and before.content:
@@ -152,11 +179,11 @@ def _apply_diff(
     if before and before.mode == SYMLINK and not diff.header.count(b" 120000"):
         return failed(f"{source} is a symlink")
     text = before or FileText()
-    matches = tuple(match_hunks(text, hunks))
+    hunks, matches = matched(text, hunks, stack.release.tolerance)
     after = text.edited(edit for match in matches if match for edit in match.edits)
     problem = _mismatch(hunks, matches.index(None), source) if None in matches else None
     if diff.payload:
-        if before and old.blob and not _blob_id(before.content, len(old.blob)).startswith(old.blob):
+        if before and old.blob and blob_id(before.content, len(old.blob)) != old.blob:
             return failed(f"{source} is not the file that the binary patch was made for")
         after = FileText(binary.decode(diff.payload, text.content, patch.reverse), text.mode)
     if new.absent and after.content:
@@ -178,9 +205,3 @@ def _as_applied(hunk: Hunk, patch: Patch, diff: FileDiff) -> Hunk:
         )
         hunk = replace(hunk, lines=tuple(lines))
     return hunk.reversed() if patch.reverse else hunk
-
-
-def _blob_id(content: bytes, digits: int) -> str:
-    import hashlib  # Slow to import, and binary patches are rare.
-
-    return hashlib.new("sha256" if digits > 40 else "sha1", b"blob %d\0%s" % (len(content), content)).hexdigest()

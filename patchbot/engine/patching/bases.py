@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 
 from msgspec import Struct
 
@@ -45,7 +45,7 @@ class BaseApplication(Struct, frozen=True, dict=True):
 
 def base_applications(series: Series, releases: Mapping[str, Release]) -> list[BaseApplication]:
     """Also reads from every release, in one batch each, the files that the series touches."""
-    read = cache(read_patch)
+    read = cache(partial(read_patch, tolerance=series.tolerance))
     paths: set[str] = set()
     for patch in set(_all_patches(series)):
         with suppress(BadPatchError):

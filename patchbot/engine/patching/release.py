@@ -7,7 +7,10 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 
 from patchbot.engine.lines.text import FileText
+from patchbot.series import Tolerance
 from patchbot.tree import MAX_LINK_DEPTH, SYMLINK, Tree, inside
+
+GNU_PATCH = Tolerance()
 
 
 def _folders(path: str) -> list[str]:
@@ -15,9 +18,10 @@ def _folders(path: str) -> list[str]:
 
 
 class Release:
-    def __init__(self, tree: Tree | None, excluded: Iterable[str] = ()) -> None:
+    def __init__(self, tree: Tree | None, excluded: Iterable[str] = (), tolerance: Tolerance = GNU_PATCH) -> None:
         """With no tree, the release is empty."""
         self._tree = tree
+        self.tolerance = tolerance
         self._excluded = {glob: _glob_pattern(glob) for glob in excluded}
         self._texts: dict[str, FileText | None] = {}
 

@@ -1,10 +1,12 @@
 """A release with patches on top of it."""
 
+import os
+import posixpath
 from collections.abc import Mapping
 
 from patchbot.engine.lines.text import FileText
 from patchbot.engine.patching.release import Release
-from patchbot.tree import File
+from patchbot.tree import SYMLINK, File, inside
 
 Files = Mapping[str, FileText | None]
 """By path; None for a file that was removed."""
@@ -27,6 +29,13 @@ class Stack:
 
     def get(self, path: str) -> FileText | None:
         return self.changed[path] if path in self.changed else self.release.get(path)
+
+    def link_target(self, path: str) -> str | None:
+        """Where `path` points, if it is a symlink that stays inside the tree."""
+        if not (link := self.get(path)) or link.mode != SYMLINK:
+            return None
+        target = inside(posixpath.join(posixpath.dirname(path), os.fsdecode(link.content)))
+        return target and self.release.real_path(target)
 
     def since(self, beneath: "Stack") -> Files:
         """What was put on top of `beneath`."""

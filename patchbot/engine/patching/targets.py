@@ -60,4 +60,5 @@ def _joined(patch: Patch, name: str, level: int) -> str | None:
 
 def _safe(path: str, stack: Stack) -> str | None:
     plain = inside(path)
-    return stack.release.real_path(plain) if plain and ".git" not in plain.lower().split("/") else None
+    real = stack.release.real_path(plain) if plain and ".git" not in plain.lower().split("/") else None
+    return real if stack.release.tolerance.program == "patch" else real and plain  # git follows no symlinked folder.

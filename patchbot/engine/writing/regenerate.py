@@ -1,65 +1,90 @@
 """A patch's bytes for files that a person has edited, keeping what still holds of the author's."""
 
 import posixpath
-from collections.abc import Iterator, Mapping, Sequence
+from collections import deque
+from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
-from patchbot.diff import FileDiff, Hunk, PatchFile
+from patchbot.diff import FileDiff, Hunk, PatchFile, git, mailbox
 from patchbot.diff.header import new_header
+from patchbot.diff.hunks import USUAL_CONTEXT, grouped
 from patchbot.diff.model import Side
+from patchbot.diff.reader import parse_text
 from patchbot.engine.lines.linediff import edits_between
 from patchbot.engine.lines.text import FileText, LineEdit
-from patchbot.engine.patching.apply import Section, apply_patch, read_patch
+from patchbot.engine.patching.apply import Application, Section, apply_patch, read_patch
 from patchbot.engine.patching.gnu import match_hunks
 from patchbot.engine.patching.release import Release
-from patchbot.engine.patching.stack import Stack
-from patchbot.engine.writing.rewrite import USUAL_CONTEXT, Piece, write_hunks
-from patchbot.errors import BadPatchError
-from patchbot.series import Patch
+from patchbot.engine.patching.stack import Stack, same_file
+from patchbot.engine.writing.forms import in_authors_form, in_quilts_form
+from patchbot.engine.writing.rewrite import Piece, write_hunks
+from patchbot.series import Patch, Series, Tolerance
 from patchbot.tree import File
 
 Snapshot = Mapping[str, File | None]
 
 
-def rewrite_patch(patch: Patch, before: Snapshot, after: Snapshot) -> bytes:
+def rewrite_patch(patch: Patch, before: Snapshot, after: Snapshot, series: Series | None = None) -> bytes:
     """The bytes are proven to turn `before` into `after`. Raises BadPatchError where no patch in its style can."""
-    parsed = read_patch(patch)
-    changed = sorted(path for path in {*before, *after} if before.get(path) != after.get(path))
+    tolerance = series.tolerance if series else Tolerance()
+    changed = [path for path in {*before, *after} if before.get(path) != after.get(path)]
     olds, news = (
         {path: FileText(file.content, file.mode) if (file := side.get(path)) else None for path in changed}
         for side in (before, after)
     )
-    stack = Stack(Release(None), olds)
-    sections = apply_patch(patch, parsed, stack).sections
-    files: list[FileDiff] = []
-    lead, left = b"", dict.fromkeys(changed)
-    for section in sections:
-        lead += section.diff.lead
-        source, target = section.source, section.target
-        if target in left and _header_fits(patch, section, olds.get(source), news[target], news.get(source)):
-            files.append(
-                replace(_with_hunks(patch, section.diff, section.hunks, olds.get(source), news[target]), lead=lead)
-            )
-            left = {path: None for path in left if path not in (source, target)}
-            lead = b""
-    for path in left:
-        diff = _new_diff(patch, parsed.files[0], sections[0].target, path, olds[path], news[path])
+    start = Stack(Release(None, tolerance=tolerance), olds)
+    end = start.with_files(news)
+    parsed = read_patch(patch, tolerance)
+    diffs = [diff for step in _steps(patch, parsed, start, end) for diff in _diffs(patch, *step)]
+    authors = apply_patch(patch, parsed, start).sections
+    content = in_authors_form(patch, mailbox.with_diffs(parsed, diffs), authors, start, end)
+    return (series and series.style == "quilt" and in_quilts_form(replace(patch, content=content), start)) or content
+
+
+def net_application(patch: Patch, applied: Application) -> Application:
+    """With one diff for each file, however many the patch has."""
+    parsed = PatchFile(tuple(section.diff for section in applied.sections))
+    net = b"".join(
+        bytes(replace(diff, lead=b""))
+        for diffs in _diffs(patch, parsed, applied.before, applied.after)
+        for diff in diffs
+    )
+    program = applied.before.release.tolerance.program
+    return apply_patch(patch, parse_text(net, program), applied.before)
+
+
+def _steps(patch: Patch, parsed: PatchFile, start: Stack, end: Stack) -> list[tuple[PatchFile, Stack, Stack]]:
+    """Shares the change among a mailbox's mails. Those at either end that still fit keep their own part of it."""
+    parts = deque(PatchFile(mail.files) for mail in mailbox.mails(parsed) if mail.files)
+    first, last = [], []
+    while len(parts) > 1 and (undone := apply_patch(replace(patch, reverse=not patch.reverse), parts[-1], end)).fits:
+        last.append((parts.pop(), undone.after, end))
+        end = undone.after
+    while len(parts) > 1 and (done := apply_patch(patch, parts[0], start)).fits:
+        first.append((parts.popleft(), start, done.after))
+        start = done.after
+    return [*first, (PatchFile(tuple(diff for part in parts for diff in part.files)), start, end), *reversed(last)]
+
+
+def _diffs(patch: Patch, parsed: PatchFile, start: Stack, end: Stack) -> list[list[FileDiff]]:
+    """What takes the place of each of its diffs."""
+    sections = apply_patch(patch, parsed, start).sections
+    tolerance = start.release.tolerance
+    left = {path for path in {*start.changed, *end.changed} if not same_file(start.get(path), end.get(path))}
+    diffs: list[list[FileDiff]] = [[] for _ in sections]
+    for section, own in zip(sections, diffs, strict=True):
+        old, new = start.get(section.source), end.get(section.target)
+        if section.target in left and _header_fits(patch, section, old, new, end.get(section.source)):
+            own.append(_with_hunks(patch, section.diff, section.hunks, old, new, tolerance))
+            left -= {section.source, section.target}
+    for path in sorted(left):
+        old, new = start.get(path), end.get(path)
+        diff = _new_diff(patch, parsed.files[0], sections[0].target, path, old, new)
         hunks = [hunk for section in sections for hunk in section.hunks if section.target == path]
-        files.append(replace(_with_hunks(patch, diff, hunks, olds[path], news[path]), lead=b"" if files else lead))
-        lead = lead if len(files) > 1 else b""
-    content = bytes(PatchFile(tuple(files), lead + parsed.trailer))
-    _prove(replace(patch, content=content), stack, after)
-    return content
-
-
-def _prove(patch: Patch, stack: Stack, wanted: Snapshot) -> None:
-    applied = apply_patch(patch, read_patch(patch), stack)
-    wrong = [path for path in stack.changed if ((text := applied.after.get(path)) and text.file) != wanted.get(path)]
-    if wrong or not applied.exact:
-        raise BadPatchError(
-            f"{patch.name} cannot express the changes to {', '.join(wrong) or 'these files'} in its own style"
-        )
+        own = next(filter(None, reversed(diffs)), diffs[0])
+        own.append(_with_hunks(patch, diff, hunks, old, new, tolerance))
+    return diffs
 
 
 def _header_fits(
@@ -94,31 +119,28 @@ def _new_diff(
         for prefix, text in zip(prefixes, texts, strict=True)
     ]
     has_hunks = (old or FileText()).content != (new or FileText()).content
-    header = new_header(sides[0], sides[1], has_hunks, git=b"diff --git " in model.header)
+    index = found[0] + b"\n" if has_hunks and (found := git.INDEX.search(model.header)) else b""  # Made true later.
+    header = new_header(sides[0], sides[1], has_hunks, b"diff --git " in model.header, index)
     return FileDiff(b"", header.replace(b"\n", b"\r\n") if model.crlf else header, sides[0], sides[1], crlf=model.crlf)
 
 
 def _with_hunks(
-    patch: Patch, diff: FileDiff, authors: Sequence[Hunk], old: FileText | None, new: FileText | None
+    patch: Patch,
+    diff: FileDiff,
+    authors: Sequence[Hunk],
+    old: FileText | None,
+    new: FileText | None,
+    tolerance: Tolerance,
 ) -> FileDiff:
     if diff.payload:
         return diff
     text = old or FileText()
     known = [Piece(match.edits, hunk) for hunk, match in zip(authors, match_hunks(text, authors), strict=True) if match]
     pieces = [
-        _as_the_author_had_it(edits, known, text)
-        for edits in _clusters(edits_between(text.lines, (new or FileText()).lines))
+        _as_the_author_had_it([LineEdit(*edit) for edit in edits], known, text)
+        for edits in grouped(edits_between(text.lines, (new or FileText()).lines))
     ]
-    return replace(diff, hunks=write_hunks(patch, diff, text, pieces))
-
-
-def _clusters(edits: Iterator[LineEdit]) -> list[list[LineEdit]]:
-    clusters: list[list[LineEdit]] = []
-    for edit in edits:
-        if not clusters or edit.start - clusters[-1][-1].end > 2 * USUAL_CONTEXT:
-            clusters.append([])
-        clusters[-1].append(edit)
-    return clusters
+    return replace(diff, hunks=write_hunks(patch, diff, text, pieces, tolerance))
 
 
 def _as_the_author_had_it(edits: Sequence[LineEdit], known: Sequence[Piece], text: FileText) -> Piece:

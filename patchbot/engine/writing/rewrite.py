@@ -7,16 +7,22 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from patchbot.diff import FileDiff, Hunk, Line, PatchFile, split_lines
-from patchbot.diff.header import GIT_FIELD, retarget
-from patchbot.diff.writer import renumbered, written
+from patchbot.diff import FileDiff, Hunk, PatchFile, mailbox, split_lines
+from patchbot.diff.header import retarget
+from patchbot.diff.hunks import RCS_KEYWORD, USUAL_CONTEXT, hunk_lines
+from patchbot.diff.writer import file_content, renumbered, written
 from patchbot.engine.lines.text import FileText, LineEdit
+from patchbot.engine.patching.apply import Application
+from patchbot.engine.patching.bases import BaseApplication
 from patchbot.engine.patching.gnu import edits_at, match_hunks
+from patchbot.engine.patching.tolerance import git_agrees
 from patchbot.engine.results import FileResult, Merge
-from patchbot.series import Patch
+from patchbot.engine.writing.forms import in_authors_form, in_quilts_form
+from patchbot.series import Patch, Series, Tolerance
 
-USUAL_CONTEXT = 3
-RCS_KEYWORD = re.compile(rb"\$(?:Id|Header|Date|Author|Revision|Source|CommitLog|NetBSD|FreeBSD)\b[^$\n]*\$")
+GIT_ACTION = re.compile(
+    rb"(?:old|new|deleted file|new file) mode |(?:rename|copy) (?:from|to) |(?:dis)?similarity index "
+)
 
 
 class Piece(NamedTuple):
@@ -35,24 +41,38 @@ class _Window(NamedTuple):
 
 
 def refreshed(patch: Patch, parsed: PatchFile, merge: Merge) -> bytes:
-    files: list[FileDiff] = []
-    lead = b""
-    for result in merge.files:
-        lead += result.section.diff.lead
-        for diff in _diffs(patch, result):
-            files.append(replace(diff, lead=lead))
-            lead = b""
-    return bytes(PatchFile(tuple(files), lead + parsed.trailer))
+    diffs = (list(_diffs(patch, result, Tolerance())) for result in merge.files)
+    return file_content(bytes(mailbox.with_diffs(parsed, diffs)), patch.content, "patch")
 
 
-def write_hunks(patch: Patch, diff: FileDiff, text: FileText, pieces: Sequence[Piece]) -> tuple[Hunk, ...]:
+def new_content(
+    on_base: BaseApplication, merge: Merge, measured: Application, series: Series, merged: bool
+) -> bytes | None:
+    """None where the file stays as it is. `merged` says that its present bytes do not give the merge.
+
+    Raises BadPatchError where no patch in its style would apply exactly.
+    """
+    patch, stack = on_base.patch, measured.before
+    content = patch.content
+    if merged or not (measured.accepted and (measured.exact if series.renumber else measured.fits)):
+        diffs = (list(_diffs(patch, result, series.tolerance)) for result in merge.files)
+        authors = [result.section for result in merge.files]
+        content = in_authors_form(patch, mailbox.with_diffs(on_base.parsed, diffs), authors, stack, merge.after)
+    if series.style == "quilt":
+        content = in_quilts_form(replace(patch, content=content), stack) or content
+    return None if content == patch.content else content
+
+
+def write_hunks(
+    patch: Patch, diff: FileDiff, text: FileText, pieces: Sequence[Piece], tolerance: Tolerance
+) -> tuple[Hunk, ...]:
     """Hunks that make these edits to `text` with no offset and no fuzz."""
     hunks = []
     growth = 0
     for start, end, (edits, original), intact in _joined(
-        [_window(text, piece) for piece in sorted(pieces, key=lambda p: p.edits)]
+        [_window(text, piece, tolerance) for piece in sorted(pieces, key=lambda p: p.edits)]
     ):
-        lines = original.lines if original and intact else tuple(_lines(text, start, end, edits))
+        lines = original.lines if original and intact else hunk_lines(text.lines, start, end, edits)
         hunk = Hunk(
             start, start + growth, lines, original.heading if original else b"", original.raw if original else b""
         )
@@ -62,7 +82,7 @@ def write_hunks(patch: Patch, diff: FileDiff, text: FileText, pieces: Sequence[P
     return tuple(hunks)
 
 
-def _diffs(patch: Patch, result: FileResult) -> Iterator[FileDiff]:
+def _diffs(patch: Patch, result: FileResult, tolerance: Tolerance) -> Iterator[FileDiff]:
     """One for the file itself, and one for each other file that its code moved to."""
     section, diff = result.section, result.section.diff
     pieces: dict[str | None, list[Piece]] = {result.path: []}
@@ -75,14 +95,16 @@ def _diffs(patch: Patch, result: FileResult) -> Iterator[FileDiff]:
         acts = result.acts and path == result.path
         if path is None or not (group or acts):
             continue
-        header = diff.header if acts or not _acts(diff) else _without(diff.header, GIT_FIELD)
+        header = diff.header if acts or not _acts(diff) else _without(diff.header, GIT_ACTION)
         if diff.hunks and not group:
             header = _without(header, re.compile(rb"--- |\+\+\+ |index "))
         if path != section.source:
             header = retarget(
                 header, *(posixpath.relpath(name, patch.directory or ".") for name in (section.source, path))
             )
-        yield replace(diff, header=header, hunks=write_hunks(patch, diff, texts[path], group) if group else ())
+        yield replace(
+            diff, header=header, hunks=write_hunks(patch, diff, texts[path], group, tolerance) if group else ()
+        )
 
 
 def _acts(diff: FileDiff) -> bool:
@@ -93,18 +115,19 @@ def _without(header: bytes, pattern: re.Pattern[bytes]) -> bytes:
     return b"".join(line for line in split_lines(header) if not pattern.match(line))
 
 
-def _window(text: FileText, piece: Piece) -> _Window:
+def _window(text: FileText, piece: Piece, tolerance: Tolerance) -> _Window:
     edits, original = piece
     context = USUAL_CONTEXT
     if original:
         start = edits[0].start - original.context[0]
-        match = match_hunks(text, [replace(original, old_start=start)])[0] if start >= 0 else None
-        if match and not (match.fuzz or match.offset or original.cut_short) and edits_at(original, start) == edits:
+        moved = replace(original, old_start=start, new_start=start)
+        match = match_hunks(text, [moved])[0] if start >= 0 else None
+        exact = match and not (match.fuzz or match.offset or original.cut_short) and edits_at(original, start) == edits
+        if match and exact and (tolerance.program == "patch" or git_agrees(moved, match, text)):
             return _Window(start, start + len(original.old), piece, intact=True)
         context = max(original.context) or USUAL_CONTEXT
     while True:
         start, end = max(edits[0].start - context, 0), min(edits[-1].end + context, len(text))
-        # CVS would expand such a keyword inside the patch file, which then no longer applies.
         if context == 1 or not any(map(RCS_KEYWORD.search, text.lines[start:end])):
             return _Window(start, end, piece, intact=False)
         context -= 1
@@ -121,12 +144,3 @@ def _joined(windows: list[_Window]) -> list[_Window]:
             window = _Window(max(edits[0].start - context, 0), edits[-1].end + context, Piece(edits, original), False)
         joined.append(window)
     return joined
-
-
-def _lines(text: FileText, start: int, end: int, edits: Sequence[LineEdit]) -> Iterator[Line]:
-    for edit in edits:
-        yield from (Line(" ", line) for line in text.lines[start : edit.start])
-        yield from (Line("-", line) for line in text.lines[edit.start : edit.end])
-        yield from (Line("+", line) for line in edit.added)
-        start = edit.end
-    yield from (Line(" ", line) for line in text.lines[start:end])

@@ -1,0 +1,111 @@
+"""A patch file as a run of mails, each a message with its diffs. A patch that is no mail counts as one."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from patchbot.diff.model import FileDiff, PatchFile
+
+FROM_LINE = rb"^From \S+ [^\n]{0,80}\d:\d\d:\d\d[^\n]{0,20} \d{4}\r?\n"
+"""What starts a mail in a mailbox."""
+HEADERS = re.compile(rb"(?m)(%s)|^(?:[A-Za-z][\w-]*:.*\n(?:[ \t]+\S.*\n)*+)++" % FROM_LINE)
+SUBJECT = re.compile(rb"(?im)^Subject:")
+BOUNDARY = re.compile(rb'(?im)^Content-Type:\s{0,80}multipart/[^"]{0,200}?boundary="?([^"\s;]{1,80})')
+MAX_BOUNDARIES = 100
+MESSAGE_ENDS = (
+    re.compile(rb"(?m)^ \d+ files? changed"),
+    re.compile(rb"(?m)^---\r?$"),
+    re.compile(rb"(?m)^Signed-off-by: "),
+)
+"""The surest first."""
+
+
+class Mail(Struct, frozen=True):
+    files: tuple[FileDiff, ...]
+    """The first one's lead is the headers and the message."""
+    trailer: bytes = b""
+    """The signature; in a mail without a diff, all of its text."""
+
+    @property
+    def texts(self) -> list[bytes]:
+        return [*(diff.lead for diff in self.files), self.trailer]
+
+    def with_diffs(self, replacements: Iterable[Sequence[FileDiff]]) -> "Mail":
+        """Each diff gives way to any number of others. The text around them stays."""
+        files, lead = [], b""
+        for old, news in zip(self.files, replacements, strict=True):
+            lead += old.lead
+            for new in news:
+                files.append(replace(new, lead=lead))
+                lead = b""
+        return Mail(tuple(files), lead + self.trailer)
+
+
+def mails(parsed: PatchFile) -> list[Mail]:
+    """What stands above the first mail's headers comes first, as a mail without a diff."""
+    found: list[Mail] = []
+    files: list[FileDiff] = []
+    for diff in (*parsed.files, None):
+        text = diff.lead if diff else parsed.trailer
+        cuts = [0, *_starts(text, in_message=not files)]
+        for start, end in pairwise(cuts):
+            found += [Mail(tuple(files), text[start:end])] if files or start < end else []
+            files = []
+        if diff:
+            files.append(replace(diff, lead=text[cuts[-1] :]))
+        else:
+            found.append(Mail(tuple(files), text[cuts[-1] :]))
+    return found
+
+
+def joined(mails: Iterable[Mail]) -> PatchFile:
+    files, lead = [], b""
+    for mail in mails:
+        for diff in mail.files:
+            files.append(replace(diff, lead=lead + diff.lead))
+            lead = b""
+        lead += mail.trailer
+    return PatchFile(tuple(files), lead)
+
+
+def with_diffs(parsed: PatchFile, replacements: Iterable[Sequence[FileDiff]]) -> PatchFile:
+    """As `Mail.with_diffs`, but a mail that is left with no change goes too, since `git am` would stop at it."""
+    remaining, kept, emptied = iter(replacements), [], False
+    for mail in mails(parsed):
+        new = mail.with_diffs([next(remaining) for _ in mail.files])
+        is_mail = SUBJECT.search(mail.texts[0]) and re.match(rb"From |[\w-]+:", mail.texts[0])
+        emptied = bool(
+            is_mail and mail.files and not new.files and not PatchFile((), new.trailer).binaries_without_data
+        )
+        kept += [] if emptied else [new]
+    result = joined(kept)
+    if emptied and result.trailer.endswith(b"\n\n\n"):  # git's blank line between two mails.
+        return replace(result, trailer=result.trailer[:-1])
+    return result
+
+
+def quoted_diff(parsed: PatchFile) -> FileDiff | None:
+    """A diff that stands in a message: the message ends only below it, and other diffs follow."""
+    for mail in mails(parsed) if parsed.files[1:] else ():
+        leads = [diff.lead for diff in mail.files]
+        if leads and leads[0].strip():
+            ends = (index for end in MESSAGE_ENDS for index, lead in enumerate(leads) if lead and end.search(lead))
+            if next(ends, 0):
+                return mail.files[0]
+    return None
+
+
+def boundaries(content: bytes) -> list[bytes]:
+    """How the lines start that divide multipart mails."""
+    return [b"--" + boundary for boundary in dict.fromkeys(BOUNDARY.findall(content))][:MAX_BOUNDARIES]
+
+
+def _starts(text: bytes, in_message: bool) -> Iterator[int]:
+    """Where mails start in the text between two diffs. Headers with no `From ` line do so only after a diff."""
+    for found in HEADERS.finditer(text):
+        if found[1] or (not in_message and SUBJECT.search(found[0])):
+            in_message = True
+            yield found.start()
