@@ -13,13 +13,13 @@ from patchbot.errors import BadPatchError, PatchbotError, UnavailableError, Usag
 from patchbot.project.config import load_settings
 from patchbot.rebase import Context, Outcome, Tracked, harm_to_others, track
 from patchbot.rebase.planning import plan_for
+from patchbot.rebase.suggestions import rewritten
 from patchbot.recipes.protocol import Author
 from patchbot.render.reasons import reason_text
 from patchbot.report import Failure, PatchReport, Report, Status
 from patchbot.resolve import review
 from patchbot.resolve.opening import open_patch
 from patchbot.resolve.session import Home, Opened, Session, fingerprint
-from patchbot.resolve.settle import settle
 from patchbot.resolve.worktree import WorkTree
 from patchbot.tree import Tree
 from patchbot.upstream import Access, Upstream, open_upstream
@@ -147,7 +147,7 @@ class Resolver:
         return pinned
 
     def _write(self, pinned: Pinned, opened: Opened, content: bytes | None) -> Outcome:
-        report = settle(pinned.report, opened.name, content, pinned.upstream)
+        report = rewritten(pinned.report, opened.name, content, pinned.upstream)
         outcome = Outcome(pinned.tracked, report, plan_for(pinned.tracked, report, pinned.upstream, pinned.context))
         if harm := harm_to_others(outcome, {}):
             raise UsageError(harm)
