@@ -10,15 +10,21 @@ Advice = tuple[str, str]
 def after_check(report: Report) -> list[Advice]:
     changes = any(patch.refreshed is not None or patch.dropped for patch in report.patches)
     if changes or report.to != report.series.version:
-        return [("Next", command("refresh", report.series.name, "--to", report.to))]
+        return [("Next", command("refresh", report.series.name, "--to", report.to)), *accepting(report)]
     return after_refresh(report)
+
+
+def accepting(report: Report) -> list[Advice]:
+    refresh = ("refresh", report.series.name, "--to", report.to)
+    names = (patch.patch.name for patch in report.pending if patch.suggestion)
+    return [("To take a suggestion", command(*refresh, "--accept", name)) for name in names]
 
 
 def after_refresh(report: Report) -> list[Advice]:
     name = report.series.name
     refresh = ("refresh", name, "--to", report.to)
     superseded = [patch for patch in report.pending if patch.status is Status.SUPERSEDED]
-    advice = []
+    advice = accepting(report)
     if any(not patch.cves for patch in superseded):
         advice.append(("To drop what is superseded", command(*refresh, "--drop-superseded")))
     advice += [

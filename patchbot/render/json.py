@@ -8,6 +8,7 @@ from msgspec import Struct, field
 
 from patchbot.plan import Plan
 from patchbot.render.reasons import reason_text
+from patchbot.render.wording import patch_reason
 from patchbot.report import (
     CommitRef,
     Conflict,
@@ -149,7 +150,7 @@ def patch_entry(report: PatchReport) -> PatchEntry:
     return PatchEntry(
         name=report.patch.name,
         status=report.status,
-        reason=reason_text(report.reason),
+        reason=patch_reason(report),
         path=report.patch.path,
         dropped=report.dropped,
         applies_anyway=report.applies_anyway,

@@ -1,22 +1,20 @@
 """A report for a terminal or a pipe. Users' text always goes in as `Text`, so it is never read as markup."""
 
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from difflib import diff_bytes, unified_diff
 
 from rich.console import Console, RenderableType
-from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
 from patchbot.diff import split_lines
 from patchbot.plan import Edit, Plan
-from patchbot.render import wording
+from patchbot.render import details, sides, wording
 from patchbot.render.advice import Advice
-from patchbot.render.reasons import reason_text
-from patchbot.render.sides import sides
+from patchbot.render.details import indented
 from patchbot.render.wording import counted, one_line, printable
-from patchbot.report import HunkReport, PatchReport, Report, Status, Verification
+from patchbot.report import PatchReport, Report, Status, Verification
 
 COLOURS = {
     Status.CLEAN: "green",
@@ -29,12 +27,12 @@ COLOURS = {
     Status.BLOCKED: "yellow",
     Status.BROKEN: "bold red",
 }
-DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 UNWRAPPED = 100_000
-NARROWEST_TABLE = 72
+FEW_PATCHES = 8
+"""In a longer series, offsets and fuzz are only counted, and evidence is left to --verbose."""
 FEW_HUNKS = 6
-"""With more failed hunks than this in a series, only each patch's first shows its code."""
-EVIDENCE_SHOWN = 3
+"""With more failed hunks than this, each patch shows the code of its first; with more such patches, of none."""
+SAID_BY_COLUMNS = (Status.CLEAN, Status.OFFSET, Status.FUZZ)
 
 
 def open_console() -> Console:
@@ -51,24 +49,48 @@ def show_report(console: Console, report: Report, *, verbose: bool = False) -> N
     if anyway := wording.applying_anyway(report):
         names = ", ".join(one_line(patch.patch.name) for patch in anyway)
         show(console, Text(f"Warning: {wording.APPLIES_ANYWAY}: {names}", "bold red"))
-    show_patches(console, report.patches)
-    conflicts = [
-        [hunk for hunk in patch.hunks if hunk.conflict] for patch in report.pending if patch.status is Status.CONFLICT
-    ]
-    total = sum(map(len, conflicts))
-    with_code = [hunk for hunks in conflicts for hunk in (hunks if verbose or total <= FEW_HUNKS else hunks[:1])]
-    for patch in report.patches:
-        if details := list(_details(patch, with_code, console.width, verbose)):
-            paragraph(console, [Text(one_line(patch.patch.name), "bold"), *map(_indented, details)])
-    if hidden := total - len(with_code):
-        paragraph(console, [Text(f"--verbose shows the code of {counted(hidden, 'more hunk')}.", "dim")])
+    short = len(report.patches) <= FEW_PATCHES
+    listed = report.patches if verbose else wording.by_attention(_worth_a_look(report, short))
+    has_reasons = _show_table(console, listed)
+    if listed and (rest := {*map(id, report.patches)} - {*map(id, listed)}):
+        tally = wording.tally(patch for patch in report.patches if id(patch) in rest)
+        show(console, Text(f"and {tally}, which --verbose lists", "dim"))
+
+    conflicts = [patch for patch in report.pending if patch.status is Status.CONFLICT]
+    failed = [sum(bool(hunk.conflict) for hunk in patch.hunks) for patch in conflicts]
+    excerpts = FEW_HUNKS if sum(failed) <= FEW_HUNKS else int(len(conflicts) <= FEW_HUNKS)
+    for patch in listed:
+        width = console.width - 2
+        brief = details.briefly(patch, width, excerpts=excerpts, with_evidence=short)
+        parts = list(details.in_full(patch, width) if verbose else brief)
+        explained = has_reasons or patch.status in SAID_BY_COLUMNS or (patch.dropped and not parts)
+        _show_details(console, patch, parts, with_reason=not explained)
+    if not verbose and (hidden := sum(max(count - excerpts, 0) for count in failed)):
+        paragraph(console, [Text(f"--verbose shows the code of {counted(hidden, 'more failed hunk')}.", "dim")])
     paragraph(console, list(_verification(report.verification)))
     paragraph(console, [Text(f"Note: {one_line(note)}") for note in report.notes])
 
 
+def _worth_a_look(report: Report, short: bool) -> list[PatchReport]:
+    folded = (Status.CLEAN,) if short else SAID_BY_COLUMNS
+    refused = {patch.patch.name for patch in report.refused}
+    return [
+        patch
+        for patch in report.patches
+        if patch.status not in folded or patch.doubts or patch.dropped or patch.patch.name in refused
+    ]
+
+
 def show_patches(console: Console, patches: Sequence[PatchReport]) -> None:
-    if patches:
-        paragraph(console, [_table(patches, console.width) if console.width >= NARROWEST_TABLE else _list(patches)])
+    """With the reasons of those that are pending."""
+    if not _show_table(console, patches):
+        for patch in patches:
+            _show_details(console, patch, [], with_reason=patch.pending)
+
+
+def _show_details(console: Console, patch: PatchReport, parts: list[RenderableType], *, with_reason: bool) -> None:
+    if parts := [Text(_reason(patch))] * with_reason + parts:
+        paragraph(console, [Text(one_line(patch.patch.name), "bold"), *map(indented, parts)])
 
 
 def show_plan(console: Console, plan: Plan, *, written: bool) -> None:
@@ -91,7 +113,7 @@ def show_diff(console: Console, plan: Plan) -> None:
     for edit in plan.edits:
         for line in _diff(edit):
             if console.is_terminal:
-                console.print(Text(line, DIFF_COLOURS.get(line[:1], "")), soft_wrap=True)
+                console.print(Text(line, sides.COLOURS.get(line[:1], "")), soft_wrap=True)
             else:
                 console.file.write(f"{line}\n")  # Rich would turn its tabs into spaces.
 
@@ -106,30 +128,30 @@ def _diff(edit: Edit) -> Iterator[str]:
             yield "\\ No newline at end of file"
 
 
-def _table(patches: Iterable[PatchReport], width: int) -> Table:
+def _show_table(console: Console, patches: Sequence[PatchReport]) -> bool:
+    """Whether there was room for each reason on its patch's line."""
+    rows = [
+        [Text(one_line(patch.patch.name)), _status(patch), *map(Text, _drift(patch)), Text(_reason(patch))]
+        for patch in patches
+    ]
+    titles = [Text(title) for title in ("Patch", "Status", "Offset", "Fuzz", "Reason")]
+    needed = sum(max(cell.cell_len for cell in column) + 2 for column in zip(titles, *rows, strict=True))
+    has_reasons = needed - 2 <= console.width
     table = Table(box=None, pad_edge=False, header_style="dim")
-    table.add_column("Patch", overflow="fold")
-    table.add_column("Status", no_wrap=True)
-    table.add_column("Offset", justify="right", no_wrap=True)
-    table.add_column("Fuzz", justify="right", no_wrap=True)
-    table.add_column("Reason", overflow="fold")
-    for patch in patches:
-        said_by_columns = patch.status in (Status.CLEAN, Status.OFFSET) and width < UNWRAPPED
-        reason = Text("" if said_by_columns else one_line(reason_text(patch.reason)))
-        table.add_row(Text(one_line(patch.patch.name)), _status(patch), *_drift(patch), reason)
-    return table
+    table.add_column(titles[0], overflow="fold")
+    table.add_column(titles[1], no_wrap=True)
+    for title in titles[2:4]:
+        table.add_column(title, justify="right", no_wrap=True)
+    if has_reasons:
+        table.add_column(titles[4])
+    for row in rows:
+        table.add_row(*row[: len(table.columns)])
+    paragraph(console, [table] if rows else [])
+    return has_reasons
 
 
-def _list(patches: Iterable[PatchReport]) -> Text:
-    def entry(patch: PatchReport) -> Text:
-        drift = "".join(
-            f", {kind} {value}" for kind, value in zip(("offset", "fuzz"), _drift(patch), strict=True) if value
-        )
-        return Text.assemble(
-            f"{one_line(patch.patch.name)}\n  ", _status(patch), f"{drift}: {one_line(reason_text(patch.reason))}"
-        )
-
-    return Text("\n").join(map(entry, patches))
+def _reason(patch: PatchReport) -> str:
+    return one_line(wording.patch_reason(patch))
 
 
 def _status(patch: PatchReport) -> Text:
@@ -141,67 +163,13 @@ def _drift(patch: PatchReport) -> tuple[str, str]:
     return f"{offset:+}" if offset else "", str(fuzz or "")
 
 
-def _details(
-    patch: PatchReport, with_code: Sequence[HunkReport], width: int, verbose: bool
-) -> Iterator[RenderableType]:
-    for doubt in patch.doubts:
-        yield Text(f"Doubt: {one_line(reason_text(doubt.reason))}", "yellow")
-        yield _indented(Text(f"{wording.place(doubt.place)}: {one_line(doubt.text)}".removesuffix(": ")))
-    if verbose or patch.dropped or patch.status is Status.SUPERSEDED:
-        if patch.cves:
-            yield Text(f"names {', '.join(patch.cves)}", "yellow")
-        yield from map(Text, wording.evidence_lines(patch.evidence, sys.maxsize if verbose else EVIDENCE_SHOWN))
-    if verbose:
-        listed = patch.hunks
-    elif patch.pending and patch.status is Status.CONFLICT:
-        listed = tuple(hunk for hunk in patch.hunks if not hunk.status.settled)
-        if fine := [hunk for hunk in patch.hunks if hunk.status.settled]:
-            yield Text(f"fine: {_numbers(fine)}", "green")
-    else:
-        return
-    for hunk in listed:
-        yield Text.assemble(f"{one_line(hunk.file)} #{hunk.number}: ", (hunk.status, COLOURS[hunk.status]), _fate(hunk))
-        if conflict := hunk.conflict:
-            if any(hunk is other for other in with_code):
-                yield _indented(sides(conflict, width - 4, in_full=verbose))
-            if conflict.likely_home:
-                yield Text(f"  the code has most likely gone to {wording.place(conflict.likely_home)}")
-            yield from (Text(f"  changed by {wording.commit(commit)}") for commit in conflict.commits)
-
-
-def _numbers(hunks: Iterable[HunkReport]) -> str:
-    """Such as "a.c #1-3, #5; b.c #1"."""
-    runs: dict[str, list[range]] = {}
-    for hunk in hunks:
-        own = runs.setdefault(hunk.file, [])
-        start = own.pop().start if own and own[-1].stop == hunk.number else hunk.number
-        own.append(range(start, hunk.number + 1))
-    return "; ".join(
-        f"{one_line(file)} " + ", ".join(f"#{run[0]}-{run[-1]}" if len(run) > 1 else f"#{run[0]}" for run in own)
-        for file, own in runs.items()
-    )
-
-
-def _fate(hunk: HunkReport) -> str:
-    placed = f" at {wording.place(hunk.placed)}" if hunk.placed else ""
-    reason = f". {one_line(reason_text(hunk.conflict.reason)).removesuffix('.')}" if hunk.conflict else ""
-    gnu = (
-        "rejects it" if hunk.line is None else f"applies it at line {hunk.line}, offset {hunk.offset}, fuzz {hunk.fuzz}"
-    )
-    return f"{placed}{reason}. GNU patch {gnu}."
-
-
 def _verification(verification: Verification | None) -> Iterator[RenderableType]:
     if verification is None:
         return
     style = "bold red" if verification.outcome == "regressed" else "bold"
     yield Text.assemble("Verify: ", (verification.outcome, style), f". {one_line(verification.reason)}")
     if verification.excerpt:
-        yield _indented(Text(printable(verification.excerpt).rstrip()))
-
-
-def _indented(part: RenderableType) -> Padding:
-    return Padding(part, (0, 0, 0, 2), expand=False)
+        yield indented(Text(printable(verification.excerpt).rstrip()))
 
 
 def paragraph(console: Console, parts: Sequence[RenderableType]) -> None:

@@ -3,13 +3,15 @@
 import re
 import shlex
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from patchbot.report import CommitRef, Evidence, PatchReport, Place, Report, Sighting, Status
+from patchbot.render.reasons import reason_text
+from patchbot.report import CommitRef, Evidence, HunkReport, PatchReport, Place, Report, Sighting, Status
 
 UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 APPLIES_ANYWAY = "GNU patch accepts these unsettled patches, so the build may go green with a wrong result"
 DOUBTS = "These patches are settled, but upstream made changes that a person should compare with them"
+LONGEST_LINE, MOST_FILES = 300, 12
 
 
 def printable(text: str | bytes) -> str:
@@ -21,6 +23,10 @@ def printable(text: str | bytes) -> str:
 
 def one_line(text: str | bytes) -> str:
     return printable(text).strip().replace("\n", "\\n").replace("\t", " ")
+
+
+def clipped(line: str, limit: int = LONGEST_LINE) -> str:
+    return line if len(line) <= limit else line[: limit - 1] + "…"
 
 
 def _spelt_out(code: int) -> str:
@@ -42,6 +48,10 @@ def place(where: Place) -> str:
     return f"{one_line(where.file)}:{where.line}"
 
 
+def likely_home(hunk: HunkReport, home: Place) -> str:
+    return f"the code of {one_line(hunk.file)} #{hunk.number} has most likely gone to {place(home)}"
+
+
 def commit(ref: CommitRef) -> str:
     return f"{ref.id[:12]} {one_line(ref.subject)}"
 
@@ -59,6 +69,60 @@ def tally(patches: Iterable[PatchReport]) -> str:
     """Such as "3 clean, 1 fuzz, 1 conflict"."""
     counts = Counter(patch.status for patch in patches)
     return ", ".join(f"{counts[status]} {status}" for status in Status if counts[status]) or "no patches"
+
+
+def by_attention(patches: Iterable[PatchReport]) -> list[PatchReport]:
+    """What is blocked waits for the other unsettled patches, so it comes after them. Then come the doubts."""
+    unsettled = [Status.BROKEN, Status.CONFLICT, Status.SUPERSEDED, Status.BLOCKED]
+    order = [*unsettled, *(status for status in reversed(Status) if status.settled)]
+    return sorted(patches, key=lambda patch: (not patch.pending, not patch.doubts, order.index(patch.status)))
+
+
+def patch_reason(patch: PatchReport) -> str:
+    """Advice goes on to name the one thing that keeps it from being proof."""
+    gap = _short_of_proof(patch) if patch.status is Status.SUPERSEDED else None
+    return reason_text(patch.reason) + (f" That is no proof, as {gap}." if gap else "")
+
+
+def _short_of_proof(patch: PatchReport) -> str | None:
+    evidence = patch.evidence or Evidence()
+    if missing := evidence.missing:
+        more = f" and {counted(len(missing) - 1, 'more line')}" if missing[1:] else ""
+        return f"the release lacks {_quoted(missing[0])}{more}"
+    if surviving := evidence.surviving:
+        return f"{place(surviving[0].place)} still has {_quoted(surviving[0].text)}, which the patch removes"
+    if hunk := next((hunk for hunk in patch.hunks if hunk.conflict), None):
+        return f"the release does not read as the patched one did at hunk {hunk.number} of {hunk.file}"
+    return None
+
+
+def _quoted(line: bytes) -> str:
+    quote = '"' if b"`" in line else "`"
+    return quote + clipped(one_line(line), 60) + quote
+
+
+def failures(patch: PatchReport) -> dict[str, list[HunkReport]]:
+    """The hunks that failed, by their reason."""
+    grouped: dict[str, list[HunkReport]] = {}
+    for hunk in patch.hunks:
+        if hunk.conflict:
+            grouped.setdefault(reason_text(hunk.conflict.reason), []).append(hunk)
+    return grouped
+
+
+def hunk_numbers(hunks: Sequence[HunkReport]) -> str:
+    """Such as "a.c #1-3, #5; b.c #1"."""
+    runs: dict[str, list[range]] = {}
+    for hunk in hunks:
+        own = runs.setdefault(hunk.file, [])
+        start = own.pop().start if own and own[-1].stop == hunk.number else hunk.number
+        own.append(range(start, hunk.number + 1))
+    if len(runs) > MOST_FILES:
+        return f"{counted(len(hunks), 'hunk')} in {len(runs)} files"
+    return "; ".join(
+        f"{one_line(file)} " + ", ".join(f"#{run[0]}-{run[-1]}" if len(run) > 1 else f"#{run[0]}" for run in own)
+        for file, own in runs.items()
+    )
 
 
 def applying_anyway(report: Report) -> list[PatchReport]:

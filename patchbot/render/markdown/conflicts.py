@@ -1,20 +1,20 @@
 """An unsettled patch, with all that a person needs to settle it."""
 
-from collections.abc import Sequence
 from difflib import unified_diff
 from itertools import takewhile
 
 from patchbot.render import wording
 from patchbot.render.markdown.text import code, fenced, folded, paragraphs, text
 from patchbot.render.reasons import reason_text
+from patchbot.render.suggestions import news
 from patchbot.report import Conflict, HunkReport, PatchReport, Report, Status
 
-MOST_HUNKS, MOST_COMMITS = 6, 5
+MOST_HUNKS, MOST_COMMITS, SUGGESTION_LINES = 6, 5, 50
 
 
 def unsettled(patch: PatchReport, report: Report) -> list[str]:
     """In three forms: the reason alone, with the first failed hunk, and with the other hunks too."""
-    brief = f"**{code(patch.patch.name)}** ({patch.status}): {text(reason_text(patch.reason))}"
+    brief = f"**{code(patch.patch.name)}** ({patch.status}): {text(wording.patch_reason(patch))}"
     failed = [(hunk, hunk.conflict) for hunk in patch.hunks if hunk.conflict]
     hunks = [_hunk(hunk, conflict, patch, report) for hunk, conflict in failed[:MOST_HUNKS]]
 
@@ -23,6 +23,7 @@ def unsettled(patch: PatchReport, report: Report) -> list[str]:
         summary = wording.counted(len(failed), "failed hunk") + f", {len(shown)} shown" * (len(shown) < len(failed))
         return paragraphs(
             brief,
+            _suggestion(patch, SUGGESTION_LINES * count),
             evidence(patch, lines) if _mostly_upstream(patch) else None,
             folded(summary, paragraphs(_tally(patch), *shown)) if shown else None,
         )
@@ -50,20 +51,22 @@ def _mostly_upstream(patch: PatchReport) -> bool:
     return patch.status is Status.SUPERSEDED or bool(found and (found.commit or len(found.found) >= len(found.missing)))
 
 
+def _suggestion(patch: PatchReport, limit: int) -> str | None:
+    if not patch.suggestion:
+        return None
+    diff, scope = news(patch, patch.suggestion)
+    about = f"**Suggestion.** {text(reason_text(patch.suggestion.how))} {text(scope)}"
+    return paragraphs(about.rstrip(), fenced(diff, "diff", limit))
+
+
 def _tally(patch: PatchReport) -> str | None:
-    fine = [hunk for hunk in patch.hunks if hunk.status.settled]
-    failed = [hunk for hunk in patch.hunks if not hunk.status.settled]
-    return f"Failed: {_numbers(failed)}. Fine: {_numbers(fine)}." if fine and failed else None
-
-
-def _numbers(hunks: Sequence[HunkReport]) -> str:
-    by_file: dict[str, list[str]] = {}
-    for hunk in hunks:
-        by_file.setdefault(hunk.file, []).append(str(hunk.number))
-    if len(by_file) > 2 * MOST_HUNKS or len(hunks) > 4 * MOST_HUNKS:
-        return f"{wording.counted(len(hunks), 'hunk')} in {wording.counted(len(by_file), 'file')}"
-    return "; ".join(
-        f"{code(file)} hunk{'s' * (len(numbers) > 1)} {', '.join(numbers)}" for file, numbers in by_file.items()
+    """Every reason, since only the first hunks are shown."""
+    failures = wording.failures(patch)
+    lines = [f"- {text(reason)} {code(wording.hunk_numbers(hunks))}" for reason, hunks in failures.items()]
+    fine = sum(hunk.status.settled for hunk in patch.hunks)
+    return paragraphs(
+        "\n".join(wording.first(lines, 2 * MOST_HUNKS, "- and {} more")) if len(patch.hunks) - fine > 1 else None,
+        f"{wording.counted(fine, 'other hunk')} {'is' if fine == 1 else 'are'} fine." if fine else None,
     )
 
 

@@ -7,6 +7,7 @@ from patchbot.render.markdown.conflicts import evidence, unsettled
 from patchbot.render.markdown.fitting import Section
 from patchbot.render.markdown.text import code, fenced, paragraphs, row, text
 from patchbot.render.reasons import reason_text
+from patchbot.render.wording import by_attention as by_attention
 from patchbot.report import PatchReport, Report, Status, Verification
 
 MOST_NAMES, MOST_DOUBTS = 10, 10
@@ -70,13 +71,6 @@ def names(patches: Sequence[PatchReport]) -> str:
     return listed + (f" and {len(patches) - MOST_NAMES} more" if len(patches) > MOST_NAMES else "")
 
 
-def by_attention(patches: Sequence[PatchReport]) -> list[PatchReport]:
-    """What is blocked waits for the other unsettled patches, so it comes after them."""
-    first = [Status.BROKEN, Status.CONFLICT, Status.SUPERSEDED, Status.BLOCKED]
-    order = [*first, *(status for status in reversed(Status) if status not in first)]
-    return sorted(patches, key=lambda patch: order.index(patch.status))
-
-
 def _drift_row(patch: PatchReport) -> str:
     status = f"**{patch.status}**" if patch.pending else patch.status + ", dropped" * patch.dropped_on_request
     offset, fuzz = wording.largest_offset(patch), wording.largest_fuzz(patch)
@@ -100,7 +94,7 @@ def _drop(patch: PatchReport) -> list[str]:
     asked = f"Dropped on request; it was {code(patch.status)}. " if patch.dropped_on_request else ""
     cves = [cve for cve in patch.cves if cve not in patch.patch.name]
     mentions = f" It mentions {text(', '.join(cves))}." if cves else ""
-    brief = f"**{code(patch.patch.name)}**: {asked}{text(reason_text(patch.reason))}{mentions}"
+    brief = f"**{code(patch.patch.name)}**: {asked}{text(wording.patch_reason(patch))}{mentions}"
     return [brief, paragraphs(brief, evidence(patch, 2)), paragraphs(brief, evidence(patch, 5))]
 
 

@@ -3,9 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from patchbot.render.wording import one_line, printable
+from patchbot.render.wording import LONGEST_LINE, clipped, one_line, printable
 
-LONGEST_LINE = 300
 BREAK = "\u200b"
 """A zero-width space. GitHub finds mentions and references after it has undone any escaping."""
 MENTION = re.compile(r"(?<![A-Za-z0-9])@(?=[A-Za-z0-9])")
@@ -23,12 +22,12 @@ def inert(plain: str) -> str:
 
 def text(value: str) -> str:
     """A sentence, on one line. What it puts in backticks is shown as code."""
-    parts = QUOTED.split(_clipped(one_line(value), 4 * LONGEST_LINE))
+    parts = QUOTED.split(clipped(one_line(value), 4 * LONGEST_LINE))
     return "".join(code(part) if index % 2 else _escaped(part) for index, part in enumerate(parts))
 
 
 def code(value: str | bytes) -> str:
-    content = _closes_nothing(_clipped(one_line(value), LONGEST_LINE)) or " "
+    content = _closes_nothing(clipped(one_line(value))) or " "
     quote = "`" * (_longest_backticks(content) + 1)
     padding = " " if "`" in content else ""
     return f"{quote}{padding}{content}{padding}{quote}"
@@ -36,7 +35,7 @@ def code(value: str | bytes) -> str:
 
 def fenced(value: str | bytes, language: str = "", limit: int = 60) -> str:
     """A block of at most `limit` lines. Markdown takes the one-space indentation off again."""
-    lines = [_clipped(line, LONGEST_LINE) for line in printable(value).removesuffix("\n").split("\n")]
+    lines = [clipped(line) for line in printable(value).removesuffix("\n").split("\n")]
     if len(lines) > limit:
         lines[limit - 1 :] = [f"… {len(lines) - limit + 1} more lines"]
     content = _closes_nothing("\n".join(lines))
@@ -64,10 +63,6 @@ def _escaped(plain: str) -> str:
 def _closes_nothing(content: str) -> str:
     """Code links to nothing in a body, but a squash merge may copy the body into a commit message."""
     return CLOSING.sub(lambda match: match[0][0] + BREAK + match[0][1:], content)
-
-
-def _clipped(line: str, limit: int) -> str:
-    return line if len(line) <= limit else line[: limit - 1] + "…"
 
 
 def _longest_backticks(content: str) -> int:

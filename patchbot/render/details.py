@@ -1,0 +1,106 @@
+"""What the terminal says of one patch, below the table."""
+
+import sys
+from collections.abc import Iterator
+
+from rich.console import RenderableType
+from rich.padding import Padding
+from rich.text import Text
+
+from patchbot.render import wording
+from patchbot.render.reasons import reason_text
+from patchbot.render.sides import COLOURS, excerpt, sides
+from patchbot.render.suggestions import news
+from patchbot.render.wording import counted, one_line, printable
+from patchbot.report import Conflict, HunkReport, PatchReport, Status
+
+EVIDENCE_SHOWN, COMMITS_SHOWN, DOUBTS_SHOWN, SUGGESTION_SHOWN = 3, 3, 5, 40
+
+
+def briefly(patch: PatchReport, width: int, *, excerpts: int, with_evidence: bool) -> Iterator[RenderableType]:
+    """`excerpts` is how many failed hunks show their code."""
+    yield from _doubts(patch, DOUBTS_SHOWN)
+    advised = patch.pending and patch.status is Status.SUPERSEDED
+    if advised or (patch.dropped and with_evidence):
+        yield from _evidence(patch, EVIDENCE_SHOWN if with_evidence else 0)
+    if patch.pending and patch.status is Status.CONFLICT:
+        yield from _conflicts(patch, width, excerpts)
+    yield from suggestion(patch, width)
+
+
+def in_full(patch: PatchReport, width: int) -> Iterator[RenderableType]:
+    yield from _doubts(patch, sys.maxsize)
+    yield from _evidence(patch, sys.maxsize)
+    for hunk in patch.hunks:
+        yield Text(f"{one_line(hunk.file)} #{hunk.number}: {hunk.status}{_result(hunk)}")
+        if hunk.conflict:
+            yield indented(sides(hunk.conflict, width - 2, in_full=True))
+            yield from map(indented, _whereabouts([(hunk, hunk.conflict)], sys.maxsize))
+    yield from suggestion(patch, width, whole=True)
+
+
+def suggestion(patch: PatchReport, width: int, *, whole: bool = False) -> Iterator[RenderableType]:
+    if not (patch.suggestion and patch.pending):
+        return
+    diff, scope = (patch.suggestion.content, "") if whole else news(patch, patch.suggestion)
+    yield Text.assemble(("Suggestion: ", "bold"), one_line(f"{reason_text(patch.suggestion.how)} {scope}"))
+    rows = [_row(line) for line in printable(diff).splitlines() if whole or not line.startswith("--- ")]
+    yield indented(excerpt(rows, width - 2, None if whole else SUGGESTION_SHOWN))
+
+
+def indented(part: RenderableType) -> Padding:
+    return Padding(part, (0, 0, 0, 2), expand=False)
+
+
+def _row(line: str) -> tuple[str, str]:
+    if line.startswith(("+++ ", "@@")) or line[:1] not in COLOURS:
+        return "@", line.removeprefix("+++ ").partition("\t")[0].removeprefix("@@ ")
+    return line[:1], line[1:].expandtabs(4)
+
+
+def _doubts(patch: PatchReport, limit: int) -> Iterator[RenderableType]:
+    for doubt in patch.doubts[:limit]:
+        yield Text(f"Doubt: {one_line(reason_text(doubt.reason))}", "yellow")
+        yield indented(_quoted(f"{wording.place(doubt.place)}: {one_line(doubt.text)}".removesuffix(": ")))
+    if more := len(patch.doubts[limit:]):
+        yield Text(f"({counted(more, 'more doubt')} with --verbose)", "dim")
+
+
+def _evidence(patch: PatchReport, limit: int) -> Iterator[Text]:
+    if patch.cves:
+        yield Text(f"names {', '.join(patch.cves)}", "yellow")
+    yield from map(_quoted, wording.evidence_lines(patch.evidence, limit) if limit else ())
+
+
+def _quoted(line: str) -> Text:
+    return Text(wording.clipped(line))
+
+
+def _conflicts(patch: PatchReport, width: int, excerpts: int) -> Iterator[RenderableType]:
+    failed = [(hunk, hunk.conflict) for hunk in patch.hunks if hunk.conflict]
+    if len(failed) > 1:
+        for reason, hunks in wording.failures(patch).items():
+            yield Text(f"{one_line(reason).removesuffix('.')}: {wording.hunk_numbers(hunks)}")
+    if failed and (fine := sum(hunk.status.settled for hunk in patch.hunks)):
+        yield Text(f"{counted(fine, 'other hunk')} {'is' if fine == 1 else 'are'} fine.", "green")
+    for hunk, conflict in failed[:excerpts]:
+        if len(failed) > 1:
+            yield Text(f"{one_line(hunk.file)} #{hunk.number}:")
+        yield indented(sides(conflict, width - 2, in_full=False))
+    yield from _whereabouts(failed, COMMITS_SHOWN)
+
+
+def _whereabouts(failed: list[tuple[HunkReport, Conflict]], limit: int) -> Iterator[Text]:
+    homes = [wording.likely_home(hunk, conflict.likely_home) for hunk, conflict in failed if conflict.likely_home]
+    commits = {f"changed by {wording.commit(commit)}": None for _, conflict in failed for commit in conflict.commits}
+    yield from map(Text, wording.first(homes, limit, "and {} more hunks have likely moved"))
+    yield from map(Text, wording.first(list(commits), limit, "and {} more commits"))
+
+
+def _result(hunk: HunkReport) -> str:
+    placed = f" at {wording.place(hunk.placed)}" if hunk.placed else ""
+    reason = f". {one_line(reason_text(hunk.conflict.reason)).removesuffix('.')}" if hunk.conflict else ""
+    gnu = (
+        "rejects it" if hunk.line is None else f"applies it at line {hunk.line}, offset {hunk.offset}, fuzz {hunk.fuzz}"
+    )
+    return f"{placed}{reason}. GNU patch {gnu}."

@@ -1,0 +1,108 @@
+import pytest
+from msgspec.structs import replace
+
+from patchbot.reasons import Why
+from patchbot.render import advice, terminal
+from patchbot.render.wording import patch_reason
+from patchbot.report import Evidence, Place, Sighting, Status, Suggestion
+from patchbot.series import Tolerance
+from tests.engine.world import diff, edit, numbered
+from tests.render.reports import OLD, amended, as_html, printed, report_on
+
+LONG = numbered(400)
+
+
+def ours(*numbers, source=LONG, word="ours"):
+    return edit(source, *(text for n in numbers for text in (f"statement_{n}(", f"{word}_{n}(")))
+
+
+def long_series(new):
+    return report_on(new, *(ours(number) for number in range(10, 400, 10)), old=LONG)
+
+
+def test_what_needs_a_person_comes_first_and_the_rest_is_counted():
+    report = long_series(ours(300, word="theirs"))
+
+    out = printed(terminal.show_report, report, width=80)
+
+    assert out.splitlines()[3].split()[:2] == ["30.patch", "conflict"]
+    assert "and 38 clean, which --verbose lists" in out
+    assert "29.patch" not in out
+    assert "29.patch" in printed(terminal.show_report, report, width=80, verbose=True)
+
+
+def test_drift_that_the_build_refuses_is_named():
+    report = long_series(edit(LONG, "statement_385();\n", "statement_385();\nmore();\n"))
+    strict = replace(report, series=replace(report.series, tolerance=Tolerance(offset=0)))
+
+    assert "39.patch" not in printed(terminal.show_report, report)
+    assert "39.patch" in printed(terminal.show_report, strict)
+
+
+def test_hunks_that_are_fine_are_a_count_and_each_failed_one_has_its_reason():
+    report = report_on(ours(20, 30, word="theirs"), ours(*range(10, 400, 10)), old=LONG)
+
+    for shown in (printed(terminal.show_report, report), as_html(report)):
+        assert "37 other hunks are fine." in shown
+        assert "main.c #2-3" in shown
+
+
+@pytest.mark.parametrize("width", [40, 80, 200])
+@pytest.mark.parametrize("verbose", [False, True])
+def test_excerpts_fit_and_mark_what_was_removed(width, verbose):
+    old = OLD.replace("statement_20()", f"statement_20({'argument, ' * 3}last)")
+    report = report_on(old.replace("last", "theirs"), edit(old, "last", "ours", "statement_21();\n", ""), old=old)
+
+    out = printed(terminal.show_report, report, width=width, verbose=verbose)
+
+    assert max(map(len, out.splitlines())) <= width
+    assert "- statement_21();" in out
+    assert "+ statement_20(" in out
+
+
+def test_a_minified_line_is_shown_from_where_it_differs():
+    old = "a(1);" * 20_000 + "limit(1);" + "b(2);" * 20_000 + "\n"
+    report = report_on(old.replace("limit(1)", "limit(2)"), old.replace("limit(1)", "limit(3)"), old=old)
+
+    out = printed(terminal.show_report, report, width=80)
+
+    assert "limit(2)" in out
+    assert "limit(3)" in out
+    assert len(out) < 3000
+
+
+@pytest.mark.parametrize(
+    ("evidence", "gap"),
+    [
+        (Evidence(missing=(b"check(a);\n", b"check(b);\n")), "the release lacks `check(a);` and 1 more line."),
+        (Evidence(surviving=(Sighting(b"gets(a);\n", Place("m.c", 3)),)), "m.c:3 still has `gets(a);`"),
+        (Evidence(), "at hunk 1 of main.c."),
+    ],
+)
+def test_advice_says_what_keeps_it_from_being_proof(evidence, gap):
+    report = report_on(ours(10, word="theirs"), ours(10), old=LONG)
+
+    assert gap in patch_reason(amended(report, status=Status.SUPERSEDED, evidence=evidence).patches[0])
+
+
+def suggested(result):
+    new = ours(20, word="theirs")
+    suggestion = Suggestion(Why.MADE_BY_COMMAND.of("tool"), diff(new, result(new)).encode())
+    return amended(report_on(new, ours(10, 20, 30), old=LONG), suggestion=suggestion)
+
+
+def test_a_suggestion_is_a_diff_of_the_hunks_that_it_changes():
+    report = suggested(lambda new: ours(10, 30, source=new).replace("theirs_20", "both_20"))
+
+    out, html = printed(terminal.show_report, report), as_html(report)
+
+    assert "- theirs_20();\n    + both_20();" in out
+    assert "-theirs_20();\n+both_20();" in html
+    assert "This stands in for main.c #2. The edits of 2 other hunks stay as they are." in out
+    assert "ours_10" not in out + html
+    assert "ours_10" in printed(terminal.show_report, report, verbose=True)
+    assert advice.after_refresh(report)[0][1] == "patchbot refresh demo --to new --accept 1.patch"
+
+
+def test_a_suggestion_cannot_hide_that_it_loses_a_hunk():
+    assert "stands in for main.c #2-3." in printed(terminal.show_report, suggested(lambda new: ours(10, source=new)))
