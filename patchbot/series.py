@@ -72,7 +72,7 @@ class Series(Struct, frozen=True):
     renumber: bool = True
     """False where the custom is to leave a patch alone when only its line numbers changed."""
     excluded: tuple[str, ...] = ()
-    """Globs of what a repack removes from each release; `*` also matches `/`."""
+    """Globs of what a repack removes from each release; `*` also matches `/`. A leading `!` names what stays."""
     release_range: str | None = None
     """The releases that the recipe itself follows, as the `releases.range` setting writes them."""
     notes: tuple[str, ...] = ()
