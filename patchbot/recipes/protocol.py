@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from patchbot.download import Downloads
 from patchbot.errors import UsageError
+from patchbot.plan import LockUpdate
 from patchbot.report import Failure, PatchReport
 from patchbot.series import Series
 from patchbot.settings import SeriesSettings
@@ -53,7 +54,7 @@ class Rewrite(Struct, frozen=True):
     """
     modes: Mapping[str, int] = {}
     """Of those `files` that are executable or symlinks, which matters where one is renamed."""
-    """Why the build would not yet get what was checked, such as a digest that only the build can make."""
+    lock_update: LockUpdate | None = None
 
 
 class Recipe(Protocol):
