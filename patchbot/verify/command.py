@@ -34,11 +34,12 @@ class Finished(Struct, frozen=True):
     """The last MAX_OUTPUT bytes of both streams."""
 
 
-def run_command(command: str, folder: Path, seconds: float) -> Finished:
+def run_command(command: str, folder: Path, seconds: float, environment: dict[str, str] | None = None) -> Finished:
+    """Without an `environment`, it gets that of a build."""
     with subprocess.Popen(
         ["/bin/sh", "-c", LAUNCHER, "sh", command],
         cwd=folder,
-        env=_environment(folder),
+        env=_environment(folder) if environment is None else environment,
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
