@@ -8,6 +8,7 @@ from msgspec import Struct
 class Why(Enum):
     # A patch that is carried
     EXACT = auto()
+    EMPTY = auto()
     BINARY = auto()
     OFFSET = auto()
     FUZZ = auto()

@@ -13,6 +13,7 @@ from patchbot.engine.presence.commits import CommitLog
 from patchbot.engine.reporting import patch_report
 from patchbot.engine.status import Case, Judgement, SkippedPatches, judge
 from patchbot.engine.tree_changes import TreeChanges, prefetch
+from patchbot.engine.writing.notes import form_notes
 from patchbot.report import PatchReport, Report, Status
 from patchbot.series import Series
 from patchbot.tree import History, Tree
@@ -46,22 +47,23 @@ class ReplayedPatch(Struct, frozen=True):
 
 def carry(series: Series, to: str, releases: Releases, drops: Drops = Drops()) -> Report:
     replay = Replay(series, to, releases)
-    reports, patches = [], []
+    reports, patches, notes = [], [], list(series.notes)
     for step in replay.steps(drops):
         reports.append(report := step.report)
+        notes += form_notes(step.on_base, report, step.beneath, series)
         if not report.dropped:
             base = step.on_base.base if report.pending else None
             patches.append(replace(report.patch, content=report.refreshed or report.patch.content, base=base))
     idle = (f"The exclusion {glob} matches nothing in {to}." for glob in replay.new.idle_exclusions())
     carried = replace(series, version=to, patches=tuple(patches))
-    return Report(series, tuple(reports), carried, (*series.notes, *idle))
+    return Report(series, tuple(reports), carried, (*notes, *idle))
 
 
 class Replay:
     def __init__(self, series: Series, to: str, releases: Releases) -> None:
         bases = dict.fromkeys([series.version, *(patch.base.version for patch in series.patches if patch.base)])
         trees = releases.trees(list(bases | {to: None}))
-        opened = {version: Release(tree, series.excluded) for version, tree in trees.items()}
+        opened = {version: Release(tree, series.excluded, series.tolerance) for version, tree in trees.items()}
         self.new = opened[to]
         self.on_bases = base_applications(series, opened)
         paths = {path for on_base in self.on_bases if on_base.applied for path in on_base.applied.paths}

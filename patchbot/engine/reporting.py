@@ -40,7 +40,7 @@ def patch_report(
         targets=tuple(judgement.after.since(measured.before)) if judgement.after and measured else (),
         evidence=judgement.evidence,
         cves=tuple(dict.fromkeys(f"CVE-{int(year)}-{number.decode()}" for year, number in cves)),
-        applies_anyway=not judgement.status.settled and measured is not None and not measured.problem,
+        applies_anyway=not judgement.status.settled and measured is not None and measured.accepted,
     )
 
 

@@ -1,13 +1,11 @@
 """Gives a patch its status. `DECISIONS`, at the end, is the whole rule: the first that answers has decided."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from patchbot.diff import parse
 from patchbot.engine.language import is_comment, is_program, is_test
 from patchbot.engine.lines.text import FileText
 from patchbot.engine.patching.apply import Application, apply_patch, is_applied
@@ -19,13 +17,11 @@ from patchbot.engine.presence.advice import Weighing, weigh
 from patchbot.engine.presence.commits import CommitLog, Origin
 from patchbot.engine.results import FileResult, Merge
 from patchbot.engine.tree_changes import TreeChanges
-from patchbot.engine.writing.rewrite import refreshed
+from patchbot.engine.writing.rewrite import new_content
 from patchbot.errors import BadPatchError
 from patchbot.reasons import Reason, Why
 from patchbot.report import Evidence, Status
 from patchbot.series import Series
-
-BINARY_WITHOUT_DATA = re.compile(rb"\nindex [^\n]*\nBinary files ")
 
 
 class SkippedPatches(Struct, frozen=True):
@@ -120,6 +116,11 @@ def _unreadable(case: Case) -> Judgement | None:
     return None
 
 
+def _empty(case: Case) -> Judgement | None:
+    """A placeholder, which no release can be said to have."""
+    return None if case.on_base.parsed.files else Judgement(Status.CLEAN, Why.EMPTY, after=case.stack)
+
+
 def _not_written_for_its_base(case: Case) -> Judgement | None:
     """Passes on a patch that was evidently written for the new release, which can then stand as its base."""
     on_base, measured = case.on_base, case.measured
@@ -142,7 +143,7 @@ def _proven_with_an_earlier_patch(case: Case) -> Judgement | None:
 
 
 def _proven_by_content(case: Case) -> Judgement | None:
-    if not case.merge.taken or case.blocker or BINARY_WITHOUT_DATA.search(case.on_base.patch.content):
+    if not case.merge.taken or case.blocker or case.on_base.parsed.binaries_without_data:
         return None
     return case.on_evidence(Status.UPSTREAMED, Why.HAS_ITS_LINES)
 
@@ -209,16 +210,16 @@ def _only_a_remnant_fits(case: Case) -> Judgement | None:
 def _carried(case: Case) -> Judgement:
     merge = case.merge
     status, reason = (Status.MERGED, _how_merged(case)) if _needs_merging(case) else _drift(case.measured)
-    if status is Status.CLEAN or (status is Status.OFFSET and not case.series.renumber):
-        return Judgement(status, reason, merge, merge.after)
-    content = refreshed(case.on_base.patch, case.on_base.parsed, merge)
-    if not _gives_the_merge(content, case):
+    try:
+        content = new_content(case.on_base, merge, case.measured, case.series, merged=status is Status.MERGED)
+    except BadPatchError:
         return Judgement(Status.CONFLICT, Why.CANNOT_BE_WRITTEN, merge)
     return Judgement(status, reason, merge, merge.after, content)
 
 
 DECISIONS: Sequence[Callable[[Case], Judgement | None]] = (
     _unreadable,
+    _empty,
     _not_written_for_its_base,
     _proven_with_an_earlier_patch,
     _proven_by_content,
@@ -349,16 +350,6 @@ def _how_merged(case: Case) -> Reason:
     if not case.measured.problem and not _is_the_merge(case.measured, case):
         notes.insert(0, Why.GNU_GOES_WRONG if notes else Why.GNU_PICKS_LOOKALIKE)
     return Why.ALL_OF.of(tuple(dict.fromkeys(notes))) if notes else Why.PAST_FUZZ
-
-
-def _gives_the_merge(content: bytes, case: Case) -> bool:
-    """The bytes to be written apply with no fuzz and no offset, and give just what was merged."""
-    try:
-        parsed = parse(content)
-        applied = apply_patch(case.on_base.patch, parsed, case.stack)
-    except BadPatchError:
-        return False
-    return applied.exact and not parsed.damage and _is_the_merge(applied, case)
 
 
 def _is_the_merge(applied: Application, case: Case) -> bool:

@@ -7,6 +7,7 @@ from patchbot.reasons import Fact, Finding, Reason, Why
 # After a colon stands the noun for a count, what joins a list, or the length of a commit's id.
 CLAUSES = {
     Why.EXACT: "applies exactly",
+    Why.EMPTY: "an empty placeholder",
     Why.BINARY: "applies exactly; its binary data needs git apply",
     Why.OFFSET: "applies in the right place, up to {0:line} away",
     Why.FUZZ: "applies in the right place, with fuzz {0}",

@@ -54,6 +54,9 @@ def _file_result(section: Section, stack: Stack, changes: TreeChanges) -> FileRe
 
 
 def _successor(section: Section, stack: Stack, changes: TreeChanges) -> str | None:
+    moved = section.before and section.after and stack.link_target(section.source)
+    if moved and moved == changes.renamed(section.source):  # Upstream left a symlink behind.
+        return moved
     if section.before is None or stack.get(section.target):
         return section.target
     return section.source if stack.get(section.source) else changes.renamed(section.source)
