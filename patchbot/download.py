@@ -13,7 +13,7 @@ class Download(Struct, frozen=True):
     filename: str
     size: int
     digests: dict[str, str]
-    """In hex, by hashlib's names: md5, sha1, sha256, sha512 and blake2s."""
+    """In hex, by hashlib's names: md5, sha1, sha256, sha384, sha512, blake2b and blake2s."""
     verified: str | None = None
     """How it was verified, such as "the index's checksum" or "a signature by KEY"; None where it was not."""
 

@@ -83,7 +83,7 @@ class Slot:
 class CacheEntry(Struct, frozen=True):
     path: Path
     kind: str
-    """`git`, `history` or `download`."""
+    """`git`, `history`, `download` or, for the files of an archive that was not downloaded, `archive`."""
     source: str
     size: int
     used: float

@@ -23,7 +23,7 @@ from patchbot.upstream.cache import Slot, disk_errors
 from patchbot.upstream.deadline import within
 from patchbot.upstream.urls import NotFoundError, local_path, printable, scheme_of, without_login
 
-DIGESTS = ("md5", "sha1", "sha256", "sha512", "blake2s")
+DIGESTS = ("md5", "sha1", "sha256", "sha384", "sha512", "blake2b", "blake2s")
 MAX_DOWNLOAD_SIZE = 8 * 2**30
 CHUNK = 2**20
 RECORD, PARTIAL = "record.json", "partial"
@@ -57,6 +57,12 @@ class Fetched(Struct, frozen=True):
         record = self.record or measure_file(self.path)
         filename = unquote(urlsplit(self.url).path).rpartition("/")[2]
         return Download(without_login(self.url), filename, record.size, record.digests)
+
+    def sha256(self) -> str:
+        if self.record:
+            return self.record.digests["sha256"]
+        with disk_errors(f"read {self.path}"), self.path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
 
     def forget(self) -> None:
         """Makes the next run download it again."""
@@ -120,7 +126,7 @@ def local_file(url: str, measured: bool) -> Fetched:
 def cached_record(folder: Path) -> Record | None:
     with suppress(FileNotFoundError, msgspec.DecodeError):
         record = msgspec.json.decode((folder / RECORD).read_bytes(), type=Record)
-        if (folder / record.digests["sha256"]).stat().st_size == record.size:
+        if record.digests.keys() >= set(DIGESTS) and (folder / record.digests["sha256"]).stat().st_size == record.size:
             return record
     return None
 

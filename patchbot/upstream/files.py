@@ -16,7 +16,7 @@ class PlainTree(Tree):
     """For a tree that has no quicker way to list or export its files than to read them."""
 
     def listing(self) -> dict[str, str]:
-        return {path: hashlib.sha256(file.content).hexdigest() for path, file in self._files()}
+        return {path: blob_id(file.content) for path, file in self._files()}
 
     def export(self, into: Path) -> None:
         write_files(into, self._files())
@@ -25,6 +25,17 @@ class PlainTree(Tree):
         paths = self.paths()
         for start in range(0, len(paths), FILES_AT_ONCE):
             yield from self.read(paths[start : start + FILES_AT_ONCE]).items()
+
+
+def blob_hash(size: int) -> "hashlib._Hash":
+    """Given the content too, it is git's id for a file, so a listing can be compared with a tag's."""
+    return hashlib.sha1(b"blob %d\0" % size, usedforsecurity=False)
+
+
+def blob_id(content: bytes) -> str:
+    running = blob_hash(len(content))
+    running.update(content)
+    return running.hexdigest()
 
 
 def paths_under(paths: Iterable[str], folder: str) -> list[str]:

@@ -20,7 +20,8 @@ from patchbot.upstream.choice import Choice, Source
 from patchbot.upstream.deadline import Deadline
 from patchbot.upstream.directory import Directories
 from patchbot.upstream.git.releases import GitReleases
-from patchbot.upstream.numbering import numbering_of
+from patchbot.upstream.git.remote import Remote
+from patchbot.upstream.numbering import SEMANTIC, numbering_of
 from patchbot.upstream.urls import NotFoundError, printable
 from patchbot.upstream.versions import COMMIT_ID, highest, lead, looks_like_version, order
 
@@ -44,22 +45,23 @@ class Upstream:
         self._downstream = downstream
         self._access = access
         named = settings if settings.git else implied_git(settings)
-        self._git = GitReleases(named.git, named.tag, access) if named.git else None
-        has_archives = settings.archive or settings.pypi or settings.crate
-        self._archives = open_archives(settings, downstream, access) if has_archives else None
+        self._git = GitReleases(Remote(named.git, access), named.tag, settings.export) if named.git else None
+        has_archives = settings.archive or settings.pypi or settings.crate or settings.npm
+        self._archives = open_archives(settings, downstream, access, patches) if has_archives else None
         directories = Directories(settings.directory, downstream, access.root) if settings.directory else None
         files = directories or self._archives or self._git
         if files is None:
-            raise UsageError("upstream needs one of git, archive, pypi, crate or directory")
+            raise UsageError("upstream needs one of git, archive, pypi, crate, npm or directory")
         self._files: Source = files
-        self._list: Source = self._git if settings.archive and self._git else files
+        self._list: Source = self._git if settings.archive and self._git and not settings.index else files
+        self._numbering = SEMANTIC if settings.npm or settings.crate else None
         self._downloads: dict[str, Download] = {}
 
     def newest(self, pin: str, settings: ReleaseSettings) -> str:
         """The newest stable release that the settings allow, or else the pin. With `branch`, the commit at its tip."""
         if self._settings.branch:
             return self._tip(self._settings.branch, pin)
-        choice = Choice(self._list, self._git, self._archives, pin, settings)
+        choice = Choice(self._list, self._git, self._archives, pin, settings, self._numbering)
         newest = next(choice.newest_first(), pin)
         self._note(*choice.notes(newest))
         return newest
@@ -68,7 +70,7 @@ class Upstream:
         """Both ends, and the stable releases between them that the settings allow."""
         if self._settings.branch:
             return list(dict.fromkeys([first, last]))
-        choice = Choice(self._list, self._git, self._archives, first, settings)
+        choice = Choice(self._list, self._git, self._archives, first, settings, self._numbering)
         later = list(choice.newest_first(before=last if self.is_release(last) else None))
         return list(dict.fromkeys([first, *reversed(later), last]))
 
@@ -77,7 +79,7 @@ class Upstream:
         if self._git and (COMMIT_ID.fullmatch(pin) or COMMIT_ID.fullmatch(version)):
             release = self.release_of(pin) if COMMIT_ID.fullmatch(pin) and self.is_release(version) else None
             return self.is_older(version, release) if release else self._git.descends(pin, version)
-        numbering = numbering_of([version], pin, None)
+        numbering = self._numbering or numbering_of([version], pin, None)
         if self._git and self._list is self._git:
             with suppress(PatchbotError):  # Beside an archive, a release that is named needs no repository.
                 numbering = numbering_of(self._git.versions(pin), pin, self._git.descends)
@@ -124,13 +126,27 @@ class Upstream:
     def history(self, old: str, new: str) -> History | None:
         """Where the files come from elsewhere, git need not have both tags, nor be reachable unless `tag` is set."""
         if self._git is None:
-            return None
+            return self._found_history(old, new)
         try:
-            return self._git.history(old, new)
+            history = self._git.history(old, new)
         except PatchbotError as error:
             if self._files is self._git or (self._settings.tag and not isinstance(error, NotFoundError)):
                 raise
             return None
+        if self._files is self._git or not (self.is_release(old) and self.is_release(new)):
+            return history
+        from patchbot.upstream.linked.history import NamedHistory, path_map
+
+        git = self._git
+        return NamedHistory(history, lambda: path_map(git, [old, new], self._files.trees([old, new]).values()))
+
+    def _found_history(self, old: str, new: str) -> History | None:
+        if not (self._archives and self._settings.find_history):
+            return None
+        from patchbot.upstream.linked.history import FoundHistory, Leads
+
+        leads = Leads(self._settings, self._patches, self._archives.url(new), self._access)
+        return FoundHistory(self._archives.trees([old, new]), leads, self._note)
 
     def release_download(self, version: str) -> Download | None:
         """Checks the signature, if there is a key."""
@@ -169,7 +185,7 @@ def open_upstream(
     settings: UpstreamSettings, downstream: Tree, access: Access, patches: Sequence[Patch] = ()
 ) -> Upstream:
     """The patches help to find the top folder of an archive that has several, and upstream's repository."""
-    sources = [name for name in ("archive", "pypi", "crate", "directory") if getattr(settings, name)]
+    sources = [name for name in ("archive", "pypi", "crate", "npm", "directory") if getattr(settings, name)]
     if len(sources) > 1:
         raise UsageError(f"upstream has both {sources[0]} and {sources[1]}; its files can come from only one")
     if settings.signature and not settings.key:
@@ -181,7 +197,7 @@ def open_upstream(
             check_template(name, template)
     if settings.branch and not (settings.git or implied_git(settings).git):
         raise UsageError("upstream has a branch, but no git to find it in")
-    deadline = Deadline(access.timeout or 900)
+    deadline = Deadline(min(settings.timeout, access.timeout or settings.timeout))
     return Upstream(settings, downstream, replace(access, deadline=deadline), patches)
 
 
@@ -197,12 +213,14 @@ def implied_git(settings: UpstreamSettings) -> UpstreamSettings:
     return settings
 
 
-def open_archives(settings: UpstreamSettings, downstream: Tree, access: Access) -> "ArchiveReleases":
+def open_archives(
+    settings: UpstreamSettings, downstream: Tree, access: Access, patches: Sequence[Patch] = ()
+) -> "ArchiveReleases":
     """The imports are slow, and a git upstream needs none of them."""
-    from patchbot.upstream.archives.releases import ArchiveReleases, Catalogue, Template
+    from patchbot.upstream.archives.releases import ArchiveReleases, Catalogue
     from patchbot.upstream.archives.signatures import Signatures
 
-    catalogue: Catalogue = Template(settings.archive or "")
+    catalogue: Catalogue
     if settings.pypi:
         from patchbot.upstream.archives import pypi
 
@@ -215,5 +233,17 @@ def open_archives(settings: UpstreamSettings, downstream: Tree, access: Access) 
         index = (settings.index or crates.default_index(access)).removeprefix(crates.SPARSE)
         access = access.with_login_of(index)
         catalogue = crates.CrateIndex(settings.crate, index, access)
+    elif settings.npm:
+        from patchbot.upstream.archives import npm
+
+        catalogue = registry = npm.open_registry(settings, downstream, access)
+        access = registry.access
+    else:
+        from patchbot.upstream.archives.listing import DownloadFolder, DownloadPage
+
+        template = settings.archive or ""
+        catalogue = (
+            DownloadPage(template, settings.index, access) if settings.index else DownloadFolder(template, access)
+        )
     signatures = Signatures(settings.key, settings.signature, downstream, access) if settings.key else None
-    return ArchiveReleases(catalogue, signatures, access)
+    return ArchiveReleases(catalogue, signatures, access, patches)

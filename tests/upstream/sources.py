@@ -92,6 +92,7 @@ class Server(ThreadingHTTPServer):
         """Where paths that start with each key are redirected."""
         self.login = None
         self.speaks_version_2 = True
+        self.is_smart = True
         self.requests = []
         """The path, headers and status of each."""
         Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -123,9 +124,9 @@ class Handler(BaseHTTPRequestHandler):
         for old, new in server.moved.items():
             if self.path.startswith(old):
                 return 302, {"Location": new + self.path.removeprefix(old)}, b""
-        if "git-upload-pack" in self.path:
+        if server.is_smart and "git-upload-pack" in self.path:
             return self.git_answer(request)
-        page = server.pages.get(self.path, (404, {}, b""))
+        page = server.pages.get(self.path.removesuffix("?service=git-upload-pack"), (404, {}, b""))
         if isinstance(page, tuple):
             return page
         tag = f'"{hash(page)}"'

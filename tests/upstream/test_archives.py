@@ -11,10 +11,13 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from patchbot.errors import PatchbotError, UnavailableError, UsageError
+from patchbot.series import Patch
 from patchbot.settings import ReleaseSettings
 from patchbot.tree import SYMLINK, File
 from patchbot.upstream import Access, default_cache
-from tests.upstream.sources import contents, release, tar, upstream
+from patchbot.upstream.archives import releases
+from patchbot.upstream.archives.members import open_members
+from tests.upstream.sources import contents, release, tar, upstream, write
 
 FILES = {"app-1.0/main.c": b"one\r\n", "app-1.0/doc/é é": random.Random(0).randbytes(2000), "app-1.0/last": b"z"}
 
@@ -31,10 +34,9 @@ FORMATS = {kind or "tar": tar(FILES, kind) for kind in ("", "gz", "bz2", "xz")}
 FORMATS |= {"zst": zstandard.compress(tar(FILES, ""), 1), "zip": zipped(FILES)}
 
 
-@pytest.fixture(params=["kept", "streamed"])
+@pytest.fixture(params=[100, 2**18], ids=["many blocks", "one block"])
 def opened(request, tmp_path, monkeypatch):
-    if request.param == "streamed":
-        monkeypatch.setattr("patchbot.upstream.archives.tree.KEPT_UNASKED", -1)
+    monkeypatch.setattr("patchbot.upstream.archives.contents.BLOCK", request.param)
 
     def open_archive(content):
         (tmp_path / "the app-1.0").write_bytes(content)
@@ -58,6 +60,8 @@ def test_formats(opened, kind):
         (["top/a", "other/a"], ["other/a", "top/a"]),
         (["top/a", "README"], ["README", "top/a"]),
         (["only"], ["only"]),
+        (["app-1.0/a", "cmake/a", "cmake/b", "NOTICE"], ["a"]),
+        (["app-1.0.src/a", ".DS_Store"], ["a"]),
         (["top/a", "._top", "__MACOSX/top/._a"], ["a"]),
     ],
 )
@@ -135,20 +139,37 @@ def test_a_huge_member_is_refused_before_it_is_read(opened, kind, message):
 
 def test_a_file_past_the_limit_matters_only_if_it_is_read(opened, monkeypatch):
     monkeypatch.setattr("patchbot.upstream.files.MAX_FILE_SIZE", 1000)
-    monkeypatch.setattr("patchbot.upstream.archives.tree.KEPT_UNASKED", 1000)
+    monkeypatch.setattr("patchbot.upstream.archives.contents.MAX_FILE_SIZE", 1000)
     tree = opened(FORMATS["gz"])
     assert tree.read(["main.c"])
     with pytest.raises(UsageError, match="larger than"):
         tree.read(["doc/é é"])
 
 
-def test_an_archive_replaced_between_passes(tmp_path):
-    (tmp_path / "1.0").write_bytes(tar({"a": b"", "large": bytes(9 * 2**20)}, ""))
-    tree = release(archive=f"{tmp_path.as_uri()}/{{version}}")
-    tree.listing()
-    (tmp_path / "1.0").write_bytes(tar({"a": b"", "large": b"other"}))
-    with pytest.raises(UnavailableError, match="changed while"):
-        tree.read(["large"])
+@pytest.mark.parametrize(
+    ("old", "new", "patched", "expected"),
+    [
+        (["package/a"], ["package/a", "stray"], "a", ["a"]),
+        (["package/a", "stray"], ["package/a", "stray"], "a", ["a"]),
+        (["src/a", "README"], ["src/a", "README"], "src/a", ["README", "src/a"]),
+        (["a", "src/b", "src/c"], ["src/a", "src/b", "z"], "a", ["src/a", "src/b", "z"]),
+    ],
+)
+def test_the_patches_and_the_old_release_tell_the_top_folder(tmp_path, old, new, patched, expected):
+    write(tmp_path, {"1.0": tar(dict.fromkeys(old, b"")), "2.0": tar(dict.fromkeys(new, b""))})
+    patch = Patch("fix", "fix", f"--- a/{patched}\n+++ b/{patched}\n@@ -0,0 +1 @@\n+new\n".encode())
+    trees = upstream(archive=f"{tmp_path.as_uri()}/{{version}}", patches=[patch]).trees(["1.0", "2.0"])
+    assert trees["2.0"].paths() == expected
+
+
+def test_an_archive_is_read_once_until_it_changes(tmp_path, monkeypatch):
+    passes = []
+    monkeypatch.setattr(releases, "open_members", lambda *given: passes.append(given) or open_members(*given))
+    for content, expected in ((b"one", 1), (b"one", 1), (b"two", 2)):
+        (tmp_path / "1.0").write_bytes(tar({"a": content, "large": bytes(9 * 2**20), "z": content}, ""))
+        tree = release(archive=f"{tmp_path.as_uri()}/{{version}}")
+        assert [contents(tree, path)[path] for path in ("z", "a")] == [content] * 2
+        assert len(passes) == expected
 
 
 class TestDownloads:
@@ -162,7 +183,7 @@ class TestDownloads:
         access = Access(default_cache(), progress=lambda *report: reports.append(report))
         download = upstream(access, archive=url).release_download("1.0")
         assert (download.filename, download.size, download.verified) == ("app-1.0.tar.gz", len(content), None)
-        names = ("md5", "sha1", "sha256", "sha512", "blake2s")
+        names = ("md5", "sha1", "sha256", "sha384", "sha512", "blake2b", "blake2s")
         assert download.digests == {name: hashlib.new(name, content).hexdigest() for name in names}
         assert reports[-1] == (download.url, len(content), len(content))
 
@@ -202,7 +223,7 @@ class TestDownloads:
         with pytest.raises(error, match=message):
             upstream(archive=url).release_download("1.0")
 
-    def test_an_archive_alone_lists_no_releases(self, url):
+    def test_an_archive_without_an_index_page_lists_no_releases(self, url):
         with pytest.raises(UsageError, match="--to"):
             upstream(archive=url).newest("1.0", ReleaseSettings())
 

@@ -8,7 +8,7 @@ import pytest
 from patchbot.errors import UnavailableError, UsageError
 from patchbot.settings import ReleaseSettings
 from patchbot.tree import EXECUTABLE, SYMLINK, File
-from patchbot.upstream import Access, default_cache, list_cache
+from patchbot.upstream import Access, MissingSubmodulesError, default_cache, list_cache
 from tests.upstream.sources import Repository, contents, release, upstream
 
 
@@ -223,3 +223,60 @@ class TestSubmodules:
     def test_of_a_remote_upstream_cannot_be_local(self, nested, server):
         with pytest.raises(UsageError, match="may not use this machine's files"):
             release("3.0", git=f"{server.url}/project").read(["third party/middle/lib.c"])
+
+
+def test_a_dead_submodule_is_named_after_all_else_is_exported(project, tmp_path):
+    library = Repository(tmp_path / "library")
+    links = {"dead": ("../gone", "1" * 40), "live": ("../library", library.commit({"lib.c": b""}))}
+    project.commit({}, "v3.0", submodules=links)
+    with pytest.raises(MissingSubmodulesError, match="the submodule dead is missing"):
+        release("3.0", git=project.url).export(tmp_path / "out")
+    assert (tmp_path / "out/main.c").exists()
+    assert (tmp_path / "out/live/lib.c").exists()
+
+
+def test_export_follows_gitattributes_as_a_forges_archive_does(remote):
+    remote.commit({"run.bat": b"echo\n", "id": b"$Format:%H$\n"})
+    commit = remote.commit({".gitattributes": b"*.bat eol=crlf\nid export-subst\n/doc export-ignore\n"}, "v3.0")
+    old, new = upstream(git=remote.url, export=True).trees(["2.0", "3.0"]).values()
+    assert contents(new, "run.bat", "id", "doc/read me.txt") == {"run.bat": b"echo\r\n", "id": f"{commit}\n".encode()}
+    assert old.listing()["main.c"] == new.listing()["main.c"]
+
+
+@pytest.mark.parametrize("packed", [False, True])
+def test_a_server_that_only_serves_files(project, server, packed):
+    project.commit({"main.c": b"three\n"}, "v3.0")
+    project.git("gc" if packed else "status", "--quiet" if packed else "--short")
+    project.git("update-server-info")
+    files = (path for path in (project.path / ".git").rglob("*") if path.is_file())
+    server.pages = {f"/dumb/{path.relative_to(project.path / '.git')}": path.read_bytes() for path in files}
+    server.is_smart = False
+    source = upstream(git=f"{server.url}/dumb")
+    assert source.newest("1.0", ReleaseSettings()) == "3.0"
+    assert contents(source.trees(["1.0", "3.0"])["1.0"], "main.c") == {"main.c": b"one\n"}
+    history = source.history("1.0", "3.0")
+    assert len(history.changes(history.commits(["main.c"]))) == 2
+
+
+@pytest.mark.parametrize("page", [b"<html>Are you a robot?</html>", b"<html>\n\t<p>Sign in</p>\n</html>\n", b""])
+def test_a_web_page_is_not_a_repository_without_tags(server, page):
+    server.is_smart = False
+    server.pages = dict.fromkeys(["/app/info/refs", "/app/HEAD"], page)
+    with pytest.raises(UnavailableError):
+        release(git=f"{server.url}/app")
+
+
+def test_the_users_rule_may_lead_to_a_mirror_on_disk(project, server, tmp_path, monkeypatch):
+    (tmp_path / "config").write_text(f'[url "{project.url}"]\ninsteadOf = {server.url}/app.git\n')
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "config"))
+    assert contents(release(git=f"{server.url}/app.git"), "main.c") == {"main.c": b"one\n"}
+    assert server.requests == []
+
+
+def test_a_repository_on_disk_is_never_fetched(project):
+    project.commit({"main.c": b"three\n"}, "v3.0")
+    reports = []
+    source = upstream(Access(default_cache(), progress=lambda *report: reports.append(report)), git=project.url)
+    history = source.history("1.0", source.newest("1.0", ReleaseSettings()))
+    assert len(history.changes(history.commits(["main.c"]))) == 2
+    assert reports == []

@@ -1,10 +1,12 @@
 import hashlib
 import json
+import re
 
 import pytest
 
 from patchbot.errors import UnavailableError, UsageError
 from patchbot.settings import ReleaseSettings
+from patchbot.upstream.archives import crates
 from tests.upstream.sources import contents, release, tar, upstream, write
 
 ARCHIVE = tar({"top/lib.txt": b"text"})
@@ -46,6 +48,7 @@ def crate(server):
 def test_pypi_skips_wheels_pre_releases_and_yanked_releases(pypi):
     source = upstream(**pypi)
     assert source.newest("1.9", ReleaseSettings()) == "1.10"
+    assert source.notes == ["Passed over 2.0b0 (a pre-release)."]
     download = source.release_download("1.10")
     assert (download.filename, download.verified) == ("my_lib-1.10.tar.gz", "the index's checksum")
     assert contents(release("1.11", **pypi), "lib.txt") == {"lib.txt": b"text"}
@@ -109,9 +112,17 @@ def test_cargos_own_registry(crate, server, tmp_path, monkeypatch, how):
     assert release("1.9.0", crate="my_lib").paths() == ["lib.txt"]
 
 
-def test_a_crate_with_no_index_says_what_to_set():
-    with pytest.raises(UsageError, match="needs `index`"):
-        release("1.9.0", crate="my_lib")
+def test_a_crate_with_no_index_comes_from_the_public_registry(crate, monkeypatch):
+    assert re.fullmatch(r"https://index\.[\w.]+", crates.public_index())
+    monkeypatch.setattr(crates, "public_index", lambda: crate["index"])
+    assert release("1.9.0", crate="my_lib").paths() == ["lib.txt"]
+
+
+def test_an_index_says_what_is_a_pre_release(crate):
+    source = upstream(**crate)
+    assert source.newest("1.10.0+zlib.1.3", ReleaseSettings()) == "1.10.0+zlib.1.3"
+    assert source.notes == ["Passed over 2.0.0-1 (a pre-release)."]
+    assert source.is_older("2.0.0-p1", "2.0.0")
 
 
 @pytest.mark.parametrize(("kind", "path"), [("pypi", "/lib/"), ("crate", "/3/l/lib")])

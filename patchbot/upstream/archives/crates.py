@@ -14,12 +14,11 @@ from patchbot.errors import UnavailableError, UsageError
 from patchbot.upstream.access import Access
 from patchbot.upstream.archives.pages import Page, read_page
 from patchbot.upstream.archives.releases import Published
-from patchbot.upstream.urls import printable
+from patchbot.upstream.urls import printable, split_url
 from patchbot.upstream.versions import near
 
 DEFAULT_REGISTRY = "crates-io"
 SPARSE = "sparse+"
-NO_INDEX = "upstream crate needs `index`: the address of a sparse index, as the Cargo book's Registry Index page gives"
 
 
 class Release(Struct, frozen=True):
@@ -36,7 +35,7 @@ class IndexConfig(Struct, frozen=True):
 def default_index(access: Access) -> str:
     """The registry that the user's cargo is set to use, if that has a sparse index."""
     if access.policy.public_only:
-        raise UsageError(NO_INDEX)
+        return public_index()
     path = Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo", "config.toml")
     try:
         config = tomllib.loads(path.read_text("utf-8-sig")) if path.exists() else {}
@@ -53,7 +52,15 @@ def default_index(access: Access) -> str:
         return index
     if name != DEFAULT_REGISTRY:
         raise UsageError(f"cargo is set to use {name}, which has no sparse index; set upstream's index to one")
-    raise UsageError(NO_INDEX)
+    return public_index()
+
+
+def public_index() -> str:
+    """The public registry keeps its sparse index on the subdomain `index`."""
+    from packageurl.contrib.purl2url import get_repo_url
+
+    page: str = get_repo_url("pkg:cargo/any")  # type: ignore[no-untyped-call]
+    return f"https://index.{split_url(page).hostname}"
 
 
 class CrateIndex:
@@ -67,7 +74,7 @@ class CrateIndex:
 
     def versions(self, like: str) -> list[str]:
         releases = self._releases()
-        return [release.vers for release in releases if not release.yanked and "-" not in without_build(release.vers)]
+        return [release.vers for release in releases if not release.yanked]
 
     def locate(self, version: str) -> Published:
         releases = {without_build(release.vers): release for release in self._releases()}

@@ -125,7 +125,8 @@ def tar_members(stream: IO[bytes]) -> Iterator[Member]:
             archive.members.clear()  # type: ignore[attr-defined]
             target = header.linkname if header.issym() or header.islnk() else None
             opener = partial(archive.extractfile, header)
-            yield Member(header.name, tar_mode(header), header.size, header.mtime, opener, target)
+            size = len(os.fsencode(header.linkname)) if header.issym() else header.size
+            yield Member(header.name, tar_mode(header), size, header.mtime, opener, target)
     stream.read(MAX_PADDING)  # The compressor's own checksum comes last.
 
 

@@ -44,7 +44,7 @@ class PythonIndex:
 
     def versions(self, like: str) -> list[str]:
         _, sdists = self._listing()
-        return [sdist.version for sdist in sdists if sdist.version and is_final(sdist.version) and not sdist.is_yanked]
+        return [version for sdist in sdists if not sdist.is_yanked and (version := listed(sdist.version or ""))]
 
     def locate(self, version: str) -> Published:
         """A yanked release can still be named: it may be the pinned one."""
@@ -75,7 +75,8 @@ class PythonIndex:
             raise UnavailableError(f"{printable(page.url)} is not a page of a Python package index") from error
 
 
-def is_final(version: str) -> bool:
+def listed(version: str) -> str | None:
+    """A pre-release gets its full spelling: 2.0b would pass for the letter release after 2.0."""
     with suppress(InvalidVersion):
-        return not Version(version).is_prerelease
-    return False
+        return str(Version(version)) if Version(version).is_prerelease else version
+    return None

@@ -1,19 +1,23 @@
 """Releases that are archives."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
+from functools import partial
 from typing import Protocol
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from patchbot.download import Download
-from patchbot.errors import UsageError
-from patchbot.templates import expand
+from patchbot.errors import UnavailableError
+from patchbot.series import Patch
 from patchbot.tree import Tree
 from patchbot.upstream.access import Access
+from patchbot.upstream.archives.contents import Contents, open_contents
+from patchbot.upstream.archives.members import open_members
 from patchbot.upstream.archives.signatures import Signatures
-from patchbot.upstream.archives.tree import ArchiveTree
-from patchbot.upstream.downloads import exists, fetch_any
+from patchbot.upstream.archives.tree import ArchiveTree, patched_paths
+from patchbot.upstream.cache import Slot
+from patchbot.upstream.downloads import Fetched, exists, fetch_any
 from patchbot.upstream.urls import printable
 
 
@@ -30,48 +34,64 @@ class Catalogue(Protocol):
     def locate(self, version: str) -> Published: ...
 
 
-class Template(Struct, frozen=True):
-    url: str
-
-    def versions(self, like: str) -> Collection[str]:
-        raise UsageError(f"{printable(self.url)} lists no releases: name one with --to, or add upstream's git")
-
-    def locate(self, version: str) -> Published:
-        return Published(expand(self.url, version))
-
-
 class ArchiveReleases:
-    def __init__(self, catalogue: Catalogue, signatures: Signatures | None, access: Access) -> None:
+    def __init__(
+        self, catalogue: Catalogue, signatures: Signatures | None, access: Access, patches: Sequence[Patch]
+    ) -> None:
         self._catalogue = catalogue
         self._signatures = signatures
         self._access = access
+        self._patches = patches
+        self._archives: dict[str, Fetched] = {}
         self._trees: dict[str, ArchiveTree] = {}
 
     def versions(self, like: str) -> Collection[str]:
         return self._catalogue.versions(like)
 
     def trees(self, versions: Collection[str]) -> dict[str, Tree]:
-        return {version: self._tree(version) for version in versions}
+        """Where the top folder is in doubt, the patches decide it for the first, and that decides it for the others."""
+        trees: dict[str, ArchiveTree] = {}
+        for version in versions:
+            expected = next(iter(trees.values())).paths if trees else partial(patched_paths, self._patches)
+            contents = partial(contents_of, self._archive(version), self._access)
+            trees[version] = self._trees.get(version) or ArchiveTree(contents, version, expected)
+        if not trees.keys() <= self._trees.keys():  # Listings are large, and `history` goes through many releases.
+            self._trees = trees
+        return dict(trees)
 
     def exists(self, version: str) -> bool:
-        return version in self._trees or exists(self._catalogue.locate(version).url, self._access)
+        published = self._catalogue.locate(version)
+        return bool(published.checksums) or exists(published.url, self._access)
+
+    def url(self, version: str) -> str:
+        return self._catalogue.locate(version).url
 
     def release_id(self, version: str) -> str:
         published = self._catalogue.locate(version)
         return " ".join([printable(published.url), *sorted(published.checksums.values())])
 
     def download(self, version: str) -> Download:
-        tree = self._tree(version)
-        tree.listing()  # An error page or half a file must never get a checksum.
+        archive = self._archive(version)
+        contents_of(archive, self._access)  # An error page or half a file must never get a checksum.
         published = self._catalogue.locate(version)
         verified = "the index's checksum" if published.checksums else None
         if self._signatures:
-            verified = self._signatures.verify(tree.archive, version)
-        download = tree.archive.describe()
+            verified = self._signatures.verify(archive, version)
+        download = archive.describe()
         return replace(download, filename=published.filename or download.filename, verified=verified)
 
-    def _tree(self, version: str) -> ArchiveTree:
-        if version not in self._trees:
+    def _archive(self, version: str) -> Fetched:
+        if version not in self._archives:
             published = self._catalogue.locate(version)
-            self._trees[version] = ArchiveTree(fetch_any(published.url, self._access, published.checksums))
-        return self._trees[version]
+            self._archives[version] = fetch_any(published.url, self._access, published.checksums)
+        return self._archives[version]
+
+
+def contents_of(archive: Fetched, access: Access) -> Contents:
+    name = printable(archive.url)
+    slot = archive.slot or Slot(access, "archive", archive.url)
+    try:
+        return open_contents(slot, archive.sha256(), name, partial(open_members, archive.path, name))
+    except UnavailableError:
+        archive.forget()
+        raise

@@ -61,6 +61,7 @@ class Mirror:
                     self._prepare(absent[0])
                     wanted = [f"+{object_id}:{ARRIVED}/{object_id}" for object_id in absent]
                     self._fetch(wanted, options, lock, negotiate=self._ancestors)
+        self._present.update(ref.id for ref in refs)
 
     def descends(self, later: Ref, earlier: Ref) -> bool:
         """Whether `earlier` is an ancestor of `later`. Their dates mostly tell that it is not, without the history."""
@@ -136,7 +137,7 @@ class Mirror:
 def create_repository(path: Path, config: str) -> None:
     """What `git init` does, without a process or the user's templates. HEAD comes last, and marks it complete."""
     shutil.rmtree(path, ignore_errors=True)
-    for folder in ("objects", "refs"):
+    for folder in ("objects/pack", "refs"):
         (path / folder).mkdir(parents=True)
     (path / "config").write_text(config)
     (path / "HEAD.lock").write_text("ref: refs/heads/main\n")

@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import filterfalse
 
 from patchbot.tree import History, Tree
-from patchbot.upstream.access import Access
+from patchbot.upstream.git.export import exported_tree, is_altered
 from patchbot.upstream.git.history import GitHistory
 from patchbot.upstream.git.mirror import Mirror
 from patchbot.upstream.git.remote import Ref, Remote
@@ -19,8 +19,9 @@ from patchbot.upstream.versions import COMMIT_ID, lead, looks_like_version, near
 class GitReleases:
     """Asks for upstream's refs once, so a name means the same commit for as long as this object lives."""
 
-    def __init__(self, url: str, template: str | None, access: Access) -> None:
-        self._remote = Remote(url, access)
+    def __init__(self, remote: Remote, template: str | None, export: bool = False) -> None:
+        self._remote = remote
+        self._export = export
         self._template = template
         self._found: dict[str, Ref] = {}
         self._snapshots: dict[str, Snapshot] = {}
@@ -33,6 +34,8 @@ class GitReleases:
 
     def trees(self, versions: Collection[str]) -> dict[str, Tree]:
         snapshots = self.snapshots(versions)
+        if self._export and any(map(is_altered, snapshots.values())):
+            return {version: exported_tree(snapshot) for version, snapshot in snapshots.items()}
         return {version: ReleaseTree(snapshot, list(snapshots.values())) for version, snapshot in snapshots.items()}
 
     def snapshots(self, versions: Collection[str]) -> dict[str, Snapshot]:
@@ -41,8 +44,8 @@ class GitReleases:
         for ref in refs.values():
             if ref.commit not in self._snapshots:
                 self._snapshots[ref.commit] = Snapshot(self._mirror, ref.commit)
-        # Listings are large, and `history` goes through many releases.
-        self._snapshots = {ref.commit: self._snapshots[ref.commit] for ref in refs.values()}
+        if len(self._snapshots) > len(refs) + 2:  # Listings are large, and `history` goes through many releases.
+            self._snapshots = {ref.commit: self._snapshots[ref.commit] for ref in refs.values()}
         return {version: self._snapshots[ref.commit] for version, ref in refs.items()}
 
     def history(self, old: str, new: str) -> History:
@@ -100,7 +103,7 @@ class GitReleases:
     def _mirror(self) -> Mirror:
         return Mirror(self._remote)
 
-    @cached_property
+    @property
     def _refs(self) -> dict[str, Ref]:
         return self._remote.refs()
 

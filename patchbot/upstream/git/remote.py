@@ -52,6 +52,7 @@ class Remote:
         self.access = access
         self.name = printable(url)
         self._redirected: str | None = None
+        self._refs: dict[str, Ref] | None = None
 
     def local_objects(self) -> Path | None:
         """Where a repository on this machine keeps its objects, if the policy lets that be read."""
@@ -61,7 +62,11 @@ class Remote:
         return next(filter(Path.is_dir, (root / ".git/objects", root / "objects")), None)
 
     def refs(self) -> dict[str, Ref]:
-        """Tags and branches, as `tags/NAME` and `heads/NAME`."""
+        """Tags and branches, as `tags/NAME` and `heads/NAME`. They are asked for once."""
+        self._refs = self._refs or self._read_refs()
+        return self._refs
+
+    def _read_refs(self) -> dict[str, Ref]:
         output = ask_once(self.access, f"refs {self.url}", lambda: self._list("--tags", "--heads", NAME))
         ids = {
             name: object_id
@@ -131,6 +136,14 @@ class Remote:
             with web.get(self.url.rstrip("/") + DISCOVERY, self.access, {"Git-Protocol": "version=2"}) as response:
                 self._redirected = response.url.removesuffix(DISCOVERY) if response.ok else self.url
         return self._redirected
+
+
+def is_rewritten(url: str) -> bool:
+    """Whether one of the user's insteadOf rules applies."""
+    environment = user_environment() | {"GIT_DIR": os.devnull}
+    return run_git("read git's settings", ["ls-remote", "--get-url", "--", url], environment).strip() != os.fsencode(
+        url
+    )
 
 
 def pinned(url: str, addresses: Sequence[str]) -> list[tuple[str, str]]:
