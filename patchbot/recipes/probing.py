@@ -15,10 +15,10 @@ def probe_for(version: str) -> str:
     return re.sub(r"\d+", lambda _: str(next(numbers)), version)
 
 
-def template_of(pinned: str, probed: str, version: str) -> str | None:
+def template_of(pinned: str, probed: str, version: str, probe: str | None = None) -> str | None:
     """The template behind an address or tag, given it for `version` and for its probe. None where none fits."""
     template = probed
-    for placeholder, value in version_parts(probe_for(version)).items():
+    for placeholder, value in version_parts(probe or probe_for(version)).items():
         if value != version_parts(version)[placeholder]:
             template = template.replace(value, f"{{{placeholder}}}")
     return template if expand(template, version) == pinned != probed else None

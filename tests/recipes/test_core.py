@@ -63,6 +63,7 @@ def rewrite(repository, text, drop=(), refresh=(), path="recipe", version="2.0.3
         ("A= 1.9\nVERSION= ${A}.1", "A= 2.0\nVERSION= ${A}.3"),
         ("A= 1_9_1\nVERSION= ${A:S/_/./g}", "A= 2_0_3\nVERSION= ${A:S/_/./g}"),
         ("URL= https://example.org/v1.9/d-1.9.1.zip", "URL= https://example.org/v2.0/d-2.0.3.zip"),
+        ("URL= https://example.org/v1/d-1/${VERSION}", "URL= https://example.org/v2/d-1/${VERSION}"),
         ("REVISION= 7", "REVISION= 1"),
     ],
 )

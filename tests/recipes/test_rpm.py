@@ -118,12 +118,16 @@ def test_values_are_edited_where_they_are_written(package, before, to, after):
 @pytest.mark.parametrize(
     ("parts", "to", "message"),
     [
-        ({"source": "https://example.org/latest.tgz"}, "1.1", "line 2: found no edit of Version"),
-        ({"source": f"https://example.org/{'a' * 40}/demo-%version.tgz"}, "1.1", "line 6: Source0 names a commit"),
+        ({"source": "https://example.org/latest.tgz"}, "1.1", "line 6: 1.0 is not spelt out here"),
+        ({"source": f"https://example.org/{'a' * 40}/demo-%version.tgz"}, "1.1", "line 6: the source names a commit"),
         ({"top": "%global a 1\n%global b 0\n", "version": "%a.%b"}, "2", "line 4: found no edit of Version"),
-        ({}, "2.0-rc1", "line 2: found no edit of Version"),
+        ({}, "2.0-rc1", "line 2: 2.0~rc1 is not the name of a release in Source0"),
         ({}, "1%(id)", "cannot be written"),
-        ({"patches": 'Patch: a.patch\n%if "%version" == "1.0"\nPatch: b.patch\n%endif'}, "1.1", "macros choose"),
+        (
+            {"patches": 'Patch: a.patch\n%if "%version" == "1.0"\nPatch: b.patch\n%endif'},
+            "1.1",
+            "the version decides which sources or patches",
+        ),
     ],
 )
 def test_a_bump_that_the_build_would_not_follow_is_refused(package, parts, to, message):
@@ -196,11 +200,11 @@ def test_sources_follows_every_file_that_the_version_names(package):
         f"SHA512 ({name}) = {hashlib.sha512(f'https://example.org/{name}'.encode()).hexdigest()}"
         for name in ("demo-1.1.tar.gz", "demo-1.1.tar.gz.sig")
     ]
-    assert rewrite.files["sources"].decode() == "\r\n".join([lines[0], *new, "SHA512 (vendor-1.0.tar) = 04"])
-    assert rewrite.todo[:2] == (
-        "Upload demo-1.1.tar.gz, demo-1.1.tar.gz.sig to the lookaside cache.",
-        "Provide vendor-1.1.tar (demo.spec, line 9), and list it in sources.",
-    )
+    assert rewrite.files["sources"].decode() == "\r\n".join([lines[0], *new, "SHA512 (vendor-1.1.tar) = 04"])
+    assert rewrite.todo[0] == "Upload demo-1.1.tar.gz, demo-1.1.tar.gz.sig, vendor-1.1.tar to the lookaside cache."
+    assert [blocker[:57] for blocker in rewrite.blockers] == [
+        "sources, line 4: put the checksum of vendor-1.1.tar there"
+    ]
 
 
 def test_a_crate_comes_from_the_configured_index(package, tmp_path):

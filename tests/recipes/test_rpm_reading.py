@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from patchbot.errors import UsageError
 from patchbot.recipes.rpm.expression import evaluate
 from patchbot.report import Failure
+from patchbot.series import Tolerance
 from patchbot.settings import UpstreamSettings
 from tests.cli.packaging import Repository, diff
 from tests.recipes.packages import as_people_save_it, bump, read, reason, tarball
@@ -191,21 +192,21 @@ def test_a_patch_whose_place_is_not_the_release_is_broken(package, prep, problem
     [
         (spec(top="%global v %(date)\n", version="%v"), "line 3: Version depends on `%(date)` on line 1"),
         (spec(source="%{cran_source}"), "line 6: Source0 depends on `%{cran_source}` on line 6"),
-        (spec(source="demo-%{version}.tar.gz"), "line 6: Source0 has no URL"),
-        (spec(source=f"https://example.org/{'a' * 40}/demo-1.0.tar.gz"), "line 6: Source0 is a snapshot"),
+        (spec(source="demo-%{version}.tar.gz"), "line 6: nothing says where demo-1.0.tar.gz comes from"),
+        (spec(source=f"https://example.org/{'a' * 40}/demo-1.0.tar.gz"), "line 6: the source is a snapshot"),
         (spec(version="1.0^20300101"), "line 2: 1.0^20300101 is not the name of a release"),
         (spec('%{lua: print("Patch1: a.patch")}'), "line 7: a macro declares patches"),
         (spec('%[0 ? "" : "Patch: a.patch"]'), "line 7: a macro declares patches"),
         (spec("Patch: %{lua: x}"), "line 7: the patch's name depends on"),
-        (spec("%include %{_sourcedir}/list"), "line 7: patches may be listed in list"),
+        (spec("%include %{_sourcedir}/list"), "line 7: list is included, but this repository has no one such file"),
         (spec(prep="%setup\n%patch -P7"), "line 14 applies patch 7, which is not declared"),
         (spec(prep="%setup\n%patch -X"), "line 14: cannot read %patch"),
         (spec("%if 0%{?rhel}\nPatch: a.patch\n%endif\nPatch: b.patch", "%setup\n%patch -P1"), "line 10 depends on a"),
         (spec(top="%if 1\n"), "line 1: this %if is never closed"),
-        (spec(top="%define a %a\n", version="%a"), "line 3: macros nest deeper than the limit of 64"),
+        (spec(top="%define a %a\n", version="%a"), "line 3: references are nested deeper than the limit"),
         (spec(top="%if 1\n" * 65), "line 65: conditionals nest deeper"),
-        (spec(top="%global a xx\n" + "%global a %a%a\n" * 40), "macros pass the limit"),
-        (spec(top="".join(f"%define m{n} %m{n + 1}%m{n + 1}\n" for n in range(40)), version="%m0"), "pass the limit"),
+        (spec(top="%global a xx\n" + "%global a %a%a\n" * 40), "past the limit"),
+        (spec(top="".join(f"%define m{n} %m{n + 1}%m{n + 1}\n" for n in range(40)), version="%m0"), "past the limit"),
         (spec("Patch: a.patch\n" * 10_001), "the limit of 10,000 patches"),
         (spec().encode("utf-16"), "line 1: a NUL byte"),
     ],
@@ -213,6 +214,47 @@ def test_a_patch_whose_place_is_not_the_release_is_broken(package, prep, problem
 )
 def test_what_cannot_be_read_is_named(package, text, message):
     assert message in reason(load(package, text))
+
+
+INCLUDING = spec("Patch: %{stem}.patch", top="%include %{_sourcedir}/site_macros\n")
+
+
+@pytest.mark.parametrize(
+    ("places", "variables"),
+    [
+        ({"site_macros": "a", "other/site_macros": "b"}, {}),
+        ({"site_macros": "b", "libs/site_macros": "a"}, None),
+        ({"shared/rpm/site_macros": "a"}, {}),
+        ({"one/site_macros": "a", "other/site_macros": "b"}, {"site_macros": "one/site_macros"}),
+        ({}, {"site_macros": "", "stem": "a"}),
+    ],
+)
+def test_an_included_file_is_found_elsewhere_in_the_repository(package, places, variables):
+    package.write({path: f"%global stem {stem}\n" for path, stem in places.items()})
+    path = "libs/demo/SPECS/demo.spec"
+    assert names(read(package.write({path: INCLUDING}), path, variables=variables or {})) == "a"
+
+
+def test_an_included_file_is_never_guessed_and_may_not_list_patches(package):
+    package.write({"one/site_macros": "%global stem a\n", "other/site_macros": "%global stem b\n"})
+    assert "`site_macros: PATH`" in reason(load(package, INCLUDING))
+    assert "patches may be listed in site_macros" in reason(load(package.write({"site_macros": "Patch: b"}), INCLUDING))
+
+
+@pytest.mark.parametrize(
+    ("top", "prep", "tolerance"),
+    [
+        ("", "%autosetup -p1", Tolerance(fuzz=0)),
+        ("%global _default_patch_fuzz 2\n", "%autosetup -p1", Tolerance(fuzz=2)),
+        ("%global _default_patch_fuzz 2\n", "%setup\n%patch 1 2\n%patch 3 -F1", Tolerance(fuzz=1)),
+        ("", "%setup\n%patch 1 2 3 -F 2", Tolerance(fuzz=2)),
+        ("", "%autosetup -S quilt", Tolerance(fuzz=2)),
+        ("%global _default_patch_fuzz 2\n", "%autosetup -S git", Tolerance("git apply", fuzz=0, empty=False)),
+        ("", "%autosetup -N -S git_am\n%autopatch", Tolerance("git am", fuzz=0)),
+    ],
+)
+def test_what_the_build_accepts(package, top, prep, tolerance):
+    assert load(package, spec(prep=prep, top=top)).series.tolerance == tolerance
 
 
 def test_nothing_is_run_and_a_variable_supplies_the_value(package):

@@ -124,9 +124,15 @@ class Description(Struct, frozen=True, kw_only=True):
     licences: Sequence[Licence] = ()
     upstream: UpstreamSettings | None = None
     """Only where the first source does not tell it."""
+    links: Sequence[str] = ()
+    """Addresses that may lead to upstream's repository, such as the home page."""
     notes: Sequence[str] = ()
     part: str = ""
     """Tells the series of one recipe apart, and ends their names."""
+
+    def complete_upstream(self, found: UpstreamSettings) -> UpstreamSettings:
+        """Adds to what the first source tells, as a signing key does."""
+        return found
 
     def move_version(self, draft: Draft, old: str, new: str) -> None:
         """Also called with a made-up version, to see where it turns up in the address."""

@@ -40,6 +40,10 @@ class Draft:
         """The whole file, in place of any edits of its spans. None deletes it."""
         self._contents[path] = content
 
+    def keep(self, path: str) -> None:
+        """Takes back the deletion of a dropped patch that something else still needs."""
+        self._contents.pop(path, None)
+
     def move(self, old: str, new: str) -> None:
         """Renames a file or a folder, with whatever edits it has or gets."""
         if old == new:

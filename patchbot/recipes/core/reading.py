@@ -10,7 +10,7 @@ from msgspec import structs
 from patchbot.errors import UsageError
 from patchbot.recipes.core.description import Describe, Description, Source
 from patchbot.recipes.core.draft import Draft
-from patchbot.recipes.core.recipe import DescribedRecipe
+from patchbot.recipes.core.recipe import COMMIT, DescribedRecipe
 from patchbot.recipes.core.values import Value
 from patchbot.recipes.origin import choose_upstream, index_upstream, url_template
 from patchbot.recipes.probing import probe_for, template_of
@@ -20,7 +20,6 @@ from patchbot.series import Series
 from patchbot.settings import SeriesSettings, UpstreamSettings
 from patchbot.tree import Tree
 
-COMMIT = re.compile(r"[0-9a-f]{40}")
 HasPatches = Callable[[Tree, str], bool]
 
 
@@ -38,6 +37,14 @@ def labelled(paths: Iterable[str], label: Callable[[str], str]) -> dict[str, str
     labels = {path: label(path) for path in paths}
     counts = Counter(labels.values())
     return {path: name if counts[name] == 1 else path for path, name in labels.items()}
+
+
+def may_have_patches(has_patches: HasPatches, tree: Tree, path: str) -> bool:
+    """For `System.discover`: a recipe that cannot be opened may have some, and reading it will say what is wrong."""
+    try:
+        return has_patches(tree, path)
+    except UsageError:
+        return True
 
 
 def read_each(
@@ -92,7 +99,12 @@ def _recipe(
     series = Series(name, version, UpstreamSettings(), patches, notes=tuple(description.notes), **customs)
     siblings = [other for other in descriptions if other is not description]
     recipe = DescribedRecipe(path, series, description, siblings, tree, entry, describe)
-    upstream = choose_upstream(entry.upstream, lambda: description.upstream or _upstream(recipe))
+
+    def own_upstream() -> UpstreamSettings:
+        found = description.upstream or description.complete_upstream(_upstream(recipe))
+        return found if found.git else structs.replace(found, links=tuple(filter(None, description.links)))
+
+    upstream = choose_upstream(entry.upstream, own_upstream)
     return structs.replace(recipe, series=structs.replace(series, upstream=upstream))
 
 
@@ -110,6 +122,8 @@ def _upstream(recipe: DescribedRecipe) -> UpstreamSettings:
         if not (tag or source.commit):
             raise description.error(f"the tag is not made from the version, {version}")
         return UpstreamSettings(git=source.git.text, tag=tag and tag.removeprefix("refs/tags/"))
+    if snapshot := COMMIT.search(_url(source).shown):
+        raise description.error(f"the source is a snapshot of commit {snapshot[0]}, not a release")
     if not source.urls:
         raise description.error(f"nothing says where {source.filename.text} comes from")
     if index := index_upstream(_url(source).text):
@@ -126,11 +140,17 @@ def _url(source: Source) -> Value:
 def _template(recipe: DescribedRecipe, value_of: Callable[[Source], Value]) -> str | None:
     """A recipe may compute an address in any way, so it is read again with a made-up version."""
     version, pinned = recipe.series.version, value_of(recipe.description.sources[0]).text
-    draft, probe = Draft(recipe.tree), probe_for(version)
-    with suppress(UsageError):
-        recipe.description.move_version(draft, version, probe)
-        for source in recipe.read_again(draft, probe).sources[:1]:
-            if (probed := value_of(source).text) != pinned:
-                return template_of(pinned, probed, version)
-    template = url_template(pinned, version)
-    return template if "{version" in template else None
+    plain, probe = url_template(pinned, version), probe_for(version)
+    # In `1.2/demo-1.2.tar.gz`, only a longer version shows whether the folder is named after all of it.
+    is_ambiguous = version.count(".") == 1 and plain.count("{version}") > 1
+    rest = re.sub(r"\{version\w*\}", "", plain)
+    is_plain = rest != plain and "{" not in rest and not any(number in rest for number in re.findall(r"\d+", version))
+    if is_plain and not is_ambiguous:  # Nothing else in it can come from the version, so one reading is enough.
+        return plain
+    for made_up in [probe_for(f"{version}.0"), probe] if is_ambiguous else [probe]:
+        with suppress(UsageError):
+            recipe.description.move_version(draft := Draft(recipe.tree), version, made_up)
+            probed = value_of(next(iter(recipe.read_again(draft, made_up).sources), Source())).text
+            if (template := template_of(pinned, probed, version, made_up)) or (made_up == probe and probed != pinned):
+                return template
+    return plain if "{version" in plain else None

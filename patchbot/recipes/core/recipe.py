@@ -2,22 +2,26 @@
 
 import hashlib
 import posixpath
+import re
 from collections import Counter
 from collections.abc import Sequence
 
 from msgspec import Struct, structs
 
 from patchbot.download import Download
-from patchbot.errors import UsageError
+from patchbot.errors import PatchbotError, UsageError
 from patchbot.recipes.changes import check_version
 from patchbot.recipes.core.description import Describe, Description, MovedSource, PatchEntry, Source
 from patchbot.recipes.core.draft import Draft
 from patchbot.recipes.core.licences import check_licences
 from patchbot.recipes.fetching import Wanted, fetch, fetch_release
 from patchbot.recipes.protocol import Bump, Rewrite
-from patchbot.series import Series
+from patchbot.series import Patch, Series
 from patchbot.settings import SeriesSettings
+from patchbot.templates import expand
 from patchbot.tree import Tree, inside
+
+COMMIT = re.compile(r"(?<![\da-f])[\da-f]{40}(?![\da-f])")
 
 
 class DescribedRecipe(Struct, frozen=True):
@@ -60,19 +64,28 @@ class DescribedRecipe(Struct, frozen=True):
         old.prepare(draft, bump)
 
         new = self.read_again(draft, bump.version)
-        if len(old.sources) != len(new.sources) or len(old.patches) != len(new.patches):
-            raise old.error("the version decides which sources or patches there are, so make this bump by hand")
-        if not new.sources[0].differs_from(old.sources[0]):
-            raise old.error(f"{pin} is not spelt out here, so the build would fetch the old release")
-        if old.version.shown == pin and new.version.shown != bump.version:
-            raise old.error(f"found no edit that makes the version {bump.version}; it would be {new.version.shown}")
-
+        self._confirm_move(new, bump.version)
         pairs = list(zip(old.sources, new.sources, strict=True))
         old.record_sources(draft, [MovedSource(*pair, self._download(draft, bump, *pair)) for pair in pairs])
         for was, now in zip(old.patches, new.patches, strict=True):
             _follow_patch(draft, was, now)
         check_licences(draft, old.licences, bump.downloads, pin, bump.version)
         return new
+
+    def _confirm_move(self, new: Description, version: str) -> None:
+        old, pin, template = self.description, self.series.version, self.series.upstream.archive or ""
+        if len(old.sources) != len(new.sources) or len(old.patches) != len(new.patches):
+            raise old.error("the version decides which sources or patches there are, so make this bump by hand")
+        was, now = old.sources[0], new.sources[0]
+        if not now.differs_from(was):
+            raise old.error(f"{pin} is not spelt out here, so the build would fetch the old release")
+        if not was.commit and set(COMMIT.findall(was.address.shown)) & set(COMMIT.findall(now.address.shown)):
+            raise old.error("the source names a commit, so the build would fetch the old release")
+        if old.version.shown == pin and new.version.shown != version:
+            raise old.error(f"found no edit that makes the version {version}; it would be {new.version.shown}")
+        before, after = ([url.shown for url in source.urls] for source in (was, now))
+        if expand(template, pin) in before and expand(template, version) not in after:
+            raise old.error(f"the build would fetch {now.address.shown}, not {expand(template, version)}")
 
     def _move_commit(self, draft: Draft, bump: Bump) -> None:
         pinned, pin = self.description.sources[0].commit, self.series.version
@@ -97,13 +110,18 @@ class DescribedRecipe(Struct, frozen=True):
             draft.blockers.append(f"{where}: the build makes {name} itself. Take its checksum from `{new.made_by}`.")
             return None
         wanted = Wanted([url.shown for url in new.urls if url.known], posixpath.basename(name), bump.version)
-        if old is self.description.sources[0]:
-            recorded = " ".join(checksum.span.text for checksum in old.checksums)
-            download = fetch_release(self.series, bump, wanted, recorded)
-        else:
-            download = fetch(bump, wanted)
+        download, why = None, "The recipe gives no address that patchbot can fetch."
+        try:
+            if old is self.description.sources[0]:
+                download = fetch_release(self.series, bump, wanted, " ".join(each.span.text for each in old.checksums))
+            elif not wanted.index or bump.version in wanted.filename:  # Else it has a version of its own.
+                download = fetch(bump, wanted)
+        except PatchbotError as error:
+            if self.entry.upstream is None:  # Else the recipe's addresses may be out of use, as with a lookaside cache.
+                raise
+            why = str(error)
         if download is None:
-            draft.blockers.append(f"{where}: put the checksum of {name}, whose address only the build can tell.")
+            draft.blockers.append(f"{where}: put the checksum of {name} there. {why}")
         elif wanted.is_respelt(download):
             raise self.description.error(f"the new release's file is {download.filename}, not {wanted.filename}")
         return download
@@ -131,12 +149,16 @@ class DescribedRecipe(Struct, frozen=True):
         refreshed = {report.patch.path: report.refreshed for report in bump.refreshed}
         kept = [patch for patch in self.series.patches if patch.name not in dropped]
         found = [entry.patch for entry in self.read_again(draft, bump.version).patches]
-        expected = [(refreshed.get(patch.path, patch.content), patch.strip, patch.directory) for patch in kept]
-        applied = [(patch.content, patch.strip, patch.directory) for patch in found]
+        expected = [_use(p, draft.renamed.get(p.name, p.name), refreshed.get(p.path) or p.content) for p in kept]
+        applied = [_use(patch, patch.name, patch.content) for patch in found]
         if applied != expected and not (draft.renamed and Counter(applied) == Counter(expected)):
             stuck = ", ".join(sorted(dropped & {patch.name for patch in found}))
             what = f"would still apply {stuck}" if stuck else "would apply other patches than were checked"
             raise UsageError(f"{self.path or '.'}: after this bump the build {what}. Make it by hand.")
+
+
+def _use(patch: Patch, name: str, content: bytes) -> tuple[object, ...]:
+    return name, content, patch.strip, patch.directory, patch.reverse
 
 
 def _follow_patch(draft: Draft, was: PatchEntry, now: PatchEntry) -> None:

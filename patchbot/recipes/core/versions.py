@@ -8,6 +8,8 @@ from patchbot.recipes.core.values import Piece, Value
 from patchbot.recipes.origin import mention
 
 MAX_PIECES = 8
+BRANCH_FOLDERS = (r"(?:(?<=/)|(?<=/v)){}(?=(?:\.x)?/)", r"(?:^|(?<=[/-])|(?<=/v)){}(?=(?:\.x)?/|$)")
+"""Where the version's first part, and its first two, are taken to follow it."""
 
 
 def spread(value: Value, version: str) -> dict[Span, str]:
@@ -29,12 +31,12 @@ def spread(value: Value, version: str) -> dict[Span, str]:
 
 
 def respell(spans: Iterable[Span], old: str, new: str) -> dict[Span, str]:
-    """Wherever they spell the version out, as `1.2.3`, `1_2_3` or `1-2-3`, or name a folder `1.2` after it."""
+    """Wherever they spell the version out, as `1.2.3`, `1_2_3` or `1-2-3`, or name a folder `1.2` or `v1` after it."""
     spellings = {old.replace(".", mark): new.replace(".", mark) for mark in "_-."}
     patterns = [mention(spelling).pattern for spelling in spellings]
-    if old.count(".") > 1:
-        old_branch, new_branch = (".".join(version.split(".")[:2]) for version in (old, new))
+    for length, folder in enumerate(BRANCH_FOLDERS[: old.count(".")], 1):
+        old_branch, new_branch = (".".join(version.split(".")[:length]) for version in (old, new))
         spellings[old_branch] = new_branch
-        patterns.append(rf"(?:^|(?<=/)|(?<=/v)){re.escape(old_branch)}(?=/|$)")
+        patterns.append(folder.format(re.escape(old_branch)))
     pattern = re.compile("|".join(patterns))
     return {span.part(*match.span()): spellings[match[0]] for span in spans for match in pattern.finditer(span.text)}

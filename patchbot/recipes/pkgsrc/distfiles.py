@@ -30,14 +30,14 @@ def submodules(make: Makefile) -> list[Submodule]:
 
 def distfiles(make: Makefile) -> Iterator[Source]:
     """The release's first, and then the others whose names can be told. Each is named as distinfo lists it."""
-    if not (names := make["DISTFILES"].words()):
+    if not (names := make.possible_words("DISTFILES")):
         return
     release, modules = _distfile(make, names[0]), submodules(make)
     if modules and (project := _forge_project(make, "GITHUB")):
         # GitHub's archives lack the submodules, which the repository knows.
         release = structs.replace(release, git=Value(project, ".git"), tag=make[f"GITHUB_{_kind(make, 'GITHUB')}"])
     yield release
-    yield from (_distfile(make, name) for name in make.possible_words("DISTFILES")[1:] if name.known)
+    yield from (_distfile(make, name) for name in names[1:] if name.known)
     yield from (_distfile(make, name, "PATCH_SITES") for name in make.possible_words("PATCHFILES") if name.known)
     for module in modules:
         end = Value(module.tag, make["EXTRACT_SUFX"])

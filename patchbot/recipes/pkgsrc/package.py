@@ -144,13 +144,14 @@ def describe(tree: Tree, folder: str, entry: SeriesSettings) -> Iterator[Package
             for name, path in paths.items()
         ],
         customs=Customs(
-            tolerance=Tolerance(fuzz=int(fuzz[1]) if fuzz else 0),
+            tolerance=Tolerance(fuzz=int(fuzz[1]) if fuzz else 0, empty=False),
             subject=f"{posixpath.basename(folder) or '{name}'}: update to {{new}}",
             renumber=False,
         ),
         owned=[patch_folder],
         spellings=[make["PKGNAME"], make.get("WRKSRC")],
         revision="PKGREVISION",
+        links=[url.text for url in make.possible_words("HOMEPAGE") if url.known],
         notes=[
             *(f"Not read, as this repository lacks it: {path}." for path in make.unread),
             *(f"Ignored, as the build ignores it: {name} is not in {text.path}." for name in sorted(present - applied)),

@@ -2,11 +2,11 @@
 
 import posixpath
 import re
-from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 
-from patchbot.errors import UsageError
-from patchbot.recipes.rpm.recipe import RpmRecipe, read_recipe
+from patchbot.recipes.core.reading import labelled, may_have_patches, read_described
+from patchbot.recipes.protocol import Recipe
+from patchbot.recipes.rpm.recipe import describe
 from patchbot.recipes.text import read_text
 from patchbot.report import Failure
 from patchbot.settings import SeriesSettings
@@ -18,7 +18,7 @@ HAS_PATCHES = re.compile(
 
 
 def discover(tree: Tree, paths: Sequence[str]) -> Iterator[str]:
-    return (path for path in paths if path.endswith(".spec") and _has_patches(tree, path))
+    return (path for path in paths if path.endswith(".spec") and may_have_patches(_has_patches, tree, path))
 
 
 def claims(folders: Collection[str], recipes: Sequence[str], paths: Sequence[str]) -> set[str]:
@@ -35,22 +35,11 @@ def recognises(tree: Tree, path: str) -> bool:
     return path.endswith(".spec") and bool(tree.read([path]))
 
 
-def read(tree: Tree, paths: Sequence[str], entry: SeriesSettings) -> Iterator[RpmRecipe | Failure]:
-    stems = Counter(package_name(path) for path in paths)
-    for path in paths:
-        package = package_name(path) if stems[package_name(path)] == 1 else path.removesuffix(".spec")
-        name = entry.name if len(paths) == 1 else f"{entry.name}/{package}"
-        try:
-            if len(paths) == 1 or _has_patches(tree, path):
-                yield read_recipe(tree, path, name, entry)
-        except UsageError as error:
-            yield Failure(name, str(error), error.exit_status)
+def read(tree: Tree, paths: Sequence[str], entry: SeriesSettings) -> Iterator[Recipe | Failure]:
+    labels = {path: label.removesuffix(".spec") for path, label in labelled(paths, package_name).items()}
+    return read_described(tree, labels, entry, describe, _has_patches)
 
 
 def _has_patches(tree: Tree, path: str) -> bool:
-    """A spec that cannot be opened may have some, and reading it will say what is wrong."""
-    try:
-        text = read_text(tree, path)
-    except UsageError:
-        return True
+    text = read_text(tree, path)
     return bool(text and HAS_PATCHES.search(text.content))

@@ -74,7 +74,8 @@ def _version_no_tilde(scope: Scope, separator: str) -> str:
 
 def shell_output(command: str) -> str | None:
     """What the two commands with which specs commonly reshape a version would print. Nothing is run."""
-    if not (match := ECHO.fullmatch(command.strip())):
+    tool, redirected, word = command.partition("<<<")
+    if not (match := ECHO.fullmatch((f"echo {word}|{tool}" if redirected else command).strip())):
         return None
     if match["old"]:
         return match["word"].replace(match["old"], match["new"])

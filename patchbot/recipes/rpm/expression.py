@@ -8,10 +8,10 @@ from typing import Any
 
 from patchbot.recipes.rpm.unknown import is_known
 
-Value = int | str | None
+Result = int | str | None
 MAX_TOKENS = 200
 TOKEN = re.compile(r'v?"[^"]*"|[\w\0.]+|&&|\|\||[<>=!]=|\S')
-OPERATORS: dict[str, tuple[int, Callable[[Any, Any], Value]]] = {
+OPERATORS: dict[str, tuple[int, Callable[[Any, Any], Result]]] = {
     "==": (3, operator.eq),
     "!=": (3, operator.ne),
     "<": (3, operator.lt),
@@ -25,7 +25,7 @@ PRECEDENCE = {"?": 1, "&&": 2, "||": 2} | {name: level for name, (level, _) in O
 """Unlike C, rpm gives `&&` and `||` one level."""
 
 
-def evaluate(expression: str) -> Value:
+def evaluate(expression: str) -> Result:
     tokens = deque(TOKEN.findall(expression))
     if len(tokens) > MAX_TOKENS:
         return None
@@ -36,7 +36,7 @@ def evaluate(expression: str) -> Value:
     return None if tokens else value
 
 
-def _binary(tokens: deque[str], level: int) -> Value:
+def _binary(tokens: deque[str], level: int) -> Result:
     left = _operand(tokens)
     while tokens and PRECEDENCE.get(tokens[0], 0) >= level:
         name = tokens.popleft()
@@ -50,7 +50,7 @@ def _binary(tokens: deque[str], level: int) -> Value:
     return left
 
 
-def _apply(name: str, left: Value, right: Value) -> Value:
+def _apply(name: str, left: Result, right: Result) -> Result:
     if name in ("&&", "||"):
         deciding = [side for side in (left, right) if side is not None and bool(side) == (name == "||")]
         return deciding[0] if deciding else None if left is None else right
@@ -60,7 +60,7 @@ def _apply(name: str, left: Value, right: Value) -> Value:
     return int(result) if isinstance(result, bool) else result
 
 
-def _operand(tokens: deque[str]) -> Value:
+def _operand(tokens: deque[str]) -> Result:
     token = tokens.popleft()
     if token == "(":
         value = _binary(tokens, 1)

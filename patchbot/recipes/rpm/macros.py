@@ -1,21 +1,18 @@
 """rpm's macro language, less everything that would run code."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
 from msgspec import Struct
 
-from patchbot.errors import UsageError
+from patchbot.recipes.core.budget import Budget
 from patchbot.recipes.rpm import builtins
 from patchbot.recipes.rpm.expression import evaluate
 from patchbot.recipes.rpm.syntax import CALL, DEFINING, call_end
 from patchbot.recipes.rpm.unknown import stand_in
 from patchbot.templates import expand
 
-MAX_DEPTH = 64
-MAX_EXPANSIONS = 200_000
-MAX_EXPANDED_SIZE = 64 * 2**20
 DEFINITION = re.compile(r"\s*(?P<name>\w+)(?P<options>\([^)]*\))?\s*(?P<body>.*)", re.DOTALL)
 DISTRIBUTION = re.compile(
     r"fedora|rhel|centos\w*|epel|eln|(el|fc)\d+|(suse|sle)_version|is_opensuse|mageia|amzn\d*|azl\d*|almalinux|rocky"
@@ -24,12 +21,18 @@ DISTRIBUTION = re.compile(
 """Macros that a build may define although the spec does not."""
 
 
+Place = tuple[int, int]
+"""Where something starts and ends in the spec."""
+
+
 class Macro(Struct, frozen=True):
     body: str
-    written: tuple[int, int] | None = None
+    written: Place | None = None
     """Where the spec holds its body."""
     certain: bool = True
     """False where it may not be defined at all."""
+    inputs: frozenset[Place] = frozenset()
+    """The bodies of the macros that its own was expanded from."""
 
 
 class Macros:
@@ -41,9 +44,10 @@ class Macros:
         self._doubtful = False
         self._variables = variables
         self._defining: str | None = None
-        self._depth = self._expansions = self._size = 0
+        self._budget = Budget(lambda: f"line {self.line}")
+        self._consulted: set[Place] = set()
 
-    def define(self, name: str, body: str | None, written: tuple[int, int] | None = None) -> None:
+    def define(self, name: str, body: str | None, written: Place | None = None, inputs: Iterable[Place] = ()) -> None:
         """None undefines it."""
         old = self.defined.get(name)
         if self._doubtful and (old and old.body) != body:
@@ -52,7 +56,7 @@ class Macros:
         elif body is None:
             self.defined.pop(name, None)
         elif not self._doubtful:
-            self.defined[name] = Macro(body, written)
+            self.defined[name] = Macro(body, written, inputs=frozenset(inputs))
 
     def lookup(self, name: str) -> Macro | None:
         if name in self._variables:
@@ -74,18 +78,22 @@ class Macros:
 
     def expand(self, text: str, at: int | None = None) -> str:
         """`at` is where the spec holds the text, if it does."""
-        if self._depth >= MAX_DEPTH:
-            raise UsageError(f"line {self.line}: macros nest deeper than the limit of {MAX_DEPTH}")
-        self._depth += 1
         pieces: list[str] = []
         position = 0
-        while (start := text.find("%", position)) >= 0:
-            end = call_end(text, start)
-            pieces += text[position:start], self._call(text[start:end], None if at is None else at + start)
-            position = end
-            self._spend(len(pieces[-1]) + end - start)
-        self._depth -= 1
+        with self._budget:
+            while (start := text.find("%", position)) >= 0:
+                end = call_end(text, start)
+                pieces += text[position:start], self._call(text[start:end], None if at is None else at + start)
+                position = end
+                self._budget.spend(len(pieces[-1]) + end - start + 50)
         return "".join([*pieces, text[position:]])
+
+    @contextmanager
+    def tracing(self) -> Iterator[set[Place]]:
+        """Gathers the bodies of the macros that are used meanwhile."""
+        outer, self._consulted = self._consulted, set()
+        yield self._consulted
+        self._consulted = outer
 
     @contextmanager
     def in_doubt(self, doubtful: bool) -> Iterator[None]:
@@ -93,13 +101,6 @@ class Macros:
         outer, self._doubtful = self._doubtful, doubtful or self._doubtful
         yield
         self._doubtful = outer
-
-    def _spend(self, size: int) -> None:
-        self._expansions += 1
-        self._size += size
-        if self._expansions > MAX_EXPANSIONS or self._size > MAX_EXPANDED_SIZE:
-            limits = f"{MAX_EXPANSIONS:,} expansions or {MAX_EXPANDED_SIZE >> 20} MiB"
-            raise UsageError(f"line {self.line}: macros pass the limit of {limits}")
 
     def _call(self, call: str, at: int | None) -> str:
         if call in ("%", "%%"):
@@ -121,6 +122,8 @@ class Macros:
             self._directive(name, rest, at)
             return ""
         if macro := self.lookup(name):
+            self._budget.spend(len(macro.inputs))
+            self._consulted.update(macro.inputs, filter(None, [macro.written]))
             return self.expand(macro.body) + ("" if braced else self.expand(rest))
         if name == "lua":
             mentioned = (
@@ -159,9 +162,10 @@ class Macros:
             self.define(name, body, written)
         else:
             outer, self._defining = self._defining, name
-            body = self.expand(body)
+            with self.tracing() as inputs:
+                body = self.expand(body)
             self._defining = outer
-            self.define(name, body, written)
+            self.define(name, body, written, inputs)
 
     def _build_option(self, name: str, default: int | str | None) -> None:
         """As `rpmbuild --with NAME` and `--without NAME` would leave it."""

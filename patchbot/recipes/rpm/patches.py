@@ -13,7 +13,7 @@ from patchbot.recipes.rpm.prep import Application, applications
 from patchbot.recipes.rpm.spec import Declaration, Spec
 from patchbot.recipes.rpm.statements import Statement
 from patchbot.recipes.rpm.unknown import known
-from patchbot.series import Patch
+from patchbot.series import Patch, Tolerance
 from patchbot.tree import Tree
 
 EDITS_FILES = re.compile(r"^(?!#).*?\b(sed|perl|dos2unix|iconv|mv|cp|ln|tar|patch) ")
@@ -56,10 +56,23 @@ def load(tree: Tree, folder: str, spec: Spec, found: Sequence[Application]) -> t
         if any(_same_use(patch, rival) for rival in rivals):
             continue
         problem = patch.problem or use.problem or _rivalry(spec, use.declaration, patch, rivals)
-        patches.append(structs.replace(patch, reverse=use.reverse, binary=use.binary, problem=problem))
+        patches.append(structs.replace(patch, reverse=use.reverse, binary=use.tool == "git", problem=problem))
         if _guarded(use):
             conditional.append((use, patch))
     return tuple(patches)
+
+
+def tolerance(spec: Spec, found: Sequence[Application]) -> Tolerance:
+    """The strictest, where the patches are applied in several ways."""
+    tools = {use.tool for use in found}
+    if "git_am" in tools or "git" in tools:
+        return Tolerance("git am" if "git_am" in tools else "git apply", fuzz=0, empty="git" not in tools)
+    default = re.fullmatch(r"[0-9]", spec.macros.value("_default_patch_fuzz").strip())
+    by_tool = {"patch": int(default[0]) if default else 0, "quilt": 2}
+    by_tool["gendiff"] = by_tool["patch"]
+    fuzz = min((by_tool.get(use.tool, 0) if use.fuzz is None else use.fuzz for use in found), default=0)
+    is_loose = {"-l", "--ignore-whitespace"} & set(spec.macros.value("_default_patch_flags").split())
+    return Tolerance(fuzz=fuzz, whitespace="any" if is_loose else "exact")
 
 
 def unapplied(spec: Spec, found: Sequence[Application]) -> list[Declaration]:

@@ -37,8 +37,10 @@ class Application(Struct, frozen=True):
     strip: Strip
     directory: str = ""
     reverse: bool = False
-    binary: bool = False
     problem: str | None = None
+    tool: str = "patch"
+    """As `%autosetup -S` names it."""
+    fuzz: int | None = None
 
 
 def arguments(spec: Spec, command: Command) -> Arguments:
@@ -101,11 +103,12 @@ def _applied_by(
     directory, problem = place.within_release(options.get("d", ""))
     if "o" in options:
         problem = f"{where}: with -o, the patch changes a copy of its file"
+    problem, tool = problem and f"{problem}.", "patch" if by_hand else scm
+    fuzz = _number(options["F"], where) if "F" in options else None
     for declaration in selected:
         if not is_known(name := declaration.filename):
             raise UsageError(f"{spec.where(declaration.statement)}: the patch's name {doubt(name)}.")
-        binary = scm == "git" and not by_hand
-        yield Application(declaration, command, strip, directory, "R" in options, binary, problem and f"{problem}.")
+        yield Application(declaration, command, strip, directory, "R" in options, problem, tool, fuzz)
 
 
 def _selected(spec: Spec, command: Command, given: Arguments) -> list[Declaration]:

@@ -1,110 +1,128 @@
-"""One spec: the series that it holds, and its bump."""
+"""One spec: where its version, sources and patches are written, and what else a bump does."""
 
 import posixpath
+import re
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
-
-from msgspec import Struct
+from typing import Self
 
 from patchbot.errors import UsageError
-from patchbot.recipes.changes import patch_edits
-from patchbot.recipes.origin import choose_upstream
-from patchbot.recipes.protocol import Bump, Rewrite
-from patchbot.recipes.rpm import lookaside, patches, source
-from patchbot.recipes.rpm.prep import Application, applications
-from patchbot.recipes.rpm.release import changelog_edit, release_edit
+from patchbot.recipes.changes import packaged_version
+from patchbot.recipes.core.description import Customs, Description, PatchEntry
+from patchbot.recipes.core.draft import Draft
+from patchbot.recipes.core.values import Value
+from patchbot.recipes.core.versions import respell, spread
+from patchbot.recipes.protocol import Bump
+from patchbot.recipes.rpm import patches, source
+from patchbot.recipes.rpm.prep import Application
+from patchbot.recipes.rpm.release import write_release
 from patchbot.recipes.rpm.removal import drop_edits
 from patchbot.recipes.rpm.spec import Spec
-from patchbot.recipes.rpm.version import with_version
-from patchbot.recipes.text import read_text
-from patchbot.series import Series
-from patchbot.settings import SeriesSettings
+from patchbot.recipes.rpm.unknown import is_known, known
+from patchbot.recipes.text import Text, read_text
+from patchbot.settings import SeriesSettings, UpstreamSettings
 from patchbot.tree import Tree
 
 
-class RpmRecipe(Struct, frozen=True):
-    path: str
-    series: Series
+class Package(Description, frozen=True, kw_only=True):
+    sources: Sequence[source.SpecSource]
     tree: Tree
-    folder: str
-    """Of its sources and patches."""
     spec: Spec
     applied: Sequence[Application]
-    own_upstream: bool
-    """Whether releases come from the spec's addresses rather than from a setting."""
 
-    def rewrite(self, bump: Bump) -> Rewrite:
-        moves = bump.version != self.series.version
-        dropped = {report.patch.name for report in bump.dropped}
-        files = patch_edits(bump, self.folder, self._named_by_neighbours(dropped))
+    def complete_upstream(self, found: UpstreamSettings) -> UpstreamSettings:
+        return source.with_key(found, self.tree, self.owned[0], self.spec, self.version.text)
+
+    def move_version(self, draft: Draft, old: str, new: str) -> None:
+        """In the tag, and wherever Source0 or what is named after it, as its signature is, spells the version out."""
+        spec, main = self.spec, self.sources[0].declaration
+        if not (tag := spec.tags.get("version")):
+            raise self.error("the spec needs a Version to be bumped")
+        if not (edits := spread(spec.traced(tag), packaged_version(new.partition("+")[0], tag.value))):
+            raise spec.span(tag.written).error(f"found no edit of Version that makes it {new}")
+        if any("-" in text for text in edits.values()):
+            raise spec.span(tag.written).error(f"{new} cannot be a Version")
+        alike = [each for each in spec.sources if each.url.startswith(main.url.rpartition(".")[0])]
+        others = respell({spec.span(place) for each in alike for place in each.inputs}, old, new)
+        draft.replace_all(edits | {span: text for span, text in others.items() if not any(map(span.overlaps, edits))})
+        # A patch whose name holds `%{version}` has it spelled out, so that the spec goes on naming the same file.
+        moved = {patch.statement.line: patch for patch in spec.read_again(draft.tree()).patches}
+        for patch in spec.patches:
+            if moved.get(patch.statement.line, patch).filename != patch.filename:
+                name = known(patch.value, f"{spec.where(patch.statement)}: the patch")
+                draft.replace(spec.span(patch.written), name.replace("%", "%%"))
+
+    def finish(self, draft: Draft, bump: Bump, moved: Self | None) -> None:
+        spec, dropped = self.spec, {report.patch.name for report in bump.dropped}
         shared = self._named_by_neighbours({report.patch.name for report in bump.refreshed})
-        todo = [f"Check the other specs that name {name}, which was refreshed." for name in sorted(shared)]
-        if not (moves or dropped):  # The package that is built stays the same.
-            return Rewrite(files, todo=tuple(todo))
+        draft.todo += (f"Check the other specs that name {name}, which was refreshed." for name in sorted(shared))
+        for name in self._named_by_neighbours(dropped):
+            draft.keep(posixpath.join(self.owned[0], name))
+        for edit in drop_edits(spec, dropped) if dropped else ():
+            draft.replace(spec.span((edit.start, edit.end)), edit.new)
+        if moved:
+            draft.todo += self._reviews(moved)
+        if moved or dropped:  # Else the package that is built stays the same.
+            write_release(draft, spec, bump, moves=bool(moved))
 
-        spec = self.spec
-        if moves:
-            spec = with_version(spec, self.series.version, bump.version)
-            listing = read_text(self.tree, posixpath.join(self.folder, lookaside.FILE))
-            checksums, uploads = lookaside.update(
-                listing, self.spec, spec, self.series, bump, own_upstream=self.own_upstream
-            )
-            files |= checksums
-            todo += *uploads, *self._after_a_new_version()
-        spec = spec.edited(drop_edits(spec, dropped) if dropped else [])
-        self._confirm_patches(spec, dropped)
+    def error(self, reason: str) -> UsageError:
+        return self.spec.span(self.sources[0].declaration.written if self.sources else (0, 0)).error(reason)
 
-        if (release := release_edit(spec, restart=moves)) is None:
-            todo.append(f"{'Reset' if moves else 'Raise'} Release in {self.path}.")
-        spec = spec.edited(release or [])
-        if separate_log := self.tree.read([self.path.removesuffix(".spec") + ".changes"]):
-            todo += (f"Add an entry to {path}." for path in separate_log)
-        files[spec.text.path] = spec.text.replace([] if separate_log else changelog_edit(spec, bump, moves=moves))
-        return Rewrite(files, todo=tuple(todo))
-
-    def _after_a_new_version(self) -> Iterator[str]:
+    def _reviews(self, moved: Self) -> Iterator[str]:
+        changed = [(old, new) for old, new in zip(self.sources, moved.sources, strict=True) if new.differs_from(old)]
+        if uploads := dict.fromkeys(new.filename.shown for old, new in changed if old.checksums):
+            yield f"Upload {', '.join(uploads)} to the lookaside cache."
+        for new in (new for old, new in changed if not old.checksums):
+            name = new.filename.shown if new.filename.known else f"Source{new.declaration.number}"
+            yield f"Provide {name} ({moved.spec.where(new.declaration.statement)})."
         if idle := patches.unapplied(self.spec, self.applied):
             yield f"Check the patches that the default build does not apply: {patches.listing(idle)}."
-        yield f"Review the dependencies and %files in {self.path}."
-
-    def _confirm_patches(self, edited: Spec, dropped: Collection[str]) -> None:
-        """The edited spec must declare and apply all the other patches just as before."""
-        with suppress(UsageError):
-            if _outline(edited) == [each for each in _outline(self.spec) if each[0] not in dropped]:
-                return
-        lines = sorted({use.command.statement.line for use in self.applied if use.command})
-        where = f"{self.path}, line {', '.join(map(str, lines))}" if lines else self.path
-        raise UsageError(f"{where}: macros choose among the patches, and this bump would change that. Make it by hand.")
+        yield f"Review the dependencies and %files in {self.spec.text.path}."
 
     def _named_by_neighbours(self, names: Collection[str]) -> set[str]:
         """Specs in one folder share their patches."""
-        if not names:
-            return set()
-        here = posixpath.dirname(self.path)
-        specs = {path for path in self.tree.paths(here) if path.endswith(".spec") and posixpath.dirname(path) == here}
-        texts = [file.content.decode(errors="surrogateescape") for file in self.tree.read(specs - {self.path}).values()]
+        here = posixpath.dirname(own := self.spec.text.path)
+        specs = {path for path in self.tree.paths(here) if names and re.fullmatch(r"/?[^/]+\.spec", path[len(here) :])}
+        texts = [file.content.decode(errors="surrogateescape") for file in self.tree.read(specs - {own}).values()]
         return {name for name in names if any(name in text for text in texts)}
 
 
-def read_recipe(tree: Tree, path: str, name: str, entry: SeriesSettings) -> RpmRecipe:
+def describe(tree: Tree, path: str, entry: SeriesSettings) -> Iterator[Package]:
     if not (text := read_text(tree, path)):
         raise UsageError(f"{path} is missing")
     folder = _source_folder(tree, path)
-    spec = Spec(text, entry.variables, lambda included: read_text(tree, posixpath.join(folder, included)))
-    version = entry.version if isinstance(entry.version, str) else source.pinned_version(spec)
+    spec = Spec(text, entry.variables, lambda name: _included(tree, folder, name, entry))
     applied = patches.applied(spec, entry.strip)
-    upstream = choose_upstream(entry.upstream, lambda: source.upstream(tree, folder, spec, version))
-    listed = patches.load(tree, folder, spec, applied)
-    series = Series(name, version, upstream, listed, notes=tuple(patches.notes(spec, applied)))
-    return RpmRecipe(path, series, tree, folder, spec, applied, upstream is not entry.upstream)
-
-
-def _outline(spec: Spec) -> list[tuple[object, ...]]:
-    uses = ((use.declaration.filename, use.strip, use.reverse) for use in applications(spec))
-    return [*uses, *((patch.filename,) for patch in spec.patches)]
+    yield Package(
+        version=Value(entry.version if isinstance(entry.version, str) else source.pinned_version(spec)),
+        sources=source.sources(spec, read_text(tree, posixpath.join(folder, "sources"))),
+        patches=[
+            PatchEntry(each, posixpath.join(folder, each.name)) for each in patches.load(tree, folder, spec, applied)
+        ],
+        customs=Customs(tolerance=patches.tolerance(spec, applied), subject="Update {name} to {new}"),
+        owned=[folder],
+        links=[tag.value for name in ("vcs", "url") if (tag := spec.tags.get(name)) and is_known(tag.value)],
+        notes=tuple(patches.notes(spec, applied)),
+        tree=tree,
+        spec=spec,
+        applied=applied,
+    )
 
 
 def _source_folder(tree: Tree, path: str) -> str:
     folder = posixpath.dirname(path)
     sources = posixpath.join(posixpath.dirname(folder), "SOURCES")
     return sources if posixpath.basename(folder) == "SPECS" and tree.paths(sources) else folder
+
+
+def _included(tree: Tree, folder: str, name: str, entry: SeriesSettings) -> Text | None:
+    """A build's script often copies it in: it is the nearest file of that name above the sources, or the only one."""
+    if name in entry.variables:
+        return read_text(tree, entry.variables[name]) if entry.variables[name] else Text(name, "")
+    parts = folder.split("/")
+    above = (read_text(tree, posixpath.join(*parts[:depth], name)) for depth in range(len(parts), -1, -1))
+    if text := next(filter(None, above), None):
+        return text
+    copies = {
+        text.content: text for path in tree.paths() if path.endswith(f"/{name}") and (text := read_text(tree, path))
+    }
+    return copies.popitem()[1] if len(copies) == 1 else None

@@ -1,100 +1,89 @@
-"""The pinned release and its upstream, from `Version`, `Source0` and `%gpgverify`."""
+"""A spec's sources, with their checksums in Fedora's `sources` file, its pinned release and its signing key."""
 
 import posixpath
 import re
 
 from msgspec import structs
 
-from patchbot.errors import UsageError
-from patchbot.recipes.origin import index_upstream, url_template
-from patchbot.recipes.probing import probe_for, template_of
-from patchbot.recipes.rpm.pieces import pieces_of, spread
+from patchbot.recipes.core.description import Checksum, Source
+from patchbot.recipes.core.spans import Span
+from patchbot.recipes.core.values import Piece, Value
+from patchbot.recipes.origin import url_template
 from patchbot.recipes.rpm.spec import Declaration, Spec
-from patchbot.recipes.rpm.unknown import is_known, known
+from patchbot.recipes.rpm.unknown import doubt, is_known, known
+from patchbot.recipes.text import Text
 from patchbot.settings import UpstreamSettings
 from patchbot.templates import expand
 from patchbot.tree import Tree
 
-COMMIT = re.compile(r"(?<![\da-f])[\da-f]{40}(?![\da-f])")
+LOOKASIDE_LINE = re.compile(r"^[ \t]*(?:(\w+) \((.+)\) = ([0-9a-f]+)|([0-9a-f]{32})  (\S.*?))[ \t]*\r?$", re.MULTILINE)
 GPG_OPTION = re.compile(r"""(?:--(k|s|d)(?:eyring|ignature|ata)[= ]|(?<!\S)-(k|s|d) ?)['"]?([^\s'"]+)""")
+
+
+class SpecSource(Source, frozen=True, kw_only=True):
+    declaration: Declaration
+
+    def differs_from(self, other: Source) -> bool:
+        """A stand-in changes with whatever it is made from."""
+        return not isinstance(other, SpecSource) or self.declaration.url != other.declaration.url
 
 
 def pinned_version(spec: Spec) -> str:
     """As upstream spells it, where the name of Source0 shows how: `2.0-rc1` for the package's `2.0~rc1`."""
     if not (tag := spec.tags.get("version")) or not tag.value:
-        raise UsageError(f"{spec.text.path} has no Version tag. Set `version`.")
+        raise Span(spec.text, 0, 0).error("there is no Version tag. Set `version`")
     version = known(tag.value, f"{spec.where(tag.statement)}: Version")
     source = spec.source(0)
     spellings = [version.replace("~", separator) for separator in ("-", "", ".", "_")]
     found = next((spelling for spelling in spellings if source and spelling in source.value), version)
     if re.search(r"[~^]", found):
-        raise UsageError(f"{spec.where(tag.statement)}: {version} is not the name of a release. Set `version`.")
+        raise spec.span(tag.written).error(f"{version} is not the name of a release in Source0. Set `version`")
     # A crate's version may go on with build metadata, which the package's leaves out.
     metadata = source and re.search(rf"-{re.escape(found)}(\+[\w.+-]+)\.crate$", source.filename)
     return found + metadata[1] if metadata else found
 
 
-def main_source(spec: Spec) -> Declaration:
-    sources = [source for source in spec.sources if source.number == 0]
-    if not sources:
-        raise UsageError(f"{spec.text.path} has no Source0.")
-    if len({source.value for source in sources}) > 1:
-        where = spec.where(sources[0].statement)
-        raise UsageError(f"{where}: Source0 depends on a condition. Settle it under `variables`.")
-    return sources[0]
+def sources(spec: Spec, lookaside: Text | None) -> list[SpecSource]:
+    """Source0 comes first. Without one, there are none."""
+    listed = {}
+    for line in LOOKASIDE_LINE.finditer(lookaside.content) if lookaside else ():
+        name, digest = (Span(lookaside or spec.text, *line.span(group)) for group in ((2, 3) if line[1] else (5, 4)))
+        listed[name.text] = [Checksum((line[1] or "md5").lower(), digest)], [name]
+    is_conditional = len({each.value for each in spec.sources if each.number == 0}) > 1
+
+    def source(declared: Declaration) -> SpecSource:
+        def value(text: str) -> Value:
+            why = None if is_known(text) else doubt(text)
+            why = (
+                "depends on a condition. Settle it under `variables`" if is_conditional and not declared.number else why
+            )
+            unknown = (spec.span(declared.written), f"Source{declared.number} {why}") if why else None
+            return Value(Piece("…" if why else text, None, tuple(map(spec.span, declared.inputs)), unknown))
+
+        checksums, names = listed.get(declared.filename, ((), ()))
+        urls = [value(declared.url)] if ":" in declared.url or not is_known(declared.url) else []
+        name = value(declared.filename)
+        return SpecSource(urls=urls, name=name, checksums=checksums, listed_at=names, declaration=declared)
+
+    return [source(each) for each in sorted(spec.sources, key=lambda each: each.number != 0) if spec.source(0)]
 
 
-def source_template(spec: Spec, source: Declaration, version: str) -> str:
-    template = url_template(source.url, version)
-    if "{version" not in template:  # It may run into the name, as in `tzdata2026a.tar.gz`.
-        probed = (template_of(source.url, url, version) for url in _urls_at(spec, source, probe_for(version)))
-        return next(filter(None, probed), template)
-    if version.count(".") != 1 or template.count("{version}") < 2:
-        return template
-    # In `1.2/demo-1.2.tar.gz`, only a longer version shows whether the folder is named after all of it.
-    longer = f"{version}.73001"
-    templates = (url_template(url, longer) for url in _urls_at(spec, source, longer))
-    return next((each for each in templates if "{version}" in each and expand(each, version) == source.url), template)
-
-
-def _urls_at(spec: Spec, source: Declaration, version: str) -> list[str]:
-    if not (tag := spec.tags.get("version")):
-        return []
-    return [
-        each.url for each in spec.edited(spread(pieces_of(spec, tag), version)).sources if each.number == source.number
-    ]
-
-
-def upstream(tree: Tree, folder: str, spec: Spec, version: str) -> UpstreamSettings:
-    source = main_source(spec)
-    where = spec.where(source.statement)
-    url = known(source.url, f"{where}: Source0")
-    template = source_template(spec, source, version)
-    if COMMIT.search(url):
-        raise UsageError(f"{where}: Source0 is a snapshot of one commit, not a release.")
-    found = index_upstream(url) or UpstreamSettings(archive=template)
-    if found.archive and "://" not in url:
-        raise UsageError(f"{where}: Source0 has no URL.")
-    if "{version" not in template:
-        raise UsageError(f"{where}: the URL of Source0 does not hold the version {version}. Set `version`.")
-    signed = _signed_by(spec, source)
-    if not (signed and found.archive):
-        return found
-    signature, keyring = signed
-    key = posixpath.join(folder, known(keyring.filename, f"{spec.where(keyring.statement)}: the keyring's name"))
-    address = source_template(spec, signature, version) if "://" in signature.url and is_known(signature.url) else None
-    # A keyring in the lookaside cache is out of reach; the pull request then says that nothing was verified.
-    return structs.replace(found, key=key, signature=address) if tree.read([key]) else found
-
-
-def _signed_by(spec: Spec, source: Declaration) -> tuple[Declaration, Declaration] | None:
-    """The signature and the keyring that `%gpgverify` checks the source with."""
-    sources = {name: each for each in spec.sources for name in (str(each.number), f"./{each.filename}")}
+def with_key(found: UpstreamSettings, tree: Tree, folder: str, spec: Spec, version: str) -> UpstreamSettings:
+    """Adds the signature and the keyring that `%gpgverify` checks Source0 with."""
+    by_name = {name: each for each in spec.sources for name in (str(each.number), f"./{each.filename}")}
     for command in spec.prep or ():
         if command.statement.active and "gpgverify" in command.statement.text and command.statement.text[0] != "#":
             options = {long or short: value for long, short, value in GPG_OPTION.findall(command.arguments)}
-            data, signature, keyring = (sources.get(options.get(key, "")) for key in "dsk")
+            data, signature, keyring = (by_name.get(options.get(key, "")) for key in "dsk")
             # Where the data is piped in, it is Source0 decompressed.
-            if signature and keyring and (data == source or options.get("d") == "-"):
-                return signature, keyring
-    return None
+            if found.archive and signature and keyring and (data == spec.source(0) or options.get("d") == "-"):
+                name = known(keyring.filename, f"{spec.where(keyring.statement)}: the keyring's name")
+                stem = found.archive.rpartition(".")[0]
+                rest = signature.url.removeprefix(expand(stem, version))
+                address = url_template(rest, version) if rest == signature.url else stem + rest
+                # A keyring in the lookaside cache is out of reach; the report then says that nothing was verified.
+                if tree.read([key := posixpath.join(folder, name)]):
+                    return structs.replace(
+                        found, key=key, signature=address if "://" in address and is_known(address) else None
+                    )
+    return found

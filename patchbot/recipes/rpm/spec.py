@@ -2,17 +2,23 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 
 from msgspec import Struct
 
 from patchbot.errors import UsageError
-from patchbot.recipes.rpm.macros import Macro, Macros
+from patchbot.recipes.core.spans import Span
+from patchbot.recipes.core.values import Value
+from patchbot.recipes.rpm.macros import Macro, Macros, Place
 from patchbot.recipes.rpm.statements import Statement, statements
+from patchbot.recipes.rpm.syntax import call_end
 from patchbot.recipes.rpm.unknown import MARK, is_known, known, stand_in
-from patchbot.recipes.text import Replacement, Text, as_text
+from patchbot.recipes.text import Text, read_text
+from patchbot.tree import Tree
 
 MAX_PATCHES = 10_000
+MAX_PIECES = 64
+REFERENCE = re.compile(r"%\{\??(\w+)\}|%(\w+)")
 SECTION = re.compile(
     r"%(package|description|prep|generate_buildrequires|conf|build|install|check|clean|files|changelog|patchlist"
     r"|sourcelist|(?:pre|post)(?:un)?(?:trans)?|(?:trans)?(?:file)?trigger\w*|verifyscript|end)(?=\s|$)",
@@ -32,7 +38,7 @@ Include = Callable[[str], Text | None]
 class Tag(Struct, frozen=True):
     statement: Statement
     value: str
-    written: tuple[int, int]
+    written: Place
     """Where the spec holds the unexpanded value."""
     macros: Mapping[str, Macro]
     """As they were defined there, for the tags that a bump edits."""
@@ -44,12 +50,16 @@ class Declaration(Struct, frozen=True):
     statement: Statement
     number: int
     value: str
-    written: tuple[int, int]
-    """Where the spec holds the unexpanded value."""
+    inputs: tuple[Place, ...]
+    """Where the spec holds the unexpanded value, and then the bodies of the macros that it is made from."""
     spelled: bool
     """Whether its number is written out."""
     settled: bool
     """Whether it has that number in every build."""
+
+    @property
+    def written(self) -> Place:
+        return self.inputs[0]
 
     @property
     def filename(self) -> str:
@@ -98,10 +108,28 @@ class Spec:
         except UsageError as error:
             raise UsageError(f"{text.path}, {error}") from None
 
-    def edited(self, replacements: Collection[Replacement]) -> "Spec":
-        if not replacements:
-            return self
-        return Spec(as_text(self.text.path, self.text.replace(set(replacements))), self._variables, self._include)
+    def read_again(self, edited: Tree) -> "Spec":
+        return Spec(read_text(edited, self.text.path) or self.text, self._variables, self._include)
+
+    def span(self, place: Place) -> Span:
+        return Span(self.text, *place)
+
+    def traced(self, tag: Tag) -> Value:
+        """The tag's value, less `%dist`, taken apart down to where each piece of it is written."""
+        content, parts, todo = self.text.content, list[Span | str](), [tag.written]
+        while todo and len(parts) < MAX_PIECES:
+            start, end = todo.pop()
+            percent = content.find("%", start, end)
+            parts.append(self.span((start, end if percent < 0 else percent)))
+            if percent >= 0:
+                call = content[percent : min(call_end(content, percent), end)]
+                todo.append((percent + len(call), end))
+                reference = REFERENCE.fullmatch(call)
+                if reference and (macro := tag.macros.get(reference[1] or reference[2])) and macro.written:
+                    todo.append(macro.written)
+                elif call not in ("%{?dist}", "%{dist}", "%dist"):
+                    parts.append(self.macros.expand(call))
+        return Value(tag.value) if todo else Value(*parts)
 
     def where(self, statement: Statement) -> str:
         return f"{self.text.path}, line {statement.line}"
@@ -120,9 +148,7 @@ class Spec:
         elif self._section in ("", "package") and (tag := TAG.fullmatch(statement.text)):
             self._tag(statement, tag)
         elif self._section.endswith("list") and not statement.text.startswith(("#", "%dnl")):
-            value = self._expand(statement, 0)
-            for line in value.splitlines():
-                self._declare(self._section.removesuffix("list"), statement, "", line.strip(), 0)
+            self._declare(self._section.removesuffix("list"), statement, "", 0)
         elif statement.active and "%" in statement.text and self._section != "changelog":
             self._expand_for_effect(statement)
 
@@ -150,7 +176,12 @@ class Spec:
         if self._section not in ("", "package", "prep", "patchlist"):
             return
         included = self._include(name)
-        if not included or self._section == "patchlist" or re.search(r"^(Patch|%patch)", included.content, re.M | re.I):
+        if not included:
+            raise UsageError(
+                f"line {statement.line}: {name} is included, but this repository has no one such file. "
+                f'Give its path under `variables` as `{name}: PATH`, or as `{name}: ""` if no source or patch needs it.'
+            )
+        if self._section == "patchlist" or re.search(r"^(Patch|%patch)", included.content, re.M | re.I):
             raise UsageError(f"line {statement.line}: patches may be listed in {name}, and only the spec's are read")
         for inner in statements(included, self.macros):
             if inner.active and inner.text.startswith("%"):
@@ -165,10 +196,11 @@ class Spec:
         return Command(statement, match["name"], f"-P {match['number']} {arguments}" if match["number"] else arguments)
 
     def _tag(self, statement: Statement, match: re.Match[str]) -> None:
-        name, value = match["name"].lower(), self._expand(statement, match.start("value"))
-        if name in self._highest:
-            self._declare(name, statement, match["number"], value, match.start("value"))
-        elif statement.active and self._section == "":
+        if (name := match["name"].lower()) in self._highest:
+            self._declare(name, statement, match["number"], match.start("value"))
+            return
+        value = self._expand(statement, match.start("value"))
+        if statement.active and self._section == "":
             name += match["scope"] or ""
             if statement.guards and name in self.tags and self.tags[name].value != value:
                 value = stand_in(statement.guards[-1].start, "%if")
@@ -179,13 +211,19 @@ class Spec:
                 for spelling in (name, name.upper()):
                     self.macros.defined[spelling] = Macro(value.replace("%", "%%"))
 
-    def _declare(self, kind: str, statement: Statement, spelled: str, value: str, offset: int) -> None:
+    def _declare(self, kind: str, statement: Statement, spelled: str, offset: int) -> None:
+        written = statement.at + offset, statement.at + len(statement.text)
+        with self.macros.tracing() as inputs:
+            value = self._expand(statement, offset)
+        for each in [value] if offset else value.splitlines():  # A line of a list may expand to several.
+            self._add(kind, statement, spelled, each.strip(), (written, *inputs))
+
+    def _add(self, kind: str, statement: Statement, spelled: str, value: str, inputs: tuple[Place, ...]) -> None:
         if len(self.patches) + len(self.unused) + len(self.sources) >= MAX_PATCHES:
             raise UsageError(f"line {statement.line}: more than the limit of {MAX_PATCHES:,} patches and sources")
         highest, settled = self._highest[kind]
         number = int(spelled) if spelled else highest + 1
-        written = statement.at + offset, statement.at + len(statement.text)
-        declaration = Declaration(statement, number, value, written, bool(spelled), bool(spelled) or settled)
+        declaration = Declaration(statement, number, value, inputs, bool(spelled), bool(spelled) or settled)
         if not statement.active:
             self.unused += [declaration] if kind == "patch" else []
             return
