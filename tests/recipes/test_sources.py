@@ -106,14 +106,14 @@ class TestWhereASettingNamesTheUpstream:
 
 def test_a_spec_with_a_dead_address_leaves_its_source_to_a_person(tmp_path, server):
     repository = folders(package(tmp_path, rpm(f"{server.url}/gone/"), "directory: 'up/{version}'"))
-    assert "and list it in sources. It could not be fetched" in said(repository.run("refresh"))
+    assert "sources, line 1: put the checksum of demo-1.10.tar.gz there" in said(repository.run("refresh"))
     assert "Version: 1.10" in repository.read("demo.spec")
 
 
 def test_a_tarball_that_is_made_by_hand_does_not_get_upstreams_checksum(tmp_path, server):
     repository = package(tmp_path, rpm(""), f"archive: '{server.url}/demo-{{version}}.tar.gz'")
     repository.write({"sources": f"SHA512 (demo-1.9.tar.gz) = {hashlib.sha512(b'repacked').hexdigest()}\n"})
-    assert "Provide demo-1.10.tar.gz" in said(repository.run("refresh", "--to", "1.10"))
+    assert "put the checksum of demo-1.10.tar.gz" in said(repository.run("refresh", "--to", "1.10"))
     assert not has_checksum_of(repository, ARCHIVES["1.10"])
 
 
