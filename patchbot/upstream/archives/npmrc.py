@@ -60,7 +60,7 @@ def registry_for(package: str, settings: Mapping[str, str]) -> str:
 def default_registry() -> str:
     from packageurl.contrib.purl2url import get_download_url
 
-    return str(get_download_url("pkg:npm/name@1")).partition("name/")[0]
+    return str(get_download_url("pkg:npm/name@1")).partition("name/")[0]  # type: ignore[no-untyped-call]
 
 
 def login_for(registry: str, settings: Mapping[str, str]) -> Credentials | None:
@@ -111,7 +111,7 @@ def _expanded(settings: Mapping[str, str], environment: Mapping[str, str]) -> di
 
 def _other_settings(downstream: Tree, folder: str, environment: Mapping[str, str]) -> dict[str, str]:
     """Yarn and Bun keep the same facts in files of their own."""
-    settings = {}
+    settings: dict[str, str] = {}
     for name, read in (".yarnrc.yml", _yarn_settings), ("bunfig.toml", _bun_settings):
         path = posixpath.join(folder, name)
         try:
