@@ -19,6 +19,7 @@ SYSTEMS = {
     "rpm": r"\.spec$",
     "debian": r"(^|/)(debian|changelog)(/|$)",
     "pkgsrc": r"(^|/)(distinfo|DESCR|patch-.*)$|\A.*Makefile\Z",
+    "javascript": r"(^|/)package\.json$",
     "folder": r"",
 }
 """In the order in which they are asked, each with what some file's path must match for it to be worth importing."""
