@@ -34,14 +34,15 @@ def systems_for(files: Sequence[str]) -> Iterator[System]:
 
 
 def read_recipes(tree: Tree, entry: SeriesSettings) -> list[Recipe | Failure]:
-    """Every series at the entry's `path`, which may be a glob over the recipes of one system."""
+    """Every series at the entry's `path`, which may be a glob over the recipes of one system.
+
+    There is none once the recipes there have lost their last patch.
+    """
     paths, files = _expand(tree, posixpath.normpath(entry.path))
     for system in systems_for(files):
         # The first system wins: the other folders that a glob matches hold its patches and support files.
         if claimed := [path for path in paths if system.recognises(tree, path)]:
-            if recipes := list(system.read(tree, claimed, entry)):
-                return recipes
-            break
+            return list(system.read(tree, claimed, entry))
     raise UsageError(f"There is no folder of patches and no recipe with patches at {entry.path}")
 
 
