@@ -1,4 +1,4 @@
-"""Patch bytes to values and back, losing nothing."""
+"""Patch files to values and back, losing nothing, and what git and quilt would write for a change."""
 
 from patchbot.diff.compression import MAX_PATCH_SIZE
 from patchbot.diff.model import FileDiff, Hunk, Line, PatchFile, split_lines

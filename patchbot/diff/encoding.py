@@ -15,7 +15,7 @@ ESCAPE = re.compile(rb"=(?:\n|([0-9A-Fa-f]{2}))")
 # People decode a mail and leave its header as it was. These show that a body is no longer encoded.
 NEVER_IN = {
     "quoted-printable": re.compile(rb"=(?!\r?\n|[0-9A-F]{2})"),
-    "base64": re.compile(rb"[^A-Za-z0-9+/=\r\n]"),
+    "base64": re.compile(rb"[^A-Za-z0-9+/=\s]"),
 }
 BASE64_BYTES_A_LINE = 57
 
@@ -37,7 +37,7 @@ class Body(NamedTuple):
             text = ESCAPE.sub(lambda found: binascii.unhexlify(found[1] or b""), content)
         else:
             try:
-                text = binascii.a2b_base64(content.replace(b"\n", b""), strict_mode=True)
+                text = binascii.a2b_base64(b"".join(content.split()), strict_mode=True)
             except binascii.Error as error:
                 raise BadPatchError("it is a mail whose base64 encoding is damaged") from error
         return text if text.endswith(b"\n") else text + b"\n"

@@ -36,7 +36,9 @@ def habits(hunks: Sequence[tuple[Hunk, Sequence[bytes], int]]) -> Habits:
     def usual_heading(hunk: Hunk, old: Sequence[bytes], start: int) -> bool:
         """One that the file no longer has is merely out of date."""
         name = hunk.heading.strip()
-        return hunk.heading == next(_headings(old, [start])) or not any(name in line for line in old[:start])
+        return hunk.heading == next(_headings(old, [min(start, len(old))])) or not any(
+            name in line for line in old[:start]
+        )
 
     return Habits(all(usual_context(*hunk) for hunk in hunks), all(usual_heading(*hunk) for hunk in hunks))
 

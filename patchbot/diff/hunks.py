@@ -50,7 +50,7 @@ def headings(old: Sequence[bytes], starts: Iterable[int], width: int) -> Iterato
     """For hunks in order: the nearest line above each that starts with a letter, `$` or `_`."""
     heading, searched = b"", 0
     for start in starts:
-        if line := next(filter(FUNCTION.match, reversed(old[searched:start])), None):
+        if line := next(filter(FUNCTION.match, (old[index] for index in reversed(range(searched, start)))), None):
             heading = b" " + line[:width].rstrip()
         searched = start
         yield heading

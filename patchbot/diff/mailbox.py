@@ -50,7 +50,7 @@ def mails(parsed: PatchFile) -> list[Mail]:
     files: list[FileDiff] = []
     for diff in (*parsed.files, None):
         text = diff.lead if diff else parsed.trailer
-        cuts = [0, *_starts(text, in_message=not files)]
+        cuts = [0, *_starts(text)]
         for start, end in pairwise(cuts):
             found += [Mail(tuple(files), text[start:end])] if files or start < end else []
             files = []
@@ -62,13 +62,13 @@ def mails(parsed: PatchFile) -> list[Mail]:
 
 
 def joined(mails: Iterable[Mail]) -> PatchFile:
-    files, lead = [], b""
+    files, lead = [], bytearray()
     for mail in mails:
         for diff in mail.files:
-            files.append(replace(diff, lead=lead + diff.lead))
-            lead = b""
+            files.append(replace(diff, lead=bytes(lead) + diff.lead))
+            lead.clear()
         lead += mail.trailer
-    return PatchFile(tuple(files), lead)
+    return PatchFile(tuple(files), bytes(lead))
 
 
 def with_diffs(parsed: PatchFile, replacements: Iterable[Sequence[FileDiff]]) -> PatchFile:
@@ -76,7 +76,7 @@ def with_diffs(parsed: PatchFile, replacements: Iterable[Sequence[FileDiff]]) ->
     remaining, kept, emptied = iter(replacements), [], False
     for mail in mails(parsed):
         new = mail.with_diffs([next(remaining) for _ in mail.files])
-        is_mail = SUBJECT.search(mail.texts[0]) and re.match(rb"From |[\w-]+:", mail.texts[0])
+        is_mail = SUBJECT.search(mail.texts[0])
         emptied = bool(
             is_mail and mail.files and not new.files and not PatchFile((), new.trailer).binaries_without_data
         )
@@ -103,8 +103,9 @@ def boundaries(content: bytes) -> list[bytes]:
     return [b"--" + boundary for boundary in dict.fromkeys(BOUNDARY.findall(content))][:MAX_BOUNDARIES]
 
 
-def _starts(text: bytes, in_message: bool) -> Iterator[int]:
-    """Where mails start in the text between two diffs. Headers with no `From ` line do so only after a diff."""
+def _starts(text: bytes) -> Iterator[int]:
+    """Where mails start in the text between two diffs. Headers with no `From ` line do so only outside a message."""
+    in_message = False
     for found in HEADERS.finditer(text):
         if found[1] or (not in_message and SUBJECT.search(found[0])):
             in_message = True

@@ -1,4 +1,4 @@
-"""A patch as values. Each keeps the bytes that it was read from, so `bytes(parse(content)) == content`."""
+"""A patch as values. Each keeps the bytes that it was read from, so `bytes(parse(text)) == text`."""
 
 import io
 import os
@@ -14,7 +14,7 @@ Op = Literal[" ", "-", "+"]
 Style = Literal["unified", "context"]
 Program = Literal["patch", "git apply", "git am"]
 BINARY_WITHOUT_DATA = re.compile(
-    rb"(?m)^(?:Binary files|Files) (.{1,1024}?) and (.{1,1024}) differ\r?$"  # diff and git
+    rb"(?m)^(?:Binary files|Files) (?=.* differ\r?$)(.+?) and (.*) differ\r?$"  # diff and git
     rb"|^Binary file (.+) has changed\r?$"  # Mercurial
     rb"|^Index: (.+?)\r?\n=+\r?\nCannot display: file marked as a binary type"  # Subversion
 )

@@ -78,7 +78,7 @@ def parse_text(content: bytes, program: Program) -> PatchFile:
     if not files:
         binaries = "".join(f", and no data for the binary file {name}" for name in parsed.binaries_without_data[:1])
         raise BadPatchError(damage or f"it holds no diff{binaries}")
-    if quoted := mailbox.quoted_diff(parsed):
+    if not damage and (quoted := mailbox.quoted_diff(parsed)):
         name = quoted.new.name or quoted.old.name
         damage = f"its message quotes a diff of {name}, which would be applied too; start those lines with `> `"
     if program == "git apply":  # It alone never strips carriage returns.

@@ -63,7 +63,6 @@ def test_names(line, name):
     [
         (b"<!DOCTYPE html>\n<pre>\n" + PATCH, "web page"),
         (PATCH.decode().encode("utf-16"), "UTF-16"),
-        (b"", "no diff"),
         (NAMES + HUNK.partition(b"\n")[2], "no hunk header follows"),
         (PATCH + b" nine\n-ten\n+10\n", "Line 9 is outside any hunk"),
         (PATCH + b"\n" + HUNK, "cut off from its file's header"),

@@ -101,7 +101,9 @@ def read_patch(patch: Patch, tolerance: Tolerance = GNU_PATCH) -> PatchFile:
     if patch.problem:
         raise BadPatchError(patch.problem)
     if not (content := unpacked(patch.content)):
-        raise BadPatchError("it holds no diff")
+        if tolerance.empty:
+            return PatchFile(())
+        raise BadPatchError("it is empty, which the build refuses")
     parsed = parse(content, tolerance.program)
     if parsed.damage:
         raise BadPatchError(parsed.damage)

@@ -39,7 +39,8 @@ def git_agrees(hunk: Hunk, match: Match, text: FileText) -> bool:
         return False
     if not hunk.context[1] and match.start + len(hunk.old) != len(text):
         return False
-    return hunk.new_start == match.line - 1 or len(text.find([line.strip() for line in hunk.old])) == 1
+    keys = [line.strip() for line in hunk.old]
+    return hunk.new_start == match.line - 1 or not keys or len(text.find(keys)) == 1
 
 
 def _respelled(hunk: Hunk, match: Match | None, text: FileText) -> Hunk:

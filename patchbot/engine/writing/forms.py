@@ -35,7 +35,7 @@ def in_quilts_form(patch: Patch, before: Stack) -> bytes | None:
     paths = dict.fromkeys(path for section in applied.sections for path in (section.source, section.target))
     files = ((_name(patch, path), _content(before.get(path)), _content(after.get(path))) for path in paths)
     with suppress(BadPatchError):
-        return _proven(patch, quilt_form(applied.sections[0].diff.lead, files), before, after)
+        return _proven(patch, quilt_form(bytes(applied.sections[0].diff), files), before, after)
     return None
 
 

@@ -35,7 +35,7 @@ def rewrite_patch(patch: Patch, before: Snapshot, after: Snapshot, series: Serie
     )
     start = Stack(Release(None, tolerance=tolerance), olds)
     end = start.with_files(news)
-    parsed = read_patch(patch, tolerance)
+    parsed = read_patch(patch, replace(tolerance, empty=False))
     diffs = [diff for step in _steps(patch, parsed, start, end) for diff in _diffs(patch, *step)]
     authors = apply_patch(patch, parsed, start).sections
     content = in_authors_form(patch, mailbox.with_diffs(parsed, diffs), authors, start, end)

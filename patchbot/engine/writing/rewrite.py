@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from patchbot.diff import FileDiff, Hunk, PatchFile, mailbox, split_lines
+from patchbot.diff import FileDiff, Hunk, mailbox, split_lines
 from patchbot.diff.header import retarget
 from patchbot.diff.hunks import RCS_KEYWORD, USUAL_CONTEXT, hunk_lines
-from patchbot.diff.writer import file_content, renumbered, written
+from patchbot.diff.writer import renumbered, written
 from patchbot.engine.lines.text import FileText, LineEdit
 from patchbot.engine.patching.apply import Application
 from patchbot.engine.patching.bases import BaseApplication
@@ -38,11 +38,6 @@ class _Window(NamedTuple):
     end: int
     piece: Piece
     intact: bool
-
-
-def refreshed(patch: Patch, parsed: PatchFile, merge: Merge) -> bytes:
-    diffs = (list(_diffs(patch, result, Tolerance())) for result in merge.files)
-    return file_content(bytes(mailbox.with_diffs(parsed, diffs)), patch.content, "patch")
 
 
 def new_content(
