@@ -3,7 +3,7 @@
 import fnmatch
 import posixpath
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 
 from patchbot.engine.lines.text import FileText
@@ -18,11 +18,12 @@ def _folders(path: str) -> list[str]:
 
 
 class Release:
-    def __init__(self, tree: Tree | None, excluded: Iterable[str] = (), tolerance: Tolerance = GNU_PATCH) -> None:
+    def __init__(self, tree: Tree | None, excluded: Collection[str] = (), tolerance: Tolerance = GNU_PATCH) -> None:
         """With no tree, the release is empty."""
         self._tree = tree
         self.tolerance = tolerance
-        self._excluded = {glob: _glob_pattern(glob) for glob in excluded}
+        self._excluded = {glob: _glob_pattern(glob) for glob in excluded if not glob.startswith("!")}
+        self._included = [_glob_pattern(glob[1:]) for glob in excluded if glob.startswith("!")]
         self._texts: dict[str, FileText | None] = {}
 
     def fetch(self, paths: Iterable[str]) -> None:
@@ -65,7 +66,8 @@ class Release:
         return [glob for glob, pattern in self._excluded.items() if not any(map(pattern.match, paths))]
 
     def excludes(self, path: str) -> bool:
-        return any(pattern.match(path) for pattern in self._excluded.values())
+        excluded = any(pattern.match(path) for pattern in self._excluded.values())
+        return excluded and not any(pattern.match(path) for pattern in self._included)
 
 
 def _glob_pattern(glob: str) -> re.Pattern[str]:
