@@ -115,3 +115,8 @@ def test_a_new_file_with_odd_line_numbers_is_fine_for_git():
     patch = "--- /dev/null\n+++ b/added.c\n@@ -0,0 +2 @@\n+added();\n"
 
     assert carried(OLD, OLD, patch, tolerance=GIT_APPLY).status is Status.CLEAN
+
+
+def test_a_file_that_a_repack_includes_again_can_be_patched():
+    assert carried(OLD, OLD, FIX, excluded=("*.c",)).status is Status.BROKEN
+    assert carried(OLD, OLD, FIX, excluded=("*.c", "!main.*")).status is Status.CLEAN
