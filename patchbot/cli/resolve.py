@@ -17,8 +17,16 @@ def resolve(
     ignore_untracked: Annotated[
         bool, typer.Option("--ignore-untracked", help="With --continue: leave new files that git was not told of out.")
     ] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="With --continue: write the patch although a check objects to it.")
+    ] = False,
+    command: Annotated[
+        str | None,
+        typer.Option("--with", metavar="COMMAND", help="Let this command try each pending patch, for a suggestion."),
+    ] = None,
+    again: Annotated[bool, typer.Option("--again", help="With --with: also try what it has tried before.")] = False,
 ) -> None:
-    """Settle conflicts by hand, in a git work tree.
+    """Settle conflicts by hand or with a tool, in a git work tree.
 
     Makes a work tree of the pinned release, with the settled patches as commits and the first conflict in place.
     Commits nothing in your own repository.
@@ -28,13 +36,30 @@ def resolve(
     from patchbot.errors import UsageError
     from patchbot.project.tracking import Tracked
     from patchbot.render import resolving
-    from patchbot.report import Report
+    from patchbot.report import Failure, Report
     from patchbot.resolve import Resolver
+    from patchbot.resolve.unattended import Trial
 
-    if sum([accept, skip, drop, abort, edit is not None]) > 1:
-        raise UsageError("Give only one of --continue, --skip, --drop, --abort and --edit.")
+    if sum([accept, skip, drop, abort, edit is not None, command is not None]) > 1:
+        raise UsageError("Give only one of --continue, --skip, --drop, --abort, --edit and --with.")
+    if (force and not accept) or (again and command is None):
+        raise UsageError("--force goes with --continue, and --again with --with.")
+    if command is not None and not command.strip():
+        raise UsageError("--with needs a command.")
+
+    def show_trial(trial: Trial) -> None:
+        resolving.show_trial(trial.name, trial.remark, trial.log, suggested=trial.content is not None)
+
     root = find_root()
     resolver = Resolver(root, user_access(root), user_author(root), resolving.say)
+    results: list[Report | Failure] = []
+    if command is not None:
+        for result in resolver.try_command(names or (), command, show_trial, again=again):
+            results.append(result)
+            if isinstance(result, Report):
+                resolving.show_suggestions(result, command)
+        print_failures(results)
+        raise typer.Exit(exit_status(results))
     if edit is not None:
         project = open_project(names)
         name = listed_name(project, edit)
@@ -48,13 +73,13 @@ def resolve(
     if skip:
         resolver.skip()
     if accept or drop:
-        outcome = resolver.accept(ignore_untracked=ignore_untracked) if accept else resolver.drop()
+        outcome = resolver.accept(ignore_untracked=ignore_untracked, force=force) if accept else resolver.drop()
         resolving.show_written(outcome.report, outcome.plan)
 
     results = resolver.advance()
     if opened := resolver.session.opened:
         resolving.show_open(opened.name, opened.reason, opened.hints, resolver.work)
-        resolving.show_conflicts(opened.conflicted, opened.unmarked, opened.gone, resolver.work)
+        resolving.show_conflicts(resolver.conflicts(), opened.unmarked, opened.gone, resolver.work)
         raise typer.Exit(int(edit is None or bool(opened.conflicted)))
     if reports := [result for result in results if isinstance(result, Report)]:
         resolving.show_end(reports, root if accept or drop or skip else None)

@@ -1,20 +1,21 @@
 """Lays one patch on the pinned release for a person to finish, with markers where patchbot could not."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from patchbot.engine.lines.align import Alignment
 from patchbot.engine.lines.text import FileText, LineEdit
-from patchbot.engine.patching.apply import Application, apply_patch, read_patch
+from patchbot.engine.patching.apply import apply_patch
 from patchbot.engine.patching.stack import Stack, as_file
 from patchbot.engine.placing.merge import merge_patch
+from patchbot.engine.placing.place import UnplaceableError, place
 from patchbot.engine.replay import Drops, Releases, Replay
-from patchbot.engine.results import FileResult
-from patchbot.engine.writing.regenerate import rewrite_patch
+from patchbot.engine.results import FileResult, HunkResult
+from patchbot.engine.writing.regenerate import net_application
 from patchbot.errors import BadPatchError
-from patchbot.series import Patch, Series
+from patchbot.reasons import Reason, Why
+from patchbot.series import Series
 from patchbot.tree import File
 
 
@@ -37,86 +38,155 @@ class ThreeWay(Struct, frozen=True):
     files: tuple[FileSides, ...]
 
 
-def three_way(series: Series, name: str, releases: Releases) -> ThreeWay:
+class _Region(Struct, frozen=True):
+    """Lines that go between markers, in the old file and in the new."""
+
+    was: range
+    now: range
+    reasons: tuple[Reason, ...]
+
+
+class _Markers(Struct, frozen=True):
+    label: Callable[[Sequence[Reason]], str]
+    name: str
+
+    def around(
+        self, reasons: Iterable[Reason], now: Sequence[bytes], was: Sequence[bytes], ours: Sequence[bytes]
+    ) -> tuple[bytes, ...]:
+        lines = [
+            f"<<<<<<< {self.label(tuple(dict.fromkeys(reasons)))}\n".encode(),
+            *now,
+            b"||||||| what the patch was written for\n",
+            *was,
+            b"=======\n",
+            *ours,
+            f">>>>>>> {self.name}\n".encode(errors="surrogateescape"),
+        ]
+        return tuple(line if line.endswith(b"\n") else line + b"\n" for line in lines)
+
+
+def three_way(
+    series: Series, name: str, releases: Releases, label: Callable[[Sequence[Reason]], str] = lambda _: "upstream"
+) -> ThreeWay:
+    """`label` gives the rest of a conflict's first line, from the reasons for it."""
     replay = Replay(series, series.version, releases)
     step = next(step for step in replay.steps(Drops()) if step.on_base.patch.name == name)
     applied = step.on_base.applied
     if applied is None or (step.on_base.problem and step.judgement.merge is None):
         raise BadPatchError(f"{name} has no three-way merge, as it is {step.judgement.status}.")
     if step.on_base.problem:
-        applied = apply_patch(step.on_base.patch, read_patch(step.on_base.patch), step.beneath)
-    applied = _once_per_file(step.on_base.patch, applied)
+        applied = apply_patch(step.on_base.patch, step.on_base.parsed, step.beneath)
+    if len({section.target for section in applied.sections}) < len(applied.sections):
+        # A second diff of one file cannot be merged above the markers of the first.
+        applied = net_application(step.on_base.patch, applied)
     merge = merge_patch(applied.sections, step.beneath, replay.changes[step.on_base.base.version])
     files: dict[str, FileSides | None] = dict.fromkeys(result.path or result.section.target for result in merge.files)
     for path, text in merge.after.since(step.beneath).items():
         current = as_file(step.beneath.get(path))
         files[path] = FileSides(path, current, as_file(text), current, as_file(text), conflicted=False)
-    for result in merge.files:
+    markers = _Markers(label, name)
+    for index, result in enumerate(merge.files):
         if result.failures:
-            sides = _conflicted(result, step.beneath, f"upstream {series.version}", name)
+            later = [hunk for other in merge.files[index + 1 :] for hunk in other.hunks]
+            sides = _conflicted(result, later, step.beneath, markers)
             files[sides.path] = sides
     return ThreeWay(tuple(filter(None, files.values())))
 
 
-def _once_per_file(patch: Patch, applied: Application) -> Application:
-    """A second diff of one file cannot be merged above the markers of the first."""
-    if len({section.target for section in applied.sections}) == len(applied.sections):
-        return applied
-    before, after = (
-        {path: as_file(stack.get(path)) for path in applied.paths} for stack in (applied.before, applied.after)
-    )
-    net = replace(patch, content=rewrite_patch(patch, before, after))
-    return apply_patch(net, read_patch(net), applied.before)
-
-
-def _conflicted(result: FileResult, beneath: Stack, upstream: str, name: str) -> FileSides:
+def _conflicted(result: FileResult, later: Sequence[HunkResult], beneath: Stack, markers: _Markers) -> FileSides:
+    """Hunks of the patch's other files may have followed their code here. `result.text` has the earlier ones."""
     section, path = result.section, result.path or result.section.target
     current = beneath.get(path)
     merged = section.after if current is None else current
     if current and section.after and not section.diff.payload:
-        marked = current.edited(sorted(_marked_edits(result, current, upstream, name)))
+        text = result.text or current
+        marked = text.edited(sorted(_marked_edits(result, text, markers)))
+        for hunk in (hunk for hunk in later if hunk.path == path):
+            marked = marked.edited(sorted(_arriving(hunk, marked, markers)))
         merged = marked.with_mode(section.after.mode) if result.acts else marked
     return FileSides(
         path, as_file(section.before), as_file(section.after), as_file(current), as_file(merged), conflicted=True
     )
 
 
-def _marked_edits(result: FileResult, current: FileText, upstream: str, name: str) -> Iterator[LineEdit]:
-    base = result.section.before or FileText()
-    alignment = result.alignment
-    hunks = [(hunk, match.edits) for hunk, match in zip(result.hunks, result.section.matches, strict=True) if match]
-    failed = [edit for hunk, edits in hunks if hunk.failure for edit in edits if edit not in hunk.taken]
-    regions = _regions(alignment, failed)
-    placed: list[LineEdit] = []
-    for hunk, edits in hunks:
-        # A hunk that fits, but reaches into a region, goes between the markers too.
-        clashes = any(edit.start <= now.stop and now.start <= edit.end for edit in hunk.edits for _, now in regions)
-        if hunk.path == result.path and clashes:
-            failed += edits
-        elif hunk.path == result.path:
-            placed += hunk.edits
-    yield from placed
-    for was, now in _regions(alignment, sorted(failed)):
-        inside = (edit for edit in result.section.edits if was.start <= edit.start and edit.end <= was.stop)
-        lines = [
-            f"<<<<<<< {upstream}\n".encode(),
-            *current.lines[now.start : now.stop],
-            b"||||||| what the patch was written for\n",
-            *base.lines[was.start : was.stop],
-            b"=======\n",
-            *base.excerpt(was.start, was.stop, inside).lines,
-            f">>>>>>> {name}\n".encode(errors="surrogateescape"),
-        ]
-        yield LineEdit(now.start, now.stop, tuple(line if line.endswith(b"\n") else line + b"\n" for line in lines))
-
-
-def _regions(alignment: Alignment, edits: Sequence[LineEdit]) -> list[tuple[range, range]]:
-    """The old and new lines around each edit, up to lines that stayed; joined where they meet."""
-    regions: list[tuple[range, range]] = []
-    for edit in edits:
+def _arriving(hunk: HunkResult, marked: FileText, markers: _Markers) -> Iterator[LineEdit]:
+    """An edit whose lines stand between markers gets markers of its own, at the top."""
+    alignment = Alignment(hunk.text or FileText(), marked)
+    for edit in hunk.edits:
         was, now = alignment.between(edit.start, edit.end)
-        if regions and was.start <= regions[-1][0].stop:
-            earlier_was, earlier_now = regions.pop()
-            was, now = range(earlier_was.start, was.stop), range(earlier_now.start, now.stop)
-        regions.append((was, now))
-    return regions
+        open_markers = sum(line.startswith((b"<<<<<<< ", b">>>>>>> ")) for line in marked.lines[: now.start]) % 2
+        if len(was) == len(now) == edit.end - edit.start and not open_markers:
+            yield LineEdit(now.start, now.stop, edit.added)
+        else:
+            old = alignment.old.lines[edit.start : edit.end]
+            yield LineEdit(0, 0, markers.around([Why.HUNKS_COLLIDE], (), old, edit.added))
+
+
+def _marked_edits(result: FileResult, current: FileText, markers: _Markers) -> Iterator[LineEdit]:
+    base, alignment = result.section.before or FileText(), result.alignment
+    regions: list[_Region] = []
+    fitting: list[tuple[Sequence[LineEdit], Sequence[LineEdit]]] = []
+    for hunk, edits in zip(result.hunks, result.section.hunk_edits, strict=True):
+        left = [edit for edit in edits if edit not in hunk.taken]
+        if hunk.failure:
+            marked, placed = _split(hunk, hunk.failure, left, alignment)
+            regions += marked
+            fitting += (([edit], [there]) for edit, there in placed.items())
+        elif hunk.path == result.path and left:
+            pairs = zip(left, hunk.edits, strict=False)
+            fitting += [([a], [b]) for a, b in pairs] if len(left) == len(hunk.edits) else [(left, hunk.edits)]
+
+    # An edit that fits, but reaches into a region, goes between the markers too.
+    while clashing := [pair for pair in fitting if any(_clashes(*pair, region) for region in regions)]:
+        fitting = [pair for pair in fitting if pair not in clashing]
+        regions += (_Region(*alignment.between(edit.start, edit.end), ()) for edits, _ in clashing for edit in edits)
+    yield from (edit for _, placed_edits in fitting for edit in placed_edits)
+    for region in _joined(regions):
+        was, now = region.was, region.now
+        inside = (edit for edit in result.section.edits if was.start <= edit.start and edit.end <= was.stop)
+        ours = base.excerpt(was.start, was.stop, inside).lines
+        sides = current.lines[now.start : now.stop], base.lines[was.start : was.stop], ours
+        yield LineEdit(now.start, now.stop, markers.around(region.reasons, *sides))
+
+
+def _split(
+    hunk: HunkResult, failure: Reason, edits: Sequence[LineEdit], alignment: Alignment
+) -> tuple[list[_Region], dict[LineEdit, LineEdit]]:
+    """A failed hunk as the regions that need a person, and the places of its edits that upstream has left alone."""
+    placed: dict[LineEdit, LineEdit] = {}
+    troubled: dict[LineEdit, Reason] = {}
+    for edit in edits:
+        try:
+            there = place(edit, alignment)
+        except UnplaceableError as error:
+            troubled[edit] = error.reason
+        else:
+            placed[edit] = there.edit
+    if troubled:
+        also = () if failure in troubled.values() else (failure,)
+        spans = [(edit.start, edit.end, (*also, reason)) for edit, reason in troubled.items()]
+    elif edits:  # Every edit has a place, and would do harm there.
+        name = (hunk.missing_name or "").encode()
+        harmful = [edit for edit in edits if name in b"".join(edit.added)] or edits
+        spans = [(harmful[0].start, harmful[-1].end, (failure,))]
+    else:
+        spans = []
+    regions = [_Region(*alignment.between(start, end), reasons) for start, end, reasons in spans]
+    return regions, placed
+
+
+def _clashes(edits: Sequence[LineEdit], placed: Sequence[LineEdit], region: _Region) -> bool:
+    inside = any(region.was.start <= edit.start and edit.end <= region.was.stop for edit in edits)
+    return inside or any(edit.start <= region.now.stop and region.now.start <= edit.end for edit in placed)
+
+
+def _joined(regions: Iterable[_Region]) -> list[_Region]:
+    joined: list[_Region] = []
+    for region in sorted(regions, key=lambda region: (region.was.start, region.was.stop)):
+        if joined and region.was.start <= joined[-1].was.stop:
+            earlier = joined.pop()
+            was = range(earlier.was.start, max(earlier.was.stop, region.was.stop))
+            now = range(earlier.now.start, max(earlier.now.stop, region.now.stop))
+            region = _Region(was, now, earlier.reasons + region.reasons)
+        joined.append(region)
+    return joined

@@ -1,13 +1,13 @@
 """What `patchbot resolve` tells the person at each step."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from rich.text import Text
 
 from patchbot.plan import Plan
-from patchbot.render import advice, terminal
-from patchbot.render.wording import command, counted, one_line
+from patchbot.render import advice, details, terminal
+from patchbot.render.wording import command, counted, one_line, printable
 from patchbot.report import Report
 
 
@@ -33,17 +33,49 @@ def show_open(name: str, reason: str, hints: Sequence[str], work: Path) -> None:
     say(f"Work tree: {work}")
 
 
-def show_conflicts(conflicted: Sequence[str], unmarked: Sequence[str], gone: Sequence[str], work: Path) -> None:
+def show_conflicts(
+    markers: Mapping[str, Sequence[tuple[int, str]]], unmarked: Sequence[str], gone: Sequence[str], work: Path
+) -> None:
+    """`markers` has the line and the reason of each conflict, by file."""
     advice = dict.fromkeys(unmarked, " (no markers: make it right, then `git add` or `git rm` it)")
     advice |= dict.fromkeys(gone, " (not in this release: move its changes and `git rm` it; `git add` brings it back)")
-    for path in conflicted:
-        say(f"Conflict: {work / path}{advice.get(path, '')}", "red")
+    for path, marked in markers.items():
+        say(f"Conflict: {work / path}{advice.get(path, '' if marked else ' (its markers are gone)')}", "red")
+        for line, reason in marked:
+            terminal.show(
+                terminal.open_console(), details.indented(Text(one_line(f"line {line}: {reason}").rstrip(":")))
+            )
     next_steps = [
         ("Once the files are right", command("resolve", "--continue")),
         ("To leave it for later", command("resolve", "--skip")),
         ("If it is no longer needed", command("resolve", "--drop")),
     ]
     terminal.show_next(terminal.open_console(), next_steps)
+
+
+def show_trial(name: str, remark: str, log: str, *, suggested: bool) -> None:
+    say(f"{name} has {'a' if suggested else 'no'} suggestion from it. {remark}", "green" if suggested else "yellow")
+    if log:
+        terminal.show(terminal.open_console(), details.indented(Text(printable(log), "dim")))
+
+
+def show_suggestions(report: Report, tried: str) -> None:
+    console = terminal.open_console()
+    suggested = [patch for patch in report.pending if patch.suggestion]
+    console.print()
+    pending = counted(len(report.pending), "patch")
+    say(f"{report.series.name} {report.to}: {pending} pending, {len(suggested)} with a suggestion.", "bold")
+    for patch in suggested:
+        parts = map(details.indented, details.suggestion(patch, console.width - 2))
+        terminal.paragraph(console, [Text(one_line(patch.patch.name), "bold"), *parts])
+    seen = any(attempt.command == tried for patch in report.pending for attempt in patch.patch.attempts)
+    again = [
+        (
+            "It tries each patch only once, unless told",
+            command("resolve", report.series.name, "--with", tried, "--again"),
+        )
+    ]
+    terminal.show_next(console, advice.after_refresh(report) + again * seen)
 
 
 def show_end(reports: Sequence[Report], worked_in: Path | None) -> None:

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from difflib import diff_bytes, unified_diff
 
 from rich.console import Console, RenderableType
@@ -9,6 +10,8 @@ from rich.table import Table
 from rich.text import Text
 
 from patchbot.diff import split_lines
+from patchbot.diff.compression import unpacked
+from patchbot.errors import BadPatchError
 from patchbot.plan import Edit, Plan
 from patchbot.render import details, sides, wording
 from patchbot.render.advice import Advice
@@ -122,10 +125,17 @@ def _diff(edit: Edit) -> Iterator[str]:
     path = edit.path.encode(errors="surrogateescape")
     old = b"/dev/null" if edit.before is None else b"a/" + path
     new = b"/dev/null" if edit.after is None else b"b/" + path
-    for line in diff_bytes(unified_diff, split_lines(edit.before or b""), split_lines(edit.after or b""), old, new):
+    for line in diff_bytes(unified_diff, _lines(edit.before or b""), _lines(edit.after or b""), old, new):
         yield printable(line).removesuffix("\n")
         if not line.endswith(b"\n"):
             yield "\\ No newline at end of file"
+
+
+def _lines(content: bytes) -> list[bytes]:
+    """A compressed patch is shown as its text."""
+    with suppress(BadPatchError):
+        content = unpacked(content)
+    return split_lines(content)
 
 
 def _show_table(console: Console, patches: Sequence[PatchReport]) -> bool:

@@ -1,6 +1,6 @@
 """The steps of `patchbot resolve`. Each reads the repository afresh, since a person works there between them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from msgspec import Struct
@@ -8,23 +8,24 @@ from msgspec.structs import replace
 
 from patchbot import disk
 from patchbot.disk.overlay import contents
-from patchbot.engine import carry, patched_files, rewrite_patch
+from patchbot.engine import carry
 from patchbot.errors import BadPatchError, PatchbotError, UnavailableError, UsageError
+from patchbot.plan import Edit, Plan, Step
+from patchbot.project import pending
 from patchbot.project.config import load_settings
 from patchbot.rebase import Context, Outcome, Tracked, harm_to_others, track
 from patchbot.rebase.planning import plan_for
-from patchbot.rebase.suggestions import rewritten
+from patchbot.rebase.suggestions import offered, rewritten
 from patchbot.recipes.protocol import Author
 from patchbot.render.reasons import reason_text
 from patchbot.report import Failure, PatchReport, Report, Status
 from patchbot.resolve import review
-from patchbot.resolve.opening import open_patch
+from patchbot.resolve.opening import OPENABLE, lay_release, open_patch
 from patchbot.resolve.session import Home, Opened, Session, fingerprint
+from patchbot.resolve.unattended import Trial, trials
 from patchbot.resolve.worktree import WorkTree
 from patchbot.tree import Tree
 from patchbot.upstream import Access, Upstream, open_upstream
-
-OPENABLE = (Status.CONFLICT, Status.SUPERSEDED)
 
 
 class Pinned(Struct, frozen=True):
@@ -74,20 +75,56 @@ class Resolver:
         self.session = replace(self.session, names=(series,), skipped=others)
         self._open(pinned, patch)
 
-    def accept(self, *, ignore_untracked: bool) -> Outcome:
+    def accept(self, *, ignore_untracked: bool, force: bool) -> Outcome:
         """Writes the work tree's changes into the open patch."""
         opened, pinned = self._current()
-        work = WorkTree(self.work)
+        work, series = WorkTree(self.work), pinned.tracked.series
         snapshot = work.snapshot()
-        patch = next(patch for patch in pinned.tracked.series.patches if patch.name == opened.name)
-        before, after = review.resolution(work, snapshot, opened, patch.content)
-        if not ignore_untracked:
-            review.refuse_new_sources(work)
-        outcome = self._write(pinned, opened, rewrite_patch(patch, before, after))
+        resolution = review.resolution(work, snapshot, opened, series)
+        if not ignore_untracked and (sources := review.new_sources(work)):
+            raise UsageError(
+                f"git does not track {review.some(sources)}. In {work.path}, `git add` what belongs in the patch. "
+                "To leave the rest out: patchbot resolve --continue --ignore-untracked"
+            )
+        if not force and (objections := review.objections(resolution, series, opened.name, pinned.upstream)):
+            advice = "Mend that in the work tree. If it is right as it is: patchbot resolve --continue --force"
+            raise UsageError(
+                "\n".join([f"{opened.name} was not written.", *(f"  {one}" for one in objections), advice])
+            )
+        outcome = self._write(pinned, opened, resolution.content)
         self._save(unedited=snapshot, opened=None)
-        changed = ", ".join(path for path in after if after[path] != before[path])
-        self._say(f"{opened.name} now changes {changed}.")
+        self._say(f"{opened.name} now changes {', '.join(resolution.changed)}.")
         return outcome
+
+    def conflicts(self) -> dict[str, list[tuple[int, str]]]:
+        """By conflicted file, the line and reason of each marker that is left."""
+        return {path: review.open_conflicts(WorkTree(self.work), path) for path in self._opened().conflicted}
+
+    def try_command(
+        self, names: Sequence[str], command: str, show: Callable[[Trial], None], *, again: bool
+    ) -> Iterator[Report | Failure]:
+        """Stores each result at once, since an agent may take long. Any patch that is open stays open."""
+        tree, everything = self._track(names)
+        for tracked in everything:
+            pinned = self._pin(tree, tracked)
+            try:
+                yield self._try(pinned, command, show, again) if isinstance(pinned, Pinned) else pinned
+            except PatchbotError as error:
+                yield tracked.failure(error) if isinstance(tracked, Tracked) else tracked
+
+    def _try(self, pinned: Pinned, command: str, show: Callable[[Trial], None], again: bool) -> Report:
+        report, tracked = pinned.report, pinned.tracked
+        forgotten = tuple(replace(patch, attempts=()) for patch in report.carried.patches)
+        fresh = replace(report, carried=replace(report.carried, patches=forgotten)) if again else report
+        path = tracked.record or pending.record_path(tracked.name)
+        stored = contents(pinned.context.tree, [path])[path]
+        for trial in trials(fresh, tracked.entry, command, pinned.upstream, self._say):
+            show(trial)
+            if attempt := trial.recorded(command, report.to):
+                report = offered(report, attempt)
+                edit = Edit(path, stored, stored := pending.record_for(report.carried, {}))
+                disk.write(self._home.root, Plan((Step("Record an attempt", (edit,)),)), {})
+        return report
 
     def drop(self) -> Outcome:
         opened, pinned = self._current()
@@ -133,8 +170,8 @@ class Resolver:
         if isinstance(tracked, Failure):
             return tracked
         try:
-            upstream = open_upstream(tracked.series.upstream, tree, self._access)
-            report = carry(tracked.series, tracked.series.version, upstream)
+            upstream = open_upstream(tracked.series.upstream, tree, self._access, tracked.series.patches)
+            report = offered(carry(tracked.series, tracked.series.version, upstream))
         except PatchbotError as error:
             return tracked.failure(error)
         return Pinned(tracked, Context(tree, self._access, self._author), upstream, report)
@@ -147,15 +184,18 @@ class Resolver:
         return pinned
 
     def _write(self, pinned: Pinned, opened: Opened, content: bytes | None) -> Outcome:
-        report = rewritten(pinned.report, opened.name, content, pinned.upstream)
+        report = offered(rewritten(pinned.report, opened.name, content, pinned.upstream))
         outcome = Outcome(pinned.tracked, report, plan_for(pinned.tracked, report, pinned.upstream, pinned.context))
         if harm := harm_to_others(outcome, {}):
             raise UsageError(harm)
         if not outcome.plan.steps and outcome.plan.todo:  # The recipe is one that patchbot can only report on.
             raise UsageError(" ".join(outcome.plan.todo))
         relied_on = contents(pinned.context.tree, [patch.path for patch in report.series.patches])
-        if backups := disk.write(self._home.root, outcome.plan, relied_on):
-            self._say(f"The files that git could not have restored are saved in {self._home.root / backups}")
+        if (backups := disk.write(self._home.root, outcome.plan, relied_on)) and not self.session.backed_up:
+            self._say(
+                f"Each step saves the files that git could not restore under {(self._home.root / backups).parent}"
+            )
+            self.session = replace(self.session, backed_up=True)
         return outcome
 
     def _open_next(self, pinned: Pinned) -> bool:
@@ -175,10 +215,8 @@ class Resolver:
             self._keep_edits(WorkTree(self.work))
         else:
             self._close()
-            release = pinned.upstream.trees([series.version])[series.version]
-            repack = patched_files([], release, series.excluded)
             with self._home.making() as folder:
-                WorkTree(folder).create(release, repack, f"{series.name} {series.version}")
+                lay_release(WorkTree(folder), series, pinned.upstream, self._say)
         work = WorkTree(self.work)
         self._save(series=series.name, version=series.version, unedited=work.snapshot())
         try:

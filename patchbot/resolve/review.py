@@ -4,45 +4,83 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from msgspec import Struct
+
+from patchbot import engine
+from patchbot.diff.compression import unpacked
 from patchbot.errors import UsageError
 from patchbot.resolve.session import Opened
 from patchbot.resolve.worktree import Files, WorkTree
+from patchbot.series import Series
 from patchbot.tree import SYMLINK, File
 
 MARKER = re.compile(rb"^[ \t]*((?:<{7}|\|{7}|>{7})(?: [^\r\n]*)?|={7})[ \t]*\r?$", re.MULTILINE)
+OPENING = re.compile(rb"<{7} upstream \S+?(?:: (.*))?\r?")
+ALL_BUT_THE_PATCHS_SIDE = re.compile(rb"^<{7} .*?^={7}\n|^>{7} [^\n]*\n", re.MULTILINE | re.DOTALL)
 NAMES_SHOWN = 8
-BACKUP_ENDINGS = ("~", "#", ".orig", ".rej")
+BACKUP_ENDINGS = ("~", "#", ".orig", ".porig", ".rej")
 
 
-def resolution(work: WorkTree, snapshot: str, opened: Opened, patch: bytes) -> tuple[Files, Files]:
-    """The patch's files, and any others that were changed, before and after."""
+class UnfinishedError(UsageError):
+    def __init__(self, problem: str, advice: str) -> None:
+        super().__init__(f"{problem} {advice}")
+        self.problem = problem
+
+
+class Resolution(Struct, frozen=True):
+    content: bytes
+    """The rewritten patch."""
+    changed: Files
+
+
+def resolution(work: WorkTree, snapshot: str, opened: Opened, series: Series) -> Resolution:
     if not work.builds_on(opened.parent):
-        raise UsageError(
-            f"HEAD in {work.path} no longer builds on the earlier patches, so {opened.name} might undo them. "
-            f"Go back with `git switch patched`. If the files are right as they are: git reset --soft {opened.parent}"
+        raise UnfinishedError(
+            f"HEAD no longer builds on the earlier patches, so {opened.name} might undo them.",
+            f"In {work.path}, go back with `git switch patched`. "
+            f"If the files are right as they are: git reset --soft {opened.parent}",
         )
+    patch = next(patch for patch in series.patches if patch.name == opened.name)
     changed = work.changed(opened.parent, snapshot)
     paths = list(dict.fromkeys([*opened.paths, *changed]))
     before, after = work.read(opened.parent, paths), work.read(snapshot, paths)
-    if marked := [f"{path}:{line}" for path in changed if (line := _leftover(before[path], after[path], patch))]:
-        raise UsageError(f"Conflict markers are left at {_some(marked)}, in {work.path}. Nothing was written.")
+    text = unpacked(patch.content)
+    if marked := [f"{path}:{line}" for path in changed if (line := _leftover(before[path], after[path], text))]:
+        raise UnfinishedError(f"Conflict markers are left at {some(marked)}.", f"Remove them in {work.path}.")
     if undecided := sorted(work.unmerged() & set(opened.unmarked)):
-        raise UsageError(
-            f"Nothing is decided for {_some(undecided)}. In {work.path}, `git add` a file as it should be, "
-            "or `git rm` it once its changes are made elsewhere or not needed."
+        raise UnfinishedError(
+            f"Nothing is decided for {some(undecided)}.",
+            f"In {work.path}, `git add` a file as it should be, "
+            "or `git rm` it once its changes are made elsewhere or not needed.",
         )
     if not changed:
-        raise UsageError(f"{opened.name} would change nothing. To remove it: patchbot resolve --drop")
-    return before, after
+        raise UnfinishedError(f"{opened.name} would change nothing.", "To remove it: patchbot resolve --drop")
+    return Resolution(engine.rewrite_patch(patch, before, after, series), {path: after[path] for path in changed})
 
 
-def refuse_new_sources(work: WorkTree) -> None:
+def objections(resolved: Resolution, series: Series, name: str, releases: engine.Releases) -> list[str]:
+    """What would stop a carried patch, and a whole file taken from the patch's side by `git checkout --theirs`."""
+    reverted = [
+        file.path
+        for file in engine.three_way(series, name, releases).files
+        if file.patched and file.merged and has_markers(file.merged) and resolved.changed.get(file.path) == file.patched
+        if ALL_BUT_THE_PATCHS_SIDE.sub(b"", file.merged.content).split() != file.patched.content.split()
+    ]
+    return [
+        *(f"It undoes all of upstream's changes to {path}, also those outside the conflicts." for path in reverted),
+    ]
+
+
+def new_sources(work: WorkTree) -> list[str]:
     """An untracked text file may be the person's, or the build's. Only they know."""
-    if sources := [path for path in work.untracked() if not path.endswith(BACKUP_ENDINGS) and _is_text(work, path)]:
-        raise UsageError(
-            f"git does not track {_some(sources)}. In {work.path}, `git add` what belongs in the patch. "
-            "To leave the rest out: patchbot resolve --continue --ignore-untracked"
-        )
+    return [path for path in work.untracked() if not path.endswith(BACKUP_ENDINGS) and _is_text(work, path)]
+
+
+def open_conflicts(work: WorkTree, path: str) -> list[tuple[int, str]]:
+    """The line and the reason of each conflict that is still marked in a file."""
+    lines = (work.path / path).read_bytes().split(b"\n") if (work.path / path).is_file() else []
+    found = ((number, OPENING.fullmatch(line)) for number, line in enumerate(lines, 1))
+    return [(number, (match[1] or b"").decode(errors="replace")) for number, match in found if match]
 
 
 def has_markers(file: File | None) -> bool:
@@ -69,6 +107,6 @@ def _is_text(work: WorkTree, path: str) -> bool:
         return b"\0" not in file.read(8000)
 
 
-def _some(names: Sequence[str]) -> str:
+def some(names: Sequence[str]) -> str:
     more = len(names) - NAMES_SHOWN
     return ", ".join(names[:NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")

@@ -48,6 +48,8 @@ class Session(Struct, frozen=True):
     unedited: str = ""
     """A snapshot of the work tree that holds no unsaved edit."""
     opened: Opened | None = None
+    backed_up: bool = False
+    """Whether the person has been told where backups go."""
     format: int = FORMAT
 
 

@@ -11,7 +11,7 @@ from git import Git, GitCommandError
 
 from patchbot.disk.unpack import lay
 from patchbot.errors import UnavailableError
-from patchbot.tree import File, Tree
+from patchbot.tree import File
 
 BRANCH, RELEASE = "refs/heads/patched", "refs/tags/release"
 CONFIG = {"merge.conflictStyle": "diff3", "mergetool.keepBackup": "false", "gc.auto": "0"}
@@ -34,8 +34,8 @@ class WorkTree:
     def __init__(self, path: Path) -> None:
         self.path = path
 
-    def create(self, release: Tree, repack: Files, title: str) -> None:
-        release.export(self.path)
+    def create(self, repack: Files, title: str) -> None:
+        """From the release that is in the folder."""
         lay(repack, self.path)
         self._git("init", "--template=", "--object-format=sha1")
         (self.path / ".git/info").mkdir()
@@ -50,6 +50,10 @@ class WorkTree:
         """Back to the bare release. Untracked files stay, so that a build can go on from where it was."""
         self._git("symbolic-ref", "HEAD", BRANCH)
         self._git("reset", "--hard", RELEASE)
+
+    def clean(self) -> None:
+        self.rewind()
+        self._git("clean", "-ffdx")
 
     def stage(self, files: Files) -> None:
         lay(files, self.path)

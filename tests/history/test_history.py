@@ -131,3 +131,14 @@ def test_a_range_may_be_given_by_its_tags(project, tmp_path):
     project.write(settings(entry(version='"1.0"', upstream=f'{{git: "{upstream.root.as_uri()}"}}')))
 
     assert project.run("history", "--from", "v1.1", "--to", "v1.2", "--json").series[0]["releases"] == ["1.1", "1.2"]
+
+
+def test_each_patch_has_one_line_that_fits_a_narrow_terminal(project, monkeypatch):
+    name = "0001-" + "long-" * 20 + "end.patch"
+    project.write({f"patches/{name}": project.read("patches/drifts.patch"), "patches/series": f"{name}\n"})
+    monkeypatch.setattr("patchbot.render.terminal.UNWRAPPED", 50)
+
+    lines = project.run("history").out.splitlines()
+
+    assert max(map(len, lines)) <= 50
+    assert [line.startswith("0001-long") and "d.patch " in line for line in lines if "…" in line] == [True, True]

@@ -6,7 +6,7 @@ from tests.cli.packaging import Repository
 from tests.recipes.easybuild_and_pkgsrc import ARCHIVES, OLD, archive, patch, serve_releases, settings, sha256
 from tests.recipes.test_easybuild import HEAD
 from tests.recipes.test_pkgsrc import MAKEFILE, distinfo, pkgsrc_patch
-from tests.resolve.test_resolve import choose, opened
+from tests.resolve.projects import choose, opened
 
 CONFLICTING = archive("1.10", OLD | {"fuzzy.c": OLD["fuzzy.c"].replace("default_8\n", "default_8 + 1\n")})
 

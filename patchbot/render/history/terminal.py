@@ -2,15 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 
+from rich.cells import cell_len
+from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
 from patchbot.render import terminal
+from patchbot.render.details import indented
 from patchbot.render.history.marks import LEGEND, expenses, fate, mark
 from patchbot.render.wording import counted, one_line
 from patchbot.timeline import Life, Timeline
 
-NAME_WIDTH, MARK_WIDTH, GAP = 40, 5, 2
+RELEASE_WIDTH, MARK_WIDTH, GAP = 20, 5, 2
 
 
 def show_timelines(timelines: Sequence[Timeline]) -> None:
@@ -20,8 +23,9 @@ def show_timelines(timelines: Sequence[Timeline]) -> None:
         title = one_line(f"{timeline.name} {releases[0]} -> {releases[-1]}")
         size = f": {counted(len(lives), 'patch')}, {counted(len(releases), 'release')}"
         terminal.show(console, Text.assemble((title, "bold"), size))
-        for page in _pages(releases, console.width):
-            terminal.paragraph(console, [_table(lives, page)] if lives else [])
+        names = min(max((cell_len(one_line(life.name)) for life in lives), default=0), console.width // 2)
+        for page in _pages(releases, console.width - names) if lives else ():
+            terminal.paragraph(console, [_table(lives, page, console.width)])
         terminal.paragraph(console, _legend(lives))
         fates = [f"{life.name}: {fate(life)}" for life in lives if fate(life)]
         terminal.paragraph(console, _titled("Broke or was absorbed", fates))
@@ -31,22 +35,33 @@ def show_timelines(timelines: Sequence[Timeline]) -> None:
         console.print()
 
 
-def _pages(releases: Sequence[str], width: int) -> Iterator[Sequence[str]]:
-    """As many releases at a time as fit beside the names."""
-    column = max(MARK_WIDTH, *map(len, releases)) + GAP
-    count = max(1, (width - min(NAME_WIDTH, width // 2)) // column)
+def _pages(releases: Sequence[str], room: int) -> Iterator[Sequence[str]]:
+    """As many releases at a time as fit."""
+    count = max(1, room // max(map(_width, releases)))
     return (releases[start : start + count] for start in range(0, len(releases), count))
 
 
-def _table(lives: Sequence[Life], releases: Sequence[str]) -> Table:
+def _width(release: str) -> int:
+    return max(MARK_WIDTH, len(_shortened(release, RELEASE_WIDTH))) + GAP
+
+
+def _shortened(name: str, width: int) -> str:
+    """Both ends stay, since patches and releases are numbered at either."""
+    name, tail = one_line(name), width // 3
+    return name if len(name) <= width else f"{name[: width - tail - 1]}…{name[len(name) - tail :]}"
+
+
+def _table(lives: Sequence[Life], releases: Sequence[str], width: int) -> Table:
+    """One line for each patch."""
     table = Table(box=None, pad_edge=False, header_style="dim")
     table.add_column("Patch", overflow="fold")
     for release in releases:
-        table.add_column(Text(one_line(release)), justify="right", no_wrap=True)
+        table.add_column(Text(_shortened(release, RELEASE_WIDTH)), justify="right", no_wrap=True)
+    room = max(width - sum(map(_width, releases)), MARK_WIDTH)
     for life in lives:
         if patches := [life.reports[release] for release in releases if release in life.reports]:
             marks = (Text(mark(patch), terminal.COLOURS[patch.status]) for patch in patches)
-            table.add_row(Text(one_line(life.name)), *marks)
+            table.add_row(Text(_shortened(life.name, room)), *marks)
     return table
 
 
@@ -55,5 +70,5 @@ def _legend(lives: Sequence[Life]) -> list[Text]:
     return [Text("   ".join(f"{sign} {status}" for status, (sign, _) in LEGEND.items() if status in seen), "dim")]
 
 
-def _titled(title: str, lines: Sequence[str]) -> list[Text]:
-    return [Text(title, "bold"), *(Text(f"  {one_line(line)}") for line in lines)] if lines else []
+def _titled(title: str, lines: Sequence[str]) -> list[RenderableType]:
+    return [Text(title, "bold"), *(indented(Text(one_line(line))) for line in lines)] if lines else []
