@@ -137,7 +137,7 @@ def series_entry(result: Report | Failure, plan: Plan | None = None) -> SeriesEn
         pinned=result.series.version,
         to=result.to,
         error=None,
-        patches=[patch_entry(patch) for patch in result.patches],
+        patches=[patch_entry(patch, plan.held if plan else ()) for patch in result.patches],
         verify=result.verification,
         notes=result.notes,
         todo=plan.todo if plan else (),
@@ -146,13 +146,13 @@ def series_entry(result: Report | Failure, plan: Plan | None = None) -> SeriesEn
     )
 
 
-def patch_entry(report: PatchReport) -> PatchEntry:
+def patch_entry(report: PatchReport, held: tuple[str, ...] = ()) -> PatchEntry:
     return PatchEntry(
         name=report.patch.name,
         status=report.status,
         reason=patch_reason(report),
         path=report.patch.path,
-        dropped=report.dropped,
+        dropped=report.dropped and report.patch.name not in held,
         applies_anyway=report.applies_anyway,
         cves=report.cves,
         evidence=_evidence(report.evidence) if report.evidence else None,

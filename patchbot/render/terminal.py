@@ -4,9 +4,9 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from difflib import diff_bytes, unified_diff
+from typing import Final
 
 from rich.console import Console, RenderableType
-from rich.table import Table
 from rich.text import Text
 
 from patchbot.diff import split_lines
@@ -35,6 +35,8 @@ FEW_PATCHES = 8
 """In a longer series, offsets and fuzz are only counted, and evidence is left to --verbose."""
 FEW_HUNKS = 6
 """With more failed hunks than this, each patch shows the code of its first; with more such patches, of none."""
+GAP = "  "
+ALIGNMENT: Final = ("left", "left", "right", "right")
 SAID_BY_COLUMNS = (Status.CLEAN, Status.OFFSET, Status.FUZZ)
 
 
@@ -52,6 +54,9 @@ def show_report(console: Console, report: Report, *, verbose: bool = False) -> N
     if anyway := wording.applying_anyway(report):
         names = ", ".join(one_line(patch.patch.name) for patch in anyway)
         show(console, Text(f"Warning: {wording.APPLIES_ANYWAY}: {names}", "bold red"))
+    if report.refused:
+        refused = f"{counted(len(report.refused), 'patch')} for offset or fuzz, until refreshed"
+        show(console, Text(f"The build would refuse {refused}.", "yellow"))
     short = len(report.patches) <= FEW_PATCHES
     listed = report.patches if verbose else wording.by_attention(_worth_a_look(report, short))
     has_reasons = _show_table(console, listed)
@@ -100,7 +105,9 @@ def show_plan(console: Console, plan: Plan, *, written: bool) -> None:
     changed = f"{'Changed' if written else 'Would change'} {counted(len(plan.edits), 'file')}."
     blockers = (Text(f"Warning: {one_line(blocker)}", "bold red") for blocker in plan.blockers)
     todo = (Text(f"To do: {one_line(todo)}") for todo in plan.todo)
-    paragraph(console, [Text(changed if plan.edits else "Nothing to change."), *blockers, *todo])
+    summary = [Text(changed)] if plan.edits else [] if plan.blockers else [Text("Nothing to change.")]
+    held = (Text(f"{one_line(name)} stays in the series until that is mended.") for name in plan.held)
+    paragraph(console, [*summary, *blockers, *held, *todo])
 
 
 def show_next(console: Console, advice: Sequence[Advice]) -> None:
@@ -139,24 +146,24 @@ def _lines(content: bytes) -> list[bytes]:
 
 
 def _show_table(console: Console, patches: Sequence[PatchReport]) -> bool:
-    """Whether there was room for each reason on its patch's line."""
-    rows = [
+    """Whether there was room for the reasons. A name that is too long gets a line of its own, and stays whole."""
+    rows = [[Text(title, "dim") for title in ("Patch", "Status", "Offset", "Fuzz", "Reason")]] + [
         [Text(one_line(patch.patch.name)), _status(patch), *map(Text, _drift(patch)), Text(_reason(patch))]
         for patch in patches
     ]
-    titles = [Text(title) for title in ("Patch", "Status", "Offset", "Fuzz", "Reason")]
-    needed = sum(max(cell.cell_len for cell in column) + 2 for column in zip(titles, *rows, strict=True))
-    has_reasons = needed - 2 <= console.width
-    table = Table(box=None, pad_edge=False, header_style="dim")
-    table.add_column(titles[0], overflow="fold")
-    table.add_column(titles[1], no_wrap=True)
-    for title in titles[2:4]:
-        table.add_column(title, justify="right", no_wrap=True)
-    if has_reasons:
-        table.add_column(titles[4])
+    widths = [max(cell.cell_len for cell in column) for column in zip(*rows, strict=True)]
+    has_reasons = sum(widths) + 4 * len(GAP) <= console.width
+    room = max(console.width - sum(widths[1:4]) - 3 * len(GAP), len("Patch"))
+    widths[0] = max(row[0].cell_len for row in rows if row[0].cell_len <= room)
+    lines = []
     for row in rows:
-        table.add_row(*row[: len(table.columns)])
-    paragraph(console, [table] if rows else [])
+        if row[0].cell_len > room:
+            lines.append(row[0])
+            row[0] = Text()
+        for cell, side, width in zip(row, ALIGNMENT, widths, strict=False):
+            cell.align(side, width)
+        lines.append(Text(GAP).join(row if has_reasons else row[:-1]))
+    paragraph(console, [Text("\n").join(lines)] if patches else [])
     return has_reasons
 
 

@@ -37,6 +37,7 @@ def test_drift_that_the_build_refuses_is_named():
 
     assert "39.patch" not in printed(terminal.show_report, report)
     assert "39.patch" in printed(terminal.show_report, strict)
+    assert "The build would refuse 1 patch" in printed(terminal.show_report, strict)
 
 
 def test_hunks_that_are_fine_are_a_count_and_each_failed_one_has_its_reason():
