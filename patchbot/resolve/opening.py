@@ -10,7 +10,7 @@ from patchbot.render import wording
 from patchbot.render.reasons import reason_text
 from patchbot.report import PatchReport, Report, Status
 from patchbot.resolve.review import has_markers
-from patchbot.resolve.session import Opened, fingerprint
+from patchbot.resolve.session import OpenPatch, fingerprint
 from patchbot.resolve.worktree import WorkTree
 from patchbot.series import Series
 from patchbot.tree import File
@@ -28,7 +28,7 @@ def lay_release(work: WorkTree, series: Series, releases: Releases, say: Callabl
     work.create(patched_files([], release, series.excluded), f"{series.name} {series.version}")
 
 
-def open_patch(work: WorkTree, report: Report, patch: PatchReport, releases: Releases) -> Opened:
+def open_patch(work: WorkTree, report: Report, patch: PatchReport, releases: Releases) -> OpenPatch:
     series, name = report.series, patch.patch.name
 
     def label(reasons: Sequence[Reason]) -> str:
@@ -50,7 +50,7 @@ def open_patch(work: WorkTree, report: Report, patch: PatchReport, releases: Rel
     work.stage({file.path: file.merged for file in files})
     work.mark_unmerged({file.path: (file.base, file.current, file.patched) for file in conflicted})
     unmarked = tuple(file.path for file in conflicted if not has_markers(file.merged))
-    return Opened(
+    return OpenPatch(
         name=name,
         reason=wording.patch_reason(patch),
         fingerprint=fingerprint(series, name),

@@ -21,14 +21,14 @@ from patchbot.render.reasons import reason_text
 from patchbot.report import Failure, PatchReport, Report, Status
 from patchbot.resolve import review
 from patchbot.resolve.opening import OPENABLE, lay_release, open_patch
-from patchbot.resolve.session import Home, Opened, Session, fingerprint
+from patchbot.resolve.session import OpenPatch, ResolveFolder, ResolveState, fingerprint
 from patchbot.resolve.unattended import Trial, trials
 from patchbot.resolve.worktree import WorkTree
 from patchbot.tree import Tree
 from patchbot.upstream import Access, Upstream, open_upstream
 
 
-class Pinned(Struct, frozen=True):
+class PinnedSeries(Struct, frozen=True):
     """A series as it stands on its pinned release."""
 
     tracked: Tracked
@@ -39,9 +39,9 @@ class Pinned(Struct, frozen=True):
 
 class Resolver:
     def __init__(self, root: Path, access: Access, author: Author, say: Callable[[str], None]) -> None:
-        self._home, self._access, self._author, self._say = Home(root), access, author, say
-        self.work = self._home.work
-        self.session = self._home.load() or Session()
+        self._folder, self._access, self._author, self._say = ResolveFolder(root), access, author, say
+        self.work = self._folder.work
+        self.session = self._folder.load() or ResolveState()
 
     def choose(self, names: Sequence[str]) -> None:
         if not self.session.opened:
@@ -57,9 +57,9 @@ class Resolver:
         tree, everything = self._track(self.session.names)
         for tracked in everything:
             pinned = self._pin(tree, tracked)
-            if isinstance(pinned, Pinned) and self._open_next(pinned):
+            if isinstance(pinned, PinnedSeries) and self._open_next(pinned):
                 return []
-            results.append(pinned.report if isinstance(pinned, Pinned) else pinned)
+            results.append(pinned.report if isinstance(pinned, PinnedSeries) else pinned)
         self._close()
         return results
 
@@ -108,11 +108,11 @@ class Resolver:
         for tracked in everything:
             pinned = self._pin(tree, tracked)
             try:
-                yield self._try(pinned, command, show, again) if isinstance(pinned, Pinned) else pinned
+                yield self._try(pinned, command, show, again) if isinstance(pinned, PinnedSeries) else pinned
             except PatchbotError as error:
                 yield tracked.failure(error) if isinstance(tracked, Tracked) else tracked
 
-    def _try(self, pinned: Pinned, command: str, show: Callable[[Trial], None], again: bool) -> Report:
+    def _try(self, pinned: PinnedSeries, command: str, show: Callable[[Trial], None], again: bool) -> Report:
         report, tracked = pinned.report, pinned.tracked
         forgotten = tuple(replace(patch, attempts=()) for patch in report.carried.patches)
         fresh = replace(report, carried=replace(report.carried, patches=forgotten)) if again else report
@@ -123,7 +123,7 @@ class Resolver:
             if attempt := trial.recorded(command, report.to):
                 report = offered(report, attempt)
                 edit = Edit(path, stored, stored := pending.record_for(report.carried, {}))
-                disk.write(self._home.root, Plan((Step("Record an attempt", (edit,)),)), {})
+                disk.write(self._folder.root, Plan((Step("Record an attempt", (edit,)),)), {})
         return report
 
     def drop(self) -> Outcome:
@@ -144,7 +144,7 @@ class Resolver:
             self._opened()
         self._close()
 
-    def _opened(self) -> Opened:
+    def _opened(self) -> OpenPatch:
         if self.session.opened is None:
             raise UsageError("No patch is open. Begin with: patchbot resolve")
         return self.session.opened
@@ -152,7 +152,7 @@ class Resolver:
     def _refuse_second(self) -> None:
         raise UsageError(f"{self._opened().name} is open in {self.work}. Finish with --continue or --abort first.")
 
-    def _current(self) -> tuple[Opened, Pinned]:
+    def _current(self) -> tuple[OpenPatch, PinnedSeries]:
         opened = self._opened()
         pinned = self._pinned(self.session.series)
         if fingerprint(pinned.tracked.series, opened.name) != opened.fingerprint:
@@ -163,10 +163,10 @@ class Resolver:
         return opened, pinned
 
     def _track(self, names: Sequence[str]) -> tuple[Tree, list[Tracked | Failure]]:
-        with disk.snapshot(self._home.root) as tree:
+        with disk.snapshot(self._folder.root) as tree:
             return tree, track(tree, load_settings(tree), names)
 
-    def _pin(self, tree: Tree, tracked: Tracked | Failure) -> Pinned | Failure:
+    def _pin(self, tree: Tree, tracked: Tracked | Failure) -> PinnedSeries | Failure:
         if isinstance(tracked, Failure):
             return tracked
         try:
@@ -174,16 +174,16 @@ class Resolver:
             report = offered(carry(tracked.series, tracked.series.version, upstream))
         except PatchbotError as error:
             return tracked.failure(error)
-        return Pinned(tracked, Context(tree, self._access, self._author), upstream, report)
+        return PinnedSeries(tracked, Context(tree, self._access, self._author), upstream, report)
 
-    def _pinned(self, series: str) -> Pinned:
+    def _pinned(self, series: str) -> PinnedSeries:
         tree, (tracked,) = self._track([series])
         if isinstance(pinned := self._pin(tree, tracked), Failure):
             kind = UsageError if pinned.exit_status == UsageError.exit_status else UnavailableError
             raise kind(f"{pinned.name}: {pinned.message}")
         return pinned
 
-    def _write(self, pinned: Pinned, opened: Opened, content: bytes | None) -> Outcome:
+    def _write(self, pinned: PinnedSeries, opened: OpenPatch, content: bytes | None) -> Outcome:
         report = offered(rewritten(pinned.report, opened.name, content, pinned.upstream))
         outcome = Outcome(pinned.tracked, report, plan_for(pinned.tracked, report, pinned.upstream, pinned.context))
         if harm := harm_to_others(outcome, {}):
@@ -191,14 +191,14 @@ class Resolver:
         if not outcome.plan.steps and outcome.plan.todo:  # The recipe is one that patchbot can only report on.
             raise UsageError(" ".join(outcome.plan.todo))
         relied_on = contents(pinned.context.tree, [patch.path for patch in report.series.patches])
-        if (backups := disk.write(self._home.root, outcome.plan, relied_on)) and not self.session.backed_up:
+        if (backups := disk.write(self._folder.root, outcome.plan, relied_on)) and not self.session.backed_up:
             self._say(
-                f"Each step saves the files that git could not restore under {(self._home.root / backups).parent}"
+                f"Each step saves the files that git could not restore under {(self._folder.root / backups).parent}"
             )
             self.session = replace(self.session, backed_up=True)
         return outcome
 
-    def _open_next(self, pinned: Pinned) -> bool:
+    def _open_next(self, pinned: PinnedSeries) -> bool:
         for patch in pinned.report.pending:
             if patch.status in OPENABLE and (pinned.tracked.name, patch.patch.name) not in self.session.skipped:
                 try:
@@ -209,13 +209,13 @@ class Resolver:
                     return True
         return False
 
-    def _open(self, pinned: Pinned, patch: PatchReport) -> None:
+    def _open(self, pinned: PinnedSeries, patch: PatchReport) -> None:
         series = pinned.tracked.series
         if (self.session.series, self.session.version) == (series.name, series.version):
             self._keep_edits(WorkTree(self.work))
         else:
             self._close()
-            with self._home.making() as folder:
+            with self._folder.making() as folder:
                 lay_release(WorkTree(folder), series, pinned.upstream, self._say)
         work = WorkTree(self.work)
         self._save(series=series.name, version=series.version, unedited=work.snapshot())
@@ -237,12 +237,12 @@ class Resolver:
         if self.session.series:
             work = WorkTree(self.work)
             if not work.differs_from(self.session.unedited) and not work.holds_other_work():
-                self._home.remove()
+                self._folder.remove()
         if self.work.exists():
-            kept = self._home.set_aside()
+            kept = self._folder.set_aside()
             self._say(f"The work tree holds edits or files that are in no patch, so it is kept as {kept}")
         self.session = replace(self.session, series="", version="", opened=None)
 
     def _save(self, **changes: object) -> None:
         self.session = replace(self.session, **changes)
-        self._home.save(self.session)
+        self._folder.save(self.session)

@@ -9,7 +9,7 @@ from msgspec import Struct
 from patchbot import engine
 from patchbot.diff.compression import unpacked
 from patchbot.errors import UsageError
-from patchbot.resolve.session import Opened
+from patchbot.resolve.session import OpenPatch
 from patchbot.resolve.worktree import Files, WorkTree
 from patchbot.series import Series
 from patchbot.tree import SYMLINK, File
@@ -33,7 +33,7 @@ class Resolution(Struct, frozen=True):
     changed: Files
 
 
-def resolution(work: WorkTree, snapshot: str, opened: Opened, series: Series) -> Resolution:
+def resolution(work: WorkTree, snapshot: str, opened: OpenPatch, series: Series) -> Resolution:
     if not work.builds_on(opened.parent):
         raise UnfinishedError(
             f"HEAD no longer builds on the earlier patches, so {opened.name} might undo them.",

@@ -20,7 +20,7 @@ FOLDER = ".patchbot/resolve"
 FORMAT = 1
 
 
-class Opened(Struct, frozen=True):
+class OpenPatch(Struct, frozen=True):
     """The patch that is in the work tree."""
 
     name: str
@@ -37,7 +37,7 @@ class Opened(Struct, frozen=True):
     hints: tuple[str, ...] = ()
 
 
-class Session(Struct, frozen=True):
+class ResolveState(Struct, frozen=True):
     names: tuple[str, ...] = ()
     """The series that were asked for; empty for all."""
     skipped: tuple[tuple[str, str], ...] = ()
@@ -47,13 +47,13 @@ class Session(Struct, frozen=True):
     """With `series`, the release in the work tree."""
     unedited: str = ""
     """A snapshot of the work tree that holds no unsaved edit."""
-    opened: Opened | None = None
+    opened: OpenPatch | None = None
     backed_up: bool = False
     """Whether the person has been told where backups go."""
     format: int = FORMAT
 
 
-class Home(Struct, frozen=True):
+class ResolveFolder(Struct, frozen=True):
     """It is inside the repository, so that patchbot finds its settings from within the work tree."""
 
     root: Path
@@ -66,7 +66,7 @@ class Home(Struct, frozen=True):
     def _record(self) -> Path:
         return self.work / ".git/patchbot.json"
 
-    def load(self) -> Session | None:
+    def load(self) -> ResolveState | None:
         if self.work.resolve() != self.root.resolve() / FOLDER / "work":
             raise UsageError(f"Will not work in {self.work}: it lies behind a symlink.")
         if not self._record.exists():
@@ -75,11 +75,11 @@ class Home(Struct, frozen=True):
             data = json.loads(self._record.read_bytes())
             if data["format"] > FORMAT:
                 raise UsageError(f"{self.work} was made by a newer patchbot. Upgrade patchbot.")
-            return msgspec.convert(data, Session)
+            return msgspec.convert(data, ResolveState)
         except (ValueError, KeyError, TypeError, msgspec.ValidationError) as error:
             raise UsageError(f"{self._record} is damaged ({error}). Move {self.work} away and begin again.") from None
 
-    def save(self, session: Session) -> None:
+    def save(self, session: ResolveState) -> None:
         staged = self._record.with_suffix(".new")
         staged.write_text(json.dumps(msgspec.to_builtins(session)))
         staged.replace(self._record)
