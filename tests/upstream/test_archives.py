@@ -2,6 +2,7 @@ import gzip
 import hashlib
 import io
 import random
+import subprocess
 import tarfile
 import zipfile
 
@@ -17,6 +18,7 @@ from patchbot.tree import SYMLINK, File
 from patchbot.upstream import Access, default_cache
 from patchbot.upstream.archives import releases
 from patchbot.upstream.archives.members import open_members
+from tests.tools import require_program
 from tests.upstream.sources import contents, release, tar, upstream, write
 
 FILES = {"app-1.0/main.c": b"one\r\n", "app-1.0/doc/é é": random.Random(0).randbytes(2000), "app-1.0/last": b"z"}
@@ -262,3 +264,14 @@ class TestDownloads:
         monkeypatch.setenv("GITHUB_SERVER_URL", server.url)
         server.pages[f"/owner/app/{path.format(version='2.0')}"] = FORMATS["gz"]
         assert upstream(archive=f"{server.url}/owner/app/{path}").newest("1.0", ReleaseSettings()) == "2.0"
+
+
+@pytest.mark.parametrize("kind", ["gnu", "pax"])
+def test_sparse_files_and_long_names_as_gnu_tar_writes_them(opened, tmp_path, kind):
+    files = {"n" * 200: b"long", "holes": bytes(2**17) + b"end"}
+    write(tmp_path / "top", files)
+    with (tmp_path / "top/holes").open("wb") as file:
+        file.seek(2**17)
+        file.write(b"end")
+    archive = subprocess.check_output([require_program("tar"), "-cS", f"--format={kind}", "-C", tmp_path, "top"])
+    assert contents(opened(archive), *files) == files

@@ -18,7 +18,7 @@ from msgspec import Struct
 
 from patchbot.errors import UnavailableError, UsageError
 from patchbot.tree import MAX_FILE_SIZE, File, inside
-from patchbot.upstream.archives.members import FOLDER, HARD_LINK, Member, chunks
+from patchbot.upstream.archives.members import FOLDER, HARD_LINK, Member
 from patchbot.upstream.cache import Slot, disk_errors
 from patchbot.upstream.files import blob_hash, check_size
 
@@ -140,7 +140,7 @@ def write_pack(members: Iterable[Member], name: str, packer: Packer) -> None:
             files[member.path] = linked_file(member, files, name)
         else:
             start, blob = packer.size, blob_hash(member.size)
-            for piece in chunks(member):
+            for piece in member.chunks:
                 blob.update(piece)
                 if member.size <= MAX_FILE_SIZE:
                     packer.add(piece)

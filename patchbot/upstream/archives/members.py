@@ -9,7 +9,7 @@ import tarfile
 import time
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -41,8 +41,8 @@ class Member(Struct, frozen=True):
     mode: int
     size: int
     modified: float
-    open: Callable[[], IO[bytes] | None]
-    """Valid until the next member is asked for. A tar's links have a `target` instead."""
+    chunks: Iterable[bytes]
+    """Can be read until the next member is asked for. A symlink's content is its target."""
     target: str | None = None
 
 
@@ -124,9 +124,13 @@ def tar_members(stream: IO[bytes]) -> Iterator[Member]:
         while header := archive.next():
             archive.members.clear()  # type: ignore[attr-defined]
             target = header.linkname if header.issym() or header.islnk() else None
-            opener = partial(archive.extractfile, header)
-            size = len(os.fsencode(header.linkname)) if header.issym() else header.size
-            yield Member(header.name, tar_mode(header), size, header.mtime, opener, target)
+            if target is not None:
+                size, content = len(link := os.fsencode(target)), iter([link])
+            elif header.issparse():
+                size, content = header.size, chunks(partial(archive.extractfile, header))
+            else:  # extractfile costs more than the decompression of a small file.
+                size, content = header.size, next_bytes(stream, header.size)
+            yield Member(header.name, tar_mode(header), size, header.mtime, content, target)
     stream.read(MAX_PADDING)  # The compressor's own checksum comes last.
 
 
@@ -142,7 +146,9 @@ def zip_members(file: IO[bytes]) -> Iterator[Member]:
             raise zipfile.BadZipFile("members are missing from its directory")
         for header in archive.infolist():
             modified = time.mktime((*header.date_time, 0, 0, -1))
-            yield Member(zip_name(header), zip_mode(header), header.file_size, modified, partial(archive.open, header))
+            yield Member(
+                zip_name(header), zip_mode(header), header.file_size, modified, chunks(partial(archive.open, header))
+            )
 
 
 def promised_members(file: IO[bytes]) -> int:
@@ -163,9 +169,15 @@ def zip_mode(header: zipfile.ZipInfo) -> int:
     return SYMLINK if stat.S_ISLNK(mode) else EXECUTABLE if mode & stat.S_IXUSR else REGULAR
 
 
-def chunks(member: Member) -> Iterator[bytes]:
-    if member.target is not None:
-        yield os.fsencode(member.target)
-    elif stream := member.open():
+def chunks(opener: Callable[[], IO[bytes] | None]) -> Iterator[bytes]:
+    if stream := opener():
         with stream:
             yield from iter(lambda: stream.read(LARGEST_READ), b"")
+
+
+def next_bytes(stream: IO[bytes], size: int) -> Iterator[bytes]:
+    while size:
+        if not (chunk := stream.read(min(size, LARGEST_READ))):
+            raise EOFError("it ends within a file")
+        size -= len(chunk)
+        yield chunk
