@@ -30,7 +30,7 @@ RECORD, PARTIAL = "record.json", "partial"
 CONDITIONS = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
 
 
-class Record(Struct, frozen=True):
+class DownloadRecord(Struct, frozen=True):
     size: int
     digests: dict[str, str]
     conditions: dict[str, str] = {}
@@ -49,7 +49,7 @@ class Reply(Struct, frozen=True):
 class Fetched(Struct, frozen=True):
     url: str
     path: Path
-    record: Record | None = None
+    record: DownloadRecord | None = None
     slot: Slot | None = None
     """Keeps the file from being pruned. A local file is read where it lies, and has none."""
 
@@ -123,15 +123,15 @@ def local_file(url: str, measured: bool) -> Fetched:
     return Fetched(url, path, measure_file(path) if measured else None)
 
 
-def cached_record(folder: Path) -> Record | None:
+def cached_record(folder: Path) -> DownloadRecord | None:
     with suppress(FileNotFoundError, msgspec.DecodeError):
-        record = msgspec.json.decode((folder / RECORD).read_bytes(), type=Record)
+        record = msgspec.json.decode((folder / RECORD).read_bytes(), type=DownloadRecord)
         if record.digests.keys() >= set(DIGESTS) and (folder / record.digests["sha256"]).stat().st_size == record.size:
             return record
     return None
 
 
-def download(url: str, access: Access, folder: Path, cached: Record | None) -> Record:
+def download(url: str, access: Access, folder: Path, cached: DownloadRecord | None) -> DownloadRecord:
     """A file is named by its content, so one that another run is reading is never changed."""
     ask = ask_ftp if scheme_of(url) == "ftp" else ask_http
     try:
@@ -203,16 +203,16 @@ def ask_ftp(url: str, access: Access, conditions: Mapping[str, str]) -> Iterator
         raise kind(printable(f"cannot download {url} ({error})")) from None
 
 
-def measure_file(path: Path) -> Record:
+def measure_file(path: Path) -> DownloadRecord:
     with disk_errors(f"read {path}"), path.open("rb") as file:
         return measure(iter(lambda: file.read(CHUNK), b""), {})
 
 
-def measure(chunks: Iterable[bytes], conditions: dict[str, str]) -> Record:
+def measure(chunks: Iterable[bytes], conditions: dict[str, str]) -> DownloadRecord:
     hashes = {name: hashlib.new(name, usedforsecurity=False) for name in DIGESTS}
     size = 0
     for chunk in chunks:
         size += len(chunk)
         for running in hashes.values():
             running.update(chunk)
-    return Record(size, {name: running.hexdigest() for name, running in hashes.items()}, conditions)
+    return DownloadRecord(size, {name: running.hexdigest() for name, running in hashes.items()}, conditions)

@@ -16,7 +16,7 @@ from patchbot.settings import ReleaseSettings, UpstreamSettings
 from patchbot.templates import PLACEHOLDER, check_template, expand
 from patchbot.tree import History, Tree
 from patchbot.upstream.access import Access
-from patchbot.upstream.choice import Choice, Source
+from patchbot.upstream.choice import Choice, ReleaseSource
 from patchbot.upstream.deadline import Deadline
 from patchbot.upstream.directory import Directories
 from patchbot.upstream.git.releases import GitReleases
@@ -52,8 +52,8 @@ class Upstream:
         files = directories or self._archives or self._git
         if files is None:
             raise UsageError("upstream needs one of git, archive, pypi, crate, npm or directory")
-        self._files: Source = files
-        self._list: Source = self._git if settings.archive and self._git and not settings.index else files
+        self._files: ReleaseSource = files
+        self._list: ReleaseSource = self._git if settings.archive and self._git and not settings.index else files
         self._numbering = SEMANTIC if settings.npm or settings.crate else None
         self._downloads: dict[str, Download] = {}
 

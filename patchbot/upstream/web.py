@@ -24,7 +24,7 @@ TIMEOUT = (30, 120)
 """Seconds to connect, and seconds of silence."""
 
 
-class Session(requests.Session):
+class OneHopSession(requests.Session):
     def get_redirect_target(self, resp: requests.Response) -> None:
         """`get` follows redirects itself."""
 
@@ -54,7 +54,7 @@ class PinnedAdapter(HTTPAdapter):
 def get(url: str, access: Access, headers: Mapping[str, str]) -> Iterator[requests.Response]:
     """The final response, with its body unread. Failures while it is read are reported as the network's too."""
     try:
-        with access.deadline.waiting(printable(url)) as seconds, Session() as session:
+        with access.deadline.waiting(printable(url)) as seconds, OneHopSession() as session:
             end = time.monotonic() + seconds
             session.headers.update({"User-Agent": f"patchbot/{__version__}", **headers})
             session.trust_env = not access.policy.public_only
@@ -77,7 +77,7 @@ def hang_up(response: requests.Response) -> None:
         response.raw.shutdown()
 
 
-def follow(session: Session, first: str, access: Access) -> requests.Response:
+def follow(session: OneHopSession, first: str, access: Access) -> requests.Response:
     url = first
     for _ in range(MAX_REDIRECTS):
         response = request(session, url, access)
@@ -98,7 +98,7 @@ def redirect_target(url: str, location: str) -> str:
         raise UnavailableError(f"{printable(url)} redirects to something that is no URL") from None
 
 
-def request(session: Session, url: str, access: Access) -> requests.Response:
+def request(session: OneHopSession, url: str, access: Access) -> requests.Response:
     *others, last = access.policy.addresses(url) or [""]
     for address in others:
         try:
@@ -108,7 +108,7 @@ def request(session: Session, url: str, access: Access) -> requests.Response:
     return request_at(last, session, url, access)
 
 
-def request_at(address: str, session: Session, url: str, access: Access) -> requests.Response:
+def request_at(address: str, session: OneHopSession, url: str, access: Access) -> requests.Response:
     login, url = access.login(url), without_login(url)
     session.get_adapter("https://").close()
     session.mount("https://", PinnedAdapter(address) if address else HTTPAdapter())

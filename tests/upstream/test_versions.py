@@ -8,14 +8,14 @@ from patchbot.errors import UsageError
 from patchbot.settings import ReleaseSettings
 from patchbot.templates import expand
 from patchbot.upstream import version_order
-from patchbot.upstream.git.remote import Ref
+from patchbot.upstream.git.remote import RemoteRef
 from patchbot.upstream.git.tags import Tags
 from patchbot.upstream.updates import Updates
 from tests.upstream.sources import upstream
 
 
 def tags(names, template=None):
-    return Tags({f"tags/{name}": Ref(name, name) for name in names}, template, "https://example.org/curl.git")
+    return Tags({f"tags/{name}": RemoteRef(name, name) for name in names}, template, "https://example.org/curl.git")
 
 
 def later_releases(versions, pin, settings):

@@ -21,7 +21,7 @@ DEFAULT_REGISTRY = "crates-io"
 SPARSE = "sparse+"
 
 
-class Release(Struct, frozen=True):
+class CrateVersion(Struct, frozen=True):
     name: str
     vers: str
     cksum: str
@@ -89,10 +89,10 @@ class CrateIndex:
             f"{release.name}-{release.vers}.crate",
         )
 
-    def _releases(self) -> list[Release]:
+    def _releases(self) -> list[CrateVersion]:
         page = self._page(f"{prefix(self._crate)}/{self._crate}".lower())
         with index_errors(page):
-            return msgspec.json.Decoder(Release).decode_lines(page.content)
+            return msgspec.json.Decoder(CrateVersion).decode_lines(page.content)
 
     def _page(self, path: str) -> Page:
         if path not in self._pages:
@@ -116,7 +116,7 @@ def prefix(crate: str) -> str:
     return {1: "1", 2: "2", 3: f"3/{crate[0]}"}.get(len(crate), f"{crate[:2]}/{crate[2:4]}")
 
 
-def download_url(template: str, release: Release) -> str:
+def download_url(template: str, release: CrateVersion) -> str:
     markers = {
         "{crate}": release.name,
         "{version}": release.vers,

@@ -7,14 +7,14 @@ from msgspec.structs import replace
 from patchbot.tree import Change, Commit
 from patchbot.upstream.git.log import Log
 from patchbot.upstream.git.mirror import Mirror
-from patchbot.upstream.git.remote import Ref
+from patchbot.upstream.git.remote import RemoteRef
 from patchbot.upstream.git.tree import Snapshot, paths_from
 
 
 class GitHistory:
     """A submodule's commits are listed after those of the repository that holds it."""
 
-    def __init__(self, mirror: Mirror, old: Ref, new: Ref, release: Snapshot | None = None) -> None:
+    def __init__(self, mirror: Mirror, old: RemoteRef, new: RemoteRef, release: Snapshot | None = None) -> None:
         """`release` is the snapshot of `new`, if that has been read already."""
         self._release = release
         self._mirror = mirror
@@ -70,7 +70,7 @@ class GitHistory:
             url = new.submodule_url(folder)
             history = None
             if url and folder in old.links and old.submodule_url(folder) == url:
-                first, last = (Ref(release.links[folder], release.links[folder]) for release in (old, new))
+                first, last = (RemoteRef(release.links[folder], release.links[folder]) for release in (old, new))
                 history = GitHistory(Mirror(self._mirror.remote.submodule(url)), first, last)
             self._submodules[folder] = history
         return self._submodules[folder]

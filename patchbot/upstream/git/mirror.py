@@ -12,8 +12,8 @@ from pathlib import Path
 from patchbot.tree import File
 from patchbot.upstream.cache import Slot
 from patchbot.upstream.git.command import GitError, bare_environment
-from patchbot.upstream.git.remote import Ref, Remote
-from patchbot.upstream.git.repository import Entries, Repository
+from patchbot.upstream.git.remote import Remote, RemoteRef
+from patchbot.upstream.git.repository import Entries, LocalRepository
 
 ARRIVED = "refs/arrived"
 NO_BLOBS = "--filter=blob:none"
@@ -41,9 +41,9 @@ class Mirror:
             )
             if ancestors and (shallow := self._source.with_name("shallow")).exists():
                 environment["GIT_SHALLOW_FILE"] = str(shallow)
-        self.repository = Repository(path, environment, on_failure=self._slot.distrust)
+        self.repository = LocalRepository(path, environment, on_failure=self._slot.distrust)
 
-    def fetch_commits(self, refs: Collection[Ref]) -> None:
+    def fetch_commits(self, refs: Collection[RemoteRef]) -> None:
         if not self._absent(refs):
             return
         if self._source:
@@ -63,7 +63,7 @@ class Mirror:
                     self._fetch(wanted, options, lock, negotiate=self._ancestors)
         self._present.update(ref.id for ref in refs)
 
-    def descends(self, later: Ref, earlier: Ref) -> bool:
+    def descends(self, later: RemoteRef, earlier: RemoteRef) -> bool:
         """Whether `earlier` is an ancestor of `later`. Their dates mostly tell that it is not, without the history."""
         if later.commit == earlier.commit:
             return False
@@ -116,7 +116,7 @@ class Mirror:
         everything = [f"+refs/{kind}/*:refs/{kind}/*" for kind in ("heads", "tags")]
         self.remote.fetch(self.repository.path, everything, ["--no-filter", "--prune", *depth], lock, negotiate=False)
 
-    def _absent(self, refs: Collection[Ref]) -> list[str]:
+    def _absent(self, refs: Collection[RemoteRef]) -> list[str]:
         ids = {ref.id for ref in refs} - self._present
         return sorted(object_id for object_id in ids if not (self.repository.path / ARRIVED / object_id).exists())
 

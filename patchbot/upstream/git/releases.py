@@ -9,7 +9,7 @@ from patchbot.tree import History, Tree
 from patchbot.upstream.git.export import exported_tree, is_altered
 from patchbot.upstream.git.history import GitHistory
 from patchbot.upstream.git.mirror import Mirror
-from patchbot.upstream.git.remote import Ref, Remote
+from patchbot.upstream.git.remote import Remote, RemoteRef
 from patchbot.upstream.git.tags import Tags
 from patchbot.upstream.git.tree import ReleaseTree, Snapshot
 from patchbot.upstream.urls import NotFoundError
@@ -23,7 +23,7 @@ class GitReleases:
         self._remote = remote
         self._export = export
         self._template = template
-        self._found: dict[str, Ref] = {}
+        self._found: dict[str, RemoteRef] = {}
         self._snapshots: dict[str, Snapshot] = {}
 
     def versions(self, like: str) -> list[str]:
@@ -76,7 +76,7 @@ class GitReleases:
     def releases_before(self, commit: str) -> list[str]:
         """Fetches the commit's history."""
         history = self._mirror.with_ancestors
-        history.fetch_commits([Ref(commit, commit)])
+        history.fetch_commits([RemoteRef(commit, commit)])
         return self._tags.versions_at(set(history.repository.run("rev-list", commit).decode().split()))
 
     def all_releases(self) -> list[str]:
@@ -104,14 +104,14 @@ class GitReleases:
         return Mirror(self._remote)
 
     @property
-    def _refs(self) -> dict[str, Ref]:
+    def _refs(self) -> dict[str, RemoteRef]:
         return self._remote.refs()
 
     @cached_property
     def _tags(self) -> Tags:
         return Tags(self._refs, self._template, self._remote.name)
 
-    def _resolve(self, versions: Collection[str]) -> dict[str, Ref]:
+    def _resolve(self, versions: Collection[str]) -> dict[str, RemoteRef]:
         for version in versions:
             if version not in self._found:
                 self._found[version] = self._find(
@@ -119,9 +119,9 @@ class GitReleases:
                 )
         return {version: self._found[version] for version in versions}
 
-    def _find(self, name: str, beside: Collection[str]) -> Ref:
+    def _find(self, name: str, beside: Collection[str]) -> RemoteRef:
         if COMMIT_ID.fullmatch(name):
-            return Ref(name, name)
+            return RemoteRef(name, name)
         refs, tags = self._refs, self._tags
         if ref := tags.ref(name, beside):
             return ref

@@ -37,7 +37,7 @@ SETTINGS = (
 LOGIN_HELPER = r"""!f() { printf 'username=%s\npassword=%s\n' "$PATCHBOT_GIT_USER" "$PATCHBOT_GIT_PASSWORD"; }; f"""
 
 
-class Ref(Struct, frozen=True):
+class RemoteRef(Struct, frozen=True):
     id: str
     """What to ask the server for: the tag object of an annotated tag, else the commit."""
     commit: str
@@ -52,7 +52,7 @@ class Remote:
         self.access = access
         self.name = printable(url)
         self._redirected: str | None = None
-        self._refs: dict[str, Ref] | None = None
+        self._refs: dict[str, RemoteRef] | None = None
 
     def local_objects(self) -> Path | None:
         """Where a repository on this machine keeps its objects, if the policy lets that be read."""
@@ -61,12 +61,12 @@ class Remote:
         root = Path(unquote(self.url.removeprefix("file://")) if "://" in self.url else self.url)
         return next(filter(Path.is_dir, (root / ".git/objects", root / "objects")), None)
 
-    def refs(self) -> dict[str, Ref]:
+    def refs(self) -> dict[str, RemoteRef]:
         """Tags and branches, as `tags/NAME` and `heads/NAME`. They are asked for once."""
         self._refs = self._refs or self._read_refs()
         return self._refs
 
-    def _read_refs(self) -> dict[str, Ref]:
+    def _read_refs(self) -> dict[str, RemoteRef]:
         output = ask_once(self.access, f"refs {self.url}", lambda: self._list("--tags", "--heads", NAME))
         ids = {
             name: object_id
@@ -74,7 +74,9 @@ class Remote:
         }
         if not ids:  # git takes any web page for the listing of an empty repository.
             raise UnavailableError(f"{self.name} lists no branch or tag: it is empty, or answered with a web page")
-        return {name: Ref(ids[name], ids.get(name + "^{}", ids[name])) for name in ids if not name.endswith("^{}")}
+        return {
+            name: RemoteRef(ids[name], ids.get(name + "^{}", ids[name])) for name in ids if not name.endswith("^{}")
+        }
 
     def default_branch(self) -> str | None:
         found = re.match(r"ref: refs/heads/(.+)\tHEAD", os.fsdecode(self._list("--symref", NAME, "HEAD")))

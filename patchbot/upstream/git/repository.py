@@ -24,7 +24,7 @@ class CommitHeader(NamedTuple):
     time: int
 
 
-class Repository:
+class LocalRepository:
     def __init__(
         self, path: Path, environment: Mapping[str, str], on_failure: Callable[[], None] = lambda: None
     ) -> None:
@@ -106,7 +106,7 @@ def commit_tree(repository: Path, revision: str) -> Tree:
 
     A submodule is not listed, but reading its path gives its commit as a GITLINK.
     """
-    local = Repository(repository.absolute(), user_environment())
+    local = LocalRepository(repository.absolute(), user_environment())
     try:
         commit = local.run("rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
     except GitError as error:
@@ -115,7 +115,7 @@ def commit_tree(repository: Path, revision: str) -> Tree:
 
 
 class CommitTree:
-    def __init__(self, repository: Repository, commit: str) -> None:
+    def __init__(self, repository: LocalRepository, commit: str) -> None:
         self._repository = repository
         self._commit = commit
 
@@ -145,9 +145,9 @@ class CommitTree:
 def submodule_at(folder: Path) -> str | None:
     """The commit that `git add` would record: the one checked out there, or else the one in the index."""
     with suppress(GitError):
-        staged = Repository(folder.parent, user_environment()).run("ls-files", "--stage", "-z", "--", folder.name)
+        staged = LocalRepository(folder.parent, user_environment()).run("ls-files", "--stage", "-z", "--", folder.name)
         if link := re.match(rb"160000 (\w+) \d\t" + re.escape(os.fsencode(folder.name)) + rb"\0", staged):
             if not (folder / ".git").exists():
                 return link[1].decode()
-            return Repository(folder, user_environment()).run("rev-parse", "--verify", "HEAD").decode().strip()
+            return LocalRepository(folder, user_environment()).run("rev-parse", "--verify", "HEAD").decode().strip()
     return None

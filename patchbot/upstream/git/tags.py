@@ -6,7 +6,7 @@ from functools import cached_property
 
 from patchbot.errors import UsageError
 from patchbot.templates import expand, matcher
-from patchbot.upstream.git.remote import Ref
+from patchbot.upstream.git.remote import RemoteRef
 from patchbot.upstream.urls import NotFoundError
 from patchbot.upstream.versions import IDLE_WORDS, lead, near, numbers, order, respell, tokens
 
@@ -20,7 +20,7 @@ Family = dict[str, str]
 
 
 class Tags:
-    def __init__(self, refs: Mapping[str, Ref], template: str | None, source: str) -> None:
+    def __init__(self, refs: Mapping[str, RemoteRef], template: str | None, source: str) -> None:
         self._refs = {name.removeprefix("tags/"): ref for name, ref in refs.items() if name.startswith("tags/")}
         self._template = template
         self._source = source
@@ -40,7 +40,7 @@ class Tags:
         """`beside` are other versions of the same project, which help to tell its tags from another's."""
         return self._find(self._family([version, *beside]), version)
 
-    def ref(self, version: str, beside: Collection[str]) -> Ref | None:
+    def ref(self, version: str, beside: Collection[str]) -> RemoteRef | None:
         tag = self.name(version, beside)
         return self._refs[tag] if tag else None
 

@@ -8,7 +8,7 @@ from patchbot.errors import PatchbotError, UnavailableError, UsageError
 from patchbot.tree import GITLINK, File
 from patchbot.upstream.files import paths_under, write_files
 from patchbot.upstream.git.mirror import Mirror
-from patchbot.upstream.git.remote import Ref, Remote
+from patchbot.upstream.git.remote import Remote, RemoteRef
 from patchbot.upstream.git.repository import Entries
 
 MAX_SUBMODULE_DEPTH = 16
@@ -74,7 +74,7 @@ class Snapshot:
         if self._depth == MAX_SUBMODULE_DEPTH:
             raise UsageError(f"{remote.name} is a submodule nested more than {MAX_SUBMODULE_DEPTH} deep")
         mirror, commit = Mirror(remote), self.links[folder]
-        mirror.fetch_commits([Ref(commit, commit)])
+        mirror.fetch_commits([RemoteRef(commit, commit)])
         return Snapshot(mirror, commit, self._depth + 1)
 
     def submodule_commit(self, path: str) -> str | None:
