@@ -61,7 +61,7 @@ class Upstream:
         """The newest stable release that the settings allow, or else the pin. With `branch`, the commit at its tip."""
         if self._settings.branch:
             return self._tip(self._settings.branch, pin)
-        choice = Choice(self._list, self._git, self._archives, pin, settings, self._numbering)
+        choice = Choice(self._list, self._git, self._archives, pin, settings, self._numbering, self._announced())
         newest = next(choice.newest_first(), pin)
         self._note(*choice.notes(newest))
         return newest
@@ -70,7 +70,7 @@ class Upstream:
         """Both ends, and the stable releases between them that the settings allow."""
         if self._settings.branch:
             return list(dict.fromkeys([first, last]))
-        choice = Choice(self._list, self._git, self._archives, first, settings, self._numbering)
+        choice = Choice(self._list, self._git, self._archives, first, settings, self._numbering, self._announced())
         later = list(choice.newest_first(before=last if self.is_release(last) else None))
         return list(dict.fromkeys([first, *reversed(later), last]))
 
@@ -92,6 +92,14 @@ class Upstream:
     def release_before(self, commit: str) -> str | None:
         """The release at this commit, or else the newest among its ancestors."""
         return (self.release_of(commit) or highest(self._git.releases_before(commit))) if self._git else None
+
+    def _announced(self) -> str | None:
+        """With `git` alone, `index` is the list of releases in a forge's API."""
+        if not (self._settings.index and self._files is self._git):
+            return None
+        from patchbot.upstream.archives.pages import read_page
+
+        return read_page(self._settings.index, self._access, "application/json").content.decode(errors="replace")
 
     def _tip(self, branch: str, pin: str) -> str:
         assert self._git

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from operator import eq, ge, gt, le, lt, ne
 
 from patchbot.errors import UsageError
+from patchbot.regexes import is_match
 
 TOKEN = re.compile(r"([\W_]*)([0-9]{1,100}|[^\W_0-9]+)")
 COMMIT_ID = re.compile("[0-9a-f]{40}|[0-9a-f]{64}")
@@ -76,7 +77,9 @@ def numbers(version: str) -> list[int]:
 
 
 def in_range(version: str, allowed: str) -> bool:
-    """`allowed` is one or more of `2.x`, `2.4`, `<3` or `>=2.1`, with commas between."""
+    """`allowed` is one or more of `2.x`, `2.4`, `<3` or `>=2.1`, with commas between; or a `/regular expression/`."""
+    if len(allowed) > 1 and allowed[0] == allowed[-1] == "/":
+        return is_match(allowed[1:-1], version)
     verdicts = []
     for clause in allowed.split(","):
         match = re.fullmatch(r"\s*([<>=!]=|[<>=]?)\s*v?(\d[\w.+-]*?)((?:\.[xX*])*)\s*", clause)

@@ -80,6 +80,13 @@ def test_the_newest_tag_that_has_an_archive(released, server):
     assert source.notes == ["Passed over 1.2 (no archive yet)."]
 
 
+def test_only_the_tags_that_the_forge_calls_releases(released, server):
+    server.pages["/releases"] = b'[{"tag_name": "v1.1"}]'
+    source = upstream(git=released("v1.0 v1.1 v1.2").url, index=f"{server.url}/releases")
+    assert source.newest("1.0", ANY) == "1.1"
+    assert source.notes == ["Passed over 1.2 (a tag without a release)."]
+
+
 class TestCommitPins:
     def test_at_a_tag(self, released):
         project = released("v1=v1.0.0 v1.1.0")

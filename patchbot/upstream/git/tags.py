@@ -46,9 +46,7 @@ class Tags:
 
     def versions_at(self, commits: Collection[str]) -> list[str]:
         """The releases at any of these commits, for a pin that gives no example of a version."""
-        family = self._fitting(self._template, "") if self._template else self._usual()
-        if not (family or self._template):
-            family = {tag: match[0] for tag in self._refs if (match := VERSION_AT_END.search(tag))}
+        family = self._fitting(self._template, "") if self._template else self._largest_family()
         found = [version for tag, version in family.items() if self._refs[tag].commit in commits]
         return [version if "." in version else version.replace("_", ".") for version in found]
 
@@ -114,6 +112,14 @@ class Tags:
         project = re.split("[/:]", self._source.rstrip("/").removesuffix(".git"))[-1]
         prefix = re.compile(USUAL_PREFIX.format(project=re.escape(project)))
         return {tag: tag[match.end() :] for tag in self._refs if (match := prefix.match(tag))}
+
+    def _largest_family(self) -> Family:
+        usual = self._usual()
+        by_prefix: dict[str, Family] = {}
+        for tag in self._refs:
+            if tag not in usual and (match := VERSION_AT_END.search(tag)):
+                by_prefix.setdefault(tag[: match.start()], {})[tag] = match[0]
+        return max([usual, *by_prefix.values()], key=len)
 
     def _templates(self, version: str) -> set[str]:
         """Those that would make a tag of the version."""
