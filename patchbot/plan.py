@@ -41,6 +41,8 @@ class Plan(Struct, frozen=True):
     lock_update: LockUpdate | None = None
     held: tuple[str, ...] = ()
     """The patches that the report drops, but that stay until the blockers are gone."""
+    refusal: str | None = None
+    """From a check: why no refresh would move to the release that it looked at."""
 
     @property
     def edits(self) -> tuple[Edit, ...]:

@@ -28,7 +28,7 @@ def check(
         typer.Option("--path", metavar="PATH", help="Check this folder of patches or recipe, without patchbot.yaml."),
     ] = None,
     version: Annotated[
-        str | None, typer.Option("--from", metavar="VERSION", help="With --path: the release that they apply to.")
+        str | None, typer.Option("--from", metavar="VERSION", help="The release that the patches were written for.")
     ] = None,
     git: Annotated[str | None, typer.Option(metavar="URL", help="With --path: upstream's repository.")] = None,
     tag: Annotated[str | None, typer.Option(metavar="TEMPLATE", help="With --git: such as v{version}.")] = None,
@@ -57,15 +57,19 @@ def check(
     has_upstream = upstream != UpstreamSettings()
     if path is not None:
         project = project_from_flags(path, version, upstream if has_upstream else None, strip, names or ())
-    elif has_upstream or version is not None or strip is not None:
-        raise UsageError("--from, --strip and the options that name an upstream go with --path.")
+    elif has_upstream or strip is not None:
+        raise UsageError("--strip and the options that name an upstream go with --path.")
     else:
         project = open_project(names)
-    results = check_all(project.series, project.context, Request(to, verify=verify, pinned=pinned), job_count(jobs))
+    request = Request(to, verify=verify, pinned=pinned, written_for=version)
+    results = check_all(project.series, project.context, request, job_count(jobs))
+    reports, plans = output.split(results)
     if json:
-        output.print_json(results)
+        output.print_json(reports, plans)
     else:
-        output.print_check(results, verbose=verbose, can_refresh=path is None)
-    patches = (patch for result in results if isinstance(result, Report) for patch in result.patches)
-    drifted = any(patch.status.rank >= Status(fail_on).rank for patch in patches)
-    raise typer.Exit(output.exit_status(results) or int(drifted))
+        output.print_check(reports, plans, verbose=verbose, can_refresh=path is None)
+    checked = [report for report in reports if isinstance(report, Report)]
+    drifted = any(patch.status.rank >= Status(fail_on).rank for report in checked for patch in report.patches)
+    refused = any(report.refused for report in checked if report.to == report.series.version)
+    refused |= any(report.series.faults for report in checked)
+    raise typer.Exit(output.exit_status(results) or int(drifted or refused))

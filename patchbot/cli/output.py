@@ -4,6 +4,7 @@ import sys
 from collections.abc import Mapping, Sequence
 
 from patchbot.plan import Plan
+from patchbot.rebase import Outcome
 from patchbot.render.json import Document, dumps, series_entry
 from patchbot.render.wording import one_line, printable
 from patchbot.report import Failure, Report
@@ -11,8 +12,14 @@ from patchbot.report import Failure, Report
 Results = Sequence[Report | Failure]
 
 
-def exit_status(results: Results) -> int:
+def exit_status(results: Sequence[Outcome | Report | Failure]) -> int:
     return max((r.exit_status if isinstance(r, Failure) else int(r.needs_person) for r in results), default=0)
+
+
+def split(results: Sequence[Outcome | Failure]) -> tuple[Results, dict[str, Plan]]:
+    """The reports, and the plans by the name of their series."""
+    plans = {result.tracked.name: result.plan for result in results if isinstance(result, Outcome)}
+    return [result.report if isinstance(result, Outcome) else result for result in results], plans
 
 
 def print_json(results: Results, plans: Mapping[str, Plan] = {}) -> None:
@@ -24,24 +31,17 @@ def print_json(results: Results, plans: Mapping[str, Plan] = {}) -> None:
     print_failures(results)
 
 
-def print_check(results: Results, *, verbose: bool, can_refresh: bool) -> None:
+def print_check(results: Results, plans: Mapping[str, Plan], *, verbose: bool, can_refresh: bool) -> None:
     from patchbot.render import advice, terminal
 
     console = terminal.open_console()
     for report in _reports(results):
+        plan = plans[report.series.name]
         terminal.show_report(console, report, verbose=verbose)
-        terminal.show_next(console, advice.after_check(report) if can_refresh and _can_be_pin(report) else [])
+        if plan.blockers:
+            terminal.show_plan(console, plan, written=False)
+        terminal.show_next(console, advice.after_check(report) if can_refresh and not plan.refusal else [])
     print_failures(results)
-
-
-def _can_be_pin(report: Report) -> bool:
-    """`check` also looks at branches and older releases, to which `refresh` would refuse to move."""
-    from patchbot.upstream.versions import COMMIT_ID, lead, looks_like_version, order
-
-    pin, to = report.series.version, report.to
-    if COMMIT_ID.fullmatch(pin):
-        return bool(COMMIT_ID.fullmatch(to)) or looks_like_version(to.removeprefix(lead(to)))
-    return to == pin or (looks_like_version(to.removeprefix(lead(pin))) and order(to) >= order(pin))
 
 
 def print_refresh(results: Results, plans: Mapping[str, Plan], *, diff_of: Plan | None, verbose: bool) -> None:

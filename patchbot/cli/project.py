@@ -13,7 +13,7 @@ from patchbot.cli.progress import progress_on_stderr
 from patchbot.errors import UsageError
 from patchbot.project.config import load_settings
 from patchbot.project.tracking import Tracked, nearest, track
-from patchbot.rebase import Context
+from patchbot.rebase import Context, Repository
 from patchbot.recipes.protocol import Author
 from patchbot.report import Failure
 from patchbot.settings import SETTINGS_FILE, SeriesSettings, Settings, UpstreamSettings
@@ -27,9 +27,9 @@ class Project(Struct, frozen=True):
     series: list[Tracked | Failure]
 
 
-def open_project(names: Collection[str] | None = None) -> Project:
+def open_project(names: Collection[str] | None = None, *, whole_pins: bool = False) -> Project:
     """The series called `names`, or all, in the nearest folder that holds patchbot.yaml."""
-    return _open(find_root(), None, names or ())
+    return _open(find_root(), None, names or (), whole_pins=whole_pins)
 
 
 def project_from_flags(
@@ -48,12 +48,13 @@ def project_from_flags(
     return _open(root, Settings(series=(entry,)), names)
 
 
-def _open(root: Path, settings: Settings | None, names: Collection[str]) -> Project:
+def _open(root: Path, settings: Settings | None, names: Collection[str], *, whole_pins: bool = False) -> Project:
     with disk.snapshot(root) as tree:
         if disk.is_interrupted(root):
             print("patchbot: a refresh was interrupted; do not build until `refresh` has run again.", file=sys.stderr)
         settings = settings or load_settings(tree)
-        return Project(root, settings, Context(tree, user_access(root)), track(tree, settings, names))
+        context = Context(tree, user_access(root), repository=Repository(root))
+        return Project(root, settings, context, track(tree, settings, names, whole_pins=whole_pins))
 
 
 def find_root() -> Path:

@@ -8,6 +8,13 @@ from patchbot.cli.options import Jobs, Json, Names, To, Verbose, Verify
 def refresh(
     names: Names = None,
     to: To = None,
+    written_for: Annotated[
+        str | None, typer.Option("--from", metavar="VERSION", help="The release that the patches were written for.")
+    ] = None,
+    accept: Annotated[
+        list[str] | None,
+        typer.Option("--accept", metavar="PATCH", help="Take this patch's suggestion. May be repeated."),
+    ] = None,
     drop: Annotated[
         list[str] | None,
         typer.Option("--drop", metavar="PATCH", help="Drop this patch, whatever its status. May be repeated."),
@@ -36,20 +43,20 @@ def refresh(
     from patchbot.rebase import Outcome, Request, rebase_all
     from patchbot.rebase.combining import combine
 
-    project = open_project(names)
+    project = open_project(names, whole_pins=True)
     context = structs.replace(project.context, author=user_author(project.root))
-    request = Request(to, Drops(frozenset(listed_name(project, name) for name in drop or ()), drop_superseded), verify)
+    dropped, accepted = (frozenset(listed_name(project, name) for name in given or ()) for given in (drop, accept))
+    request = Request(to, Drops(dropped, drop_superseded), verify, written_for=written_for, accept=accepted)
     plan, results = combine(rebase_all(project.series, context, request, job_count(jobs)))
     outcomes = [result for result in results if isinstance(result, Outcome)]
     judged = [patch for outcome in outcomes if outcome.plan.steps for patch in outcome.tracked.series.patches]
     relied_on = contents(context.tree, [patch.path for patch in judged if not patch.problem])
     backups = None if dry_run else disk.write(project.root, plan, relied_on)
-    reports = [result.report if isinstance(result, Outcome) else result for result in results]
-    plans = {outcome.tracked.name: outcome.plan for outcome in outcomes}
+    reports, plans = output.split(results)
     if json:
         output.print_json(reports, plans)
     else:
         output.print_refresh(reports, plans, diff_of=plan if dry_run else None, verbose=verbose)
     if backups:
         typer.echo(f"The files that git could not have restored are saved in {project.root / backups}", err=True)
-    raise typer.Exit(output.exit_status(reports))
+    raise typer.Exit(output.exit_status(results))

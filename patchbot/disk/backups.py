@@ -8,26 +8,26 @@ from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
 
-from patchbot.disk.journal import Change
+from patchbot.disk.journal import FileChange
 from patchbot.tree import File
 
 BACKUPS = ".patchbot/backups"
 
 
-def backups_for(root: Path, changes: Sequence[Change]) -> tuple[str, list[Change]]:
+def backups_for(root: Path, changes: Sequence[FileChange]) -> tuple[str, list[FileChange]]:
     """A new folder, and the files to make in it. git is told to ignore them."""
-    replaced = {change.path: change.before for change in changes if change.before}
+    replaced = {change.path: change.before for change in changes if change.before and not change.is_submodule}
     known = _indexed(root)
     stamp = time.strftime("%Y-%m-%dT%H%M%S")
     folders = (f"{BACKUPS}/{stamp}{f'-{number}' if number > 1 else ''}" for number in count(1))
     folder = next(folder for folder in folders if not (root / folder).exists())
     copies = [
-        Change(f"{folder}/{path}", None, file)
+        FileChange(f"{folder}/{path}", None, file)
         for path, file in replaced.items()
         if not _is_blob(file.content, known.get(path))
     ]
     if copies and not os.path.lexists(root / BACKUPS / ".gitignore"):
-        copies.insert(0, Change(f"{BACKUPS}/.gitignore", None, File(b"*\n")))
+        copies.insert(0, FileChange(f"{BACKUPS}/.gitignore", None, File(b"*\n")))
     return folder, copies
 
 

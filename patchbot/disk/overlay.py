@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from patchbot.tree import File, Tree
+from patchbot.tree import GITLINK, REGULAR, File, Tree
 from patchbot.upstream.files import PlainTree
 
 
@@ -16,7 +16,10 @@ class Overlay(PlainTree):
 
     @classmethod
     def of(cls, beneath: Tree, contents: Mapping[str, bytes | None]) -> "Overlay":
-        return cls(beneath, {path: None if content is None else File(content) for path, content in contents.items()})
+        """A submodule stays one. All else becomes a plain file."""
+        links = {path for path, file in beneath.read(contents).items() if file.mode == GITLINK}
+        modes = {path: GITLINK if path in links else REGULAR for path in contents}
+        return cls(beneath, {path: None if new is None else File(new, modes[path]) for path, new in contents.items()})
 
     def read(self, paths: Iterable[str]) -> dict[str, File]:
         paths = list(paths)

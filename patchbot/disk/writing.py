@@ -13,12 +13,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from patchbot.disk.backups import BACKUPS, backups_for
-from patchbot.disk.journal import JOURNAL, Change, decode_journal, encode_journal
+from patchbot.disk.journal import JOURNAL, FileChange, decode_journal, encode_journal
 from patchbot.disk.overlay import Overlay, contents
+from patchbot.disk.submodules import move_submodule
 from patchbot.disk.unpack import remove_empty_parents
 from patchbot.errors import UnavailableError, UsageError
 from patchbot.plan import Edit, Plan
-from patchbot.tree import File, Tree, follow_links
+from patchbot.tree import GITLINK, File, Tree, follow_links
 from patchbot.upstream import folder_tree
 
 
@@ -57,7 +58,7 @@ def is_interrupted(root: Path) -> bool:
     return os.path.lexists(root / JOURNAL)
 
 
-def _apply(root: Path, changes: Sequence[Change]) -> None:
+def _apply(root: Path, changes: Sequence[FileChange]) -> None:
     for change in changes:
         _refuse_detours(root, change.path)
     try:
@@ -66,12 +67,14 @@ def _apply(root: Path, changes: Sequence[Change]) -> None:
         staged = {
             change.path: _stage(root / change.path, change.after, durable=change.path.startswith(BACKUPS))
             for change in changes
-            if change.after
+            if change.after and not change.is_submodule
         }
         for change in changes:
             expected = change.before.content if change.before else None
             _expect(change.path, _contents(root, [change.path])[change.path], expected)
-            if change.after:
+            if change.after and change.is_submodule:
+                move_submodule(root, change.path, change.after.content.decode())
+            elif change.after:
                 staged[change.path].replace(root / change.path)
             else:
                 _remove(root, change.path)
@@ -81,11 +84,13 @@ def _apply(root: Path, changes: Sequence[Change]) -> None:
         raise
 
 
-def _undo(root: Path, changes: Sequence[Change]) -> None:
+def _undo(root: Path, changes: Sequence[FileChange]) -> None:
     for change in changes:
         _remove(root, str(_staging(Path(change.path))))
     for change in reversed(_made(root, changes)):
-        if change.before:
+        if change.before and change.is_submodule:
+            move_submodule(root, change.path, change.before.content.decode())
+        elif change.before:
             _stage(root / change.path, change.before).replace(root / change.path)
         elif not change.path.startswith(BACKUPS):  # A backup may be the last copy of a file that was edited since.
             _remove(root, change.path)
@@ -94,7 +99,7 @@ def _undo(root: Path, changes: Sequence[Change]) -> None:
             leftover.unlink()
 
 
-def _interrupted(root: Path) -> list[Change]:
+def _interrupted(root: Path) -> list[FileChange]:
     journal = _contents(root, [JOURNAL])[JOURNAL]
     changes = [] if journal is None else decode_journal(journal)
     for change in changes:
@@ -102,18 +107,18 @@ def _interrupted(root: Path) -> list[Change]:
     return changes
 
 
-def _made(root: Path, changes: Sequence[Change]) -> list[Change]:
+def _made(root: Path, changes: Sequence[FileChange]) -> list[FileChange]:
     """Those that the folder shows. A file that is neither old nor new is someone's edit, which is never undone."""
     found = _contents(root, [change.path for change in changes])
     return [change for change in changes if found[change.path] == (change.after and change.after.content)]
 
 
-def _change(root: Path, edit: Edit) -> Change:
+def _change(root: Path, edit: Edit) -> FileChange:
     if edit.before is None:
-        return Change(edit.path, None, None if edit.after is None else File(edit.after, 0))
-    mode = (root / edit.path).lstat().st_mode
+        return FileChange(edit.path, None, None if edit.after is None else File(edit.after, edit.mode or 0))
+    mode = GITLINK if edit.mode == GITLINK else (root / edit.path).lstat().st_mode
     after = None if edit.after is None else File(edit.after, 0 if stat.S_ISLNK(mode) else mode)
-    return Change(edit.path, File(edit.before, mode), after)
+    return FileChange(edit.path, File(edit.before, mode), after)
 
 
 def _staging(path: Path) -> Path:

@@ -1,41 +1,78 @@
-"""A version or checksum that lives in a file of the build, such as a Dockerfile."""
+"""A version, commit or checksum that lives in a file of the build, such as a Dockerfile, or in a submodule."""
 
 import re
 from bisect import bisect
 from collections.abc import Iterator
 from itertools import accumulate
-from typing import Literal
+from math import prod
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from patchbot.errors import UsageError
+from patchbot.project.submodules import submodule_commit
 from patchbot.recipes.text import Replacement, Text, read_text
-from patchbot.settings import Location
-from patchbot.tree import Tree
+from patchbot.settings import Location, PinKind, SeriesSettings
+from patchbot.tree import Tree, inside
+from patchbot.upstream import COMMIT_ID
 
-Kind = Literal["version", "checksum"]
-SHAPES = {"version": r"\w(?:[\w.+~-]*\w)?", "checksum": r"[0-9A-Fa-f]{32,128}"}
+if TYPE_CHECKING:
+    from regex import Match, Pattern
+
+Kind = PinKind
+SHAPES = {"version": r"\w(?:[\w.+~-]*\w)?", "commit": r"[0-9a-f]{7,64}", "checksum": r"[0-9A-Fa-f]{32,128}"}
+MAX_SECONDS = 2
+MAX_EXPANDED = 10**6
+"""Of a pattern with its counted repeats written out, which is how it is compiled."""
 
 
 class Located(Struct, frozen=True):
+    """A submodule's text is its commit id."""
+
+    kind: PinKind
+    location: Location
     text: Text
     value: str
     starts: tuple[int, ...]
+
+    @property
+    def lines(self) -> list[int]:
+        return sorted({self.text.line_number(start) for start in self.starts})
 
     def replaced_by(self, new: str) -> bytes:
         return self.text.replace(Replacement(start, start + len(self.value), new) for start in self.starts)
 
 
-def locate(tree: Tree, location: Location, kind: Kind) -> Located:
+def locate_all(tree: Tree, entry: SeriesSettings) -> list[Located]:
+    return [locate(tree, location, kind) for kind, location in entry.locations]
+
+
+def pin_of(tree: Tree, entry: SeriesSettings) -> str | None:
+    """The version that the settings give or point at. Failing that, the commit; None where a recipe has the pin."""
+    if isinstance(entry.version, str):
+        return entry.version
+    found = [locate(tree, location, kind) for kind, location in entry.locations if kind != "checksum"]
+    versions = (place.value for place in found if place.kind == "version")
+    commits = (place.value for place in found if COMMIT_ID.fullmatch(place.value))
+    return next(versions, None) or next(commits, None)
+
+
+def locate(tree: Tree, location: Location, kind: PinKind) -> Located:
     """A pattern may match more than once only on identical lines, as in the stages of a Dockerfile."""
+    if location.submodule:
+        path = inside(location.submodule) or location.submodule
+        commit = submodule_commit(tree, path)
+        return Located("commit", location, Text(path, commit), commit, (0,))
     text = read_text(tree, location.file)
     if text is None:
         raise UsageError(f"{location.file}, which should hold the {kind}, is missing")
+    if kind == "version" and "{commit}" in location.pattern and "{version}" not in location.pattern:
+        kind = "commit"
     lines = text.lines()
     trimmed = [line.text.rstrip() for line in lines]  # So that `$` matches however lines end.
     offsets = list(accumulate((len(line) + 1 for line in trimmed), initial=0))
-    searches = (_values(regex, "\n".join(trimmed), kind) for regex in _readings(location.pattern, kind))
-    found = [(bisect(offsets, at) - 1, at, value) for at, value in next(filter(None, searches), [])]
+    values = _values(_matches(location.pattern, kind, "\n".join(trimmed)), kind)
+    found = [(bisect(offsets, at) - 1, at, value) for at, value in values]
     if not found:
         raise UsageError(f"{location.file} has no {kind} that matches `{location.pattern}`")
     first, _, value = found[0]
@@ -45,14 +82,21 @@ def locate(tree: Tree, location: Location, kind: Kind) -> Located:
     if not re.fullmatch(SHAPES[kind], value):
         fix = f"The pattern needs {{{kind}}}, or a group around the {kind} alone."
         raise UsageError(f"{location.file}, line {first + 1}: `{value}` is no {kind}. {fix}")
-    return Located(text, value, tuple(lines[index].start + at - offsets[index] for index, at, _ in found))
+    starts = tuple(lines[index].start + at - offsets[index] for index, at, _ in found)
+    return Located(
+        "commit" if kind == "version" and COMMIT_ID.fullmatch(value) else kind, location, text, value, starts
+    )
 
 
-def _values(regex: re.Pattern[str], content: str, kind: Kind) -> list[tuple[int, str]]:
+def line_matches(pattern: str, line: str) -> bool:
+    return bool(_found(_compile(_escaped(pattern), "version"), pattern, line) or _matches(pattern, "version", line))
+
+
+def _values(matches: "list[Match[str]]", kind: PinKind) -> list[tuple[int, str]]:
     """Each with its position. A group that repeats the value counts too, as in a URL that holds it twice."""
-    groups = range(1, regex.groups + 1) or [0]
     found = set()
-    for match in regex.finditer(content):
+    for match in matches:
+        groups = range(1, match.re.groups + 1) or [0]
         texts = [match[group] for group in groups if match[group]]
         likely = [text for text in texts if re.search("[0-9]", text)] or texts  # Not the ARG of (ARG|ENV).
         if value := match.groupdict().get(kind, likely[0] if likely else None):
@@ -60,29 +104,48 @@ def _values(regex: re.Pattern[str], content: str, kind: Kind) -> list[tuple[int,
     return sorted(found)
 
 
-def _readings(pattern: str, kind: Kind) -> Iterator[re.Pattern[str]]:
+def _matches(pattern: str, kind: PinKind, content: str) -> "list[Match[str]]":
+    return next(filter(None, (_found(reading, pattern, content) for reading in _readings(pattern, kind))), [])
+
+
+def _found(reading: "Pattern[str]", pattern: str, content: str) -> "list[Match[str]]":
+    try:
+        return list(reading.finditer(content, timeout=MAX_SECONDS))
+    except (TimeoutError, MemoryError):
+        raise UsageError(
+            f"The pattern `{pattern}` takes more than the limit of {MAX_SECONDS} seconds. "
+            "Avoid a repeat inside a repeat."
+        ) from None
+
+
+def _readings(pattern: str, kind: PinKind) -> "Iterator[Pattern[str]]":
     """With a placeholder, a pattern is plain text first, and a regular expression where that finds nothing."""
+    import regex
+
     is_template = f"{{{kind}}}" in pattern
     if is_template:
         yield _compile(_escaped(pattern), kind)
     try:
+        if prod(int(count) or 1 for count in re.findall(r"\{([0-9]{1,20})", pattern)) * len(pattern) > MAX_EXPANDED:
+            raise OverflowError("its counted repeats are too large")
         yield _compile(pattern, kind)
-    except (re.error, OverflowError, RecursionError) as error:
+    except (regex.error, ValueError, OverflowError, RecursionError) as error:
         if not is_template:
             raise UsageError(f"The pattern `{pattern}` is no regular expression: {error}") from None
 
 
-def _compile(regex: str, kind: Kind) -> re.Pattern[str]:
-    start = r"(?<!\w)" if f"{{{kind}}}" in regex and re.match(r"[\w{]", regex) else ""
-    regex = regex.replace(f"{{{kind}}}", f"(?P<{kind}>{SHAPES[kind]})", 1).replace(f"{{{kind}}}", f"((?P={kind}))")
+def _compile(source: str, kind: PinKind) -> "Pattern[str]":
+    import regex  # Unlike `re`, it can give up after a time.
+
+    start = r"(?<!\w)" if f"{{{kind}}}" in source and re.match(r"[\w{]", source) else ""
+    source = source.replace(f"{{{kind}}}", f"(?P<{kind}>{SHAPES[kind]})", 1).replace(f"{{{kind}}}", f"((?P={kind}))")
     for name, shape in SHAPES.items():
-        regex = regex.replace(f"{{{name}}}", shape)
-    regex = re.sub(r"(?<!\\)\(\?<(?=\w)", "(?P<", regex)  # A named group, as most other languages write it.
-    return re.compile(start + regex, re.MULTILINE)
+        source = source.replace(f"{{{name}}}", shape)
+    return regex.compile(start + source, regex.MULTILINE)
 
 
 def _escaped(pattern: str) -> str:
     """All but its placeholders, a leading `^` and a final `$`. A space stands for any number."""
-    regex = re.escape(pattern.strip().removeprefix("^").removesuffix("$"))
-    regex = re.sub(r"\\\{(version|checksum)\\\}", r"{\1}", re.sub(r"(\\[ \t])+", r"[ \\t]+", regex))
-    return "^" * pattern.startswith("^") + regex + "$" * pattern.endswith("$")
+    source = re.escape(pattern.strip().removeprefix("^").removesuffix("$"))
+    source = re.sub(rf"\\\{{({'|'.join(SHAPES)})\\\}}", r"{\1}", re.sub(r"(\\[ \t])+", r"[ \\t]+", source))
+    return "^" * pattern.startswith("^") + source + "$" * pattern.endswith("$")

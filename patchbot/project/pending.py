@@ -1,15 +1,16 @@
-"""The record, kept in the repository, of the patches that a refresh left behind on an older release."""
+"""The record, kept in the repository, of what a refresh left behind on an older release."""
 
 import hashlib
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from urllib.parse import quote
 
 import msgspec
 from msgspec import Struct, structs
 
 from patchbot.errors import UsageError
-from patchbot.series import Base, Patch, Series, Strip
+from patchbot.project.hunks import hunks_digest
+from patchbot.series import Attempt, Base, Patch, Series, Strip
 from patchbot.tree import Tree, read_file
 
 FOLDER = ".patchbot/pending"
@@ -28,21 +29,36 @@ class Beneath(Struct, frozen=True, omit_defaults=True):
     binary: bool = False
 
 
-class Entry(Struct, frozen=True):
+class StoredAttempt(Struct, frozen=True):
+    command: str
+    version: str
+    content: str | None
+
+
+class PendingPatch(Struct, frozen=True, omit_defaults=True):
     name: str
     sha256: str
     base: str
     """The release that it last applied to."""
     beneath: tuple[int, ...]
     """Positions in the record's `beneath`."""
+    hunks: str = ""
+    """Its `hunks_digest`. Early records know a patch only by the `sha256` of all its bytes."""
+    attempts: tuple[StoredAttempt, ...] = ()
 
 
-class Record(Struct, frozen=True):
+class Record(Struct, frozen=True, omit_defaults=True):
     format: int
     version: str
     """The pin when the record was written."""
-    pending: tuple[Entry, ...]
+    pending: tuple[PendingPatch, ...]
     beneath: tuple[Beneath, ...]
+    former: tuple[str, ...] = ()
+    """The earlier releases that the build may still get, because a bump had blockers."""
+    stale: tuple[str, ...] = ()
+    """The old digests and names of patches that the build still had."""
+    confirmed: dict[str, str] = {}
+    """The patches that a person found right for `version` as they are: their names, by `hunks_digest`."""
 
 
 def record_path(name: str) -> str:
@@ -58,56 +74,77 @@ def find_record(tree: Tree, series: Series, stray: Collection[str]) -> str | Non
     """The series' own record, or else one of the `stray` ones that names its patches: it has been renamed."""
     if read_file(tree, own := record_path(series.name)) is not None:
         return own
-    hashes = {_fingerprint(patch.content).encode() for patch in series.patches} if stray else set()
-    return next((path for path in stray if any(digest in (read_file(tree, path) or b"") for digest in hashes)), None)
+    digests = {digest(patch).encode() for patch in series.patches if stray for digest in (_sha256, hunks_digest)}
+    return next((path for path in stray if any(digest in (read_file(tree, path) or b"") for digest in digests)), None)
 
 
-def with_bases(series: Series, path: str, content: bytes) -> Series:
-    """Gives each patch that is still pending its base. One whose bytes changed gets none; a renamed one keeps it."""
-    record = _decode(path, content)
+def read_record(tree: Tree, path: str, series: Series) -> Record:
+    record = _decode(path, read_file(tree, path) or b"")
+    hunks = {_sha256(patch): hunks_digest(patch) for patch in series.patches}
+    pending = (structs.replace(entry, hunks=hunks.get(entry.sha256, entry.hunks)) for entry in record.pending)
+    return structs.replace(record, pending=tuple(pending))
+
+
+def with_bases(series: Series, record: Record) -> Series:
+    """Gives each patch that is still pending its base. One whose hunks changed gets none; a renamed one keeps it."""
     stored = [_as_patch(beneath) for beneath in record.beneath]
 
     def based(patch: Patch) -> Patch:
-        digest = _fingerprint(patch.content)
-        entries = [entry for entry in record.pending if entry.sha256 == digest]
+        digest = hunks_digest(patch)
+        entries = [entry for entry in record.pending if entry.hunks == digest]
         if not entries:
             return patch
         entry = next((entry for entry in entries if entry.name == patch.name), entries[0])
-        return structs.replace(patch, base=Base(entry.base, tuple(stored[index] for index in entry.beneath)))
+        # An attempt is a whole patch file, so it would bring an old header back.
+        attempts = map(_as_attempt, entry.attempts if entry.sha256 == _sha256(patch) else ())
+        base = Base(entry.base, tuple(stored[index] for index in entry.beneath))
+        return structs.replace(patch, base=base, attempts=tuple(attempts))
 
-    notes = series.notes
-    if record.version != series.version:
-        notes += (
-            f"The version was moved from {record.version} to {series.version} by hand, so the patches that are not "
-            f"pending are taken to be written for {series.version}.",
-        )
-    return structs.replace(series, patches=tuple(map(based, series.patches)), notes=notes)
+    return structs.replace(series, patches=tuple(map(based, series.patches)))
 
 
-def record_for(carried: Series, renamed: Mapping[str, str]) -> bytes | None:
-    """None where nothing is pending."""
+def record_for(
+    carried: Series,
+    renamed: Mapping[str, str],
+    *,
+    former: Collection[str] = (),
+    stale: Collection[str] = (),
+    confirmed: Collection[str] = (),
+) -> Record | None:
+    """None where there is nothing to remember. Of the `confirmed` digests, it keeps those of settled patches."""
     stored: dict[Beneath, int] = {}
     entries = tuple(
-        Entry(
+        PendingPatch(
             name=renamed.get(patch.name, patch.name),
-            sha256=_fingerprint(patch.content),
+            sha256=_sha256(patch),
             base=patch.base.version,
             beneath=tuple(stored.setdefault(_as_stored(earlier), len(stored)) for earlier in patch.base.beneath),
+            hunks=hunks_digest(patch),
+            attempts=tuple(_stored_attempts(patch, carried.version)),
         )
         for patch in carried.patches
         if patch.base
     )
-    if not entries:
+    settled = {hunks_digest(patch): patch.name for patch in carried.patches if confirmed and not patch.base}
+    names = {digest: renamed.get(name, name) for digest, name in settled.items() if digest in confirmed}
+    if not (entries or former or stale or names):
         return None
+    return Record(FORMAT, carried.version, entries, tuple(stored), tuple(former), tuple(stale), names)
+
+
+def encode(record: Record) -> bytes:
     # Unlike msgspec, json can write the surrogates that stand for bytes that are not UTF-8.
-    return (
-        json.dumps(msgspec.to_builtins(Record(FORMAT, carried.version, entries, tuple(stored))), indent=2).encode()
-        + b"\n"
-    )
+    return json.dumps(msgspec.to_builtins(record), indent=2).encode() + b"\n"
 
 
-def says_the_same(path: str, content: bytes | None, other: bytes | None) -> bool:
-    return (content and _decode(path, content)) == (other and _decode(path, other))
+def says_the_same(one: Record, other: Record) -> bool:
+    """An edit to a pending patch's header is no reason to write the record again."""
+
+    def gist(record: Record) -> Record:
+        pending = (entry if entry.attempts else structs.replace(entry, sha256="") for entry in record.pending)
+        return structs.replace(record, pending=tuple(pending))
+
+    return gist(one) == gist(other)
 
 
 def _decode(path: str, content: bytes) -> Record:
@@ -120,13 +157,16 @@ def _decode(path: str, content: bytes) -> Record:
             raise ValueError("a patch is missing from `beneath`")
         for beneath in record.beneath:
             _as_patch(beneath)
+        for entry in record.pending:
+            list(map(_as_attempt, entry.attempts))
     except (ValueError, KeyError, TypeError, RecursionError, msgspec.ValidationError) as error:
         raise UsageError(f"{path} is damaged ({error}). Restore it from version control.") from None
     return record
 
 
-def _fingerprint(content: bytes) -> str:
+def _sha256(patch: Patch) -> str:
     """The same in a checkout that ends every line with CRLF."""
+    content = patch.content
     if content.count(b"\r\n") == content.count(b"\n"):
         content = content.replace(b"\r\n", b"\n")
     return hashlib.sha256(content).hexdigest()
@@ -140,3 +180,15 @@ def _as_stored(patch: Patch) -> Beneath:
 def _as_patch(stored: Beneath) -> Patch:
     content = stored.content.encode(errors="surrogateescape")
     return Patch(stored.name, stored.path, content, stored.strip, stored.directory, stored.reverse, stored.binary)
+
+
+def _stored_attempts(patch: Patch, version: str) -> Iterator[StoredAttempt]:
+    for attempt in patch.attempts:
+        if attempt.version == version:
+            content = None if attempt.content is None else attempt.content.decode(errors="surrogateescape")
+            yield StoredAttempt(attempt.command, version, content)
+
+
+def _as_attempt(stored: StoredAttempt) -> Attempt:
+    content = None if stored.content is None else stored.content.encode(errors="surrogateescape")
+    return Attempt(stored.command, stored.version, content)

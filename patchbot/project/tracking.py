@@ -8,13 +8,15 @@ from msgspec import Struct, structs
 
 from patchbot.errors import PatchbotError, UsageError
 from patchbot.project import pending
-from patchbot.project.locations import locate
-from patchbot.recipes import read_recipes
+from patchbot.project.hunks import hunks_digest
+from patchbot.project.locations import locate, pin_of
+from patchbot.project.submodules import submodule_urls
+from patchbot.recipes import folder, read_recipes
 from patchbot.recipes.protocol import Recipe
 from patchbot.report import Failure
 from patchbot.series import Patch, Series
-from patchbot.settings import Location, SeriesSettings, Settings
-from patchbot.tree import Tree, read_file
+from patchbot.settings import SeriesSettings, Settings, UpstreamSettings
+from patchbot.tree import Tree, inside
 
 
 class Shared(Struct, frozen=True):
@@ -22,7 +24,7 @@ class Shared(Struct, frozen=True):
 
     other: str
     path: str | None = None
-    """A patch file; None stands for the place that holds the version."""
+    """A patch file; None stands for a place that holds the pin."""
 
 
 class Tracked(Struct, frozen=True):
@@ -33,41 +35,79 @@ class Tracked(Struct, frozen=True):
     record: str | None = None
     """The path of its pending record, where it has one."""
     shared: tuple[Shared, ...] = ()
+    former: tuple[str, ...] = ()
+    """The earlier releases that parts of the build may still be on."""
+    is_behind: bool = False
+    """The record, or a place of the pin, shows that some are."""
+    stale: tuple[str, ...] = ()
+    """The old digests and names of patches that the build still had after the last refresh."""
+    confirmed: frozenset[str] = frozenset()
+    """The `hunks_digest` of each patch that a person found right for the pin, whatever it was written for."""
 
     @property
     def name(self) -> str:
         return self.series.name
 
+    def confirming(self, *patches: Patch) -> "Tracked":
+        return structs.replace(self, confirmed=self.confirmed | set(map(hunks_digest, patches)))
+
+    def moved_from(self, *releases: str) -> "Tracked":
+        return structs.replace(self, former=tuple(dict.fromkeys([*self.former, *releases])))
+
     def failure(self, error: PatchbotError) -> Failure:
         return Failure(self.name, str(error), error.exit_status, self.series.version)
 
 
-def track(tree: Tree, settings: Settings, names: Collection[str] = ()) -> list[Tracked | Failure]:
-    """The series called `names`, or all of them. An entry's name stands for every series that it yields."""
+def track(
+    tree: Tree, settings: Settings, names: Collection[str] = (), *, whole_pins: bool = False
+) -> list[Tracked | Failure]:
+    """The series called `names`, or all of them. An entry's name stands for every series that it yields.
+
+    `whole_pins` adds those that share a pin with them.
+    """
     # All are read even so: a series must not change what it shares with one that was not asked for.
-    found = [(entry, item) for entry in settings.series for item in _read(tree, entry)]
+    found = [(entry, item) for entry in settings.series for item in read_entry(tree, entry)]
     _refuse_unknown(names, {name for entry, item in found for name in (entry.name, item.name)})
     stray = pending.stray_records(tree, [item.name for _, item in found])
     shared = _shared({item.name: _uses(tree, entry, item) for entry, item in found})
+    chosen = {item.name for entry, item in found if not names or entry.name in names or item.name in names}
+    chosen |= {use.other for name in chosen for use in shared[name] if whole_pins and use.path is None}
     return [
-        item
-        if isinstance(item, Failure)
-        else _with_record(tree, structs.replace(item, shared=shared[item.name]), stray)
-        for entry, item in found
-        if not names or entry.name in names or item.name in names
+        item if isinstance(item, Failure) else with_record(tree, structs.replace(item, shared=shared[item.name]), stray)
+        for _, item in found
+        if item.name in chosen
     ]
 
 
-def _read(tree: Tree, entry: SeriesSettings) -> Sequence[Tracked | Failure]:
+def read_entry(tree: Tree, entry: SeriesSettings) -> Sequence[Tracked | Failure]:
+    """The series of one entry, without their records."""
     try:
-        version = locate(tree, entry.version, "version").value if isinstance(entry.version, Location) else entry.version
-        recipes = read_recipes(tree, structs.replace(entry, version=version))
+        recipes = _recipes(tree, structs.replace(entry, version=pin_of(tree, entry), upstream=_upstream(tree, entry)))
     except PatchbotError as error:
         return [Failure(entry.name, str(error), error.exit_status)]
     series = [recipe.series for recipe in recipes if not isinstance(recipe, Failure)]
     unlisted = sorted(set(entry.patches) - {patch.name for one in series for patch in one.patches})
     notes = (f"`patches` has settings for {', '.join(unlisted)}, which no series lists.",) if unlisted else ()
     return [recipe if isinstance(recipe, Failure) else _tracked(entry, recipe, notes) for recipe in recipes]
+
+
+def _recipes(tree: Tree, entry: SeriesSettings) -> Sequence[Recipe | Failure]:
+    try:
+        return read_recipes(tree, entry)
+    except UsageError:
+        if not folder.is_emptied(tree, entry):
+            raise
+        return list(folder.read(tree, [], entry))
+
+
+def _upstream(tree: Tree, entry: SeriesSettings) -> UpstreamSettings | None:
+    """A submodule supplies the repository."""
+    path = next((location.submodule for _, location in entry.locations if location.submodule), None)
+    if path is None or (entry.upstream and entry.upstream.git):
+        return entry.upstream
+    if (url := submodule_urls(tree).get(inside(path) or "")) is None:
+        raise UsageError(f".gitmodules has no address for the submodule {path}. Set `upstream.git`.")
+    return structs.replace(entry.upstream or UpstreamSettings(), git=url)
 
 
 def _tracked(entry: SeriesSettings, recipe: Recipe, notes: tuple[str, ...]) -> Tracked:
@@ -78,7 +118,9 @@ def _tracked(entry: SeriesSettings, recipe: Recipe, notes: tuple[str, ...]) -> T
         structs.replace(patch, keep=True) if patch.name in kept else patch
         for patch in _repeats_marked(recipe.series.patches)
     )
-    return Tracked(entry, recipe, structs.replace(recipe.series, patches=patches, notes=recipe.series.notes + notes))
+    renumber = recipe.series.renumber if entry.renumber is None else entry.renumber
+    series = structs.replace(recipe.series, patches=patches, notes=recipe.series.notes + notes, renumber=renumber)
+    return Tracked(entry, recipe, series)
 
 
 def _repeats_marked(patches: Sequence[Patch]) -> Iterator[Patch]:
@@ -89,14 +131,19 @@ def _repeats_marked(patches: Sequence[Patch]) -> Iterator[Patch]:
         seen.add(use)
 
 
-def _with_record(tree: Tree, tracked: Tracked, stray: Collection[str]) -> Tracked | Failure:
+def with_record(tree: Tree, tracked: Tracked, stray: Collection[str] = ()) -> Tracked | Failure:
     try:
         if (path := pending.find_record(tree, tracked.series, stray)) is None:
             return tracked
-        series = pending.with_bases(tracked.series, path, read_file(tree, path) or b"")
+        record = pending.read_record(tree, path, tracked.series)
     except PatchbotError as error:
         return tracked.failure(error)
-    return structs.replace(tracked, series=series, record=path)
+    series, confirmed = pending.with_bases(tracked.series, record), frozenset(record.confirmed)
+    if record.version != series.version:
+        moved = f"The version was moved from {record.version} to {series.version} by hand."
+        series, confirmed = structs.replace(series, notes=(*series.notes, moved)), frozenset()
+    tracked = structs.replace(tracked, former=record.former, is_behind=bool(record.former), stale=record.stale)
+    return structs.replace(tracked, series=series, record=path, confirmed=confirmed)
 
 
 def _shared(uses: Mapping[str, Sequence[Hashable]]) -> dict[str, tuple[Shared, ...]]:
@@ -119,12 +166,14 @@ def _uses(tree: Tree, entry: SeriesSettings, item: Tracked | Failure) -> list[Ha
     """The paths of its patches, and the places of its pin. A series that cannot be read still builds from its pin."""
     patches, version = (item.series.patches, item.series.version) if isinstance(item, Tracked) else ((), item.version)
     uses: list[Hashable] = [*dict.fromkeys(patch.path for patch in patches)]
-    if isinstance(entry.version, Location):
+    for kind, location in entry.locations:
         with suppress(PatchbotError):
-            found = locate(tree, entry.version, "version")
+            found = locate(tree, location, kind)
             uses += [(found.text.path, start) for start in found.starts]
-    elif entry.version:
+    if isinstance(entry.version, str):
         uses.append((entry.name, version or entry.version))
+    elif isinstance(item, Tracked) and tree.read([item.recipe.path]):
+        uses.append((item.recipe.path, version, item.series.upstream))
     return uses
 
 

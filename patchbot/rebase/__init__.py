@@ -1,18 +1,25 @@
 """From tracked series to reports and plans. `series` tells the story."""
 
+from patchbot.project.hunks import hunks_digest
+from patchbot.project.repository import Repository
 from patchbot.project.tracking import Tracked, track
 from patchbot.rebase.context import Context
-from patchbot.rebase.series import Outcome, Request, check_all, each_series, harm_to_others, rebase, rebase_all
+from patchbot.rebase.groups import groups
+from patchbot.rebase.series import Outcome, Request, check_all, each_series, harm_to_others, rebase, rebase_all, traced
 
 __all__ = [
     "Context",
     "Outcome",
+    "Repository",
     "Request",
     "Tracked",
     "check_all",
     "each_series",
+    "groups",
     "harm_to_others",
+    "hunks_digest",
     "rebase",
     "rebase_all",
+    "traced",
     "track",
 ]

@@ -1,11 +1,13 @@
 """Many plans as one. Each starts from the same tree, and several may edit one file, as with patchbot.yaml."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+
+from msgspec import structs
 
 from patchbot.diff import split_lines
 from patchbot.errors import UsageError
 from patchbot.plan import Edit, Plan, Step
-from patchbot.rebase import Outcome
+from patchbot.rebase.series import Outcome, without_harm_to_others
 from patchbot.report import Failure
 
 Span = tuple[int, int, tuple[bytes, ...]]
@@ -13,16 +15,40 @@ Span = tuple[int, int, tuple[bytes, ...]]
 
 
 def combine(results: Sequence[Outcome | Failure]) -> tuple[Plan, list[Outcome | Failure]]:
-    """One plan for all, and the results again: a series fails where an earlier one changes the same lines."""
-    net: dict[str, Edit] = {}
+    """One plan for all, with each series' commits in turn, and the results again.
+
+    A series fails where an earlier one changes the same lines, and so do those that share its pin.
+    """
     kept = list(results)
+    net: dict[str, Edit] = {}
+    steps: list[Step] = []
     for index, result in enumerate(results):
         if isinstance(result, Outcome):
             try:
-                net |= {edit.path: _merged(net.get(edit.path, edit), edit) for edit in result.plan.edits}
+                steps += _after(net, result.plan)
             except UsageError as error:
                 kept[index] = result.tracked.failure(error)
-    return Plan((Step("Refresh the patches", tuple(net.values())),)), kept
+                return combine(without_harm_to_others(kept))
+            net |= {edit.path: _merged(net.get(edit.path, edit), edit) for edit in result.plan.edits}
+    plans = [result.plan for result in results if isinstance(result, Outcome)]
+    todo = dict.fromkeys(item for plan in plans for item in plan.todo)
+    blockers = dict.fromkeys(blocker for plan in plans for blocker in plan.blockers)
+    return Plan(tuple(steps), tuple(todo), tuple(blockers), held=sum((plan.held for plan in plans), ())), kept
+
+
+def _after(earlier: Mapping[str, Edit], plan: Plan) -> list[Step]:
+    """The plan's steps, on top of the earlier series' edits."""
+    steps, current = [], dict[str, bytes | None]()
+    original = {edit.path: edit.before for step in reversed(plan.steps) for edit in step.edits}
+    for step in plan.steps:
+        edits = []
+        for edit in step.edits:
+            own, theirs = structs.replace(edit, before=original[edit.path]), earlier.get(edit.path)
+            before = current.get(edit.path, theirs.after if theirs else own.before)
+            after = current[edit.path] = _merged(theirs or own, own).after
+            edits += [Edit(edit.path, before, after, edit.mode)] * (before != after)
+        steps += [Step(step.message, tuple(edits))] * bool(edits)
+    return steps
 
 
 def _merged(first: Edit, second: Edit) -> Edit:

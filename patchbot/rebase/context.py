@@ -2,11 +2,13 @@
 
 from datetime import UTC, datetime
 
-from msgspec import Struct, field
+from msgspec import Struct, field, structs
 
+from patchbot.project.repository import Repository
+from patchbot.project.tracking import Tracked
 from patchbot.recipes.protocol import Author
 from patchbot.tree import Tree
-from patchbot.upstream import Access
+from patchbot.upstream import Access, Upstream, open_upstream
 
 
 class Context(Struct, frozen=True):
@@ -15,3 +17,14 @@ class Context(Struct, frozen=True):
     access: Access
     author: Author = field(default_factory=Author)
     now: datetime = field(default_factory=lambda: datetime.now(UTC))
+    repository: Repository | None = None
+    """Its history, up to the commit that `tree` is or builds on."""
+
+    def open_upstream(self, tracked: Tracked) -> Upstream:
+        settings, given = tracked.series.upstream, tracked.entry.upstream
+        from_submodule = any(location.submodule for _, location in tracked.entry.locations) and not (
+            given and given.git
+        )
+        if from_submodule and self.repository and settings.git and settings.git.startswith(("./", "../")):
+            settings = structs.replace(settings, git=self.repository.beside_origin(settings.git))
+        return open_upstream(settings, self.tree, self.access, tracked.series.patches)

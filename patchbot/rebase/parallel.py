@@ -1,7 +1,7 @@
 """Work on several cores. Each item gets a fork of its own, so only results need to be pickled."""
 
 import signal
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, TypeVar
 
@@ -16,14 +16,22 @@ def in_processes(
     work: Callable[[Item], Result], items: Sequence[Item], jobs: int, crashed: Callable[[Item, str], Result]
 ) -> list[Result]:
     """The results in the order of the items. `crashed` gives the result for an item whose process died, and how."""
+    results = dict(as_finished(work, items, jobs, crashed))
+    return [results[index] for index in range(len(items))]
+
+
+def as_finished(
+    work: Callable[[Item], Result], items: Sequence[Item], jobs: int, crashed: Callable[[Item, str], Result]
+) -> Generator[tuple[int, Result], None, None]:
+    """Each result with its item's position, as soon as it is there. Closing the generator ends the rest."""
     if min(jobs, len(items)) <= 1:
-        return [work(item) for item in items]
+        yield from enumerate(map(work, items))
+        return
     from multiprocessing.connection import Pipe, wait
     from multiprocessing.context import ForkProcess
 
     waiting = list(enumerate(items))[::-1]
     running: dict[Connection, tuple[int, ForkProcess]] = {}
-    results: dict[int, Result] = {}
     try:
         while waiting or running:
             while waiting and len(running) < jobs:
@@ -36,17 +44,16 @@ def in_processes(
             ready = wait(running)
             for reader in [reader for reader in running if reader in ready]:
                 index, process = running[reader]
+                received: list[Result] = []
                 with reader, suppress(EOFError, OSError):
-                    results[index] = reader.recv()
+                    received.append(reader.recv())
                 process.join()
                 del running[reader]
-                if index not in results:
-                    results[index] = crashed(items[index], _ending(process.exitcode or 0))
+                yield index, received[0] if received else crashed(items[index], _ending(process.exitcode or 0))
     finally:
         for _, process in running.values():
             process.terminate()
             process.join()
-    return [results[index] for index in range(len(items))]
 
 
 def _child(work: Callable[[Item], Result], item: Item, writer: "Connection", readers: "list[Connection]") -> None:

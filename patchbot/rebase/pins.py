@@ -1,85 +1,166 @@
-"""The edits of a bump that no recipe makes: to patchbot.yaml, and to the files that its settings point at."""
+"""The edits of a bump that no recipe makes: to patchbot.yaml, and to the places that its settings point at."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 
 from patchbot.disk.overlay import Overlay
 from patchbot.download import Downloads
 from patchbot.errors import UsageError
 from patchbot.project.config import settings_in
-from patchbot.project.locations import locate
+from patchbot.project.locations import Located, locate, locate_all
 from patchbot.project.tracking import Tracked
-from patchbot.project.yamlfile import parse_yaml
-from patchbot.recipes.protocol import Rewrite
+from patchbot.project.yamlfile import Keys, parse_yaml
+from patchbot.rebase.mentions import key_of, stem_of
 from patchbot.recipes.text import as_text, read_text
-from patchbot.settings import SETTINGS_FILE, Location
-from patchbot.tree import Tree, follow_links
+from patchbot.settings import SETTINGS_FILE, SeriesSettings
+from patchbot.tree import Tree
+from patchbot.upstream import COMMIT_ID, Upstream
+from patchbot.upstream.versions import lead, tokens
 
-COMMENT = re.compile(r"(?:^|\s)#")
-FETCHED = re.compile(r"://\S+|\bgit\s.*")
+PATH_KEYS = ("path", "listed_in", "file")
 
 
-def settings_edit(tree: Tree, tracked: Tracked, to: str, rewrite: Rewrite) -> dict[str, bytes]:
-    """patchbot.yaml with the version, the path and the names of patches moved along, and every other byte kept."""
-    entry = tracked.entry
-    values = {}
-    if entry.version == tracked.series.version != to:
-        values["version"] = to
-    if rewrite.path and follow_links(tree, entry.path) == tracked.recipe.path:
-        values["path"] = rewrite.path
-    renamed = {old: new for old, new in rewrite.renamed.items() if old in entry.patches and new not in entry.patches}
-    if not (values or renamed) or (text := read_text(tree, SETTINGS_FILE)) is None:
+def pin_for(tracked: Tracked, to: str, downloads: Downloads) -> str:
+    """The pin as it will read after the bump. Where the build has only a commit, that is the release's commit."""
+    pin = tracked.series.version
+    if to == pin or not COMMIT_ID.fullmatch(pin) or isinstance(tracked.entry.version, str):
+        return to
+    return downloads.commit(to) or to
+
+
+def lagging(tree: Tree, tracked: Tracked, upstream: Upstream) -> dict[str, str]:
+    """The places that someone has left on another release than the pin: each as `FILE, line N`, with that release."""
+    found = {}
+    for place in locate_all(tree, tracked.entry):
+        if place.kind == "version" and _number(place.value) != _number(tracked.series.version):
+            found[where(place)] = _respelt(place.value, like=tracked.series.version)
+        elif place.kind == "commit" and (release := _other_release(place, tracked, upstream)):
+            found[where(place)] = release
+        elif place.kind == "checksum" and tracked.former:
+            with suppress(UsageError):
+                release, _ = _checksummed(place, [tracked.series.version, *tracked.former], upstream)
+                found |= {where(place): release} if release != tracked.series.version else {}
+    return found
+
+
+def where(place: Located) -> str:
+    return (
+        f"The submodule {place.text.path}" if place.location.submodule else f"{place.text.path}, line {place.lines[0]}"
+    )
+
+
+def location_edits(tree: Tree, tracked: Tracked, to: str, downloads: Downloads) -> dict[str, bytes]:
+    """The files and submodules that hold the version, its commit and its checksums. One file may hold several."""
+    pin, files = tracked.series.version, dict[str, bytes]()
+    if to == pin and not tracked.former:
+        return {}
+    new_pin = pin_for(tracked, to, downloads)
+    for kind, location in reversed(tracked.entry.locations):  # The version comes last, as a pattern may lean on it.
+        place = locate(Overlay.of(tree, files), location, kind)
+        if place.kind == "checksum":
+            new = _checksum(place, [pin, *tracked.former], new_pin, downloads)
+        elif place.kind == "commit":
+            new = _commit(to, downloads)[: len(place.value)]
+        else:
+            new = to if place.value == pin else _respelt(to, like=place.value)
+        if new != place.value:
+            _refuse_twins(place)
+            files[place.text.path] = place.replaced_by(new)
+            if locate(Overlay.of(tree, files), location, kind).value != new:
+                raise UsageError(f"The pattern `{location.pattern}` would not find all of {new} in {place.text.path}")
+    return files
+
+
+def settings_edit(
+    tree: Tree, entry: SeriesSettings, version: str | None, moved: Callable[[str], str], renamed: Mapping[str, str]
+) -> dict[str, bytes]:
+    """patchbot.yaml with the version, the paths and the names of patches moved along, and every other byte kept."""
+    renamed = {old: new for old, new in renamed.items() if old in entry.patches and new not in entry.patches}
+    moves = any(moved(path) != path for path in (entry.path, *entry.files))
+    if not (version or moves or renamed) or (text := read_text(tree, SETTINGS_FILE)) is None:
         return {}
     file = parse_yaml(text)
     index = [other.name for other in settings_in(file).series].index(entry.name)
-    for key, value in values.items():
-        file = parse_yaml(as_text(text.path, file.with_value(("series", index, key), value)))
+    data = file.data()
+    assert isinstance(data, dict)
+    paths = _paths_in(data["series"][index], ("series", index))
+    values = {keys: moved(path) for keys, path in paths if moved(path) != path}
+    for keys, value in (values | ({("series", index, "version"): version} if version else {})).items():
+        file = parse_yaml(as_text(text.path, file.with_value(keys, value)))
     for old, new in renamed.items():
         file = parse_yaml(as_text(text.path, file.with_key(("series", index, "patches", old), new)))
     return {text.path: file.text.replace()}
 
 
-def new_checksum(tree: Tree, tracked: Tracked, to: str, downloads: Downloads) -> str | None:
-    """The new archive's digest, of the kind that the pinned archive shows the `checksum` to be."""
-    location, pin = tracked.entry.checksum, tracked.series.version
-    if location is None or to == pin:
-        return None
-    current = locate(tree, location, "checksum").value.lower()
-    old, new = downloads.release_download(pin), downloads.release_download(to)
-    if old is None or new is None:
-        raise UsageError("A `checksum` needs an upstream that has archives: archive, pypi or crate.")
-    kind = next((kind for kind, digest in old.digests.items() if digest == current), None)
-    if kind is None:
+def _paths_in(data: object, keys: Keys) -> Iterator[tuple[tuple[str | int, ...], str]]:
+    if isinstance(data, str) and keys[-1] in PATH_KEYS:
+        yield tuple(keys), data
+    items = data.items() if isinstance(data, dict) else enumerate(data) if isinstance(data, list) else ()
+    for key, value in items:
+        yield from _paths_in(value, (*keys, key))
+
+
+def _refuse_twins(place: Located) -> None:
+    """Two packages in one file may have the same version by chance."""
+    if len(place.lines) > 1 and not place.location.every and not stem_of(key_of(place)):
         raise UsageError(
-            f"The checksum in {location.file} is not that of {old.filename}. "
-            "Check that `upstream` names the archive that the build downloads."
+            f"{place.text.path}: `{place.location.pattern}` matches on lines {', '.join(map(str, place.lines[:10]))}, "
+            "which may belong to different projects. Make it match just one, or add `every: true` beside it."
         )
-    return new.digests[kind]
 
 
-def location_edits(tree: Tree, tracked: Tracked, to: str, digest: str | None) -> dict[str, bytes]:
-    """The files that hold the checksum and the version, which may be one and the same."""
-    entry, files = tracked.entry, {}
-    if entry.checksum and digest:
-        found = locate(tree, entry.checksum, "checksum")
-        files[found.text.path] = found.replaced_by(digest.upper() if found.value.isupper() else digest)
-    if isinstance(entry.version, Location) and to != tracked.series.version:
-        found = locate(Overlay.of(tree, files), entry.version, "version")
-        files[found.text.path] = found.replaced_by(to)
-        if locate(Overlay.of(tree, files), entry.version, "version").value != to:
-            raise UsageError(f"The pattern `{entry.version.pattern}` would not find all of {to} in {found.text.path}")
-    return files
+def _commit(version: str, downloads: Downloads) -> str:
+    if (commit := version if COMMIT_ID.fullmatch(version) else downloads.commit(version)) is None:
+        raise UsageError("A `commit` needs `upstream.git`.")
+    return commit
 
 
-def leftover_mentions(files: dict[str, bytes], pin: str) -> Iterator[str]:
-    """The lines that a person should look at. Refuses where the build would go on fetching the old release."""
-    mention = re.compile(rf"(?<![0-9])(?<![0-9]\.){re.escape(pin)}(?!\.?[0-9])")
-    for path, content in files.items():
-        for line in as_text(path, content).lines():
-            code = COMMENT.split(line.text, maxsplit=1)[0]
-            if any(mention.search(fetched) for fetched in FETCHED.findall(code)):
-                raise UsageError(
-                    f"{path}, line {line.number} would still fetch {pin}. Let it use the version that `pattern` finds."
-                )
-            if mention.search(code):
-                yield f"{path} still mentions {pin} on line {line.number}."
+def _other_release(place: Located, tracked: Tracked, upstream: Upstream) -> str | None:
+    pin = tracked.series.version
+    if (commit := _commit(pin, upstream)).startswith(place.value):
+        return None
+    for release in tracked.former:
+        with suppress(UsageError):
+            if _commit(release, upstream).startswith(place.value):
+                return release
+    if tagged := upstream.release_of(place.value):
+        return tagged
+    raise UsageError(
+        f"{where(place)} is at commit {place.value[:12]}, but {pin} is {commit[:12]}. "
+        "If the build is meant to get that commit, leave out `version`: the commit is then the pin."
+    )
+
+
+def _checksum(place: Located, releases: Sequence[str], to: str, downloads: Downloads) -> str:
+    """The new archive's digest, of the kind that an earlier archive shows this one to be."""
+    release, kind = _checksummed(place, releases, downloads)
+    if release == to or (new := downloads.release_download(to)) is None:
+        return place.value
+    return new.digests[kind].upper() if place.value.isupper() else new.digests[kind]
+
+
+def _checksummed(place: Located, releases: Sequence[str], downloads: Downloads) -> tuple[str, str]:
+    """The first of the releases whose archive has this checksum, and its kind."""
+    names = []
+    for release in releases:
+        if (archive := downloads.release_download(release)) is None:
+            raise UsageError("A `checksum` needs an upstream that has archives: archive, pypi, crate or npm.")
+        if kind := next((kind for kind, digest in archive.digests.items() if digest == place.value.lower()), None):
+            return release, kind
+        names.append(archive.filename)
+    raise UsageError(
+        f"The checksum in {place.text.path} is not that of {names[0]}. "
+        "Check that `upstream` names the archive that the build downloads."
+    )
+
+
+def _number(version: str) -> tuple[str, ...]:
+    return tokens(version.removeprefix(lead(version)))
+
+
+def _respelt(version: str, like: str) -> str:
+    """One place may have v1.2 or 1_2 where another has 1.2."""
+    number, separator = version.removeprefix(lead(version)), re.search(r"(?<=\d)[._-](?=\d)", like)
+    own = re.search(r"(?<=\d)[._-](?=\d)", number)
+    return lead(like) + (number.replace(own[0], separator[0]) if own and separator else number)

@@ -1,62 +1,159 @@
 """From a report to the commits that act on it."""
 
-from collections.abc import Collection, Mapping, Sequence
+import posixpath
+from collections.abc import Collection, Iterator, Mapping, Sequence
+
+from msgspec import Struct, structs
 
 from patchbot.disk.overlay import Overlay, contents
 from patchbot.download import Download, Downloads
 from patchbot.errors import UsageError
 from patchbot.plan import Edit, Plan, Step
 from patchbot.project import pending
+from patchbot.project.hunks import beneath_each
 from patchbot.project.tracking import Tracked
 from patchbot.rebase import pins
 from patchbot.rebase.context import Context
+from patchbot.rebase.leftovers import Files, Findings, Leftovers
 from patchbot.recipes.protocol import Bump, ReportOnlyError, Rewrite
 from patchbot.render import commits
 from patchbot.report import PatchReport, Report, Status
-from patchbot.tree import Tree
+from patchbot.series import Base, Patch
+from patchbot.tree import GITLINK, Tree, follow_links
+from patchbot.upstream import Upstream
 
-Files = Mapping[str, bytes | None]
+Patches = tuple[PatchReport, ...]
 
 
-def plan_for(tracked: Tracked, report: Report, downloads: Downloads, context: Context) -> Plan:
-    """Up to three commits, so that a reviewer can skim the first: the mechanical refresh, the drops, the merges."""
+class Stage(Struct, frozen=True):
+    """The repository after one of a plan's commits."""
+
+    rewrite: Rewrite
+    found: Findings
+    files: Files
+    """Every one that differs from the tree by then."""
+    modes: Mapping[str, int]
+    renamed: Mapping[str, str]
+
+
+def plan_for(tracked: Tracked, report: Report, upstream: Upstream, context: Context) -> Plan:
+    """A commit for each kind of change, so that a reviewer can skim the first.
+
+    They are the mechanical refresh, the drops, the merges, and the suggestions that a person accepted.
+    """
     _refuse_diverging_uses(report)
-    tree, pin, noted = context.tree, tracked.series.version, _NotedDownloads(downloads)
-    refreshed = tuple(patch for patch in report.patches if patch.refreshed is not None and not patch.dropped)
-    mechanical = tuple(patch for patch in refreshed if patch.status is not Status.MERGED)
-    merged = tuple(patch for patch in refreshed if patch.status is Status.MERGED)
-    dropped = tuple(patch for patch in report.patches if patch.dropped)
-
-    def rewrite(refreshed: tuple[PatchReport, ...], dropped: tuple[PatchReport, ...]) -> Rewrite:
-        if report.to == pin and not refreshed and not dropped:
-            return Rewrite({})
-        return tracked.recipe.rewrite(Bump(report.to, refreshed, dropped, noted, context.author, context.now))
-
     try:
-        first = rewrite(mechanical, ())
-        second = rewrite(mechanical, dropped) if dropped else first
-        last = rewrite(refreshed, dropped) if merged else second
+        return _Planner(tracked, report, upstream, context).plan()
     except ReportOnlyError as error:
         return Plan(todo=(str(error),))
-    if tracked.series.upstream.key and report.to != pin:
-        noted.release_download(report.to)  # Checks its signature, even where no checksum is written.
-    spared = _spared(tracked, first, second)
-    record = _record_edits(tree, tracked, report, last.renamed)
-    digest = pins.new_checksum(tree, tracked, report.to, noted)
 
-    def files(rewrite: Rewrite) -> Files:
-        own = {path: content for path, content in rewrite.files.items() if path not in spared}
+
+class _Planner:
+    def __init__(self, tracked: Tracked, report: Report, upstream: Upstream, context: Context) -> None:
+        self._tracked, self._report, self._context, self._tree = tracked, report, context, context.tree
+        self._downloads = _NotedDownloads(upstream)
+        self._leftovers = Leftovers(tracked, report, upstream, self._downloads, context)
+        self._pin = pins.pin_for(tracked, report.to, upstream)
+
+    def plan(self) -> Plan:
+        tracked, report = self._tracked, self._report
+        refreshed = tuple(patch for patch in report.patches if patch.refreshed is not None and not patch.dropped)
+        accepted = tuple(patch for patch in refreshed if patch.suggestion)
+        carried = tuple(patch for patch in refreshed if not patch.suggestion)
+        mechanical = tuple(patch for patch in carried if patch.status is not Status.MERGED)
+        merged = tuple(patch for patch in carried if patch.status is Status.MERGED)
+        droppable = tuple(patch for patch in report.patches if patch.dropped)
+
+        first = self._stage(mechanical, ())
+        second = self._stage(mechanical, droppable, first) if droppable else first
+        listed = second.found.listed
+        held = tuple(patch for patch in droppable if second.found.behind or patch.patch.path in listed)
+        dropped = tuple(patch for patch in droppable if patch not in held)
+        if held:
+            second = self._stage(mechanical, dropped, first) if dropped else first
+        third = self._stage(carried, dropped, first) if merged else second
+        last = self._stage(refreshed, dropped, first) if accepted else third
+        if tracked.series.upstream.key and report.to != tracked.series.version:
+            self._downloads.release_download(report.to)  # Checks its signature, even where no checksum is written.
+
+        record = self._record_edits(last, held)
+        stages = [
+            (commits.refresh_message(report, mechanical), first),
+            (commits.drop_message(report, dropped), second),
+            (commits.merge_message(report, merged), third),
+            (commits.merge_message(report, accepted), last),
+        ]
+        names = tuple(patch.patch.name for patch in held)
+        blockers = structs.replace(last.found, listed=listed).blockers
+        blockers += [f"{name} stays until then, as the build may still need it." for name in names]
+        return Plan(
+            steps=tuple(_steps(self._tree, stages, record)),
+            todo=(*last.rewrite.todo, *self._downloads.unverified(but=self._leftovers.olds), *last.found.todo),
+            blockers=(*last.rewrite.blockers, *blockers),
+            lock_update=last.rewrite.lock_update,
+            held=names,
+        )
+
+    def _stage(self, refreshed: Patches, dropped: Patches, before_drops: Stage | None = None) -> Stage:
+        tracked, tree = self._tracked, self._tree
+        rewrite = self._rewrite(refreshed, dropped)
+        spared = _spared(tracked, before_drops.rewrite, rewrite) if before_drops else set()
+        files = {path: content for path, content in rewrite.files.items() if path not in spared}
         # A pin may lie in a file that the recipe edits too, so it is set on top.
-        located = pins.location_edits(Overlay.of(tree, own), tracked, report.to, digest)
-        return {**record, **own, **located, **pins.settings_edit(tree, tracked, report.to, rewrite)}
+        files |= pins.location_edits(Overlay.of(tree, files), tracked, self._report.to, self._downloads)
+        found = self._leftovers.search(
+            files,
+            skip=[rewrite.lock_update.path] if rewrite.lock_update else (),
+            only_written=bool(rewrite.path) and tracked.recipe.path not in files,
+        )
+        files, modes = self._leftovers.renames.applied(found.files, rewrite.modes)
+        renamed = {**dict(self._renamed_patches()), **rewrite.renamed}
 
-    stages = [
-        (commits.refresh_message(report, mechanical), files(first)),
-        (commits.drop_message(report, dropped), files(second)),
-        (commits.merge_message(report, merged), files(last)),
-    ]
-    mentions = pins.leftover_mentions(pins.location_edits(tree, tracked, report.to, digest), pin)
-    return Plan(_steps(tree, stages), (*last.todo, *noted.unverified(but=pin), *mentions), last.blockers)
+        def moved(path: str) -> str:
+            is_recipe = rewrite.path and follow_links(tree, path) == tracked.recipe.path
+            return rewrite.path if rewrite.path and is_recipe else self._leftovers.renames.moved(path)
+
+        version = self._pin if tracked.entry.version == tracked.series.version != self._pin else None
+        files |= pins.settings_edit(tree, tracked.entry, version, moved, renamed)
+        return Stage(rewrite, found, files, modes, renamed)
+
+    def _rewrite(self, refreshed: Patches, dropped: Patches) -> Rewrite:
+        series, report, context = self._tracked.series, self._report, self._context
+        if report.to == series.version and not (refreshed or dropped or series.faults):
+            return Rewrite({})
+        behind = frozenset(patch.patch.name for patch in report.pending)
+        bump = Bump(report.to, refreshed, dropped, self._downloads, context.author, context.now, pending=behind)
+        return self._tracked.recipe.rewrite(bump)
+
+    def _renamed_patches(self) -> Iterator[tuple[str, str]]:
+        for patch in self._tracked.series.patches if self._leftovers.renames.moves else ():
+            parts = self._leftovers.renames.moved(patch.path).split("/")
+            name = posixpath.join(*parts[-len(patch.name.split("/")) :])
+            if patch.path.endswith(patch.name) and name != patch.name:
+                yield patch.name, name
+
+    def _record_edits(self, last: Stage, held: Patches) -> Files:
+        tracked, path = self._tracked, pending.record_path(self._tracked.name)
+        patches = (*self._report.carried.patches, *self._with_bases(held))
+        record = pending.record_for(
+            structs.replace(self._report.carried, patches=patches),
+            last.renamed,
+            former=self._leftovers.olds if last.found.behind else (),
+            stale=last.found.stale,
+            confirmed=tracked.confirmed,
+        )
+        record = record and structs.replace(record, version=self._pin)
+        recorded = pending.read_record(self._tree, path, tracked.series) if tracked.record == path else None
+        if record and recorded and pending.says_the_same(record, recorded):
+            return {}
+        return {tracked.record or path: None} | {path: pending.encode(record) if record else None}
+
+    def _with_bases(self, held: Patches) -> Iterator[Patch]:
+        """From its base, a later refresh finds again that upstream has the patch."""
+        series, patches = self._tracked.series, [patch.patch for patch in held]
+        for patch, beneath in zip(series.patches, beneath_each(series.patches), strict=True) if held else ():
+            if patch in patches:
+                yield structs.replace(patch, base=patch.base or Base(series.version, beneath))
 
 
 class _NotedDownloads:
@@ -87,8 +184,8 @@ class _NotedDownloads:
         download = self._used[url] = self._downloads.download(url)
         return download
 
-    def unverified(self, but: str) -> list[str]:
-        doubtful = {used.url: used for key, used in self._used.items() if used and key != but and not used.verified}
+    def unverified(self, but: Collection[str]) -> list[str]:
+        doubtful = {used.url: used for key, used in self._used.items() if used and key not in but and not used.verified}
         return [
             f"{download.filename} was not verified by a signature or a published checksum. "
             f"Compare its SHA-256 with upstream's: {download.digests['sha256']}"
@@ -115,20 +212,14 @@ def _spared(tracked: Tracked, before_drops: Rewrite, after_drops: Rewrite) -> se
     return removed & {use.path for use in tracked.shared} if edits_a_list else set()
 
 
-def _record_edits(tree: Tree, tracked: Tracked, report: Report, renamed: Mapping[str, str]) -> Files:
-    path, record = pending.record_path(tracked.name), pending.record_for(report.carried, renamed)
-    if tracked.record == path and pending.says_the_same(path, contents(tree, [path])[path], record):
-        return {}
-    return {tracked.record or path: None} | {path: record}
-
-
-def _steps(tree: Tree, stages: Sequence[tuple[str, Files]]) -> tuple[Step, ...]:
-    """Each stage names every file that differs from the tree by then; a step holds what differs from the last."""
-    original = contents(tree, [path for _, files in stages for path in files])
-    steps, current = [], original
-    for message, files in stages:
-        wanted = {**original, **files}
-        if edits := tuple(Edit(path, current[path], after) for path, after in wanted.items() if after != current[path]):
-            steps.append(Step(message, edits))
+def _steps(tree: Tree, stages: Sequence[tuple[str, Stage]], record: Files) -> Iterator[Step]:
+    """A step holds what differs from the stage before."""
+    paths = [*record, *(path for _, stage in stages for path in stage.files)]
+    current = original = contents(tree, paths)
+    links = {path: GITLINK for path, file in tree.read(paths).items() if file.mode == GITLINK}
+    for message, stage in stages:
+        wanted, modes = {**original, **record, **stage.files}, {**links, **stage.modes}
+        changed = (path for path in wanted if wanted[path] != current[path])
+        if edits := tuple(Edit(path, current[path], wanted[path], modes.get(path)) for path in changed):
+            yield Step(message, edits)
         current = wanted
-    return tuple(steps)

@@ -1,7 +1,8 @@
 """One series from start to finish: choose the release, carry the patches there, verify, and plan the edits."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from typing import TypeVar
 
 from msgspec import Struct, field, structs
@@ -10,22 +11,33 @@ from patchbot.engine import Drops, carry
 from patchbot.errors import PatchbotError, UnavailableError, UsageError
 from patchbot.plan import Plan
 from patchbot.project.tracking import Tracked
+from patchbot.rebase import pins
+from patchbot.rebase.bases import with_bases
 from patchbot.rebase.context import Context
+from patchbot.rebase.leftovers import Leftovers
 from patchbot.rebase.parallel import in_processes
 from patchbot.rebase.planning import plan_for
+from patchbot.rebase.suggestions import accepted, offered
 from patchbot.report import Failure, Report
-from patchbot.upstream import COMMIT_ID, Upstream, open_upstream, version_order
+from patchbot.series import Attempt
+from patchbot.upstream import COMMIT_ID, Upstream
 
 Result = TypeVar("Result")
 
 
 class Request(Struct, frozen=True):
-    to: str | None = None
-    """The newest stable release when None."""
+    to: str | Mapping[str, str] | None = None
+    """One release for all, or one by the series' name. The newest stable release where there is none."""
     drops: Drops = field(default_factory=Drops)
     verify: bool = False
     pinned: bool = False
     """Each series stays at its own pin."""
+    written_for: str | None = None
+    """The release that the patches were written for, whatever the history says."""
+    accept: frozenset[str] = frozenset()
+    """The patches whose suggestions to take."""
+    attempts: Mapping[str, Attempt] = {}
+    """What `resolve --with` has just made of a patch, by its name."""
 
 
 class Outcome(Struct, frozen=True):
@@ -33,17 +45,29 @@ class Outcome(Struct, frozen=True):
     report: Report
     plan: Plan
 
+    @property
+    def needs_person(self) -> bool:
+        return self.report.needs_person or bool(self.plan.blockers)
+
 
 def check_all(
     everything: Sequence[Tracked | Failure], context: Context, request: Request, jobs: int = 1
-) -> list[Report | Failure]:
-    """Reports without plans. These may look at an older release or a branch, and need no checksums."""
+) -> list[Outcome | Failure]:
+    """These may look at an older release or a branch, and need no checksums.
 
-    def check(tracked: Tracked) -> Report:
-        upstream = open_upstream(tracked.series.upstream, context.tree, context.access)
-        return _report(tracked, _target(tracked, upstream, request), upstream, request)
+    A plan has no steps. At the pinned release, it has blockers: where the build is still on an earlier one.
+    """
 
-    return each_series(check, everything, jobs)
+    def check(tracked: Tracked, context: Context) -> tuple[Report, Plan]:
+        upstream = context.open_upstream(tracked)
+        to = _target(tracked, everything, context, upstream, request)
+        tracked = traced(tracked, context, upstream, to, request.written_for)
+        report = _report(tracked, to, upstream, request)
+        if to == tracked.series.version:
+            return report, Plan(blockers=_left_behind(tracked, report, upstream, context))
+        return report, Plan(refusal=_objection(to, tracked.series.version, upstream))
+
+    return _outcomes(check, everything, context, jobs)
 
 
 def rebase(tracked: Tracked, context: Context, request: Request) -> Outcome | Failure:
@@ -55,52 +79,108 @@ def rebase_all(
 ) -> list[Outcome | Failure]:
     """More than one job forks, which a process with threads must not ask for. Each plan starts from `context.tree`."""
 
-    def planned(tracked: Tracked) -> tuple[Report, Plan]:
-        upstream = open_upstream(tracked.series.upstream, context.tree, context.access)
-        to = _target(tracked, upstream, request)
-        _refuse_as_pin(to, tracked.series.version, upstream)
+    def planned(tracked: Tracked, context: Context) -> tuple[Report, Plan]:
+        upstream = context.open_upstream(tracked)
+        to = _target(tracked, everything, context, upstream, request)
+        if objection := _objection(to, tracked.series.version, upstream):
+            raise UsageError(objection)
+        tracked = traced(tracked, context, upstream, to, request.written_for)
+        if ahead := next((old for old in tracked.former if tracked.is_behind and upstream.is_older(to, old)), None):
+            raise UsageError(
+                f"A part of the build is on {ahead} already, which is newer than {to}. Move there instead."
+            )
         report = _report(tracked, to, upstream, request)
         return report, plan_for(tracked, report, upstream, context)
 
-    results: list[Outcome | Failure] = []
-    for tracked, result in zip(everything, each_series(planned, everything, jobs), strict=True):
-        if isinstance(result, Failure):
-            results.append(result)
-        elif isinstance(tracked, Tracked):
-            results.append(Outcome(tracked, *result))
-    return _without_harm_to_others(results)
+    results = without_harm_to_others(_outcomes(planned, everything, context, jobs))
+    if not any(isinstance(result, Outcome) and result.plan.lock_update for result in results):
+        return results
+    from patchbot.rebase.locking import with_lock_files
+
+    return with_lock_files(results, context)
 
 
-def _target(tracked: Tracked, upstream: Upstream, request: Request) -> str:
+def traced(
+    tracked: Tracked, context: Context, upstream: Upstream, to: str | None = None, written_for: str | None = None
+) -> Tracked:
+    """With what others' changes have left behind: the patches' bases, and the releases that the build is still on."""
+    tracked = with_bases(tracked, context, upstream, to or tracked.series.version, written_for)
+    behind = pins.lagging(context.tree, tracked, upstream).values()
+    return structs.replace(tracked.moved_from(*behind), is_behind=True) if behind else tracked
+
+
+def _outcomes(
+    work: Callable[[Tracked, Context], tuple[Report, Plan]],
+    everything: Sequence[Tracked | Failure],
+    context: Context,
+    jobs: int,
+) -> list[Outcome | Failure]:
+    shares = len(everything) > 1 and not context.access.answers
+    with context.access.one_run() if shares else nullcontext(context.access) as access:
+        results = each_series(lambda tracked: work(tracked, structs.replace(context, access=access)), everything, jobs)
+    return [
+        tracked
+        if isinstance(tracked, Failure)
+        else result
+        if isinstance(result, Failure)
+        else Outcome(tracked, *result)
+        for tracked, result in zip(everything, results, strict=True)
+    ]
+
+
+def _target(
+    tracked: Tracked, everything: Sequence[Tracked | Failure], context: Context, upstream: Upstream, request: Request
+) -> str:
     pin = tracked.series.version
     if request.pinned:
         return pin
-    return upstream.spelt_like(pin, request.to) if request.to else upstream.newest(pin, tracked.entry.releases)
+    if named := request.to if isinstance(request.to, str | None) else request.to.get(tracked.name):
+        to = upstream.spelt_like(pin, named)
+    else:
+        to = upstream.newest(pin, tracked.entry.releases)
+        sharing = {shared.other for shared in tracked.shared if shared.path is None}
+        for other in (other for other in everything if isinstance(other, Tracked) and other.name in sharing):
+            theirs = context.open_upstream(other).newest(other.series.version, other.entry.releases)
+            to = theirs if theirs != to and upstream.is_older(theirs, to) else to
+    return pin if COMMIT_ID.fullmatch(pin) and to != pin and upstream.commit(to) == pin else to
 
 
-def _refuse_as_pin(to: str, pin: str, upstream: Upstream) -> None:
-    pins_a_commit = COMMIT_ID.fullmatch(pin)
-    if to == pin or (pins_a_commit and COMMIT_ID.fullmatch(to)):
-        return
+def _objection(to: str, pin: str, upstream: Upstream) -> str | None:
+    """Why the pin cannot move there."""
+    if to == pin or (COMMIT_ID.fullmatch(pin) and COMMIT_ID.fullmatch(to)):
+        return None
     if not upstream.is_release(to):
-        raise UsageError(f"{to} is no release, so it cannot be the pin. `patchbot check` can look at it.")
+        return f"{to} is no release, so it cannot be the pin. `patchbot check` can look at it."
     if not re.fullmatch(r"\w[\w.+~!^:-]*", to):  # Upstream chooses its tags, and a pin ends up in scripts.
-        raise UsageError(f"{to} has characters that no version should have. Add it to `releases.ignore`.")
-    if not pins_a_commit and version_order(to) < version_order(pin):
-        raise UsageError(
+        return f"{to} has characters that no version should have. Add it to `releases.ignore`."
+    if upstream.is_older(to, pin):
+        return (
             f"{to} is older than the pinned {pin}, and would lack the patches that were dropped since. "
             "Revert the update instead; `patchbot check` can look at any release."
         )
+    return None
 
 
 def _report(tracked: Tracked, to: str, upstream: Upstream, request: Request) -> Report:
     names = request.drops.names & {patch.name for patch in tracked.series.patches}
     report = carry(tracked.series, to, upstream, Drops(names, request.drops.superseded))
+    report = accepted(offered(report, request.attempts), request.accept, upstream)
+    report = structs.replace(report, notes=(*report.notes, *upstream.notes))
     if not request.verify:
         return report
     from patchbot.verify import verify
 
     return structs.replace(report, verification=verify(report, tracked.entry, upstream))
+
+
+def _left_behind(tracked: Tracked, report: Report, upstream: Upstream, context: Context) -> tuple[str, ...]:
+    places = pins.lagging(context.tree, tracked, upstream) if tracked.is_behind else {}
+    found = Leftovers(tracked, report, upstream, upstream, context).search({}, fix=False).blockers
+    others = (blocker for blocker in found if not blocker.startswith(tuple(f"{place} " for place in places)))
+    return (
+        *(f"{place} is still on {release}. `patchbot refresh` moves it." for place, release in places.items()),
+        *others,
+    )
 
 
 def each_series(
@@ -124,7 +204,7 @@ def each_series(
     return in_processes(attempt, everything, jobs, crashed)
 
 
-def _without_harm_to_others(results: list[Outcome | Failure]) -> list[Outcome | Failure]:
+def without_harm_to_others(results: list[Outcome | Failure]) -> list[Outcome | Failure]:
     """A series may change what it shares with another only where that one makes the same change."""
     outcomes = {result.tracked.name: result for result in results if isinstance(result, Outcome)}
     checked = [
@@ -133,7 +213,7 @@ def _without_harm_to_others(results: list[Outcome | Failure]) -> list[Outcome | 
         else result
         for result in results
     ]
-    return results if checked == results else _without_harm_to_others(checked)
+    return results if checked == results else without_harm_to_others(checked)
 
 
 def harm_to_others(outcome: Outcome, outcomes: dict[str, Outcome]) -> str | None:

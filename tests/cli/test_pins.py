@@ -27,7 +27,7 @@ def pinned_in(small, content, pattern):
         ("FROM debian:12\nARG VERSION=1.9\n", "ARG VERSION={version}"),
         ("GO_VERSION=1.22\nVERSION=1.9\n", "VERSION={version}"),
         ("\ufeffV  :=  1.9 \r\nX = 2\r\n", r"^V\s*:=\s*(\S+)$"),
-        ("ARG V=1.9\nFROM build\nARG V=1.9", "ARG V={version}"),
+        ("ARG DEMO_V=1.9\nFROM build\nARG DEMO_V=1.9", "ARG DEMO_V={version}"),
         ("get demo/1.9/demo-1.9.tar.gz\n", "demo/{version}/demo-{version}.tar.gz"),
         ("GO_V = 1.22\nV\t= 1.9\n", r"V\s*=\s*{version}"),
         ("ENV V=1.9\n", r"(ARG|ENV) V=([\d.]+)"),
@@ -48,7 +48,7 @@ def test_the_version_moves_where_the_build_has_it(small, content, pattern):
         ("A=1.9\n", "B={version}", "build has no version that matches `B={version}`"),
         ("A_V=1.9\nB_V=1.9\n", "V=(.*)", "matches on lines 1, 2"),
         ("V=$OTHER\n", "V=(.*)", "build, line 1: `$OTHER` is no version"),
-        ("V=1.9\ncurl -O https://example.org/demo-1.9.tgz\n", "V={version}", "line 2 would still fetch 1.9"),
+        ("V=1.9\nFROM other\nV=1.9\n", "V={version}", "lines 1, 3, which may belong to different projects"),
         ("V=1.9\n", r"V=(\d\.\d)", "would not find all of 1.10"),
         ("V=1.9\n", "V=.*", "needs {version}, or a group"),
         ("V=1.9\n", "V=(", "is no regular expression"),
@@ -90,7 +90,7 @@ def test_a_pinned_commit_moves_on(small, tagged, to_a_commit):
 
 
 def test_another_mention_of_the_old_version_is_pointed_out(small):
-    ran = pinned_in(small, "V=1.9\ncd demo-1.9\nneeds 1.9.5 or 11.9\n", "V={version}").run("refresh", "--json")
+    ran = pinned_in(small, "V=1.9\necho at 1.9\nneeds 1.9.5 or 11.9\n", "V={version}").run("refresh", "--json")
     assert ran.series[0]["todo"] == ["build still mentions 1.9 on line 2."]
 
 

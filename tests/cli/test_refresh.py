@@ -171,12 +171,10 @@ def test_a_shared_file_outlives_its_drop(small):
     assert (small.read("patches/series"), small.read("patches/taken.patch")) == ("moves.patch\n", TAKEN)
 
 
-def test_a_shared_pin_moves_only_for_all_of_its_series(small):
+def test_a_shared_pin_moves_for_all_of_its_series(small):
     pin = '{file: VERSION, pattern: "{version}"}'
     small.write({"VERSION": "1.9\n", "more/a.patch": MOVES} | settings(entry(version=pin), entry("more", "more", pin)))
-    assert "Its version is also that of more" in small.run("refresh", "demo").err
-    assert small.read("VERSION") == "1.9\n"
-    assert small.run("refresh").status == 0
+    assert small.run("refresh", "demo").status == 0
     assert (small.read("VERSION"), small.read("more/a.patch")) == ("1.10\n", MOVED)
 
 

@@ -1,0 +1,45 @@
+"""What a patch is, apart from its name and its header."""
+
+import hashlib
+import posixpath
+from collections.abc import Iterator, Sequence
+
+from patchbot.diff import FileDiff, parse
+from patchbot.errors import BadPatchError
+from patchbot.series import Patch
+
+
+def hunks_digest(patch: Patch) -> str:
+    """Changes with a hunk's lines, line numbers or file. Not with the header, or with how an editor ends lines."""
+    facts = [
+        (
+            [side.name and side.name.split("/", 1)[-1] for side in (diff.old, diff.new)],
+            diff.payload.split(),
+            [(hunk.old_start, [(op, text.rstrip()) for op, text in hunk.lines]) for hunk in diff.hunks],
+        )
+        for diff in file_diffs(patch)
+    ]
+    return hashlib.sha256(ascii(facts).encode() if facts else patch.content.replace(b"\r\n", b"\n")).hexdigest()
+
+
+def file_diffs(patch: Patch) -> Sequence[FileDiff]:
+    """None of a patch that cannot be read."""
+    try:
+        return parse(patch.content).files
+    except BadPatchError:
+        return ()
+
+
+def beneath_each(patches: Sequence[Patch]) -> Iterator[tuple[Patch, ...]]:
+    """For each patch, the earlier ones that may shape its files. Those with a base of their own are not applied."""
+    users: dict[str, set[int]] = {}
+    for index, patch in enumerate(patches):
+        diffs = file_diffs(patch)
+        sides = (side for diff in diffs for side in (diff.old, diff.new))
+        names = {posixpath.basename(side.name) for side in sides if side.name}
+        earlier = {other for name in names for other in users.get(name, ())}
+        yield tuple(patches[other] for other in sorted(earlier))
+        if not patch.base:
+            renames = any(diff.transfer for diff in diffs)
+            for name in names:
+                users.setdefault(name, set()).update([index, *(earlier if renames else ())])

@@ -1,0 +1,197 @@
+"""Gives each patch the release that it was written for, whoever has moved the pin since.
+
+Following a patch from there costs a download. So one that fits the pin beyond mistake is followed only across a recent
+move, and the cache remembers a series for which that changed nothing.
+"""
+
+import hashlib
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from datetime import timedelta
+from typing import TypeVar
+
+from msgspec import Struct, structs
+
+from patchbot.engine import carry
+from patchbot.errors import UnavailableError, UsageError
+from patchbot.project.hunks import beneath_each, file_diffs, hunks_digest
+from patchbot.project.past import Earlier, SeriesPast
+from patchbot.project.repository import Past, ShallowError
+from patchbot.project.tracking import Tracked
+from patchbot.rebase.context import Context
+from patchbot.render.wording import counted
+from patchbot.report import PatchReport, Status
+from patchbot.series import Base, Patch, Series
+from patchbot.upstream import Upstream
+from patchbot.upstream.cache import Slot
+
+RECENT = timedelta(days=30)
+MOST_NAMED = 5
+Answer = TypeVar("Answer")
+
+
+class Traced(Struct, frozen=True):
+    tracked: Tracked
+    doubtful: tuple[Patch, ...] = ()
+    """The patches that are in a wrong place at the pin, or may be."""
+
+
+def with_bases(
+    tracked: Tracked, context: Context, upstream: Upstream, to: str, written_for: str | None = None
+) -> Tracked:
+    """`written_for` is a person's word on all of the patches. It overrides the history and the record."""
+    traced = _trace(tracked, context, upstream, to)
+    if written_for is None:
+        return traced.tracked
+    series = tracked.series
+    patches = tuple(structs.replace(patch, base=None) for patch in series.patches)
+    if (version := upstream.spelt_like(series.version, written_for)) == series.version:
+        tracked = tracked.confirming(*traced.doubtful, *(patch for patch in series.patches if patch.base))
+    else:
+        stacks = zip(patches, beneath_each(patches), strict=True)
+        patches = tuple(structs.replace(patch, base=Base(version, beneath)) for patch, beneath in stacks)
+        tracked = tracked.moved_from(version)
+    return structs.replace(tracked, series=structs.replace(series, patches=patches))
+
+
+def _trace(tracked: Tracked, context: Context, upstream: Upstream, to: str) -> Traced:
+    if context.repository:
+        with context.repository.past() as past:
+            if past:
+                return _trace_in(past, tracked, context, upstream)
+    if to != tracked.series.version:  # A look at the pin would double the work of every bump outside a repository.
+        return Traced(tracked)
+    return _unconfirmed(tracked, _Fit(tracked, upstream).unsure(), "there is no git history")
+
+
+def _trace_in(past: Past, tracked: Tracked, context: Context, upstream: Upstream) -> Traced:
+    series, history = tracked.series, SeriesPast(tracked, context.tree, past)
+    moved = _deep_enough(past, lambda: history.last_move(context.now - RECENT))
+    if moved is False:
+        return Traced(tracked)
+    last = moved if isinstance(moved, Earlier) else None
+    tracked = tracked.moved_from(last.version) if last else tracked
+    memo = _Memo(context, series, last)
+    if memo.is_healthy():
+        return Traced(tracked)
+
+    fit = _Fit(tracked, upstream)
+    unsure = fit.unsure(offsets=series.renumber or last is not None)
+    written = _deep_enough(past, lambda: history.bases(unsure)) if moved else None
+    if written is None:
+        return _unconfirmed(tracked, unsure, "this checkout lacks the history, and could not fetch it")
+    across = {digest: base for digest, base in (last.bases if last else {}).items() if digest in fit.patches}
+    bases = {digest: base for digest, base in (across | written).items() if base.version != series.version}
+    gone = _gone(upstream, bases, needed={base.version for base in written.values()})
+    lost = {digest: patch for digest, patch in unsure.items() if digest in bases and bases[digest].version in gone}
+    bases = {digest: base for digest, base in bases.items() if base.version not in gone}
+
+    based = _based(series, bases)
+    results = zip(fit.report.patches, carry(based, series.version, upstream).patches, strict=True) if bases else ()
+    differing = [now for plain, now in results if hunks_digest(now.patch) in bases and not _agree(plain, now)]
+    if differing:
+        versions = ", ".join(sorted({now.patch.base.version for now in differing if now.patch.base}))
+        note = f"The patches are carried from {versions}: the version has moved since their hunks last changed."
+        tracked = structs.replace(tracked, series=structs.replace(based, notes=(*series.notes, note)))
+    elif not lost:
+        memo.set_healthy()
+    traced = _unconfirmed(tracked, lost, f"upstream no longer has {', '.join(sorted(gone))}")
+    return Traced(traced.tracked, (*traced.doubtful, *(now.patch for now in differing)))
+
+
+class _Fit:
+    """How the patches fit the pin, taken as written for it."""
+
+    def __init__(self, tracked: Tracked, upstream: Upstream) -> None:
+        series = tracked.series
+        self.report = carry(series, series.version, upstream)
+        own = {hunks_digest(patch.patch): patch for patch in self.report.patches if _is_open(patch.patch)}
+        self.patches = {digest: patch for digest, patch in own.items() if digest not in tracked.confirmed}
+        paths = {hunk.file for patch in self.patches.values() for hunk in patch.hunks}
+        files = upstream.trees([series.version])[series.version].read(paths)
+        self._files = {path: _squeezed(file.content) for path, file in files.items()}
+
+    def unsure(self, *, offsets: bool = False) -> dict[str, Patch]:
+        """Those that may be in a wrong place, by their digests."""
+        sure = (Status.CLEAN,) if offsets else (Status.CLEAN, Status.OFFSET)
+        return {
+            digest: patch.patch
+            for digest, patch in self.patches.items()
+            if patch.status not in sure or self._has_lookalike(patch)
+        }
+
+    def _has_lookalike(self, patch: PatchReport) -> bool:
+        files = [self._files.get(path, b"") for path in {hunk.file for hunk in patch.hunks}]
+        blocks = (_squeezed(b"".join(hunk.old)) for diff in file_diffs(patch.patch) for hunk in diff.hunks)
+        return any(file.find(block) != file.rfind(block) for block in blocks if block for file in files)
+
+
+class _Memo:
+    def __init__(self, context: Context, series: Series, last: Earlier | None) -> None:
+        self._source = series.upstream.git or series.name
+        facts = series.upstream, series.version, last and last.version, series.renumber
+        self._key = hashlib.sha256(ascii([facts, *map(hunks_digest, series.patches)]).encode()).hexdigest()
+        self._slot = Slot(context.access, "bases", self._source)
+
+    def is_healthy(self) -> bool:
+        return (self._slot.path / self._key).exists()
+
+    def set_healthy(self) -> None:
+        with self._slot.writing():
+            (self._slot.path / self._key).touch()
+
+
+def _deep_enough(past: Past, question: Callable[[], Answer]) -> Answer | None:
+    while True:
+        with suppress(ShallowError):
+            return question()
+        if not past.deepen():
+            return None
+
+
+def _gone(upstream: Upstream, bases: Mapping[str, Base], needed: set[str]) -> set[str]:
+    """The releases that cannot be had. A failed download of one that is `needed` says nothing, and ends the run."""
+    gone = set()
+    for version in {base.version for base in bases.values()}:
+        try:
+            upstream.trees([version])
+        except (UsageError, UnavailableError) as error:
+            if version in needed and isinstance(error, UnavailableError):
+                raise
+            gone.add(version)
+    return gone
+
+
+def _based(series: Series, bases: Mapping[str, Base]) -> Series:
+    """A patch above one with an older base was written on that one as the build applied it."""
+    patches, above = [], False
+    for patch, beneath in zip(series.patches, beneath_each(series.patches), strict=True):
+        base = bases.get(hunks_digest(patch)) if _is_open(patch) else None
+        above = above or base is not None
+        is_based = above and _is_open(patch)
+        patches.append(structs.replace(patch, base=base or Base(series.version, beneath)) if is_based else patch)
+    return structs.replace(series, patches=tuple(patches))
+
+
+def _is_open(patch: Patch) -> bool:
+    """Neither the record nor the recipe has said what it was written for."""
+    return not (patch.base or patch.problem)
+
+
+def _agree(plain: PatchReport, based: PatchReport) -> bool:
+    same = (plain.status, plain.refreshed) == (based.status, based.refreshed)
+    return same and not (based.pending or based.dropped or based.doubts)
+
+
+def _unconfirmed(tracked: Tracked, patches: Mapping[str, Patch], why: str) -> Traced:
+    if not patches:
+        return Traced(tracked)
+    names = [patch.name for patch in patches.values()]
+    listed = ", ".join(names) if len(names) <= MOST_NAMED else counted(len(names), "patch")
+    note = f"The place of {listed} could not be confirmed: {why}. `--from` says which release they were written for."
+    series = structs.replace(tracked.series, notes=(*tracked.series.notes, note))
+    return Traced(structs.replace(tracked, series=series), tuple(patches.values()))
+
+
+def _squeezed(content: bytes) -> bytes:
+    return content.translate(None, b" \t\r")

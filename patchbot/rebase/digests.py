@@ -1,0 +1,76 @@
+"""The commit ids and digests that a bump outdates, in whichever way a build writes them."""
+
+import base64
+import hashlib
+import re
+from collections.abc import Callable, Iterator, Mapping
+
+from msgspec import Struct
+
+KINDS = ("md5", "sha1", "sha224", "sha256", "sha384", "sha512", "blake2s", "blake2b")
+HEX = re.compile(r"(?<![0-9A-Fa-f])[0-9A-Fa-f]{7,}")
+BASE64 = re.compile(r"[\w+/-]{22,}")
+BASE64_LENGTHS = (86, 64, 43, 38, 27, 22)
+SHORTEST_COMMIT = 7
+SPELLINGS: tuple[Callable[[str], str], ...] = (
+    str.lower,
+    str.upper,
+    lambda digest: base64.b64encode(bytes.fromhex(digest)).decode().rstrip("="),
+    lambda digest: base64.urlsafe_b64encode(bytes.fromhex(digest)).decode().rstrip("="),
+)
+
+
+class Digested(Struct, frozen=True):
+    """Something that is outdated, such as a release's archive."""
+
+    what: str
+    new: Callable[[], Mapping[str, str] | None]
+    """The digests of what replaces it, in hex by their kinds; None where nothing does."""
+    patch: str | None = None
+    """Its path, if it is a patch."""
+
+
+class Found(Struct, frozen=True):
+    start: int
+    end: int
+    of: Digested
+    kind: str
+    spell: Callable[[str], str]
+
+    def replacement(self) -> str | None:
+        new = self.of.new()
+        return self.spell(new[self.kind])[: self.end - self.start] if new and self.kind in new else None
+
+
+class Digests:
+    def __init__(self) -> None:
+        self._known: dict[str, tuple[Digested, str, Callable[[str], str]]] = {}
+        self._commits: dict[str, Digested] = {}
+
+    def add(self, digests: Mapping[str, str], of: Digested) -> None:
+        for kind, digest in digests.items():
+            for spell in SPELLINGS:
+                self._known.setdefault(spell(digest), (of, kind, spell))
+
+    def add_commit(self, old: str, new: str, what: str) -> None:
+        if old != new:
+            self._commits[old] = Digested(what, lambda: {"commit": new})
+
+    def words(self) -> set[str]:
+        """One of these is in any text that has something to find."""
+        return {*(commit[:SHORTEST_COMMIT] for commit in self._commits), *(digest[:16] for digest in self._known)}
+
+    def find(self, code: str) -> Iterator[Found]:
+        for word in HEX.finditer(code):
+            if word[0] in self._known:
+                yield Found(word.start(), word.end(), *self._known[word[0]])
+            elif commit := next((commit for commit in self._commits if commit.startswith(word[0])), None):
+                yield Found(*word.span(), self._commits[commit], "commit", str.lower)
+        for word in BASE64.finditer(code):  # It may begin with its kind, as in `sha256-`.
+            ends = (word[0][-length:] for length in BASE64_LENGTHS)
+            if end := next((end for end in ends if end in self._known and not HEX.fullmatch(end)), None):
+                yield Found(word.end() - len(end), word.end(), *self._known[end])
+
+
+def digests_of(content: bytes) -> dict[str, str]:
+    return {kind: hashlib.new(kind, content, usedforsecurity=False).hexdigest() for kind in KINDS}

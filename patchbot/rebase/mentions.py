@@ -1,0 +1,113 @@
+"""Tells a mention of this project's version from the same number elsewhere, by the words around it."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+
+from patchbot.project.locations import Located
+from patchbot.project.tracking import Tracked
+from patchbot.recipes.lists import code_of
+from patchbot.recipes.text import Line
+from patchbot.upstream.versions import lead
+
+Words = tuple[str, ...]
+VERSION_WORDS = {"version", "ver", "v", "pv", "pkgver", "tag", "release", "rel", "ref", "rev", "revision", "branch"}
+DIGEST_WORDS = {"sha", "sha1", "sha256", "sha512", "md5", "b2", "sum", "checksum", "hash", "digest", "commit", "id"}
+GENERAL_WORDS = {
+    *VERSION_WORDS,
+    *DIGEST_WORDS,
+    *("arg", "env", "export", "set", "define", "global", "readonly", "local", "const", "let", "var", "default"),
+    *("pkg", "package", "upstream", "source", "src", "current", "git", "b", "tags", "refs", "releases", "download"),
+    *("archive", "tarball", "tar", "gz", "sha256sum", "sha512sum", "sha256sums", "sha512sums", "md5sums", "b2sums"),
+}
+"""What may stand between a project's name and its version, and names no project."""
+NO_NAMES = {("main",), ("patches",), ("patch",), ("debian",), ()}
+WORD = re.compile(r"[A-Z]?[a-z0-9]+|[A-Z][A-Z0-9]*(?![a-z])")
+COMPARED = re.compile(r"(?:(?<!<version)[<>]=?|[~^]|!=|~=)[\s\"']*v?$")
+KEY = re.compile(r"([A-Za-z_][\w.-]*)\W*v?$")
+REACH = 200
+"""How many characters before a value can say whose it is."""
+BLOCK_LINES = 5
+
+
+def mention(version: str) -> re.Pattern[str]:
+    """Finds the version, also as 1_2, where it is no part of another."""
+    number = version.removeprefix(lead(version)) or version
+    spellings = "|".join(map(re.escape, {number, number.replace(".", "_")}))
+    return re.compile(rf"(?<![0-9])(?<![0-9][._])(?<![A-UW-Za-uw-z])(?:{spellings})(?![._]?[0-9]|[a-z])")
+
+
+def words_of(text: str) -> Words:
+    return tuple(word.lower() for word in WORD.findall(text))
+
+
+def stem_of(text: str) -> Words:
+    """What a variable's name says beyond that it holds a version: `curl` of CURL_VERSION, and nothing of pkgver."""
+    return tuple(word for word in words_of(text) if word not in GENERAL_WORDS)
+
+
+def key_before(code: str, at: int) -> str:
+    found = KEY.search(code[max(at - REACH, 0) : at])
+    return found[1] if found else ""
+
+
+def key_of(place: Located) -> str:
+    """The name under which the place holds its value."""
+    content, at = place.text.content, place.starts[0]
+    start = content.rfind("\n", 0, at) + 1
+    return key_before(content[start:at], at - start)
+
+
+class ProjectNames:
+    """What the build calls the project: the names of the series, of its upstream, and of the pin's variables."""
+
+    def __init__(self, tracked: Tracked, places: Sequence[Located]) -> None:
+        upstream = tracked.series.upstream
+        self.keys = {key: place.text.path for place in places if place.kind == "version" and (key := key_of(place))}
+        """The variables that hold the version, each with its file."""
+        addresses = (tracked.name, upstream.git, upstream.pypi, upstream.crate, upstream.npm, upstream.archive)
+        names = [posixpath.basename(address.rstrip("/")).partition("{")[0] for address in addresses if address]
+        names += [
+            posixpath.basename(place.text.path) if place.location.submodule else key_of(place) for place in places
+        ]
+        self._names = set(map(stem_of, names)) - NO_NAMES
+
+    def end(self, text: str) -> bool:
+        """Whether the text ends with a name of the project, and then general words alone."""
+        stem = stem_of(text[-REACH:])
+        return any(stem[-len(name) :] == name for name in self._names)
+
+    def occur_in(self, text: str) -> bool:
+        """As a whole: `demo` is not in `demo-tools`."""
+        return any(stem_of(word) in self._names for word in re.findall(r"[\w-]+", text))
+
+    def own(self, path: str, lines: Sequence[Line], line: Line, at: int) -> bool:
+        """Whether the version at this place is plainly the project's."""
+        before = line.text[max(at - REACH, 0) : at]
+        if COMPARED.search(before):
+            return False
+        if self.end(before):
+            return True
+        key = key_before(line.text, at)
+        if stem_of(key) or not VERSION_WORDS & set(words_of(key)):
+            return False
+        if stem_of(before):  # As in `git clone URL --branch v1.0`, or `<?xml version="1.0"`.
+            return self.occur_in(code_of(line))
+        if self.keys.get(key, path) != path and posixpath.dirname(self.keys[key]) == posixpath.dirname(path):
+            return True
+        folder, name = posixpath.split(path)
+        homes = (name.partition(".")[0], posixpath.basename(folder) if not stem_of(name) else "")
+        return any(map(self.occur_in, [*(homes if path not in self.keys.values() else ()), *_block(lines, line)]))
+
+
+def _block(lines: Sequence[Line], line: Line) -> Iterator[str]:
+    """The lines above that belong to the same item, as `name: demo` does to `version: 1.0`."""
+    below = line
+    for above in reversed(lines[max(line.number - 1 - BLOCK_LINES, 0) : line.number - 1]):
+        if not above.text.strip() or below.text.lstrip().startswith(("- ", "[")) or _indent(below) < _indent(line):
+            return
+        yield code_of(below := above)
+
+
+def _indent(line: Line) -> int:
+    return len(line.text) - len(line.text.lstrip())

@@ -1,0 +1,136 @@
+"""The files and folders that are named after the version, and that the build finds by it."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+
+from patchbot.project.tracking import Tracked
+from patchbot.rebase.mentions import VERSION_WORDS, ProjectNames, mention, stem_of, words_of
+from patchbot.rebase.scope import Scope, texts_in
+from patchbot.recipes import is_glob
+from patchbot.recipes.folder import ARCHIVE, FolderRecipe
+from patchbot.templates import expand
+from patchbot.tree import REGULAR, Tree, inside
+from patchbot.upstream.versions import lead
+
+VARIABLE = r"(\$?\{\{[^{}]*\}\}|[$%#]?\{[^{}]*\}|\$\(\w+\)|[$%]\w+%?|@\w+@)[\"']?"
+SIGNATURE = re.compile(r"\.(asc|sig|sign|minisig)$")
+
+
+class Renames:
+    def __init__(
+        self,
+        tracked: Tracked,
+        tree: Tree,
+        scope: Scope,
+        names: ProjectNames,
+        olds: Sequence[str],
+        new: str,
+        skip: str | None,
+    ) -> None:
+        """`skip` is the folder that holds upstream's source, where the repository has it."""
+        self._tracked, self._tree, self._scope, self._names = tracked, tree, scope, names
+        self.moves: dict[str, str] = {}
+        """The new path of each file or folder."""
+        self.blockers: list[str] = []
+        self._spellings = [(old.removeprefix(lead(old)), new.removeprefix(lead(new))) for old in olds]
+        for path, target in self._versioned(skip):
+            is_taken = bool(tree.paths(target) or tree.read([target]))
+            if ARCHIVE.search(path) or SIGNATURE.search(path):
+                self.blockers += [f"The build will look for {target}. Add it, in place of {path}."] * (not is_taken)
+            elif not is_taken:
+                self.moves[path] = target
+            elif self._holds_patches(path):
+                self.blockers.append(f"The build will take {target}, not {path}, which was checked. Merge the two.")
+
+    def moved(self, path: str) -> str:
+        """Also of a glob that names the moved files."""
+        plain = inside(path) or path
+        for old, new in self.moves.items():
+            if f"{plain}/".startswith(f"{old}/"):
+                return new + plain.removeprefix(old)
+        if is_glob(plain) and any(patch.path in self.moves for patch in self._tracked.series.patches):
+            for old, new in self._spellings:
+                path = mention(old).sub(new, path)
+        return path
+
+    def applied(
+        self, files: Mapping[str, bytes | None], modes: Mapping[str, int]
+    ) -> tuple[dict[str, bytes | None], dict[str, int]]:
+        """A bump's files and their modes, after the moves. Another series moves its own files."""
+        below = (path for old in self.moves for path in (old, *self._tree.paths(old)) if not self._scope.excludes(path))
+        old = self._tree.read([*below, *(path for path in files if self.moved(path) != path)])
+        wanted = {**{path: file.content for path, file in old.items()}, **files}
+        special = {**{path: file.mode for path, file in old.items() if file.mode != REGULAR}, **modes}
+        return (
+            dict.fromkeys(old) | {self.moved(path): content for path, content in wanted.items()},
+            {self.moved(path): mode for path, mode in special.items()},
+        )
+
+    def _versioned(self, skip: str | None) -> Iterator[tuple[str, str]]:
+        is_plain = isinstance(self._tracked.recipe, FolderRecipe)
+        for old, new in self._spellings:
+            series, found = expand("{major}.{minor}", old), mention(old)
+            paths = (path for path in self._scope.paths if old in path or series in path)
+            for path in sorted({prefix for file in paths for prefix in _prefixes(file)}):
+                folder, name = posixpath.split(path)
+                if path == skip or self.moved(path) != path or self._scope.excludes(path):
+                    continue
+                if not is_plain and (self._holds_patches(path) or path == self._tracked.recipe.path):
+                    continue  # A packaging system has its own rules for them.
+                if version := found.search(name):
+                    before, after = name[: version.start()], name[version.end() :]
+                    could_stay = name == expand("{major}.{minor}", new)
+                    if self._is_spelt_with_variable(folder, before, after) or (
+                        not could_stay and self._is_implied(path)
+                    ):
+                        yield path, posixpath.join(folder, before + new + after)
+                elif name == series != expand("{major}.{minor}", new) and self._is_implied(path):
+                    yield path, posixpath.join(folder, expand("{major}.{minor}", new))
+
+    def _holds_patches(self, path: str) -> bool:
+        return any(f"{patch.path}/".startswith(f"{path}/") for patch in self._tracked.series.patches)
+
+    def _is_implied(self, path: str) -> bool:
+        """The patches' own folder, which the build must find by the version if it does not spell the name out."""
+        if not f"{self._tracked.recipe.path}/".startswith(f"{path}/"):
+            return False
+        name = spelt_out(path)
+        texts = texts_in(self._tree, self._scope.holding([posixpath.basename(path)]))
+        return not any(name.search(code) for text in texts for _, code in self._scope.lines(text))
+
+    def _is_spelt_with_variable(self, folder: str, before: str, after: str) -> bool:
+        start = re.escape(before if words_of(before.removesuffix("v")) else f"{posixpath.basename(folder)}/{before}")
+        ends = [
+            re.escape(after) + r"(?![\w.-])",
+            *(re.escape(after[:length]) + r"\*" for length in range(len(after) + 1)),
+        ]
+        wanted = re.compile(rf"(?<![\w-]){start if folder or before else ''}[\"']?{VARIABLE}(?:{'|'.join(ends)})")
+        return any(self._is_ours(match[1], path) for path, code in self._code for match in wanted.finditer(code))
+
+    def _is_ours(self, variable: str, path: str) -> bool:
+        is_general = not stem_of(variable) and bool(VERSION_WORDS & set(words_of(variable)))
+        return any(key in re.findall(r"\w+", variable) for key in self._names.keys) or (
+            is_general and path in self._scope.pin_files
+        )
+
+    @cached_property
+    def _code(self) -> list[tuple[str, str]]:
+        paths = self._scope.holding(self._names.keys) if self._names.keys else self._scope.pin_files
+        return [(text.path, code) for text in texts_in(self._tree, paths) for _, code in self._scope.lines(text)]
+
+
+def spelt_out(path: str) -> re.Pattern[str]:
+    """Finds the path's last part, as group 1. One that is only a number needs its folder before it, or a `/` after."""
+    folder, name = posixpath.split(path)
+    if words_of(re.sub(r"^v|[\d._-]+", " ", name)):
+        return re.compile(rf"(?<![\w.-])({re.escape(name)})(?![\w.-])")
+    if folder:
+        return re.compile(rf"(?<![\w.-]){re.escape(posixpath.basename(folder))}/({re.escape(name)})(?![\w.-])")
+    return re.compile(rf"(?<![\w-])(?<!\w[./])({re.escape(name)})(?=/)")
+
+
+def _prefixes(path: str) -> Iterator[str]:
+    parts = path.split("/")
+    return ("/".join(parts[:length]) for length in range(1, len(parts) + 1))

@@ -1,0 +1,138 @@
+"""Which of the repository's files and lines have a say in how one series is built."""
+
+import posixpath
+import re
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from functools import cached_property
+from itertools import takewhile
+
+from patchbot.errors import UsageError
+from patchbot.project.config import load_settings
+from patchbot.project.locations import line_matches, locate_all
+from patchbot.project.tracking import Tracked
+from patchbot.rebase.context import Context
+from patchbot.recipes import matches
+from patchbot.recipes.lists import PATCH_NAME, code_of
+from patchbot.recipes.text import Line, Text, as_text
+from patchbot.settings import SETTINGS_FILE, Location, SeriesSettings
+from patchbot.tree import EXECUTABLE, REGULAR, Tree, follow_links, inside
+
+PROSE = re.compile(
+    r"\.(md|markdown|rst|adoc|asciidoc|org|pod|texi|html?|po|pot|changes|log|svg|[1-8])$"
+    r"|(^|[/.])(readme|change[-_]?log|changes|news|history|release[-_]?notes|authors|copying|copyright|licen[cs]e|todo"
+    r"|notice|notes|descr|install\.txt)([.-](?!(sh|mk|ya?ml|json|py|cmake|nix)$)[^/]*)?$"
+    r"|(^|/)(docs?|documentation|changelogs?(\.d)?|news(\.d)?)/(?!.*(file|\.(sh|mk|ya?ml|py)|requirements\.txt)$)",
+    re.IGNORECASE,
+)
+NOT_OURS = re.compile(r"(^|/)(\.patchbot(/|-journal$)|\.pc/|node_modules/)")
+
+
+class Scope:
+    def __init__(self, tracked: Tracked, context: Context) -> None:
+        self._tracked = tracked
+        self._tree = context.tree
+        self._repository = context.repository
+        self.pin_files = {follow_links(self._tree, path) for path in tracked.entry.files} | {tracked.recipe.path}
+        """The files that hold a pin or list the patches."""
+        self._patches = {patch.path for patch in tracked.series.patches}
+
+    @cached_property
+    def paths(self) -> list[str]:
+        """All that are tracked, and the series' own, which need not be yet."""
+        tracked = self._repository.tracked() if self._repository else None
+        return sorted({*(self._tree.paths() if tracked is None else tracked), *self._patches})
+
+    def holding(self, words: Collection[str]) -> list[str]:
+        """The build's files that may hold any of the words."""
+        found = self._repository.holding(words) if self._repository else None
+        return sorted(filter(self.has, {*(self.paths if found is None else found), *self.pin_files}))
+
+    def has(self, path: str) -> bool:
+        is_patch = path in self._patches or PATCH_NAME.search(path)
+        return path in self.pin_files or not (is_patch or PROSE.search(path) or self.excludes(path))
+
+    def excludes(self, path: str) -> bool:
+        """What is patchbot's, upstream's or another series', and what the settings call `unrelated`."""
+        if path == SETTINGS_FILE or NOT_OURS.search(path):
+            return True
+        recipe, parts = self._tracked.recipe.path, path.split("/")
+        if path != recipe and self._is_recipe_file and _kind(path) == _kind(recipe):
+            return True
+        folders = [parts[:length] for length in range(1, len(parts) + 1)]
+        globs = [*self._unrelated, *(() if _is_under(path, self._home) else self._other_series)]
+        return any(matches(folder, glob.split("/")) for glob in globs for folder in folders)
+
+    def lines(self, text: Text) -> Iterator[tuple[Line, str]]:
+        """Each with its code. Without comments and a spec's changelog."""
+        for line in takewhile(lambda line: not line.text.startswith("%changelog"), text.lines()):
+            if code := code_of(line):
+                yield line, code
+
+    def is_unrelated(self, path: str, line: Line) -> bool:
+        silenced = (item for item in self._tracked.entry.unrelated if isinstance(item, Location))
+        return (path, line.text) in self._other_pins or any(
+            matches(path.split("/"), item.file.split("/")) and line_matches(item.pattern, line.text)
+            for item in silenced
+        )
+
+    @cached_property
+    def _is_recipe_file(self) -> bool:
+        return bool(self._tree.read([self._tracked.recipe.path]))
+
+    @cached_property
+    def _home(self) -> str:
+        recipe = self._tracked.recipe.path
+        return posixpath.dirname(recipe) if self._is_recipe_file else recipe
+
+    @cached_property
+    def _unrelated(self) -> list[str]:
+        globs = [item for item in self._tracked.entry.unrelated if isinstance(item, str)]
+        releases = re.sub(r"\{\w+\}", "*", self._tracked.series.upstream.directory or "")
+        return list(filter(None, map(inside, [*globs, releases])))
+
+    @cached_property
+    def _entries(self) -> Collection[SeriesSettings]:
+        with suppress(UsageError):
+            return load_settings(self._tree).series
+        return [self._tracked.entry]
+
+    @cached_property
+    def _other_series(self) -> list[str]:
+        """Globs of their folders. In a tree of recipes, that is each recipe's."""
+        entry, recipe = self._tracked.entry, self._tracked.recipe.path
+        paths = [inside(other.path) or "" for other in self._entries if other.name != entry.name]
+        if self._tracked.name != entry.name:
+            pattern = inside(entry.path) or ""
+            is_of_files = self._is_recipe_file and matches(recipe.split("/"), pattern.split("/"))
+            paths.append(posixpath.dirname(pattern) if is_of_files else pattern)
+        return [path for path in paths if path and not _is_under(self._home, path)]
+
+    @cached_property
+    def _other_pins(self) -> set[tuple[str, str]]:
+        found = set()
+        for entry in self._entries:
+            with suppress(UsageError):
+                for place in locate_all(self._tree, entry) if entry.name != self._tracked.entry.name else ():
+                    found |= {(place.text.path, place.text.lines()[number - 1].text) for number in place.lines}
+        return found
+
+
+def texts_in(tree: Tree, paths: Collection[str]) -> Iterator[Text]:
+    """Without links, binary files and those too large to be a build's."""
+    for path in paths:
+        with suppress(UsageError):
+            file = tree.read([path]).get(path)
+            if file and file.mode in (REGULAR, EXECUTABLE) and b"\0" not in file.content[:8000]:
+                yield as_text(path, file.content)
+
+
+def _kind(recipe: str) -> str:
+    """`.spec`, or `APKBUILD`. A general format, such as YAML, tells nothing."""
+    name = posixpath.basename(recipe)
+    suffix = posixpath.splitext(name)[1]
+    return name if suffix in ("", ".yaml", ".yml", ".json", ".toml", ".mk", ".cmake", ".py") else suffix
+
+
+def _is_under(path: str, folder: str) -> bool:
+    return not folder or f"{path}/".startswith(f"{folder}/")
