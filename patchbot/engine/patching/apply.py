@@ -173,23 +173,23 @@ def _apply_diff(
         return Section(diff, hunks, source, target, before, before, (None,) * len(hunks), problem)
 
     if stack.release.tolerance.program != "patch" and stack.release.real_path(target) != target:
-        return failed(f"{target} is in a symlinked folder, which git does not follow")
+        return failed(f"the file {target} is in a symlinked folder, which git does not follow")
     if before is None and not (old.absent or (hunks and not hunks[0].old and hunks[0].old_start == 0)):
         return failed(f"there is no {source}")
     if old.absent and before and before.content:
-        return failed(f"{source} exists already")
+        return failed(f"the file {source} exists already")
     if before and before.mode == SYMLINK and not diff.header.count(b" 120000"):
-        return failed(f"{source} is a symlink")
+        return failed(f"the file {source} is a symlink")
     text = before or FileText()
     hunks, matches = matched(text, hunks, stack.release.tolerance)
     after = text.edited(edit for match in matches if match for edit in match.edits)
     problem = _mismatch(hunks, matches.index(None), source) if None in matches else None
     if diff.payload:
         if before and old.blob and blob_id(before.content, len(old.blob)) != old.blob:
-            return failed(f"{source} is not the file that the binary patch was made for")
+            return failed(f"the file {source} is not the one that the binary patch was made for")
         after = FileText(binary.decode(diff.payload, text.content, patch.reverse), text.mode)
     if new.absent and after.content:
-        problem = problem or f"{source} has more than the patch deletes"
+        problem = problem or f"the file {source} has more than the patch deletes"
     result = None if new.absent and not after.content else after.with_mode(new.mode or text.mode)
     return Section(diff, hunks, source, target, before, result, matches, problem)
 

@@ -38,8 +38,8 @@ def side_paths(patch: Patch, sides: tuple[Side, Side], level: int, stack: Stack)
         return paths
     name = sides[1].name or sides[0].name
     if any(joined):
-        raise BadPatchError(f"{name} leads outside the tree")
-    raise BadPatchError(f"{name} has too few folders for -p{level}" if name else "a diff in it names no file")
+        raise BadPatchError(f"the path {name} leads outside the tree")
+    raise BadPatchError(f"the path {name} has too few folders for -p{level}" if name else "a diff in it names no file")
 
 
 def best_path(paths: Iterator[str]) -> str | None:
