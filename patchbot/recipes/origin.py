@@ -66,9 +66,13 @@ def choose_upstream(setting: UpstreamSettings | None, from_recipe: Callable[[], 
     # The recipe's own archive is repeated to give it a `git`, which must not cost it the recipe's key.
     if replaces and not _same_archive(setting.archive or "", found.archive or ""):
         return setting
+    if not (replaces or found.pypi or found.crate):  # A glob's `index` is for those of its recipes that use one.
+        setting = structs.replace(setting, index=None)
     defaults = structs.asdict(UpstreamSettings())
     return structs.replace(found, **{name: v for name, v in structs.asdict(setting).items() if v != defaults[name]})
 
 
 def _same_archive(given: str, found: str) -> bool:
+    """A recipe may know only the file's name, and the page that links to it."""
+    given = given if "://" in found else given.rpartition("/")[2]
     return given.startswith(found.removesuffix(EXTENSION) + ".") if found.endswith(EXTENSION) else given == found

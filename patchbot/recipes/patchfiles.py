@@ -3,9 +3,14 @@
 import posixpath
 from collections.abc import Iterable
 
+from msgspec import structs
+
+from patchbot.diff.compression import compression_of
 from patchbot.errors import UsageError
 from patchbot.series import Patch, Strip
 from patchbot.tree import Tree, follow_links
+
+ENDINGS = {"gzip": ".gz", "bzip2": ".bz2", "xz": ".xz"}
 
 
 def load_patch(tree: Tree, name: str, path: str, *, strip: Strip = 1, directory: str = "") -> Patch:
@@ -18,6 +23,15 @@ def load_patch(tree: Tree, name: str, path: str, *, strip: Strip = 1, directory:
     if file is None:
         return Patch(name, real, strip=strip, directory=directory, problem=f"{path} is missing.")
     return Patch(name, real, file.content, strip, directory)
+
+
+def unpacked_by_name(patch: Patch) -> Patch:
+    """For a build that goes by a file's ending to tell whether a patch is compressed."""
+    found = compression_of(patch.content)
+    if patch.problem or found not in ENDINGS or patch.name.endswith(ENDINGS[found]):
+        return patch
+    problem = f"{patch.path} is compressed with {found}, so the build needs its name to end in {ENDINGS[found]}."
+    return structs.replace(patch, problem=problem)
 
 
 def load_patches(tree: Tree, folder: str, names: Iterable[str], *, strip: Strip = 1) -> tuple[Patch, ...]:

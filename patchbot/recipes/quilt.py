@@ -25,13 +25,13 @@ OPTION = re.compile(
 )
 
 
-class Entry(Struct, frozen=True):
+class ListedPatch(Struct, frozen=True):
     name: str
     options: str
     line: Line
 
 
-def entries(series: Text) -> list[Entry]:
+def entries(series: Text) -> list[ListedPatch]:
     """The patches that are listed and not commented out. A name runs up to the first option, so it may hold spaces."""
     found = []
     for line in series.lines():
@@ -39,7 +39,7 @@ def entries(series: Text) -> list[Entry]:
             raise UsageError(f"{series.path}, line {line.number}: save it as UTF-8, with LF or CRLF line endings")
         if listed := COMMENT.split(line.text, maxsplit=1)[0].strip():
             name, *options = FIRST_OPTION.split(listed, maxsplit=1)
-            found.append(Entry(name.rstrip(), "".join(options), line))
+            found.append(ListedPatch(name.rstrip(), "".join(options), line))
     return found
 
 
@@ -56,7 +56,7 @@ def without(series: Text, names: Collection[str]) -> bytes:
     return series.replace(entry.line.removal() for entry in entries(series) if entry.name in names)
 
 
-def _with_options(patch: Patch, entry: Entry, series: Text) -> Patch:
+def _with_options(patch: Patch, entry: ListedPatch, series: Text) -> Patch:
     for option in OPTION.finditer(entry.options):
         if option["strip"]:
             patch = structs.replace(patch, strip=int(option["strip"]))

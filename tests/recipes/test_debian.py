@@ -13,6 +13,7 @@ from patchbot.settings import UpstreamSettings
 from tests.cli.packaging import MOVES, NEW, OLD, TAKEN, Repository, diff
 from tests.recipes.packages import as_people_save_it, bump, read, reason, tarball
 from tests.tools import require_program
+from tests.upstream import sources
 
 CONTROL = "Source: demo\nMaintainer: Packager <packager@example.org>\n\nPackage: demo\nArchitecture: all\n"
 WATCH = "version=4\nhttps://example.org/pub/demo-(.*)\\.tar\\.gz\n"
@@ -156,6 +157,76 @@ def test_a_pre_release_is_spelled_as_the_watch_file_implies(package):
     assert load(package, {"changelog": entry("1.1~rc1-1"), "watch": watch}).series.version == "1.1-rc1"
 
 
+@pytest.mark.parametrize(
+    ("old", "rule", "pin", "new"),
+    [
+        ("1.0~github-1", "dversionmangle=s/~github$//", "1.0", "1.1~github-1"),
+        ("1:1.0+nodocs2+ds-1", r"dversionmangle=s/\+nodocs\d*//;s/@DEB_EXT@//", "1.0", "1:1.1+nodocs2+ds-1"),
+        ("1.0+dfsg-1", "dversionmangle=auto", "1.0", "1.1+dfsg-1"),
+        ("0~1.0-1", "dversionmangle=s/^0~//", "1.0", "0~1.1-1"),
+        ("1.0~rc1-1", "dversionmangle=s/~/-/", "1.0-rc1", "1.1-1"),
+        ("1.0+dfsg-1", "dversionmangle=tr/a/b/", "1.0", "1.1+dfsg-1"),
+    ],
+)
+def test_what_the_watch_file_takes_off_the_version_is_put_back(package, old, rule, pin, new):
+    recipe = load(package, {"changelog": entry(old), "watch": WATCH.replace("https", f"opts={rule} https")})
+    assert recipe.series.version == pin
+    assert bump(recipe, "1.1").files["debian/changelog"].startswith(f"demo ({new})".encode())
+
+
+def test_a_snapshot_is_no_release_whatever_the_watch_file_takes_off(package):
+    watch = WATCH.replace("https", r"opts=dversionmangle=s/\+git.*// https")
+    assert "is not how upstream" in reason(load(package, {"changelog": entry("1.0+git20300101-1"), "watch": watch}))
+
+
+def test_files_included_outlast_files_excluded(package, releases):
+    patches = {"debian/patches/series": "blob.patch\n", "debian/patches/blob.patch": diff("old\n", "new\n", "blob/x")}
+    package.write(patches | {"debian/copyright": "Format: x\nFiles-Excluded: blob\nFiles-Included: */blob/x\n"})
+    assert package.run("check", "--to", "1.0", "--json").statuses == {"blob.patch": "clean"}
+
+
+def test_a_compressed_patch_is_refreshed_and_an_empty_one_stays(package, releases):
+    packed = gzip.compress(MOVES.encode())
+    package.write({"debian/patches/series": "empty\nm.gz\n", "debian/patches/m.gz": packed, "debian/patches/empty": ""})
+    assert package.run("refresh", "--to", "1.1").status == 0
+    assert b"nearby" in gzip.decompress((package / "debian/patches/m.gz").read_bytes())
+    misnamed = load(package, {"patches/series": "moves.patch\n", "patches/moves.patch": packed}).series.patches[0]
+    assert "needs its name to end in .gz" in misnamed.problem
+
+
+@pytest.fixture
+def server(package, tmp_path):
+    package.write({"patchbot.yaml": "series:\n  - {name: demo, path: debian}\n"})
+    yield (server := sources.Server(tmp_path))
+    server.stop()
+
+
+def newest(package, watch):
+    ran = package.write({"debian/watch": watch}).run("check", "--json")
+    assert ran.series[0]["error"] is None, ran.out
+    return ran.series[0]["to"]
+
+
+@pytest.mark.parametrize("line", [r"/pub/ demo-(.+)\.tar\.gz", "/get.html .*/demo@ANY_VERSION@@ARCHIVE_EXT@"])
+def test_releases_are_listed_by_the_page_that_the_watch_file_names(package, server, line):
+    files = {f"/pub/demo-{version}.tar.gz": sources.tar({"d/f.txt": OLD.encode()}) for version in ("1.0", "1.1")}
+    page = "".join(f'<a href="{path}">get</a>' for path in files).encode()
+    server.pages |= files | {"/pub/": page, "/get.html": page}
+    assert newest(package, f"version=4\n{server.url}{line}\n") == "1.1"
+
+
+@pytest.mark.parametrize(
+    ("field", "release"),
+    [("", "1.5"), (r"Custom-Version: v(\d+\.\d*[02468])", "1.4"), ("Release-Only: yes", "1.1")],
+)
+def test_version_5_chooses_among_a_forges_tags(package, server, tmp_path, field, release):
+    project = sources.Repository(tmp_path / "group/demo.git")
+    for version in ("1.0", "1.1", "1.4", "1.5"):
+        project.commit({"f.txt": OLD.encode()}, tag=f"v{version}")
+    server.pages["/api/v4/projects/group%2Fdemo/releases?per_page=100"] = b'[{"tag_name":"v1.1"},{"tag_name":"v1.0"}]'
+    assert newest(package, f"Version: 5\n\nTemplate: Gitlab\nDist: {server.url}/group/demo\n{field}\n") == release
+
+
 def test_a_snapshot_needs_the_version_setting(package):
     files = {"changelog": entry("1.0+git20300101-1")}
     assert "debian/changelog, line 1: 1.0+git20300101 is not how upstream" in reason(load(package, files))
@@ -178,7 +249,8 @@ PUB = "https://example.org/pub"
 TARBALL = {"archive": f"{PUB}/demo-{{version}}.tar.gz"}
 ANY_ARCHIVE = {"archive": f"{PUB}/demo-{{version}}{{extension}}"}
 SIGNED = TARBALL | {"key": KEY, "signature": f"{PUB}/demo-{{version}}.tar.gz.asc"}
-TAGS = {"git": "https://github.com/owner/demo.git"}
+TAGS = {"git": "https://github.com/owner/demo.git", "export": True}
+ON_GITLAB = {"git": "https://example.org/group/demo.git", "export": True}
 WATCHES = [
     (rf"{PUB}/demo-([\d.]+)\.tar\.gz debian uupdate", TARBALL),
     (rf"{PUB}/ .*/demo-?(\d\S+)\.tar\.gz", TARBALL),
@@ -188,22 +260,23 @@ WATCHES = [
     (rf"{PUB}/demo-(.+)\.tar\.(?:bz2|lz)", ANY_ARCHIVE),
     (rf"{PUB}/demo-(.+)\.tar\.[gx]z", ANY_ARCHIVE),
     (rf"{PUB}/demo-(.+)\.tar\..*", ANY_ARCHIVE),
-    (r"https://example.org/get.html /pub/demo-(.+)\.tar\.gz", TARBALL),
+    (r"https://example.org/get.html /pub/demo-(.+)\.tar\.gz", TARBALL | {"index": "https://example.org/get.html"}),
     (rf"{PUB}/demo_(\d+)_(\d+)\.tgz", {"archive": f"{PUB}/demo_{{version_underscores}}.tgz"}),
     (rf"{PUB}/demo2\.([\d.]+)\.tgz", {"archive": f"{PUB}/demo2.{{version}}.tgz"}),
     (rf"{PUB}/demo(\d)(\d)\.tgz", {"archive": f"{PUB}/demo{{major}}{{minor}}.tgz"}),
     (rf"{PUB}/demo-([\d.]+)(-\d+)?\.tar\.gz", TARBALL),
     (rf"{PUB}/ (?:|.*/)demo(?:[_\-]v?|)(\d[^\s/]*)\.tar\.gz", TARBALL),
     (rf"{PUB}/ .*demo-(.+)\.tar\.gz", TARBALL),
-    (rf"{PUB}/ ./demo-(.+)\.tar\.gz", TARBALL),
-    (rf"{PUB}/ pub/demo-(.+)\.tar\.gz", TARBALL),
-    (rf"{PUB}/releases.html demo-(.+)\.tar\.gz", TARBALL),
+    (rf"{PUB}/ ./demo-(.+)\.tar\.gz", TARBALL | {"index": f"{PUB}/"}),
+    (rf"{PUB}/ pub/demo-(.+)\.tar\.gz", TARBALL | {"index": f"{PUB}/"}),
+    (rf"{PUB}/releases.html demo-(.+)\.tar\.gz", TARBALL | {"index": f"{PUB}/releases.html"}),
     (
         rf"opts=pgpsigurlmangle=s/$/.asc/ {PUB}/index.json 1.0/demo-(.+)\.tgz",
         {
             "archive": f"{PUB}/{{major}}.{{minor}}/demo-{{version}}.tgz",
             "signature": f"{PUB}/{{major}}.{{minor}}/demo-{{version}}.tgz.asc",
             "key": KEY,
+            "index": f"{PUB}/index.json",
         },
     ),
     (
@@ -229,8 +302,24 @@ WATCHES = [
         r"https://github.com/owner/demo/tags .*/(\d.*)\.tar\.gz",
         {"archive": "https://github.com/owner/demo/releases/download/{version}/d-{version}.tar.xz"},
     ),
-    (r"https://example.org/group/demo/-/tags .*/v(\d\S*)\.tar\.gz", {"git": "https://example.org/group/demo.git"}),
-    (r"opts=mode=git https://example.org/demo.git refs/tags/v([\d.]+)", {"git": "https://example.org/demo.git"}),
+    (r"https://example.org/group/demo/-/tags .*/v(\d\S*)\.tar\.gz", ON_GITLAB),
+    (r"opts=mode=git https://example.org/group/demo.git refs/tags/v([\d.]+)", ON_GITLAB),
+    (
+        r"opts=mode=git,gitexport=all https://example.org/demo.git refs/tags/v(.+)",
+        {"git": "https://example.org/demo.git"},
+    ),
+    (rf"{PUB}/v(\d+\.\d+)/ demo-(.+)\.tgz", {"archive": f"{PUB}/v{{major}}.{{minor}}/demo-{{version}}.tgz"}),
+    (
+        r"https://example.org/get .*/demo-(.*)\.tgz",
+        {"archive": "demo-{version}.tgz", "index": "https://example.org/get"},
+    ),
+    (
+        r"https://sf.net/demo/ demo-(.+)\.tgz",
+        {
+            "archive": "https://downloads.sourceforge.net/demo/demo-{version}.tgz",
+            "index": "https://qa.debian.org/watch/sf.php/demo/",
+        },
+    ),
     (r"https://pypi.example.org/Demo/Demo-(.+)\.tar\.gz", {"pypi": "Demo"}),
     (r"https://example.org/list.cgi?upstream=crates.example/demo-sys .*/(.+)/download", {"crate": "demo-sys"}),
 ]
@@ -238,6 +327,16 @@ PARAGRAPHS = [
     (f"Source: {PUB}\nMatching-Pattern: @PACKAGE@-(.*).tar.gz\nPgp-Sig-Url-Mangle: s/$/.asc/", SIGNED),
     (f"Source: {PUB}", ANY_ARCHIVE),
     ("Template: GitHub\nOwner: owner\nProject: demo", TAGS),
+    (
+        "Template: GitHub\nDist: https://github.com/owner/demo\nCustom-Version: lib-v(1\\..*)",
+        TAGS | {"tag": "lib-v{version}"},
+    ),
+    (
+        "Template: GitHub\nOwner: owner\nProject: demo\nRelease-Only: yes",
+        TAGS | {"index": "https://api.github.com/repos/owner/demo/releases?per_page=100"},
+    ),
+    ("Template: Gitlab\nDist: https://example.org/group/demo", ON_GITLAB),
+    ("Source: https://example.org/group/demo/\nMode: gitlab\nMatching-Pattern: .*@ANY_VERSION@", ON_GITLAB),
     ("Template: Pypi\nDist: demo", {"pypi": "demo"}),
 ]
 WATCH_FILES = [(f"# A comment\nversion=4\n{line}\n", upstream) for line, upstream in WATCHES] + [
@@ -256,13 +355,12 @@ def test_watch_files_as_people_save_them(package, watch, upstream):
     [
         (rf"{PUB}/v([\d.]+)/demo-(.*)\.tar\.gz", "line 2: only a search of upstream's pages"),
         (rf"{PUB}/ demo-.*-(\d.*)\.tar\.gz", "line 2: the pattern demo-.*-"),
-        (r"https://example.org/release/demo .*/demo-(.*)\.tar\.gz", "line 2: only the page itself"),
-        (rf"{PUB}/latest.md .*/demo-(.*)\.tar\.gz", "line 2: only the page itself"),
+        (rf"opts=downloadurlmangle=s/a/b/ {PUB}/latest.md .*/demo-(.*)\.tar\.gz", "line 2: only the page itself"),
         (rf"{PUB}/ ([\d.]+)/demo-([\d.]+)\.tar\.gz", "line 2: the pattern"),
         (rf"opts=downloadurlmangle=s/1\.0/latest/ {PUB}/demo-(.*).tgz", "line 2: cannot tell what downloadurlmangle"),
         ("opts=mode=git https://example.org/demo.git HEAD", "line 2 follows a branch"),
         (f"opts=downloadurlmangle=s/a/system(1)/e {PUB}/demo-(.*).tgz", "line 2: cannot read the rule"),
-        (f"opts=downloadurlmangle=s/(.*)*x// {PUB}/demo-(.*).tgz", "line 2: cannot apply the rule"),
+        (f"opts=downloadurlmangle=s/x{{9999}}{{9999}}// {PUB}/demo-(.*).tgz", "line 2: cannot apply the rule"),
         ("x" * 5000, "line 2: the entry is longer than the limit"),
     ],
     ids=lambda value: value[:40],

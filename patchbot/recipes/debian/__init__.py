@@ -3,10 +3,10 @@
 import posixpath
 from collections.abc import Collection, Iterator, Sequence
 
-from patchbot.errors import UsageError
 from patchbot.recipes import quilt
-from patchbot.recipes.core.reading import within
-from patchbot.recipes.debian.recipe import DebianRecipe, read_recipe, series_files
+from patchbot.recipes.core.reading import may_have_patches, read_each, within
+from patchbot.recipes.debian.recipe import read_recipe, series_files
+from patchbot.recipes.protocol import Recipe
 from patchbot.recipes.text import read_text
 from patchbot.report import Failure
 from patchbot.settings import SeriesSettings
@@ -15,7 +15,7 @@ from patchbot.tree import Tree, follow_links
 
 def discover(tree: Tree, paths: Sequence[str]) -> list[str]:
     folders = {posixpath.dirname(posixpath.dirname(path)) for path in series_files(paths)}
-    return sorted(folder or "." for folder in folders if _is_packaging(tree, folder) and _has_patches(tree, folder))
+    return sorted(f or "." for f in folders if _is_packaging(tree, f) and may_have_patches(_has_patches, tree, f))
 
 
 def claims(folders: Collection[str], recipes: Sequence[str], paths: Sequence[str]) -> Iterator[str]:
@@ -30,16 +30,13 @@ def recognises(tree: Tree, path: str) -> bool:
     return _packaging_folder(tree, path) is not None
 
 
-def read(tree: Tree, paths: Sequence[str], entry: SeriesSettings) -> Iterator[DebianRecipe | Failure]:
+def read(tree: Tree, paths: Sequence[str], entry: SeriesSettings) -> Iterator[Recipe | Failure]:
     # A glob can match both a package's folder and the `debian` in it.
-    folders = {folder: path for path in paths if (folder := _packaging_folder(tree, path)) is not None}
-    for folder, path in folders.items():
-        name = entry.name if len(folders) == 1 else f"{entry.name}/{folder.removesuffix('/debian')}"
-        try:
-            if len(folders) == 1 or _has_patches(tree, folder):
-                yield read_recipe(tree, path, folder, name, entry)
-        except UsageError as error:
-            yield Failure(name, str(error), error.exit_status)
+    given = {folder: path for path in paths if (folder := _packaging_folder(tree, path)) is not None}
+    labels = {folder: folder.removesuffix("/debian") for folder in given}
+    return read_each(
+        tree, labels, entry, lambda at, name: [read_recipe(tree, given[at], at, name, entry)], _has_patches
+    )
 
 
 def _packaging_folder(tree: Tree, path: str) -> str | None:
@@ -55,9 +52,5 @@ def _is_packaging(tree: Tree, folder: str) -> bool:
 
 
 def _has_patches(tree: Tree, folder: str) -> bool:
-    """A series that cannot be opened may have some, and reading it will say what is wrong."""
-    try:
-        listings = [read_text(tree, path) for path in series_files(tree.paths(posixpath.join(folder, "patches")))]
-    except UsageError:
-        return True
+    listings = [read_text(tree, path) for path in series_files(tree.paths(posixpath.join(folder, "patches")))]
     return any(listing and quilt.entries(listing) for listing in listings)

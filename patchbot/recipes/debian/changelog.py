@@ -2,13 +2,14 @@
 
 import re
 import textwrap
-from collections.abc import Callable, Sequence
+from contextlib import suppress
 from email.utils import format_datetime
 
 from msgspec import Struct
 
 from patchbot.errors import UsageError
 from patchbot.recipes.changes import packaged_version, patch_news, signature
+from patchbot.recipes.debian.watch import WatchEntry
 from patchbot.recipes.protocol import Bump
 from patchbot.recipes.text import Replacement, Text
 
@@ -23,8 +24,10 @@ VERSION = re.compile(
 )
 TRAILER = re.compile(r"^ --", re.MULTILINE)
 SNAPSHOT = re.compile(r"[~+]|git|svn|cvs|bzr")
+LABEL = re.compile(r"[-+~.][a-z]*[.\d]{0,3}|0[.0]*[.~+]")
+"""What a packager adds to a release's name, such as `~github` or `0~`, unlike the date or commit of a snapshot."""
 UNRELEASED = "UNRELEASED"
-WIDTH = 79
+BULLET = textwrap.TextWrapper(79, "  * ", "    ", break_long_words=False, break_on_hyphens=False)
 
 
 class Changelog(Struct, frozen=True):
@@ -47,22 +50,40 @@ class Changelog(Struct, frozen=True):
         """As the name of the orig tarball has it."""
         return self.version[0].removesuffix(self.version["revision"] or "").split(":", 1)[-1]
 
-    def pinned_version(self, spellings: Callable[[str], Sequence[str]]) -> str:
-        """`spellings` gives what upstream may call a pre-release, such as `2.0-rc1` for `2.0~rc1`."""
-        version = self.version["upstream"]
-        found = spellings(version) if "~" in version else [version]
+    def pinned_version(self, watch: WatchEntry | None) -> str:
+        version = self._split(watch)[1]
+        found = [version]
+        if "~" in version and watch:  # Upstream may call `2.0~rc1` by one of several names.
+            names = (version.replace("~", separator) for separator in ("", "-", ".", "_"))
+            found = [name for name in names if watch.mangled("uversionmangle", name) == version]
         if len(found) != 1 or SNAPSHOT.search(found[0]):
             raise UsageError(f"{self._where}: {version} is not how upstream names a release. Set `version`.")
         return found[0]
 
-    def with_entry(self, bump: Bump, *, moves: bool) -> bytes:
+    def _split(self, watch: WatchEntry | None) -> tuple[str, str, str]:
+        """Upstream's version, between the labels that the watch file or custom takes off."""
+        whole = self.version["upstream"] + (self.version["repack"] or "")
+        with suppress(UsageError):  # A rule that cannot be read, such as `tr`, leaves only the custom.
+            if watch and (plain := watch.mangled("dversionmangle", whole)) != whole and plain:
+                before, found, after = whole.partition(plain)
+                labels = before, after.removesuffix(self.version["repack"] or "")
+                if not found and packaged_version(plain, "") == self.version["upstream"]:
+                    return "", plain, self.version["repack"] or ""
+                if (
+                    found
+                    and len(plain) < len(self.version["upstream"])
+                    and all(map(LABEL.fullmatch, filter(None, labels)))
+                ):
+                    return before, plain, after
+        return "", self.version["upstream"], self.version["repack"] or ""
+
+    def with_entry(self, bump: Bump, watch: WatchEntry | None, *, moves: bool) -> bytes:
         """As dch does, it adds to a top entry that is not released yet."""
-        news = [
-            _bullet(item) for item in (*([f"New upstream release {bump.version}"] if moves else []), *patch_news(bump))
-        ]
+        items = *([f"New upstream release {bump.version}"] if moves else []), *patch_news(bump)
+        news = [f"{BULLET.fill(f'{item}.')}\n" for item in items]
         if self.heading["suites"].strip() == UNRELEASED:
-            return self._amended(self._next_release(bump.version) if moves else self.version[0], news)
-        version = self._next_release(bump.version) if moves else self._next_revision()
+            return self._amended(self._next_release(bump.version, watch) if moves else self.version[0], news)
+        version = self._next_release(bump.version, watch) if moves else self._next_revision()
         heading = f"{self.package} ({version}) {UNRELEASED}; urgency=medium"
         trailer = f" -- {signature(bump.author)}  {format_datetime(bump.date)}"
         return self.text.replace([Replacement(self.start, self.start, f"{heading}\n\n{''.join(news)}\n{trailer}\n\n")])
@@ -81,14 +102,14 @@ class Changelog(Struct, frozen=True):
         start, stop = (self.start + position for position in self.heading.span("version"))
         return self.text.replace([Replacement(start, stop, version), Replacement(end, end, added)])
 
-    def _next_release(self, upstream: str) -> str:
-        old = self.version
+    def _next_release(self, upstream: str, watch: WatchEntry | None) -> str:
+        old, (before, _, after) = self.version, self._split(watch)
         revision = "-0ubuntu1" if "ubuntu" in (old["revision"] or "") else "-1" if old["revision"] else ""
-        version = packaged_version(upstream, old["upstream"]).replace("_", ".")
+        version = before + packaged_version(upstream, old["upstream"]).replace("_", ".")
         if not re.fullmatch(r"[0-9][A-Za-z0-9.+~-]*", version):
             raise UsageError(f"{self.text.path}: {upstream} cannot be a Debian version")
         withdrawn = old["withdrawn"] if _numbers(version) <= _numbers(old["withdrawn"]) else ""
-        return f"{old['epoch']}{withdrawn}{version}{old['repack'] or ''}{revision}"
+        return f"{old['epoch']}{withdrawn}{version}{after}{revision}"
 
     def _next_revision(self) -> str:
         version, count = re.subn(r"[0-9]+$", lambda number: str(int(number[0]) + 1), self.version[0])
@@ -108,17 +129,3 @@ def read_changelog(text: Text) -> Changelog:
 def _numbers(version: str) -> list[int]:
     """Those that it starts with."""
     return [int(number) for number in re.findall(r"[0-9]+", re.split(r"[^0-9.]", version)[0])]
-
-
-def _bullet(item: str) -> str:
-    return (
-        textwrap.fill(
-            f"{item}.",
-            WIDTH,
-            initial_indent="  * ",
-            subsequent_indent="    ",
-            break_long_words=False,
-            break_on_hyphens=False,
-        )
-        + "\n"
-    )

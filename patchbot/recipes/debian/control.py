@@ -35,7 +35,11 @@ def paragraphs(text: Text) -> list[Paragraph]:
 
 
 def excluded_globs(copyright_file: Text) -> tuple[str, ...]:
-    """`Files-Excluded`, in which a bracket is only a bracket."""
-    header = next(iter(paragraphs(copyright_file)), None)
-    globs = header.fields.get("files-excluded", "").split() if header else []
-    return tuple(glob.replace("[", "[[]") for glob in globs)
+    """`Files-Excluded`, and `Files-Included` with a `!` before each. In them a bracket is only a bracket."""
+    fields = next(iter(paragraphs(copyright_file)), Paragraph(1, {})).fields
+    excluded, included = (
+        fields.get(f"files-{kind}", "").replace("[", "[[]").split() for kind in ("excluded", "included")
+    )
+    # mk-origtargz also matches the archive's top folder, which a leading `*/` may stand for.
+    kept = (f"!{spelling}" for glob in included for spelling in (glob, glob.removeprefix("*/")) if excluded)
+    return (*excluded, *dict.fromkeys(kept))

@@ -1,15 +1,20 @@
 """uscan's regular expressions: read backwards, into the name that a release has, and run as mangling rules."""
 
 import re
+from collections.abc import Callable
 from itertools import takewhile
 
 from patchbot.errors import UsageError
+from patchbot.regexes import MAX_SECONDS, bounded
 from patchbot.templates import EXTENSION
 
-ARCHIVE_EXTENSION = r"(?:\.(?:tar\.xz|tar\.bz2|tar\.gz|tar\.zstd?|zip|tgz|tbz|txz))"
+SUBSTITUTIONS = {
+    "ARCHIVE_EXT": r"(?:\.(?:tar\.xz|tar\.bz2|tar\.gz|tar\.zstd?|zip|tgz|tbz|txz))",
+    "ANY_VERSION": r"[-_]?[Vv]?(\d[-+.:~\w]*)",
+    "DEB_EXT": r"(?:[+~](debian|dfsg|ds|deb)(\.)?(\d+)?$)",
+}
 COMPRESSION = re.compile(r"\(.*\b(tar\\?\.|gz|xz|bz2|tgz|zip)\b.*\)|@ARCHIVE_EXT@")
 MAX_URL_LENGTH = 300
-MAX_REPEATS, MAX_CHOICES = 3, 12
 
 TOKEN = re.compile(r"@[A-Z_]+@|\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^]])*\]|\((?:\?:)?|\{[\d,]+\}|.")
 ANY_FOLDER = re.compile(r"(?:\(\?:[][.*+?/=|]+\)\??|\.[*+]\??(?:\\?/|(?=[A-Za-z])))+")
@@ -71,45 +76,32 @@ def file_pattern(pattern: str) -> str:
     return "".join(map("".join, reversed([*takewhile(lambda atom: not FOLDER_END.fullmatch(atom[0]), atoms)])))
 
 
-def mangle(rules: str, url: str, where: str) -> str:
+def mangle(rules: str, text: str, where: str) -> str:
     """Applies Perl's `s/…/…/` rules."""
     position = 0
     while position < len(rules.rstrip()):
         if not (rule := RULE.match(rules, position)):
             raise UsageError(f"{where}: cannot read the rule {rules[position:].strip()}.")
         try:
-            url = _substitute(rule, url)
-        except (re.error, IndexError, OverflowError, ValueError) as error:
+            text = _substitute(rule, text)
+        except (UsageError, IndexError) as error:
             raise UsageError(f"{where}: cannot apply the rule {rule[0].strip()}: {error}.") from None
         position = rule.end()
-    return url
+    return text
 
 
-def _substitute(rule: re.Match[str], url: str) -> str:
-    pattern = (
-        rule["pattern"]
-        .replace("@ARCHIVE_EXT@", ARCHIVE_EXTENSION)
-        .replace("@ANY_VERSION@", r"[-_]?[Vv]?(\d[-+.:~\w]*)")
-    )
-    if re.search(r"\[\[|\[[^]]*(--|&&|~~|\|\|)", pattern):
-        raise ValueError("Perl and Python read its character class differently")
-    if len(url) > MAX_URL_LENGTH or _may_run_long(pattern):
-        raise ValueError("it could take too long")
-
-    def replacement(match: re.Match[str]) -> str:
-        reference = r"\$\{?(\d)\}?|\\(.)"
-        return re.sub(reference, lambda part: part[2] or match[int(part[1])] or "", rule["new"])
-
-    flags = re.IGNORECASE if "i" in rule["flags"] else re.NOFLAG
-    return re.sub(pattern, replacement, url, count=0 if "g" in rule["flags"] else 1, flags=flags)
+def expanded(pattern: str) -> str:
+    return re.sub(r"@(\w+)@", lambda name: SUBSTITUTIONS.get(name[1], name[0]), pattern)
 
 
-def _may_run_long(pattern: str) -> bool:
-    """Python's matcher backtracks: a repeated group or many repeats can take for ever, even on a short URL."""
-    tokens = TOKEN.findall(pattern)
-    repeats = [index for index, token in enumerate(tokens) if token in ("*", "+") or token[0] == "{"]
-    choices = sum(token in ("?", "|") for token in tokens)
-    return len(repeats) > MAX_REPEATS or choices > MAX_CHOICES or any(tokens[index - 1] == ")" for index in repeats)
+def _substitute(rule: re.Match[str], text: str) -> str:
+    def filled(groups: Callable[[int], str | None]) -> str:
+        return re.sub(r"\$\{?(\d)\}?|\\(.)", lambda part: part[2] or groups(int(part[1])) or "", rule["new"])
+
+    if len(text) > MAX_URL_LENGTH:
+        raise UsageError(f"its input is longer than the limit of {MAX_URL_LENGTH} characters")
+    with bounded("(?i)" * ("i" in rule["flags"]) + expanded(rule["pattern"])) as pattern:
+        return pattern.sub(lambda match: filled(match.group), text, "g" not in rule["flags"], timeout=MAX_SECONDS)
 
 
 def _atoms(pattern: str) -> list[tuple[str, str]]:

@@ -3,21 +3,22 @@
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 from msgspec import Struct
 
 from patchbot.errors import UsageError
 from patchbot.recipes import quilt
 from patchbot.recipes.changes import patch_edits
-from patchbot.recipes.debian import watch
 from patchbot.recipes.debian.changelog import Changelog, read_changelog
 from patchbot.recipes.debian.control import excluded_globs
-from patchbot.recipes.debian.source import find_upstream, upstream_spellings
+from patchbot.recipes.debian.source import find_upstream
+from patchbot.recipes.debian.watch import WatchEntry, entries, followed_range
 from patchbot.recipes.origin import choose_upstream
-from patchbot.recipes.patchfiles import load_patches
+from patchbot.recipes.patchfiles import load_patches, unpacked_by_name
 from patchbot.recipes.protocol import Bump, ReportOnlyError, Rewrite
 from patchbot.recipes.text import Text, read_text
-from patchbot.series import Patch, Series
+from patchbot.series import Patch, Series, Tolerance
 from patchbot.settings import SeriesSettings
 from patchbot.tree import Tree
 
@@ -29,6 +30,7 @@ class DebianRecipe(Struct, frozen=True):
     series: Series
     folder: str
     changelog: Changelog
+    watch: WatchEntry | None
     listing: Text | None
     other_listings: tuple[Text, ...]
     """The series files of other vendors."""
@@ -44,11 +46,12 @@ class DebianRecipe(Struct, frozen=True):
         if self.listing and bump.dropped:
             files[self.listing.path] = quilt.without(self.listing, {report.patch.name for report in bump.dropped})
         if moves or bump.dropped or bump.refreshed:
-            files[self.changelog.text.path] = self.changelog.with_entry(bump, moves=moves)
+            files[self.changelog.text.path] = self.changelog.with_entry(bump, self.watch, moves=moves)
         return Rewrite(files, todo=tuple(self._todo(bump.version)) if moves else ())
 
     def _todo(self, version: str) -> Iterator[str]:
-        if (branch := self.series.release_range) and not f"{version}.".startswith(branch.removesuffix("x")):
+        branch = self.series.release_range
+        if self.watch and branch and followed_range(self.watch, version) != branch:
             yield f"Update {self.folder}/watch, which follows only {branch}."
         fetch = "Fetch and repack" if self.series.excluded or self.changelog.is_repacked else "Fetch"
         yield f"{fetch} the orig tarball of {version}: uscan --download-current-version"
@@ -64,10 +67,10 @@ def read_recipe(tree: Tree, path: str, folder: str, name: str, entry: SeriesSett
     if not (log := text("changelog")):
         raise UsageError(f"{folder}/changelog is missing")
     changelog = read_changelog(log)
-    if not isinstance(version := entry.version, str):
-        version = changelog.pinned_version(
-            lambda name: upstream_spellings(watch.entries(tree, folder, changelog.package), name)
-        )
+    watch = None
+    with suppress(UsageError):  # Where the watch file is needed, finding the upstream says what is wrong.
+        watch = entries(tree, folder, changelog.package)[0]
+    version = entry.version if isinstance(entry.version, str) else changelog.pinned_version(watch)
     notes: list[str] = []
     upstream = choose_upstream(entry.upstream, lambda: find_upstream(tree, folder, changelog.package, version, notes))
     if upstream is entry.upstream:  # What the watch file says is then beside the point.
@@ -76,7 +79,13 @@ def read_recipe(tree: Tree, path: str, folder: str, name: str, entry: SeriesSett
     listing = text(f"patches/{entry.variables.get('vendor', 'debian').lower()}.series") or text("patches/series")
     listings = [read_text(tree, file) for file in series_files(tree.paths(posixpath.join(folder, "patches")))]
     others = tuple({other.path: other for other in listings if other and other != listing}.values())
-    patches = _patches(tree, folder, listing, entry) if listing else ()
+    # dpkg-source ignores a patch's options and allows no fuzz. In the older formats quilt itself runs.
+    by_dpkg = "(quilt)" in (text("source/format") or Text("", "")).content
+    patch_folder, patches = posixpath.join(folder, "patches"), tuple[Patch, ...]()
+    if listing and by_dpkg:
+        patches = load_patches(tree, patch_folder, (listed.name for listed in quilt.entries(listing)))
+    elif listing:
+        patches = quilt.listed_patches(tree, patch_folder, listing, 1 if entry.strip is None else entry.strip)
     copyright_file = text("copyright")
     excluded = excluded_globs(copyright_file) if copyright_file else ()
     generated = _generated(text(".git-dpm"), text("source/options"), text("source/local-options"), changelog, patches)
@@ -86,25 +95,22 @@ def read_recipe(tree: Tree, path: str, folder: str, name: str, entry: SeriesSett
         notes.append(
             "The orig tarball is repacked, but no Files-Excluded says how. Patches are checked against all files."
         )
-    branch = watch.followed_branch(tree, folder, changelog.package, version)
-    notes = [generated, *notes] if generated else notes
     series = Series(
-        name, version, upstream, patches, excluded=excluded, notes=tuple(notes), release_range=branch and f"{branch}x"
+        name,
+        version,
+        upstream,
+        tuple(map(unpacked_by_name, patches)),
+        excluded=excluded,
+        release_range=followed_range(watch, version) if watch else None,
+        notes=(generated, *notes) if generated else tuple(notes),
+        tolerance=Tolerance(fuzz=0 if by_dpkg else 2),
+        subject="{name}: New upstream release {new}",
     )
-    return DebianRecipe(path, series, folder, changelog, listing, others, generated)
+    return DebianRecipe(path, series, folder, changelog, watch, listing, others, generated)
 
 
 def series_files(paths: Iterable[str]) -> list[str]:
     return [path for path in paths if re.search(r"(^|/)patches/(\w+\.)?series$", path)]
-
-
-def _patches(tree: Tree, folder: str, listing: Text, entry: SeriesSettings) -> tuple[Patch, ...]:
-    """dpkg-source ignores a patch's options. In the older formats quilt itself runs, and heeds them."""
-    source_format = read_text(tree, posixpath.join(folder, "source/format"))
-    patches = posixpath.join(folder, "patches")
-    if source_format and "(quilt)" in source_format.content:
-        return load_patches(tree, patches, (listed.name for listed in quilt.entries(listing)))
-    return quilt.listed_patches(tree, patches, listing, 1 if entry.strip is None else entry.strip)
 
 
 def _generated(

@@ -2,14 +2,14 @@
 
 import posixpath
 import re
-from collections.abc import Sequence
 from contextlib import suppress
+from urllib.parse import quote
 
 from msgspec import structs
 
 from patchbot.errors import UsageError
-from patchbot.recipes.debian import watch
 from patchbot.recipes.debian.patterns import file_pattern, mangle, name_template, without_any_folder
+from patchbot.recipes.debian.watch import WatchEntry, entries
 from patchbot.recipes.origin import index_upstream, with_branch_folders
 from patchbot.recipes.probing import probe_for, template_of
 from patchbot.recipes.text import read_text
@@ -19,25 +19,19 @@ from patchbot.tree import Tree
 
 KEYS = ("upstream/signing-key.asc", "upstream/signing-key.pgp", "upstream-signing-key.pgp")
 REPOSITORY = re.compile(r"""^Repository:[ \t]*["']?((?:https?|git|ssh|file)://[^\s"']+)""", re.MULTILINE)
+HOMEPAGE = re.compile(r"^Homepage:[ \t]*(\S+)", re.MULTILINE)
 OTHER_VCS = re.compile(r"\b(svn|hg|bzr|cvs)\b")
 FORGE_PAGE = re.compile(
     r"https?://(?:api\.|www\.)?(?P<host>github\.com)/(?:repos/)?(?P<path>[^/]+/[^/?]+)(?:/(?:tags|releases|git/)|/?$)"
     r"|https?://(?P<other_host>[^/]+)/(?P<other_path>.+?)(?:/-)?/tags/?(?:\?|$)"
 )
 SOURCEFORGE = re.compile(r"^https?://sf\.net/([^/]+)/.*")
+SOURCEFORGE_LIST = r"https://qa.debian.org/watch/sf.php/\1/"
+BRANCH_FOLDER = re.compile(r"\((?:\\d|\[0-9\])[+*]?\\?\.(?:\\d|\[0-9\])[+*]?\)(?=/)")
 DOCUMENT = re.compile(r"\.(s?html?|php|json|md|txt)$")
 FILE_SERVER = re.compile(r"^(ftp|file)://|://(ftp|downloads?|dl|archive|mirrors?)[.-]|/(pub|dist|ftp)/")
-TAG_PREFIX = re.compile(r"refs/tags/(?!v\W)([\w/-]+)(?:(?<=v)\?)?[(@]")
+TAG_PREFIX = re.compile(r"\^?(?!v\W)([\w/-]+)(?:(?<=v)\?)?[(@]")
 UPLOADED_TAG = re.compile(r"download/(?:(v)[\\[(@]|\(?(?:\\d|\[\\d|\[0-9))")
-
-
-def upstream_spellings(entries: Sequence[watch.Entry], version: str) -> list[str]:
-    """Those of upstream's possible names for a pre-release that the watch file would turn into `version`."""
-    if not (main := watch.main_entry(entries)):
-        return []
-    rules = main.options.get("uversionmangle") or main.options.get("versionmangle", "")
-    names = (version.replace("~", separator) for separator in ("", "-", ".", "_"))
-    return [name for name in names if mangle(rules, name, main.where) == version]
 
 
 def find_upstream(tree: Tree, folder: str, package: str, version: str, notes: list[str]) -> UpstreamSettings:
@@ -54,66 +48,77 @@ def find_upstream(tree: Tree, folder: str, package: str, version: str, notes: li
             f"{error} Releases are the tags of the repository in {metadata.path}; tarballs may have more files."
         )
         return UpstreamSettings(git=repository)
-    # An archive on GitHub implies its own repository.
-    if upstream.archive and "://github.com/" not in upstream.archive:
-        return structs.replace(upstream, git=repository)
-    return upstream
+    if not upstream.archive or "://github.com/" in upstream.archive:  # That implies its own repository.
+        return upstream
+    if repository and "://" in upstream.archive:
+        return structs.replace(upstream, git=repository, index=None)
+    control = read_text(tree, posixpath.join(folder, "control"))
+    links = [repository, *HOMEPAGE.findall(control.content if control else "")]
+    return structs.replace(upstream, links=tuple(filter(None, links)))
 
 
 def _from_watch(tree: Tree, folder: str, package: str, version: str, notes: list[str]) -> UpstreamSettings:
-    entries = watch.entries(tree, folder, package)
-    if not (main := watch.main_entry(entries)):
-        raise UsageError(f"{posixpath.join(folder, 'watch')} is missing, or names no upstream.")
-    if components := [entry.options["component"] for entry in entries if "component" in entry.options]:
+    main, *others = entries(tree, folder, package)
+    if components := [entry.options["component"] for entry in others if "component" in entry.options]:
         notes.append(f"Only the main tarball is read, not the components: {', '.join(components)}.")
     upstream = _from_entry(main, version, notes)
     if not (archive := upstream.archive):
         return upstream
     key = min(tree.read(posixpath.join(folder, name) for name in KEYS), key=len, default=None)
     if key and (signature := _signature(main, archive, version)) is not None:
-        upstream = structs.replace(upstream, key=key, signature=with_branch_folders(signature, version) or None)
+        address = with_branch_folders(signature, version) if "://" in signature else None
+        upstream = structs.replace(upstream, key=key, signature=address)
     return structs.replace(upstream, archive=with_branch_folders(archive, version))
 
 
-def _from_entry(entry: watch.Entry, version: str, notes: list[str]) -> UpstreamSettings:
+def _from_entry(entry: WatchEntry, version: str, notes: list[str]) -> UpstreamSettings:
     if index := index_upstream(entry.page):
         return index
-    if entry.options.get("mode") == "git":
+    if (mode := entry.options.get("mode")) == "git":
         if not entry.pattern.startswith("refs/tags/"):
             raise UsageError(f"{entry.where} follows a branch, not releases.")
-        prefix = TAG_PREFIX.match(entry.pattern)  # In a monorepo, other tags have the same versions.
-        return UpstreamSettings(git=entry.page, tag=f"{prefix[1]}{{version}}" if prefix else None)
-    if forge := FORGE_PAGE.match(entry.page):
-        repository = f"https://{forge['host'] or forge['other_host']}/{forge['path'] or forge['other_path']}"
-        return _from_forge(entry, repository.removesuffix(".git"), version, notes)
-    archive, loose = _release_template(entry, version)
-    if loose:
-        url = expand(archive, version).replace(EXTENSION, ".*")
-        notes.append(f"{entry.where} allows several names, and is taken to mean {url}. If it does not, set `upstream`.")
-    return UpstreamSettings(archive=archive)
-
-
-def _from_forge(entry: watch.Entry, repository: str, version: str, notes: list[str]) -> UpstreamSettings:
-    """A forge makes a tag's archive from the tag, so git has the same files. An uploaded release is another matter."""
+        export = entry.options.get("gitexport") != "all"
+        return UpstreamSettings(git=entry.page, tag=_tag(entry.pattern.removeprefix("refs/tags/")), export=export)
+    if mode in ("github", "gitlab"):
+        project = entry.page.rstrip("/").removesuffix(".git")
+        index_page = _release_list(mode, project) if entry.options.get("releaseonly") else None
+        return UpstreamSettings(git=f"{project}.git", tag=_tag(entry.pattern), index=index_page, export=True)
+    if not (forge := FORGE_PAGE.match(entry.page)):
+        return _from_page(entry, version, notes)
+    project = f"https://{forge['host'] or forge['other_host']}/{forge['path'] or forge['other_path']}".removesuffix(
+        ".git"
+    )
     if _is_uploaded(entry):
         with suppress(UsageError):
-            if archive := _upload_template(entry, repository, version):
+            if archive := _upload_template(entry, project, version):
                 return UpstreamSettings(archive=archive)
         notes.append(
             f"{entry.where} does not spell out a tarball's address. "
-            f"Releases are the tags of {repository}; tarballs may have more files."
+            f"Releases are the tags of {project}; tarballs may have more files."
         )
-    return UpstreamSettings(git=f"{repository}.git")
+    return UpstreamSettings(git=f"{project}.git", export=True)
 
 
-def _is_uploaded(entry: watch.Entry) -> bool:
+def _tag(pattern: str) -> str | None:
+    """In a monorepo, other tags have the same versions."""
+    prefix = TAG_PREFIX.match(pattern)
+    return f"{prefix[1]}{{version}}" if prefix else None
+
+
+def _release_list(forge: str, project: str) -> str:
+    server, path = re.findall(r"(\w+://[^/]*|)/?(.*)", project)[0]
+    api = f"https://api.github.com/repos/{path}" if forge == "github" else f"{server}/api/v4/projects/{quote(path, '')}"
+    return f"{api}/releases?per_page=100"
+
+
+def _is_uploaded(entry: WatchEntry) -> bool:
     if rules := entry.options.get("downloadurlmangle"):
         return "download" in rules
     is_named = re.match(r"[A-Za-z]\w|\\S", file_pattern(entry.pattern))
     return "/releases" in entry.page and bool(is_named) and not re.search(r"\b(archive|tag)/", entry.pattern)
 
 
-def _upload_template(entry: watch.Entry, repository: str, version: str) -> str | None:
+def _upload_template(entry: WatchEntry, repository: str, version: str) -> str | None:
     file = file_pattern(entry.pattern)
     if "downloadurlmangle" not in entry.options:
         tag, (name, _) = UPLOADED_TAG.search(entry.pattern), _template(entry, file, version)
@@ -126,17 +131,27 @@ def _upload_template(entry: watch.Entry, repository: str, version: str) -> str |
     return archive if "/releases/download/" in archive and not others else None
 
 
-def _release_template(entry: watch.Entry, version: str) -> tuple[str, bool]:
-    """The address of each release, and whether the entry allows others."""
+def _from_page(entry: WatchEntry, version: str, notes: list[str]) -> UpstreamSettings:
     page = SOURCEFORGE.sub(r"https://downloads.sourceforge.net/\1/", entry.page)
+    page = BRANCH_FOLDER.sub("{major}.{minor}", page)
     if not re.match(r"(https?|ftp|file)://", page) or re.search(r"[(?]|@\w+@", page) or "pagemangle" in entry.options:
         raise UsageError(f"{entry.where}: only a search of upstream's pages could tell where a release is.")
     pattern = without_any_folder(entry.pattern)
     name, loose = _template(entry, pattern, version)
-    anywhere = pattern != entry.pattern
-    if anywhere and (DOCUMENT.search(page) or not FILE_SERVER.search(page)):
-        raise UsageError(f"{entry.where}: only the page itself could tell where its links lead.")
-    return _mangled(entry, "downloadurlmangle", _linked(page, name), version), loose or anywhere
+    archive = _mangled(entry, "downloadurlmangle", _linked(page, name), version)
+    index = (
+        None if "downloadurlmangle" in entry.options or "{" in page else SOURCEFORGE.sub(SOURCEFORGE_LIST, entry.page)
+    )
+    if pattern != entry.pattern and (DOCUMENT.search(page) or not FILE_SERVER.search(page)):
+        if not index:
+            raise UsageError(f"{entry.where}: only the page itself could tell where its links lead.")
+        archive = name
+    elif index == page and archive == f"{page.rstrip('/')}/{name}":  # A download folder lists itself.
+        index = None
+    if loose:
+        url = expand(archive, version).replace(EXTENSION, ".*")
+        notes.append(f"{entry.where} allows several names, and is taken to mean {url}. If it does not, set `upstream`.")
+    return UpstreamSettings(archive=archive, index=index)
 
 
 def _linked(page: str, link: str) -> str:
@@ -149,7 +164,7 @@ def _linked(page: str, link: str) -> str:
     return f"{folder.removesuffix('/' + posixpath.dirname(link))}/{link.removeprefix('./')}"
 
 
-def _mangled(entry: watch.Entry, option: str, template: str, version: str) -> str:
+def _mangled(entry: WatchEntry, option: str, template: str, version: str) -> str:
     """A rule expects a real name, so a probe stands in for the version, and gzip for an extension that is left open."""
     if not (rules := entry.options.get(option)):
         return template
@@ -160,14 +175,14 @@ def _mangled(entry: watch.Entry, option: str, template: str, version: str) -> st
     return mangled.replace(".tar.gz", EXTENSION) if EXTENSION in template else mangled
 
 
-def _template(entry: watch.Entry, pattern: str, version: str) -> tuple[str, bool]:
+def _template(entry: WatchEntry, pattern: str, version: str) -> tuple[str, bool]:
     try:
         return name_template(pattern, version)
     except ValueError:
         raise UsageError(f"{entry.where}: the pattern {pattern} does not tell what a release is called.") from None
 
 
-def _signature(entry: watch.Entry, archive: str, version: str) -> str | None:
+def _signature(entry: WatchEntry, archive: str, version: str) -> str | None:
     """Its template; empty where it is to be looked for beside the archive, and None where there is none."""
     mode = entry.options.get("pgpmode", "default")
     if mode in ("none", "gittag", "self"):

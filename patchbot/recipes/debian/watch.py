@@ -2,14 +2,16 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from msgspec import Struct
 
 from patchbot.errors import UsageError
 from patchbot.recipes.debian.control import Paragraph, paragraphs
+from patchbot.recipes.debian.patterns import expanded, mangle
 from patchbot.recipes.origin import with_branch_folders
 from patchbot.recipes.text import Text, read_text
+from patchbot.regexes import is_match
 from patchbot.templates import expand
 from patchbot.tree import Tree
 
@@ -17,14 +19,13 @@ MAX_ENTRY_LENGTH = 4000
 OPTIONS = re.compile(r'opt(?:ion)?s\s*=\s*(?:"(.*?)"(?=\s|$)|(\S+))\s*')
 BETWEEN_OPTIONS = re.compile(r",\s*(?=[a-z][a-z-]*\s*(?:=|,|$))")
 ONE_BRANCH = re.compile(r"\(((?:\d+\\?\.)+)[^|]*?\)")
-TEMPLATES = {
-    "github": "https://github.com/{owner}/{project}/tags",
-    "gitlab": "{dist}/-/tags",
-    "pypi": "pypi:{dist}/",
+AUTO_RULES = {
+    "dversionmangle": "s/@DEB_EXT@//",
+    "uversionmangle": r"s/(\d)[-_.+]?((?:RC|rc|pre|dev|beta|alpha)\d*)$/$1~$2/",
 }
 
 
-class Entry(Struct, frozen=True):
+class WatchEntry(Struct, frozen=True):
     where: str
     """Its file and line."""
     page: str
@@ -33,34 +34,39 @@ class Entry(Struct, frozen=True):
     """The regular expression that links to releases match."""
     options: dict[str, str]
 
+    def mangled(self, kind: str, version: str) -> str:
+        """`dversionmangle` is for the package's version and `uversionmangle` for upstream's."""
+        rules = self.options.get(kind) or self.options.get("versionmangle", "")
+        return mangle(AUTO_RULES[kind] if rules == "auto" else rules, version, self.where)
 
-def entries(tree: Tree, folder: str, package: str) -> list[Entry]:
-    if not (watch := read_text(tree, posixpath.join(folder, "watch"))):
-        return []
+
+def entries(tree: Tree, folder: str, package: str) -> list[WatchEntry]:
+    """The main tarball's comes first."""
+    watch = read_text(tree, posixpath.join(folder, "watch")) or Text(posixpath.join(folder, "watch"), "")
     first = next((line.text for line in watch.lines() if line.text.strip()[:1] not in ("", "#")), "")
     text = Text(watch.path, watch.content.replace("@PACKAGE@", package))
-    return list(_from_paragraphs(text, package) if re.match(r"version\s*:", first, re.I) else _from_lines(text))
+    found = _from_paragraphs(text, package) if re.match(r"version\s*:", first, re.I) else _from_lines(text)
+    ordered = sorted(found, key=lambda entry: "component" in entry.options)
+    if not ordered or "component" in ordered[0].options:
+        raise UsageError(f"{watch.path} is missing, or names no upstream.")
+    return ordered
 
 
-def main_entry(found: Sequence[Entry]) -> Entry | None:
-    return next((entry for entry in found if "component" not in entry.options), None)
-
-
-def followed_branch(tree: Tree, folder: str, package: str, version: str) -> str | None:
-    """`2.2.` where the entry has `(2\\.2\\.\\d+)` or a folder `2.2/`, and the pinned version is of that branch."""
-    try:
-        main = main_entry(entries(tree, folder, package))
-    except UsageError:  # Where the watch file is needed, finding the upstream says what is wrong.
-        return None
-    if not main:
-        return None
+def followed_range(main: WatchEntry, version: str) -> str | None:
+    """`2.2.x` where the entry has `(2\\.2\\.\\d+)` or a folder `2.2/`, and the pinned version is of that branch."""
+    if (custom := re.search(r"\((?!\?).*\)", expanded(main.options.get("customversion", "")))) and is_match(
+        custom[0], version
+    ):
+        return f"/{custom[0]}/"
     match = ONE_BRANCH.search(main.pattern)
     folders = re.findall(r"\{major\}(?:\.\{minor\})?", with_branch_folders(f"{main.page}/{main.pattern}", version))
     branches = [match[1].replace("\\", "") if match else "", *(f"{expand(folder, version)}." for folder in folders)]
-    return max((branch for branch in branches if f"{version}.".startswith(branch)), key=len, default="") or None
+    return max(
+        (f"{branch}x" for branch in branches if branch and f"{version}.".startswith(branch)), key=len, default=None
+    )
 
 
-def _from_lines(watch: Text) -> Iterator[Entry]:
+def _from_lines(watch: Text) -> Iterator[WatchEntry]:
     lasting: dict[str, str] = {}
     for number, line in _joined_lines(watch):
         where = _where(watch, number, line)
@@ -76,7 +82,7 @@ def _from_lines(watch: Text) -> Iterator[Entry]:
         page, _, last = words[0].rpartition("/")
         is_pattern = re.search(r"\(.*\)|@\w*VERSION@", last) or len(words) == 1
         page, pattern = (f"{page}/", last) if is_pattern else words[:2]
-        yield Entry(where, page, pattern, lasting | options)
+        yield WatchEntry(where, page, pattern, lasting | options)
 
 
 def _joined_lines(watch: Text) -> Iterator[tuple[int, str]]:
@@ -96,24 +102,23 @@ def _joined_lines(watch: Text) -> Iterator[tuple[int, str]]:
         yield number, "".join(pieces).strip()
 
 
-def _from_paragraphs(watch: Text, package: str) -> Iterator[Entry]:
+def _from_paragraphs(watch: Text, package: str) -> Iterator[WatchEntry]:
     first, *others = paragraphs(watch) or [Paragraph(1, {})]
     for paragraph in others or [first]:
         fields = _plain_fields(first) | _plain_fields(paragraph)
         where = _where(watch, paragraph.line, "".join(fields.values()))
-        if template := fields.get("template"):
-            if template.lower() not in TEMPLATES:
-                raise UsageError(f"{where}: the template {template} is not supported.")
-            values = {name: fields.get(name, "").rstrip("/") for name in ("owner", "project", "dist")}
-            page = (
-                values["dist"] + "/tags"
-                if "://github" in values["dist"]
-                else TEMPLATES[template.lower()].format(**values)
-            )
-            yield Entry(where, page, "", fields)
+        template, dist = fields.get("template", "").lower(), fields.get("dist", "").rstrip("/")
+        if template in ("github", "gitlab"):
+            project = dist or f"https://github.com/{fields.get('owner')}/{fields.get('project')}"
+            tags = fields.get("customversion", fields.get("matchingpattern", "") if template == "gitlab" else "")
+            yield WatchEntry(where, project, tags, {"mode": template} | fields)
+        elif template == "pypi":
+            yield WatchEntry(where, f"pypi:{dist}/", "", fields)
+        elif template:
+            raise UsageError(f"{where}: the template {fields['template']} is not supported.")
         elif "source" in fields and "untrackable" not in fields:
             pattern = fields.get("matchingpattern", f"{package}@ANY_VERSION@@ARCHIVE_EXT@")
-            yield Entry(where, fields["source"], pattern, fields)
+            yield WatchEntry(where, fields["source"], pattern, fields)
 
 
 def _plain_fields(paragraph: Paragraph) -> dict[str, str]:

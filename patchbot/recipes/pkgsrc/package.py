@@ -13,7 +13,7 @@ from patchbot.recipes.core.draft import Draft
 from patchbot.recipes.core.values import Value
 from patchbot.recipes.core.versions import respell
 from patchbot.recipes.origin import mention
-from patchbot.recipes.patchfiles import load_patch
+from patchbot.recipes.patchfiles import load_patch, unpacked_by_name
 from patchbot.recipes.pkgsrc.distfiles import COMMIT, distfiles, submodules
 from patchbot.recipes.pkgsrc.distinfo import Distinfo, distfile_lines
 from patchbot.recipes.pkgsrc.makefile import Makefile
@@ -31,7 +31,7 @@ DEPENDENCY = re.compile(r"\.crate$|_@v_")
 """A crate or a Go module, whose version is the package's only by chance."""
 
 
-class Package(Description, frozen=True, kw_only=True):
+class PkgsrcPackage(Description, frozen=True, kw_only=True):
     make: Makefile
     distinfo: Distinfo
     pin: str
@@ -121,7 +121,7 @@ class Package(Description, frozen=True, kw_only=True):
         return posixpath.dirname(path) == self.make.package
 
 
-def describe(tree: Tree, folder: str, entry: SeriesSettings) -> Iterator[Package]:
+def describe(tree: Tree, folder: str, entry: SeriesSettings) -> Iterator[PkgsrcPackage]:
     make = Makefile(tree, folder, entry.variables)
     sources = list(distfiles(make))
     version = Value(entry.version) if isinstance(entry.version, str) else _version(make, sources)
@@ -135,14 +135,12 @@ def describe(tree: Tree, folder: str, entry: SeriesSettings) -> Iterator[Package
     applied |= {name for name in present if name.startswith(UNLISTED)}
     strip, directory = _placement(make, entry.strip)
     paths = {name: posixpath.join(patch_folder, name) for name in sorted(applied)}
+    loaded = [load_patch(tree, name, path, strip=strip, directory=directory) for name, path in paths.items()]
     fuzz = re.search(r"-F ?(\d)", make.get("PATCH_FUZZ_FACTOR").shown)
-    yield Package(
+    yield PkgsrcPackage(
         version=version,
         sources=[structs.replace(each, checksums=distinfo.checksums.get(each.filename.shown, ())) for each in sources],
-        patches=[
-            PatchEntry(load_patch(tree, name, path, strip=strip, directory=directory), path, distinfo.lines(name))
-            for name, path in paths.items()
-        ],
+        patches=[PatchEntry(unpacked_by_name(each), paths[each.name], distinfo.lines(each.name)) for each in loaded],
         customs=Customs(
             tolerance=Tolerance(fuzz=int(fuzz[1]) if fuzz else 0, empty=False),
             subject=f"{posixpath.basename(folder) or '{name}'}: update to {{new}}",

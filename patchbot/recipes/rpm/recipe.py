@@ -23,7 +23,7 @@ from patchbot.settings import SeriesSettings, UpstreamSettings
 from patchbot.tree import Tree
 
 
-class Package(Description, frozen=True, kw_only=True):
+class RpmPackage(Description, frozen=True, kw_only=True):
     sources: Sequence[source.SpecSource]
     tree: Tree
     spec: Spec
@@ -86,13 +86,13 @@ class Package(Description, frozen=True, kw_only=True):
         return {name for name in names if any(name in text for text in texts)}
 
 
-def describe(tree: Tree, path: str, entry: SeriesSettings) -> Iterator[Package]:
+def describe(tree: Tree, path: str, entry: SeriesSettings) -> Iterator[RpmPackage]:
     if not (text := read_text(tree, path)):
         raise UsageError(f"{path} is missing")
     folder = _source_folder(tree, path)
     spec = Spec(text, entry.variables, lambda name: _included(tree, folder, name, entry))
     applied = patches.applied(spec, entry.strip)
-    yield Package(
+    yield RpmPackage(
         version=Value(entry.version if isinstance(entry.version, str) else source.pinned_version(spec)),
         sources=source.sources(spec, read_text(tree, posixpath.join(folder, "sources"))),
         patches=[
