@@ -1,5 +1,6 @@
 """Bumps of easyconfigs, through the command line."""
 
+import gzip
 import json
 import subprocess
 
@@ -167,12 +168,32 @@ def test_a_list_keeps_its_layout(package, before, after):
 
 
 def test_the_pinned_version_is_refreshed_without_touching_a_shared_patch(package):
-    shifted = PATCHES["demo-1.9_same.patch"].replace("-5,7 +5,7", "-2,7 +2,7")
-    repository = package(RECIPE.replace(SAME, sha256(shifted))).write({"d/demo/demo-1.9_same.patch": shifted})
+    fuzzy = PATCHES["demo-1.9_same.patch"].replace("default_5", "other")
+    repository = package(RECIPE.replace(SAME, sha256(fuzzy))).write({"d/demo/demo-1.9_same.patch": fuzzy})
     assert repository.run("refresh", "--to", "1.9").status == 0
-    assert repository.read("d/demo/demo-1.9_same.patch") == shifted
+    assert repository.read("d/demo/demo-1.9_same.patch") == fuzzy
     assert repository.read("d/demo/demo-1.9_same-2.patch") == PATCHES["demo-1.9_same.patch"]
     assert f"{{'demo-1.9_same-2.patch': '{SAME}'}}" in repository.read("d/demo/demo-1.9.eb")
+
+
+def test_the_old_file_serves_where_only_line_numbers_differ(package, server):
+    server.pages["/demo-1.10.tar.gz"] = archive("1.10", {path: "\n\n" + content for path, content in OLD.items()})
+    repository = package()
+    before = repository.files()
+    bumped(repository)
+    assert repository.files().keys() - before.keys() == {"d/demo/demo-1.10.eb"}
+
+
+def test_easybuild_accepts_a_refreshed_compressed_patch_and_an_empty_one(package, tmp_path):
+    files = {"demo-1.2_fuzzy.patch.gz": gzip.compress(PATCHES["demo-1.2_fuzzy.patch"].encode()), "empty.patch": b""}
+    listed = "patches = ['demo-1.2_fuzzy.patch.gz', ('empty.patch', 1)]\n"
+    repository = package(f"{HEAD}{SOURCES}{listed}checksums = {[OLD_DIGEST, *map(sha256, files.values())]}\n")
+    bumped(repository.write({f"d/demo/{name}": content for name, content in files.items()}))
+    assert "'demo-1.10_fuzzy.patch.gz'" in repository.read("d/demo/demo-1.10.eb")
+    built = easybuild_patches(repository, "d/demo/demo-1.10.eb", tmp_path / "prefix")
+    assert "_8 = ours" in (built / "fuzzy.c").read_text()
+    repository.edit("d/demo/demo-1.10.eb", "('empty.patch', 1)", "'empty.patch'")
+    assert repository.run("check", "--to", "1.10", "--json").statuses["empty.patch"] == "broken"
 
 
 def test_a_conflict_stays_pending_in_the_new_recipe(package, server):

@@ -1,7 +1,11 @@
 """What patchbot makes of an easyconfig's text."""
 
 import contextlib
+import json
+import re
+import subprocess
 from datetime import datetime
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -10,10 +14,12 @@ from hypothesis import strategies as st
 
 from patchbot.errors import UsageError
 from patchbot.recipes import easybuild
+from patchbot.recipes.easybuild.templates import CONSTANTS
 from patchbot.recipes.protocol import Author, Bump
 from patchbot.report import Failure, PatchReport, Status
 from patchbot.settings import SeriesSettings, UpstreamSettings
 from patchbot.upstream import folder_tree
+from tests.tools import require_program
 
 HEAD = "name = 'Demo'\nversion = '1.2.3'\ntoolchain = SYSTEM\n"
 SOURCES = "source_urls = ['https://example.org']\nsources = [SOURCE_TAR_GZ]\n"
@@ -56,7 +62,6 @@ def test_the_strip_setting_replaces_only_the_guess(read):
     ("body", "note"),
     [
         ("patches = [('a.diff', 'src')]", "a.diff (it is copied, not applied)"),
-        ("patches = ['a.patch.gz']", "a.patch.gz (it is compressed)"),
         ("patches = [('a.patch', '../other')]", "a.patch (it is applied outside the first source)"),
         ("patches = [{'name': 'a.patch', 'opts': '-d src'}]", "a.patch (it is applied with -d src)"),
         ("post_install_patches = ['a.patch']", "a.patch (it applies after installation)"),
@@ -105,7 +110,7 @@ def test_names_are_computed_as_python_would(read, body):
         ("patches = [", "line 6: '[' was never closed"),
         ("x = 'x' * 10000000000", "line 6: its values grow past the limit"),
         ("x = ['x']\n" + "x += x\n" * 99, "grow past the limit"),
-        ("x = ['x']\n" + "x = [x, x]\n" * 60 + "patches = ['%s' % x]", "grow past the limit"),
+        ("x = ['x']\n" + "x = [x, x]\n" * 40 + "patches = ['%s' % x]", "grow past the limit"),
         ("x = [1]\nx.append(x)\npatches = ['%s' % x]", "nested deeper than the limit"),
         ("x = [1] * 999\nfor a in x:\n for b in x:\n  for c in x:\n   pass", "grow past the limit"),
         ("patches = ['%999999999d' % 1]", "line 6: this cannot be read without running"),
@@ -224,3 +229,39 @@ def test_any_recipe_is_read_and_rewritten_or_gets_a_reason(read, statements, dro
         changes = ((), reports) if drop else (reports, ())
         with contextlib.suppress(UsageError):
             recipe.rewrite(Bump(recipe.series.version, *changes, None, Author(), datetime.min))
+
+
+ASK_THE_FRAMEWORK = """
+import json
+from easybuild.tools.options import set_up_configuration
+set_up_configuration(args=["--allow-use-as-root-and-accept-consequences", "--fetch"], silent=True)
+from easybuild.framework.easyconfig import templates as t
+constants = {name: value for name, (value, _) in t.TEMPLATE_CONSTANTS.items()}
+constants |= {name: constants[other] for name, other in t.ALTERNATIVE_EASYCONFIG_TEMPLATE_CONSTANTS.items()}
+config = {"name": "Demo", "version": "1.2.3", "versionprefix": "", "versionsuffix": ""}
+config["toolchain"] = {"name": "system", "version": "system"}
+config["dependencies"] = [(name, "4.5.6") for name in ("CUDA", "Java", "Perl", "Python", "R")]
+values = t.template_constant_dict(config)
+values |= {name: values[other] for name, other in t.ALTERNATIVE_EASYCONFIG_TEMPLATES.items() if other in values}
+print(json.dumps([constants, values]))
+"""
+
+
+def test_constants_and_templates_are_the_frameworks(read):
+    python = re.search(r'EB_PYTHON="(.*?)"', Path(require_program("eb")).read_text())[1]
+    constants, templates = json.loads(subprocess.check_output([python, "-c", ASK_THE_FRAMEWORK]).splitlines()[-1])
+    # An index's address is the user's to give, and these others are known only during a build.
+    missing = {"CRAN_SOURCE", "CRAN_URL", "R_SOURCE", "R_URL", "SHLIB_EXT"}
+    during_a_build = {"arch", "module_name", "rpath_enabled", "software_commit", "sysroot"}
+
+    def plain(value):
+        return re.sub(".*(?=/packages/source/)", "", value)
+
+    assert {name: plain(CONSTANTS[name]) for name in constants if name in CONSTANTS} == {
+        name: plain(value) for name, value in constants.items() if name not in missing
+    }
+    names = sorted(templates.keys() - during_a_build)
+    dependencies = [(name, "4.5.6") for name in ("CUDA", "Java", "Perl", "Python", "R")]
+    recipe = read(f"dependencies = {dependencies}\npatches = {[f'{name}=%({name})s.patch' for name in names]}")
+    assert not isinstance(recipe, Failure), recipe.message
+    assert [patch.name for patch in recipe.series.patches] == [f"{name}={templates[name]}.patch" for name in names]

@@ -2,14 +2,13 @@
 
 import posixpath
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
-from patchbot.errors import UsageError
-from patchbot.recipes.core.reading import within
-from patchbot.recipes.easybuild.easyconfig import Easyconfig
-from patchbot.recipes.easybuild.recipe import EasyBuildRecipe, read_recipe
+from patchbot.recipes.core.reading import labelled, read_each, within
+from patchbot.recipes.easybuild.recipe import read_recipe
 from patchbot.recipes.easybuild.selection import packages_in
+from patchbot.recipes.protocol import Recipe
 from patchbot.report import Failure
 from patchbot.settings import SeriesSettings
 from patchbot.tree import Tree, follow_links
@@ -19,10 +18,11 @@ ARCHIVE_FOLDER = "__archive__"
 
 def discover(tree: Tree, paths: Sequence[str]) -> Iterator[str]:
     for folder, files in _by_folder(_unarchived(paths)).items():
-        if any(b"patches" in file.content for file in tree.read(files).values()):
-            packages = packages_in(tree, files, SeriesSettings(name=folder, path=folder))
-            if any(package.error or any(map(_has_patches, package.configs)) for package in packages):
-                yield files[0] if len(files) == 1 else folder or "."
+        packages = packages_in(tree, files, SeriesSettings(name=folder, path=folder))
+        if any(b"patches" in file.content for file in tree.read(files).values()) and any(
+            p.has_patches for p in packages
+        ):
+            yield files[0] if len(files) == 1 else folder or "."
 
 
 def claims(folders: Collection[str], recipes: Sequence[str], paths: Sequence[str]) -> Iterator[str]:
@@ -38,20 +38,20 @@ def recognises(tree: Tree, path: str) -> bool:
     return bool(_easyconfigs_at(tree, path))
 
 
-def read(tree: Tree, paths: Sequence[str], entry: SeriesSettings) -> Iterator[EasyBuildRecipe | Failure]:
+def read(tree: Tree, paths: Sequence[str], entry: SeriesSettings) -> Iterator[Recipe | Failure]:
     folders = _by_folder(file for path in _unarchived(paths) or paths for file in _easyconfigs_at(tree, path))
-    packages = [package for files in folders.values() for package in packages_in(tree, files, entry)]
-    names = Counter(package.name for package in packages)
-    for package in packages:
-        own_name = package.name if names[package.name] == 1 else posixpath.join(package.folder, package.name)
-        name = entry.name if len(packages) == 1 else f"{entry.name}/{own_name}"
-        try:
-            if package.error:
-                raise package.error
-            if len(packages) == 1 or any(map(_has_patches, package.configs)):
-                yield read_recipe(tree, name, package.configs, entry)
-        except UsageError as error:
-            yield Failure(name, str(error), error.exit_status)
+    found = {
+        posixpath.join(each.folder, each.name): each
+        for files in folders.values()
+        for each in packages_in(tree, files, entry)
+    }
+
+    def read_one(key: str, name: str) -> list[Recipe]:
+        if error := found[key].error:
+            raise error
+        return [read_recipe(tree, name, found[key].configs, entry)]
+
+    return read_each(tree, labelled(found, posixpath.basename), entry, read_one, lambda _, key: found[key].has_patches)
 
 
 def _unarchived(paths: Iterable[str]) -> list[str]:
@@ -71,10 +71,3 @@ def _by_folder(paths: Iterable[str]) -> dict[str, list[str]]:
         if path.endswith(".eb"):
             folders[posixpath.dirname(path)].append(path)
     return folders
-
-
-def _has_patches(config: Easyconfig) -> bool:
-    try:
-        return any(not entry.copied for part in config.parts for entry in part.entries())
-    except UsageError:
-        return "patches" in config.text.content  # Reading it will give the reason.

@@ -10,7 +10,7 @@ from patchbot.errors import UsageError
 from patchbot.recipes.easybuild.easyconfig import Easyconfig
 from patchbot.recipes.easybuild.parts import Part
 from patchbot.recipes.easybuild.templates import fill
-from patchbot.recipes.easybuild.terms import Budget, Term, UnreadableError
+from patchbot.recipes.easybuild.terms import Term, UnreadableError, plain
 from patchbot.recipes.text import Replacement, read_text
 from patchbot.tree import Tree
 
@@ -37,14 +37,14 @@ def labels(part: Part, slot: Term) -> list[str]:
 def values(part: Part) -> list[object]:
     """Less their labels. Empty where they are unknown, which matters only for a part whose checksums must change."""
     try:
-        slots = [Budget().plain(slot) for slot in part.listed("checksums")]
+        slots = [plain(slot) for slot in part.listed("checksums")]
     except UnreadableError:
         return []
     return [list(slot.values()) if isinstance(slot, dict) else slot for slot in slots]
 
 
 def vouches_for(slot: Term, content: bytes) -> bool:
-    written = str(Budget().plain(slot))
+    written = str(plain(slot))
     return any(hashlib.new(name, content).hexdigest() in written for name in ("sha256", "md5", "sha1", "sha512"))
 
 

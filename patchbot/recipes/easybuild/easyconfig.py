@@ -10,8 +10,8 @@ from itertools import chain
 
 from patchbot.errors import UsageError
 from patchbot.recipes.easybuild.parts import Part
-from patchbot.recipes.easybuild.spans import Spans
-from patchbot.recipes.easybuild.statements import Variables
+from patchbot.recipes.easybuild.spans import Layout
+from patchbot.recipes.easybuild.statements import Interpreter
 from patchbot.recipes.easybuild.templates import ALIASES, CONSTANTS, dependency_templates, fill, package_templates
 from patchbot.recipes.easybuild.terms import Term
 from patchbot.recipes.text import Replacement, Text, as_text
@@ -23,7 +23,7 @@ PYTHON_EASYBLOCK = re.compile(r"Python(Package|Bundle)$")
 
 class Easyconfig:
     def __init__(self, text: Text, given: Mapping[str, str], syntax: ast.Module) -> None:
-        variables = Variables(text.path, CONSTANTS, given)
+        variables = Interpreter(text.path, CONSTANTS, given)
         variables.follow(syntax.body)
         self.text, self.given, self.syntax = text, given, syntax
         self.parameters = {ALIASES.get(name, name): term for name, term in variables.scope.items()}
@@ -54,8 +54,8 @@ class Easyconfig:
         return posixpath.join(posixpath.dirname(self.text.path), filename)
 
     @cached_property
-    def spans(self) -> Spans:
-        return Spans(self.text, self.syntax)
+    def spans(self) -> Layout:
+        return Layout(self.text, self.syntax)
 
     @cached_property
     def parts(self) -> list[Part]:

@@ -6,7 +6,8 @@ from collections import ChainMap
 from collections.abc import Iterator, MutableMapping
 from typing import Any
 
-from patchbot.recipes.easybuild.terms import MAX_DEPTH, Budget, Term, UnreadableError
+from patchbot.recipes.core.budget import Budget
+from patchbot.recipes.easybuild.terms import Term, UnreadableError, plain
 
 Scope = MutableMapping[str, Term]
 
@@ -17,28 +18,25 @@ FANCY_FIELD = re.compile(r"\{\w*[.:!\[]")
 
 class Evaluator:
     def __init__(self, path: str) -> None:
-        self.path, self.budget, self._depth = path, Budget(), 0
+        self.path, self._line = path, 1
+        self.budget = Budget(lambda: f"{path}, line {self._line}")
 
     def term(self, node: ast.expr, scope: Scope) -> Term:
         """Never fails for what is merely unknown: that matters only to whoever needs the value."""
-        self._depth += 1
+        self._line = node.lineno
         try:
-            if self._depth > MAX_DEPTH:
-                raise UnreadableError(self.path, node, f"nested deeper than the limit of {MAX_DEPTH}")
-            value = self._value(node, scope)
+            with self.budget:
+                value = self._value(node, scope)
         except UnreadableError as error:
             value = error
         except (TypeError, ValueError, LookupError, ArithmeticError) as error:
             value = UnreadableError(self.path, node, f"this expression fails ({type(error).__name__})")
-        finally:
-            self._depth -= 1
         value, origin = (value.value, value.origin) if isinstance(value, Term) else (value, node)
-        term = Term(value, self.path, node, origin)
-        self.budget.spend(10 + (len(value) if isinstance(value, str | list | tuple | dict) else 0), term)
-        return term
+        self.budget.spend(20 + (len(value) if isinstance(value, str | list | tuple | dict) else 0))
+        return Term(value, self.path, node, origin)
 
     def plain(self, node: ast.expr, scope: Scope) -> Any:
-        return self.budget.plain(self.term(node, scope))
+        return plain(self.term(node, scope), self.budget)
 
     def wrap(self, value: Any, node: ast.expr) -> Term:
         if isinstance(value, dict):
@@ -96,8 +94,9 @@ class Evaluator:
             case ast.ListComp(item, [loop]) | ast.GeneratorExp(item, [loop]):
                 return [self.term(item, inner) for inner in self._turns(loop, scope)]
             case ast.Call(ast.Attribute(subject, method), arguments, []) if method in STRING_METHODS:
-                plain = [self.plain(argument, scope) for argument in arguments]
-                return self._string_method(node, self.term(subject, scope), method, plain)
+                return self._string_method(
+                    node, self.term(subject, scope), method, [self.plain(a, scope) for a in arguments]
+                )
         raise self.unsupported(node)
 
     def _unstarred(self, items: list[ast.expr]) -> list[ast.expr]:
@@ -118,11 +117,11 @@ class Evaluator:
             case ast.Add(), first, second:
                 return first + second
             case ast.Mod(), str(template), _ if not FANCY_FORMAT.search(template):
-                arguments = self.budget.plain(right)
-                self.budget.spend(template.count("%") * len(str(arguments)), left)
+                arguments = plain(right, self.budget)
+                self.budget.spend(template.count("%") * len(str(arguments)))
                 return template % arguments
             case (ast.Mult(), str() | list() as repeated, int(times)) | (ast.Mult(), int(times), list() as repeated):
-                self.budget.spend(len(repeated) * abs(times), left)
+                self.budget.spend(len(repeated) * abs(times))
                 return repeated * times
         raise self.unsupported(node)
 
@@ -130,5 +129,5 @@ class Evaluator:
         string = subject.string()
         if method == "format" and FANCY_FIELD.search(string):
             raise self.unsupported(node)
-        self.budget.spend(len(string) * len(str(arguments)), subject)
+        self.budget.spend(len(string) * len(str(arguments)))
         return self.wrap(getattr(string, method)(*arguments), node)

@@ -11,7 +11,7 @@ from patchbot.download import Download
 from patchbot.errors import UsageError
 from patchbot.recipes.easybuild import checksums
 from patchbot.recipes.easybuild.easyconfig import Easyconfig
-from patchbot.recipes.easybuild.parts import Part, Source
+from patchbot.recipes.easybuild.parts import Part, SourceFile
 from patchbot.recipes.easybuild.reading import Variant
 from patchbot.recipes.fetching import Wanted, fetch, fetch_release
 from patchbot.recipes.protocol import Bump
@@ -19,20 +19,21 @@ from patchbot.recipes.text import Replacement
 from patchbot.series import Series
 
 
-class Moved(Struct, frozen=True):
+class MovedConfig(Struct, frozen=True):
     config: Easyconfig
     digests: dict[str, str]
     """Of the new sources, by name."""
     todo: list[str]
+    blockers: list[str]
 
 
-def move(variant: Variant, series: Series, bump: Bump) -> Moved:
+def move(variant: Variant, series: Series, bump: Bump) -> MovedConfig:
     old, new = variant.config, variant.at_version(bump.version)
     if (source := variant.source).address == variant.source_in(new).address:
         raise source.term.error("this source does not go by the version, so the build would fetch the old release")
     changed, pinned = list(_changed_sources(old, new)), str(checksums.values(variant.part)[:1])
     fetched: dict[str, Download | None] = {}  # By name, as EasyBuild keeps them: several parts may share a file.
-    digests, slots, todo = {}, {}, []
+    digests, slots, todo, blockers = {}, {}, [], []
     for index, position, before, after in changed:
         wanted = Wanted(after.urls, posixpath.basename(after.download_name), new.parts[index].templates["version"])
         if after.filename not in fetched and not after.repository:  # Only EasyBuild can pack a source from git.
@@ -44,7 +45,7 @@ def move(variant: Variant, series: Series, bump: Bump) -> Moved:
                 after = new.parts[index].sources()[position]
             digests[after.filename] = download.digests["sha256"]
         else:
-            todo.append(f"Run `eb --inject-checksums --force`: patchbot cannot get {after.filename} to hash it.")
+            blockers.append(f"Run `eb --inject-checksums --force`: patchbot cannot get {after.filename} to hash it.")
         old_slot = checksums.slot_of(old.parts[index], position, before.filename)
         if old_slot and (download or old_slot.value is not None):  # A recipe may choose to go without.
             slots[index, position] = digest = digests.get(after.filename, checksums.PLACEHOLDER)
@@ -53,7 +54,7 @@ def move(variant: Variant, series: Series, bump: Bump) -> Moved:
             if len(checksums.labels(old.parts[index], old_slot)) > 1:
                 todo.append(f"Add the checksums of the alternatives to {after.filename}, such as for other processors.")
     _confirm(old, new, slots)
-    return Moved(new, digests, [*todo, *_reviews(variant, {index for index, *_ in changed})])
+    return MovedConfig(new, digests, [*todo, *_reviews(variant, {index for index, *_ in changed})], blockers)
 
 
 def _confirm(old: Easyconfig, new: Easyconfig, digests: Mapping[tuple[int, int], str]) -> None:
@@ -82,7 +83,7 @@ def _reviews(variant: Variant, moved_parts: Collection[int]) -> Iterator[str]:
     yield "Review the dependencies and extensions: they are as they were for the old version."
 
 
-def _changed_sources(old: Easyconfig, new: Easyconfig) -> Iterator[tuple[int, int, Source, Source]]:
+def _changed_sources(old: Easyconfig, new: Easyconfig) -> Iterator[tuple[int, int, SourceFile, SourceFile]]:
     for index, (part, moved) in enumerate(zip(old.parts, new.parts, strict=True)):
         try:
             pairs = list(zip(part.sources(), moved.sources(), strict=False))
@@ -95,7 +96,7 @@ def _changed_sources(old: Easyconfig, new: Easyconfig) -> Iterator[tuple[int, in
                 yield index, position, before, after
 
 
-def _respelling(config: Easyconfig, part: Part, source: Source, filename: str) -> Replacement:
+def _respelling(config: Easyconfig, part: Part, source: SourceFile, filename: str) -> Replacement:
     template = filename.replace(part.templates["version"], "%(version)s")
     if source.term is not part.version and not part.inherits(source.term):
         return config.spans.literal(source.term.node, template)

@@ -29,7 +29,8 @@ def new_paths(
 
 def _candidates(path: str, package: str, version: str) -> Iterator[str]:
     """`Name-version_description.patch`, then the same with a number."""
-    folder, stem = posixpath.split(path.removesuffix(".patch"))
+    folder, name = posixpath.split(path)
+    stem, ending = re.findall(r"(?s)(.*?)(?:\.patch(\.gz|\.bz2|\.xz)?)?\Z", name)[0]
     own = re.escape(package)
     starts = [rf"({own}){VERSION}", rf"([a-z][^_]*?)(?=-v?\d+\.){VERSION}", rf"({own})(?=[-_]|$)"]
     if match := next(filter(None, (re.match(start, stem, re.IGNORECASE) for start in starts)), None):
@@ -37,4 +38,4 @@ def _candidates(path: str, package: str, version: str) -> Iterator[str]:
     else:
         stem = f"{package}-{version}_{stem}"
     for number in count(1):
-        yield posixpath.join(folder, f"{stem}-{number}.patch" if number > 1 else f"{stem}.patch")
+        yield posixpath.join(folder, f"{stem}-{number}.patch{ending}" if number > 1 else f"{stem}.patch{ending}")

@@ -12,7 +12,7 @@ from patchbot.recipes.easybuild.terms import Term
 from patchbot.recipes.origin import PYPI
 
 
-class Source(Struct, frozen=True):
+class SourceFile(Struct, frozen=True):
     term: Term
     """What spells the downloaded file's name; the extension's version where that name is the default."""
     filename: str
@@ -28,7 +28,7 @@ class Source(Struct, frozen=True):
         return self.tag or next(iter(self.urls), self.download_name)
 
 
-class Entry(Struct, frozen=True):
+class ListedFile(Struct, frozen=True):
     """One item of `patches`."""
 
     item: Term
@@ -70,17 +70,17 @@ class Part(Struct, frozen=True):
         term = self.parameters.get(parameter)
         return term.items() if term and term.known() is not None else []
 
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[ListedFile]:
         """In the order of their checksums."""
         late = self.listed("postinstallpatches") or self.listed("post_install_patches")  # A member may use either.
         return [*(self._entry(item, False) for item in self.listed("patches")), *(self._entry(i, True) for i in late)]
 
-    def sources(self) -> list[Source]:
+    def sources(self) -> list[SourceFile]:
         """EasyBuild goes by a file's name, so one that the package has fetched is not fetched again for a member."""
         fetched = {source.filename: source for source in self.package.sources()} if self.package else {}
         return [fetched.get(source.filename, source) for source in self._own_sources()]
 
-    def _own_sources(self) -> list[Source]:
+    def _own_sources(self) -> list[SourceFile]:
         if self.kind != "extension":
             return [self._source(item) for item in self.listed("sources")]
         if "nosource" in self.parameters and self.parameters["nosource"].known():
@@ -88,13 +88,13 @@ class Part(Struct, frozen=True):
         if term := self.parameters.get("sources") or self.parameters.get("source_tmpl"):
             return [self._source(item) for item in (term.items() if isinstance(term.value, list) else [term])]
         filename = fill(self.version, self.templates, CONSTANTS["SOURCE_TAR_GZ"])
-        return [Source(self.version, filename, filename, self._urls(filename, []))]
+        return [SourceFile(self.version, filename, filename, self._urls(filename, []))]
 
     def first_patch_slot(self) -> int:
         """Checksums go by position: sources, crates, patches."""
         return 1 if self.kind == "extension" else len(self.listed("sources")) + len(self.listed("crates"))
 
-    def _entry(self, item: Term, after_install: bool) -> Entry:
+    def _entry(self, item: Term, after_install: bool) -> ListedFile:
         match item.known():
             case str():
                 fields = {"name": item}
@@ -110,7 +110,7 @@ class Part(Struct, frozen=True):
         level = given["level"].expect(int, "a strip level") if "level" in given else None
         if level and level < 0:
             raise item.error("a strip level cannot be negative")
-        return Entry(
+        return ListedFile(
             item,
             fields["name"],
             self.fill(fields["name"]),
@@ -122,22 +122,22 @@ class Part(Struct, frozen=True):
             after_install,
         )
 
-    def _source(self, item: Term) -> Source:
+    def _source(self, item: Term) -> SourceFile:
         fields = {"filename": item} if isinstance(item.known(), str) else item.fields()
         if "filename" not in fields:
             raise item.error("this source has no filename")
         term = fields.get("download_filename", fields["filename"])
         filename, download_name = self.fill(fields["filename"]), self.fill(term)
         if "://" in filename:
-            return Source(term, posixpath.basename(filename), posixpath.basename(filename), (filename,))
+            return SourceFile(term, posixpath.basename(filename), posixpath.basename(filename), (filename,))
         if "git_config" in fields:
             git = fields["git_config"].fields()
             if not ({"url", "repo_name"} <= git.keys() and (tag := git.get("tag") or git.get("commit"))):
                 raise item.error("git_config needs a url, a repo_name, and a tag or commit")
             repository = f"{self.fill(git['url']).rstrip('/')}/{self.fill(git['repo_name'])}.git"
-            return Source(tag, filename, filename, repository=repository, tag=self.fill(tag))
+            return SourceFile(tag, filename, filename, repository=repository, tag=self.fill(tag))
         own = fields["source_urls"].items() if "source_urls" in fields else []
-        return Source(term, filename, download_name, self._urls(download_name, own))
+        return SourceFile(term, filename, download_name, self._urls(download_name, own))
 
     def _urls(self, download_name: str, own: list[Term]) -> tuple[str, ...]:
         sites = [*own, *self.listed("source_urls")]

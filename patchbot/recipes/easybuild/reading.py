@@ -8,9 +8,9 @@ from msgspec import Struct, structs
 
 from patchbot.errors import UsageError
 from patchbot.recipes.easybuild.easyconfig import Easyconfig
-from patchbot.recipes.easybuild.parts import Entry, Part, Source
+from patchbot.recipes.easybuild.parts import ListedFile, Part, SourceFile
 from patchbot.recipes.origin import index_upstream, mention
-from patchbot.recipes.patchfiles import load_patch
+from patchbot.recipes.patchfiles import load_patch, unpacked_by_name
 from patchbot.recipes.probing import probe_for, template_of
 from patchbot.series import Patch
 from patchbot.settings import UpstreamSettings
@@ -35,7 +35,7 @@ class Variant(Struct, frozen=True):
         return self.config.parts[self.index]
 
     @property
-    def source(self) -> Source:
+    def source(self) -> SourceFile:
         if not (sources := self.part.sources()):
             raise self.part.version.error(f"the {self.part} has no source")
         return sources[0]
@@ -46,14 +46,9 @@ class Variant(Struct, frozen=True):
         term = self.source_in(moved).term
         if self.source_in(moved).address != self.source.address or not moved.spans.is_literal(term.origin):
             return moved
-        written = term.string()
-        return (
-            moved.edited([moved.spans.literal(term.origin, old.sub(version, written))])
-            if old.search(written)
-            else moved
-        )
+        return moved.edited([moved.spans.literal(term.origin, old.sub(version, term.string()))])
 
-    def source_in(self, other: Easyconfig) -> Source:
+    def source_in(self, other: Easyconfig) -> SourceFile:
         """The same source in the easyconfig at another version."""
         if _shape(other) != _shape(self.config):
             raise self.part.version.error("the version decides which sources and patches there are")
@@ -68,7 +63,8 @@ class Variant(Struct, frozen=True):
             raise source.term.error(f"the address of {source.filename} is not made from the version")
         if source.repository:
             return UpstreamSettings(git=source.repository, tag=template)
-        return index_upstream(template) or UpstreamSettings(archive=template)
+        links = tuple(str(term.value) for name, term in self.config.parameters.items() if name == "homepage")
+        return index_upstream(template) or UpstreamSettings(archive=template, links=links)
 
 
 def read_variant(tree: Tree, config: Easyconfig, strip: int | None) -> Variant:
@@ -103,15 +99,13 @@ def _shape(config: Easyconfig) -> list[tuple[int, int]]:
     return [(part.first_patch_slot(), len(part.entries())) for part in config.parts]
 
 
-def _why_unchecked(part: Part, entry: Entry) -> str | None:
+def _why_unchecked(part: Part, entry: ListedFile) -> str | None:
     if entry.copied:
         return "it is copied, not applied"
     if entry.after_install:
         return "it applies after installation"
     if "://" in entry.name:
         return "it is downloaded"
-    if entry.name.endswith((".gz", ".bz2", ".xz")):
-        return "it is compressed"
     if not all(HARMLESS_OPTION.fullmatch(option) for option in entry.options.split()):
         return f"it is applied with {entry.options}"
     if _directory(part, entry) is None:
@@ -119,7 +113,7 @@ def _why_unchecked(part: Part, entry: Entry) -> str | None:
     return None
 
 
-def _directory(part: Part, entry: Entry) -> str | None:
+def _directory(part: Part, entry: ListedFile) -> str | None:
     """The folder of the release in which the patch is applied."""
     try:
         start = ""
@@ -132,18 +126,20 @@ def _directory(part: Part, entry: Entry) -> str | None:
         return None
 
 
-def _load(tree: Tree, path: str, part: Part, entry: Entry, strip: int | None) -> Patch:
+def _load(tree: Tree, path: str, part: Part, entry: ListedFile, strip: int | None) -> Patch:
     level, options = strip if entry.level is None else entry.level, set(entry.options.split())
-    patch = load_patch(tree, entry.name, path, strip="guess" if level is None else level)
+    patch = unpacked_by_name(load_patch(tree, entry.name, path, strip="guess" if level is None else level))
+    is_unguessable = level is None and not patch.content.strip()
     return structs.replace(
         patch,
+        problem=patch.problem or (f"{path} is empty, so EasyBuild needs its level." if is_unguessable else None),
         directory=_directory(part, entry) or "",
         binary="--binary" in options,
         reverse=bool({"-R", "--reverse"} & options),
     )
 
 
-def _find(tree: Tree, config: Easyconfig, entry: Entry) -> str:
+def _find(tree: Tree, config: Easyconfig, entry: ListedFile) -> str:
     paths = [posixpath.join(folder, entry.name) for folder in _folders(config, entry.alt_location)]
     return next((path for path in paths if not load_patch(tree, entry.name, path).problem), paths[0])
 

@@ -14,6 +14,8 @@ from patchbot.series import Patch, Series
 from patchbot.settings import SeriesSettings
 from patchbot.tree import Tree
 
+SUBJECT = "{name} v{new}"
+
 
 class EasyBuildRecipe(Struct, frozen=True):
     path: str
@@ -38,7 +40,8 @@ def read_recipe(tree: Tree, name: str, configs: Sequence[Easyconfig], entry: Ser
     patches = _merged([list(variant.patches.values()) for variant in variants])
     if any(tuple(variant.patches.values()) != patches for variant in variants):
         notes.append("The variants list different patches, which were checked together as one series.")
-    series = Series(name, first.config.version, upstream, patches, notes=tuple(notes))
+    # Easyconfigs share their patches, so a copy with other line numbers would only be one more to look after.
+    series = Series(name, first.config.version, upstream, patches, renumber=False, notes=tuple(notes), subject=SUBJECT)
     return EasyBuildRecipe(first.config.text.path, series, tree, variants)
 
 

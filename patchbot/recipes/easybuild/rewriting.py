@@ -9,7 +9,7 @@ from msgspec import Struct
 from patchbot.recipes.changes import check_version
 from patchbot.recipes.easybuild import checksums
 from patchbot.recipes.easybuild.easyconfig import Easyconfig
-from patchbot.recipes.easybuild.moving import Moved, move
+from patchbot.recipes.easybuild.moving import MovedConfig, move
 from patchbot.recipes.easybuild.naming import new_paths
 from patchbot.recipes.easybuild.parts import Part
 from patchbot.recipes.easybuild.reading import Variant
@@ -31,7 +31,7 @@ def rewrite_variants(tree: Tree, series: Series, variants: Sequence[Variant], bu
     moves = bump.version != series.version
     targets = [v.config.at_version(bump.version).conventional_path if moves else v.config.text.path for v in variants]
     existing = tree.read(targets) if moves else {}
-    todo = [f"{path} exists already and was left as it is." for path in existing]
+    todo, blockers = [f"{path} exists already and was left as it is." for path in existing], list[str]()
     contents = {report.patch.path: report.refreshed for report in bump.refreshed if report.refreshed is not None}
     found_at = {real: path for variant in variants for real, path in variant.found_at.items()}
     paths = new_paths(tree, found_at, variants[0].part.name, bump.version, contents)
@@ -55,12 +55,15 @@ def rewrite_variants(tree: Tree, series: Series, variants: Sequence[Variant], bu
             elif not patch.problem and _is_stale(variant, position):
                 fates[position] = Listed(patch.name, hashlib.sha256(patch.content).hexdigest())
                 todo.append(f"Review {patch.name}: it had changed since its checksum was taken, and now has a new one.")
-        moved = move(variant, series, bump) if moves else Moved(variant.config, {}, [])
+        moved = move(variant, series, bump) if moves else MovedConfig(variant.config, {}, [], [])
         files[target] = _relisted(variant, moved.config, fates).text.replace()
         digests |= moved.digests
         todo += moved.todo
+        blockers += moved.blockers
     files |= checksums.fallback_edit(tree, posixpath.dirname(targets[0]), digests)
-    return Rewrite(files, renamed, targets[0] if moves else None, tuple(dict.fromkeys(todo)))
+    return Rewrite(
+        files, renamed, targets[0] if moves else None, tuple(dict.fromkeys(todo)), tuple(dict.fromkeys(blockers))
+    )
 
 
 def _is_stale(variant: Variant, position: int) -> bool:

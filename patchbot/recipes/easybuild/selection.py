@@ -21,15 +21,24 @@ GCC_EPOCH = 2011
 Order = list[tuple[int, int, str]]
 
 
-class Package(Struct, frozen=True):
+class Newest(Struct, frozen=True):
     name: str
     folder: str
     configs: Sequence[Easyconfig] = ()
     """The variants to bump."""
     error: UsageError | None = None
 
+    @property
+    def has_patches(self) -> bool:
+        try:
+            return bool(self.error) or any(
+                not e.copied for c in self.configs for part in c.parts for e in part.entries()
+            )
+        except UsageError:  # Reading it will give the reason.
+            return any("patches" in config.text.content for config in self.configs)
 
-def packages_in(tree: Tree, files: Sequence[str], entry: SeriesSettings) -> Iterator[Package]:
+
+def packages_in(tree: Tree, files: Sequence[str], entry: SeriesSettings) -> Iterator[Newest]:
     """Among one folder's files. A file that cannot be read is a failure of its own, since it may be the newest."""
     given = ({"version": entry.version} if isinstance(entry.version, str) else {}) | entry.variables
     folder, ranked = posixpath.dirname(files[0]), defaultdict(list)
@@ -41,12 +50,12 @@ def packages_in(tree: Tree, files: Sequence[str], entry: SeriesSettings) -> Iter
             rank = _order(config.version), config.version, _generation(*config.toolchain)
             ranked[config.name].append((rank, config))
         except UsageError as error:
-            yield Package(posixpath.basename(path).removesuffix(".eb"), folder, error=error)
+            yield Newest(posixpath.basename(path).removesuffix(".eb"), folder, error=error)
     for name, configs in ranked.items():
         if ranks := [rank for rank, config in configs if entry.version in (None, config.version)]:
-            yield Package(name, folder, [config for rank, config in configs if rank == max(ranks)])
+            yield Newest(name, folder, [config for rank, config in configs if rank == max(ranks)])
         else:
-            yield Package(name, folder, error=UsageError(f"No easyconfig of {name} has the `version` {entry.version}."))
+            yield Newest(name, folder, error=UsageError(f"No easyconfig of {name} has the `version` {entry.version}."))
 
 
 def _generation(name: str, version: str) -> tuple[int, bool, Order, bool, str]:

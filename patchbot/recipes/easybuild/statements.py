@@ -9,7 +9,7 @@ from patchbot.recipes.easybuild.expressions import STRING_METHODS, Evaluator
 from patchbot.recipes.easybuild.terms import UnreadableError
 
 
-class Variables:
+class Interpreter:
     def __init__(self, path: str, constants: Mapping[str, Any], given: Mapping[str, str]) -> None:
         """`given` stands in for the variables that turn out unknown."""
         self._evaluator, self._given = Evaluator(path), given
@@ -50,7 +50,7 @@ class Variables:
             case ast.For(target, items, body, []) if not _jumps(statement):
                 size = sum(1 for _ in ast.walk(statement))
                 for item in evaluator.term(items, scope).items():
-                    evaluator.budget.spend(10 * size, item)
+                    evaluator.budget.spend(40 * size)
                     evaluator.bind(target, item, scope)
                     self.follow(body)
             case ast.Pass() | ast.Expr(ast.Constant()):

@@ -15,6 +15,7 @@ BITBUCKET = "https://bitbucket.org/%(bitbucket_account)s/%(namelower)s/"
 STEMS = {
     "SOURCE": "%(name)s-%(version)s",
     "SOURCELOWER": "%(namelower)s-%(version)s",
+    "SOURCE_LOWER": "%(namelower)s-%(version)s",
     "VERSION": "%(version)s",
     "V_VERSION": "v%(version)s",
 }
@@ -25,8 +26,7 @@ ENDINGS = {
     "PY2_WHL": "-py2-none-any.whl",
     "PY3_WHL": "-py3-none-any.whl",
 }
-CONSTANTS: Mapping[str, Any] = {
-    "SYSTEM": {"name": "system", "version": "system"},
+SITES = {
     "APACHE_SOURCE": "https://archive.apache.org/dist/%(namelower)s",
     "BITBUCKET_DOWNLOADS": BITBUCKET + "downloads",
     "BITBUCKET_SOURCE": BITBUCKET + "get",
@@ -38,6 +38,7 @@ CONSTANTS: Mapping[str, Any] = {
     "GNU_SOURCE": "https://ftpmirror.gnu.org/gnu/%(namelower)s",
     "GNU_FTP_SOURCE": "https://ftp.gnu.org/gnu/%(namelower)s",
     "GNU_SAVANNAH_SOURCE": "https://download-mirror.savannah.gnu.org/releases/%(namelower)s",
+    "GOOGLECODE_SOURCE": "http://%(namelower)s.googlecode.com/files",
     "LAUNCHPAD_SOURCE": "https://launchpad.net/%(namelower)s/%(version_major_minor)s.x/%(version)s/+download/",
     "PYPI_SOURCE": PYPI + "%(nameletter)s/%(name)s",
     "PYPI_LOWER_SOURCE": PYPI + "%(nameletterlower)s/%(namelower)s",
@@ -46,6 +47,14 @@ CONSTANTS: Mapping[str, Any] = {
         f"XORG_{kind.upper()}_SOURCE": f"https://xorg.freedesktop.org/archive/individual/{kind}/"
         for kind in ("data", "lib", "proto", "util", "xcb")
     },
+}
+CONSTANTS: Mapping[str, Any] = {
+    "SYSTEM": {"name": "system", "version": "system"},
+    **SITES,
+    # EasyBuild 5 also writes GITHUB_LOWER_SOURCE as GITHUB_URL_LOWER.
+    **{re.sub("_SOURCE|_LOWER", "", name) + "_URL" + "_LOWER" * ("LOWER" in name): url for name, url in SITES.items()},
+    "BITBUCKET_GET_URL": SITES["BITBUCKET_SOURCE"],
+    "FTP_GNOME_URL": SITES["FTPGNOME_SOURCE"],
     **{f"{stem}_{kind}": start + end for stem, start in STEMS.items() for kind, end in ENDINGS.items()},
 }
 ALIASES = {
@@ -59,9 +68,7 @@ ALIASES = {
     "name_letter": "nameletter",
     "name_letter_lower": "nameletterlower",
     "name_lower": "namelower",
-    "ver_maj": "version_major",
-    "ver_maj_min": "version_major_minor",
-    "ver_min": "version_minor",
+    "toolchain_ver": "toolchain_version",
 }
 """Other spellings of parameters and templates."""
 LANGUAGES = {"cuda": "cuda", "cudacore": "cuda", "java": "java", "perl": "perl", "python": "py", "r": "r"}
@@ -78,9 +85,10 @@ def package_templates(name: str, version: str) -> dict[str, str]:
         "nameletterlower": name[:1].lower(),
         "version": version,
         **{
-            f"version_{span}": ".".join(parts[part] for part in span.split("_"))
+            spelling: ".".join(parts[part] for part in span.split("_"))
             for span in spans
             if span.split("_")[-1] in parts
+            for spelling in (f"version_{span}", f"ver_{span.replace('or', '')}")
         },
     }
 
@@ -89,9 +97,9 @@ def dependency_templates(dependency: Term) -> dict[str, str]:
     match dependency.value:
         case [Term(str(name)), Term(str(version)), *_] if prefix := LANGUAGES.get(name.lower()):
             parts = version.split(".")
-            values = {"ver": version, "majver": parts[0], "shortver": ".".join(parts[:2])}
-            values |= {"minver": parts[1]} if parts[1:] else {}
-            return {prefix + suffix: value for suffix, value in values.items()}
+            values = {"_ver": version, "_maj_ver": parts[0], "_short_ver": ".".join(parts[:2])}
+            values |= {"_min_ver": parts[1]} if parts[1:] else {}
+            return {prefix + end: value for key, value in values.items() for end in (key, key.replace("_", ""))}
     return {}
 
 

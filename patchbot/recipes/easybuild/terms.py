@@ -6,9 +6,7 @@ from typing import Any, TypeVar
 from msgspec import Struct
 
 from patchbot.errors import UsageError
-
-MAX_DEPTH = 64
-MAX_WORK = 5_000_000
+from patchbot.recipes.core.budget import Budget
 
 T = TypeVar("T")
 
@@ -50,25 +48,13 @@ class Term(Struct, frozen=True):
         return self.expect(dict, "a dictionary")
 
 
-class Budget:
-    """Bounds the work on one file: a few lines can describe a value of any size."""
-
-    def __init__(self) -> None:
-        self._left = MAX_WORK
-
-    def spend(self, amount: int, term: Term) -> None:
-        self._left -= amount
-        if self._left < 0:
-            raise UsageError(str(term.error(f"its values grow past the limit of {MAX_WORK:,} items")))
-
-    def plain(self, term: Term, depth: int = 0) -> Any:
-        """The value as Python would have it."""
-        value = term.known()
-        self.spend(len(value) + 10 if isinstance(value, str) else 10, term)
-        if depth > MAX_DEPTH:
-            raise term.error(f"nested deeper than the limit of {MAX_DEPTH}")
+def plain(term: Term, budget: Budget | None = None) -> Any:
+    """The value as Python would have it."""
+    value, budget = term.known(), budget or Budget(lambda: f"{term.path}, line {term.node.lineno}")
+    with budget:
         if isinstance(value, dict):
-            return {key: self.plain(item, depth + 1) for key, item in value.items()}
+            return {key: plain(item, budget) for key, item in value.items()}
         if isinstance(value, list | tuple):
-            return type(value)(self.plain(item, depth + 1) for item in value)
-        return value
+            return type(value)(plain(item, budget) for item in value)
+    budget.spend(len(value) if isinstance(value, str) else 0)
+    return value
