@@ -12,6 +12,7 @@ from typing import TypeVar
 
 from msgspec import Struct, structs
 
+from patchbot import __version__
 from patchbot.engine import carry
 from patchbot.errors import UnavailableError, UsageError
 from patchbot.project.hunks import beneath_each, file_diffs, hunks_digest
@@ -71,7 +72,7 @@ def _trace_in(past: Past, tracked: Tracked, context: Context, upstream: Upstream
         return Traced(tracked)
     last = moved if isinstance(moved, Earlier) else None
     tracked = tracked.moved_from(last.version) if last else tracked
-    memo = _Memo(context, series, last)
+    memo = _Memo(context, tracked, last)
     if memo.is_healthy():
         return Traced(tracked)
 
@@ -127,11 +128,14 @@ class _Fit:
 
 
 class _Memo:
-    def __init__(self, context: Context, series: Series, last: Earlier | None) -> None:
-        self._source = series.upstream.git or series.name
-        facts = series.upstream, series.version, last and last.version, series.renumber
-        self._key = hashlib.sha256(ascii([facts, *map(hunks_digest, series.patches)]).encode()).hexdigest()
-        self._slot = Slot(context.access, "bases", self._source)
+    """Remembers that following the patches from their bases changed nothing."""
+
+    def __init__(self, context: Context, tracked: Tracked, last: Earlier | None) -> None:
+        series = tracked.series
+        patches = [(hunks_digest(patch), _is_open(patch)) for patch in series.patches]
+        facts = series.upstream, series.version, last and last.version, series.renumber, sorted(tracked.confirmed)
+        self._key = hashlib.sha256(ascii([__version__, facts, patches]).encode()).hexdigest()
+        self._slot = Slot(context.access, "bases", series.upstream.git or series.name)
 
     def is_healthy(self) -> bool:
         return (self._slot.path / self._key).exists()

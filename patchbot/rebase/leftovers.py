@@ -13,6 +13,7 @@ from patchbot.disk.overlay import Overlay
 from patchbot.download import Downloads
 from patchbot.errors import PatchbotError, UsageError
 from patchbot.project.locations import locate_all
+from patchbot.project.submodules import submodule_urls
 from patchbot.project.tracking import Tracked
 from patchbot.rebase.context import Context
 from patchbot.rebase.digests import Digested, Digests, digests_of
@@ -90,6 +91,7 @@ class Leftovers:
                 found.files[text.path] = text.replace(edits)
         if not only_written:
             found.behind += self._elsewhere(fix)
+            self._move_submodules(digests, found, fix=fix)
         return found
 
     def _edits(
@@ -142,6 +144,18 @@ class Leftovers:
             yield f"The source in {folder} is not yet that of {self._report.to}. Import it."
         yield from self.renames.blockers
         yield from (f"{old} is still named after the old version." for old in self.renames.moves if not fix)
+
+    def _move_submodules(self, digests: Digests, found: Findings, *, fix: bool) -> None:
+        """Those that the settings do not name. One at the old release's commit can mean nothing else."""
+        for path, url in submodule_urls(self._tree).items() if self.olds else ():
+            link = self._tree.read([path]).get(path)
+            if not link or path in self._scope.pin_files or self._scope.excludes(path) or self._scope.is_others(path):
+                continue
+            commit, new = link.content.decode(errors="replace"), self._commit(self._report.to)
+            if fix and new and any(digests.find(commit)):
+                found.files[path] = new.encode()
+            elif new not in (commit, None) and (any(digests.find(commit)) or self._names.end(url)):
+                found.behind.append(f"The submodule {path} is not at {self._report.to}. Move it. {SILENCE}")
 
     def _patches_named(self, path: str, code: str, removed: set[str], holds_pin: bool) -> dict[str, bool]:
         """The removed patches that the line may name, each with whether it can mean no other file."""

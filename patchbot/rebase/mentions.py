@@ -18,7 +18,20 @@ GENERAL_WORDS = {
     *DIGEST_WORDS,
     *("arg", "env", "export", "set", "define", "global", "readonly", "local", "const", "let", "var", "default"),
     *("pkg", "package", "upstream", "source", "src", "current", "git", "b", "tags", "refs", "releases", "download"),
-    *("archive", "tarball", "tar", "gz", "sha256sum", "sha512sum", "sha256sums", "sha512sums", "md5sums", "b2sums"),
+    *(
+        "makefile",
+        "dockerfile",
+        "archive",
+        "tarball",
+        "tar",
+        "gz",
+        "sha256sum",
+        "sha512sum",
+        "sha256sums",
+        "sha512sums",
+        "md5sums",
+        "b2sums",
+    ),
 }
 """What may stand between a project's name and its version, and names no project."""
 NO_NAMES = {("main",), ("patches",), ("patch",), ("debian",), ()}
@@ -67,15 +80,13 @@ class ProjectNames:
         """The variables that hold the version, each with its file."""
         addresses = (tracked.name, upstream.git, upstream.pypi, upstream.crate, upstream.npm, upstream.archive)
         names = [posixpath.basename(address.rstrip("/")).partition("{")[0] for address in addresses if address]
-        names += [
-            posixpath.basename(place.text.path) if place.location.submodule else key_of(place) for place in places
-        ]
         self._names = set(map(stem_of, names)) - NO_NAMES
+        self._stems = self._names | {stem_of(key_of(place)) for place in places} - NO_NAMES
 
     def end(self, text: str) -> bool:
         """Whether the text ends with a name of the project, and then general words alone."""
         stem = stem_of(text[-REACH:])
-        return any(stem[-len(name) :] == name for name in self._names)
+        return any(stem[-len(name) :] == name for name in self._stems)
 
     def occur_in(self, text: str) -> bool:
         """As a whole: `demo` is not in `demo-tools`."""
@@ -96,8 +107,8 @@ class ProjectNames:
         if self.keys.get(key, path) != path and posixpath.dirname(self.keys[key]) == posixpath.dirname(path):
             return True
         folder, name = posixpath.split(path)
-        homes = (name.partition(".")[0], posixpath.basename(folder) if not stem_of(name) else "")
-        return any(map(self.occur_in, [*(homes if path not in self.keys.values() else ()), *_block(lines, line)]))
+        home = name.partition(".")[0] if stem_of(name.partition(".")[0]) else posixpath.basename(folder)
+        return (path not in self.keys.values() and self.occur_in(home)) or any(map(self.occur_in, _block(lines, line)))
 
 
 def _block(lines: Sequence[Line], line: Line) -> Iterator[str]:

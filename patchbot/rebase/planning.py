@@ -83,15 +83,12 @@ class _Planner:
             (commits.merge_message(report, merged), third),
             (commits.merge_message(report, accepted), last),
         ]
-        names = tuple(patch.patch.name for patch in held)
-        blockers = structs.replace(last.found, listed=listed).blockers
-        blockers += [f"{name} stays until then, as the build may still need it." for name in names]
         return Plan(
             steps=tuple(_steps(self._tree, stages, record)),
             todo=(*last.rewrite.todo, *self._downloads.unverified(but=self._leftovers.olds), *last.found.todo),
-            blockers=(*last.rewrite.blockers, *blockers),
+            blockers=(*last.rewrite.blockers, *structs.replace(last.found, listed=listed).blockers),
             lock_update=last.rewrite.lock_update,
-            held=names,
+            held=tuple(patch.patch.name for patch in held),
         )
 
     def _stage(self, refreshed: Patches, dropped: Patches, before_drops: Stage | None = None) -> Stage:

@@ -76,6 +76,9 @@ class Scope:
             for item in silenced
         )
 
+    def is_others(self, submodule: str) -> bool:
+        return any(path == submodule for path, _ in self._other_pins)
+
     @cached_property
     def _is_recipe_file(self) -> bool:
         return bool(self._tree.read([self._tracked.recipe.path]))

@@ -1,0 +1,184 @@
+"""A patch is carried from the release that it was written for, whoever moved the version."""
+
+import shutil
+import subprocess
+
+import pytest
+
+from tests.cli.packaging import MOVES, TAKEN, Repository, diff, entry, gnu_patch, settings
+
+RECORD = ".patchbot/pending/demo.json"
+
+
+def function(name, call="open(path, 0666)"):
+    body = "".join(f"    {line};\n" for line in ("int fd", "setup()", "prepare()", f"fd = {call}", "a()", "b()", "c()"))
+    return f"int {name}(void)\n{{\n{body}}}\n\n"
+
+
+FIRST = function("history") + function("logfile")
+FIX = diff(FIRST, FIRST.replace("0666", "0600", 1), "m.c")
+SHIFTED = function("cache") + FIRST
+"""The patch applies exactly, in the wrong function."""
+REWRITTEN = function("history", "openat(dir, path, mode)") + function("logfile")
+"""Only the lookalike is left."""
+
+
+@pytest.fixture
+def project(empty):
+    releases = {"up/1.9/m.c": FIRST, "up/1.10/m.c": SHIFTED}
+    return empty.write(releases | settings() | {"patches/fix.patch": FIX}).commit()
+
+
+def bump(project, version="1.10"):
+    return project.write(settings(entry(version=f'"{version}"')))
+
+
+def patched_function(project, version="1.10", patch="patches/fix.patch"):
+    source = shutil.copytree(project / f"up/{version}", project.root.with_name("source"), dirs_exist_ok=True)
+    gnu_patch(source, project / patch)
+    return (source / "m.c").read_text().partition("0600")[0].rpartition("\nint ")[2].removeprefix("int ").split("(")[0]
+
+
+@pytest.mark.parametrize("committed", [False, True])
+def test_the_patch_stays_in_its_function(project, committed):
+    if bump(project) and committed:
+        project.commit()
+    assert project.run("check", "--json").statuses == {"fix.patch": "merged"}
+    assert (project.run("refresh").status, patched_function(project)) == (0, "history")
+    ran = project.commit().run("check", "--json")
+    assert (ran.statuses, ran.series[0]["notes"]) == ({"fix.patch": "clean"}, [])
+
+
+def test_a_hand_bump_and_a_refresh_give_what_a_refresh_gives(small, tmp_path):
+    by_hand = Repository(shutil.copytree(small.commit().root, tmp_path / "by-hand"))
+    ran = bump(by_hand).commit().run("refresh", "--json")
+    assert (ran.statuses, by_hand.files()) == (small.run("refresh", "--json").statuses, small.files())
+
+
+def test_through_two_bumps_a_rename_and_a_new_header_long_ago(project, monkeypatch):
+    monkeypatch.setenv("GIT_COMMITTER_DATE", "2001-01-01T00:00:00Z")
+    bump(project).commit().git("mv", "patches/fix.patch", "patches/0001-fix.patch")
+    project.commit().edit("patches/0001-fix.patch", "--- a/", "Forwarded: no\n--- a/").commit()
+    bump(project, "1.11").write({"up/1.11/m.c": SHIFTED}).commit()
+    assert project.run("refresh").status == 0
+    assert patched_function(project, "1.11", "patches/0001-fix.patch") == "history"
+
+
+def test_a_patch_that_was_merged_after_the_bump(project):
+    project.git("mv", "patches/fix.patch", "fix.txt")
+    project.write({"patches/.gitkeep": ""}).commit().git("switch", "--create", "fix")
+    project.write({"patches/fix.patch": FIX}).commit().git("switch", "main")
+    bump(project).commit().git("merge", "--no-edit", "fix")
+    assert (project.run("refresh").status, patched_function(project)) == (0, "history")
+
+
+def test_a_build_that_is_older_than_its_settings(empty):
+    build = Repository(empty / "package")
+    build.write({"up/1.9/m.c": FIRST, "up/1.10/m.c": SHIFTED, "patches/fix.patch": FIX, "VERSION": "1.9\n"})
+    empty.commit().write({"package/VERSION": "1.10\n"}).commit()
+    build.write(settings(entry(version='{file: VERSION, pattern: "{version}"}')))
+    assert (build.run("refresh").status, patched_function(build)) == (0, "history")
+
+
+def test_a_lookalike_that_slid_into_its_place(project):
+    bump(project).write({"up/1.10/m.c": function("logfile")}).commit()
+    assert project.run("check").status == 1
+
+
+def test_a_patch_that_is_written_on_top_of_one_that_was_left(small):
+    new = (small.commit() / "up/1.10/f.txt").read_text().replace("default_8\n", "ours\n")
+    bump(small).commit().write({"patches/top.patch": diff(new, new.replace("ours\n", "ours_again\n"))})
+    ran = small.write({"patches/series": "moves.patch\ntaken.patch\ntop.patch\n"}).commit().run("check", "--json")
+    assert ran.statuses == {"moves.patch": "offset", "taken.patch": "upstreamed", "top.patch": "clean"}
+
+
+@pytest.fixture
+def shallow(project, tmp_path):
+    bump(project).commit().write({"README": "More\n"}).commit()
+    subprocess.run(["git", "clone", "--quiet", "--depth=1", project.root.as_uri(), tmp_path / "shallow"], check=True)
+    return Repository(tmp_path / "shallow")
+
+
+def test_a_shallow_checkout_is_deepened(shallow):
+    assert (shallow.run("refresh").status, patched_function(shallow)) == (0, "history")
+
+
+@pytest.mark.parametrize("lost", ["origin", "repository", "release"])
+def test_without_history_the_place_is_not_confirmed(shallow, lost):
+    if lost == "origin":
+        shallow.git("remote", "remove", "origin")
+    else:
+        shutil.rmtree(shallow / {"repository": ".git", "release": "up/1.9"}[lost])
+    (note,) = shallow.run("check", "--json").series[0]["notes"]
+    assert note.startswith("The place of fix.patch could not be confirmed")
+
+
+def test_a_person_says_what_the_patches_were_written_for(project):
+    shutil.rmtree(bump(project) / ".git")
+    assert project.run("check", "--from", "1.9", "--json").statuses == {"fix.patch": "merged"}
+    assert (project.run("refresh", "--from", "1.9").status, patched_function(project)) == (0, "history")
+
+
+def test_a_confirmed_patch_raises_no_second_alarm(project):
+    assert bump(project).commit().run("refresh", "--from", "1.10").status == 0
+    assert project.commit().run("check", "--json").statuses == {"fix.patch": "clean"}
+    bump(project, "1.11").write({"up/1.11/m.c": function("newest") + SHIFTED}).commit()
+    assert (project.run("refresh").status, patched_function(project, "1.11")) == (0, "cache")
+    assert not (project / RECORD).exists()
+
+
+@pytest.fixture
+def releases_read(monkeypatch):
+    from patchbot.upstream import Upstream
+
+    read, trees = set(), Upstream.trees
+    monkeypatch.setattr(Upstream, "trees", lambda self, versions: read.update(versions) or trees(self, versions))
+    return read
+
+
+def test_a_healthy_series_looks_at_the_past_once(small, releases_read):
+    small.write({"patches/series": "moves.patch\n"}).commit()
+    assert bump(small).commit().run("check").status == 0
+    assert releases_read == {"1.9", "1.10"}
+    releases_read.clear()
+    assert (small.run("check").status, small.run("refresh").status, releases_read) == (0, 0, {"1.10"})
+
+
+def test_an_old_healthy_series_never_does(small, releases_read, monkeypatch):
+    monkeypatch.setenv("GIT_COMMITTER_DATE", "2001-01-01T00:00:00Z")
+    small.write({"up/1.10/f.txt": small.read("up/1.9/f.txt") + "# The end\n"}).commit()
+    assert (bump(small).commit().run("check").status, releases_read) == (0, {"1.10"})
+    assert (small.read("patches/moves.patch"), small.read("patches/taken.patch")) == (MOVES, TAKEN)
+
+
+@pytest.fixture
+def pending(project):
+    assert project.write({"up/1.10/m.c": REWRITTEN}).run("refresh").status == 1
+    return project
+
+
+def with_header(project):
+    return project.write({"patches/fix.patch": "Forwarded: no\n" + FIX.replace("a/m.c", "a/m.c\t2001-01-01")})
+
+
+def test_a_new_header_settles_nothing(pending):
+    shutil.rmtree(pending / ".git")
+    record = pending.read(RECORD)
+    assert with_header(pending).run("refresh", "--json").statuses == {"fix.patch": "conflict"}
+    assert pending.read(RECORD) == record
+
+
+def test_a_record_that_was_left_out_settles_nothing(pending):
+    pending.git("commit", "--all", "--message=Update")
+    shutil.rmtree(pending / ".patchbot")
+    assert pending.run("check", "--json").statuses == {"fix.patch": "conflict"}
+
+
+def test_a_record_of_the_first_release(pending):
+    record = (
+        '{"format": 1, "version": "1.10", "pending": [{"name": "fix.patch", "base": "1.9", "beneath": [], '
+        '"sha256": "421676841c6df96953ef9d0c5b983d1228d913d43bb6174b75de284b1d5b3bdf"}], "beneath": []}'
+    )
+    ran = pending.write({RECORD: record}).commit().run("refresh", "--json")
+    assert (ran.statuses, pending.read(RECORD)) == ({"fix.patch": "conflict"}, record)
+    assert with_header(pending).commit().run("check", "--json").statuses == {"fix.patch": "conflict"}

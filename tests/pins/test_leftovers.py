@@ -1,0 +1,243 @@
+"""What a bump outdates in the rest of the repository: it moves, or a person is asked and no patch is dropped."""
+
+import base64
+import hashlib
+import json
+
+import pytest
+
+from tests.cli.packaging import MOVES, NEW, OLD, TAKEN, entry, settings
+
+PIN = '{file: Makefile, pattern: "APP_VERSION := {version}"}'
+GIT = "{git: ../demo}"
+
+
+def built(project, files, makefile="", **keys):
+    files = {"Makefile": "APP_VERSION := 1.9\n" + makefile} | files
+    return project.write(settings(entry(version=PIN, **keys)) | files).commit()
+
+
+def refresh(project):
+    ran = project.run("refresh", "--to", "1.10", "--json")
+    assert ran.status < 2, ran.err
+    return ran.status, " ".join(ran.series[0]["blockers"])
+
+
+def archive_at(tmp_path):
+    return f'{{archive: "{tmp_path.as_uri()}/demo-{{version}}.tar.gz"}}'
+
+
+@pytest.mark.parametrize("length", [40, 12, 7])
+def test_a_commit_beside_the_version_moves(small, commits, length):
+    old, new = (commit[:length] for commit in commits)
+    assert refresh(built(small, {}, f"REV = {old}\n", upstream=GIT)) == (0, "")
+    assert small.read("Makefile") == f"APP_VERSION := 1.10\nREV = {new}\n"
+    assert not (small / "patches/taken.patch").exists()
+
+
+def test_a_commit_elsewhere_holds_the_drop_back_until_it_has_moved(small, commits):
+    built(small, {"ci/build.sh": f"cd src\ngit checkout {commits[0]}\n"}, upstream=GIT)
+    for _ in range(2):
+        status, blockers = refresh(small)
+        assert (status, small.read("patches/series")) == (1, "moves.patch\ntaken.patch\n")
+        assert "ci/build.sh, line 2 still has the commit of 1.9" in blockers
+        assert small.run("check", "--pinned").status == 1
+    assert refresh(small.edit("ci/build.sh", *commits)) == (0, "")
+    assert small.read("patches/series") == "moves.patch\n"
+    assert not (small / ".patchbot/pending").exists()
+
+
+def test_a_blocker_lasts_where_no_patch_is_dropped(small):
+    small.write({"patches/series": "moves.patch\n"})
+    assert refresh(built(small, {"ci.env": "DEMO_VERSION=1.9\n"}))[0] == 1
+    assert (small.run("check").status, refresh(small)[0]) == (1, 1)
+    assert small.edit("ci.env", "1.9", "1.10").run("check").status == 0
+
+
+SPELLINGS = {
+    "sha512": lambda content: hashlib.sha512(content).hexdigest(),
+    "md5 in capitals": lambda content: hashlib.md5(content).hexdigest().upper(),
+    "blake2b": lambda content: hashlib.blake2b(content).hexdigest(),
+    "integrity": lambda content: "sha256-" + base64.b64encode(hashlib.sha256(content).digest()).decode(),
+    "for URLs": lambda content: base64.urlsafe_b64encode(hashlib.sha512(content).digest()).decode().rstrip("="),
+}
+
+
+@pytest.mark.parametrize("spell", SPELLINGS.values(), ids=SPELLINGS)
+def test_digests_beside_the_version_move(small, archives, tmp_path, spell):
+    built(small, {}, f"SUMS = '{spell(archives[0])}' '{spell(MOVES.encode())}'\n", upstream=archive_at(tmp_path))
+    assert refresh(small) == (0, "")
+    refreshed = (small / "patches/moves.patch").read_bytes()
+    assert small.read("Makefile").endswith(f"SUMS = '{spell(archives[1])}' '{spell(refreshed)}'\n")
+
+
+def test_digests_elsewhere_need_a_person_until_they_have_moved(small, archives, tmp_path):
+    spell = SPELLINGS["sha512"]
+    built(small, {"sums": f"{spell(archives[0])}\n{spell(MOVES.encode())}\n"}, upstream=archive_at(tmp_path))
+    status, blockers = refresh(small)
+    assert status == 1
+    assert "sums, line 1 still has a digest of the archive of 1.9" in blockers
+    assert "sums, line 2 still has the old digest of moves.patch" in blockers
+    status, blockers = refresh(small.edit("sums", *map(spell, archives)))
+    assert (status, "line 1" in blockers, "line 2" in blockers) == (1, False, True)
+    assert refresh(small.edit("sums", spell(MOVES.encode()), "")) == (0, "")
+
+
+def test_a_checksum_of_an_archive_that_patchbot_does_not_know(small, upstream):
+    status, blockers = refresh(built(small, {}, f"APP_SHA256 = {'a1' * 32}\nGO_SHA256 = {'b2' * 32}\n", upstream=GIT))
+    assert (status, "Makefile, line 2" in blockers, "line 3" in blockers) == (1, True, False)
+
+
+@pytest.mark.parametrize(
+    ("path", "content"),
+    [
+        ("ci/windows.yaml", "env:\n  APP_VERSION: 1.9\n"),
+        ("ci/windows.yaml", "env:\r\n  demoVersion: '1.9'\r\n"),
+        (".github/workflows/a.yml", "- uses: actions/checkout@v4\n  with:\n    repository: o/demo\n    ref: v1.9\n"),
+        ("app.yaml", "modules:\n  - name: demo\n    version: 1.9\n"),
+        ("get.sh", "curl -O https://example.org/demo/archive/refs/tags/v1.9.tar.gz\n"),
+        ("get.sh", "git clone https://example.org/demo.git --branch v1.9\n"),
+        ("get.sh", "git checkout demo-1_9\n"),
+        ("requirements.txt", "demo==1.9\n"),
+        ("demo/VERSION.mk", "VERSION = 1.9\n"),
+        ("Makefile", "APP_VERSION := 1.9\nall:\n\tgit checkout v1.9\n"),
+    ],
+)
+def test_the_old_version_where_it_is_this_projects(small, path, content):
+    status, blockers = refresh(built(small, {path: content}))
+    assert (status, small.read("patches/taken.patch")) == (1, TAKEN)
+    assert f"{path}, line {len(content.splitlines())} still has 1.9" in blockers
+
+
+def test_prose_and_other_projects_raise_no_alarm(small, commits):
+    files = {
+        "CHANGELOG": f"demo 1.9 ({commits[0]}), with patches/taken.patch\n",
+        "README.md": "Builds demo-1.9.\n",
+        "docs/usage.txt": "demo 1.9\n",
+        "debian/control": "Depends: demo (>= 1.9)\nBreaks: demo < 1.9\n",
+        "deps.env": "OTHER_VERSION=1.9\nDEMO_TOOLS_VERSION=1.9\nDEMO_VERSION=1.9.5\n# DEMO_VERSION=1.9\n",
+        "other/Makefile": "VERSION = 1.9\n",
+        "app.yaml": "- name: demo\n  version: latest\n- name: other\n  version: 1.9\n",
+        "a.xml": '<?xml version="1.9"?>\n',
+        "other/series": "taken.patch\n",
+        "other/taken.patch": MOVES,
+    }
+    built(small, files, "OTHER = https://example.org/other-1.9.tar.gz\n", upstream=GIT)
+    assert refresh(small.write({"untracked.env": "DEMO_VERSION=1.9\n"})) == (0, "")
+    assert {path: small.read(path) for path in files} == files
+
+
+@pytest.mark.parametrize("unrelated", ["[ci]", '["ci/*.env"]', "[{file: ci/old.env, pattern: OLDEST_}]"])
+def test_a_setting_silences_a_false_alarm(small, unrelated):
+    files = {"ci/old.env": "OLDEST_DEMO_VERSION=1.9\n"}
+    assert refresh(built(small, files, more=f"    unrelated: {unrelated}\n")) == (0, "")
+
+
+def test_another_series_of_the_same_upstream_keeps_its_pin(small, commits):
+    places = '{file: Makefile, pattern: "LTS_DEMO_VERSION = {version}"}'
+    commit = '    commit: {file: Makefile, pattern: "LTS_COMMIT = {commit}"}\n'
+    lts = f"LTS_DEMO_VERSION = 1.9\nLTS_COMMIT = {commits[0]}\n"
+    both = settings(entry(version=PIN, upstream=GIT), entry("lts", "lts", places, GIT, commit))
+    assert built(small, both | {"lts/a.patch": MOVES}, lts).run("refresh", "demo").status == 0
+    assert small.read("Makefile") == "APP_VERSION := 1.10\n" + lts
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("patches:\n  - patches/moves.patch\n  - patches/taken.patch\n", "patches:\n  - patches/moves.patch\n"),
+        ('[\r\n "moves.patch",\r\n "./patches/taken.patch"\r\n]\r\n', '[\r\n "moves.patch"\r\n]\r\n'),
+        ("P = \\\n\t$(DIR)/moves.patch \\\n\t$(DIR)/taken.patch\nall:\n", "P = \\\n\t$(DIR)/moves.patch\nall:\n"),
+        ("P += taken.patch # Sent upstream\nP += moves.patch\n", "P += moves.patch\n"),
+    ],
+)
+def test_a_dropped_patch_leaves_its_list(small, before, after):
+    assert refresh(built(small, {"list": before})) == (0, "")
+    assert small.read("list") == after
+
+
+def test_a_dropped_patch_takes_its_digest_along(small):
+    digest = hashlib.sha256(TAKEN.encode()).hexdigest()
+    assert refresh(built(small, {}, f"source=(\n  taken.patch\n)\nsums=(\n  '{digest}'\n)\n")) == (0, "")
+    assert small.read("Makefile") == "APP_VERSION := 1.10\nsource=(\n)\nsums=(\n)\n"
+
+
+@pytest.mark.parametrize(
+    "lines",
+    ["patch -p1 < patches/taken.patch\n", "P = moves.patch taken.patch\n", "patch -i \\\n  patches/taken.patch\n"],
+)
+def test_a_patch_that_the_build_asks_for_stays(small, lines):
+    status, blockers = refresh(built(small, {"build.sh": lines}))
+    assert (status, small.read("patches/taken.patch"), small.read("build.sh")) == (1, TAKEN, lines)
+    assert "still asks for patches/taken.patch" in blockers
+    assert refresh(small.write({"build.sh": ""})) == (0, "")
+    assert not (small / "patches/taken.patch").exists()
+
+
+@pytest.fixture
+def versioned(small):
+    (small / "patches").rename(small / "1.9")
+    (small / "patches").mkdir()
+    (small / "1.9").rename(small / "patches/1.9")
+    return small
+
+
+def test_what_the_build_finds_by_the_version_is_renamed(versioned):
+    files = {"config-1.9.sh": "true\n", "other-1.9.conf": "", "notes-1.9.txt": ""}
+    (versioned.write(files) / "config-1.9.sh").chmod(0o755)
+    uses = "all:\n\t./config-$(APP_VERSION).sh other-$(OTHER_VERSION).conf patches/$(APP_VERSION)\n"
+    assert refresh(built(versioned, {}, uses, path="patches/1.9")) == (0, "")
+    names = {path for path in versioned.files() if "1." in path and not path.startswith("up/")}
+    assert names == {
+        "config-1.10.sh",
+        "other-1.9.conf",
+        "notes-1.9.txt",
+        "patches/1.10/series",
+        "patches/1.10/moves.patch",
+    }
+    assert (versioned / "config-1.10.sh").stat().st_mode & 0o100
+    assert versioned.run("check", "--json").statuses == {"moves.patch": "clean"}
+
+
+def test_a_folder_that_the_build_spells_out_keeps_its_name(versioned):
+    assert refresh(built(versioned, {"Dockerfile": "COPY patches/1.9 /p\n"}, path="patches/1.9")) == (0, "")
+    assert (versioned / "patches/1.9/moves.patch").exists()
+
+
+def test_a_folder_for_the_new_version_is_not_overwritten(versioned):
+    status, blockers = refresh(built(versioned, {"patches/1.10/own.patch": MOVES}, path="patches/1.9"))
+    assert (status, versioned.read("patches/1.9/taken.patch")) == (1, TAKEN)
+    assert "will take patches/1.10" in blockers
+
+
+def test_a_patch_that_is_named_after_the_version(empty, small):
+    small.write({"own/fix-1.9.patch": MOVES})
+    built(small, {}, "all:\n\tpatch < own/fix-$(APP_VERSION).patch\n", path="own/fix-1.9.patch")
+    assert refresh(small) == (0, "")
+    assert small.run("check", "--json").statuses == {"fix-1.10.patch": "clean"}
+
+
+def test_an_archive_in_the_repository_is_never_renamed(small):
+    status, blockers = refresh(built(small, {"demo-1.9.tar.gz": b"\0"}, "SRC = demo-$(APP_VERSION).tar.gz\n"))
+    assert (status, (small / "demo-1.9.tar.gz").exists()) == (1, True)
+    assert "will look for demo-1.10.tar.gz" in blockers
+
+
+@pytest.mark.parametrize("folder", ["", "vendor/demo/"])
+def test_a_source_in_the_repository_must_be_imported(small, folder):
+    small.write({f"up/{version}/configure.ac": f"AC_INIT(demo, {version})\n" for version in ("1.9", "1.10")})
+    built(small, {f"{folder}f.txt": OLD, f"{folder}configure.ac": "AC_INIT(demo, 1.9)\n"})
+    status, blockers = refresh(small)
+    assert (status, small.read("patches/taken.patch"), "configure.ac" in blockers) == (1, TAKEN, False)
+    assert "is not yet that of 1.10" in blockers
+    assert refresh(small.write({f"{folder}f.txt": NEW}).edit(f"{folder}configure.ac", "1.9", "1.10")) == (0, "")
+    assert not (small / "patches/taken.patch").exists()
+
+
+def test_a_version_that_someone_else_moved_leaves_nothing_behind(small, commits):
+    built(small, {}, f"REV = {commits[0]}\n", upstream=GIT).edit("Makefile", "1.9", "1.10").commit()
+    ran = small.run("check", "--json")
+    assert (ran.status, len(json.loads(ran.out)["series"][0]["blockers"])) == (1, 1)
+    assert refresh(small) == (0, "")
+    assert small.read("Makefile") == f"APP_VERSION := 1.10\nREV = {commits[1]}\n"
+    assert small.read("patches/series") == "moves.patch\n"
