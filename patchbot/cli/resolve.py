@@ -72,9 +72,11 @@ def resolve(
         raise typer.Exit
     if skip:
         resolver.skip()
+    blocked = False
     if accept or drop:
         outcome = resolver.accept(ignore_untracked=ignore_untracked, force=force) if accept else resolver.drop()
         resolving.show_written(outcome.report, outcome.plan)
+        blocked = bool(outcome.plan.blockers)
 
     results = resolver.advance()
     if opened := resolver.session.opened:
@@ -84,4 +86,4 @@ def resolve(
     if reports := [result for result in results if isinstance(result, Report)]:
         resolving.show_end(reports, root if accept or drop or skip else None)
     print_failures(results)
-    raise typer.Exit(exit_status(results))
+    raise typer.Exit(exit_status(results) or int(blocked))

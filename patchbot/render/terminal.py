@@ -4,8 +4,8 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from difflib import diff_bytes, unified_diff
-from typing import Final
 
+from rich.align import AlignMethod
 from rich.console import Console, RenderableType
 from rich.text import Text
 
@@ -36,7 +36,7 @@ FEW_PATCHES = 8
 FEW_HUNKS = 6
 """With more failed hunks than this, each patch shows the code of its first; with more such patches, of none."""
 GAP = "  "
-ALIGNMENT: Final = ("left", "left", "right", "right")
+ALIGNMENT: tuple[AlignMethod, ...] = ("left", "left", "right", "right")
 SAID_BY_COLUMNS = (Status.CLEAN, Status.OFFSET, Status.FUZZ)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -10,10 +11,11 @@ from patchbot import disk
 from patchbot.disk.overlay import contents
 from patchbot.engine import carry
 from patchbot.errors import BadPatchError, PatchbotError, UnavailableError, UsageError
-from patchbot.plan import Edit, Plan, Step
+from patchbot.plan import Plan, Step
 from patchbot.project import pending
 from patchbot.project.config import load_settings
-from patchbot.rebase import Context, Outcome, Tracked, harm_to_others, track
+from patchbot.rebase import Context, Outcome, Repository, Tracked, harm_to_others, hunks_digest, traced, track
+from patchbot.rebase.locking import with_lock_files
 from patchbot.rebase.planning import plan_for
 from patchbot.rebase.suggestions import offered, rewritten
 from patchbot.recipes.protocol import Author
@@ -25,7 +27,9 @@ from patchbot.resolve.session import OpenPatch, ResolveFolder, ResolveState, fin
 from patchbot.resolve.unattended import Trial, trials
 from patchbot.resolve.worktree import WorkTree
 from patchbot.tree import Tree
-from patchbot.upstream import Access, Upstream, open_upstream
+from patchbot.upstream import Access, Upstream
+
+Result = TypeVar("Result")
 
 
 class PinnedSeries(Struct, frozen=True):
@@ -116,14 +120,16 @@ class Resolver:
         report, tracked = pinned.report, pinned.tracked
         forgotten = tuple(replace(patch, attempts=()) for patch in report.carried.patches)
         fresh = replace(report, carried=replace(report.carried, patches=forgotten)) if again else report
-        path = tracked.record or pending.record_path(tracked.name)
-        stored = contents(pinned.context.tree, [path])[path]
+        written: dict[str, bytes | None] = {}
         for trial in trials(fresh, tracked.entry, command, pinned.upstream, self._say):
             show(trial)
             if attempt := trial.recorded(command, report.to):
                 report = offered(report, attempt)
-                edit = Edit(path, stored, stored := pending.record_for(report.carried, {}))
-                disk.write(self._folder.root, Plan((Step("Record an attempt", (edit,)),)), {})
+                planned = plan_for(tracked, report, pinned.upstream, pinned.context).edits
+                record = (edit for edit in planned if edit.path.startswith(f"{pending.FOLDER}/"))
+                edits = tuple(replace(edit, before=written.get(edit.path, edit.before)) for edit in record)
+                disk.write(self._folder.root, Plan((Step("Record an attempt", edits),)), {})
+                written |= {edit.path: edit.after for edit in edits}
         return report
 
     def drop(self) -> Outcome:
@@ -169,27 +175,32 @@ class Resolver:
     def _pin(self, tree: Tree, tracked: Tracked | Failure) -> PinnedSeries | Failure:
         if isinstance(tracked, Failure):
             return tracked
+        context = Context(tree, self._access, self._author, repository=Repository(self._folder.root))
         try:
-            upstream = open_upstream(tracked.series.upstream, tree, self._access, tracked.series.patches)
+            upstream = context.open_upstream(tracked)
+            tracked = traced(tracked, context, upstream)
             report = offered(carry(tracked.series, tracked.series.version, upstream))
         except PatchbotError as error:
             return tracked.failure(error)
-        return PinnedSeries(tracked, Context(tree, self._access, self._author), upstream, report)
+        return PinnedSeries(tracked, context, upstream, report)
 
     def _pinned(self, series: str) -> PinnedSeries:
         tree, (tracked,) = self._track([series])
-        if isinstance(pinned := self._pin(tree, tracked), Failure):
-            kind = UsageError if pinned.exit_status == UsageError.exit_status else UnavailableError
-            raise kind(f"{pinned.name}: {pinned.message}")
-        return pinned
+        return _succeeded(self._pin(tree, tracked))
 
     def _write(self, pinned: PinnedSeries, opened: OpenPatch, content: bytes | None) -> Outcome:
         report = offered(rewritten(pinned.report, opened.name, content, pinned.upstream))
-        outcome = Outcome(pinned.tracked, report, plan_for(pinned.tracked, report, pinned.upstream, pinned.context))
+        # Nothing else would show that a person has been here, if the hunks stay as they were.
+        pending_hunks = {hunks_digest(patch) for patch in pinned.tracked.series.patches if patch.base}
+        written = (patch for patch in report.carried.patches if patch.name == opened.name)
+        tracked = pinned.tracked.confirming(*(patch for patch in written if hunks_digest(patch) in pending_hunks))
+        outcome = Outcome(tracked, report, plan_for(tracked, report, pinned.upstream, pinned.context))
         if harm := harm_to_others(outcome, {}):
             raise UsageError(harm)
         if not outcome.plan.steps and outcome.plan.todo:  # The recipe is one that patchbot can only report on.
             raise UsageError(" ".join(outcome.plan.todo))
+        if outcome.plan.lock_update:
+            outcome = _succeeded(with_lock_files([outcome], pinned.context)[0])
         relied_on = contents(pinned.context.tree, [patch.path for patch in report.series.patches])
         if (backups := disk.write(self._folder.root, outcome.plan, relied_on)) and not self.session.backed_up:
             self._say(
@@ -246,3 +257,10 @@ class Resolver:
     def _save(self, **changes: object) -> None:
         self.session = replace(self.session, **changes)
         self._folder.save(self.session)
+
+
+def _succeeded(result: Result | Failure) -> Result:
+    if isinstance(result, Failure):
+        kind = UsageError if result.exit_status == UsageError.exit_status else UnavailableError
+        raise kind(f"{result.name}: {result.message}")
+    return result
