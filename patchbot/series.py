@@ -59,6 +59,8 @@ class Tolerance(Struct, frozen=True):
     """Which white space may differ between a hunk and the file."""
     empty: bool = True
     """Whether a patch file may be empty."""
+    blind_deletes: bool = False
+    """Whether a deletion with no hunk, as `git diff --irreversible-delete` writes it, removes the file unread."""
 
     def accepts(self, offset: int, fuzz: int) -> bool:
         return fuzz <= self.fuzz and (self.offset is None or abs(offset) <= self.offset)
