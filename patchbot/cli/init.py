@@ -1,4 +1,5 @@
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -14,8 +15,12 @@ def init(
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace an existing patchbot.yaml.")] = False,
 ) -> None:
-    """Find the series here and write patchbot.yaml."""
+    """Find the series here and write patchbot.yaml.
+
+    Tries plain folders of patches on the releases that the build fetches. A terminal is asked for what is still open.
+    """
     from patchbot import disk
+    from patchbot.cli.project import user_access
     from patchbot.disk.overlay import contents
     from patchbot.errors import UsageError
     from patchbot.plan import Edit, Plan, Step
@@ -31,7 +36,8 @@ def init(
                 raise UsageError(f"{SETTINGS_FILE} exists already. --force replaces it; --workflow adds the workflow.")
             proposal = None
         else:
-            proposal = propose_settings(tree, root.name.lstrip("-") or "main")
+            questions = _Terminal() if _is_terminal() else None
+            proposal = propose_settings(tree, root.name.lstrip("-") or "main", user_access(root), questions)
     if proposal:
         if not proposal.entries:
             raise UsageError(f"Found no folder of patches and no recipe with patches in {root}.")
@@ -41,7 +47,30 @@ def init(
         print(printable(proposal.text))
         print("".join(f"Note: {one_line(note)}\n" for note in proposal.notes), end="")
     _offer_workflow(root, workflow)
-    print("Next: patchbot check")
+    if proposal and proposal.missing:
+        print("".join(f"Missing: {one_line(what)}\n" for what in proposal.missing), end="")
+        print(f"Next: add what is missing to {SETTINGS_FILE}")
+    else:
+        print("Next: patchbot check")
+
+
+class _Terminal:
+    def choose(self, question: str, options: Sequence[str]) -> int | None:
+        from patchbot.render.wording import one_line
+
+        print("".join(f"{number:3}  {one_line(option)}\n" for number, option in enumerate(options, 1)), end="")
+        while not 0 <= (number := typer.prompt(f"{one_line(question)} 0 for none", 0, type=int)) <= len(options):
+            pass
+        return number - 1 if number else None
+
+    def ask(self, question: str) -> str:
+        from patchbot.render.wording import one_line
+
+        return str(typer.prompt(f"{one_line(question)} Enter skips", "", show_default=False)).strip()
+
+
+def _is_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()
 
 
 def _offer_workflow(root: Path, wanted: bool | None) -> None:
@@ -51,7 +80,7 @@ def _offer_workflow(root: Path, wanted: bool | None) -> None:
 
     if (root / PATH).exists():
         print(f"{PATH} exists already, and stays as it is.")
-    elif wanted is None and not (sys.stdin.isatty() and sys.stdout.isatty()):
+    elif wanted is None and not _is_terminal():
         print(f"`patchbot init --workflow` writes {PATH}, which runs the bot every day.")
     elif wanted or (wanted is None and typer.confirm(f"Write {PATH}, which runs the bot every day?")):
         disk.write(root, Plan((Step("Run patchbot every day", (Edit(PATH, None, TEXT.encode()),)),)))
