@@ -231,6 +231,10 @@ def test_any_recipe_is_read_and_rewritten_or_gets_a_reason(read, statements, dro
             recipe.rewrite(Bump(recipe.series.version, *changes, None, Author(), datetime.min))
 
 
+def test_a_list_may_stand_in_an_f_string(read):
+    assert read("x = ['y']\nconfigopts = f'{x}'\npatches = ['a.patch']").series.patches[0].name == "a.patch"
+
+
 ASK_THE_FRAMEWORK = """
 import json
 from easybuild.tools.options import set_up_configuration

@@ -38,14 +38,6 @@ class Changelog(Struct, frozen=True):
     version: re.Match[str]
 
     @property
-    def package(self) -> str:
-        return self.heading["package"]
-
-    @property
-    def is_repacked(self) -> bool:
-        return bool(self.version["repack"])
-
-    @property
     def orig_version(self) -> str:
         """As the name of the orig tarball has it."""
         return self.version[0].removesuffix(self.version["revision"] or "").split(":", 1)[-1]
@@ -84,7 +76,7 @@ class Changelog(Struct, frozen=True):
         if self.heading["suites"].strip() == UNRELEASED:
             return self._amended(self._next_release(bump.version, watch) if moves else self.version[0], news)
         version = self._next_release(bump.version, watch) if moves else self._next_revision()
-        heading = f"{self.package} ({version}) {UNRELEASED}; urgency=medium"
+        heading = f"{self.heading['package']} ({version}) {UNRELEASED}; urgency=medium"
         trailer = f" -- {signature(bump.author)}  {format_datetime(bump.date)}"
         return self.text.replace([Replacement(self.start, self.start, f"{heading}\n\n{''.join(news)}\n{trailer}\n\n")])
 

@@ -29,19 +29,19 @@ PLACEHOLDERS = ["{major}", "{minor}", "{micro}"]
 WHOLE_VERSIONS = {".": "{version}", "_": "{version_underscores}", "-": "{version_dashes}"}
 
 
-def name_template(pattern: str, version: str) -> tuple[str, bool]:
+def name_template(pattern: str, version: str, where: str) -> tuple[str, bool]:
     """The template of the names that the pattern matches, and whether it allows other spellings than that.
 
-    What is optional is left out, but for a separator.
-    Raises ValueError where the pattern has a wildcard besides the version.
+    What is optional is left out, but for a separator. A wildcard besides the version is an error.
     """
+    unclear = UsageError(f"{where}: the pattern {pattern} does not tell what a release is called.")
     plain = re.sub(r"^\^|\(\?i\)|\$$", "", pattern)
     atoms = _atoms(ANY_COMPRESSION.sub("@ARCHIVE_EXT@", plain))
     versions = [index for index, (atom, repeat) in enumerate(atoms) if _is_version(atom) and repeat != "?"]
     # uscan joins several groups with dots, so each must be one of the version's numbers.
     is_split = all(NUMBER.fullmatch(atoms[index][0]) for index in versions) and len(versions) == version.count(".") + 1
     if not (len(versions) == 1 or (is_split and len(versions) <= len(PLACEHOLDERS))):
-        raise ValueError(pattern)
+        raise unclear
     placeholders = iter(["{version}"] if len(versions) == 1 else PLACEHOLDERS)
     name, loose = "", False
     for index, (atom, repeat) in enumerate(atoms):
@@ -58,7 +58,7 @@ def name_template(pattern: str, version: str) -> tuple[str, bool]:
         elif not repeat and re.fullmatch(r"\\\W|[^\\[(|^$]", atom):
             name += atom[-1]
         else:
-            raise ValueError(pattern)
+            raise unclear
     for separator, whole in WHOLE_VERSIONS.items():
         name = name.replace(separator.join(PLACEHOLDERS[: len(versions)]), whole)
     return name, loose

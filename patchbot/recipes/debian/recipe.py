@@ -53,7 +53,7 @@ class DebianRecipe(Struct, frozen=True):
         branch = self.series.release_range
         if self.watch and branch and followed_range(self.watch, version) != branch:
             yield f"Update {self.folder}/watch, which follows only {branch}."
-        fetch = "Fetch and repack" if self.series.excluded or self.changelog.is_repacked else "Fetch"
+        fetch = "Fetch and repack" if self.series.excluded or self.changelog.version["repack"] else "Fetch"
         yield f"{fetch} the orig tarball of {version}: uscan --download-current-version"
         for listing in self.other_listings:
             yield f"Check the patches of {listing.path}."
@@ -67,12 +67,13 @@ def read_recipe(tree: Tree, path: str, folder: str, name: str, entry: SeriesSett
     if not (log := text("changelog")):
         raise UsageError(f"{folder}/changelog is missing")
     changelog = read_changelog(log)
+    package = changelog.heading["package"]
     watch = None
     with suppress(UsageError):  # Where the watch file is needed, finding the upstream says what is wrong.
-        watch = entries(tree, folder, changelog.package)[0]
+        watch = entries(tree, folder, package)[0]
     version = entry.version if isinstance(entry.version, str) else changelog.pinned_version(watch)
     notes: list[str] = []
-    upstream = choose_upstream(entry.upstream, lambda: find_upstream(tree, folder, changelog.package, version, notes))
+    upstream = choose_upstream(entry.upstream, lambda: find_upstream(tree, folder, package, version, notes))
     if upstream is entry.upstream:  # What the watch file says is then beside the point.
         notes.clear()
 
@@ -91,10 +92,8 @@ def read_recipe(tree: Tree, path: str, folder: str, name: str, entry: SeriesSett
     generated = _generated(text(".git-dpm"), text("source/options"), text("source/local-options"), changelog, patches)
 
     notes += [f"Not checked: {other.path}. Choose it with the variable `vendor`." for other in others]
-    if changelog.is_repacked and not excluded:
-        notes.append(
-            "The orig tarball is repacked, but no Files-Excluded says how. Patches are checked against all files."
-        )
+    if changelog.version["repack"] and not excluded:
+        notes.append("The orig tarball is repacked, but no Files-Excluded says how, so no file was left out.")
     series = Series(
         name,
         version,
@@ -119,9 +118,7 @@ def _generated(
     # Packages that have left git-dpm often keep its file, which then names a tarball of long ago.
     marked = any(re.search(rb"^Patch-Name: ", patch.content, re.MULTILINE) for patch in patches)
     if dpm and (marked or f"_{changelog.orig_version}.orig" in dpm.content):
-        return (
-            f"git-dpm generates these patches from commits ({dpm.path}), so they are only checked. Rebase with git-dpm."
-        )
+        return f"git-dpm generates these patches from commits ({dpm.path}), so they are only checked. Rebase with it."
     for file in (options, local_options):
         if file and (option := SINGLE_PATCH.search(file.content)):
             where = f"{file.path}, line {file.line_number(option.start(1))}"

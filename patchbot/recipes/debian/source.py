@@ -121,11 +121,11 @@ def _is_uploaded(entry: WatchEntry) -> bool:
 def _upload_template(entry: WatchEntry, repository: str, version: str) -> str | None:
     file = file_pattern(entry.pattern)
     if "downloadurlmangle" not in entry.options:
-        tag, (name, _) = UPLOADED_TAG.search(entry.pattern), _template(entry, file, version)
+        tag, (name, _) = UPLOADED_TAG.search(entry.pattern), name_template(file, version, entry.where)
         return f"{repository}/releases/download/{tag[1] or ''}{{version}}/{name}" if tag else None
     folder = "releases/tag" if "/tag/" in entry.pattern else "archive/refs/tags"
     # Where a tag's `v` is optional, the address must come out the same either way.
-    names = (_template(entry, file.replace("v?", prefix), version)[0] for prefix in ("", "v"))
+    names = (name_template(file.replace("v?", prefix), version, entry.where)[0] for prefix in ("", "v"))
     links = (f"{repository}/{folder}/{name.replace(EXTENSION, '.tar.gz')}" for name in names)
     archive, *others = {_mangled(entry, "downloadurlmangle", link, version) for link in links}
     return archive if "/releases/download/" in archive and not others else None
@@ -137,7 +137,7 @@ def _from_page(entry: WatchEntry, version: str, notes: list[str]) -> UpstreamSet
     if not re.match(r"(https?|ftp|file)://", page) or re.search(r"[(?]|@\w+@", page) or "pagemangle" in entry.options:
         raise UsageError(f"{entry.where}: only a search of upstream's pages could tell where a release is.")
     pattern = without_any_folder(entry.pattern)
-    name, loose = _template(entry, pattern, version)
+    name, loose = name_template(pattern, version, entry.where)
     archive = _mangled(entry, "downloadurlmangle", _linked(page, name), version)
     index = (
         None if "downloadurlmangle" in entry.options or "{" in page else SOURCEFORGE.sub(SOURCEFORGE_LIST, entry.page)
@@ -173,13 +173,6 @@ def _mangled(entry: WatchEntry, option: str, template: str, version: str) -> str
     if not (mangled := template_of(pinned, probed, version)):
         raise UsageError(f"{entry.where}: cannot tell what {option} makes of other releases.")
     return mangled.replace(".tar.gz", EXTENSION) if EXTENSION in template else mangled
-
-
-def _template(entry: WatchEntry, pattern: str, version: str) -> tuple[str, bool]:
-    try:
-        return name_template(pattern, version)
-    except ValueError:
-        raise UsageError(f"{entry.where}: the pattern {pattern} does not tell what a release is called.") from None
 
 
 def _signature(entry: WatchEntry, archive: str, version: str) -> str | None:

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from patchbot.errors import UsageError
-from patchbot.recipes.debian.control import Paragraph, paragraphs
+from patchbot.recipes.debian.control import paragraphs
 from patchbot.recipes.debian.patterns import expanded, mangle
 from patchbot.recipes.origin import with_branch_folders
-from patchbot.recipes.text import Text, read_text
+from patchbot.recipes.text import Line, Text, read_text
 from patchbot.regexes import is_match
 from patchbot.templates import expand
 from patchbot.tree import Tree
@@ -87,26 +87,22 @@ def _from_lines(watch: Text) -> Iterator[WatchEntry]:
 
 def _joined_lines(watch: Text) -> Iterator[tuple[int, str]]:
     keeps_indent = re.search(r"^\s*version\s*=\s*[23]\b", watch.content, re.MULTILINE)
-    number = 0
-    pieces: list[str] = []
-    for line in watch.lines():
+    number, pieces = 0, list[str]()
+    for line in [*watch.lines(), Line(0, 0, 0, "")]:  # The last line may end in a backslash.
         text = line.text.rstrip() if pieces and keeps_indent else line.text.strip()
-        if not pieces and text[:1] in ("", "#"):
-            continue
-        number = number if pieces else line.number
-        pieces.append(text.removesuffix("\\"))
-        if not text.endswith("\\"):
-            yield number, "".join(pieces).strip()
-            pieces = []
-    if pieces:
-        yield number, "".join(pieces).strip()
+        if pieces or text[:1] not in ("", "#"):
+            number = number if pieces else line.number
+            pieces.append(text.removesuffix("\\"))
+            if not text.endswith("\\"):
+                yield number, "".join(pieces).strip()
+                pieces = []
 
 
 def _from_paragraphs(watch: Text, package: str) -> Iterator[WatchEntry]:
-    first, *others = paragraphs(watch) or [Paragraph(1, {})]
-    for paragraph in others or [first]:
-        fields = _plain_fields(first) | _plain_fields(paragraph)
-        where = _where(watch, paragraph.line, "".join(fields.values()))
+    first, *others = list(paragraphs(watch)) or [(1, {})]
+    for number, own in others or [first]:
+        fields = {name.replace("-", ""): value.replace("\n", "") for name, value in (first[1] | own).items()}
+        where = _where(watch, number, "".join(fields.values()))
         template, dist = fields.get("template", "").lower(), fields.get("dist", "").rstrip("/")
         if template in ("github", "gitlab"):
             project = dist or f"https://github.com/{fields.get('owner')}/{fields.get('project')}"
@@ -119,10 +115,6 @@ def _from_paragraphs(watch: Text, package: str) -> Iterator[WatchEntry]:
         elif "source" in fields and "untrackable" not in fields:
             pattern = fields.get("matchingpattern", f"{package}@ANY_VERSION@@ARCHIVE_EXT@")
             yield WatchEntry(where, fields["source"], pattern, fields)
-
-
-def _plain_fields(paragraph: Paragraph) -> dict[str, str]:
-    return {name.replace("-", ""): value.replace("\n", "") for name, value in paragraph.fields.items()}
 
 
 def _where(watch: Text, number: int, entry: str) -> str:

@@ -7,12 +7,13 @@ import posixpath
 from collections.abc import Mapping, Sequence
 
 from patchbot.errors import UsageError
+from patchbot.recipes.core.draft import Draft
+from patchbot.recipes.core.spans import Span
 from patchbot.recipes.easybuild.easyconfig import Easyconfig
 from patchbot.recipes.easybuild.parts import Part
 from patchbot.recipes.easybuild.templates import fill
 from patchbot.recipes.easybuild.terms import Term, UnreadableError, plain
 from patchbot.recipes.text import Replacement, read_text
-from patchbot.tree import Tree
 
 FALLBACK_FILE = "checksums.json"
 PLACEHOLDER = "MISSING: run eb --inject-checksums --force"
@@ -61,10 +62,10 @@ def relabelling(config: Easyconfig, slot: Term, names: Sequence[str]) -> list[Re
     return [config.spans.literal(key, name) for key, name in zip(keys, names, strict=False) if key]
 
 
-def fallback_edit(tree: Tree, folder: str, digests: Mapping[str, str]) -> dict[str, bytes]:
+def add_to_fallback(draft: Draft, folder: str, digests: Mapping[str, str]) -> None:
     """Adds the new files to the folder's `checksums.json`, where it has one."""
-    if not digests or (text := read_text(tree, posixpath.join(folder, FALLBACK_FILE))) is None:
-        return {}
+    if not digests or (text := read_text(draft.original, posixpath.join(folder, FALLBACK_FILE))) is None:
+        return
     try:
         listed = dict(json.loads(text.content).items())
     except (ValueError, AttributeError, RecursionError) as error:
@@ -72,8 +73,6 @@ def fallback_edit(tree: Tree, folder: str, digests: Mapping[str, str]) -> dict[s
     for name, digest in digests.items():
         if listed.get(name, digest) != digest:
             raise UsageError(f"{text.path} already holds another checksum for {name}.")
-    lines = [
-        f"\n    {json.dumps(name)}: {json.dumps(digest)}" for name, digest in digests.items() if name not in listed
-    ]
+    lines = [f"\n    {json.dumps(name)}: {json.dumps(value)}" for name, value in digests.items() if name not in listed]
     end = len(text.content.rstrip().removesuffix("}").rstrip())
-    return {text.path: text.replace([Replacement(end, end, ",".join([""] * bool(listed) + lines))])} if lines else {}
+    draft.replace(Span(text, end, end), ",".join([""] * bool(listed) + lines))

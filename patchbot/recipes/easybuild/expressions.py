@@ -73,9 +73,9 @@ class Evaluator:
             case ast.Dict(keys, values) if None not in keys:
                 return {self.plain(k, scope): self.term(v, scope) for k, v in zip(keys, values, strict=True) if k}
             case ast.JoinedStr(pieces):
-                return "".join(str(self.plain(piece, scope)) for piece in pieces)
+                return "".join(self.plain(piece, scope) for piece in pieces)
             case ast.FormattedValue(value, -1, None):
-                return self.plain(value, scope)
+                return str(self.plain(value, scope))
             case ast.BinOp(left, operator, right):
                 return self._operation(node, self.term(left, scope), operator, self.term(right, scope))
             case ast.UnaryOp(ast.USub(), operand):

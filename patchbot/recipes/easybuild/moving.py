@@ -5,10 +5,9 @@ import posixpath
 from collections.abc import Collection, Iterator, Mapping
 from itertools import zip_longest
 
-from msgspec import Struct
-
 from patchbot.download import Download
 from patchbot.errors import UsageError
+from patchbot.recipes.core.draft import Draft
 from patchbot.recipes.easybuild import checksums
 from patchbot.recipes.easybuild.easyconfig import Easyconfig
 from patchbot.recipes.easybuild.parts import Part, SourceFile
@@ -19,21 +18,14 @@ from patchbot.recipes.text import Replacement
 from patchbot.series import Series
 
 
-class MovedConfig(Struct, frozen=True):
-    config: Easyconfig
-    digests: dict[str, str]
-    """Of the new sources, by name."""
-    todo: list[str]
-    blockers: list[str]
-
-
-def move(variant: Variant, series: Series, bump: Bump) -> MovedConfig:
+def move(variant: Variant, series: Series, bump: Bump, draft: Draft, digests: dict[str, str]) -> Easyconfig:
+    """Adds those of the new sources to `digests`, by name."""
     old, new = variant.config, variant.at_version(bump.version)
     if (source := variant.source).address == variant.source_in(new).address:
         raise source.term.error("this source does not go by the version, so the build would fetch the old release")
     changed, pinned = list(_changed_sources(old, new)), str(checksums.values(variant.part)[:1])
     fetched: dict[str, Download | None] = {}  # By name, as EasyBuild keeps them: several parts may share a file.
-    digests, slots, todo, blockers = {}, {}, [], []
+    slots = {}
     for index, position, before, after in changed:
         wanted = Wanted(after.urls, posixpath.basename(after.download_name), new.parts[index].templates["version"])
         if after.filename not in fetched and not after.repository:  # Only EasyBuild can pack a source from git.
@@ -45,16 +37,19 @@ def move(variant: Variant, series: Series, bump: Bump) -> MovedConfig:
                 after = new.parts[index].sources()[position]
             digests[after.filename] = download.digests["sha256"]
         else:
-            blockers.append(f"Run `eb --inject-checksums --force`: patchbot cannot get {after.filename} to hash it.")
+            draft.blockers.append(
+                f"Run `eb --inject-checksums --force`: patchbot cannot get {after.filename} to hash it."
+            )
         old_slot = checksums.slot_of(old.parts[index], position, before.filename)
         if old_slot and (download or old_slot.value is not None):  # A recipe may choose to go without.
             slots[index, position] = digest = digests.get(after.filename, checksums.PLACEHOLDER)
             slot = new.parts[index].listed("checksums")[position]
             new = new.edited(checksums.setting(new, slot, before.filename, after.filename, digest))
             if len(checksums.labels(old.parts[index], old_slot)) > 1:
-                todo.append(f"Add the checksums of the alternatives to {after.filename}, such as for other processors.")
+                draft.todo.append(f"Add the checksums of the alternatives to {after.filename}, as for other CPUs.")
     _confirm(old, new, slots)
-    return MovedConfig(new, digests, [*todo, *_reviews(variant, {index for index, *_ in changed})], blockers)
+    draft.todo += _reviews(variant, {index for index, *_ in changed})
+    return new
 
 
 def _confirm(old: Easyconfig, new: Easyconfig, digests: Mapping[tuple[int, int], str]) -> None:

@@ -4,12 +4,13 @@ import hashlib
 import posixpath
 from collections.abc import Mapping, Sequence
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from patchbot.recipes.changes import check_version
+from patchbot.recipes.core.draft import Draft
 from patchbot.recipes.easybuild import checksums
 from patchbot.recipes.easybuild.easyconfig import Easyconfig
-from patchbot.recipes.easybuild.moving import MovedConfig, move
+from patchbot.recipes.easybuild.moving import move
 from patchbot.recipes.easybuild.naming import new_paths
 from patchbot.recipes.easybuild.parts import Part
 from patchbot.recipes.easybuild.reading import Variant
@@ -18,7 +19,7 @@ from patchbot.series import Series
 from patchbot.tree import Tree
 
 
-class Listed(Struct, frozen=True):
+class NewEntry(Struct, frozen=True):
     """What a patch's entry becomes. None in its place stands for a drop."""
 
     name: str
@@ -30,40 +31,36 @@ def rewrite_variants(tree: Tree, series: Series, variants: Sequence[Variant], bu
     check_version(bump.version)
     moves = bump.version != series.version
     targets = [v.config.at_version(bump.version).conventional_path if moves else v.config.text.path for v in variants]
-    existing = tree.read(targets) if moves else {}
-    todo, blockers = [f"{path} exists already and was left as it is." for path in existing], list[str]()
+    draft, existing = Draft(tree), tree.read(targets) if moves else {}
+    draft.todo += (f"{path} exists already and was left as it is." for path in existing)
     contents = {report.patch.path: report.refreshed for report in bump.refreshed if report.refreshed is not None}
     found_at = {real: path for variant in variants for real, path in variant.found_at.items()}
     paths = new_paths(tree, found_at, variants[0].part.name, bump.version, contents)
     dropped = {report.patch.path for report in bump.dropped}
 
-    files: dict[str, bytes] = {}
-    renamed: dict[str, str] = {}
     digests: dict[str, str] = {}
     for variant, target in zip(variants, targets, strict=True):
         if target in existing:
             continue
-        fates: dict[int, Listed | None] = {}
+        entries: dict[int, NewEntry | None] = {}
         for position, patch in variant.patches.items():
             if patch.path in dropped:
-                fates[position] = None
+                entries[position] = None
             elif patch.path in paths:
                 path, digest = paths[patch.path], hashlib.sha256(contents[patch.path]).hexdigest()
-                renamed[patch.name] = posixpath.join(posixpath.dirname(patch.name), posixpath.basename(path))
-                files[path], digests[posixpath.basename(path)] = contents[patch.path], digest
-                fates[position] = Listed(renamed[patch.name], digest)
+                draft.renamed[patch.name] = posixpath.join(posixpath.dirname(patch.name), posixpath.basename(path))
+                draft.write(path, contents[patch.path])
+                digests[posixpath.basename(path)], entries[position] = (
+                    digest,
+                    NewEntry(draft.renamed[patch.name], digest),
+                )
             elif not patch.problem and _is_stale(variant, position):
-                fates[position] = Listed(patch.name, hashlib.sha256(patch.content).hexdigest())
-                todo.append(f"Review {patch.name}: it had changed since its checksum was taken, and now has a new one.")
-        moved = move(variant, series, bump) if moves else MovedConfig(variant.config, {}, [], [])
-        files[target] = _relisted(variant, moved.config, fates).text.replace()
-        digests |= moved.digests
-        todo += moved.todo
-        blockers += moved.blockers
-    files |= checksums.fallback_edit(tree, posixpath.dirname(targets[0]), digests)
-    return Rewrite(
-        files, renamed, targets[0] if moves else None, tuple(dict.fromkeys(todo)), tuple(dict.fromkeys(blockers))
-    )
+                entries[position] = NewEntry(patch.name, hashlib.sha256(patch.content).hexdigest())
+                draft.todo.append(f"Review {patch.name}: it had changed since its checksum was taken.")
+        moved = move(variant, series, bump, draft, digests) if moves else variant.config
+        draft.write(target, _relisted(variant, moved, entries).text.replace())
+    checksums.add_to_fallback(draft, posixpath.dirname(targets[0]), digests)
+    return structs.replace(draft.rewrite(targets[0]), path=targets[0] if moves else None)
 
 
 def _is_stale(variant: Variant, position: int) -> bool:
@@ -72,17 +69,17 @@ def _is_stale(variant: Variant, position: int) -> bool:
     return bool(slot and slot.value is not None and not checksums.vouches_for(slot, patch.content))
 
 
-def _relisted(variant: Variant, config: Easyconfig, fates: Mapping[int, Listed | None]) -> Easyconfig:
+def _relisted(variant: Variant, config: Easyconfig, entries: Mapping[int, NewEntry | None]) -> Easyconfig:
     """Every other entry keeps its file, even where its name is made from the version."""
     for index, part in enumerate(variant.config.parts):
-        own = fates if index == variant.index else {}
+        own = entries if index == variant.index else {}
         # From the end, so that a drop moves none of those yet to be done.
         for position, entry in reversed(list(enumerate(part.entries()))):
-            config = _relisted_one(part, config, index, position, own.get(position, Listed(entry.name)))
+            config = _relisted_one(part, config, index, position, own.get(position, NewEntry(entry.name)))
     return config
 
 
-def _relisted_one(before: Part, config: Easyconfig, index: int, position: int, listed: Listed | None) -> Easyconfig:
+def _relisted_one(before: Part, config: Easyconfig, index: int, position: int, listed: NewEntry | None) -> Easyconfig:
     part = config.parts[index]
     entry, old_name = part.entries()[position], before.entries()[position].name
     slot_position = part.first_patch_slot() + position

@@ -22,21 +22,18 @@ class Layout:
     def is_literal(self, node: ast.expr) -> bool:
         return isinstance(node, ast.Constant) and node.end_lineno is not None
 
-    def _replace(self, node: ast.expr, source: str) -> Replacement:
-        return Replacement(*self._span(node), source)
-
     def literal(self, node: ast.expr, value: str) -> Replacement:
         """In the quotes that are there."""
         source = repr(value)
         if self._content[self._span(node)[0]] == '"' and not {'"', "'"} & set(value):
             source = f'"{source[1:-1]}"'
-        return self._replace(node, source)
+        return Replacement(*self._span(node), source)
 
     def pair(self, node: ast.expr, key: str, value: str) -> Replacement:
         """A dictionary of one key, on two lines where EasyBuild's style check wants that."""
         one_line = f"{{{key!r}: {value!r}}}"
         fits = node.col_offset + len(one_line) + len(",") <= MAX_LINE_LENGTH
-        return self._replace(node, one_line if fits else f"{{{key!r}:\n{' ' * (node.col_offset + 1)}{value!r}}}")
+        return Replacement(*self._span(node), one_line if fits else f"{{{key!r}:\n {' ' * node.col_offset}{value!r}}}")
 
     def field_before(self, key: ast.expr, name: str, value: str | list[str]) -> Replacement:
         start = self._span(key)[0]

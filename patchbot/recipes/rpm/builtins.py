@@ -16,7 +16,7 @@ ECHO = re.compile(
 )
 
 
-class Scope(Protocol):
+class MacroScope(Protocol):
     def has(self, name: str) -> bool | None: ...
 
     def value(self, name: str) -> str: ...
@@ -24,23 +24,23 @@ class Scope(Protocol):
     def expand(self, text: str) -> str: ...
 
 
-def _test(prefix: str, wanted: bool) -> Callable[[Scope, str], str | None]:
-    def test(scope: Scope, name: str) -> str | None:
+def _test(prefix: str, wanted: bool) -> Callable[[MacroScope, str], str | None]:
+    def test(scope: MacroScope, name: str) -> str | None:
         has = scope.has(prefix + name.strip()) if is_known(name) else None
         return None if has is None else str(int(has == wanted))
 
     return test
 
 
-def _of_text(function: Callable[[str], str]) -> Callable[[Scope, str], str | None]:
+def _of_text(function: Callable[[str], str]) -> Callable[[MacroScope, str], str | None]:
     return lambda _, text: function(text) if is_known(text) else None
 
 
-def _first(scope: Scope, *names: str) -> str:
+def _first(scope: MacroScope, *names: str) -> str:
     return next(filter(None, map(scope.value, names)), "")
 
 
-def _pypi_source(scope: Scope, arguments: str) -> str:
+def _pypi_source(scope: MacroScope, arguments: str) -> str:
     """The index's address is the user's to configure, so this is only one that `origin` knows for it."""
     given = arguments.split()
     defaults = _first(scope, "srcname", "pypi_name", "name"), scope.value("version").replace("~", ""), "tar.gz"
@@ -48,14 +48,14 @@ def _pypi_source(scope: Scope, arguments: str) -> str:
     return f"pypi:{name}/{name}-{version}.{extension}"
 
 
-def _crates_source(scope: Scope, arguments: str) -> str:
+def _crates_source(scope: MacroScope, arguments: str) -> str:
     given = arguments.split()
     defaults = _first(scope, "crate", "name"), _first(scope, "crate_version", "version").replace("~", "-")
     name, version = [*given, *defaults[len(given) :]][:2]
     return f"crate:{name}/{name}-{version}.crate"
 
 
-def _forge_source(scope: Scope, _: str) -> str | None:
+def _forge_source(scope: MacroScope, _: str) -> str | None:
     """For GitHub and GitLab."""
     url = scope.value("forgeurl") or "/".join(["https:/", *scope.value("goipath").split("/")[:3]])
     if not (match := re.fullmatch(r"https://(github\.com|gitlab\.[^/]+)/.*/([^/]+?)(?:\.git)?/?", url)):
@@ -68,7 +68,7 @@ def _forge_source(scope: Scope, _: str) -> str | None:
     return f"{url}/-/archive/{chosen or version}/{name}-{chosen or version}.tar.bz2"
 
 
-def _version_no_tilde(scope: Scope, separator: str) -> str:
+def _version_no_tilde(scope: MacroScope, separator: str) -> str:
     return scope.value("version").replace("~", separator.strip() or "-")
 
 
@@ -83,7 +83,7 @@ def shell_output(command: str) -> str | None:
     return ".".join(match["word"].split(".")[first - 1 : last]) if "." in match["word"] else match["word"]
 
 
-MACROS: dict[str, Callable[[Scope, str], str | None]] = {
+MACROS: dict[str, Callable[[MacroScope, str], str | None]] = {
     "nil": lambda _, __: "",
     "expand": lambda scope, text: scope.expand(text),
     "with": _test("with_", True),

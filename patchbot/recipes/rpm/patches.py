@@ -9,7 +9,7 @@ from msgspec import structs
 from patchbot.diff import parse
 from patchbot.errors import BadPatchError
 from patchbot.recipes.patchfiles import load_patch
-from patchbot.recipes.rpm.prep import Application, applications
+from patchbot.recipes.rpm.prep import PatchUse, applications
 from patchbot.recipes.rpm.spec import Declaration, Spec
 from patchbot.recipes.rpm.statements import Statement
 from patchbot.recipes.rpm.unknown import known
@@ -21,7 +21,7 @@ EVERY_PATCH = re.compile(r"%\{?patches\b|\bi?pairs\((patches|patch_nums)\)")
 NUMBERED = re.compile(r"%\{?(?:PATCH|P:)([0-9]{1,9})\b")
 
 
-def applied(spec: Spec, strip: int | None) -> list[Application]:
+def applied(spec: Spec, strip: int | None) -> list[PatchUse]:
     """Last come the patches that the build may apply by other means, which the `strip` setting vouches for."""
     found = applications(spec)
     understood = {application.declaration.statement.line for application in found}
@@ -36,7 +36,7 @@ def applied(spec: Spec, strip: int | None) -> list[Application]:
                 f"{spec.where(user or patch.statement)}: no %patch or %autopatch applies it. If the build does, "
                 "after the others and at the top of the release, give its level as `strip`."
             )
-            found.append(Application(patch, None, strip or 0, problem=problem if strip is None else None))
+            found.append(PatchUse(patch, None, strip or 0, problem=problem if strip is None else None))
     return found
 
 
@@ -46,9 +46,9 @@ def shell_users(spec: Spec) -> dict[int, Statement]:
     return {int(number): line for line in reversed(lines) for number in NUMBERED.findall(line.text)}
 
 
-def load(tree: Tree, folder: str, spec: Spec, found: Sequence[Application]) -> tuple[Patch, ...]:
+def load(tree: Tree, folder: str, spec: Spec, found: Sequence[PatchUse]) -> tuple[Patch, ...]:
     patches = []
-    conditional: list[tuple[Application, Patch]] = []
+    conditional: list[tuple[PatchUse, Patch]] = []
     for use in found:
         name = use.declaration.filename
         patch = load_patch(tree, name, posixpath.join(folder, name), strip=use.strip, directory=use.directory)
@@ -62,7 +62,7 @@ def load(tree: Tree, folder: str, spec: Spec, found: Sequence[Application]) -> t
     return tuple(patches)
 
 
-def tolerance(spec: Spec, found: Sequence[Application]) -> Tolerance:
+def tolerance(spec: Spec, found: Sequence[PatchUse]) -> Tolerance:
     """The strictest, where the patches are applied in several ways."""
     tools = {use.tool for use in found}
     if "git_am" in tools or "git" in tools:
@@ -75,7 +75,7 @@ def tolerance(spec: Spec, found: Sequence[Application]) -> Tolerance:
     return Tolerance(fuzz=fuzz, whitespace="any" if is_loose else "exact")
 
 
-def unapplied(spec: Spec, found: Sequence[Application]) -> list[Declaration]:
+def unapplied(spec: Spec, found: Sequence[PatchUse]) -> list[Declaration]:
     used = {application.declaration.statement.line for application in found}
     idle = [patch for patch in (*spec.patches, *spec.unused) if patch.statement.line not in used]
     return sorted(idle, key=lambda patch: patch.statement.line)
@@ -86,7 +86,7 @@ def listing(patches: Sequence[Declaration]) -> str:
     return ", ".join(f"{name} (line {patch.statement.line})" for name, patch in zip(names, patches, strict=True))
 
 
-def notes(spec: Spec, found: Sequence[Application]) -> Iterator[str]:
+def notes(spec: Spec, found: Sequence[PatchUse]) -> Iterator[str]:
     if idle := unapplied(spec, found):
         yield f"Not checked, because the default build does not apply them: {listing(idle)}."
     if conditional := [use.declaration for use in found if _guarded(use)]:
@@ -103,15 +103,15 @@ def is_code(statement: Statement) -> bool:
     return not statement.text.startswith(("#", "%dnl", "- "))
 
 
-def _places(use: Application) -> list[Statement]:
+def _places(use: PatchUse) -> list[Statement]:
     return [use.declaration.statement, *([use.command.statement] if use.command else [])]
 
 
-def _guarded(use: Application) -> bool:
+def _guarded(use: PatchUse) -> bool:
     return any(place.guards for place in _places(use))
 
 
-def _exclusive(one: Application, other: Application) -> bool:
+def _exclusive(one: PatchUse, other: PatchUse) -> bool:
     return any(a.excludes(b) for a in _places(one) for b in _places(other))
 
 

@@ -30,7 +30,7 @@ class Arguments(Struct, frozen=True):
     """The patches that it names, in rpm's order: those of `-P` first."""
 
 
-class Application(Struct, frozen=True):
+class PatchUse(Struct, frozen=True):
     declaration: Declaration
     command: Command | None
     """None where `%prep` is implied, or applies it in a way that is not read."""
@@ -58,14 +58,14 @@ def arguments(spec: Spec, command: Command) -> Arguments:
     return Arguments({option[1]: value for option, value in pairs}, numbers or ("0",) * (command.name == "patch"))
 
 
-def applications(spec: Spec) -> list[Application]:
+def applications(spec: Spec) -> list[PatchUse]:
     found = list(islice(_applications(spec), MAX_PATCHES + 1))
     if len(found) > MAX_PATCHES:
         raise UsageError(f"{spec.text.path} applies more than the limit of {MAX_PATCHES:,} patches")
     return found
 
 
-def _applications(spec: Spec) -> Iterator[Application]:
+def _applications(spec: Spec) -> Iterator[PatchUse]:
     place = WorkingDirectory(spec)
     scm = spec.macros.value("__scm") if spec.macros.has("__scm") else "patch"
     for command in _commands(spec):
@@ -93,7 +93,7 @@ def _commands(spec: Spec) -> list[Command]:
 
 def _applied_by(
     spec: Spec, command: Command, given: Arguments, place: WorkingDirectory, scm: str
-) -> Iterator[Application]:
+) -> Iterator[PatchUse]:
     options, where, by_hand = given.options, spec.where(command.statement), command.name == "patch"
     selected = _selected(spec, command, given)
     if not selected:
@@ -108,7 +108,7 @@ def _applied_by(
     for declaration in selected:
         if not is_known(name := declaration.filename):
             raise UsageError(f"{spec.where(declaration.statement)}: the patch's name {doubt(name)}.")
-        yield Application(declaration, command, strip, directory, "R" in options, problem, tool, fuzz)
+        yield PatchUse(declaration, command, strip, directory, "R" in options, problem, tool, fuzz)
 
 
 def _selected(spec: Spec, command: Command, given: Arguments) -> list[Declaration]:

@@ -13,7 +13,7 @@ from patchbot.recipes.core.values import Value
 from patchbot.recipes.core.versions import respell, spread
 from patchbot.recipes.protocol import Bump
 from patchbot.recipes.rpm import patches, source
-from patchbot.recipes.rpm.prep import Application
+from patchbot.recipes.rpm.prep import PatchUse
 from patchbot.recipes.rpm.release import write_release
 from patchbot.recipes.rpm.removal import drop_edits
 from patchbot.recipes.rpm.spec import Spec
@@ -27,7 +27,7 @@ class RpmPackage(Description, frozen=True, kw_only=True):
     sources: Sequence[source.SpecSource]
     tree: Tree
     spec: Spec
-    applied: Sequence[Application]
+    applied: Sequence[PatchUse]
 
     def complete_upstream(self, found: UpstreamSettings) -> UpstreamSettings:
         return source.with_key(found, self.tree, self.owned[0], self.spec, self.version.text)
