@@ -5,9 +5,11 @@ from threading import Thread
 import pytest
 
 from patchbot.errors import UsageError
-from tests.upstream.sources import contents, release, tar
+from patchbot.settings import ReleaseSettings
+from tests.upstream.sources import contents, release, tar, upstream
 
 FILES = {"app-1.0.tgz": tar({"top/main.c": b"one"})}
+LISTING = b"-rw-r--r-- 1 0 0 120 Jan 01  2020 app-1.0.tgz\r\n"
 
 
 class Session(StreamRequestHandler):
@@ -20,10 +22,10 @@ class Session(StreamRequestHandler):
             self.reply("220 Ready")
             for line in self.rfile:
                 verb, _, name = line.decode().strip().partition(" ")
-                if verb == "RETR" and name in FILES:
+                if (verb == "RETR" and name in FILES) or verb == "LIST":
                     self.reply("150 Sending")
                     with data.accept()[0] as connection:
-                        connection.sendall(FILES[name])
+                        connection.sendall(FILES.get(name, LISTING))
                     self.reply("226 Sent")
                 elif verb == "CWD" and name in (".", "/"):
                     self.reply("250 OK")
@@ -47,3 +49,7 @@ def test_a_missing_file_is_told_from_a_failure(ftp):
     assert contents(release(archive=f"{ftp}/app-{{version}}{{extension}}"), "main.c") == {"main.c": b"one"}
     with pytest.raises(UsageError, match="550 No such file"):
         release("2.0", archive=f"{ftp}/app-{{version}}.tgz")
+
+
+def test_a_folder_lists_the_releases(ftp):
+    assert upstream(archive=f"{ftp}/app-{{version}}.tgz").newest("0.9", ReleaseSettings()) == "1.0"

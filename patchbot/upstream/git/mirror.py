@@ -27,19 +27,19 @@ class Mirror:
 
     def __init__(self, remote: Remote, *, ancestors: bool = False) -> None:
         self.remote = remote
-        self._ancestors = ancestors
+        self._source = remote.local_objects()
+        self._ancestors = ancestors or self._source is not None
         self._present: set[str] = set()
         self._slot = Slot(remote.access, "history" if ancestors else "git", remote.url)
         path = self._slot.path / "repository"
         environment = bare_environment() | {"GIT_DIR": str(path)}
         if not ancestors:
             environment["GIT_SHALLOW_FILE"] = ""  # Reads see each commit's parents, whether or not those are here.
-        self._source = remote.local_objects()
         if self._source:  # A repository on this machine is read where it is; copying it would gain nothing.
             environment["GIT_ALTERNATE_OBJECT_DIRECTORIES"] = '"{}"'.format(
                 re.sub(r'["\\]', r"\\\g<0>", str(self._source))
             )
-            if ancestors and (shallow := self._source.with_name("shallow")).exists():
+            if (shallow := self._source.with_name("shallow")).exists():
                 environment["GIT_SHALLOW_FILE"] = str(shallow)
         self.repository = LocalRepository(path, environment, on_failure=self._slot.distrust)
 
@@ -77,8 +77,12 @@ class Mirror:
         history.fetch_commits([later, earlier])
         return not history.repository.run("rev-list", "-1", earlier.commit, f"^{later.commit}")
 
-    @cached_property
+    @property
     def with_ancestors(self) -> "Mirror":
+        return self if self._ancestors else self._history
+
+    @cached_property
+    def _history(self) -> "Mirror":
         return Mirror(self.remote, ancestors=True)
 
     def files(self, entries: Entries, also_fetch: Collection[str]) -> Iterator[tuple[str, File]]:
