@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
@@ -133,28 +134,22 @@ class Upstream:
 
     def history(self, old: str, new: str) -> History | None:
         """Where the files come from elsewhere, git need not have both tags, nor be reachable unless `tag` is set."""
-        if self._git is None:
-            return self._found_history(old, new)
-        try:
-            history = self._git.history(old, new)
-        except PatchbotError as error:
-            if self._files is self._git or (self._settings.tag and not isinstance(error, NotFoundError)):
-                raise
-            return None
-        if self._files is self._git or not (self.is_release(old) and self.is_release(new)):
-            return history
-        from patchbot.upstream.linked.history import NamedHistory, path_map
+        if self._git and (self._files is self._git or not (self.is_release(old) and self.is_release(new))):
+            return self._git.history(old, new)
+        from patchbot.upstream.linked.history import FoundHistory, Leads, OptionalHistory, named_history
 
-        git = self._git
-        return NamedHistory(history, lambda: path_map(git, [old, new], self._files.trees([old, new]).values()))
-
-    def _found_history(self, old: str, new: str) -> History | None:
+        if self._git:
+            try:
+                history = named_history(self._git, old, new, partial(self._files.trees, [old, new]))
+            except PatchbotError as error:
+                if self._settings.tag and not isinstance(error, NotFoundError):
+                    raise
+                return None
+            return history if self._settings.tag else OptionalHistory(history, self._note)
         if not (self._archives and self._settings.find_history):
             return None
-        from patchbot.upstream.linked.history import FoundHistory, Leads
-
         leads = Leads(self._settings, self._patches, self._archives.url(new), self._access)
-        return FoundHistory(self._archives.trees([old, new]), leads, self._note)
+        return OptionalHistory(FoundHistory(self._archives.trees([old, new]), leads, self._note), self._note)
 
     def release_download(self, version: str) -> Download | None:
         """Checks the signature, if there is a key."""

@@ -53,7 +53,7 @@ BOTH = ["Fix the bug", "Do more"]
 def test_from_a_link_in_a_patch(app):
     source = app.opened(f"Origin: upstream, {app.url}/commit/{app.fix}.")
     assert subjects(source) == BOTH
-    assert source.notes == [f"History comes from {app.url}, whose tags have the files of both releases."]
+    assert source.notes == [f"The tags of {app.url} have the files of both releases, so its history is used."]
     (report,) = carry(Series("app", "1.0", UpstreamSettings(), (app.patch,)), "2.0", source).patches
     assert app.fix in repr(report)
 
@@ -81,6 +81,15 @@ def test_from_the_recipe_past_a_link_that_is_no_repository(app, server):
 
 def test_a_repository_that_is_named_has_its_paths_mapped_too(app):
     assert subjects(app.opened(git=app.url)) == BOTH
+
+
+@pytest.mark.parametrize("setting", ["git", "links"])
+def test_a_repository_that_fails_midway_costs_only_the_history(app, setting):
+    blob = app.git("rev-parse", f"{app.fix}:core/main.c")
+    (app.path / ".git/objects" / blob[:2] / blob[2:]).unlink()
+    source = app.opened(**{setting: app.url if setting == "git" else (app.url,)})
+    assert subjects(source) == []
+    assert source.notes[-1].startswith("The patches were checked without upstream's history: cannot fetch")
 
 
 def test_a_repository_with_other_files_is_not_trusted(app):
@@ -117,9 +126,7 @@ def test_an_archive_on_disk_leads_to_another_host_only_by_the_users_own_rule(app
     link = f"{elsewhere.url}/owner/app"
     source = app.opened(f"{link}/commit/{app.fix}")
     assert subjects(source) == []
-    assert source.notes == [
-        f"Upstream's history may settle more patches. If {link} has it, set upstream's git to that."
-    ]
+    assert source.notes == [f"History may settle more patches. If {link} is upstream's, set upstream's git to it."]
     (tmp_path / "config").write_text(f'[url "{app.path}"]\ninsteadOf = {link}\n')
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.fspath(tmp_path / "config"))
     assert subjects(app.opened(f"{link}/commit/{app.fix}")) == BOTH

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 
 from msgspec import Struct
 
@@ -15,9 +15,8 @@ from patchbot.upstream.access import Access
 from patchbot.upstream.git.releases import GitReleases
 from patchbot.upstream.git.remote import Remote
 from patchbot.upstream.linked.links import repositories
-from patchbot.upstream.linked.paths import PathMap, mapped_changes, mapped_commits
+from patchbot.upstream.linked.paths import MappedHistory, PathMap
 from patchbot.upstream.linked.reach import access_for
-from patchbot.upstream.urls import printable
 
 MAX_GUESSES = 4
 SECONDS_TO_FETCH = 60
@@ -29,22 +28,35 @@ def path_map(git: GitReleases, names: Sequence[str], trees: Collection[Tree]) ->
     return PathMap([(tree.listing(), snapshots[name].listing()) for name, tree in zip(names, trees, strict=True)])
 
 
-class NamedHistory:
-    """Of the repository that the settings or the recipe name."""
+class OptionalHistory:
+    """One that a check can do without: where it cannot be fetched, it has no commits."""
 
-    def __init__(self, history: History, paths: Callable[[], PathMap]) -> None:
+    def __init__(self, history: History, note: Callable[[str], None]) -> None:
         self._history = history
-        self._paths = paths
-        self._places: dict[str, str] = {}
+        self._note = note
+        self._changes: dict[tuple[str, str], list[Change]] = {}
 
     def commits(self, paths: Collection[str]) -> Sequence[Commit]:
-        if new := set(paths) - self._places.keys():
-            found = self._paths()
-            self._places |= {path: found.likely(path) for path in new}
-        return mapped_commits(self._history, {path: self._places[path] for path in paths})
+        """Fetches their changes too: a commit whose change is unknown could hide a revert."""
+        try:
+            commits = self._history.commits(paths)
+            changes = self._history.changes(commits)
+        except PatchbotError as error:
+            self._note(f"The patches were checked without upstream's history: {error}")
+            return []
+        for commit in commits:
+            for path in commit.paths:
+                self._changes[commit.id, path] = [change for change in changes[commit.id] if change.path == path]
+        return commits
 
     def changes(self, commits: Collection[Commit]) -> Mapping[str, Sequence[Change]]:
-        return mapped_changes(self._history, self._places, commits)
+        return {one.id: [change for path in one.paths for change in self._changes[one.id, path]] for one in commits}
+
+
+def named_history(git: GitReleases, old: str, new: str, trees: Callable[[], Mapping[str, Tree]]) -> History:
+    """Of the repository that the settings or the recipe name, which is trusted."""
+    paths = cache(lambda: path_map(git, [old, new], trees().values()))
+    return MappedHistory(git.history(old, new), lambda path: paths().likely(path))
 
 
 class Leads(Struct, frozen=True):
@@ -55,38 +67,22 @@ class Leads(Struct, frozen=True):
 
 
 class FoundHistory:
-    """Of a repository that a link leads to. It covers only files that equal the releases', and never fails."""
+    """Of a repository that a link leads to. It covers only files that equal the releases'."""
 
     def __init__(self, trees: Mapping[str, Tree], leads: Leads, note: Callable[[str], None]) -> None:
         """`trees` are the old release and the new."""
         self._trees = trees
         self._leads = leads
         self._note = note
-        self._changes: dict[tuple[str, str], list[Change]] = {}
 
     def commits(self, paths: Collection[str]) -> Sequence[Commit]:
-        """Fetches their changes too: a commit whose change is unknown could hide a revert."""
-        if not (paths and self._found):
-            return []
-        url, history, found = self._found
-        places = {path: place for path in paths if (place := found.proven(path))}
-        try:
-            commits = mapped_commits(history, places)
-            changes = mapped_changes(history, places, commits)
-        except PatchbotError:
-            self._suggest(url)
-            return []
-        for commit in commits:
-            for path in commit.paths:
-                self._changes[commit.id, path] = [change for change in changes[commit.id] if change.path == path]
-        self._note(f"History comes from {url}, whose tags have the files of both releases.")
-        return commits
+        return self._found.commits(paths) if paths and self._found else []
 
     def changes(self, commits: Collection[Commit]) -> Mapping[str, Sequence[Change]]:
-        return {one.id: [change for path in one.paths for change in self._changes[one.id, path]] for one in commits}
+        return self._found.changes(commits) if commits and self._found else {}
 
     @cached_property
-    def _found(self) -> tuple[str, History, PathMap] | None:
+    def _found(self) -> History | None:
         leads, untried = self._leads, []
         links = [*leads.settings.links, *re.findall(r".*/(?:-/)?(?:archive|releases)/", leads.archive_url)]
         for url in repositories(list(self._trees.values())[-1], links, leads.patches)[:MAX_GUESSES]:
@@ -102,9 +98,10 @@ class FoundHistory:
             for git, names in self._ways_to_name(remote):
                 with suppress(PatchbotError):
                     if (found := path_map(git, names, self._trees.values())).is_same_project:
-                        return printable(url), git.history(*names), found
+                        self._note(f"The tags of {url} have the files of both releases, so its history is used.")
+                        return MappedHistory(git.history(*names), found.proven)
         if untried:
-            self._suggest(untried[0])
+            self._note(f"History may settle more patches. If {untried[0]} is upstream's, set upstream's git to it.")
         return None
 
     def _ways_to_name(self, remote: Remote) -> Iterator[tuple[GitReleases, list[str]]]:
@@ -119,8 +116,3 @@ class FoundHistory:
         commits = [found[1].decode() for text in records if (found := re.search(rb'"sha1":\s*"([0-9a-f]{40})"', text))]
         if len(commits) == len(self._trees):
             yield GitReleases(remote, None), commits
-
-    def _suggest(self, url: str) -> None:
-        self._note(
-            f"Upstream's history may settle more patches. If {printable(url)} has it, set upstream's git to that."
-        )

@@ -1,7 +1,7 @@
 """Where an archive's files lie in a repository: it may be a subfolder of it, and add files that were generated."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property
 
 from msgspec.structs import replace
@@ -65,18 +65,27 @@ def _moved(path: str, move: Move) -> str | None:
     return move[1] + path.removeprefix(move[0]) if path.startswith(move[0]) else None
 
 
-def mapped_commits(history: History, places: Mapping[str, str]) -> list[Commit]:
-    """`places` gives the repository's path for each of the archive's, and the result has the archive's."""
-    names = {place: path for path, place in places.items()}
-    return [replace(commit, paths=tuple(names[path] for path in commit.paths)) for commit in history.commits(names)]
+class MappedHistory:
+    """A repository's history under the archive's paths."""
+
+    def __init__(self, history: History, place_of: Callable[[str], str | None]) -> None:
+        self._history = history
+        self._place_of = place_of
+
+    def commits(self, paths: Collection[str]) -> list[Commit]:
+        names = self._names(paths)
+        return [renamed(commit, names) for commit in self._history.commits(names)]
+
+    def changes(self, commits: Collection[Commit]) -> dict[str, Sequence[Change]]:
+        names = self._names({path for commit in commits for path in commit.paths})
+        places = {path: place for place, path in names.items()}
+        theirs = self._history.changes([renamed(commit, places) for commit in commits])
+        return {one: [replace(change, path=names[change.path]) for change in theirs[one]] for one in theirs}
+
+    def _names(self, paths: Collection[str]) -> dict[str, str]:
+        """The archive's path for each of the repository's."""
+        return {place: path for path in sorted(paths) if (place := self._place_of(path))}
 
 
-def mapped_changes(
-    history: History, places: Mapping[str, str], commits: Collection[Commit]
-) -> dict[str, Sequence[Change]]:
-    names = {places[path]: path for commit in commits for path in commit.paths}
-    theirs = [replace(commit, paths=tuple(places[path] for path in commit.paths)) for commit in commits]
-    return {
-        commit: [replace(change, path=names[change.path]) for change in changes]
-        for commit, changes in history.changes(theirs).items()
-    }
+def renamed(commit: Commit, names: Mapping[str, str]) -> Commit:
+    return replace(commit, paths=tuple(names[path] for path in commit.paths if path in names))
