@@ -7,10 +7,11 @@ from rich.console import RenderableType
 from rich.padding import Padding
 from rich.text import Text
 
+from patchbot.diff import FileDiff
 from patchbot.render import wording
 from patchbot.render.reasons import reason_text
-from patchbot.render.sides import COLOURS, excerpt, sides
-from patchbot.render.suggestions import news
+from patchbot.render.sides import excerpt, sides
+from patchbot.render.suggestions import is_plain, news
 from patchbot.render.wording import counted, one_line, printable
 from patchbot.report import Conflict, HunkReport, PatchReport, Status
 
@@ -42,9 +43,9 @@ def in_full(patch: PatchReport, width: int) -> Iterator[RenderableType]:
 def suggestion(patch: PatchReport, width: int, *, whole: bool = False) -> Iterator[RenderableType]:
     if not (patch.suggestion and patch.pending):
         return
-    diff, scope = (patch.suggestion.content, "") if whole else news(patch, patch.suggestion)
+    diffs, scope = news(patch, patch.suggestion, whole=whole)
     yield Text.assemble(("Suggestion: ", "bold"), one_line(f"{reason_text(patch.suggestion.how)} {scope}"))
-    rows = [_row(line) for line in printable(diff).splitlines() if whole or not line.startswith("--- ")]
+    rows = [row for diff in diffs for row in _rows(diff)]
     yield indented(excerpt(rows, width - 2, None if whole else SUGGESTION_SHOWN))
 
 
@@ -52,10 +53,12 @@ def indented(part: RenderableType) -> Padding:
     return Padding(part, (0, 0, 0, 2), expand=False)
 
 
-def _row(line: str) -> tuple[str, str]:
-    if line.startswith(("+++ ", "@@")) or line[:1] not in COLOURS:
-        return "@", line.removeprefix("+++ ").partition("\t")[0].removeprefix("@@ ")
-    return line[:1], line[1:].expandtabs(4)
+def _rows(diff: FileDiff) -> Iterator[tuple[str, str]]:
+    if not diff.hunks or not is_plain(diff):
+        yield from (("@", line) for line in printable(diff.header).expandtabs(4).splitlines())
+    for hunk in diff.hunks:
+        yield "@", one_line(f"{diff.new.name or diff.old.name}:{hunk.old_start + 1}")
+        yield from ((line.op, printable(line.text).expandtabs(4).removesuffix("\n")) for line in hunk.lines)
 
 
 def _doubts(patch: PatchReport, limit: int) -> Iterator[RenderableType]:

@@ -71,7 +71,7 @@ def show_suggestions(report: Report, tried: str) -> None:
     seen = any(attempt.command == tried for patch in report.pending for attempt in patch.patch.attempts)
     again = [
         (
-            "It tries each patch only once, unless told",
+            "It has tried these patches now. To repeat that",
             command("resolve", report.series.name, "--with", tried, "--again"),
         )
     ]

@@ -3,34 +3,46 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from patchbot.diff import FileDiff, Hunk, parse
 from patchbot.errors import BadPatchError
 from patchbot.render.wording import counted, hunk_numbers
 from patchbot.report import PatchReport, Suggestion
 
 
-def news(patch: PatchReport, suggestion: Suggestion) -> tuple[bytes, str]:
+def news(patch: PatchReport, suggestion: Suggestion, *, whole: bool = False) -> tuple[list[FileDiff], str]:
     """The suggestion less the hunks that only repeat the edits of one that fits, and a sentence that says so."""
     try:
-        before, after = parse(patch.patch.content).files, parse(suggestion.content).files
-    except BadPatchError:
-        return suggestion.content, ""
+        before, after = (_files(content) for content in (patch.patch.content, suggestion.content))
+    except BadPatchError as error:
+        return [], f"It cannot be shown: {error}."
     old = list(zip(_all_edits(before), patch.hunks, strict=False))
-    fitting = Counter(edits for edits, hunk in old if hunk.status.settled)
+    fitting = Counter(edits for edits, hunk in old if hunk.status.settled and not whole)
     kept = fitting & Counter(_all_edits(after))
 
     shown, unseen = [], kept.copy()
     for diff in after:
-        hunks = [hunk.raw for hunk in diff.hunks if not _take(unseen, _edits(diff, hunk))]
-        if hunks or not diff.hunks or diff.old.mode != diff.new.mode or diff.transfer:
-            shown += [diff.header, *hunks]
+        hunks = tuple(hunk for hunk in diff.hunks if not _take(unseen, _edits(diff, hunk)))
+        if hunks or not diff.hunks or not is_plain(diff):
+            shown.append(replace(diff, lead=b"", payload=b"", hunks=hunks))
 
     unseen = kept.copy()
     replaced = [hunk for edits, hunk in old if not (hunk.status.settled and _take(unseen, edits))]
-    if not (kept and replaced):
-        return b"".join(shown), ""
-    others = counted(kept.total(), "other hunk")
-    return b"".join(shown), f"This stands in for {hunk_numbers(replaced)}. The edits of {others} stay as they are."
+    others = f" The edits of {counted(kept.total(), 'other hunk')} stay as they are." if kept else ""
+    return shown, f"This stands in for {hunk_numbers(replaced)}.{others}" if replaced and old[1:] else others.strip()
+
+
+def is_plain(diff: FileDiff) -> bool:
+    """Whether its hunks are all that it does."""
+    return diff.old.mode == diff.new.mode and not (diff.transfer or diff.old.absent or diff.new.absent)
+
+
+def _files(content: bytes) -> tuple[FileDiff, ...]:
+    try:
+        return parse(content).files
+    except BadPatchError:
+        return parse(content, "git am").files  # A report does not say which program its patch is for.
 
 
 def _edits(diff: FileDiff, hunk: Hunk) -> tuple[object, ...]:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -110,7 +111,8 @@ def _try(
     files["PATCHBOT_PATCH"].write_bytes(unpacked(patch.patch.content))
     untouched = work.snapshot(), work.unmerged()
 
-    finished = run_command(command, work.path, entry.verify_timeout, _environment(files))
+    with _keeping_modes([work.path / path for path in opened.paths]):
+        finished = run_command(command, work.path, entry.verify_timeout, _environment(files))
 
     log = "\n".join(printable(finished.output).splitlines()[-LAST_LINES:])
     if finished.status != 0:
@@ -130,6 +132,19 @@ def _try(
     left_out = review.new_sources(work)
     remark = f"It leaves out {review.some(left_out)}, which the command did not `git add`." if left_out else ""
     return Trial(name, resolution.content, remark)
+
+
+@contextmanager
+def _keeping_modes(paths: Sequence[Path]) -> Iterator[None]:
+    """A tool that saves by replacing the file, as wiggle does, loses its executable bit."""
+
+    def is_plain(path: Path) -> bool:
+        return path.is_file() and not path.is_symlink()
+
+    modes = {path: path.stat().st_mode for path in filter(is_plain, paths)}
+    yield
+    for path in filter(is_plain, modes):
+        path.chmod(modes[path])
 
 
 def _environment(files: Mapping[str, Path]) -> dict[str, str]:

@@ -6,7 +6,7 @@ from tests.cli.packaging import OLD, Repository, diff, entry, settings
 from tests.resolve.projects import HEADER, WORK, built, changed, opened, packaged
 from tests.tools import require_program
 
-WIGGLE = "git diff -z --name-only --diff-filter=U | xargs -0 -n1 wiggle --merge --replace"
+WIGGLE = "git diff -z --name-only --diff-filter=U | xargs -0 -r -n1 wiggle --merge --replace"
 PATCHS_SIDE = "sed -i -e '/^<<<<<<</,/^=======/d' -e '/^>>>>>>>/d' $(git diff --name-only --diff-filter=U)"
 CALLS = changed(OLD, default_10="open_at(root, name, 0666)", default_30="listen(socket, port, 5)")
 
@@ -49,6 +49,16 @@ def test_wiggles_results_are_suggested_and_land_only_once_accepted(wordy):
     assert "open_at(base_folder, name, 0600)" in built(wordy).read("f.txt")
     assert "listen(server->fd, port, 128)" in built(wordy).read("f.txt")
     assert not (wordy / ".patchbot/pending").exists()
+
+
+def test_a_script_that_wiggle_replaces_stays_executable(wordy):
+    require_program("wiggle")
+    for version in ("1.9", "1.10"):
+        (wordy / f"up/{version}/f.txt").chmod(0o755)
+
+    wordy.run("resolve", "--with", WIGGLE)
+
+    assert "new mode" not in suggestions(wordy)["mode.patch"]
 
 
 def test_each_input_is_tried_once(wordy, tmp_path):

@@ -54,9 +54,9 @@ def _mostly_upstream(patch: PatchReport) -> bool:
 def _suggestion(patch: PatchReport, limit: int) -> str | None:
     if not patch.suggestion:
         return None
-    diff, scope = news(patch, patch.suggestion)
+    diffs, scope = news(patch, patch.suggestion)
     about = f"**Suggestion.** {text(reason_text(patch.suggestion.how))} {text(scope)}"
-    return paragraphs(about.rstrip(), fenced(diff, "diff", limit))
+    return paragraphs(about.rstrip(), fenced(b"".join(map(bytes, diffs)), "diff", limit) if diffs else None)
 
 
 def _tally(patch: PatchReport) -> str | None:
