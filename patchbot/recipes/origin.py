@@ -66,7 +66,9 @@ def choose_upstream(setting: UpstreamSettings | None, from_recipe: Callable[[], 
     # The recipe's own archive is repeated to give it a `git`, which must not cost it the recipe's key.
     if replaces and not _same_archive(setting.archive or "", found.archive or ""):
         return setting
-    if not (replaces or found.pypi or found.crate):  # A glob's `index` is for those of its recipes that use one.
+    if replaces:
+        found = structs.replace(found, index=None)
+    elif not (found.pypi or found.crate):  # A glob's `index` is for those of its recipes that use a package index.
         setting = structs.replace(setting, index=None)
     defaults = structs.asdict(UpstreamSettings())
     return structs.replace(found, **{name: v for name, v in structs.asdict(setting).items() if v != defaults[name]})

@@ -250,7 +250,7 @@ def test_an_included_file_is_never_guessed_and_may_not_list_patches(package):
         ("", "%setup\n%patch 1 2 3 -F 2", Tolerance(fuzz=2)),
         ("", "%autosetup -S quilt", Tolerance(fuzz=2)),
         ("%global _default_patch_fuzz 2\n", "%autosetup -S git", Tolerance("git apply", fuzz=0, empty=False)),
-        ("", "%autosetup -N -S git_am\n%autopatch", Tolerance("git am", fuzz=0)),
+        ("", "%autosetup -N -S git_am\n%autopatch", Tolerance("git am", fuzz=0, empty=False)),
     ],
 )
 def test_what_the_build_accepts(package, top, prep, tolerance):

@@ -1,5 +1,6 @@
 """What a system says of one series: where things are written, and what its build accepts."""
 
+import hashlib
 import posixpath
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Literal, Self
@@ -24,6 +25,11 @@ class Checksum(Struct, frozen=True):
     """As hashlib names it, or `size`."""
     span: Span
     """Of the digest, in hex."""
+
+    def digest_of(self, content: bytes) -> str:
+        if self.algorithm not in hashlib.algorithms_guaranteed or self.algorithm.startswith("shake"):
+            raise self.span.error(f"{self.algorithm} is no kind of checksum that patchbot knows")
+        return hashlib.new(self.algorithm, content).hexdigest()
 
     def write(self, draft: Draft, digest: str) -> None:
         draft.replace(self.span, digest.upper() if self.span.text.isupper() else digest)

@@ -1,6 +1,5 @@
 """Licence files whose digests a recipe holds. A change in one is for a person to judge."""
 
-import hashlib
 from collections.abc import Sequence
 from difflib import unified_diff
 
@@ -25,7 +24,7 @@ def check_licences(draft: Draft, licences: Sequence[Licence], downloads: Downloa
             continue
         unwritten = ""
         for checksum in licence.checksums:
-            was, now = (hashlib.new(checksum.algorithm, b"".join(lines)).hexdigest() for lines in (before or [], after))
+            was, now = (checksum.digest_of(b"".join(lines)) for lines in (before or [], after))
             if checksum.span.text.lower() == was:
                 checksum.write(draft, now)
             else:  # As where a patch changes the file.

@@ -1,6 +1,5 @@
 """The one bump for every described recipe: edit, read again, confirm that the address moved, and hash."""
 
-import hashlib
 import posixpath
 import re
 from collections import Counter
@@ -131,7 +130,7 @@ class DescribedRecipe(Struct, frozen=True):
         for report in bump.refreshed:
             draft.write(report.patch.path, report.refreshed)
             for checksum in (c for entry in entries if entry.patch.path == report.patch.path for c in entry.checksums):
-                checksum.write(draft, hashlib.new(checksum.algorithm, report.refreshed or b"").hexdigest())
+                checksum.write(draft, checksum.digest_of(report.refreshed or b""))
         names = {report.patch.name for report in bump.dropped}
         dropped = [entry for entry in entries if entry.patch.name in names]
         removed = {span for entry in dropped for span in entry.removal}

@@ -36,12 +36,12 @@ def move(variant: Variant, series: Series, bump: Bump, draft: Draft, digests: di
                 new = new.edited([_respelling(new, new.parts[index], after, download.filename)])
                 after = new.parts[index].sources()[position]
             digests[after.filename] = download.digests["sha256"]
-        else:
-            draft.blockers.append(
-                f"Run `eb --inject-checksums --force`: patchbot cannot get {after.filename} to hash it."
-            )
         old_slot = checksums.slot_of(old.parts[index], position, before.filename)
-        if old_slot and (download or old_slot.value is not None):  # A recipe may choose to go without.
+        is_hashed = old_slot is not None and old_slot.value is not None  # A recipe may choose to go without.
+        if not download:
+            remaining = draft.blockers if is_hashed else draft.todo
+            remaining.append(f"Run `eb --inject-checksums --force`: patchbot cannot get {after.filename} to hash it.")
+        if old_slot and (download or is_hashed):
             slots[index, position] = digest = digests.get(after.filename, checksums.PLACEHOLDER)
             slot = new.parts[index].listed("checksums")[position]
             new = new.edited(checksums.setting(new, slot, before.filename, after.filename, digest))

@@ -61,7 +61,5 @@ class Distinfo:
         """Where its name sorts."""
         later = [self.lines(other)[0].start for other in self.patches if other > name]
         last = self.lines(list(self.checksums)[-1])[-1]
-        position = min(later, default=last.end)
-        if not (later or last.text.endswith("\n")):
-            draft.replace(last, last.text + "\n")
-        draft.replace(Span(self.text, position, position), patch_line(name, content))
+        position, line = min(later, default=last.end), patch_line(name, content)
+        draft.replace(Span(self.text, position, position), line if later or last.text.endswith("\n") else f"\n{line}")

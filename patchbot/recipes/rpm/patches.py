@@ -10,7 +10,7 @@ from patchbot.diff import parse
 from patchbot.errors import BadPatchError
 from patchbot.recipes.patchfiles import load_patch
 from patchbot.recipes.rpm.prep import PatchUse, applications
-from patchbot.recipes.rpm.spec import Declaration, Spec
+from patchbot.recipes.rpm.spec import DeclaredFile, Spec
 from patchbot.recipes.rpm.statements import Statement
 from patchbot.recipes.rpm.unknown import known
 from patchbot.series import Patch, Tolerance
@@ -66,7 +66,7 @@ def tolerance(spec: Spec, found: Sequence[PatchUse]) -> Tolerance:
     """The strictest, where the patches are applied in several ways."""
     tools = {use.tool for use in found}
     if "git_am" in tools or "git" in tools:
-        return Tolerance("git am" if "git_am" in tools else "git apply", fuzz=0, empty="git" not in tools)
+        return Tolerance("git am" if "git_am" in tools else "git apply", fuzz=0, empty=False)
     default = re.fullmatch(r"[0-9]", spec.macros.value("_default_patch_fuzz").strip())
     by_tool = {"patch": int(default[0]) if default else 0, "quilt": 2}
     by_tool["gendiff"] = by_tool["patch"]
@@ -75,13 +75,13 @@ def tolerance(spec: Spec, found: Sequence[PatchUse]) -> Tolerance:
     return Tolerance(fuzz=fuzz, whitespace="any" if is_loose else "exact")
 
 
-def unapplied(spec: Spec, found: Sequence[PatchUse]) -> list[Declaration]:
+def unapplied(spec: Spec, found: Sequence[PatchUse]) -> list[DeclaredFile]:
     used = {application.declaration.statement.line for application in found}
     idle = [patch for patch in (*spec.patches, *spec.unused) if patch.statement.line not in used]
     return sorted(idle, key=lambda patch: patch.statement.line)
 
 
-def listing(patches: Sequence[Declaration]) -> str:
+def listing(patches: Sequence[DeclaredFile]) -> str:
     names = (patch.filename if patch.filename.isprintable() else "a patch" for patch in patches)
     return ", ".join(f"{name} (line {patch.statement.line})" for name, patch in zip(names, patches, strict=True))
 
@@ -119,7 +119,7 @@ def _same_use(one: Patch, other: Patch) -> bool:
     return (one.path, one.strip, one.directory) == (other.path, other.strip, other.directory)
 
 
-def _rivalry(spec: Spec, declaration: Declaration, patch: Patch, rivals: Sequence[Patch]) -> str | None:
+def _rivalry(spec: Spec, declaration: DeclaredFile, patch: Patch, rivals: Sequence[Patch]) -> str | None:
     """No build applies both of two alternatives, so one must not be refreshed on top of the other."""
     for rival in rivals:
         if _file_names(patch) & _file_names(rival):

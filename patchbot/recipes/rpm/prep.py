@@ -9,7 +9,7 @@ from itertools import islice
 from msgspec import Struct
 
 from patchbot.errors import UsageError
-from patchbot.recipes.rpm.spec import MAX_PATCHES, Command, Declaration, Spec
+from patchbot.recipes.rpm.spec import MAX_PATCHES, Command, DeclaredFile, Spec
 from patchbot.recipes.rpm.unknown import doubt, is_known, known
 from patchbot.recipes.rpm.workdir import WorkingDirectory
 from patchbot.series import Strip
@@ -31,7 +31,7 @@ class Arguments(Struct, frozen=True):
 
 
 class PatchUse(Struct, frozen=True):
-    declaration: Declaration
+    declaration: DeclaredFile
     command: Command | None
     """None where `%prep` is implied, or applies it in a way that is not read."""
     strip: Strip
@@ -111,7 +111,7 @@ def _applied_by(
         yield PatchUse(declaration, command, strip, directory, "R" in options, problem, tool, fuzz)
 
 
-def _selected(spec: Spec, command: Command, given: Arguments) -> list[Declaration]:
+def _selected(spec: Spec, command: Command, given: Arguments) -> list[DeclaredFile]:
     where = spec.where(command.statement)
     numbers = [] if command.name.endswith("setup") else [_number(word, where) for word in given.numbers]
     low, high = (_number(given.options[key], where) if key in given.options else None for key in "mM")

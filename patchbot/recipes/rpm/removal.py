@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 
 from patchbot.errors import UsageError
 from patchbot.recipes.rpm.patches import NUMBERED, is_code, shell_users
-from patchbot.recipes.rpm.spec import TAG, Command, Declaration, Spec
+from patchbot.recipes.rpm.spec import TAG, Command, DeclaredFile, Spec
 from patchbot.recipes.rpm.statements import Statement
 from patchbot.recipes.rpm.tidy import removals
 from patchbot.recipes.text import Replacement
@@ -45,7 +45,7 @@ def drop_edits(spec: Spec, names: Collection[str]) -> list[Replacement]:
     return [*edits, *removals(spec, lines)]
 
 
-def _refuse_what_would_break(spec: Spec, gone: set[int], others: list[Declaration], commands: list[Command]) -> None:
+def _refuse_what_would_break(spec: Spec, gone: set[int], others: list[DeclaredFile], commands: list[Command]) -> None:
     for number, user in shell_users(spec).items():
         if number in gone:
             raise UsageError(f"{spec.where(user)} uses patch {number}, which is to be dropped. Remove both by hand.")

@@ -9,7 +9,7 @@ from patchbot.recipes.core.description import Checksum, Source
 from patchbot.recipes.core.spans import Span
 from patchbot.recipes.core.values import Piece, Value
 from patchbot.recipes.origin import url_template
-from patchbot.recipes.rpm.spec import Declaration, Spec
+from patchbot.recipes.rpm.spec import DeclaredFile, Spec
 from patchbot.recipes.rpm.unknown import doubt, is_known, known
 from patchbot.recipes.text import Text
 from patchbot.settings import UpstreamSettings
@@ -21,7 +21,7 @@ GPG_OPTION = re.compile(r"""(?:--(k|s|d)(?:eyring|ignature|ata)[= ]|(?<!\S)-(k|s
 
 
 class SpecSource(Source, frozen=True, kw_only=True):
-    declaration: Declaration
+    declaration: DeclaredFile
 
     def differs_from(self, other: Source) -> bool:
         """A stand-in changes with whatever it is made from."""
@@ -51,7 +51,7 @@ def sources(spec: Spec, lookaside: Text | None) -> list[SpecSource]:
         listed[name.text] = [Checksum((line[1] or "md5").lower(), digest)], [name]
     is_conditional = len({each.value for each in spec.sources if each.number == 0}) > 1
 
-    def source(declared: Declaration) -> SpecSource:
+    def source(declared: DeclaredFile) -> SpecSource:
         def value(text: str) -> Value:
             why = None if is_known(text) else doubt(text)
             why = (

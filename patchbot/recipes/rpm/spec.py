@@ -44,7 +44,7 @@ class Tag(Struct, frozen=True):
     """As they were defined there, for the tags that a bump edits."""
 
 
-class Declaration(Struct, frozen=True):
+class DeclaredFile(Struct, frozen=True):
     """Of a source or a patch."""
 
     statement: Statement
@@ -89,11 +89,11 @@ class Spec:
         self.statements: list[Statement] = []
         self.tags: dict[str, Tag] = {}
         """Those of the main package, by their names in lower case."""
-        self.sources: list[Declaration] = []
-        self.patches: list[Declaration] = []
-        self.numbered: dict[int, list[Declaration]] = {}
+        self.sources: list[DeclaredFile] = []
+        self.patches: list[DeclaredFile] = []
+        self.numbered: dict[int, list[DeclaredFile]] = {}
         """The same patches. Branches of a conditional may each give a number to another."""
-        self.unused: list[Declaration] = []
+        self.unused: list[DeclaredFile] = []
         """The patches in branches that are not taken, unexpanded."""
         self.prep: list[Command] | None = None
         self.changelog: Statement | None = None
@@ -134,7 +134,7 @@ class Spec:
     def where(self, statement: Statement) -> str:
         return f"{self.text.path}, line {statement.line}"
 
-    def source(self, number: int) -> Declaration | None:
+    def source(self, number: int) -> DeclaredFile | None:
         return next((source for source in self.sources if source.number == number), None)
 
     def _read(self, statement: Statement) -> None:
@@ -223,7 +223,7 @@ class Spec:
             raise UsageError(f"line {statement.line}: more than the limit of {MAX_PATCHES:,} patches and sources")
         highest, settled = self._highest[kind]
         number = int(spelled) if spelled else highest + 1
-        declaration = Declaration(statement, number, value, inputs, bool(spelled), bool(spelled) or settled)
+        declaration = DeclaredFile(statement, number, value, inputs, bool(spelled), bool(spelled) or settled)
         if not statement.active:
             self.unused += [declaration] if kind == "patch" else []
             return
