@@ -49,10 +49,15 @@ def index_upstream(url: str) -> UpstreamSettings | None:
     return None
 
 
+def names_releases(setting: UpstreamSettings | None) -> bool:
+    kinds = "git", "archive", "pypi", "crate", "npm", "directory"
+    return any(getattr(setting, kind, None) for kind in kinds)
+
+
 def choose_upstream(setting: UpstreamSettings | None, from_recipe: Callable[[], UpstreamSettings]) -> UpstreamSettings:
     """A setting that says where releases are replaces the recipe's word. Any other adds to it, as a key does."""
     setting = setting or UpstreamSettings()
-    replaces = any((setting.git, setting.archive, setting.pypi, setting.crate, setting.npm, setting.directory))
+    replaces = names_releases(setting)
     if replaces and not setting.archive:
         return setting
     try:

@@ -34,5 +34,12 @@ def unpacked_by_name(patch: Patch) -> Patch:
     return structs.replace(patch, problem=problem)
 
 
+def never_unpacked(patch: Patch) -> Patch:
+    """For a build that hands each file to `patch` as it is."""
+    if found := compression_of(patch.content):
+        return structs.replace(patch, problem=f"{patch.path} is compressed with {found}, and the build cannot read it.")
+    return patch
+
+
 def load_patches(tree: Tree, folder: str, names: Iterable[str], *, strip: Strip = 1) -> tuple[Patch, ...]:
     return tuple(load_patch(tree, name, posixpath.join(folder, name), strip=strip) for name in names)

@@ -96,6 +96,11 @@ def test_what_is_named_after_the_version_is_renamed(repository):
     assert result.modes == {"p-2.0.3/run": EXECUTABLE}
 
 
+def test_a_patch_that_others_may_use_is_not_renamed(repository):
+    with pytest.raises(UsageError, match="other recipes may use it"):
+        rewrite(repository.write({"shared/a-1.9.1": "a"}), HEAD + "PATCHES= ../shared/a-${VERSION}\n")
+
+
 @pytest.mark.parametrize(("pinned", "blockers"), [("a" * 40, 0), ("a" * 12, 0), ("c" * 40, 1)])
 def test_a_commit_moves_and_one_that_was_no_release_needs_a_person(repository, pinned, blockers):
     result = rewrite(repository, f"VERSION= 1.9.1\nGIT= https://example.org/demo.git\nCOMMIT= {pinned}\n")

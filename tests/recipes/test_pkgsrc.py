@@ -1,5 +1,6 @@
 """Bumps of pkgsrc packages, through the command line."""
 
+import gzip
 import hashlib
 import subprocess
 
@@ -137,6 +138,11 @@ def test_files_keep_the_way_in_which_they_were_saved(package, way):
     bumped(package(save=SAVED_AS[way]))
     assert (repository / "demo/Makefile").read_bytes() == SAVED_AS[way](makefile)
     assert repository.read("demo/distinfo").lstrip("\ufeff").split() == checksums.split()
+
+
+def test_the_build_unpacks_no_patch(package):
+    repository = package().write({"demo/patches/patch-taken.c": gzip.compress(PATCHES["patch-taken.c"].encode())})
+    assert repository.run("check", "--to", "1.10", "--json").statuses["patch-taken.c"] == "broken"
 
 
 def test_a_conflict_stays_pending(package, server):

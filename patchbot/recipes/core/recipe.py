@@ -14,6 +14,7 @@ from patchbot.recipes.core.description import Describe, Description, MovedSource
 from patchbot.recipes.core.draft import Draft
 from patchbot.recipes.core.licences import check_licences
 from patchbot.recipes.fetching import Wanted, fetch, fetch_release
+from patchbot.recipes.origin import names_releases
 from patchbot.recipes.protocol import Bump, Rewrite
 from patchbot.series import Patch, Series
 from patchbot.settings import SeriesSettings
@@ -67,7 +68,7 @@ class DescribedRecipe(Struct, frozen=True):
         pairs = list(zip(old.sources, new.sources, strict=True))
         old.record_sources(draft, [MovedSource(*pair, self._download(draft, bump, *pair)) for pair in pairs])
         for was, now in zip(old.patches, new.patches, strict=True):
-            _follow_patch(draft, was, now)
+            self._follow_patch(draft, was, now)
         check_licences(draft, old.licences, bump.downloads, pin, bump.version)
         return new
 
@@ -116,7 +117,7 @@ class DescribedRecipe(Struct, frozen=True):
             elif not wanted.index or bump.version in wanted.filename:  # Else it has a version of its own.
                 download = fetch(bump, wanted)
         except PatchbotError as error:
-            if self.entry.upstream is None:  # Else the recipe's addresses may be out of use, as with a lookaside cache.
+            if not names_releases(self.entry.upstream):  # Else the recipe's own addresses may be out of use.
                 raise
             why = str(error)
         if download is None:
@@ -124,6 +125,21 @@ class DescribedRecipe(Struct, frozen=True):
         elif wanted.is_respelt(download):
             raise self.description.error(f"the new release's file is {download.filename}, not {wanted.filename}")
         return download
+
+    def _follow_patch(self, draft: Draft, was: PatchEntry, now: PatchEntry) -> None:
+        """A patch that the recipe names after the version is renamed with it."""
+        if now.patch.name != was.patch.name:
+            draft.renamed[was.patch.name] = now.patch.name
+            draft.replace_all(dict.fromkeys(was.listed_at, now.patch.name))
+        if now.patch.problem and not was.patch.problem:
+            if not ((old := self._owned(was)) and (new := inside(now.path))):
+                raise UsageError(f"{was.path} must become {now.path}, but other recipes may use it. Copy it there.")
+            draft.move(old, new)
+
+    def _owned(self, entry: PatchEntry) -> str | None:
+        """Its path, if that is in one of the recipe's own folders."""
+        path = inside(entry.path)
+        return path if path and path.startswith(tuple(each and f"{each}/" for each in self.description.owned)) else None
 
     def _edit_patches(self, draft: Draft, bump: Bump) -> None:
         entries = self.description.patches
@@ -137,9 +153,8 @@ class DescribedRecipe(Struct, frozen=True):
         draft.remove(*removed)
         others = (entry for sibling in self.siblings for entry in sibling.patches)
         still_listed = {entry.path for entry in others if entry.removal and removed.isdisjoint(entry.removal)}
-        owned = tuple(folder and f"{folder}/" for folder in self.description.owned)
         for entry in dropped:
-            if (path := inside(entry.path)) and path.startswith(owned) and entry.path not in still_listed:
+            if (path := self._owned(entry)) and entry.path not in still_listed:
                 draft.write(path, None)
 
     def _confirm_patches(self, draft: Draft, bump: Bump) -> None:
@@ -158,12 +173,3 @@ class DescribedRecipe(Struct, frozen=True):
 
 def _use(patch: Patch, name: str, content: bytes) -> tuple[object, ...]:
     return name, content, patch.strip, patch.directory, patch.reverse
-
-
-def _follow_patch(draft: Draft, was: PatchEntry, now: PatchEntry) -> None:
-    """A patch that the recipe names after the version is renamed with it."""
-    if now.patch.name != was.patch.name:
-        draft.renamed[was.patch.name] = now.patch.name
-        draft.replace_all(dict.fromkeys(was.listed_at, now.patch.name))
-    if now.patch.problem and not was.patch.problem and (path := inside(now.path)):
-        draft.move(was.path, path)

@@ -13,7 +13,7 @@ from patchbot.recipes.core.draft import Draft
 from patchbot.recipes.core.values import Value
 from patchbot.recipes.core.versions import respell
 from patchbot.recipes.origin import mention
-from patchbot.recipes.patchfiles import load_patch, unpacked_by_name
+from patchbot.recipes.patchfiles import load_patch, never_unpacked
 from patchbot.recipes.pkgsrc.distfiles import COMMIT, distfiles, submodules
 from patchbot.recipes.pkgsrc.distinfo import Distinfo, distfile_lines
 from patchbot.recipes.pkgsrc.makefile import Makefile
@@ -140,7 +140,7 @@ def describe(tree: Tree, folder: str, entry: SeriesSettings) -> Iterator[PkgsrcP
     yield PkgsrcPackage(
         version=version,
         sources=[structs.replace(each, checksums=distinfo.checksums.get(each.filename.shown, ())) for each in sources],
-        patches=[PatchEntry(unpacked_by_name(each), paths[each.name], distinfo.lines(each.name)) for each in loaded],
+        patches=[PatchEntry(never_unpacked(each), paths[each.name], distinfo.lines(each.name)) for each in loaded],
         customs=Customs(
             tolerance=Tolerance(fuzz=int(fuzz[1]) if fuzz else 0, empty=False),
             subject=f"{posixpath.basename(folder) or '{name}'}: update to {{new}}",
