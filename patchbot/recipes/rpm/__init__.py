@@ -22,8 +22,9 @@ def discover(tree: Tree, paths: Sequence[str]) -> Iterator[str]:
 
 
 def claims(folders: Collection[str], recipes: Sequence[str], paths: Sequence[str]) -> set[str]:
+    """A SOURCES folder is a spec's even where that no longer lists a patch."""
     homes = {posixpath.dirname(path) for path in recipes}
-    sources = {posixpath.join(posixpath.dirname(home), "SOURCES") for home in homes}
+    sources = {posixpath.normpath(posixpath.join(path, "../../SOURCES")) for path in paths if path.endswith(".spec")}
     return {home or "." for home in homes | sources}.intersection(folders)
 
 
