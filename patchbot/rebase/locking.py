@@ -6,6 +6,7 @@ import re
 import shlex
 import tempfile
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 from msgspec import structs
@@ -33,43 +34,46 @@ FORGE_TOKENS = ("PATCHBOT_TOKEN", "GITHUB_TOKEN", "GH_TOKEN", "CI_JOB_TOKEN")
 def with_lock_files(results: Sequence[Outcome | Failure], context: Context) -> list[Outcome | Failure]:
     """For series that are written together: each lock file is updated once, and their plans all end with that.
 
-    Where it cannot be, the blockers that name the command stay. So they do wherever settings are untrusted.
+    Where it cannot be, each plan gets the blocker that names the command.
     """
-    if context.access.policy.public_only:
-        return list(results)
     together, results = combine(results)
     tree = Overlay.of(context.tree, {edit.path: edit.after for edit in together.edits})
     updates = [one.plan.lock_update for one in results if isinstance(one, Outcome) and one.plan.lock_update]
     for path in dict.fromkeys(update.path for update in updates):
         try:
-            new: bytes | str = _relock(tree, [update for update in updates if update.path == path], context)
+            new = _relock(tree, [update for update in updates if update.path == path], context)
+            finish = partial(_with_lock_file, edit=Edit(path, contents(context.tree, [path])[path], new))
         except (PatchbotError, OSError) as error:
-            new = str(error).rstrip(".")
-        old = contents(context.tree, [path])[path]
-        results = [
-            structs.replace(one, plan=_finished(one.plan, path, old, new)) if isinstance(one, Outcome) else one
-            for one in results
-        ]
+            finish = partial(_with_blocker, path=path, why=str(error).rstrip("."))
+        results = [structs.replace(one, plan=finish(one.plan)) if isinstance(one, Outcome) else one for one in results]
     return results
 
 
-def _finished(plan: Plan, path: str, old: bytes | None, new: bytes | str) -> Plan:
-    """`new` is the lock file, or why there is none."""
-    edited = [edit.after for edit in plan.edits if edit.path == path]
-    update = plan.lock_update if plan.lock_update and plan.lock_update.path == path else None
-    if update:
-        blockers = [blocker for blocker in plan.blockers if blocker != update.blocker]
-        if isinstance(new, str):
-            blockers.append(f"{update.blocker} {new}.")
-        elif unpatched := left_unpatched(parse_lock(as_text(path, new)), update):
-            blockers.append(unpatched)
-        plan = structs.replace(plan, blockers=tuple(blockers), lock_update=None)
-    if isinstance(new, str) or not (update or edited) or (before := [old, *edited][-1]) == new:
+def _with_lock_file(plan: Plan, edit: Edit) -> Plan:
+    """A plan that edited the file itself must end with the same content as the others."""
+    own = [other.after for other in plan.edits if other.path == edit.path]
+    if (update := plan.lock_update) and update.path == edit.path:
+        plan = _finished(plan, update, left_unpatched(parse_lock(as_text(edit.path, edit.after or b"")), update))
+    elif not own:
         return plan
-    return structs.replace(plan, steps=(*plan.steps, Step(f"Update {path}", (Edit(path, before, new),))))
+    edit = structs.replace(edit, before=own[0]) if own else edit
+    steps = [Step(f"Update {edit.path}", (edit,))] if edit.before != edit.after else []
+    return structs.replace(plan, steps=(*plan.steps, *steps))
+
+
+def _with_blocker(plan: Plan, path: str, why: str) -> Plan:
+    update = plan.lock_update
+    return _finished(plan, update, f"{update.blocker} {why}.") if update and update.path == path else plan
+
+
+def _finished(plan: Plan, update: LockUpdate, blocker: str | None) -> Plan:
+    blockers = [other for other in (*plan.blockers, blocker) if other and other != update.blocker]
+    return structs.replace(plan, blockers=tuple(blockers), lock_update=None)
 
 
 def _relock(tree: Tree, updates: Sequence[LockUpdate], context: Context) -> bytes:
+    if context.access.policy.public_only:
+        raise UsageError("patchbot runs no command here")
     tokens = [token for name in FORGE_TOKENS if (token := os.environ.get(name))]
     tokens += [context.access.credentials.token()] if context.access.credentials else []
 

@@ -72,7 +72,7 @@ def read_lock(tree: Tree, path: str) -> Lock:
 
 
 def parse_lock(text: Text) -> Lock:
-    path, content = text.path, text.content.replace("\r\n", "\n")
+    path, content = text.path, "\n".join(line.rstrip() for line in text.content.split("\n"))
     if conflict := re.search(r"^<<<<<<< ", content, re.MULTILINE):
         raise UsageError(f"{path}, line {content.count(chr(10), 0, conflict.start()) + 1} has a merge conflict")
     read = {"pnpm-lock.yaml": _pnpm, "bun.lock": _bun, "yarn.lock": _yarn}.get(posixpath.basename(path), _npm)

@@ -13,7 +13,7 @@ from patchbot.recipes.javascript.project import Declaration, Project
 from patchbot.recipes.javascript.ranges import VERSION, admits, lowest, newest
 from patchbot.series import Patch, Tolerance
 
-TOLERANCE = Tolerance(offset=20, fuzz=0, whitespace="trailing", empty=False)
+TOLERANCE = Tolerance(offset=20, fuzz=0, whitespace="trailing", empty=False, blind_deletes=True)
 """patch-package's rules. pnpm and Yarn apply patches with copies of its code."""
 VERSION_IN_NAME = re.compile(rf"(?:@|\+|-npm-)({VERSION}?)(?:-[0-9a-f]{{10}}|\+.*)?(?:\.dev)?\.(?:patch|diff)$")
 

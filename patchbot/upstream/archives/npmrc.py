@@ -112,7 +112,11 @@ def _expanded(settings: Mapping[str, str], environment: Mapping[str, str]) -> di
 def _other_settings(downstream: Tree, folder: str, environment: Mapping[str, str]) -> dict[str, str]:
     """Yarn and Bun keep the same facts in files of their own."""
     settings: dict[str, str] = {}
-    for name, read in (".yarnrc.yml", _yarn_settings), ("bunfig.toml", _bun_settings):
+    for name, read in {
+        ".yarnrc": _yarn_1_settings,
+        ".yarnrc.yml": _yarn_settings,
+        "bunfig.toml": _bun_settings,
+    }.items():
         path = posixpath.join(folder, name)
         try:
             if (content := read_file(downstream, path)) is not None:
@@ -124,6 +128,10 @@ def _other_settings(downstream: Tree, folder: str, environment: Mapping[str, str
         except (yaml.YAMLError, AttributeError, TypeError, ValueError, RecursionError) as error:
             raise UsageError(f"{path} is damaged ({type(error).__name__}), so its registry is not known") from None
     return settings
+
+
+def _yarn_1_settings(text: str, environment: Mapping[str, str]) -> Iterator[tuple[str, Any]]:
+    yield from re.findall(r'^"?((?:@[^:\s]+:)?registry)"? +"?([^"\s]+)', text, re.MULTILINE)
 
 
 def _yarn_settings(text: str, environment: Mapping[str, str]) -> Iterator[tuple[str, Any]]:
