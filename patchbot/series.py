@@ -90,3 +90,5 @@ class Series(Struct, frozen=True):
     """Why the build does not get these patches as the recipe stands. Each fails `check`, and `refresh` repairs it."""
     bumped_by: str | None = None
     """The other bot, such as Renovate, that is set up to move the pin. patchbot then opens no bump of its own."""
+    locked: bool = False
+    """Whether a lock file decides what is built. The old version in any other place is then no leftover of a bump."""
