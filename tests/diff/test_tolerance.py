@@ -120,3 +120,22 @@ def test_a_new_file_with_odd_line_numbers_is_fine_for_git():
 def test_a_file_that_a_repack_includes_again_can_be_patched():
     assert carried(OLD, OLD, FIX, excluded=("*.c",)).status is Status.BROKEN
     assert carried(OLD, OLD, FIX, excluded=("*.c", "!main.*")).status is Status.CLEAN
+
+
+@pytest.mark.parametrize("news", ["News.\n"])
+def test_a_deletion_without_its_lines_is_fine_where_the_build_does_not_read_the_file(news):
+    deletion = "diff --git a/NEWS b/NEWS\ndeleted file mode 100644\nindex 4f7e3bc..0000000\n"
+    old, new = {"NEWS": "News.\n", "main.c": OLD}, {"NEWS": news, "main.c": TOP + OLD}
+    patch = deletion + "diff --git a/main.c b/main.c\n"
+
+    report = carried(old, new, patch + FIX, tolerance=Tolerance(blind_deletes=True))
+
+    assert report.refreshed == (patch + diff(TOP + OLD, TOP + FIXED)).encode()
+    assert (report.status, set(report.targets)) == (Status.OFFSET, {"NEWS", "main.c"})
+    assert carried(old, new, patch + FIX).status is Status.BROKEN
+
+
+def test_a_reason_keeps_the_case_of_a_path():
+    assert carried(OLD, OLD, FIX.replace("a/main.c", "main.c").replace("b/main.c", "main.c")).reason.startswith(
+        "The path main.c "
+    )

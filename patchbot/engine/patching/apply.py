@@ -188,6 +188,8 @@ def _apply_diff(
         if before and old.blob and blob_id(before.content, len(old.blob)) != old.blob:
             return failed(f"the file {source} is not the one that the binary patch was made for")
         after = FileText(binary.decode(diff.payload, text.content, patch.reverse), text.mode)
+    if new.absent and not (hunks or diff.payload) and stack.release.tolerance.blind_deletes:
+        after = FileText()
     if new.absent and after.content:
         problem = problem or f"the file {source} has more than the patch deletes"
     result = None if new.absent and not after.content else after.with_mode(new.mode or text.mode)
