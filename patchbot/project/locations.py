@@ -19,7 +19,6 @@ from patchbot.upstream import COMMIT_ID
 if TYPE_CHECKING:
     from regex import Match, Pattern
 
-Kind = PinKind
 SHAPES = {"version": r"\w(?:[\w.+~-]*\w)?", "commit": r"[0-9a-f]{7,64}", "checksum": r"[0-9A-Fa-f]{32,128}"}
 MAX_SECONDS = 2
 MAX_EXPANDED = 10**6

@@ -56,7 +56,7 @@ class Record(Struct, frozen=True, omit_defaults=True):
     former: tuple[str, ...] = ()
     """The earlier releases that the build may still get, because a bump had blockers."""
     stale: tuple[str, ...] = ()
-    """The old digests and names of patches that the build still had."""
+    """The old digests and names that the build still had."""
     confirmed: dict[str, str] = {}
     """The patches that a person found right for `version` as they are: their names, by `hunks_digest`."""
 

@@ -40,7 +40,7 @@ class Tracked(Struct, frozen=True):
     is_behind: bool = False
     """The record, or a place of the pin, shows that some are."""
     stale: tuple[str, ...] = ()
-    """The old digests and names of patches that the build still had after the last refresh."""
+    """The old digests and names that the build still had after the last refresh."""
     confirmed: frozenset[str] = frozenset()
     """The `hunks_digest` of each patch that a person found right for the pin, whatever it was written for."""
 

@@ -41,18 +41,21 @@ def with_bases(
     tracked: Tracked, context: Context, upstream: Upstream, to: str, written_for: str | None = None
 ) -> Tracked:
     """`written_for` is a person's word on all of the patches. It overrides the history and the record."""
-    traced = _trace(tracked, context, upstream, to)
+    series, traced = tracked.series, _trace(tracked, context, upstream, to)
     if written_for is None:
         return traced.tracked
-    series = tracked.series
+    version = upstream.spelt_like(series.version, written_for)
     patches = tuple(structs.replace(patch, base=None) for patch in series.patches)
-    if (version := upstream.spelt_like(series.version, written_for)) == series.version:
-        tracked = tracked.confirming(*traced.doubtful, *(patch for patch in series.patches if patch.base))
-    else:
+    if version != series.version:
         stacks = zip(patches, beneath_each(patches), strict=True)
         patches = tuple(structs.replace(patch, base=Base(version, beneath)) for patch, beneath in stacks)
-        tracked = tracked.moved_from(version)
-    return structs.replace(tracked, series=structs.replace(series, patches=patches))
+        return structs.replace(tracked.moved_from(version), series=structs.replace(series, patches=patches))
+    found = traced.tracked.series.patches
+    if any(patch.base for patch in found):  # One that does not even apply to the pin keeps its base.
+        plain = carry(structs.replace(series, patches=patches), version, upstream).patches
+        patches = tuple(based if result.pending else result.patch for based, result in zip(found, plain, strict=True))
+    confirmed = traced.tracked.confirming(*traced.doubtful, *(patch for patch in series.patches if patch.base))
+    return structs.replace(confirmed, series=structs.replace(series, patches=patches))
 
 
 def _trace(tracked: Tracked, context: Context, upstream: Upstream, to: str) -> Traced:
@@ -82,22 +85,32 @@ def _trace_in(past: Past, tracked: Tracked, context: Context, upstream: Upstream
     if written is None:
         return _unconfirmed(tracked, unsure, "this checkout lacks the history, and could not fetch it")
     across = {digest: base for digest, base in (last.bases if last else {}).items() if digest in fit.patches}
-    bases = {digest: base for digest, base in (across | written).items() if base.version != series.version}
-    gone = _gone(upstream, bases, needed={base.version for base in written.values()})
-    lost = {digest: patch for digest, patch in unsure.items() if digest in bases and bases[digest].version in gone}
-    bases = {digest: base for digest, base in bases.items() if base.version not in gone}
+    needed = {base.version for base in written.values()} - {series.version}
+    gone = _gone(upstream, {base.version for base in (*across.values(), *written.values())} - {series.version}, needed)
+    lost = {digest: unsure[digest] for digest, base in written.items() if base.version in gone}
+    bases = across | {digest: base for digest, base in written.items() if digest not in lost}
+    bases = {digest: base for digest, base in bases.items() if base.version not in (*gone, series.version)}
 
-    based = _based(series, bases)
+    traced = _followed(tracked, bases, fit, upstream)
+    if not (traced.doubtful or lost):
+        memo.set_healthy()
+    unconfirmed = _unconfirmed(traced.tracked, lost, f"upstream no longer has {', '.join(sorted(gone & needed))}")
+    return Traced(unconfirmed.tracked, traced.doubtful + unconfirmed.doubtful)
+
+
+def _followed(tracked: Tracked, bases: Mapping[str, Base], fit: "_Fit", upstream: Upstream) -> Traced:
+    """The series gets the bases only if they make a difference at the pin."""
+    series, based = tracked.series, _based(tracked.series, bases)
     results = zip(fit.report.patches, carry(based, series.version, upstream).patches, strict=True) if bases else ()
     differing = [now for plain, now in results if hunks_digest(now.patch) in bases and not _agree(plain, now)]
-    if differing:
-        versions = ", ".join(sorted({now.patch.base.version for now in differing if now.patch.base}))
-        note = f"The patches are carried from {versions}: the version has moved since their hunks last changed."
-        tracked = structs.replace(tracked, series=structs.replace(based, notes=(*series.notes, note)))
-    elif not lost:
-        memo.set_healthy()
-    traced = _unconfirmed(tracked, lost, f"upstream no longer has {', '.join(sorted(gone))}")
-    return Traced(traced.tracked, (*traced.doubtful, *(now.patch for now in differing)))
+    if not differing:
+        return Traced(tracked)
+    versions = ", ".join(sorted({now.patch.base.version for now in differing if now.patch.base}))
+    note = f"The version has moved since some patches' hunks last changed, so they are carried from {versions}."
+    if any(now.pending and now.applies_anyway for now in differing):
+        note += f" If those that apply are right as they are, `refresh --from {series.version}` says so."
+    based = structs.replace(based, notes=(*series.notes, note))
+    return Traced(structs.replace(tracked, series=based), tuple(now.patch for now in differing))
 
 
 class _Fit:
@@ -153,10 +166,10 @@ def _deep_enough(past: Past, question: Callable[[], Answer]) -> Answer | None:
             return None
 
 
-def _gone(upstream: Upstream, bases: Mapping[str, Base], needed: set[str]) -> set[str]:
+def _gone(upstream: Upstream, versions: set[str], needed: set[str]) -> set[str]:
     """The releases that cannot be had. A failed download of one that is `needed` says nothing, and ends the run."""
     gone = set()
-    for version in {base.version for base in bases.values()}:
+    for version in versions:
         try:
             upstream.trees([version])
         except (UsageError, UnavailableError) as error:

@@ -16,9 +16,9 @@ from patchbot.project.locations import locate_all
 from patchbot.project.submodules import submodule_urls
 from patchbot.project.tracking import Tracked
 from patchbot.rebase.context import Context
-from patchbot.rebase.digests import Digested, Digests, digests_of
+from patchbot.rebase.digests import Digested, Digests, Found, digests_of
 from patchbot.rebase.imported import Source, source_in
-from patchbot.rebase.mentions import DIGEST_WORDS, ProjectNames, key_before, mention, words_of
+from patchbot.rebase.mentions import ProjectNames, is_number, mention
 from patchbot.rebase.pins import pin_for
 from patchbot.rebase.renames import Renames, spelt_out
 from patchbot.rebase.scope import Scope, texts_in
@@ -30,11 +30,21 @@ from patchbot.upstream import COMMIT_ID, Upstream
 from patchbot.upstream.versions import lead
 
 Files = Mapping[str, bytes | None]
-URL = re.compile(r"://\S+")
-GIT_COMMAND = re.compile(r"\bgit\s")
-ANY_DIGEST = re.compile(r"\b[0-9a-fA-F]{32,128}\b")
+ANY_DIGEST = re.compile(r"\b(?:[0-9a-fA-F]{32,128}\b|sha(?:256|512)-[A-Za-z0-9+/]{43,86})")
+SKIPPED = re.compile(r"""[\s('"]SKIP[\s)'"]""")
 MOST_NAMED = 20
 SILENCE = "If it is no concern, add it to `unrelated`."
+
+
+class Spot(Struct, frozen=True):
+    """One line that is searched."""
+
+    text: Text
+    lines: Sequence[Line]
+    line: Line
+    code: str
+    holds_pin: bool
+    """Whether its file does."""
 
 
 class Findings(Struct):
@@ -45,7 +55,7 @@ class Findings(Struct):
     listed: dict[str, list[str]] = field(default_factory=dict)
     """By its path, where the build still asks for a patch that is to be removed."""
     stale: dict[str, list[str]] = field(default_factory=dict)
-    """By its text, where the build has an old digest or name of a patch."""
+    """By its text, where the build has an old digest or an old name."""
     todo: list[str] = field(default_factory=list)
 
     @property
@@ -85,58 +95,100 @@ class Leftovers:
         paths -= {*skip, *(self._source.files - self._scope.pin_files if self._source else ())}
         digests, removed = self._digests(files), {path for path in patches if files.get(path, b"") is None}
         for text in texts_in(Overlay.of(self._tree, files), sorted(paths)):
-            holds_pin = text.path in written or text.path in self._scope.pin_files
-            edits = list(self._edits(text, digests, removed, found, fix=fix, holds_pin=holds_pin))
-            if edits:
-                found.files[text.path] = text.replace(edits)
+            lines, holds_pin = text.lines(), text.path in written or text.path in self._scope.pin_files
+            edits: list[Replacement] = []
+            gone: list[Line] = []
+            for line, code in self._scope.lines(text):
+                spot = Spot(text, lines, line, code, holds_pin)
+                outdated = list(digests.find(code))
+                if wanted := self._asks_for(spot, outdated, removed):
+                    if self._is_entry(spot, wanted):
+                        gone.append(line)
+                        continue
+                    for path in wanted:
+                        self._note(found.listed.setdefault(path, []), spot, f"still asks for {path}. Remove it there.")
+                edits += self._move_digests(spot, [one for one in outdated if one.of.patch not in removed], found, fix)
+                edits += self._move_names(spot, found, fix)
+                self._note_versions(spot, found)
+                self._note_stale(spot, found, is_known=bool(outdated))
+            if edits or gone:
+                found.files[text.path] = text.replace([*edits, *lists.removals(text, gone)])
         if not only_written:
             found.behind += self._elsewhere(fix)
             self._move_submodules(digests, found, fix=fix)
+        found.listed, found.stale = (
+            {key: why for key, why in some.items() if why} for some in (found.listed, found.stale)
+        )
         return found
 
-    def _edits(
-        self, text: Text, digests: Digests, removed: set[str], found: Findings, *, fix: bool, holds_pin: bool
-    ) -> Iterator[Replacement]:
-        lines, gone = text.lines(), []
-        for line, code in self._scope.lines(text):
-            here = f"{text.path}, line {line.number}"
-            outdated = list(digests.find(code))
-            wanted = self._patches_named(text.path, code, removed, holds_pin)
-            wanted |= {one.of.patch: holds_pin for one in outdated if one.of.patch and one.of.patch in removed}
-            renamed = list(self._renamed(code))
-            versions = list(self._versions(code))
-            stale = [word for word in self._tracked.stale if word in code]
-            if not (outdated or wanted or renamed or versions or stale or (holds_pin and ANY_DIGEST.search(code))):
-                continue
-            if self._scope.is_unrelated(text.path, line):
-                continue
-            is_entry = lists.is_entry(lines, line)
-            if wanted and is_entry and all(wanted.values()) and "SKIP" not in text.content:
-                gone.append(line)  # A list of checksums with SKIP goes by position, so both lists are a person's.
-                continue
-            for path in wanted:
-                found.listed.setdefault(path, []).append(f"{here} still asks for {path}. Remove it there.")
-            for one in outdated:
-                if fix and holds_pin and (new := one.replacement()):
-                    yield Replacement(line.start + one.start, line.start + one.end, new)
-                elif one.of.patch not in removed:
-                    among = found.stale.setdefault(code[one.start : one.end], []) if one.of.patch else found.behind
-                    among.append(f"{here} still has {one.of.what}. Update it. {SILENCE}")
-            for start, end, old, new in renamed:
-                if fix and (holds_pin or is_entry):
-                    yield Replacement(line.start + start, line.start + end, new)
-                else:
-                    found.stale.setdefault(old, []).append(f"{here} still has {old}. Put {new} in it. {SILENCE}")
-            for word in stale:
-                found.stale.setdefault(word, []).append(f"{here} still has {word}, which is out of date. {SILENCE}")
-            for version, at in versions:
-                if self._is_own(text.path, lines, line, at):
-                    found.behind.append(f"{here} still has {version}. Add it to `version`, or change it. {SILENCE}")
-                elif text.path in self._names.keys.values() and version == self._tracked.series.version:
-                    found.todo.append(f"{text.path} still mentions {version} on line {line.number}.")
-            if holds_pin and not outdated and self._has_unknown_digest(text.path, line, code):
-                found.behind.append(f"{here} has a digest or commit of this project that did not move. {SILENCE}")
-        yield from lists.removals(text, gone)
+    def _note(self, among: list[str], spot: Spot, what: str) -> None:
+        if not self._is_unrelated(spot):
+            among.append(f"{spot.text.path}, line {spot.line.number} {what} {SILENCE}")
+
+    def _is_unrelated(self, spot: Spot) -> bool:
+        return self._scope.is_unrelated(spot.text.path, spot.line)
+
+    def _asks_for(self, spot: Spot, outdated: Sequence[Found], removed: set[str]) -> dict[str, bool]:
+        """The removed patches that the line may stand for, each with whether it can mean no other file."""
+        wanted = {one.of.patch: spot.holds_pin for one in outdated if one.of.patch and one.of.patch in removed}
+        for name in lists.names_in(spot.code) if removed else ():
+            is_distinct = "/" in name or lists.PATCH_NAME.search(name)
+            for patch in (patch for patch in removed if is_distinct and lists.may_name(name, patch)):
+                others = (
+                    other for other in self._namesakes(patch) if other not in removed and lists.may_name(name, other)
+                )
+                ours = _nearness(spot.text.path, patch)
+                theirs = max((_nearness(spot.text.path, other) for other in others), default=-1)
+                if spot.holds_pin or ours >= theirs:
+                    wanted[patch] = ours > theirs
+        return {} if wanted and self._is_unrelated(spot) else wanted
+
+    def _is_entry(self, spot: Spot, wanted: Mapping[str, bool]) -> bool:
+        """A list of checksums with SKIP in it goes by position, so both lists are left to a person."""
+        return all(wanted.values()) and lists.is_entry(spot.lines, spot.line) and not SKIPPED.search(spot.text.content)
+
+    def _move_digests(self, spot: Spot, outdated: Sequence[Found], found: Findings, fix: bool) -> Iterator[Replacement]:
+        for one in outdated if outdated and not self._is_unrelated(spot) else ():
+            if fix and spot.holds_pin and (new := one.replacement()):
+                yield Replacement(spot.line.start + one.start, spot.line.start + one.end, new)
+            else:
+                among = found.stale.setdefault(spot.code[one.start : one.end], []) if one.of.patch else found.behind
+                self._note(among, spot, f"still has {one.of.what}. Update it.")
+
+    def _move_names(self, spot: Spot, found: Findings, fix: bool) -> Iterator[Replacement]:
+        named = {
+            match.span(1): (match[0], posixpath.basename(new))
+            for old, new in self.renames.moves.items()
+            for match in spelt_out(old).finditer(spot.code)
+        }
+        for (start, end), (old, new) in named.items() if named and not self._is_unrelated(spot) else ():
+            if fix and (spot.holds_pin or lists.is_entry(spot.lines, spot.line)):
+                yield Replacement(spot.line.start + start, spot.line.start + end, new)
+            else:
+                self._note(found.stale.setdefault(old, []), spot, f"still has {old}. Put {new} in it.")
+
+    def _note_versions(self, spot: Spot, found: Findings) -> None:
+        for version, at in self._versions(spot.code):
+            if self._names.own(spot.text.path, spot.lines, spot.line, at):
+                self._note(found.behind, spot, f"still has {version}. Add it to `version`, or change it.")
+            elif spot.text.path in self._names.files and version == self._tracked.series.version:
+                mentioned = f"{spot.text.path} still mentions {version} on line {spot.line.number}."
+                found.todo += [mentioned] * (not self._is_unrelated(spot))
+
+    def _note_stale(self, spot: Spot, found: Findings, *, is_known: bool) -> None:
+        words = [word for word in self._tracked.stale if word in spot.code]
+        for word in words or (() if is_known else self._unknown_digests(spot)):
+            self._note(found.stale.setdefault(word, []), spot, f"still has {word}, which is out of date.")
+
+    def _unknown_digests(self, spot: Spot) -> Iterator[str]:
+        """Such as CURL_SHA256 where upstream is a repository, so that no archive is known."""
+        path, is_bump = spot.text.path, self._report.to != self._tracked.series.version
+        digest = ANY_DIGEST.search(spot.code) if is_bump and path in self._names.files else None
+        if digest and self._names.own_digest(path, spot.lines, spot.line, digest.start()):
+            patches = (digests_of(patch.content).values() for patch in self._tracked.series.patches)
+            is_unchanged = digest[0].encode() in self._tree.read([path])[path].content
+            if is_unchanged and digest[0] not in chain([self._commit(self._report.to)], *patches):
+                yield digest[0]
 
     def _elsewhere(self, fix: bool) -> Iterator[str]:
         if self._source and self._source.is_behind:
@@ -157,30 +209,8 @@ class Leftovers:
             elif new not in (commit, None) and (any(digests.find(commit)) or self._names.end(url)):
                 found.behind.append(f"The submodule {path} is not at {self._report.to}. Move it. {SILENCE}")
 
-    def _patches_named(self, path: str, code: str, removed: set[str], holds_pin: bool) -> dict[str, bool]:
-        """The removed patches that the line may name, each with whether it can mean no other file."""
-        named = {}
-        for name in lists.names_in(code) if removed else ():
-            is_distinct = "/" in name or lists.PATCH_NAME.search(name)
-            for patch in (patch for patch in removed if is_distinct and lists.may_name(name, patch)):
-                others = [
-                    other for other in self._namesakes(patch) if other not in removed and lists.may_name(name, other)
-                ]
-                closest = max((_nearness(path, other) for other in others), default=-1)
-                if holds_pin or _nearness(path, patch) >= closest:
-                    named[patch] = _nearness(path, patch) > closest
-        return named
-
     def _namesakes(self, patch: str) -> Iterator[str]:
         return (path for path in self._scope.paths if path.endswith(f"/{posixpath.basename(patch)}") and path != patch)
-
-    def _renamed(self, code: str) -> Iterator[tuple[int, int, str, str]]:
-        spans = {
-            match.span(1): (match[0], posixpath.basename(new))
-            for old, new in self.renames.moves.items()
-            for match in spelt_out(old).finditer(code)
-        }
-        return ((*span, *names) for span, names in spans.items())
 
     def _versions(self, code: str) -> Iterator[tuple[str, int]]:
         """Each old version in the line, with its position. A patch or another file may have it in its name."""
@@ -192,32 +222,9 @@ class Leftovers:
                     + re.split(r"[^\w.+-]", code[match.start() :])[0]
                 )
                 is_file = lists.PATCH_NAME.search(name) or (name in self._file_names and not ARCHIVE.search(name))
-                is_number = not words_of(re.sub(r"^v|[\d._-]+", " ", name)) and code[: match.start()][-1:] != "/"
-                if (is_number or not is_file) and not (
-                    len(new) > len(match[0]) and code.startswith(new, match.start())
-                ):
+                is_bare = is_number(name) and code[: match.start()][-1:] != "/"
+                if (is_bare or not is_file) and not (len(new) > len(match[0]) and code.startswith(new, match.start())):
                     yield version, match.start()
-
-    def _is_own(self, path: str, lines: Sequence[Line], line: Line, at: int) -> bool:
-        if self._names.own(path, lines, line, at):
-            return True
-        if path not in self._names.keys.values():
-            return False
-        code = lists.code_of(line)
-        urls = list(URL.finditer(code))
-        if url := next((url for url in urls if url.start() <= at < url.end()), None):
-            return self._names.occur_in(url[0])
-        return bool(GIT_COMMAND.search(code[:at])) and (not urls or self._names.occur_in(code))
-
-    def _has_unknown_digest(self, path: str, line: Line, code: str) -> bool:
-        """Such as CURL_SHA256 where upstream is a repository, so that no archive is known."""
-        digest = ANY_DIGEST.search(code)
-        if not digest or self._report.to == self._tracked.series.version or path not in self._names.keys.values():
-            return False
-        key = key_before(code, digest.start())
-        is_named = self._names.end(key) and bool(DIGEST_WORDS & set(words_of(key)))
-        is_unchanged = digest[0].encode() in self._tree.read([path])[path].content
-        return is_named and is_unchanged and digest[0] != self._upstream.commit(self._report.to)
 
     def _digests(self, files: Files) -> Digests:
         digests, new_pin = Digests(), pin_for(self._tracked, self._report.to, self._upstream)

@@ -13,6 +13,7 @@ from patchbot.upstream.versions import lead
 Words = tuple[str, ...]
 VERSION_WORDS = {"version", "ver", "v", "pv", "pkgver", "tag", "release", "rel", "ref", "rev", "revision", "branch"}
 DIGEST_WORDS = {"sha", "sha1", "sha256", "sha512", "md5", "b2", "sum", "checksum", "hash", "digest", "commit", "id"}
+DIGEST_WORDS |= {f"{kind}{end}" for kind in ("sha256", "sha512", "md5", "b2") for end in ("sum", "sums")}
 GENERAL_WORDS = {
     *VERSION_WORDS,
     *DIGEST_WORDS,
@@ -36,7 +37,12 @@ GENERAL_WORDS = {
 """What may stand between a project's name and its version, and names no project."""
 NO_NAMES = {("main",), ("patches",), ("patch",), ("debian",), ()}
 WORD = re.compile(r"[A-Z]?[a-z0-9]+|[A-Z][A-Z0-9]*(?![a-z])")
-COMPARED = re.compile(r"(?:(?<!<version)[<>]=?|[~^]|!=|~=)[\s\"']*v?$")
+ASSIGNED = re.compile(r"<([\w.-]+)>|=>")
+COMPARED = re.compile(r"(?:[<>]=?|[~^]|!=|~=)[\s\"']*v?$")
+SENTENCE = re.compile(r"\b[A-Z][a-z]+ (?:[\w-]+,? )+v?$")
+VERSION_LINE = re.compile(r"[^=:]{0,80}ver(?:sion)?\W{1,9}v?[0-9]", re.IGNORECASE)
+URL = re.compile(r"://\S+")
+GIT_COMMAND = re.compile(r"\bgit\s")
 KEY = re.compile(r"([A-Za-z_][\w.-]*)\W*v?$")
 REACH = 200
 """How many characters before a value can say whose it is."""
@@ -59,8 +65,13 @@ def stem_of(text: str) -> Words:
     return tuple(word for word in words_of(text) if word not in GENERAL_WORDS)
 
 
-def key_before(code: str, at: int) -> str:
-    found = KEY.search(code[max(at - REACH, 0) : at])
+def is_number(name: str) -> bool:
+    """Such as v1.2, unlike demo-1.2."""
+    return bool(re.fullmatch(r"v?[\d._-]+", name))
+
+
+def _key_before(code: str) -> str:
+    found = KEY.search(code[-REACH:])
     return found[1] if found else ""
 
 
@@ -68,7 +79,7 @@ def key_of(place: Located) -> str:
     """The name under which the place holds its value."""
     content, at = place.text.content, place.starts[0]
     start = content.rfind("\n", 0, at) + 1
-    return key_before(content[start:at], at - start)
+    return _key_before(content[start:at])
 
 
 class ProjectNames:
@@ -78,6 +89,9 @@ class ProjectNames:
         upstream = tracked.series.upstream
         self.keys = {key: place.text.path for place in places if place.kind == "version" and (key := key_of(place))}
         """The variables that hold the version, each with its file."""
+        self.files = {place.text.path for place in places if place.kind != "checksum"}
+        """Those that hold the pin."""
+        self._lines = {(place.text.path, number) for place in places for number in place.lines}
         addresses = (tracked.name, upstream.git, upstream.pypi, upstream.crate, upstream.npm, upstream.archive)
         names = [posixpath.basename(address.rstrip("/")).partition("{")[0] for address in addresses if address]
         self._names = set(map(stem_of, names)) - NO_NAMES
@@ -94,12 +108,12 @@ class ProjectNames:
 
     def own(self, path: str, lines: Sequence[Line], line: Line, at: int) -> bool:
         """Whether the version at this place is plainly the project's."""
-        before = line.text[max(at - REACH, 0) : at]
-        if COMPARED.search(before):
+        before = ASSIGNED.sub(r"\1=", line.text[max(at - REACH, 0) : at])
+        if COMPARED.search(before) or SENTENCE.search(before):
             return False
-        if self.end(before):
+        if self.end(before) or (path in self.files and self._is_fetched(code_of(line), at)):
             return True
-        key = key_before(line.text, at)
+        key = _key_before(before)
         if stem_of(key) or not VERSION_WORDS & set(words_of(key)):
             return False
         if stem_of(before):  # As in `git clone URL --branch v1.0`, or `<?xml version="1.0"`.
@@ -108,7 +122,24 @@ class ProjectNames:
             return True
         folder, name = posixpath.split(path)
         home = name.partition(".")[0] if stem_of(name.partition(".")[0]) else posixpath.basename(folder)
-        return (path not in self.keys.values() and self.occur_in(home)) or any(map(self.occur_in, _block(lines, line)))
+        return (path not in self.files and self.occur_in(home)) or any(map(self.occur_in, _block(lines, line)))
+
+    def own_digest(self, path: str, lines: Sequence[Line], line: Line, at: int) -> bool:
+        """Whether the digest at this place has the project's name, or else no name and its version just above."""
+        before = line.text[max(at - REACH, 0) : at]
+        if not DIGEST_WORDS & set(words_of(key := _key_before(before))):
+            return False
+        if stem_of(before):
+            return self.end(key)
+        above = (other for other in reversed(lines[max(line.number - 1 - 2 * BLOCK_LINES, 0) : line.number - 1]))
+        version = next((other for other in above if VERSION_LINE.match(other.text)), None)
+        return version is not None and (path, version.number) in self._lines
+
+    def _is_fetched(self, code: str, at: int) -> bool:
+        urls = list(URL.finditer(code))
+        if url := next((url for url in urls if url.start() <= at < url.end()), None):
+            return self.occur_in(url[0])
+        return bool(GIT_COMMAND.search(code[:at])) and (not urls or self.occur_in(code))
 
 
 def _block(lines: Sequence[Line], line: Line) -> Iterator[str]:

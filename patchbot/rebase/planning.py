@@ -66,8 +66,8 @@ class _Planner:
 
         first = self._stage(mechanical, ())
         second = self._stage(mechanical, droppable, first) if droppable else first
-        listed = second.found.listed
-        held = tuple(patch for patch in droppable if second.found.behind or patch.patch.path in listed)
+        listed, is_blocked = second.found.listed, second.found.behind or second.found.stale
+        held = tuple(patch for patch in droppable if is_blocked or patch.patch.path in listed)
         dropped = tuple(patch for patch in droppable if patch not in held)
         if held:
             second = self._stage(mechanical, dropped, first) if dropped else first
@@ -132,12 +132,14 @@ class _Planner:
     def _record_edits(self, last: Stage, held: Patches) -> Files:
         tracked, path = self._tracked, pending.record_path(self._tracked.name)
         patches = (*self._report.carried.patches, *self._with_bases(held))
+        # Whoever takes this plan has seen its doubts. The history would raise them again for unchanged hunks.
+        reviewed = (patch.patch for patch in self._report.patches if patch.doubts and patch.refreshed is None)
         record = pending.record_for(
             structs.replace(self._report.carried, patches=patches),
             last.renamed,
             former=self._leftovers.olds if last.found.behind else (),
             stale=last.found.stale,
-            confirmed=tracked.confirmed,
+            confirmed=tracked.confirming(*reviewed).confirmed,
         )
         record = record and structs.replace(record, version=self._pin)
         recorded = pending.read_record(self._tree, path, tracked.series) if tracked.record == path else None

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
 from patchbot.project.tracking import Tracked
-from patchbot.rebase.mentions import VERSION_WORDS, ProjectNames, mention, stem_of, words_of
+from patchbot.rebase.mentions import VERSION_WORDS, ProjectNames, is_number, mention, stem_of, words_of
 from patchbot.rebase.scope import Scope, texts_in
 from patchbot.recipes import is_glob
 from patchbot.recipes.folder import ARCHIVE, FolderRecipe
@@ -124,7 +124,7 @@ class Renames:
 def spelt_out(path: str) -> re.Pattern[str]:
     """Finds the path's last part, as group 1. One that is only a number needs its folder before it, or a `/` after."""
     folder, name = posixpath.split(path)
-    if words_of(re.sub(r"^v|[\d._-]+", " ", name)):
+    if not is_number(name):
         return re.compile(rf"(?<![\w.-])({re.escape(name)})(?![\w.-])")
     if folder:
         return re.compile(rf"(?<![\w.-]){re.escape(posixpath.basename(folder))}/({re.escape(name)})(?![\w.-])")

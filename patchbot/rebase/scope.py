@@ -13,13 +13,14 @@ from patchbot.project.locations import line_matches, locate_all
 from patchbot.project.tracking import Tracked
 from patchbot.rebase.context import Context
 from patchbot.recipes import matches
+from patchbot.recipes.folder import ARCHIVE
 from patchbot.recipes.lists import PATCH_NAME, code_of
 from patchbot.recipes.text import Line, Text, as_text
 from patchbot.settings import SETTINGS_FILE, Location, SeriesSettings
 from patchbot.tree import EXECUTABLE, REGULAR, Tree, follow_links, inside
 
 PROSE = re.compile(
-    r"\.(md|markdown|rst|adoc|asciidoc|org|pod|texi|html?|po|pot|changes|log|svg|[1-8])$"
+    r"\.(md|markdown|rst|adoc|asciidoc|org|pod|texi|html?|po|pot|changes|log|svg|ipynb|(metainfo|appdata)\.xml|[1-8])$"
     r"|(^|[/.])(readme|change[-_]?log|changes|news|history|release[-_]?notes|authors|copying|copyright|licen[cs]e|todo"
     r"|notice|notes|descr|install\.txt)([.-](?!(sh|mk|ya?ml|json|py|cmake|nix)$)[^/]*)?$"
     r"|(^|/)(docs?|documentation|changelogs?(\.d)?|news(\.d)?)/(?!.*(file|\.(sh|mk|ya?ml|py)|requirements\.txt)$)",
@@ -49,8 +50,8 @@ class Scope:
         return sorted(filter(self.has, {*(self.paths if found is None else found), *self.pin_files}))
 
     def has(self, path: str) -> bool:
-        is_patch = path in self._patches or PATCH_NAME.search(path)
-        return path in self.pin_files or not (is_patch or PROSE.search(path) or self.excludes(path))
+        is_data = path in self._patches or PATCH_NAME.search(path) or ARCHIVE.search(path)
+        return path in self.pin_files or not (is_data or PROSE.search(path) or self.excludes(path))
 
     def excludes(self, path: str) -> bool:
         """What is patchbot's, upstream's or another series', and what the settings call `unrelated`."""

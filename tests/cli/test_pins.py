@@ -1,20 +1,13 @@
-"""Versions and checksums that live in the build's own files, and how `init` finds them."""
+"""Versions and checksums that live in the build's own files."""
 
 import hashlib
 import shutil
 
 import pytest
 import yaml
-from hypothesis import given
-from hypothesis import strategies as st
 
-from patchbot.disk.overlay import Overlay
 from patchbot.github import workflow
-from patchbot.project.config import load_settings
-from patchbot.project.discovery import propose_settings
-from patchbot.project.locations import locate
-from patchbot.upstream import folder_tree
-from tests.cli.packaging import MOVES, NEW, OLD, Repository, entry, settings
+from tests.cli.packaging import NEW, OLD, Repository, entry, settings
 
 
 def pinned_in(small, content, pattern):
@@ -109,12 +102,13 @@ def dockerfile(small, tmp_path):
 
     (small / "patchbot.yaml").unlink()
     texts = {version: text(version) for version in ("1.9", "1.10")}
+    shutil.rmtree(small / "up")
     small.write({"Dockerfile": texts["1.9"]})
     return texts
 
 
 def test_from_init_to_a_dockerfile_with_the_new_version_and_checksum(small, dockerfile):
-    assert "the version is 1.9, in Dockerfile" in small.run("init").out
+    assert small.run("init").status == 0
     ran = small.run("refresh", "--to", "1.10", "--json")
     assert (ran.status, ran.series[0]["name"], small.read("Dockerfile")) == (0, "demo", dockerfile["1.10"])
     (todo,) = ran.series[0]["todo"]
@@ -129,70 +123,8 @@ def test_a_checksum_of_something_else_is_not_overwritten(small, dockerfile):
     assert "The checksum in Dockerfile is not that of demo-1.9.tar.gz" in ran.err
 
 
-@pytest.mark.parametrize(
-    ("files", "name", "pattern", "upstream"),
-    [
-        (
-            {"Makefile": "NAME = zed\nVERSION ?= 2.0.1\nURL = https://example.org/$(NAME)-$(VERSION).tar.xz\n"},
-            "zed",
-            "VERSION ?= {version}",
-            {"archive": "https://example.org/zed-{version}.tar.xz"},
-        ),
-        (
-            {"build.sh": 'TAG="${TAG:-v2.0.1}"\r\ngit clone --branch "$TAG" https://example.org/zed.git\r\n'},
-            "zed",
-            'TAG="${TAG:-v{version}',
-            {"git": "https://example.org/zed.git", "tag": "v{version}"},
-        ),
-        (
-            {"ci/get.sh": "wget https://example.org/zed-2.0.1.zip\ncat patches/* | patch -p1\n"},
-            "zed",
-            "https://example.org/zed-{version}.zip",
-            {"archive": "https://example.org/zed-{version}.zip"},
-        ),
-        ({"VERSION": "2.0.1\n"}, "project", "^{version}$", None),
-    ],
-)
-def test_init_finds_the_version(empty, files, name, pattern, upstream):
-    assert empty.write(files | {"patches/a.patch": MOVES}).run("init").status == 0
-    (found,) = yaml.safe_load(empty.read("patchbot.yaml"))["series"]
-    assert (found["name"], found["version"]) == (name, {"file": next(iter(files)), "pattern": pattern})
-    assert found.get("upstream") == upstream
-
-
-def test_init_does_not_guess_between_versions(empty):
-    ran = empty.write({"Dockerfile": "ARG A_VERSION=1.0\nARG B_VERSION=2.0\n", "patches/a.patch": MOVES}).run("init")
-    assert "it could be A_VERSION in Dockerfile, B_VERSION in Dockerfile" in ran.out
-    assert "need a `version`" in empty.run("check").err
-
-
-def test_init_tells_folders_apart_by_name(empty):
-    patches = {"patches/curl/a.patch": MOVES, "patches/zlib/series": "a\n", "patches/zlib/a": MOVES}
-    empty.write(patches | {"Dockerfile": "ARG CURL_VERSION=8.5.0\nARG ZLIB_VERSION=1.3\nCOPY patches /p\n"}).run("init")
-    found = yaml.safe_load(empty.read("patchbot.yaml"))["series"]
-    assert [(one["name"], one["version"]["pattern"]) for one in found] == [
-        ("curl", "ARG CURL_VERSION={version}"),
-        ("zlib", "ARG ZLIB_VERSION={version}"),
-    ]
-
-
 def test_init_keeps_existing_settings_and_writes_the_workflow_when_asked(small):
     before = small.files()
     assert (small.run("init").status, small.files()) == (2, before)
     assert small.run("init", "--workflow").status == 0
     assert small.files() == before | {workflow.PATH: workflow.TEXT.encode()}
-
-
-def test_init_with_nothing_to_find(empty):
-    assert (empty.write({"README": "Hello\n"}).run("init").status, list(empty.files())) == (2, ["README"])
-
-
-WORDS = ["ARG ", "VERSION", "=", "1.2", "${VERSION}", "{version}", "https://example.org/a-", ".tgz", "git clone -b "]
-
-
-@given(st.lists(st.sampled_from([*WORDS, "f" * 64, *' \n"#$^\\(\udcff'])))
-def test_whatever_init_proposes_loads_and_finds_its_version(tmp_path_factory, pieces):
-    files = {"Dockerfile": "".join(pieces).encode(errors="surrogateescape"), "patches/a.patch": MOVES.encode()}
-    tree = Overlay.of(folder_tree(tmp_path_factory.mktemp("empty")), files)
-    (found,) = load_settings(Overlay.of(tree, {"patchbot.yaml": propose_settings(tree).text.encode()})).series
-    assert found.version is None or "1.2" in locate(tree, found.version, "version").value

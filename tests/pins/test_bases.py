@@ -182,3 +182,10 @@ def test_a_record_of_the_first_release(pending):
     ran = pending.write({RECORD: record}).commit().run("refresh", "--json")
     assert (ran.statuses, pending.read(RECORD)) == ({"fix.patch": "conflict"}, record)
     assert with_header(pending).commit().run("check", "--json").statuses == {"fix.patch": "conflict"}
+
+
+def test_a_patch_that_does_not_apply_cannot_be_confirmed(small):
+    clash = TAKEN.replace("taken_upstream", "our_own_idea")
+    assert small.write({"patches/taken.patch": clash}).run("refresh").status == 1
+    ran = small.run("refresh", "--from", "1.10", "--json")
+    assert (ran.statuses["taken.patch"], ran.series[0]["files"]) == ("conflict", [])

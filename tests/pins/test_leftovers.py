@@ -86,6 +86,14 @@ def test_digests_elsewhere_need_a_person_until_they_have_moved(small, archives, 
 def test_a_checksum_of_an_archive_that_patchbot_does_not_know(small, upstream):
     status, blockers = refresh(built(small, {}, f"APP_SHA256 = {'a1' * 32}\nGO_SHA256 = {'b2' * 32}\n", upstream=GIT))
     assert (status, "Makefile, line 2" in blockers, "line 3" in blockers) == (1, True, False)
+    assert (refresh(small)[0], small.read("patches/taken.patch")) == (1, TAKEN)
+    assert refresh(small.edit("Makefile", "a1", "c3")) == (0, "")
+
+
+def test_a_nameless_checksum_belongs_to_the_version_above_it(small, upstream):
+    lines = f"hash = sha256-{'A' * 43}=\nother_version = 2.0\nhash = sha256-{'B' * 43}=\n"
+    status, blockers = refresh(built(small, {}, lines, upstream=GIT))
+    assert (status, "Makefile, line 2" in blockers, "line 4" in blockers) == (1, True, False)
 
 
 @pytest.mark.parametrize(
@@ -98,6 +106,8 @@ def test_a_checksum_of_an_archive_that_patchbot_does_not_know(small, upstream):
         ("get.sh", "curl -O https://example.org/demo/archive/refs/tags/v1.9.tar.gz\n"),
         ("get.sh", "git clone https://example.org/demo.git --branch v1.9\n"),
         ("get.sh", "git checkout demo-1_9\n"),
+        ("build.props", "<DemoVersion>1.9</DemoVersion>\n"),
+        ("versions.rb", "{'demo' => '1.9'}\n"),
         ("requirements.txt", "demo==1.9\n"),
         ("demo/VERSION.mk", "VERSION = 1.9\n"),
         ("Makefile", "APP_VERSION := 1.9\nall:\n\tgit checkout v1.9\n"),
@@ -118,6 +128,7 @@ def test_prose_and_other_projects_raise_no_alarm(small, commits):
         "deps.env": "OTHER_VERSION=1.9\nDEMO_TOOLS_VERSION=1.9\nDEMO_VERSION=1.9.5\n# DEMO_VERSION=1.9\n",
         "other/Makefile": "VERSION = 1.9\n",
         "app.yaml": "- name: demo\n  version: latest\n- name: other\n  version: 1.9\n",
+        "store.yaml": "changes:\n  - 'Updated demo to version 1.9.'\n",
         "a.xml": '<?xml version="1.9"?>\n',
         "other/series": "taken.patch\n",
         "other/taken.patch": MOVES,
