@@ -51,16 +51,17 @@ class Repository:
         return _names(self.run(*listing))
 
     def holding(self, words: Collection[str]) -> list[str] | None:
-        """The tracked text files that hold any of the words, in either case."""
+        """The tracked text files that hold any of the words, in either case. Each word costs a pass."""
         if not self._facts:
             return None
-        options = ("-l", "-z", "-I", "-i", "-F", "--no-full-name", "--no-color", "--no-recurse-submodules", "-f", "-")
-        command = self._command("grep", *options, *filter(None, [self._commit]), "--")
-        with start_git(command, user_environment()) as process:
-            output, complaints = process.communicate(os.fsencode("\n".join(words)))
-        if process.returncode not in (0, 1):
-            raise UnavailableError(f"cannot search {self._root}: {os.fsdecode(complaints).strip()}")
-        return [name.removeprefix(f"{self._commit}:") if self._commit else name for name in _names(output)]
+        return [self._path(name) for name in _names(self._grep(words, "-l", "-i", "-F"))]
+
+    def matching(self, pattern: str) -> list[tuple[str, str]] | None:
+        """Each match of an extended regular expression in the tracked text files, after its file."""
+        if not self._facts:
+            return None
+        found = re.findall(r"([^\0]*)\0(.*)\n", os.fsdecode(self._grep([pattern], "-o", "-E")))
+        return [(self._path(name), match) for name, match in found]
 
     def beside_origin(self, url: str) -> str:
         """A submodule's relative address, as git takes it."""
@@ -106,6 +107,26 @@ class Repository:
             return None
         *prefix, shallow_file, head = os.fsdecode(told).splitlines()
         return "".join(prefix), self._root / shallow_file, head
+
+    def _grep(self, patterns: Collection[str], *options: str) -> bytes:
+        plain = (
+            "-z",
+            "-I",
+            "--no-full-name",
+            "--no-color",
+            "--no-line-number",
+            "--no-column",
+            "--no-recurse-submodules",
+        )
+        command = self._command("grep", *options, *plain, "-f", "-", *filter(None, [self._commit]), "--")
+        with start_git(command, user_environment()) as process:
+            output, complaints = process.communicate(os.fsencode("\n".join(patterns)))
+        if process.returncode not in (0, 1):
+            raise UnavailableError(f"cannot search {self._root}: {os.fsdecode(complaints).strip()}")
+        return output
+
+    def _path(self, name: str) -> str:
+        return name.removeprefix(f"{self._commit}:") if self._commit else name
 
     def _fetch_from_origin(self, options: Sequence[str], commits: Sequence[str]) -> None:
         self.run("-c", "http.lowSpeedLimit=1", "-c", "http.lowSpeedTime=120", "fetch", *options, "origin", *commits)

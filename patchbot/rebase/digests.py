@@ -9,7 +9,7 @@ from msgspec import Struct
 
 KINDS = ("md5", "sha1", "sha224", "sha256", "sha384", "sha512", "blake2s", "blake2b")
 HEX = re.compile(r"(?<![0-9A-Fa-f])[0-9A-Fa-f]{7,}")
-BASE64 = re.compile(r"[\w+/-]{22,}")
+ANY_SPELLING = "[0-9A-Za-z+/_-]{22,}"
 BASE64_LENGTHS = (86, 64, 43, 38, 27, 22)
 SHORTEST_COMMIT = 7
 SPELLINGS: tuple[Callable[[str], str], ...] = (
@@ -56,9 +56,11 @@ class Digests:
         if old != new:
             self._commits[old] = Digested(what, lambda: {"commit": new})
 
-    def words(self) -> set[str]:
-        """One of these is in any text that has something to find."""
-        return {*(commit[:SHORTEST_COMMIT] for commit in self._commits), *(digest[:16] for digest in self._known)}
+    def commit_words(self) -> set[str]:
+        return {commit[:SHORTEST_COMMIT] for commit in self._commits}
+
+    def digest_words(self) -> set[str]:
+        return {digest[:16].lower() for digest in self._known}
 
     def find(self, code: str) -> Iterator[Found]:
         for word in HEX.finditer(code):
@@ -66,7 +68,7 @@ class Digests:
                 yield Found(word.start(), word.end(), *self._known[word[0]])
             elif commit := next((commit for commit in self._commits if commit.startswith(word[0])), None):
                 yield Found(*word.span(), self._commits[commit], "commit", str.lower)
-        for word in BASE64.finditer(code):  # It may begin with its kind, as in `sha256-`.
+        for word in re.finditer(ANY_SPELLING, code):  # It may begin with its kind, as in `sha256-`.
             ends = (word[0][-length:] for length in BASE64_LENGTHS)
             if end := next((end for end in ends if end in self._known and not HEX.fullmatch(end)), None):
                 yield Found(word.end() - len(end), word.end(), *self._known[end])

@@ -33,6 +33,8 @@ Files = Mapping[str, bytes | None]
 ANY_DIGEST = re.compile(r"\b(?:[0-9a-fA-F]{32,128}\b|sha(?:256|512)-[A-Za-z0-9+/]{43,86})")
 SKIPPED = re.compile(r"""[\s('"]SKIP[\s)'"]""")
 MOST_NAMED = 20
+MOST_WORDS = 1000
+"""With more digests than this, it is quicker to read every digest in the repository than to look for each."""
 SILENCE = "If it is no concern, add it to `unrelated`."
 
 
@@ -133,12 +135,11 @@ class Leftovers:
         wanted = {one.of.patch: spot.holds_pin for one in outdated if one.of.patch and one.of.patch in removed}
         for name in lists.names_in(spot.code) if removed else ():
             is_distinct = "/" in name or lists.PATCH_NAME.search(name)
-            for patch in (patch for patch in removed if is_distinct and lists.may_name(name, patch)):
-                others = (
-                    other for other in self._namesakes(patch) if other not in removed and lists.may_name(name, other)
-                )
+            namesakes = self._by_name.get(posixpath.basename(name), ()) if is_distinct else ()
+            meant = [path for path in namesakes if lists.may_name(name, path)]
+            for patch in removed.intersection(meant):
                 ours = _nearness(spot.text.path, patch)
-                theirs = max((_nearness(spot.text.path, other) for other in others), default=-1)
+                theirs = max((_nearness(spot.text.path, other) for other in meant if other not in removed), default=-1)
                 if spot.holds_pin or ours >= theirs:
                     wanted[patch] = ours > theirs
         return {} if wanted and self._is_unrelated(spot) else wanted
@@ -209,9 +210,6 @@ class Leftovers:
             elif new not in (commit, None) and (any(digests.find(commit)) or self._names.end(url)):
                 found.behind.append(f"The submodule {path} is not at {self._report.to}. Move it. {SILENCE}")
 
-    def _namesakes(self, patch: str) -> Iterator[str]:
-        return (path for path in self._scope.paths if path.endswith(f"/{posixpath.basename(patch)}") and path != patch)
-
     def _versions(self, code: str) -> Iterator[tuple[str, int]]:
         """Each old version in the line, with its position. A patch or another file may have it in its name."""
         new = (self._new_version or "").removeprefix(lead(self._new_version or ""))
@@ -256,15 +254,21 @@ class Leftovers:
     @cached_property
     def _candidates(self) -> list[str]:
         changed = [patch.patch for patch in self._report.patches if patch.refreshed is not None or patch.dropped]
-        words = self._digests({patch.path: None for patch in changed}).words() | set(self._tracked.stale)
-        words |= {posixpath.basename(patch.patch.path) for patch in self._report.patches if patch.dropped}
+        digests = self._digests({patch.path: None for patch in changed})
         numbers = {version.removeprefix(lead(version)) or version for version in self._old_versions}
-        words |= {
-            *numbers,
-            *(number.replace(".", "_") for number in numbers),
-            *map(posixpath.basename, self.renames.moves),
-        }
-        return self._scope.holding(words) if words else []
+        words = {*numbers, *(number.replace(".", "_") for number in numbers), *self._tracked.stale}
+        words |= {posixpath.basename(patch.patch.path) for patch in self._report.patches if patch.dropped}
+        words |= {*digests.commit_words(), *map(posixpath.basename, self.renames.moves)}
+        if len(digests.digest_words()) > MOST_WORDS:
+            return [*self._scope.holding_digests(digests), *self._scope.holding(words)]
+        return self._scope.holding(words | digests.digest_words())
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        paths: dict[str, list[str]] = {}
+        for path in self._scope.paths:
+            paths.setdefault(posixpath.basename(path), []).append(path)
+        return paths
 
     @cached_property
     def _file_names(self) -> set[str]:

@@ -12,6 +12,7 @@ from patchbot.project.config import load_settings
 from patchbot.project.locations import line_matches, locate_all
 from patchbot.project.tracking import Tracked
 from patchbot.rebase.context import Context
+from patchbot.rebase.digests import ANY_SPELLING, Digests
 from patchbot.recipes import matches
 from patchbot.recipes.folder import ARCHIVE
 from patchbot.recipes.lists import PATCH_NAME, code_of
@@ -46,7 +47,14 @@ class Scope:
 
     def holding(self, words: Collection[str]) -> list[str]:
         """The build's files that may hold any of the words."""
-        found = self._repository.holding(words) if self._repository else None
+        return self._among((self._repository.holding(words) if self._repository else None) if words else ())
+
+    def holding_digests(self, digests: Digests) -> list[str]:
+        """In one pass, however many there are."""
+        found = self._repository.matching(ANY_SPELLING) if self._repository else None
+        return self._among(None if found is None else [path for path, word in found if any(digests.find(word))])
+
+    def _among(self, found: Collection[str] | None) -> list[str]:
         return sorted(filter(self.has, {*(self.paths if found is None else found), *self.pin_files}))
 
     def has(self, path: str) -> bool:

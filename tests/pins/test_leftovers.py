@@ -71,7 +71,9 @@ def test_digests_beside_the_version_move(small, archives, tmp_path, spell):
     assert small.read("Makefile").endswith(f"SUMS = '{spell(archives[1])}' '{spell(refreshed)}'\n")
 
 
-def test_digests_elsewhere_need_a_person_until_they_have_moved(small, archives, tmp_path):
+@pytest.mark.parametrize("most_words", [0, 1000])
+def test_digests_elsewhere_need_a_person_until_they_have_moved(small, archives, tmp_path, monkeypatch, most_words):
+    monkeypatch.setattr("patchbot.rebase.leftovers.MOST_WORDS", most_words)
     spell = SPELLINGS["sha512"]
     built(small, {"sums": f"{spell(archives[0])}\n{spell(MOVES.encode())}\n"}, upstream=archive_at(tmp_path))
     status, blockers = refresh(small)
