@@ -7,11 +7,11 @@ from msgspec import Meta, Struct, field
 SETTINGS_FILE = "patchbot.yaml"
 
 
-class Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
+class SettingsSection(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
     pass
 
 
-class UpstreamSettings(Section, frozen=True):
+class UpstreamSettings(SettingsSection, frozen=True):
     """Where releases come from. `tag`, `archive` and `directory` are templates that hold `{version}`.
 
     `{major}`, `{minor}` and `{micro}` stand for the version's first three parts.
@@ -44,7 +44,7 @@ class UpstreamSettings(Section, frozen=True):
     """Addresses that may lead to the repository, such as a home page. Recipes supply them."""
 
 
-class Location(Section, frozen=True):
+class Location(SettingsSection, frozen=True):
     """A value inside `file`, at the placeholder or first group of `pattern`; or the commit of a `submodule`."""
 
     file: str = ""
@@ -62,19 +62,19 @@ Locations = Location | tuple[Location, ...]
 PinKind = Literal["version", "commit", "checksum"]
 
 
-class ReleaseSettings(Section, frozen=True):
+class ReleaseSettings(SettingsSection, frozen=True):
     """Which releases a series moves to by default."""
 
     range: str | None = None
     ignore: tuple[str, ...] = ()
 
 
-class PatchSettings(Section, frozen=True):
+class PatchSettings(SettingsSection, frozen=True):
     keep: bool = False
     """Never advise dropping this patch."""
 
 
-class SeriesSettings(Section, frozen=True):
+class SeriesSettings(SettingsSection, frozen=True):
     """One entry. Where `path` is a glob, or the recipe has parts with their own sources, it yields many series."""
 
     name: str
@@ -119,7 +119,7 @@ class SeriesSettings(Section, frozen=True):
         return [*(location.path for _, location in self.locations), *filter(None, [self.listed_in])]
 
 
-class ForgeSettings(Section, frozen=True):
+class ForgeSettings(SettingsSection, frozen=True):
     merge: Literal["pr", "auto", "push"] = "pr"
     """What happens to a bump that needs no person: a ready pull request, auto-merge, or a direct push."""
     labels: tuple[str, ...] = ()
@@ -134,14 +134,14 @@ class ForgeSettings(Section, frozen=True):
     """The authors, such as `renovate[bot]`, whose pull requests get their patches repaired unasked."""
 
 
-class CommitSettings(Section, frozen=True):
+class CommitSettings(SettingsSection, frozen=True):
     author: str | None = None
     """As `Name <address>`; the token's own account by default."""
     signoff: bool | None = None
     """By default, as is the packaging system's custom."""
 
 
-class Settings(Section, frozen=True):
+class Settings(SettingsSection, frozen=True):
     series: tuple[SeriesSettings, ...]
     forge: ForgeSettings | None = None
     github: ForgeSettings | None = None

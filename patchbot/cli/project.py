@@ -13,28 +13,28 @@ from patchbot.cli.progress import progress_on_stderr
 from patchbot.errors import UsageError
 from patchbot.project.config import load_settings
 from patchbot.project.tracking import Tracked, nearest, track
-from patchbot.rebase import Context, Repository
+from patchbot.rebase import Context, Downstream
 from patchbot.recipes.protocol import Author
 from patchbot.report import Failure
 from patchbot.settings import SETTINGS_FILE, SeriesSettings, Settings, UpstreamSettings
 from patchbot.upstream import Access, default_cache
 
 
-class Project(Struct, frozen=True):
+class OpenedProject(Struct, frozen=True):
     root: Path
     settings: Settings
     context: Context
     series: list[Tracked | Failure]
 
 
-def open_project(names: Collection[str] | None = None, *, whole_pins: bool = False) -> Project:
+def open_project(names: Collection[str] | None = None, *, whole_pins: bool = False) -> OpenedProject:
     """The series called `names`, or all, in the nearest folder that holds patchbot.yaml."""
     return _open(find_root(), None, names or (), whole_pins=whole_pins)
 
 
 def project_from_flags(
     path: str, version: str | None, upstream: UpstreamSettings | None, strip: int | None, names: Collection[str]
-) -> Project:
+) -> OpenedProject:
     """One series without a settings file. Its root is the nearest folder that holds this one and the patches."""
     here = Path.cwd()
     patches = Path(os.path.normpath(here / path))
@@ -48,13 +48,13 @@ def project_from_flags(
     return _open(root, Settings(series=(entry,)), names)
 
 
-def _open(root: Path, settings: Settings | None, names: Collection[str], *, whole_pins: bool = False) -> Project:
+def _open(root: Path, settings: Settings | None, names: Collection[str], *, whole_pins: bool = False) -> OpenedProject:
     with disk.snapshot(root) as tree:
         if disk.is_interrupted(root):
             print("patchbot: a refresh was interrupted; do not build until `refresh` has run again.", file=sys.stderr)
         settings = settings or load_settings(tree)
-        context = Context(tree, user_access(root), repository=Repository(root))
-        return Project(root, settings, context, track(tree, settings, names, whole_pins=whole_pins))
+        context = Context(tree, user_access(root), repository=Downstream(root))
+        return OpenedProject(root, settings, context, track(tree, settings, names, whole_pins=whole_pins))
 
 
 def find_root() -> Path:
@@ -74,7 +74,7 @@ def find_root() -> Path:
     return root
 
 
-def listed_name(project: Project, wanted: str) -> str:
+def listed_name(project: OpenedProject, wanted: str) -> str:
     """The name under which exactly one of the series lists a patch, which the user may also give by its path."""
     path = os.path.relpath(os.path.realpath(wanted), project.root)
     patches = [(one.name, patch) for one in project.series if isinstance(one, Tracked) for patch in one.series.patches]

@@ -16,14 +16,14 @@ from patchbot.settings import (
     Location,
     PatchSettings,
     ReleaseSettings,
-    Section,
     SeriesSettings,
     Settings,
+    SettingsSection,
     UpstreamSettings,
 )
 from patchbot.tree import Tree, inside
 
-SECTIONS: dict[str, type[Section]] = {
+SECTIONS: dict[str, type[SettingsSection]] = {
     "": Settings,
     "series": SeriesSettings,
     "upstream": UpstreamSettings,

@@ -29,7 +29,7 @@ class ShallowError(Exception):
     """The answer lies in commits that a shallow checkout lacks."""
 
 
-class Repository:
+class Downstream:
     """`root` is the folder with patchbot.yaml, or a bare repository. Without a `commit`, its work tree counts.
 
     Does nothing until it is asked. Where there is no repository, or no git, there is no past and nothing is tracked.
@@ -145,7 +145,7 @@ class Past:
     """Reads only the folders and files that are asked for, all through one process: a tree of recipes is large."""
 
     def __init__(
-        self, repository: Repository, process: subprocess.Popen[bytes], prefix: str, shallow_file: Path, head: str
+        self, repository: Downstream, process: subprocess.Popen[bytes], prefix: str, shallow_file: Path, head: str
     ) -> None:
         self.head = head
         self._repository = repository
@@ -250,3 +250,6 @@ def _boundary(shallow_file: Path) -> set[str]:
 
 def _names(listing: bytes) -> list[str]:
     return os.fsdecode(listing).split("\0")[:-1]
+
+
+Repository = Downstream

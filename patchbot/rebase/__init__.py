@@ -1,7 +1,7 @@
 """From tracked series to reports and plans. `series` tells the story."""
 
 from patchbot.project.hunks import hunks_digest
-from patchbot.project.repository import Repository
+from patchbot.project.repository import Downstream, Repository
 from patchbot.project.tracking import Tracked, track
 from patchbot.rebase.context import Context
 from patchbot.rebase.groups import groups
@@ -9,6 +9,7 @@ from patchbot.rebase.series import Outcome, Request, check_all, each_series, har
 
 __all__ = [
     "Context",
+    "Downstream",
     "Outcome",
     "Repository",
     "Request",

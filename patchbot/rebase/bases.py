@@ -14,7 +14,7 @@ from msgspec import Struct, structs
 
 from patchbot import __version__
 from patchbot.engine import carry
-from patchbot.errors import UnavailableError, UsageError
+from patchbot.errors import PatchbotError, UnavailableError
 from patchbot.project.hunks import beneath_each, file_diffs, hunks_digest
 from patchbot.project.past import Earlier, SeriesPast
 from patchbot.project.repository import Past, ShallowError
@@ -92,9 +92,9 @@ def _trace_in(past: Past, tracked: Tracked, context: Context, upstream: Upstream
     bases = {digest: base for digest, base in bases.items() if base.version not in (*gone, series.version)}
 
     traced = _followed(tracked, bases, fit, upstream)
-    if not (traced.doubtful or lost):
+    if not (traced.doubtful or lost or any(isinstance(error, UnavailableError) for error in gone.values())):
         memo.set_healthy()
-    unconfirmed = _unconfirmed(traced.tracked, lost, f"upstream no longer has {', '.join(sorted(gone & needed))}")
+    unconfirmed = _unconfirmed(traced.tracked, lost, f"upstream no longer has {', '.join(sorted(needed & set(gone)))}")
     return Traced(unconfirmed.tracked, traced.doubtful + unconfirmed.doubtful)
 
 
@@ -166,16 +166,16 @@ def _deep_enough(past: Past, question: Callable[[], Answer]) -> Answer | None:
             return None
 
 
-def _gone(upstream: Upstream, versions: set[str], needed: set[str]) -> set[str]:
+def _gone(upstream: Upstream, versions: set[str], needed: set[str]) -> dict[str, PatchbotError]:
     """The releases that cannot be had. A failed download of one that is `needed` says nothing, and ends the run."""
-    gone = set()
+    gone = {}
     for version in versions:
         try:
             upstream.trees([version])
-        except (UsageError, UnavailableError) as error:
+        except PatchbotError as error:
             if version in needed and isinstance(error, UnavailableError):
                 raise
-            gone.add(version)
+            gone[version] = error
     return gone
 
 

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 from msgspec import Struct, field, structs
 
-from patchbot.project.repository import Repository
+from patchbot.project.repository import Downstream
 from patchbot.project.tracking import Tracked
 from patchbot.recipes.protocol import Author
 from patchbot.tree import Tree
@@ -17,7 +17,7 @@ class Context(Struct, frozen=True):
     access: Access
     author: Author = field(default_factory=Author)
     now: datetime = field(default_factory=lambda: datetime.now(UTC))
-    repository: Repository | None = None
+    repository: Downstream | None = None
     """Its history, up to the commit that `tree` is or builds on."""
 
     def open_upstream(self, tracked: Tracked) -> Upstream:

@@ -30,7 +30,7 @@ class Digested(Struct, frozen=True):
     """Its path, if it is a patch."""
 
 
-class Found(Struct, frozen=True):
+class FoundDigest(Struct, frozen=True):
     start: int
     end: int
     of: Digested
@@ -62,16 +62,16 @@ class Digests:
     def digest_words(self) -> set[str]:
         return {digest[:16].lower() for digest in self._known}
 
-    def find(self, code: str) -> Iterator[Found]:
+    def find(self, code: str) -> Iterator[FoundDigest]:
         for word in HEX.finditer(code):
             if word[0] in self._known:
-                yield Found(word.start(), word.end(), *self._known[word[0]])
+                yield FoundDigest(word.start(), word.end(), *self._known[word[0]])
             elif commit := next((commit for commit in self._commits if commit.startswith(word[0])), None):
-                yield Found(*word.span(), self._commits[commit], "commit", str.lower)
+                yield FoundDigest(*word.span(), self._commits[commit], "commit", str.lower)
         for word in re.finditer(ANY_SPELLING, code):  # It may begin with its kind, as in `sha256-`.
             ends = (word[0][-length:] for length in BASE64_LENGTHS)
             if end := next((end for end in ends if end in self._known and not HEX.fullmatch(end)), None):
-                yield Found(word.end() - len(end), word.end(), *self._known[end])
+                yield FoundDigest(word.end() - len(end), word.end(), *self._known[end])
 
 
 def digests_of(content: bytes) -> dict[str, str]:

@@ -17,7 +17,7 @@ from patchbot.tree import File, Tree
 SAMPLE = 100
 
 
-class Source(Struct, frozen=True):
+class ImportedSource(Struct, frozen=True):
     folder: str
     files: frozenset[str]
     """By their paths in the repository."""
@@ -32,7 +32,7 @@ def source_in(
     report: Report,
     old: str,
     downloads: Downloads,
-) -> Source | None:
+) -> ImportedSource | None:
     """Found by the files that the patches change, and confirmed by the rest of the release."""
     targets = {hunk.file for patch in report.patches for hunk in patch.hunks}
     names = set(map(posixpath.basename, targets))
@@ -54,7 +54,7 @@ def source_in(
         is_old = _agreeing(found, releases[old], report.series.patches)
         is_new = _agreeing(found, releases[report.to], report.carried.patches)
         if is_old or is_new:
-            return Source(prefix.rstrip("/"), files, is_behind=is_old > is_new)
+            return ImportedSource(prefix.rstrip("/"), files, is_behind=is_old > is_new)
     return None
 
 

@@ -16,15 +16,15 @@ from patchbot.project.locations import locate_all
 from patchbot.project.submodules import submodule_urls
 from patchbot.project.tracking import Tracked
 from patchbot.rebase.context import Context
-from patchbot.rebase.digests import Digested, Digests, Found, digests_of
-from patchbot.rebase.imported import Source, source_in
+from patchbot.rebase.digests import Digested, Digests, FoundDigest, digests_of
+from patchbot.rebase.imported import ImportedSource, source_in
 from patchbot.rebase.mentions import ProjectNames, is_number, mention
 from patchbot.rebase.pins import pin_for
 from patchbot.rebase.renames import Renames, spelt_out
 from patchbot.rebase.scope import Scope, texts_in
 from patchbot.recipes import lists
 from patchbot.recipes.folder import ARCHIVE
-from patchbot.recipes.text import Line, Replacement, Text
+from patchbot.recipes.text import Line, Replacement, Text, read_text
 from patchbot.report import Report
 from patchbot.upstream import COMMIT_ID, Upstream
 from patchbot.upstream.versions import lead
@@ -130,9 +130,10 @@ class Leftovers:
     def _is_unrelated(self, spot: Spot) -> bool:
         return self._scope.is_unrelated(spot.text.path, spot.line)
 
-    def _asks_for(self, spot: Spot, outdated: Sequence[Found], removed: set[str]) -> dict[str, bool]:
+    def _asks_for(self, spot: Spot, outdated: Sequence[FoundDigest], removed: set[str]) -> dict[str, bool]:
         """The removed patches that the line may stand for, each with whether it can mean no other file."""
         wanted = {one.of.patch: spot.holds_pin for one in outdated if one.of.patch and one.of.patch in removed}
+        wanted |= dict.fromkeys(removed & self._listed.get((spot.text.path, spot.line.text), set()), True)
         for name in lists.names_in(spot.code) if removed else ():
             is_distinct = "/" in name or lists.PATCH_NAME.search(name)
             namesakes = self._by_name.get(posixpath.basename(name), ()) if is_distinct else ()
@@ -148,7 +149,9 @@ class Leftovers:
         """A list of checksums with SKIP in it goes by position, so both lists are left to a person."""
         return all(wanted.values()) and lists.is_entry(spot.lines, spot.line) and not SKIPPED.search(spot.text.content)
 
-    def _move_digests(self, spot: Spot, outdated: Sequence[Found], found: Findings, fix: bool) -> Iterator[Replacement]:
+    def _move_digests(
+        self, spot: Spot, outdated: Sequence[FoundDigest], found: Findings, fix: bool
+    ) -> Iterator[Replacement]:
         for one in outdated if outdated and not self._is_unrelated(spot) else ():
             if fix and spot.holds_pin and (new := one.replacement()):
                 yield Replacement(spot.line.start + one.start, spot.line.start + one.end, new)
@@ -264,6 +267,16 @@ class Leftovers:
         return self._scope.holding(words | digests.digest_words())
 
     @cached_property
+    def _listed(self) -> dict[tuple[str, str], set[str]]:
+        """The patches that each line of `listed_in` stands for, even by a name that could be any word."""
+        listed: dict[tuple[str, str], set[str]] = {}
+        if self._tracked.entry.listed_in and (text := read_text(self._tree, self._tracked.entry.listed_in)):
+            for path, lines in lists.listed_lines(text, [patch.path for patch in self._tracked.series.patches]).items():
+                for line in lines:
+                    listed.setdefault((text.path, line.text), set()).add(path)
+        return listed
+
+    @cached_property
     def _by_name(self) -> dict[str, list[str]]:
         paths: dict[str, list[str]] = {}
         for path in self._scope.paths:
@@ -277,7 +290,7 @@ class Leftovers:
         return {name for path in paths if not self._scope.excludes(path) for name in path.split("/")}
 
     @cached_property
-    def _source(self) -> Source | None:
+    def _source(self) -> ImportedSource | None:
         paths = self._scope.paths if self.olds else []
         for old in self.olds:
             with suppress(UsageError):

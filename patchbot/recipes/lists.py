@@ -57,7 +57,7 @@ def is_entry(lines: Sequence[Line], line: Line) -> bool:
     return bool(ENTRY.fullmatch(code_of(line))) and not (is_operand or starts_a_list)
 
 
-def is_command(lines: Sequence[Line], line: Line) -> bool:
+def _is_command(lines: Sequence[Line], line: Line) -> bool:
     """Whether the line is one whole command about one patch, alone or in the middle of a chain."""
     code, continued = code_of(line), line.number > 1 and _continues(lines[line.number - 2])
     in_chain = continued and (code.lstrip().startswith("&&") or re.search(r"(&&|;)\s*\\\s*$", code))
@@ -87,9 +87,10 @@ def removals(text: Text, gone: Collection[Line]) -> list[Replacement]:
 def without(listing: Text, paths: Collection[str], dropped: Collection[str]) -> bytes:
     """The list less the lines of the `dropped` paths. A line that holds more than that stays."""
     lines, listed = listing.lines(), listed_lines(listing, paths)
-    named = (line for path in dropped for line in listed.get(path, ()))
+    needed = {line for path in listed if path not in dropped for line in listed[path]}
+    named = {line for path in dropped for line in listed.get(path, ())} - needed
     return listing.replace(
-        removals(listing, [line for line in named if is_entry(lines, line) or is_command(lines, line)])
+        removals(listing, [line for line in named if is_entry(lines, line) or _is_command(lines, line)])
     )
 
 

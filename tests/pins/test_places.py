@@ -212,3 +212,9 @@ def test_a_pattern_cannot_run_for_ever(small, monkeypatch, pattern, message):
 )
 def test_a_place_that_is_set_wrongly(small, line, message):
     assert message in small.write(settings(entry(more=f"    {line}\n"))).run("check").err
+
+
+@pytest.mark.parametrize("line", ["NAMES='moves taken'\n", "apply moves taken\n"])
+def test_a_line_that_lists_several_patches_is_left_to_a_person(small, line):
+    small.write({"build": line} | settings(entry(more="    listed_in: build\n")))
+    assert (small.run("refresh").status, small.read("build"), small.read("patches/taken.patch")) == (1, line, TAKEN)
