@@ -100,6 +100,8 @@ class SeriesSettings(SettingsSection, frozen=True):
     verify: str | None = None
     verify_timeout: Annotated[int, Meta(gt=0)] = 3600
     """In seconds, for each run of `verify`."""
+    resolve_with: str | None = None
+    """A merge tool or coding agent that `run --verify` lets try each pending patch, as `resolve --with` does."""
     merge: Literal["pr", "auto", "push"] | None = None
     """Overrides `forge.merge`."""
 

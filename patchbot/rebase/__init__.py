@@ -5,7 +5,17 @@ from patchbot.project.repository import Downstream, Repository
 from patchbot.project.tracking import Tracked, track
 from patchbot.rebase.context import Context
 from patchbot.rebase.groups import groups
-from patchbot.rebase.series import Outcome, Request, check_all, each_series, harm_to_others, rebase, rebase_all, traced
+from patchbot.rebase.series import (
+    Outcome,
+    Request,
+    check_all,
+    each_series,
+    harm_to_others,
+    rebase,
+    rebase_all,
+    target,
+    traced,
+)
 
 __all__ = [
     "Context",
@@ -21,6 +31,7 @@ __all__ = [
     "hunks_digest",
     "rebase",
     "rebase_all",
+    "target",
     "traced",
     "track",
 ]

@@ -19,6 +19,8 @@ class Context(Struct, frozen=True):
     now: datetime = field(default_factory=lambda: datetime.now(UTC))
     repository: Downstream | None = None
     """Its history, up to the commit that `tree` is or builds on."""
+    trusted: Tree | None = None
+    """The base branch, where `tree` is a stranger's pull request. Registries and signing keys are read from it."""
 
     def open_upstream(self, tracked: Tracked) -> Upstream:
         settings, given = tracked.series.upstream, tracked.entry.upstream
@@ -27,4 +29,5 @@ class Context(Struct, frozen=True):
         )
         if from_submodule and self.repository and settings.git and settings.git.startswith(("./", "../")):
             settings = structs.replace(settings, git=self.repository.beside_origin(settings.git))
-        return open_upstream(settings, self.tree, self.access, tracked.series.patches)
+        files = self.tree if settings.directory or self.trusted is None else self.trusted
+        return open_upstream(settings, files, self.access, tracked.series.patches)

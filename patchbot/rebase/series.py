@@ -60,7 +60,7 @@ def check_all(
 
     def check(tracked: Tracked, context: Context) -> tuple[Report, Plan]:
         upstream = context.open_upstream(tracked)
-        to = _target(tracked, everything, context, upstream, request)
+        to = target(tracked, everything, context, upstream, request)
         tracked = traced(tracked, context, upstream, to, request.written_for)
         report = _report(tracked, to, upstream, request)
         if to == tracked.series.version:
@@ -81,7 +81,7 @@ def rebase_all(
 
     def planned(tracked: Tracked, context: Context) -> tuple[Report, Plan]:
         upstream = context.open_upstream(tracked)
-        to = _target(tracked, everything, context, upstream, request)
+        to = target(tracked, everything, context, upstream, request)
         if objection := _objection(to, tracked.series.version, upstream):
             raise UsageError(objection)
         tracked = traced(tracked, context, upstream, to, request.written_for)
@@ -128,7 +128,7 @@ def _outcomes(
     ]
 
 
-def _target(
+def target(
     tracked: Tracked, everything: Sequence[Tracked | Failure], context: Context, upstream: Upstream, request: Request
 ) -> str:
     pin = tracked.series.version
