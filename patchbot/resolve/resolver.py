@@ -14,7 +14,7 @@ from patchbot.errors import BadPatchError, PatchbotError, UnavailableError, Usag
 from patchbot.plan import Plan, Step
 from patchbot.project import pending
 from patchbot.project.config import load_settings
-from patchbot.rebase import Context, Outcome, Repository, Tracked, harm_to_others, hunks_digest, traced, track
+from patchbot.rebase import Context, Downstream, Outcome, Tracked, harm_to_others, hunks_digest, traced, track
 from patchbot.rebase.locking import with_lock_files
 from patchbot.rebase.planning import plan_for
 from patchbot.rebase.suggestions import offered, rewritten
@@ -175,7 +175,7 @@ class Resolver:
     def _pin(self, tree: Tree, tracked: Tracked | Failure) -> PinnedSeries | Failure:
         if isinstance(tracked, Failure):
             return tracked
-        context = Context(tree, self._access, self._author, repository=Repository(self._folder.root))
+        context = Context(tree, self._access, self._author, repository=Downstream(self._folder.root))
         try:
             upstream = context.open_upstream(tracked)
             tracked = traced(tracked, context, upstream)
