@@ -2,9 +2,8 @@
 
 import re
 from bisect import bisect
-from collections.abc import Iterator
+from contextlib import suppress
 from itertools import accumulate
-from math import prod
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -12,17 +11,15 @@ from msgspec import Struct
 from patchbot.errors import UsageError
 from patchbot.project.submodules import submodule_commit
 from patchbot.recipes.text import Replacement, Text, read_text
+from patchbot.regexes import MAX_SECONDS, bounded
 from patchbot.settings import Location, PinKind, SeriesSettings
 from patchbot.tree import Tree, inside
 from patchbot.upstream import COMMIT_ID
 
 if TYPE_CHECKING:
-    from regex import Match, Pattern
+    from regex import Match
 
 SHAPES = {"version": r"\w(?:[\w.+~-]*\w)?", "commit": r"[0-9a-f]{7,64}", "checksum": r"[0-9A-Fa-f]{32,128}"}
-MAX_SECONDS = 2
-MAX_EXPANDED = 10**6
-"""Of a pattern with its counted repeats written out, which is how it is compiled."""
 
 
 class Located(Struct, frozen=True):
@@ -88,7 +85,9 @@ def locate(tree: Tree, location: Location, kind: PinKind) -> Located:
 
 
 def line_matches(pattern: str, line: str) -> bool:
-    return bool(_found(_compile(_escaped(pattern), "version"), pattern, line) or _matches(pattern, "version", line))
+    return any(
+        _search(pattern, reading, "version", line) for reading in filter(_is_regex, [_escaped(pattern), pattern])
+    )
 
 
 def _values(matches: "list[Match[str]]", kind: PinKind) -> list[tuple[int, str]]:
@@ -104,43 +103,34 @@ def _values(matches: "list[Match[str]]", kind: PinKind) -> list[tuple[int, str]]
 
 
 def _matches(pattern: str, kind: PinKind, content: str) -> "list[Match[str]]":
-    return next(filter(None, (_found(reading, pattern, content) for reading in _readings(pattern, kind))), [])
-
-
-def _found(reading: "Pattern[str]", pattern: str, content: str) -> "list[Match[str]]":
-    try:
-        return list(reading.finditer(content, timeout=MAX_SECONDS))
-    except (TimeoutError, MemoryError):
-        raise UsageError(
-            f"The pattern `{pattern}` takes more than the limit of {MAX_SECONDS} seconds. "
-            "Avoid a repeat inside a repeat."
-        ) from None
-
-
-def _readings(pattern: str, kind: PinKind) -> "Iterator[Pattern[str]]":
     """With a placeholder, a pattern is plain text first, and a regular expression where that finds nothing."""
-    import regex
+    if f"{{{kind}}}" not in pattern:
+        return _search(pattern, pattern, kind, content)
+    plain = _search(pattern, _escaped(pattern), kind, content)
+    return plain or (_search(pattern, pattern, kind, content) if _is_regex(pattern) else [])
 
-    is_template = f"{{{kind}}}" in pattern
-    if is_template:
-        yield _compile(_escaped(pattern), kind)
+
+def _search(pattern: str, reading: str, kind: PinKind, content: str) -> "list[Match[str]]":
+    source = _filled(reading, kind)
     try:
-        if prod(int(count) or 1 for count in re.findall(r"\{([0-9]{1,20})", pattern)) * len(pattern) > MAX_EXPANDED:
-            raise OverflowError("its counted repeats are too large")
-        yield _compile(pattern, kind)
-    except (regex.error, ValueError, OverflowError, RecursionError) as error:
-        if not is_template:
-            raise UsageError(f"The pattern `{pattern}` is no regular expression: {error}") from None
+        with bounded(source) as compiled:
+            return list(compiled.finditer(content, timeout=MAX_SECONDS))
+    except UsageError as error:
+        raise UsageError(str(error).replace(source, pattern)) from None
 
 
-def _compile(source: str, kind: PinKind) -> "Pattern[str]":
-    import regex  # Unlike `re`, it can give up after a time.
+def _is_regex(pattern: str) -> bool:
+    with suppress(UsageError), bounded(_filled(pattern, "version")):
+        return True
+    return False
 
+
+def _filled(source: str, kind: PinKind) -> str:
     start = r"(?<!\w)" if f"{{{kind}}}" in source and re.match(r"[\w{]", source) else ""
     source = source.replace(f"{{{kind}}}", f"(?P<{kind}>{SHAPES[kind]})", 1).replace(f"{{{kind}}}", f"((?P={kind}))")
     for name, shape in SHAPES.items():
         source = source.replace(f"{{{name}}}", shape)
-    return regex.compile(start + source, regex.MULTILINE)
+    return f"(?m){start}{source}"
 
 
 def _escaped(pattern: str) -> str:

@@ -2,7 +2,7 @@
 
 import posixpath
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 
 from msgspec import Struct
@@ -11,7 +11,7 @@ from patchbot.download import Downloads
 from patchbot.engine import patched_files
 from patchbot.errors import BadPatchError
 from patchbot.report import Report
-from patchbot.series import Patch
+from patchbot.series import Series
 from patchbot.tree import File, Tree
 
 SAMPLE = 100
@@ -51,18 +51,19 @@ def source_in(
             continue
         ours = tree.read([prefix + path for path in changed])
         found = {path: ours.get(prefix + path) for path in changed}
-        is_old = _agreeing(found, releases[old], report.series.patches)
-        is_new = _agreeing(found, releases[report.to], report.carried.patches)
+        is_old = _agreeing(found, releases[old], report.series)
+        is_new = _agreeing(found, releases[report.to], report.carried)
         if is_old or is_new:
             return ImportedSource(prefix.rstrip("/"), files, is_behind=is_old > is_new)
     return None
 
 
-def _agreeing(found: Mapping[str, File | None], release: Tree, patches: Sequence[Patch]) -> int:
+def _agreeing(found: Mapping[str, File | None], release: Tree, series: Series) -> int:
     """How many of the files are the release's, with or without the patches applied."""
     states: list[Mapping[str, File | None]] = [release.read(found)]
     with suppress(BadPatchError):
-        states.append(patched_files([patch for patch in patches if not patch.problem], release))
+        patches = [patch for patch in series.patches if not (patch.problem or patch.base)]
+        states.append(patched_files(patches, release, tolerance=series.tolerance))
     return sum(
         any((known := state.get(path)) and known.content == file.content for state in states)
         for path, file in found.items()

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
 from itertools import chain
@@ -24,6 +24,7 @@ from patchbot.rebase.renames import Renames, spelt_out
 from patchbot.rebase.scope import Scope, texts_in
 from patchbot.recipes import lists
 from patchbot.recipes.folder import ARCHIVE
+from patchbot.recipes.protocol import Rewrite
 from patchbot.recipes.text import Line, Replacement, Text, read_text
 from patchbot.report import Report
 from patchbot.upstream import COMMIT_ID, Upstream
@@ -74,7 +75,9 @@ class Leftovers:
         self._upstream, self._used = upstream, used
         self._scope = Scope(tracked, context)
         self._names = ProjectNames(tracked, locate_all(context.tree, tracked.entry))
-        self.olds = [old for old in dict.fromkeys([tracked.series.version, *tracked.former]) if old != report.to]
+        self._own_patches = {patch.path for patch in tracked.series.patches}
+        pins = () if tracked.series.locked else dict.fromkeys([tracked.series.version, *tracked.former])
+        self.olds = [old for old in pins if old != report.to]
         """The releases that the build is to leave."""
         self._new_version = self._release(report.to) if self.olds else report.to
         self._old_versions = [old for old in map(self._release, self.olds) if old and old != self._new_version]
@@ -84,18 +87,21 @@ class Leftovers:
         olds, skip = self._old_versions if self._new_version else [], self._source.folder if self._source else None
         return Renames(self._tracked, self._tree, self._scope, self._names, olds, self._new_version or "", skip)
 
-    def search(
-        self, files: Files, *, skip: Collection[str] = (), only_written: bool = False, fix: bool = True
-    ) -> Findings:
-        """`files` are the bump's so far. `only_written` is for a recipe whose old release stays beside the new."""
-        found = Findings(dict(files))
-        patches = {patch.path for patch in self._tracked.series.patches}
-        if not (self.olds or self._tracked.stale or patches & set(files)):
+    def search(self, files: Files, rewrite: Rewrite, *, fix: bool = True) -> Findings:
+        """`files` are the bump's so far, of which the recipe made `rewrite`."""
+        found, tracked = Findings(dict(files)), self._tracked
+        if tracked.series.locked or not (self.olds or tracked.stale or self._own_patches & set(files)):
             return found
         written = {path for path, content in files.items() if content is not None and self._scope.has(path)}
-        paths = written if only_written else {*written, *self._candidates}
-        paths -= {*skip, *(self._source.files - self._scope.pin_files if self._source else ())}
-        digests, removed = self._digests(files), {path for path in patches if files.get(path, b"") is None}
+        keeps_old_recipe = rewrite.path and tracked.recipe.path not in files
+        paths = written if keeps_old_recipe else {*written, *self._candidates}
+        paths -= self._source.files - self._scope.pin_files if self._source else set()
+        successors = dict(self._successors(files, rewrite))
+        digests = self._digests({**files, **{old: files[new] for old, new in successors.items()}})
+        removed = {path for path in self._own_patches - set(successors) if files.get(path, b"") is None}
+        moves = self.renames.moves | {
+            old: new for old, new in successors.items() if posixpath.basename(old) != posixpath.basename(new)
+        }
         for text in texts_in(Overlay.of(self._tree, files), sorted(paths)):
             lines, holds_pin = text.lines(), text.path in written or text.path in self._scope.pin_files
             edits: list[Replacement] = []
@@ -110,18 +116,26 @@ class Leftovers:
                     for path in wanted:
                         self._note(found.listed.setdefault(path, []), spot, f"still asks for {path}. Remove it there.")
                 edits += self._move_digests(spot, [one for one in outdated if one.of.patch not in removed], found, fix)
-                edits += self._move_names(spot, found, fix)
+                edits += self._move_names(spot, moves, found, fix)
                 self._note_versions(spot, found)
                 self._note_stale(spot, found, is_known=bool(outdated))
             if edits or gone:
                 found.files[text.path] = text.replace([*edits, *lists.removals(text, gone)])
-        if not only_written:
+        if not keeps_old_recipe:
             found.behind += self._elsewhere(fix)
             self._move_submodules(digests, found, fix=fix)
         found.listed, found.stale = (
             {key: why for key, why in some.items() if why} for some in (found.listed, found.stale)
         )
         return found
+
+    def _successors(self, files: Files, rewrite: Rewrite) -> Iterator[tuple[str, str]]:
+        """The old and the new path of each patch that the recipe moves."""
+        written = {posixpath.basename(path): path for path, content in files.items() if content is not None}
+        for patch in (result.patch for result in self._report.patches):
+            name = posixpath.basename(rewrite.renamed.get(patch.name, patch.path))
+            if files.get(patch.path, b"") is None and name in written and written[name] not in self._own_patches:
+                yield patch.path, written[name]
 
     def _note(self, among: list[str], spot: Spot, what: str) -> None:
         if not self._is_unrelated(spot):
@@ -159,10 +173,11 @@ class Leftovers:
                 among = found.stale.setdefault(spot.code[one.start : one.end], []) if one.of.patch else found.behind
                 self._note(among, spot, f"still has {one.of.what}. Update it.")
 
-    def _move_names(self, spot: Spot, found: Findings, fix: bool) -> Iterator[Replacement]:
+    def _move_names(self, spot: Spot, moves: Mapping[str, str], found: Findings, fix: bool) -> Iterator[Replacement]:
         named = {
             match.span(1): (match[0], posixpath.basename(new))
-            for old, new in self.renames.moves.items()
+            for old, new in moves.items()
+            if posixpath.basename(old) in spot.code
             for match in spelt_out(old).finditer(spot.code)
         }
         for (start, end), (old, new) in named.items() if named and not self._is_unrelated(spot) else ():
@@ -261,6 +276,7 @@ class Leftovers:
         numbers = {version.removeprefix(lead(version)) or version for version in self._old_versions}
         words = {*numbers, *(number.replace(".", "_") for number in numbers), *self._tracked.stale}
         words |= {posixpath.basename(patch.patch.path) for patch in self._report.patches if patch.dropped}
+        words |= {name for name in map(posixpath.basename, self._own_patches) if self._tracked.series.version in name}
         words |= {*digests.commit_words(), *map(posixpath.basename, self.renames.moves)}
         if len(digests.digest_words()) > MOST_WORDS:
             return [*self._scope.holding_digests(digests), *self._scope.holding(words)]

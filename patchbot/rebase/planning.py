@@ -85,7 +85,11 @@ class _Planner:
         ]
         return Plan(
             steps=tuple(_steps(self._tree, stages, record)),
-            todo=(*last.rewrite.todo, *self._downloads.unverified(but=self._leftovers.olds), *last.found.todo),
+            todo=(
+                *last.rewrite.todo,
+                *self._downloads.unverified(but=self._leftovers.olds or [tracked.series.version]),
+                *last.found.todo,
+            ),
             blockers=(*last.rewrite.blockers, *structs.replace(last.found, listed=listed).blockers),
             lock_update=last.rewrite.lock_update,
             held=tuple(patch.patch.name for patch in held),
@@ -98,11 +102,7 @@ class _Planner:
         files = {path: content for path, content in rewrite.files.items() if path not in spared}
         # A pin may lie in a file that the recipe edits too, so it is set on top.
         files |= pins.location_edits(Overlay.of(tree, files), tracked, self._report.to, self._downloads)
-        found = self._leftovers.search(
-            files,
-            skip=[rewrite.lock_update.path] if rewrite.lock_update else (),
-            only_written=bool(rewrite.path) and tracked.recipe.path not in files,
-        )
+        found = self._leftovers.search(files, rewrite)
         files, modes = self._leftovers.renames.applied(found.files, rewrite.modes)
         renamed = {**dict(self._renamed_patches()), **rewrite.renamed}
 

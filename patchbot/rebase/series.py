@@ -18,6 +18,7 @@ from patchbot.rebase.leftovers import Leftovers
 from patchbot.rebase.parallel import in_processes
 from patchbot.rebase.planning import plan_for
 from patchbot.rebase.suggestions import accepted, offered
+from patchbot.recipes.protocol import Rewrite
 from patchbot.report import Failure, Report
 from patchbot.series import Attempt
 from patchbot.upstream import COMMIT_ID, Upstream
@@ -175,7 +176,7 @@ def _report(tracked: Tracked, to: str, upstream: Upstream, request: Request) -> 
 
 def _left_behind(tracked: Tracked, report: Report, upstream: Upstream, context: Context) -> tuple[str, ...]:
     places = pins.lagging(context.tree, tracked, upstream) if tracked.is_behind else {}
-    found = Leftovers(tracked, report, upstream, upstream, context).search({}, fix=False).blockers
+    found = Leftovers(tracked, report, upstream, upstream, context).search({}, Rewrite({}), fix=False).blockers
     others = (blocker for blocker in found if not blocker.startswith(tuple(f"{place} " for place in places)))
     return (
         *(f"{place} is still on {release}. `patchbot refresh` moves it." for place, release in places.items()),
