@@ -275,3 +275,13 @@ def test_sparse_files_and_long_names_as_gnu_tar_writes_them(opened, tmp_path, ki
         file.write(b"end")
     archive = subprocess.check_output([require_program("tar"), "-cS", f"--format={kind}", "-C", tmp_path, "top"])
     assert contents(opened(archive), *files) == files
+
+
+def test_large_archives_are_read_side_by_side_and_damage_is_still_reported(tmp_path, monkeypatch):
+    monkeypatch.setattr(releases, "LARGE", 0)
+    write(tmp_path, {"1.0": FORMATS["xz"], "2.0": FORMATS["xz"][:-30]})
+    old, new = upstream(archive=f"{tmp_path.as_uri()}/{{version}}").trees(["1.0", "2.0"]).values()
+    (tmp_path / "1.0").unlink()
+    assert contents(old, "last") == {"last": b"z"}
+    with pytest.raises(UnavailableError, match="damaged"):
+        new.paths()

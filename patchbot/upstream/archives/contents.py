@@ -48,14 +48,18 @@ class Table(Struct, frozen=True, array_like=True):
 class Contents:
     def __init__(self, path: Path, name: str, slot: Slot) -> None:
         self._path, self._name, self._slot = path, name, slot
+        self._decompressor = zstandard.ZstdDecompressor()
         self._descriptor = os.open(path, os.O_RDONLY)
         weakref.finalize(self, os.close, self._descriptor)
         end = os.fstat(self._descriptor).st_size - 8
         length = min(end, int.from_bytes(os.pread(self._descriptor, 8, end)))
         table = msgspec.msgpack.decode(self._unpacked(end - length, end), type=Table)
-        self.files = dict(zip(os.fsdecode(table.names).split("\0"), table.files, strict=False))
+        self._names, self._files = table.names, table.files
         self.folders = list(map(os.fsdecode, table.folders))
         self._block_starts = table.block_starts
+
+    def files(self) -> Iterator[tuple[str, PackedFile]]:
+        return zip(os.fsdecode(self._names).split("\0"), self._files, strict=False)
 
     def read(self, files: Mapping[str, PackedFile]) -> Iterator[tuple[str, File]]:
         number, block = -1, b""
@@ -80,7 +84,7 @@ class Contents:
             raise UnavailableError(f"the cache's copy of {self._name} was damaged ({error}); try again") from error
 
     def _unpacked(self, start: int, end: int) -> bytes:
-        return zstandard.decompress(os.pread(self._descriptor, end - start, start))
+        return self._decompressor.decompress(os.pread(self._descriptor, end - start, start))
 
 
 def open_contents(

@@ -1,14 +1,16 @@
 """Releases that are archives."""
 
-from collections.abc import Collection, Mapping, Sequence
-from functools import partial
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
+from functools import cache, partial
+from threading import Thread
 from typing import Protocol
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from patchbot.download import Download
-from patchbot.errors import UnavailableError
+from patchbot.errors import PatchbotError, UnavailableError
 from patchbot.series import Patch
 from patchbot.tree import Tree
 from patchbot.upstream.access import Access
@@ -19,6 +21,8 @@ from patchbot.upstream.archives.tree import ArchiveTree, patched_paths
 from patchbot.upstream.cache import Slot
 from patchbot.upstream.downloads import Fetched, exists, fetch_any
 from patchbot.upstream.urls import printable
+
+LARGE = 4 * 2**20
 
 
 class Published(Struct, frozen=True):
@@ -51,10 +55,14 @@ class ArchiveReleases:
     def trees(self, versions: Collection[str]) -> dict[str, Tree]:
         """Where the top folder is in doubt, the patches decide it for the first, and that decides it for the others."""
         trees: dict[str, ArchiveTree] = {}
+        large = []
         for version in versions:
             expected = next(iter(trees.values())).paths if trees else partial(patched_paths, self._patches)
-            contents = partial(contents_of, self._archive(version), self._access)
+            contents = cache(partial(contents_of, archive := self._archive(version), self._access))
+            if version not in self._trees and archive.path.stat().st_size >= LARGE:
+                large.append(contents)
             trees[version] = self._trees.get(version) or ArchiveTree(contents, version, expected)
+        read_side_by_side(large)
         if not trees.keys() <= self._trees.keys():  # Listings are large, and `history` goes through many releases.
             self._trees = trees
         return dict(trees)
@@ -95,3 +103,18 @@ def contents_of(archive: Fetched, access: Access) -> Contents:
     except UnavailableError:
         archive.forget()
         raise
+
+
+def read_side_by_side(archives: Sequence[Callable[[], Contents]]) -> None:
+    """Decompression is most of the work, and frees the interpreter for the other. A failure recurs when it matters."""
+
+    def read(archive: Callable[[], Contents]) -> None:
+        with suppress(PatchbotError):
+            archive()
+
+    for pair in zip(archives[::2], archives[1::2], strict=False):
+        threads = [Thread(target=read, args=(archive,), daemon=True) for archive in pair]
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join()

@@ -51,12 +51,12 @@ class ArchiveTree:
 
     @cached_property
     def _top(self) -> str:
-        return top_folder(self._contents.files, self._version, self._expected)
+        return top_folder([path for path, _ in self._contents.files()], self._version, self._expected)
 
     @cached_property
     def _files(self) -> dict[str, PackedFile]:
         top = self._top
-        return {path.removeprefix(top): file for path, file in self._contents.files.items() if path.startswith(top)}
+        return {path.removeprefix(top): file for path, file in self._contents.files() if path.startswith(top)}
 
 
 def top_folder(paths: Collection[str], version: str, expected: Callable[[], Iterable[str]]) -> str:
