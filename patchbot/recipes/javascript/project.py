@@ -73,7 +73,7 @@ class Project(Struct, frozen=True, dict=True):
         return [
             declaration
             for path, document in self.documents.items()
-            for declaration in _declarations(document, is_root=posixpath.dirname(path) == self.root)
+            for declaration in declarations_in(document, is_root=posixpath.dirname(path) == self.root)
         ]
 
 
@@ -83,7 +83,7 @@ def read_project(tree: Tree, path: str) -> Project:
     return Project(tree, posixpath.dirname(path), manifest)
 
 
-def _declarations(document: Document, is_root: bool) -> Iterator[Declaration]:
+def declarations_in(document: Document, is_root: bool) -> Iterator[Declaration]:
     sections: list[Keys] = [(name,) for name in DEPENDENCIES]
     for home in ((), ("workspaces",)) if is_root else ():
         sections += [(*home, "catalog"), *((*home, "catalogs", name) for name in document.section((*home, "catalogs")))]

@@ -127,6 +127,7 @@ def read_recipe(project: Project, patched: Patched, bots: Bots, name: str, entry
         notes=tuple(notes),
         tolerance=patched.tolerance,
         faults=tuple(faults),
+        locked=True,
         bumped_by=bots.bumping(package, posixpath.join(project.root, "package.json")),
     )
     return PackageRecipe(project.manifest.path, series, project, patched, installed)

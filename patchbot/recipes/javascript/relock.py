@@ -17,7 +17,7 @@ from patchbot.recipes.javascript import patched_dependencies, yarn
 from patchbot.recipes.javascript.documents import Document, parse_document, section
 from patchbot.recipes.javascript.locks import Lock, parse_lock, read_lock
 from patchbot.recipes.javascript.patched import Patched, asking_for
-from patchbot.recipes.javascript.project import MANIFEST, YARN_SETTINGS, Project, read_project
+from patchbot.recipes.javascript.project import MANIFEST, YARN_SETTINGS, Project, declarations_in, read_project
 from patchbot.recipes.javascript.ranges import split_alias
 from patchbot.recipes.javascript.recipe import COMMANDS
 from patchbot.recipes.text import Replacement, as_text
@@ -125,7 +125,9 @@ def _install(project: Project, documents: Mapping[str, Document], lock: Lock, sc
     for name in _built(project.manifest, lock):
         content = re.sub(rf'(\n    "?{re.escape(name)}"?:\n      built: )false', r"\1true", content)
     new = parse_lock(as_text(written.path, lock.text.replace([Replacement(0, len(lock.text.content), content)])))
-    if (new.manager, new.format) != (lock.manager, lock.format):
+    # pnpm 11 lists patches in another form than pnpm 10, under the same number.
+    forms = {type(entry) for one in (lock, new) for entry in one.patches.values()}
+    if (new.manager, new.format) != (lock.manager, lock.format) or len(forms) > 1:
         raise UsageError("The version that is installed here writes another format of lock file")
     return new
 
@@ -134,17 +136,27 @@ def _inputs(project: Project, lock: Lock) -> dict[str, bytes]:
     """The patches that the lock file names, and the dependencies that lie in the repository."""
     patched: list[Patched] = [*patched_dependencies.find(project), *yarn.find(project)]
     files = {listed.path: listed.patch.content for one in patched for listed in one.listed if not listed.patch.problem}
-    for one in project.declarations:
-        local = LOCAL.fullmatch(one.specifier)
-        if local and (path := inside(posixpath.join(posixpath.dirname(one.path), local[1]))):
-            found = project.tree.read(
-                [path, *(name for name in project.tree.paths(path) if "node_modules/" not in name)]
-            )
-            files |= {name: file.content for name, file in found.items() if file.mode != SYMLINK}
+    files |= _local_files(project)
     files = {path: content for path, content in files.items() if inside(path) and not SETTINGS.search(path)}
     # npm prepares a linked folder even with scripts off. Yarn runs nothing, but hashes the folder as it is.
     manifests = [path for path in files if posixpath.basename(path) == MANIFEST and lock.manager != "yarn"]
     return files | {path: _harmless(parse_document(as_text(path, files[path])), lock) for path in manifests}
+
+
+def _local_files(project: Project) -> dict[str, bytes]:
+    """A dependency in the repository may have such dependencies too."""
+    tree, files, waiting = project.tree, dict[str, bytes](), list(project.declarations)
+    while waiting:
+        one = waiting.pop()
+        local = LOCAL.fullmatch(one.specifier)
+        if not local or not (path := inside(posixpath.join(posixpath.dirname(one.path), local[1]))):
+            continue
+        paths = {path, *(name for name in tree.paths(path) if "node_modules/" not in name)} - files.keys()
+        found = {name: file.content for name, file in tree.read(paths).items() if file.mode != SYMLINK}
+        files |= found
+        if (manifest := posixpath.join(path, MANIFEST)) in found:
+            waiting += declarations_in(parse_document(as_text(manifest, found[manifest])), is_root=False)
+    return files
 
 
 def _harmless(document: Document, lock: Lock) -> bytes:
