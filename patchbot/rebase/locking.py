@@ -85,7 +85,7 @@ def _relock(tree: Tree, updates: Sequence[LockUpdate], context: Context) -> byte
         }
 
     own = posixpath.join(posixpath.dirname(updates[0].path), ".npmrc")
-    settings = harmless(npmrc.npm_settings(tree, own, context.access))
+    settings = harmless(npmrc.npm_settings(context.trusted or tree, own, context.access))
     with tempfile.TemporaryDirectory(prefix="patchbot-lock-") as name:
         # The user's own file goes on naming proxies and certificates, with its variables filled in.
         user = Path(name, "npmrc")
