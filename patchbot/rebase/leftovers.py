@@ -4,8 +4,8 @@ import posixpath
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property, partial
-from itertools import chain
+from functools import cache, cached_property, partial
+from itertools import chain, islice
 
 from msgspec import Struct, field
 
@@ -32,6 +32,7 @@ from patchbot.upstream.versions import lead
 
 Files = Mapping[str, bytes | None]
 ANY_DIGEST = re.compile(r"\b(?:[0-9a-fA-F]{32,128}\b|sha(?:256|512)-[A-Za-z0-9+/]{43,86})")
+NOT_IN_NAMES = re.compile(r"[^\w.+-]")
 SKIPPED = re.compile(r"""[\s('"]SKIP[\s)'"]""")
 MOST_NAMED = 20
 MOST_WORDS = 1000
@@ -76,7 +77,9 @@ class Leftovers:
         self._scope = Scope(tracked, context)
         self._names = ProjectNames(tracked, locate_all(context.tree, tracked.entry))
         self._own_patches = {patch.path for patch in tracked.series.patches}
-        pins = () if tracked.series.locked else dict.fromkeys([tracked.series.version, *tracked.former])
+        self._commit = cache(self._commit_of)
+        bases = (result.patch.base.version for result in report.patches if result.dropped and result.patch.base)
+        pins = () if tracked.series.locked else dict.fromkeys([tracked.series.version, *tracked.former, *bases])
         self.olds = [old for old in pins if old != report.to]
         """The releases that the build is to leave."""
         self._new_version = self._release(report.to) if self.olds else report.to
@@ -148,6 +151,7 @@ class Leftovers:
         """The removed patches that the line may stand for, each with whether it can mean no other file."""
         wanted = {one.of.patch: spot.holds_pin for one in outdated if one.of.patch and one.of.patch in removed}
         wanted |= dict.fromkeys(removed & self._listed.get((spot.text.path, spot.line.text), set()), True)
+        wanted |= dict.fromkeys(removed & self.renames.asked_for.get((spot.text.path, spot.code), set()), True)
         for name in lists.names_in(spot.code) if removed else ():
             is_distinct = "/" in name or lists.PATCH_NAME.search(name)
             namesakes = self._by_name.get(posixpath.basename(name), ()) if is_distinct else ()
@@ -195,7 +199,7 @@ class Leftovers:
                 found.todo += [mentioned] * (not self._is_unrelated(spot))
 
     def _note_stale(self, spot: Spot, found: Findings, *, is_known: bool) -> None:
-        words = [word for word in self._tracked.stale if word in spot.code]
+        words = [word for word in self._tracked.stale if re.search(rf"{re.escape(word)}(?!\.?\w)", spot.code)]
         for word in words or (() if is_known else self._unknown_digests(spot)):
             self._note(found.stale.setdefault(word, []), spot, f"still has {word}, which is out of date.")
 
@@ -232,14 +236,15 @@ class Leftovers:
         """Each old version in the line, with its position. A patch or another file may have it in its name."""
         new = (self._new_version or "").removeprefix(lead(self._new_version or ""))
         for version in self._old_versions:
-            for match in mention(version).finditer(code):
-                name = (
-                    re.split(r"[^\w.+-]", code[: match.start()][-255:])[-1]
-                    + re.split(r"[^\w.+-]", code[match.start() :])[0]
+            for match in islice(mention(version).finditer(code), MOST_NAMED):
+                before, rest = (
+                    code[max(match.start() - 255, 0) : match.start()],
+                    code[match.start() : match.end() + 255],
                 )
+                name = NOT_IN_NAMES.split(before)[-1] + NOT_IN_NAMES.split(rest)[0]
                 is_file = lists.PATCH_NAME.search(name) or (name in self._file_names and not ARCHIVE.search(name))
-                is_bare = is_number(name) and code[: match.start()][-1:] != "/"
-                if (is_bare or not is_file) and not (len(new) > len(match[0]) and code.startswith(new, match.start())):
+                is_bare = is_number(name) and not before.endswith("/")
+                if (is_bare or not is_file) and not (len(new) > len(match[0]) and rest.startswith(new)):
                     yield version, match.start()
 
     def _digests(self, files: Files) -> Digests:
@@ -316,7 +321,7 @@ class Leftovers:
     def _release(self, pin: str) -> str | None:
         return self._upstream.release_of(pin) if COMMIT_ID.fullmatch(pin) else pin
 
-    def _commit(self, release: str) -> str | None:
+    def _commit_of(self, release: str) -> str | None:
         """Beside an archive, the repository need not have the tag, nor be within reach."""
         with suppress(PatchbotError):
             return release if COMMIT_ID.fullmatch(release) else self._upstream.commit(release)

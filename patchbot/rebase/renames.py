@@ -33,6 +33,8 @@ class Renames:
         self._tracked, self._tree, self._scope, self._names = tracked, tree, scope, names
         self.moves: dict[str, str] = {}
         """The new path of each file or folder."""
+        self.asked_for: dict[tuple[str, str], set[str]] = {}
+        """By a file's path and a line's code, the files that the line names through a variable."""
         self.blockers: list[str] = []
         self._spellings = [(old.removeprefix(lead(old)), new.removeprefix(lead(new))) for old in olds]
         for path, target in self._versioned(skip):
@@ -82,9 +84,7 @@ class Renames:
                 if version := found.search(name):
                     before, after = name[: version.start()], name[version.end() :]
                     could_stay = name == expand("{major}.{minor}", new)
-                    if self._is_spelt_with_variable(folder, before, after) or (
-                        not could_stay and self._is_implied(path)
-                    ):
+                    if self._is_spelt_with_variable(path, before, after) or (not could_stay and self._is_implied(path)):
                         yield path, posixpath.join(folder, before + new + after)
                 elif name == series != expand("{major}.{minor}", new) and self._is_implied(path):
                     yield path, posixpath.join(folder, expand("{major}.{minor}", new))
@@ -100,14 +100,18 @@ class Renames:
         texts = texts_in(self._tree, self._scope.holding([posixpath.basename(path)]))
         return not any(name.search(code) for text in texts for _, code in self._scope.lines(text))
 
-    def _is_spelt_with_variable(self, folder: str, before: str, after: str) -> bool:
+    def _is_spelt_with_variable(self, path: str, before: str, after: str) -> bool:
+        """`before` and `after` are the rest of its name. A glob may stand for the end."""
+        folder = posixpath.dirname(path)
         start = re.escape(before if words_of(before.removesuffix("v")) else f"{posixpath.basename(folder)}/{before}")
-        ends = [
-            re.escape(after) + r"(?![\w.-])",
-            *(re.escape(after[:length]) + r"\*" for length in range(len(after) + 1)),
-        ]
-        wanted = re.compile(rf"(?<![\w-]){start if folder or before else ''}[\"']?{VARIABLE}(?:{'|'.join(ends)})")
-        return any(self._is_ours(match[1], path) for path, code in self._code for match in wanted.finditer(code))
+        globs = "|".join(re.escape(after[:length] + "*") for length in range(len(after) + 1))
+        end = rf"(?:(?P<whole>{re.escape(after)})(?![\w.*-])|{globs})"
+        wanted = re.compile(rf"(?<![\w-]){start if folder or before else ''}[\"']?{VARIABLE}{end}")
+        uses = [(line, match) for line in self._code for match in wanted.finditer(line[1])]
+        uses = [(line, match) for line, match in uses if self._is_ours(match[1], line[0])]
+        for line in (line for line, match in uses if match["whole"] is not None):
+            self.asked_for.setdefault(line, set()).add(path)
+        return bool(uses)
 
     def _is_ours(self, variable: str, path: str) -> bool:
         is_general = not stem_of(variable) and bool(VERSION_WORDS & set(words_of(variable)))

@@ -162,3 +162,13 @@ def test_jobs_run_at_once_and_a_killed_one_fails_alone():
 
     results = in_processes(work, ["a", "dies", "b"], 2, lambda item, how: how)
     assert results == ["A", "was killed by SIGKILL", "B"]
+
+
+def test_a_journal_of_the_first_release(small):
+    journal = (
+        '{"format": 1, "changes": [{"path": "a", "before": {"content": "b2xkCg==", "mode": 33188}, "after": '
+        '{"content": "bmV3Cg==", "mode": 33188}}, {"path": "b", "before": {"content": "Z29uZQo=", "mode": 33188}, '
+        '"after": null}]}'
+    )
+    assert small.write({".patchbot-journal": journal, "a": "new\n"}).run("refresh").status == 0
+    assert (small.read("a"), small.read("b")) == ("old\n", "gone\n")

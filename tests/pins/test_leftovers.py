@@ -223,11 +223,19 @@ def test_a_folder_for_the_new_version_is_not_overwritten(versioned):
     assert "will take patches/1.10" in blockers
 
 
-def test_a_patch_that_is_named_after_the_version(empty, small):
+def test_a_patch_that_is_named_after_the_version(small):
     small.write({"own/fix-1.9.patch": MOVES})
     built(small, {}, "all:\n\tpatch < own/fix-$(APP_VERSION).patch\n", path="own/fix-1.9.patch")
     assert refresh(small) == (0, "")
     assert small.run("check", "--json").statuses == {"fix-1.10.patch": "clean"}
+
+
+def test_a_dropped_patch_that_the_build_finds_by_the_version(small):
+    built(small, {"own/fix-1.9.patch": TAKEN}, "all:\n\tpatch < own/fix-$(APP_VERSION).patch\n", path="own")
+    status, blockers = refresh(small)
+    assert (status, "Makefile, line 3 still asks for" in blockers) == (1, True)
+    assert refresh(small.write({"Makefile": "APP_VERSION := 1.10\n"})) == (0, "")
+    assert [path.name for path in (small / "own").iterdir()] == [".gitkeep"]
 
 
 def test_an_archive_in_the_repository_is_never_renamed(small):
