@@ -92,3 +92,5 @@ class Series(Struct, frozen=True):
     """The other bot, such as Renovate, that is set up to move the pin. patchbot then opens no bump of its own."""
     locked: bool = False
     """Whether a lock file decides what is built. The old version in any other place is then no leftover of a bump."""
+    unpatched: tuple[str, ...] = ()
+    """The other versions that the project itself asks for, and that get no patch. A pull request may add none."""
