@@ -3,6 +3,7 @@
 import hashlib
 import posixpath
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from patchbot.diff import FileDiff, parse
 from patchbot.errors import BadPatchError
@@ -11,21 +12,26 @@ from patchbot.series import Patch
 
 def hunks_digest(patch: Patch) -> str:
     """Changes with a hunk's lines, line numbers or file. Not with the header, or with how an editor ends lines."""
+    return _digest(patch.content)
+
+
+@lru_cache(maxsize=4096)  # A search of the history meets most patches at every commit.
+def _digest(content: bytes) -> str:
     facts = [
         (
             [side.name and side.name.split("/", 1)[-1] for side in (diff.old, diff.new)],
             diff.payload.split(),
             [(hunk.old_start, [(op, text.rstrip()) for op, text in hunk.lines]) for hunk in diff.hunks],
         )
-        for diff in file_diffs(patch)
+        for diff in file_diffs(content)
     ]
-    return hashlib.sha256(ascii(facts).encode() if facts else patch.content.replace(b"\r\n", b"\n")).hexdigest()
+    return hashlib.sha256(ascii(facts).encode() if facts else content.replace(b"\r\n", b"\n")).hexdigest()
 
 
-def file_diffs(patch: Patch) -> Sequence[FileDiff]:
+def file_diffs(content: bytes) -> Sequence[FileDiff]:
     """None of a patch that cannot be read."""
     try:
-        return parse(patch.content).files
+        return parse(content).files
     except BadPatchError:
         return ()
 
@@ -34,7 +40,7 @@ def beneath_each(patches: Sequence[Patch]) -> Iterator[tuple[Patch, ...]]:
     """For each patch, the earlier ones that may shape its files. Those with a base of their own are not applied."""
     users: dict[str, set[int]] = {}
     for index, patch in enumerate(patches):
-        diffs = file_diffs(patch)
+        diffs = file_diffs(patch.content)
         sides = (side for diff in diffs for side in (diff.old, diff.new))
         names = {posixpath.basename(side.name) for side in sides if side.name}
         earlier = {other for name in names for other in users.get(name, ())}

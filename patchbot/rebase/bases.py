@@ -136,7 +136,7 @@ class _Fit:
 
     def _has_lookalike(self, patch: PatchReport) -> bool:
         files = [self._files.get(path, b"") for path in {hunk.file for hunk in patch.hunks}]
-        blocks = (_squeezed(b"".join(hunk.old)) for diff in file_diffs(patch.patch) for hunk in diff.hunks)
+        blocks = (_squeezed(b"".join(hunk.old)) for diff in file_diffs(patch.patch.content) for hunk in diff.hunks)
         return any(file.find(block) != file.rfind(block) for block in blocks if block for file in files)
 
 
