@@ -3,6 +3,7 @@
 import hashlib
 import posixpath
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import lru_cache
 
 from patchbot.diff import FileDiff, parse
@@ -30,10 +31,11 @@ def _digest(content: bytes) -> str:
 
 def file_diffs(content: bytes) -> Sequence[FileDiff]:
     """None of a patch that cannot be read."""
-    try:
+    with suppress(BadPatchError):
         return parse(content).files
-    except BadPatchError:
-        return ()
+    with suppress(BadPatchError):
+        return parse(content, "git am").files
+    return ()
 
 
 def beneath_each(patches: Sequence[Patch]) -> Iterator[tuple[Patch, ...]]:
