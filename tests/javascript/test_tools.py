@@ -266,3 +266,41 @@ def test_a_lock_file_of_a_later_pnpm_is_not_rewritten_by_this_one(project, regis
 
     assert "writes another format of lock file" in project.refresh(status=1)
     assert project.read("pnpm-lock.yaml") == before
+
+
+def test_a_second_yarn_patch_stays_when_upstream_takes_the_first(project, registry):
+    project.patching("yarn", "lib")
+    folder = json.loads(project.shell("yarn patch --json --update lib").stdout)["path"]
+    project.write({f"{folder}/index.js": fixed(fixed(OLD), 30)}).shell(f"yarn patch-commit -s {folder}")
+    assert len(project.install().patch_files()) == 2
+    registry.publish("lib", "1.1.0", {"index.js": fixed(NEW)})
+
+    project.refresh()
+
+    assert len(project.patch_files()) == 1
+    assert project.installed("lib") == ("1.1.0", fixed(fixed(NEW), 30))
+
+
+def test_a_pnpm_key_without_a_version_stays(project, registry):
+    project.patching("pnpm", "lib").shell("mv patches/lib@1.0.0.patch patches/lib.patch")
+    project.edit("package.json", "lib@1.0.0", "lib").install()
+    registry.publish("lib", "1.1.0", {"index.js": NEW})
+
+    project.refresh()
+
+    assert project.manifest["pnpm"] == {"patchedDependencies": {"lib": "patches/lib.patch"}}
+    assert project.installed("lib") == ("1.1.0", fixed(NEW))
+
+
+def test_patch_package_in_a_workspace_of_yarn_1(project, registry):
+    registry.publish("lib", "1.0.0", {"index.js": OLD})
+    workspaces = {"packages": ["packages/*"]}
+    project.use("classic").with_manifest({"name": "app", "private": True, "workspaces": workspaces})
+    project.with_manifest({"name": "a", "version": "1.0.0", "dependencies": {"lib": "~1.0.0"}}, "packages/a").install()
+    project.write({"patches/lib+1.0.0.patch": git_diff(OLD, fixed(OLD), "node_modules/lib/index.js")})
+    registry.publish("lib", "1.1.0", {"index.js": NEW})
+
+    project.refresh()
+
+    assert '"~1.1.0"' in project.read("packages/a/package.json")
+    assert project.installed("lib") == ("1.1.0", fixed(NEW))

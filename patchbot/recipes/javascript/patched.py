@@ -11,6 +11,7 @@ from patchbot.errors import UsageError
 from patchbot.recipes.javascript.documents import Document
 from patchbot.recipes.javascript.project import Declaration, Project
 from patchbot.recipes.javascript.ranges import VERSION, admits, lowest, newest
+from patchbot.recipes.patchfiles import load_patch
 from patchbot.series import Patch, Tolerance
 
 TOLERANCE = Tolerance(offset=20, fuzz=0, whitespace="trailing", empty=False, blind_deletes=True)
@@ -75,6 +76,12 @@ class Patched(Protocol):
 
     def update(self, project: Project, change: Change) -> None:
         """Edits what lists the patches. The declarations have been moved already."""
+
+
+def listed_at(project: Project, path: str, version_in_key: str | None) -> Listed:
+    """The name's version outranks the key's, which a bot may have moved, and which moves while a patch is pending."""
+    patch = load_patch(project.tree, posixpath.basename(path), path)
+    return Listed(patch, path, version_in_name(path) or version_in_key)
 
 
 def version_in_name(path: str) -> str | None:

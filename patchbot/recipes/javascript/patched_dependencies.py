@@ -17,13 +17,12 @@ from patchbot.recipes.javascript.patched import (
     Listed,
     ahead_of_lock,
     asking_for,
+    listed_at,
     successor,
-    version_in_name,
     with_version_in_name,
 )
 from patchbot.recipes.javascript.project import PNPM_WORKSPACE, Declaration, Project
-from patchbot.recipes.javascript.ranges import VERSION, admits, lowest, newest, split_name
-from patchbot.recipes.patchfiles import load_patch
+from patchbot.recipes.javascript.ranges import VERSION, admits, newest, split_name
 from patchbot.recipes.text import Replacement
 from patchbot.series import Patch, Tolerance
 
@@ -133,8 +132,7 @@ def find(project: Project) -> Iterator[PatchedDependency]:
             assert document
             package, selector = split_name(key)
             path = posixpath.normpath(posixpath.join(project.folder, value))
-            base = version_in_name(path) or (lowest(selector) if re.fullmatch(VERSION, selector) else None)
-            listed = Listed(load_patch(project.tree, posixpath.basename(path), path), path, base)
+            listed = listed_at(project, path, selector if re.fullmatch(VERSION, selector) else None)
             rivals = tuple(
                 split_name(other)[1] for other in entries if other != key and split_name(other)[0] == package
             )

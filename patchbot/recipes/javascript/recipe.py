@@ -8,9 +8,9 @@ from patchbot.errors import UsageError
 from patchbot.plan import LockUpdate
 from patchbot.recipes.changes import check_version
 from patchbot.recipes.javascript.bots import Bots
-from patchbot.recipes.javascript.patched import Change, Installed, Patched
+from patchbot.recipes.javascript.patched import Change, Installed, Patched, asking_for
 from patchbot.recipes.javascript.project import Project
-from patchbot.recipes.javascript.ranges import moved, split_alias
+from patchbot.recipes.javascript.ranges import admits, moved, split_alias
 from patchbot.recipes.origin import choose_upstream
 from patchbot.recipes.protocol import Bump, Rewrite
 from patchbot.series import Base, Patch, Series
@@ -128,6 +128,13 @@ def read_recipe(project: Project, patched: Patched, bots: Bots, name: str, entry
         tolerance=patched.tolerance,
         faults=tuple(faults),
         locked=True,
+        unpatched=tuple(version for version in others if _is_bypassing(project, installed, version)),
         bumped_by=bots.bumping(package, posixpath.join(project.root, "package.json")),
     )
     return PackageRecipe(project.manifest.path, series, project, patched, installed)
+
+
+def _is_bypassing(project: Project, installed: Installed, version: str) -> bool:
+    """Whether the project itself asks for this other version, where the patched one would not do."""
+    asking = asking_for(project, installed.package, version)
+    return version not in installed.others and any(not admits(one.range, installed.version) for one in asking)

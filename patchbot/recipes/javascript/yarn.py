@@ -17,13 +17,12 @@ from patchbot.recipes.javascript.patched import (
     NotPublishedError,
     ahead_of_lock,
     asking_for,
+    listed_at,
     successor,
-    version_in_name,
     with_version_in_name,
 )
 from patchbot.recipes.javascript.project import Declaration, Project
 from patchbot.recipes.javascript.ranges import NAME, admits, lowest, moved, newest, split_alias
-from patchbot.recipes.patchfiles import load_patch
 from patchbot.series import Tolerance
 
 SPECIFIER = re.compile(rf"patch:({NAME})@([^#]*)#(.+?)(?:::.*)?")
@@ -128,27 +127,19 @@ class YarnPatch(Struct, frozen=True):
 
 
 def find(project: Project) -> Iterator[YarnPatch]:
-    if (
-        not project.tree.read([posixpath.join(project.folder, "yarn.lock")])
-        and "patch:" not in project.manifest.text.content
-    ):
+    """Those of all workspaces belong to the project at their root."""
+    is_root = project.tree.read([posixpath.join(project.folder, "yarn.lock")])
+    if not is_root and ("patch:" not in project.manifest.text.content or project.root != project.folder):
         return
     groups = defaultdict(list)
-    for one in project.declarations if project.root == project.folder else ():
+    for one in project.declarations:
         if specifier := _parse(one.specifier):
             paths = tuple(_path(file, project.root, posixpath.dirname(one.path)) for file in specifier.files)
-            if any(paths):
-                groups[specifier.package, specifier.range, tuple(filter(None, paths))].append(
-                    Use(one, specifier, paths)
-                )
+            if files := tuple(filter(None, paths)):
+                groups[specifier.package, specifier.range, files].append(Use(one, specifier, paths))
     series_of = Counter(package for package, _, _ in groups)
     for (package, wanted, files), uses in groups.items():
-        listed = tuple(
-            Listed(
-                load_patch(project.tree, posixpath.basename(path), path), path, version_in_name(path) or lowest(wanted)
-            )
-            for path in files
-        )
+        listed = tuple(listed_at(project, path, lowest(wanted)) for path in files)
         yield YarnPatch(package if series_of[package] == 1 else f"{package}@{wanted}", tuple(uses), listed)
 
 
@@ -171,11 +162,8 @@ def _path(file: str, root: str, workspace: str) -> str | None:
 def _written(use: Use, change: Change) -> str:
     """The new specifier, which is a plain range once no patch is left."""
     prefix, alias, wanted = split_alias(use.specifier.source)
-    wanted = (
-        wanted
-        if admits(wanted, change.version) and change.version == change.installed.version
-        else moved(wanted, change.version)
-    )
+    if change.version != change.installed.version or not admits(wanted, change.version):
+        wanted = change.version
     files = []
     for file, path in zip(use.specifier.files, use.paths, strict=True):
         if path is None:
