@@ -64,6 +64,18 @@ def test_init_finds_every_patched_package(pnpm):
     assert versions == {"npm/lib": "1.0.0", "app/@a/b": "2.0.0-rc.1", "site/deep": "3.0.0"}
 
 
+def test_an_entry_for_one_package_keeps_its_tarball_and_its_npmrc(project):
+    project.with_manifest({}, "app").write({f"app/patches/{name}+1.0.0.patch": "" for name in ("lib", "other")})
+    entries = ["{name: lib, upstream: {npm: lib}", "{name: all, upstream: {git: ../lib}"]
+    project.write(
+        {"patchbot.yaml": "series:\n" + "".join(f"- {entry}, path: app/package.json}}\n" for entry in entries)}
+    )
+
+    upstreams = {name: (one.upstream.npm, one.upstream.npmrc) for name, one in series_of(project).items()}
+
+    assert upstreams == {name: (name.removeprefix("all/"), "app/.npmrc") for name in ("lib", "all/lib", "all/other")}
+
+
 def test_an_alias_is_followed_and_a_package_from_git_is_named(project):
     project.with_manifest({"dependencies": {"lib": "npm:@fork/lib@1.0.0", "sdk": "team/sdk#main"}})
     sdk = {"version": "1.0.0", "resolved": "git+ssh://git@example.org/team/sdk.git#abc"}

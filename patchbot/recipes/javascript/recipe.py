@@ -11,7 +11,6 @@ from patchbot.recipes.javascript.bots import Bots
 from patchbot.recipes.javascript.patched import Change, Installed, Patched, asking_for
 from patchbot.recipes.javascript.project import Project
 from patchbot.recipes.javascript.ranges import admits, moved, split_alias
-from patchbot.recipes.origin import choose_upstream
 from patchbot.recipes.protocol import Bump, Rewrite
 from patchbot.series import Base, Patch, Series
 from patchbot.settings import SeriesSettings, UpstreamSettings
@@ -116,11 +115,10 @@ def read_recipe(project: Project, patched: Patched, bots: Bots, name: str, entry
     notes = [] if is_direct else [f"Only other packages ask for {package}, so its version follows the lock file."]
     if others := sorted(project.lock.versions(package) - {pin}) if project.lock else []:
         notes.append(f"The lock file also has {package} {' and '.join(others)}, which this series does not check.")
-    npmrc = posixpath.join(project.root, ".npmrc") if project.root else None
     series = Series(
         name,
         pin,
-        choose_upstream(entry.upstream, lambda: UpstreamSettings(npm=package, npmrc=npmrc)),
+        _upstream(project, package, entry.upstream or UpstreamSettings()),
         tuple(patches),
         # A repair keeps to the version that someone chose.
         release_range=None if is_direct and not faults else f"<={pin}",
@@ -132,6 +130,14 @@ def read_recipe(project: Project, patched: Patched, bots: Bots, name: str, entry
         bumped_by=bots.bumping(package, posixpath.join(project.root, "package.json")),
     )
     return PackageRecipe(project.manifest.path, series, project, patched, installed)
+
+
+def _upstream(project: Project, package: str, setting: UpstreamSettings) -> UpstreamSettings:
+    """`git` adds history only: the patches edit built files, which a repository lacks."""
+    if setting.archive or setting.directory:
+        return setting
+    npmrc = posixpath.join(project.root, ".npmrc") if project.root else None
+    return structs.replace(setting, npm=package, npmrc=setting.npmrc or npmrc)
 
 
 def _is_bypassing(project: Project, installed: Installed, version: str) -> bool:
