@@ -14,11 +14,17 @@ inputs:
   pull-request:
     description: The number of a pull request to check, instead of looking for new releases.
     default: ""
+  fix:
+    description: With pull-request, repair its patches whoever opened it. Without it, forge.fix and comments decide.
+    default: "false"
+  fork:
+    description: Push to the token's own fork, and open the pull requests from there.
+    default: "false"
   dry-run:
     description: Print the pull requests and write nothing.
     default: "false"
   verify:
-    description: Run each series' verify command, write nothing, and set the verdicts output. Give it a read-only token.
+    description: Run the verify and resolve_with commands, write nothing, and set the verdicts output. Give it a read-only token.
     default: "false"
   verdicts:
     description: The verdicts output of a job that verified.
@@ -53,6 +59,8 @@ runs:
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
       run: |
+        # This Python looks for libpython in the hosted runners' tool cache, which lies elsewhere on other machines.
+        export LD_LIBRARY_PATH="${PYTHON%/*}/../lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
         "$PYTHON" -m venv patchbot
         patchbot/bin/pip install --quiet --disable-pip-version-check "$GITHUB_ACTION_PATH"
 
@@ -69,17 +77,23 @@ runs:
       shell: bash
       working-directory: ${{ inputs.directory }}
       env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
         GITHUB_TOKEN: ${{ inputs.token }}
         PATCHBOT_CACHE: ${{ runner.temp }}/patchbot-cache
         PULL_REQUEST: ${{ inputs.pull-request }}
+        FIX: ${{ inputs.fix }}
+        FORK: ${{ inputs.fork }}
         DRY_RUN: ${{ inputs.dry-run }}
         VERIFY: ${{ inputs.verify }}
         VERDICTS: ${{ inputs.verdicts }}
       run: |
+        export LD_LIBRARY_PATH="${PYTHON%/*}/../lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
         patchbot="$RUNNER_TEMP/patchbot/bin/patchbot"
         verdicts="$RUNNER_TEMP/patchbot-verdicts.json"
         options=()
         if [[ -n $PULL_REQUEST ]]; then options+=(--pr "$PULL_REQUEST"); fi
+        if [[ $FIX == true ]]; then options+=(--fix); fi
+        if [[ $FORK == true ]]; then options+=(--fork); fi
         if [[ $DRY_RUN == true ]]; then options+=(--dry-run); fi
         if [[ $VERIFY == true ]]; then
           options+=(--dry-run --verify --save-verdicts "$verdicts")

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterator
 
 from patchbot.app import payloads
-from patchbot.app.jobs import Ask, Check, Job, Repository, Run, Task, Watch
+from patchbot.app.jobs import Ask, Check, Job, Recheck, Repository, Run, Task, Watch
 from patchbot.app.payloads import Payload
 from patchbot.app.store import Records
-from patchbot.github.choices import has_new_ticks, is_command
-from patchbot.github.connection import BRANCH_PREFIX
+from patchbot.bot.choices import commands, new_ticks
+from patchbot.bot.marker import BRANCH_PREFIX
 
 MOST_COMMITS_LISTED = 2048
 
@@ -75,7 +75,7 @@ def on_pull_request(payload: Payload, watch: Watch | None) -> Iterator[Task]:
     if pull.head.ref.startswith(BRANCH_PREFIX):
         if not (user := person(payload)):
             return
-        if payload.action in ("closed", "reopened") or (payload.action == "edited" and has_new_ticks(pull.body or "")):
+        if payload.action in ("closed", "reopened") or (payload.action == "edited" and new_ticks(pull.body or "")):
             yield Ask(user)
     has_settings = watch is None or watch.bases
     if has_settings and (payload.action in ("opened", "reopened", "synchronize") or "base" in payload.changes):
@@ -83,18 +83,19 @@ def on_pull_request(payload: Payload, watch: Watch | None) -> Iterator[Task]:
 
 
 def on_comment(payload: Payload, _: Watch | None) -> Iterator[Task]:
-    if (
-        payload.action == "created"
-        and payload.comment
-        and is_command(payload.comment.body)
-        and (user := person(payload))
-    ):
-        yield Ask(user)
+    if payload.action == "created" and payload.comment and (user := person(payload)):
+        verbs = {verb for verb, _ in commands(payload.comment.body)}
+        if "fix" in verbs and payload.issue and payload.issue.pull_request is not None:
+            yield Check(payload.issue.number)  # It reads the comment again, and asks whether its author may write.
+        if verbs - {"fix"}:
+            yield Ask(user)
 
 
 def on_check(payload: Payload, _: Watch | None) -> Iterator[Task]:
     if payload.action == "rerequested" and (check := payload.check_run or payload.check_suite):
         yield from (Check(pull.number) for pull in check.pull_requests)
+        if check.head_sha and not check.pull_requests:  # GitHub lists none that come from a fork.
+            yield Recheck(check.head_sha)
 
 
 def on_repository(payload: Payload, _: Watch | None) -> Iterator[Task]:

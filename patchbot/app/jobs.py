@@ -27,13 +27,19 @@ class Check(Struct, frozen=True, tag="check"):
     number: int
 
 
+class Recheck(Struct, frozen=True, tag="recheck"):
+    """A check of the open pull requests whose head this commit is."""
+
+    commit: str
+
+
 class Ask(Struct, frozen=True, tag="ask"):
     """A run, if the user who ticked a box or wrote a command has write access."""
 
     user: str
 
 
-Task = Run | Check | Ask
+Task = Run | Check | Recheck | Ask
 
 
 class Job(Struct, frozen=True):
@@ -68,6 +74,8 @@ class Order(Struct, frozen=True):
     allowed_hosts: tuple[str, ...]
     cache: str
     scratch: str
+    seconds: int = 900
+    """After which the process is ended."""
     excess: str | None = None
     """Why the task was ended at a limit. With this, the process only tells the maintainers so."""
 

@@ -44,7 +44,13 @@ class Comment(Struct, frozen=True):
     body: str
 
 
+class Issue(Struct, frozen=True):
+    number: int
+    pull_request: dict[str, object] | None = None
+
+
 class CheckRun(Struct, frozen=True):
+    head_sha: str = ""
     pull_requests: tuple[PullRequest, ...] = ()
 
 
@@ -65,6 +71,7 @@ class Payload(Struct, frozen=True):
     commits: tuple[Commit, ...] = ()
     pull_request: PullRequest | None = None
     changes: dict[str, object] = {}
+    issue: Issue | None = None
     comment: Comment | None = None
     check_run: CheckRun | None = None
     check_suite: CheckRun | None = None

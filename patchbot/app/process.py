@@ -12,22 +12,24 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from patchbot.app.channel import Channel
-from patchbot.app.jobs import MEGABYTE, Ask, Check, Order, Outcome, Result, Watch
+from patchbot.app.jobs import MEGABYTE, Ask, Check, Order, Outcome, Recheck, Result, Watch
 from patchbot.app.notice import report_excess
 from patchbot.app.watching import watch_of
+from patchbot.bot.clone import clone_repository
+from patchbot.bot.job import Action, Job, NoSettingsError
+from patchbot.bot.onboarding import onboard
+from patchbot.bot.review import review
+from patchbot.bot.run import run
 from patchbot.errors import UnavailableError, UsageError
-from patchbot.github.bot import run
-from patchbot.github.checks import check_pull
-from patchbot.github.client import Client
-from patchbot.github.clone import clone_repository
-from patchbot.github.connection import Connection
-from patchbot.github.job import Job, NoSettingsError
-from patchbot.github.onboarding import onboard
+from patchbot.forges.connection import Connection
+from patchbot.forges.github import GitHub
 from patchbot.render.wording import one_line
 from patchbot.settings import SETTINGS_FILE
 from patchbot.upstream import Access, Credentials, Policy
 
 CLONE_LIFETIME = 7 * 24 * 3600  # Fetches pile up in a clone, and nothing repacks it.
+SHARE_OF_ALL_SERIES, SHARE_OF_ONE_SERIES = 0.6, 0.15
+"""Of a job's time: in which series are begun, and for which each may wait. So the dashboard is written in time."""
 OUTCOMES: dict[int, Outcome] = {0: "done", UsageError.exit_status: "refused", UnavailableError.exit_status: "failed"}
 
 
@@ -55,18 +57,20 @@ def carry_out(order: Order, connection: Connection) -> Result:
     if order.excess:
         report_excess(connection, order.task, order.excess)
         return Result("done")
-    if isinstance(order.task, Ask):
-        with closing(Client(connection)) as client:
-            if not client.may_write(order.task.user):
-                return Result("refused", f"{order.task.user} has no write access")
+    task, numbers = order.task, [order.task.number] if isinstance(order.task, Check) else []
+    with closing(GitHub(connection)) as github:
+        if isinstance(task, Ask) and not github.may_write(task.user):
+            return Result("refused", f"{task.user} has no write access")
+        if isinstance(task, Recheck):
+            numbers = [pull.number for pull in github.open_pulls() if pull.head == task.commit]
     with reused_clone(order, connection) as clone:
-        job = Job(connection, clone, untrusting_access(order, connection), verify=False)
-        return check(job, order.task.number) if isinstance(order.task, Check) else look_after(job)
+        job = Job(connection, clone, untrusting_access(order, connection), seconds=order.seconds * SHARE_OF_ALL_SERIES)
+        return check(job, numbers) if isinstance(task, Check | Recheck) else look_after(job)
 
 
-def check(job: Job, number: int) -> Result:
-    posted = check_pull(job, number)
-    return Result("done", posted.title if posted else "nothing to check")
+def check(job: Job, numbers: list[int]) -> Result:
+    titles = [reviewed.check.title for number in numbers if (reviewed := review(job, number))]
+    return Result("done", "; ".join(titles) or "nothing to check")
 
 
 def look_after(job: Job) -> Result:
@@ -76,8 +80,11 @@ def look_after(job: Job) -> Result:
         number = onboard(job)
         detail = f"settings are offered in pull request {number}" if number else "no settings"
         return Result("done", detail, Watch(paths=(SETTINGS_FILE,)))
-    details = (*(f"{entry.name}: {entry.error or entry.action}" for entry in summary.entries), *summary.warnings)
-    return Result(OUTCOMES[summary.exit_status], "; ".join(details), watch_of(summary, job.connection.server_url))
+    states = (f"{one.name}: {one.error or one.action}" for one in summary.results)
+    details = "; ".join(filter(None, (summary.stopped, *states, *summary.warnings)))
+    is_unfinished = any(one.action is Action.UNREACHED for one in summary.results)
+    outcome = "failed" if is_unfinished else OUTCOMES[summary.exit_status]
+    return Result(outcome, details, watch_of(summary, job.connection.server_url))
 
 
 @contextmanager
@@ -98,6 +105,7 @@ def untrusting_access(order: Order, connection: Connection) -> Access:
         Path(order.cache),
         policy=Policy(public_only=True, hosts=frozenset(order.allowed_hosts)),
         credentials=Credentials(order.github.server, connection.token),
+        timeout=order.seconds * SHARE_OF_ONE_SERIES,
     )
 
 

@@ -66,7 +66,17 @@ class Runner(msgspec.Struct, frozen=True):
         try:
             login = self.identity.login
             with self.cache.lent_to(repository) as (cache, scratch):
-                order = Order(task, repository, self.settings.github, login, allowed, str(cache), str(scratch), excess)
+                order = Order(
+                    task,
+                    repository,
+                    self.settings.github,
+                    login,
+                    allowed,
+                    str(cache),
+                    str(scratch),
+                    self.settings.job_seconds,
+                    excess,
+                )
                 return self.sandbox.run(order, lambda: self.identity.token_for(repository))
         except RemovedError as error:
             return Result("removed", str(error))

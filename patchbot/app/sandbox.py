@@ -21,7 +21,7 @@ from patchbot.app.jobs import MEGABYTE, NeedToken, Order, Result, Token
 from patchbot.app.lease import Lease
 
 JOB_COMMAND = (sys.executable, "-P", "-m", "patchbot.app.process")
-WARDEN_COMMAND = (sys.executable, "-I", "-S", str(Path(__file__).with_name("warden.py")))
+WATCHDOG_COMMAND = (sys.executable, "-I", "-S", str(Path(__file__).with_name("watchdog.py")))
 INHERITED = frozenset(
     {"PATH", "PYTHONPATH", "LD_LIBRARY_PATH", "HTTPS_PROXY", "NO_PROXY"}
     | {"SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "GIT_SSL_CAINFO"}
@@ -44,11 +44,11 @@ class Sandbox(Struct, frozen=True):
     def run(self, order: Order, mint_token: Callable[[], Token]) -> Result:
         """The job asks for tokens as it needs them. Nothing that it starts outlives this call, or this process."""
         deadline, pause = time.monotonic() + self.limits.seconds, INSPECTION_SECONDS
-        with self.started(order) as (job, channel, feed_warden):
+        with self.started(order) as (job, channel, feed_watchdog):
             try:
                 channel.send_bytes(msgspec.json.encode(order))
                 while self.lease.held():
-                    feed_warden()
+                    feed_watchdog()
                     if channel.poll(pause):
                         message = msgspec.json.decode(channel.recv_bytes(MAX_MESSAGE), type=NeedToken | Result)
                         if isinstance(message, Result):
@@ -76,30 +76,30 @@ class Sandbox(Struct, frozen=True):
     @contextmanager
     def started(self, order: Order) -> Iterator[tuple[psutil.Process, Connection, Callable[[], object]]]:
         environment = environment_for(order)
-        warden_command = [*WARDEN_COMMAND, str(self.lease.patience)]
+        watchdog_command = [*WATCHDOG_COMMAND, str(self.lease.patience)]
         ours, theirs = Pipe()
         with (
             ours,
             theirs,
             subprocess.Popen(
-                warden_command, stdin=subprocess.PIPE, bufsize=0, env=environment, process_group=0
-            ) as warden,
+                watchdog_command, stdin=subprocess.PIPE, bufsize=0, env=environment, process_group=0
+            ) as watchdog,
             subprocess.Popen(
                 [*self.command, str(theirs.fileno()), str(self.limits.memory_mb), str(self.limits.disk_mb)],
                 stdin=subprocess.DEVNULL,
                 pass_fds=[theirs.fileno()],
                 env=environment,
                 cwd=order.scratch,
-                process_group=warden.pid,
+                process_group=watchdog.pid,
             ) as job,
         ):
             theirs.close()
             try:
-                assert warden.stdin
-                lifeline = warden.stdin
+                assert watchdog.stdin
+                lifeline = watchdog.stdin
                 yield psutil.Process(job.pid), ours, lambda: lifeline.write(b".")
             finally:
-                os.killpg(warden.pid, signal.SIGKILL)
+                os.killpg(watchdog.pid, signal.SIGKILL)
 
 
 def environment_for(order: Order) -> dict[str, str]:

@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 from platformdirs import user_data_path
 
 from patchbot.errors import UsageError
-from patchbot.github.connection import addresses
+from patchbot.forges.connection import github_addresses
 
 Positive = Annotated[int, Meta(gt=0)]
 
@@ -19,7 +19,7 @@ class Endpoints(Struct, frozen=True):
 
     @classmethod
     def of(cls, environment: Mapping[str, str]) -> Self:
-        return cls(*addresses(environment))
+        return cls(*github_addresses(environment))
 
 
 class AppSettings(Struct, frozen=True, kw_only=True):
@@ -32,6 +32,7 @@ class AppSettings(Struct, frozen=True, kw_only=True):
     database_url: str = ""
     allowed_hosts: str = ""
     jobs: Positive = 4
+    installation_jobs: Positive | None = None
     job_seconds: Positive = 900
     job_memory_mb: Positive = 2048
     job_disk_mb: Positive = 4096
@@ -39,6 +40,11 @@ class AppSettings(Struct, frozen=True, kw_only=True):
     sweep_seconds: Positive = 6 * 3600
     retry_seconds: Positive = 30
     lease_seconds: Annotated[int, Meta(ge=6)] = 60
+
+    @property
+    def lanes(self) -> int:
+        """How many jobs one installation may run at a time. By default, it leaves a slot for the others."""
+        return self.installation_jobs or max(1, self.jobs - 1)
 
     @property
     def database(self) -> str:

@@ -33,7 +33,8 @@ def options_for(queue: str, partition: str, delay: int) -> EnqueueOptions:
 
 
 class Store:
-    def __init__(self, engine: sa.Engine) -> None:
+    def __init__(self, engine: sa.Engine, lanes: int = 3) -> None:
+        self.lanes = lanes
         self.engine = engine
         self.client = DBOSClient(
             system_database_engine=engine,
@@ -45,7 +46,7 @@ class Store:
     @contextmanager
     def transaction(self) -> Iterator["Records"]:
         with self.engine.begin() as connection:
-            yield Records(connection, self.client)
+            yield Records(connection, self.client, self.lanes)
 
     def busy_workers(self) -> set[str]:
         running = self.client.list_workflows(status=RUNNING, load_input=False, load_output=False)
@@ -63,7 +64,8 @@ class Store:
 class Records:
     """One transaction. Change a repository's row before its jobs, so that locks are taken in one order."""
 
-    def __init__(self, connection: sa.Connection, client: DBOSClient) -> None:
+    def __init__(self, connection: sa.Connection, client: DBOSClient, lanes: int) -> None:
+        self.lanes = lanes
         self.connection = connection
         self.client = client
 
@@ -150,8 +152,13 @@ class Records:
             VALUES (:job, :id, :attempt, :due) ON CONFLICT DO NOTHING"""
         due = int(time.time()) + delay
         if self.sql(statement, job=as_json(job), id=job.repository, attempt=job.attempt, due=due).rowcount:
-            options = options_for(JOBS, str(job.repository), delay)
+            options = options_for(JOBS, self.lane(job.repository), delay)
             self.client.enqueue_in_transaction(self.connection, options, as_json(job))
+
+    def lane(self, repository: int) -> str:
+        """A repository's jobs share one lane, and an installation has only so many, however large it is."""
+        known = self.repository(repository)
+        return f"{known.installation if known else 0}-{repository % self.lanes}"
 
     def enqueue_chore(self, chore: str, once: str | None = None, delay: int = 0) -> None:
         """Of the calls that share a value of `once`, only the first counts."""

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator
 
 from patchbot.app.jobs import Watch
-from patchbot.github.job import Summary
+from patchbot.bot.job import Summary
 from patchbot.project import pending
 from patchbot.project.tracking import Tracked
-from patchbot.settings import SETTINGS_FILE, Location
+from patchbot.settings import SETTINGS_FILE
 from patchbot.tree import inside
 from patchbot.upstream.urls import without_login
 
@@ -16,13 +16,13 @@ from patchbot.upstream.urls import without_login
 def watch_of(summary: Summary, server: str) -> Watch:
     paths = {SETTINGS_FILE, pending.FOLDER}
     upstreams: set[str] = set()
-    for entry in summary.entries:
-        if entry.tracked is None:
+    for result in summary.results:
+        if result.tracked is None:
             paths.add("")  # Nothing tells which file would mend a series that could not be read.
         else:
-            paths.update(fixed_part(path) for path in paths_of(entry.tracked))
-            upstreams.update(upstreams_on(server, entry.tracked))
-    bases = {entry.base for entry in summary.entries}
+            paths.update(fixed_part(path) for path in paths_of(result.tracked))
+            upstreams.update(upstreams_on(server, result.tracked))
+    bases = {result.base for result in summary.results}
     return Watch(tuple(sorted(bases)), tuple(sorted(outermost(paths))), tuple(sorted(upstreams)))
 
 
@@ -31,7 +31,7 @@ def paths_of(tracked: Tracked) -> Iterator[str]:
     patches = [patch.path for patch in tracked.series.patches]
     is_folder = any(patch.startswith(f"{recipe}/") for patch in patches)
     yield from (entry.path, recipe if is_folder else posixpath.dirname(recipe), *patches)
-    yield from (place.file for place in (entry.version, entry.checksum) if isinstance(place, Location))
+    yield from entry.files
     yield from filter(None, (upstream.directory, upstream.key))
 
 

@@ -1,17 +1,41 @@
 """The messages of a plan's commits."""
 
+import re
 from collections.abc import Sequence
 
+from patchbot.render.markdown.text import BREAK
 from patchbot.render.reasons import reason_text
 from patchbot.render.wording import counted, evidence_lines, one_line, tally
 from patchbot.report import PatchReport, Report
 
+MOST_NAMES = 3
+CI_DIRECTIVE = re.compile(
+    r"\[(?=[^\]\n]{0,20}(?:\bskip|skip\b|\bno[ _-]ci\b)[^\]\n]{0,20}\])|\bskip(?=-checks\s*:)|\bNO(?=_CI\b)",
+    re.IGNORECASE,
+)
+"""Such as `[skip ci]`, `[actions skip]`, `skip-checks: true` and `***NO_CI***`."""
+
+
+def starts_ci(message: str) -> str:
+    """Breaks each directive that would keep CI from running, such as one in a quoted subject of upstream's."""
+    return CI_DIRECTIVE.sub(rf"\g<0>{BREAK}", message)
+
+
+def subject(reports: Sequence[Report]) -> str:
+    """Of a commit or a pull request, by the custom of the first series that moves."""
+    moving = [report for report in reports if report.to != report.series.version]
+    if not moving:
+        return f"Refresh the patches of {_names(reports)}"
+    first = moving[0]
+    alike = [report for report in moving if report.to == first.to]
+    values = {"name": _names(alike), "old": first.series.version, "new": first.to}
+    others = "".join(f", {report.series.name} to {report.to}" for report in moving if report.to != first.to)
+    return re.sub(r"\{(name|old|new)\}", lambda match: values[match[1]], first.series.subject) + others
+
 
 def refresh_message(report: Report, refreshed: Sequence[PatchReport]) -> str:
-    moves = report.to != report.series.version
-    subject = f"Update {report.series.name} to {report.to}" if moves else f"Refresh the patches of {report.series.name}"
     return _message(
-        subject,
+        subject([report]),
         [f"Against {one_line(report.to)}: {tally(report.patches)}."],
         _listed("Refreshed:", refreshed),
         _listed("Left for a person:", report.pending),
@@ -32,6 +56,24 @@ def merge_message(report: Report, merged: Sequence[PatchReport]) -> str:
     )
 
 
+def accept_message(report: Report, accepted: Sequence[PatchReport]) -> str:
+    return _message(
+        f"Accept {counted(len(accepted), 'suggestion')} for {report.series.name}",
+        [
+            f"- {one_line(one.patch.name)}: {one_line(reason_text(one.suggestion.how))}"
+            for one in accepted
+            if one.suggestion
+        ],
+    )
+
+
+def _names(reports: Sequence[Report]) -> str:
+    *names, last = [report.series.name for report in reports]
+    if len(names) >= MOST_NAMES:
+        return f"{names[0]} and {len(names)} more"
+    return f"{', '.join(names)} and {last}" if names else last
+
+
 def _grounds(patch: PatchReport) -> list[str]:
     return [
         *(["dropped on request"] if patch.dropped_on_request else []),
@@ -48,5 +90,5 @@ def _entry(patch: PatchReport) -> str:
     return f"- {one_line(patch.patch.name)} ({patch.status}): {one_line(reason_text(patch.reason))}"
 
 
-def _message(subject: str, *paragraphs: list[str]) -> str:
-    return "\n\n".join([one_line(subject), *("\n".join(lines) for lines in paragraphs if lines)]) + "\n"
+def _message(first_line: str, *paragraphs: list[str]) -> str:
+    return "\n\n".join([one_line(first_line), *("\n".join(lines) for lines in paragraphs if lines)]) + "\n"

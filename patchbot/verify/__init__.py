@@ -19,7 +19,7 @@ def verify(report: Report, entry: SeriesSettings, releases: Releases) -> Verific
 
     old, new = report.series, report.carried
     trees = releases.trees({old.version, new.version})
-    builder = Builder(entry.verify, entry.verify_timeout, old.excluded)
+    builder = Builder(entry.verify, entry.verify_timeout, old)
     after = builder.build(trees[new.version], new.patches)
     if after.spurious:
         return _spurious(after, new.version)

@@ -13,9 +13,10 @@ from patchbot.buildlog import Cause, Quote
 from patchbot.disk.unpack import lay
 from patchbot.engine import patched_files
 from patchbot.logs import CauseReader, text_blocks
-from patchbot.series import Patch
+from patchbot.series import Patch, Series
 from patchbot.tree import Tree
 from patchbot.verify.command import Finished, run_command
+from patchbot.verify.masking import masked
 
 ACCIDENTS: dict[Cause, str] = {
     "disk": "ran out of disk space",
@@ -44,7 +45,7 @@ class Build(Struct, frozen=True):
 class Builder(Struct, frozen=True):
     command: str
     seconds: int
-    excluded: tuple[str, ...]
+    series: Series
 
     def build(self, release: Tree, patches: Sequence[Patch]) -> Build:
         """Tries once more, in a fresh tree, after an accident."""
@@ -52,7 +53,7 @@ class Builder(Struct, frozen=True):
         return self._attempt(release, patches) if first.spurious else first
 
     def _attempt(self, release: Tree, patches: Sequence[Patch]) -> Build:
-        files = patched_files(patches, release, self.excluded)
+        files = patched_files(patches, release, self.series.excluded, self.series.tolerance)
         try:
             with TemporaryDirectory(prefix="patchbot-verify-", ignore_cleanup_errors=True) as folder:
                 release.export(Path(folder))
@@ -86,6 +87,6 @@ def _excerpt(lines: Sequence[str], quotes: Sequence[Quote]) -> str:
     for number in sorted(number for number in {*near, *last} if 1 <= number <= len(lines)):
         line = lines[number - 1]
         shown += ["[…]"] * (number > previous + 1)
-        shown.append(line if len(line) <= LINE_WIDTH else quoted.get(number, line[:LINE_WIDTH] + "…"))
+        shown.append(line if len(line) <= LINE_WIDTH else quoted.get(number, masked(line)[:LINE_WIDTH] + "…"))
         previous = number
-    return "\n".join(shown)
+    return masked("\n".join(shown))

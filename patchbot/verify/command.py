@@ -20,7 +20,7 @@ BUILD_VARIABLE = re.compile(
     r"|(?:LC|CMAKE|CCACHE|CARGO|RUSTUP|PKG_CONFIG|PIP|PYENV|CONDA|LMOD|OMP|SSL_CERT|DEB|NIX)_\w+|EBROOT\w+"
     r"|(?i:(?:https?|no)_proxy)"
 )
-SECRET_NAME = re.compile(r"TOKEN|SECRET|PASS|CREDENTIAL|AUTH|KEY|^(?:GITHUB|ACTIONS|PATCHBOT)_", re.IGNORECASE)
+SECRET_NAME = re.compile(r"TOKEN|SECRET|PASS|CREDENTIAL|AUTH|KEY", re.IGNORECASE)
 URL_WITH_LOGIN = re.compile(r"://[^/\s]*@|^[^/\s]*:[^/\s]*@")
 
 # The group gets no Ctrl-C from the terminal, so one member watches our pipe and ends it should patchbot die.
@@ -56,7 +56,9 @@ def _environment(folder: Path) -> dict[str, str]:
     inherited = {
         name: value
         for name, value in os.environ.items()
-        if BUILD_VARIABLE.fullmatch(name) and not SECRET_NAME.search(name) and not URL_WITH_LOGIN.search(value)
+        if BUILD_VARIABLE.fullmatch(name)
+        and not name.startswith(("GITHUB_", "ACTIONS_", "PATCHBOT_"))
+        and not (SECRET_NAME.search(name) or URL_WITH_LOGIN.search(value))
     }
     # git's settings hold tokens and credential helpers, as do those of a checkout that the folder may lie in.
     git = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_CEILING_DIRECTORIES": str(folder.parent)}

@@ -8,9 +8,9 @@ import uuid
 from dataclasses import dataclass, field
 
 from tests.app.standin import SECRET
-from tests.github.standin.openapi import Description
-from tests.github.standin.repository import PERSON
-from tests.github.standin.rest import user
+from tests.forges.github.openapi import Description
+from tests.forges.github.rest import user
+from tests.forges.repository import PERSON
 
 
 @dataclass

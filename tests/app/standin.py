@@ -10,8 +10,8 @@ from urllib.parse import parse_qs, urlencode
 import jwt
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
-from tests.github.standin import GitHub, Refusal, route
-from tests.github.standin.server import Token
+from tests.forges.github import GitHub, Refusal, route
+from tests.forges.server import Token
 
 APP_ID, SLUG, SECRET = 4242, "patchbot-test", "a secret for tests"
 BOT = f"{SLUG}[bot]"

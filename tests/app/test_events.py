@@ -6,13 +6,14 @@ import msgspec
 import pytest
 
 from patchbot.app.database import open_database
-from patchbot.app.jobs import Ask, Check, Job, Repository, Run, Watch
+from patchbot.app.jobs import Ask, Check, Job, Recheck, Repository, Run, Watch
 from patchbot.app.store import CHORES, JOBS, Store, next_sweep
 from patchbot.app.web import receive
-from patchbot.github.choices import box
+from patchbot.bot.choices import box
 from tests.app import deliveries
 from tests.app.deliveries import about, comment, installation, pull_request, push
 from tests.app.standin import BOT
+from tests.forges.github.rest import user
 
 PORTS = SimpleNamespace(id=1, name="distro/ports", installation=10, public=True)
 WATCH = Watch(("main", "stable"), ("patchbot.yaml", "patches"), ("upstream/tool",))
@@ -80,6 +81,20 @@ CASES = {
     "a bot's command": (lambda: comment(PORTS, "/patchbot run", sender=BOT), []),
     "rerun": (
         lambda: about(PORTS, "check_run", action="rerequested", check_run={"pull_requests": [{"number": 3}]}),
+        [Check(3)],
+    ),
+    "rerun on a fork's": (
+        lambda: about(PORTS, "check_run", action="rerequested", check_run={"head_sha": "abc", "pull_requests": []}),
+        [Recheck("abc")],
+    ),
+    "fix": (
+        lambda: about(
+            PORTS,
+            "issue_comment",
+            action="created",
+            comment={"body": "/patchbot fix"},
+            issue={"number": 3, "pull_request": {}, "user": user("packager")},
+        ),
         [Check(3)],
     ),
     "new default branch": (
@@ -163,6 +178,16 @@ def test_an_installation_is_swept_at_once_and_one_that_lists_nothing_is_looked_u
 
     deliver(store, installation("unsuspend", 30))
     assert queued(store, CHORES) == ["inventory"]
+
+
+def test_one_installation_has_fewer_lanes_than_a_worker_has_slots(store):
+    with store.transaction() as records:
+        records.add([*(Repository(id, 1, f"large/{id}") for id in range(2, 50)), Repository(50, 2, "small/one")])
+        for id in range(2, 51):
+            records.enqueue(Job(id, Run()))
+    lanes = [workflow.queue_partition_key for workflow in store.client.list_workflows(queue_name=JOBS)]
+
+    assert len(set(lanes)) == 3 + 1
 
 
 def test_sweeps_spread_over_the_interval():

@@ -12,7 +12,7 @@ import pytest
 
 from patchbot.app.settings import Endpoints
 from patchbot.app.web import MAX_BODY
-from patchbot.github import transport
+from patchbot.forges import transport
 from tests.app.deliveries import Delivery, about, brief, comment, delivery, installation, pull_request, push
 from tests.app.deployment import PATCH, packaging, release, upstream_with
 from tests.app.standin import BOT

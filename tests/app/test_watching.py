@@ -1,7 +1,7 @@
 import pytest
 
 from patchbot.app.watching import watch_of
-from patchbot.github.job import Entry, Summary
+from patchbot.bot.job import SeriesResult, Summary
 from patchbot.project.config import load_settings
 from patchbot.project.tracking import Tracked, track
 from patchbot.upstream import folder_tree
@@ -26,7 +26,7 @@ def watch(folder, entry):
     tree = folder_tree(folder)
     found = track(tree, load_settings(tree))
     entries = [
-        Entry(name=item.name, base="main", tracked=item if isinstance(item, Tracked) else None) for item in found
+        SeriesResult(name=item.name, base="main", tracked=item if isinstance(item, Tracked) else None) for item in found
     ]
     return watch_of(Summary(tuple(entries)), SERVER)
 

@@ -1,0 +1,390 @@
+"""One run over one repository: observe, measure, decide and apply, for one pull request after another."""
+
+import time
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import closing, suppress
+from functools import partial
+
+from msgspec.structs import replace
+
+from patchbot.bot import apply, body
+from patchbot.bot.clone import MovedError, PushError
+from patchbot.bot.commits import Committer
+from patchbot.bot.dashboard import update_dashboard
+from patchbot.bot.decide import Close, Leave, Publish, Push, decide, may_go, merge_setting, new_marker
+from patchbot.bot.job import Action, Job, NoSettingsError, PullLink, SeriesResult, Summary
+from patchbot.bot.measure import Measurer
+from patchbot.bot.memo import Memo
+from patchbot.bot.observe import (
+    BaseBranch,
+    Destination,
+    OwnPull,
+    Revision,
+    Situation,
+    find_branch,
+    observe,
+    own,
+    read_base,
+)
+from patchbot.bot.review import review_pull
+from patchbot.bot.update import Update
+from patchbot.bot.verdicts import Verifier
+from patchbot.bot.workspace import Workspace, open_workspace
+from patchbot.errors import PatchbotError, UnavailableError, UsageError
+from patchbot.forges.protocol import ForgeError, LockedOutError, Pull, unless_refused
+from patchbot.project.config import load_settings
+from patchbot.project.tracking import Tracked, track
+from patchbot.rebase.groups import groups
+from patchbot.rebase.parallel import as_finished
+from patchbot.render.wording import tally
+from patchbot.report import Failure
+from patchbot.settings import SETTINGS_FILE
+from patchbot.upstream import Access
+
+ATTEMPTS = 3
+"""For a series whose branch or pull request keeps changing under us."""
+
+
+def run(job: Job) -> Summary:
+    with job.access.one_run() as access, open_workspace(replace(job, access=access)) as space:
+        default = _default_base(space)
+        settings, stopped = default.settings.bot, None
+        this = _Run(space, settings.max_open)
+        bases = dict.fromkeys(settings.bases or [default.name])
+        try:
+            if not job.names:
+                this.close_outside(bases)
+            for branch in bases:
+                this.look_after(default if branch == default.name else branch)
+            if settings.dashboard and not (job.dry_run or job.names or job.fork):
+                with space.trying_to("update the dashboard"):
+                    update_dashboard(space.forge, space.clone.folder, list(this.results.values()))
+        except LockedOutError as error:
+            stopped = f"{error}. The next run goes on from here."
+        finally:
+            this.memo.save()
+        return Summary(tuple(this.results.values()), tuple(space.warnings), stopped)
+
+
+def preview(files: Revision, access: Access, verifier: Verifier, names: Sequence[str] = (), jobs: int = 1) -> Summary:
+    """The pull requests that these files call for, with no word to a forge."""
+    base = BaseBranch("", "", files, load_settings(files.tree))
+    found = _wanted(base, track(files.tree, base.settings), names)
+    results = {item.name: _unreached(base, item) for group in found for item in group}
+    situations = [Situation(base, group) for group in _readable(found)]
+    with access.one_run() as shared:
+        for situation, update in _measured(Measurer(shared, verifier), situations, jobs):
+            if isinstance(update, Failure) or not update.plan.steps:
+                rows = _results(situation, update, Action.STUCK if _is_stuck(update) else Action.NOTHING)
+            else:
+                words = body.body(situation, update, new_marker(situation, update), situation.branch)
+                rows = _results(situation, update, Action.OPEN, None, body.title(update), words)
+            results |= {row.name: row for row in rows}
+    return Summary(tuple(results.values()))
+
+
+def _default_base(space: Workspace) -> BaseBranch:
+    branch, job = space.forge.repository.default_branch, space.job
+    try:
+        return read_base(space, branch)
+    except UsageError as error:
+        if not (job.dry_run or job.fork or isinstance(error, NoSettingsError)):
+            result = SeriesResult(name=SETTINGS_FILE, base=branch, failure=_failure(SETTINGS_FILE, error))
+            with suppress(ForgeError):  # The settings would have said whether a new dashboard is welcome.
+                update_dashboard(space.forge, space.clone.folder, [result], create=False)
+        raise
+
+
+class _Run:
+    """What one run knows of the repository's pull requests, and what it has done so far."""
+
+    def __init__(self, space: Workspace, max_open: int) -> None:
+        self._space, self._job, self._max_open = space, space.job, max_open
+        self._ends = time.monotonic() + (space.job.seconds or float("inf"))
+        self._moved_bases: set[str] = set()
+        self._pulls: list[Pull] = []
+        self._ours: dict[tuple[str, str], OwnPull] = {}
+        self._open = 0
+        self._list_pulls()
+        self.memo = Memo(space.job.access.cache, f"{space.job.connection.git_url(space.source)} {space.clone.folder}")
+        self.results: dict[tuple[str, str], SeriesResult] = {}
+
+    def close_outside(self, bases: Collection[str]) -> None:
+        for (branch, _), ours in self._ours.items():
+            if branch == ours.marker.base and branch not in bases:
+                self._close_unwanted(ours, f"The settings no longer look after {branch}.")
+
+    def look_after(self, base: BaseBranch | str) -> None:
+        name = base if isinstance(base, str) else base.name
+        try:
+            self._look_after(read_base(self._space, base) if isinstance(base, str) else base)
+        except PatchbotError as error:
+            self.results[name, name] = SeriesResult(name=name, base=name, failure=_failure(name, error))
+
+    def _look_after(self, base: BaseBranch) -> None:
+        everything = track(base.files.tree, base.settings)
+        found = _wanted(base, everything, self._job.names)
+        self._note([_unreached(base, item) for group in found for item in group])
+        if not self._job.names:
+            self._close_without_series(base, found)
+        measurer = Measurer(self._job.access, self._job.verifier, self._space.author(base.settings.commits))
+
+        # Those with a pull request go first, as closing one makes room for another. What failed last time goes last.
+        situations = [Situation(base, group) for group in _readable(found)]
+        situations.sort(key=self.memo.failed)
+        offered = [one for one in situations if (base.name, one.name) in self._ours]
+        rest = [one for one in situations if (base.name, one.name) not in self._ours]
+        self._settle_all(measurer, list(self._observed(offered)))
+        waiting, changed = self._recall(measurer, rest)
+        while waiting and (room := self._max_open - self._open) > 0:
+            self._settle_all(measurer, waiting[:room])
+            del waiting[:room]
+        self._settle_all(measurer, changed)
+        if not (self._job.names or self._job.fork):
+            self._repair_others(base)
+
+    def _observed(self, situations: Sequence[Situation]) -> Iterator[Situation]:
+        for one in situations:
+            ours = self._ours[one.base.name, one.name]
+            try:
+                yield observe(self._space, one.base, one.group, ours)
+            except PatchbotError as error:
+                self._note(_results(replace(one, ours=ours), _failure(one.name, error)))
+
+    def _recall(self, measurer: Measurer, situations: Sequence[Situation]) -> tuple[list[Situation], list[Situation]]:
+        """Takes the last run's word for those with no news. Gives those of them that wait for room, and the others."""
+        known = [one for one in situations if self.memo.has(one)]
+        batches = [known[start :: self._job.jobs] for start in range(self._job.jobs)]  # A fork each would cost more.
+        listings = as_finished(
+            lambda batch: {one.name: measurer.listed_releases(one) for one in batch if self._has_time},
+            list(filter(None, batches)),
+            self._job.jobs,
+            lambda *_: {},
+        )
+        releases = {name: listed for _, listing in listings for name, listed in listing.items()}
+        waiting, changed = [], []
+        for situation in situations:
+            listed = releases.get(situation.name)
+            results = self.memo.recall(situation, listed) if isinstance(listed, str) else None
+            if isinstance(listed, Failure):
+                self._note(results := _results(situation, listed))
+                self.memo.remember(situation, None, results)
+            elif results is None or (results[0].action is Action.CAPPED and merge_setting(situation) == "push"):
+                changed.append(situation)
+            else:
+                self._note(results)
+                waiting += [situation] * (results[0].action is Action.CAPPED)
+        return waiting, changed
+
+    def _settle_all(self, measurer: Measurer, situations: Sequence[Situation]) -> None:
+        for situation, update in _measured(measurer, situations if self._has_time else (), self._job.jobs):
+            self._note(results := self._settle(measurer, situation, update))
+            self.memo.remember(situation, None if isinstance(update, Failure) else update.releases, results)
+            if not self._has_time:
+                return
+
+    def _settle(self, measurer: Measurer, situation: Situation, update: Update | Failure) -> list[SeriesResult]:
+        """Does what one group calls for, measuring it again whenever what it was measured on has moved."""
+        goes = isinstance(update, Update) and may_go(situation, update, self._open < self._max_open)
+        stale, attempt = goes and situation.base.name in self._moved_bases, 0
+        while True:
+            attempt += 1
+            try:
+                if stale:
+                    situation = self._observe_again(situation)
+                    update = measurer.measure(situation)
+                if isinstance(update, Failure):
+                    return _results(situation, update)
+                results = self._act(situation, update)
+                if results[0].action in (Action.PUSH, Action.MERGE) and not self._job.dry_run:
+                    self._moved_bases.add(situation.base.name)
+                    return self._after_landing(measurer, situation, results)
+                return results
+            except PatchbotError as error:
+                stale = isinstance(error, MovedError) and attempt < ATTEMPTS
+                if not stale:
+                    return _results(situation, _failure(situation.name, error))
+
+    def _act(self, situation: Situation, update: Update, may_push: bool = True) -> list[SeriesResult]:
+        space, room = self._space, self._open < self._max_open
+        destination, committer = None, None
+        if may_go(situation, update, room):
+            series = [tracked.series for tracked in situation.group]
+            committer = space.committer(situation.base.settings.commits, series, situation.base.name)
+            destination = self._destination(situation, update, committer, may_push)
+        results = partial(_results, situation, update)
+
+        match decide(situation, update, destination, room):
+            case Leave(why, pull):
+                return results(why, pull)
+            case Close() as closing:
+                self._close(closing)
+                return results(Action.CLOSE, closing.ours.pull)
+            case Push():
+                try:
+                    if committer and not self._job.dry_run:
+                        apply.push(space, situation, update, committer)
+                except PushError as error:
+                    space.warnings.append(f"{situation.name}: opening a pull request instead, as {error}")
+                    return self._act(situation, update, may_push=False)
+                return results(Action.PUSH)
+            case Publish() as wanted:
+                action, pull = (Action.UPDATE, situation.ours.pull) if situation.ours else (Action.OPEN, None)
+                # A failure counts too, or a fault that every series meets would leave a branch for each.
+                self._open += situation.ours is None
+                if committer and not self._job.dry_run:
+                    pull = apply.Publication(space, situation, update, wanted).publish(committer)
+                    self._open -= pull.state == "merged"
+                    return results(Action.MERGE if pull.state == "merged" else action, pull)
+                words = body.body(situation, update, wanted.marker, wanted.branch, wanted.landing.note)
+                return results(action, pull, body.title(update), words)
+
+    def _destination(self, situation: Situation, update: Update, committer: Committer, may_push: bool) -> Destination:
+        space, setting = self._space, merge_setting(situation)
+        found = Destination(situation.branch, situation.head)
+        if situation.ours is None:
+            found = find_branch(space, situation, self._pulls)
+            record = situation.push_record(update.refreshes or update.version)
+            found = replace(found, may_push=may_push and setting == "push" and not space.clone.tip(record))
+        if head := found.head:
+            as_asked = (head.signed_off or not committer.signoff) and (head.signed or not committer.signer)
+            found = replace(found, current=as_asked and space.clone.holds(head, update.plan, situation.base.commit))
+            if situation.ours and head.base not in (None, situation.base.commit):
+                found = replace(found, behind=space.forge.pull(situation.ours.pull.number).behind)  # No list tells.
+            if setting == "auto" and not self._job.fork:
+                with unless_refused():
+                    found = replace(found, checks=space.forge.checks(head.commit))
+        return replace(found, rules=space.forge.rules(situation.base.name), from_fork=self._job.fork)
+
+    def _after_landing(
+        self, measurer: Measurer, situation: Situation, landed: list[SeriesResult]
+    ) -> list[SeriesResult]:
+        """The dashboard shows the series as the next run will find it."""
+        situation = replace(self._observe_again(situation), ours=None, head=None)
+        results = _results(situation, measurer.measure(situation), landed[0].action)
+        return [replace(result, pull=landed[0].pull) for result in results]
+
+    def _close_without_series(self, base: BaseBranch, found: Sequence[Sequence[Tracked | Failure]]) -> None:
+        leaders = {item.name: group[0].name for group in found for item in group}
+        unreadable = {item.name.partition("/")[0] for group in found for item in group if isinstance(item, Failure)}
+        readable = {item.recipe.path for group in found for item in group if isinstance(item, Tracked)}
+        for (branch, name), ours in self._ours.items():
+            if branch != base.name or leaders.get(name) == name:
+                continue
+            if name in leaders:
+                self._close_unwanted(ours, f"{name} now moves together with {leaders[name]}.")
+                continue
+            recipe, tree = ours.marker.recipe, base.files.tree
+            is_gone = bool(recipe) and (recipe in readable or not (tree.read([recipe]) or tree.paths(recipe)))
+            if is_gone or name.partition("/")[0] not in unreadable:  # A recipe that cannot be read may hide a series.
+                self._close_unwanted(ours, f"The base branch no longer has a series named {name}.")
+
+    def _close_unwanted(self, ours: OwnPull, reason: str) -> None:
+        """Not one that a person has reopened."""
+        if not ours.marker.withdrawn:
+            with self._space.trying_to(f"close pull request {ours.pull.number}"):
+                self._close(Close(ours, reason))
+
+    def _close(self, decision: Close) -> None:
+        if not self._job.dry_run:
+            apply.close(self._space, decision)
+        self._pulls = [pull for pull in self._pulls if pull.number != decision.ours.pull.number]
+        self._open -= 1
+
+    def _repair_others(self, base: BaseBranch) -> None:
+        for pull in self._pulls:
+            if pull.base == base.name and pull.author in base.settings.bot.fix and self._has_time:
+                try:
+                    review_pull(self._space, pull)
+                except PatchbotError as error:
+                    self._space.warnings.append(f"could not repair {pull.reference}: {_failure('', error).message}")
+
+    def _observe_again(self, situation: Situation) -> Situation:
+        self._list_pulls()
+        base = read_base(self._space, situation.base.name)
+        found = _readable(_wanted(base, track(base.files.tree, base.settings), ()))
+        if (group := next((group for group in found if group[0].name == situation.name), None)) is None:
+            raise MovedError(f"{situation.name} was changed on {base.name} during the run")
+        return observe(self._space, base, group, self._ours.get((base.name, situation.name)))
+
+    def _list_pulls(self) -> None:
+        self._pulls = sorted(self._space.forge.open_pulls(), key=lambda pull: pull.number)
+        self._ours = {(ours.pull.base, ours.marker.series): ours for ours in own(self._space, self._pulls)}
+        self._open = len(self._ours)
+
+    def _note(self, results: Sequence[SeriesResult]) -> None:
+        self.results |= {(result.base, result.name): result for result in results}
+
+    @property
+    def _has_time(self) -> bool:
+        return time.monotonic() < self._ends
+
+
+def _wanted(
+    base: BaseBranch, everything: Sequence[Tracked | Failure], names: Sequence[str]
+) -> list[list[Tracked | Failure]]:
+    """In groups. Naming one series of a group names them all."""
+    named = {item.name for item in track(base.files.tree, base.settings, names)} if names else None
+    return [group for group in groups(everything) if named is None or any(item.name in named for item in group)]
+
+
+def _readable(found: Sequence[Sequence[Tracked | Failure]]) -> list[tuple[Tracked, ...]]:
+    return list(filter(None, (tuple(item for item in group if isinstance(item, Tracked)) for group in found)))
+
+
+def _measured(
+    measurer: Measurer, situations: Sequence[Situation], jobs: int
+) -> Iterator[tuple[Situation, Update | Failure]]:
+    def crashed(situation: Situation, how: str) -> Failure:
+        return situation.group[0].failure(UnavailableError(f"Its process {how}."))
+
+    with closing(as_finished(measurer.measure, situations, jobs, crashed)) as updates:
+        yield from ((situations[index], update) for index, update in updates)
+
+
+def _is_stuck(update: Update | Failure) -> bool:
+    return isinstance(update, Update) and not update.plan.steps and (update.needs_person or bool(update.plan.todo))
+
+
+def _results(
+    situation: Situation,
+    update: Update | Failure,
+    action: Action = Action.NOTHING,
+    pull: Pull | None = None,
+    title: str = "",
+    words: str = "",
+) -> list[SeriesResult]:
+    if isinstance(update, Failure) and situation.ours:
+        pull = situation.ours.pull
+    link = PullLink(pull.number, pull.url, pull.reference) if pull else None
+    rows = [SeriesResult(name=one.name, base=situation.base.name, tracked=one, pull=link) for one in situation.group]
+    if isinstance(update, Failure):
+        return [replace(row, failure=replace(update, name=row.name)) for row in rows]
+    stuck = _is_stuck(update) and not situation.by_hand
+    return [
+        replace(
+            row,
+            action=action,
+            version=one.report.to,
+            newest=one.newest,
+            drift=tally(one.report.patches),
+            needs_person=update.needs_person or stuck,
+            todo=(*update.blockers, *update.plan.todo) if stuck else (),
+            findings=one.findings,
+            title=title if row is rows[0] else "",
+            body=words if row is rows[0] else "",
+        )
+        for row, one in zip(rows, update.series, strict=True)
+    ]
+
+
+def _unreached(base: BaseBranch, item: Tracked | Failure) -> SeriesResult:
+    if isinstance(item, Failure):
+        return SeriesResult(name=item.name, base=base.name, failure=item)
+    return SeriesResult(name=item.name, base=base.name, action=Action.UNREACHED, tracked=item)
+
+
+def _failure(name: str, error: PatchbotError) -> Failure:
+    if isinstance(error, LockedOutError):
+        raise error
+    return Failure(name, str(error), error.exit_status)

@@ -1,0 +1,62 @@
+"""What only Gitea does, on a real one."""
+
+from contextlib import closing
+
+import pytest
+
+from patchbot.forges.connection import Connection
+from patchbot.forges.gitea import Gitea
+from tests.bot.world import BRANCH, SHIFTED
+from tests.forges.gitea import BOT, until
+
+
+@pytest.fixture
+def host(gitea):
+    return gitea
+
+
+def test_a_team_that_only_reads_has_no_say(world):
+    server, organisation = world.host.server, world.repo.name.partition("/")[0]
+    for name, permission, members in [("readers", "read", ["reader"]), ("writers", "write", ["writer", BOT])]:
+        units = dict.fromkeys(["repo.code", "repo.issues", "repo.pulls"], permission)
+        fields = {"name": name, "permission": permission, "units_map": units, "includes_all_repositories": True}
+        team = server.call("POST", f"/orgs/{organisation}/teams", fields)["id"]
+        for member in members:
+            server.token(member)
+            server.call("PUT", f"/teams/{team}/members/{member}")
+    connection = Connection(
+        world.repo.name, lambda: server.token(BOT), f"{server.url}/api/v1", server.url, kind="gitea"
+    )
+
+    with closing(Gitea(connection)) as forge:
+        assert list(map(forge.may_write, ["reader", "writer", "packager", "root2"])) == [False, True, True, False]
+
+
+def test_a_branch_that_must_be_up_to_date_is_rebuilt_and_then_merged(world):
+    rule = {"rule_name": "main", "enable_push": True, "block_on_outdated_branch": True}
+    world.repo.call("POST", "/branch_protections", rule)
+    world.configure(merge="auto", builds=["build"])
+    pull = world.opened()
+    base = world.repo.commit({"README": "unrelated\n"})
+    world.repo.report(pull, "build", "success")
+    until(lambda: pull.mergeable)
+    assert "behind" in world.run().output and not pull.merged
+
+    world.run()
+    assert world.repo.git("rev-parse", f"{BRANCH}~").strip() == base
+    world.repo.report(pull, "build", "success")
+    world.run()
+    assert pull.merged
+
+
+def test_a_persons_auto_merge_does_not_carry_over_to_a_new_release(world):
+    rule = {"rule_name": "main", "enable_push": True, "enable_status_check": True, "status_check_contexts": ["build"]}
+    world.repo.call("POST", "/branch_protections", rule)
+    pull = world.opened()
+    until(lambda: pull.mergeable)
+    world.repo.call("POST", "/pulls/1/merge", {"Do": "merge", "merge_when_checks_succeed": True})
+    world.release("1.2", SHIFTED)
+    world.run()
+
+    events = [event["type"] for event in world.repo.call("GET", "/issues/1/timeline")]
+    assert "pull_cancel_scheduled_merge" in events

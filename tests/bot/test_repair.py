@@ -1,0 +1,143 @@
+"""Repairing a bump that someone else made."""
+
+import pytest
+
+from tests.bot.world import BRANCH, CONFLICTING, PATCHES, SHIFTED, SOURCE, TOOK_THIRD, changed, patch
+from tests.forges.github import GitHub
+
+
+def bump(world, source=TOOK_THIRD, author="renovate[bot]", fork=False, forge=None, **entry):
+    world.release("1.1", source)
+    world.repo.commit({"patchbot.yaml": world.settings(world.entry(version="1.1", **entry), **forge or {})}, "bump")
+    return world.repo.open_pull("bump", author, fork=fork)
+
+
+def is_repaired(world):
+    return world.repo.read("bump", "patches/third.patch") is None
+
+
+def test_a_scheduled_run_repairs_only_the_listed_authors_and_lets_dependabot_go_on(world):
+    forge = {"fix": ["dependabot[bot]"], "max_open": 0}
+    world.configure(**forge)
+    pull = bump(world, forge=forge)
+    world.run()
+    assert not is_repaired(world) and pull.comments == []
+
+    pull.author = "dependabot[bot]"
+    world.run()
+    assert is_repaired(world)
+    assert world.repo.git("log", "main..bump").count("[dependabot skip]") == 2
+    world.assert_at_rest()
+
+
+def test_a_comment_asks_for_it_only_from_someone_with_write_access(world):
+    pull = bump(world, forge={"fix": ["renovate[bot]"]})  # The pull request's own settings do not count.
+    world.repo.comment(pull, "/patchbot fix", "stranger")
+    world.run("--pr", 1)
+    assert not is_repaired(world)
+
+    world.repo.comment(pull, "/patchbot fix")
+    world.run("--pr", 1)
+    assert is_repaired(world)
+
+
+def test_it_does_not_fight_whoever_takes_the_repair_off(world):
+    pull = bump(world)
+    theirs = pull.sha
+    world.run("--pr", 1, "--fix")
+    world.repo.git("branch", "--force", "bump", theirs)
+    world.run("--pr", 1, "--fix")
+    assert (pull.sha, world.repo.status(pull, "patchbot check")) == (theirs, "failure")
+    assert "only on `/patchbot fix`" in pull.comments[0].body
+    world.assert_at_rest("--pr", 1, "--fix")
+
+    world.repo.comment(pull, "/patchbot fix")
+    world.run("--pr", 1)
+    assert is_repaired(world)
+
+
+def test_the_same_content_is_repaired_only_three_times(world):
+    tree = f"{bump(world).sha}^{{tree}}"
+    repaired = []
+    for attempt in range(4):
+        world.repo.git(
+            "branch", "-f", "bump", world.repo.git("commit-tree", "-p", "main", "-m", f"{attempt}", tree).strip()
+        )
+        world.run("--pr", 1, "--fix")
+        repaired.append(is_repaired(world))
+
+    assert repaired == [True, True, True, False]
+
+
+def test_a_force_push_during_the_repair_is_kept_and_repaired_in_turn(world):
+    def rebase():
+        world.repo.git("branch", "--force", "bump", "main")
+        world.repo.commit({"patchbot.yaml": world.settings(world.entry(version="1.1")), "NEWS": "theirs\n"}, "bump")
+
+    bump(world)
+    world.host.before("POST", "git-receive-pack", rebase)
+    world.run("--pr", 1, "--fix")
+
+    assert (is_repaired(world), world.repo.read("bump", "NEWS")) == (True, "theirs\n")
+
+
+def test_for_a_fork_it_gives_the_command_and_a_diff_that_applies(world):
+    pull = bump(world, author="stranger", fork=True)
+    output = world.run("--pr", 1, "--fix").output
+    assert "patchbot refresh tool --to 1.1" in pull.comments[0].body and "-third.patch" in pull.comments[0].body
+    assert world.repo.status(pull, "patchbot check") == "failure"
+
+    world.git("switch", "--detach", pull.sha)
+    (world.folder / "repair.diff").write_text(output[output.index("\ndiff --git") :])
+    world.git("apply", world.folder / "repair.diff")
+    assert not (world.checkout / "patches/third.patch").exists()
+
+
+def test_what_is_left_stays_pending_until_a_person_settles_it_and_auto_merge_goes_off(world):
+    pull = bump(world, CONFLICTING)
+    pull.auto_merge = "renovate[bot]"
+    world.run("--pr", 1, "--fix")
+    assert (pull.auto_merge, world.repo.status(pull, "patchbot check")) == (None, "failure")
+    world.assert_at_rest("--pr", 1, "--fix")
+
+    world.repo.commit({"patches/series": "first.patch\nthird.patch\n"}, "bump")
+    world.run("--pr", 1)
+    assert world.repo.status(pull, "patchbot check") == "success"
+    assert len(pull.comments) == 1 and "Every patch is settled" in pull.comments[0].body
+
+
+def test_line_numbers_alone_add_no_commit(world):
+    pull = bump(world, SHIFTED)
+    world.run("--pr", 1, "--fix")
+
+    assert (world.repo.subjects("bump"), world.repo.status(pull, "patchbot check")) == (["Edit by hand"], "success")
+
+
+def test_a_repair_takes_no_upstream_and_no_command_from_the_pull_request(world, tmp_path):
+    with GitHub(tmp_path / "elsewhere") as elsewhere:
+        command = f"touch {tmp_path}/ran"
+        upstream = {"git": f"{elsewhere.server_url}/a/b.git"}
+        bump(world, changed(TOOK_THIRD, 30, "rewritten()"), upstream=upstream, verify=command, resolve_with=command)
+        world.run("--pr", 1, "--fix")
+
+    assert is_repaired(world)
+    assert elsewhere.requests == [] and not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("merge", ["pr", "push"])
+def test_after_a_bump_by_hand_our_pull_request_becomes_the_repair(world, merge):
+    block = "".join(f"setting_{number} = off\n" for number in range(7))
+    old, new = f"[live]\n{block}\n", f"[test]\n{block}\n[live]\n{block}\n"
+    world.release("1.0", SOURCE, {"conf": old})
+    world.release("1.1", TOOK_THIRD, {"conf": new})
+    world.repo.commit({"patches/first.patch": patch(old, old.replace("3 = off", "3 = on"), "conf")})
+    world.configure(merge=merge)
+    world.run()
+    carried = {path: world.repo.read(BRANCH, path) for path in PATCHES}
+    world.configure(world.entry(version="1.1"), merge=merge)
+    by_hand = world.repo.head()
+    world.run()
+
+    assert (world.pull.state, world.pull.title, world.repo.head()) == ("open", "Refresh the patches of tool", by_hand)
+    assert {path: world.repo.read(BRANCH, path) for path in PATCHES} == carried
+    world.assert_at_rest()
