@@ -2,12 +2,14 @@
 
 import logging
 import random
+from itertools import takewhile
 
 import msgspec
 
 from patchbot.app.cache import Cache
 from patchbot.app.identity import Identity, RemovedError
 from patchbot.app.jobs import Job, Order, Repository, Result, Run, Task
+from patchbot.app.lease import living_workers
 from patchbot.app.metrics import Metrics
 from patchbot.app.sandbox import Sandbox
 from patchbot.app.settings import AppSettings
@@ -17,8 +19,22 @@ from patchbot.render.wording import one_line
 
 ATTEMPTS = 6
 BACKOFF = 3
+DEFERRAL_SECONDS = 2
 
 logger = logging.getLogger(__name__)
+
+
+def exceeds_share(store: Store, repository: int, slots_per_worker: int) -> bool:
+    """One installation leaves a quarter of all slots, and at least one, to the others."""
+    earlier = list(takewhile(lambda running: running != repository, store.running_repositories()))
+    with store.transaction() as records:
+        if not earlier or (own := records.repository(repository)) is None:
+            return False
+        slots = slots_per_worker * len(living_workers(records))
+        taken = sum(
+            other is not None and other.installation == own.installation for other in map(records.repository, earlier)
+        )
+        return taken >= max(1, slots - max(1, slots // 4)) and records.has_other_installations(own.installation)
 
 
 class Runner(msgspec.Struct, frozen=True):
@@ -32,6 +48,11 @@ class Runner(msgspec.Struct, frozen=True):
     def run(self, queued: str) -> str:
         """Safe to repeat from the top, which is what happens after a crash."""
         job = msgspec.json.decode(queued, type=Job)
+        if exceeds_share(self.store, job.repository, self.settings.jobs):
+            with self.store.transaction() as records:
+                records.stop_waiting(queued)
+                records.enqueue(job, delay=DEFERRAL_SECONDS)
+            return "deferred"
         with self.store.transaction() as records:
             if isinstance(job.task, Run):
                 # The run may find new paths to watch, and a push to those must not be ignored meanwhile.

@@ -53,7 +53,7 @@ def started(settings: AppSettings, with_worker: bool) -> Iterator[tuple[Store, M
     # uvicorn finishes its requests first, then raises the signal again.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     identity = Identity(settings)
-    store = Store(open_database(settings.database), settings.lanes)
+    store = Store(open_database(settings.database))
     metrics = Metrics(store)
     with ExitStack() as stack:
         if with_worker:

@@ -32,7 +32,6 @@ class AppSettings(Struct, frozen=True, kw_only=True):
     database_url: str = ""
     allowed_hosts: str = ""
     jobs: Positive = 4
-    installation_jobs: Positive | None = None
     job_seconds: Positive = 900
     job_memory_mb: Positive = 2048
     job_disk_mb: Positive = 4096
@@ -40,11 +39,6 @@ class AppSettings(Struct, frozen=True, kw_only=True):
     sweep_seconds: Positive = 6 * 3600
     retry_seconds: Positive = 30
     lease_seconds: Annotated[int, Meta(ge=6)] = 60
-
-    @property
-    def lanes(self) -> int:
-        """How many jobs one installation may run at a time. By default, it leaves a slot for the others."""
-        return self.installation_jobs or max(1, self.jobs - 1)
 
     @property
     def database(self) -> str:

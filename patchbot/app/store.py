@@ -33,8 +33,7 @@ def options_for(queue: str, partition: str, delay: int) -> EnqueueOptions:
 
 
 class Store:
-    def __init__(self, engine: sa.Engine, lanes: int = 3) -> None:
-        self.lanes = lanes
+    def __init__(self, engine: sa.Engine) -> None:
         self.engine = engine
         self.client = DBOSClient(
             system_database_engine=engine,
@@ -46,11 +45,17 @@ class Store:
     @contextmanager
     def transaction(self) -> Iterator["Records"]:
         with self.engine.begin() as connection:
-            yield Records(connection, self.client, self.lanes)
+            yield Records(connection, self.client)
 
     def busy_workers(self) -> set[str]:
         running = self.client.list_workflows(status=RUNNING, load_input=False, load_output=False)
         return {workflow.executor_id for workflow in running if workflow.executor_id}
+
+    def running_repositories(self) -> list[int]:
+        """In the order in which their jobs were started."""
+        jobs = self.client.list_workflows(status=RUNNING, queue_name=JOBS, load_input=False, load_output=False)
+        jobs.sort(key=lambda job: (job.dequeued_at or 0, job.workflow_id))
+        return [int(job.queue_partition_key or 0) for job in jobs]
 
     def job_counts(self) -> tuple[int, int]:
         """How many wait and how many run. Only DBOS knows of those that it took back from a dead worker."""
@@ -64,8 +69,7 @@ class Store:
 class Records:
     """One transaction. Change a repository's row before its jobs, so that locks are taken in one order."""
 
-    def __init__(self, connection: sa.Connection, client: DBOSClient, lanes: int) -> None:
-        self.lanes = lanes
+    def __init__(self, connection: sa.Connection, client: DBOSClient) -> None:
         self.connection = connection
         self.client = client
 
@@ -100,6 +104,10 @@ class Records:
     def repository(self, id: int) -> Repository | None:
         row = self.sql("SELECT id, installation, name FROM patchbot_repositories WHERE id = :id", id=id).first()
         return Repository(*row) if row else None
+
+    def has_other_installations(self, installation: int) -> bool:
+        statement = "SELECT 1 FROM patchbot_repositories WHERE installation <> :installation LIMIT 1"
+        return self.sql(statement, installation=installation).first() is not None
 
     def repositories(self) -> list[Repository]:
         return [Repository(*row) for row in self.sql("SELECT id, installation, name FROM patchbot_repositories")]
@@ -152,13 +160,8 @@ class Records:
             VALUES (:job, :id, :attempt, :due) ON CONFLICT DO NOTHING"""
         due = int(time.time()) + delay
         if self.sql(statement, job=as_json(job), id=job.repository, attempt=job.attempt, due=due).rowcount:
-            options = options_for(JOBS, self.lane(job.repository), delay)
+            options = options_for(JOBS, str(job.repository), delay)
             self.client.enqueue_in_transaction(self.connection, options, as_json(job))
-
-    def lane(self, repository: int) -> str:
-        """A repository's jobs share one lane, and an installation has only so many, however large it is."""
-        known = self.repository(repository)
-        return f"{known.installation if known else 0}-{repository % self.lanes}"
 
     def enqueue_chore(self, chore: str, once: str | None = None, delay: int = 0) -> None:
         """Of the calls that share a value of `once`, only the first counts."""

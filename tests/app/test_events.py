@@ -180,16 +180,6 @@ def test_an_installation_is_swept_at_once_and_one_that_lists_nothing_is_looked_u
     assert queued(store, CHORES) == ["inventory"]
 
 
-def test_one_installation_has_fewer_lanes_than_a_worker_has_slots(store):
-    with store.transaction() as records:
-        records.add([*(Repository(id, 1, f"large/{id}") for id in range(2, 50)), Repository(50, 2, "small/one")])
-        for id in range(2, 51):
-            records.enqueue(Job(id, Run()))
-    lanes = [workflow.queue_partition_key for workflow in store.client.list_workflows(queue_name=JOBS)]
-
-    assert len(set(lanes)) == 3 + 1
-
-
 def test_sweeps_spread_over_the_interval():
     hours = [next_sweep(repository, 6 * 3600, now=0) // 3601 for repository in range(1000, 7000)]
 

@@ -14,7 +14,7 @@ from patchbot.app.settings import Endpoints
 from patchbot.app.web import MAX_BODY
 from patchbot.forges import transport
 from tests.app.deliveries import Delivery, about, brief, comment, delivery, installation, pull_request, push
-from tests.app.deployment import PATCH, packaging, release, upstream_with
+from tests.app.deployment import PATCH, SOURCE, packaging, release, upstream_with
 from tests.app.standin import BOT
 from tests.app.waiting import eventually
 
@@ -186,6 +186,47 @@ def test_a_stuck_repository_holds_up_no_other(deployment, github):
 
     eventually(lambda: sound.pulls and server.metric("patchbot_jobs_total", outcome="refused") == 1)
     assert not stuck.pulls
+
+
+def test_one_installation_leaves_a_slot_to_the_others(deployment, github):
+    server = deployment.serve(jobs=2).ready()
+    files = packaging(upstream_with(github, "1.0", "2.0").url)
+    small = github.create("small/ports", files, 20)
+    server.deliver(push(small))
+    first, second = (github.create(f"large/{name}", files, 10) for name in ("first", "second"))
+    (arrived, proceed), (second_arrived, second_proceed) = (
+        github.hold("GET", f"^/{repo.name}.git/") for repo in (first, second)
+    )
+
+    server.send(push(first))
+    assert arrived.wait(90)
+    server.send(push(second))
+    release(github.repositories["upstream/tool"], "3.0")
+    server.send(push(small, "patchbot.yaml"))
+    eventually(lambda: small.pulls and "3.0" in small.pulls[0].title)
+    assert not second_arrived.is_set()
+
+    proceed.set()
+    second_proceed.set()
+    eventually(lambda: second.pulls)
+
+
+def test_a_listed_bots_bump_is_repaired_and_a_forks_check_can_be_rerun(deployment, github):
+    server = deployment.serve().ready()
+    upstream = upstream_with(github, "1.0")
+    release(upstream, "2.0", SOURCE.replace("line 10", "line ten"))
+    files = packaging(upstream.url, 'forge: {fix: ["renovate[bot]"], max_open: 0}\n')
+    ports = github.create("distro/ports", files, 10)
+    pulls = []
+    for author, fork in [("renovate[bot]", False), ("stranger", True)]:
+        ports.commit({"patchbot.yaml": files["patchbot.yaml"].replace('"1.0"', '"2.0"')}, author[:8], author)
+        pulls.append(ports.open_pull(author[:8], author, fork=fork))
+
+    server.deliver(pull_request(ports, "opened", pulls[0].number, "renovate", sender="renovate[bot]"))
+    assert (ports.read("renovate", "patches/fix.patch"), ports.status(pulls[0], "patchbot check")) == (None, "success")
+
+    server.deliver(about(ports, "check_run", action="rerequested", check_run={"head_sha": pulls[1].sha}))
+    assert ports.status(pulls[1], "patchbot check") == "failure"
 
 
 def test_what_the_server_refuses_even_while_github_is_unreachable(deployment):
