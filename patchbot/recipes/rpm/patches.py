@@ -11,7 +11,7 @@ from patchbot.errors import BadPatchError
 from patchbot.recipes.patchfiles import load_patch
 from patchbot.recipes.rpm.prep import PatchUse, applications
 from patchbot.recipes.rpm.spec import DeclaredFile, Spec
-from patchbot.recipes.rpm.statements import Statement
+from patchbot.recipes.rpm.statements import LogicalLine
 from patchbot.recipes.rpm.unknown import known
 from patchbot.series import Patch, Tolerance
 from patchbot.tree import Tree
@@ -40,7 +40,7 @@ def applied(spec: Spec, strip: int | None) -> list[PatchUse]:
     return found
 
 
-def shell_users(spec: Spec) -> dict[int, Statement]:
+def shell_users(spec: Spec) -> dict[int, LogicalLine]:
     """A line that names the patch's file, as `%{PATCH3}` does, by the patch's number."""
     lines = [line for line in spec.statements if is_code(line)]
     return {int(number): line for line in reversed(lines) for number in NUMBERED.findall(line.text)}
@@ -99,11 +99,11 @@ def notes(spec: Spec, found: Sequence[PatchUse]) -> Iterator[str]:
             break
 
 
-def is_code(statement: Statement) -> bool:
+def is_code(statement: LogicalLine) -> bool:
     return not statement.text.startswith(("#", "%dnl", "- "))
 
 
-def _places(use: PatchUse) -> list[Statement]:
+def _places(use: PatchUse) -> list[LogicalLine]:
     return [use.declaration.statement, *([use.command.statement] if use.command else [])]
 
 

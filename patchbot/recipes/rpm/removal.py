@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 from patchbot.errors import UsageError
 from patchbot.recipes.rpm.patches import NUMBERED, is_code, shell_users
 from patchbot.recipes.rpm.spec import TAG, Command, DeclaredFile, Spec
-from patchbot.recipes.rpm.statements import Statement
+from patchbot.recipes.rpm.statements import LogicalLine
 from patchbot.recipes.rpm.tidy import removals
 from patchbot.recipes.text import Replacement
 
@@ -115,6 +115,6 @@ def _bound(option: str, limit: int, numbers: Mapping[int, int]) -> int:
     return max(limit - max(first_above - lowest, 0), 0)
 
 
-def _set_number(line: Statement, match: re.Match[str], group: str | int, number: int | None) -> Iterator[Replacement]:
+def _set_number(line: LogicalLine, match: re.Match[str], group: str | int, number: int | None) -> Iterator[Replacement]:
     if number is not None and number != int(match[group]):
         yield Replacement(line.at + match.start(group), line.at + match.end(group), str(number))

@@ -10,7 +10,7 @@ from patchbot.errors import UsageError
 from patchbot.recipes.core.spans import Span
 from patchbot.recipes.core.values import Value
 from patchbot.recipes.rpm.macros import Macro, Macros, Place
-from patchbot.recipes.rpm.statements import Statement, statements
+from patchbot.recipes.rpm.statements import LogicalLine, statements
 from patchbot.recipes.rpm.syntax import call_end
 from patchbot.recipes.rpm.unknown import MARK, is_known, known, stand_in
 from patchbot.recipes.text import Text, read_text
@@ -36,7 +36,7 @@ Include = Callable[[str], Text | None]
 
 
 class Tag(Struct, frozen=True):
-    statement: Statement
+    statement: LogicalLine
     value: str
     written: Place
     """Where the spec holds the unexpanded value."""
@@ -47,7 +47,7 @@ class Tag(Struct, frozen=True):
 class DeclaredFile(Struct, frozen=True):
     """Of a source or a patch."""
 
-    statement: Statement
+    statement: LogicalLine
     number: int
     value: str
     inputs: tuple[Place, ...]
@@ -75,7 +75,7 @@ class DeclaredFile(Struct, frozen=True):
 class Command(Struct, frozen=True):
     """A line of `%prep`."""
 
-    statement: Statement
+    statement: LogicalLine
     name: str
     """One of rpm's own, such as `patch`; empty for a shell command."""
     arguments: str
@@ -86,7 +86,7 @@ class Spec:
     def __init__(self, text: Text, variables: Mapping[str, str], include: Include) -> None:
         self.text, self._variables, self._include = text, variables, include
         self.macros = Macros(variables)
-        self.statements: list[Statement] = []
+        self.statements: list[LogicalLine] = []
         self.tags: dict[str, Tag] = {}
         """Those of the main package, by their names in lower case."""
         self.sources: list[DeclaredFile] = []
@@ -96,7 +96,7 @@ class Spec:
         self.unused: list[DeclaredFile] = []
         """The patches in branches that are not taken, unexpanded."""
         self.prep: list[Command] | None = None
-        self.changelog: Statement | None = None
+        self.changelog: LogicalLine | None = None
         self._section = ""
         self._highest = {"source": (-1, True), "patch": (-1, True)}
         try:
@@ -131,13 +131,13 @@ class Spec:
                     parts.append(self.macros.expand(call))
         return Value(tag.value) if todo else Value(*parts)
 
-    def where(self, statement: Statement) -> str:
+    def where(self, statement: LogicalLine) -> str:
         return f"{self.text.path}, line {statement.line}"
 
     def source(self, number: int) -> DeclaredFile | None:
         return next((source for source in self.sources if source.number == number), None)
 
-    def _read(self, statement: Statement) -> None:
+    def _read(self, statement: LogicalLine) -> None:
         if section := SECTION.match(statement.text):
             if statement.active:
                 self._enter(section[1].lower(), statement)
@@ -152,25 +152,25 @@ class Spec:
         elif statement.active and "%" in statement.text and self._section != "changelog":
             self._expand_for_effect(statement)
 
-    def _enter(self, section: str, statement: Statement) -> None:
+    def _enter(self, section: str, statement: LogicalLine) -> None:
         self._section = section
         if section == "prep":
             self.prep = self.prep or []
         elif section == "changelog":
             self.changelog = statement
 
-    def _expand(self, statement: Statement, offset: int) -> str:
+    def _expand(self, statement: LogicalLine, offset: int) -> str:
         text = statement.text[offset:]
         return (self.macros.expand(text, statement.at + offset) if statement.active else text).strip()
 
-    def _expand_for_effect(self, statement: Statement) -> None:
+    def _expand_for_effect(self, statement: LogicalLine) -> None:
         """rpm expands even comments, so `#%global` defines."""
         expanded = self._expand(statement, 0)
         unread = statement.text if not is_known(expanded) and statement.text.startswith("%") else ""
         if self._section in ("", "package") and expanded[:1] != "#" and HIDDEN_PATCHES.search(f"{expanded}\n{unread}"):
             raise UsageError(f"line {statement.line}: a macro declares patches. Write them out as Patch tags.")
 
-    def _read_included(self, statement: Statement) -> None:
+    def _read_included(self, statement: LogicalLine) -> None:
         """For its definitions only: patches that are listed there could not be dropped."""
         name = posixpath.basename(known(self._expand(statement, len("%include")), f"line {statement.line}: %include"))
         if self._section not in ("", "package", "prep", "patchlist"):
@@ -188,14 +188,14 @@ class Spec:
                 self.macros.line = statement.line
                 self.macros.expand(inner.text)
 
-    def _command(self, statement: Statement) -> Command:
+    def _command(self, statement: LogicalLine) -> Command:
         match = COMMAND.match(statement.text)
         arguments = re.sub(r"\\\r?\n", " ", self._expand(statement, match.end() if match else 0))
         if not match:
             return Command(statement, "", arguments)
         return Command(statement, match["name"], f"-P {match['number']} {arguments}" if match["number"] else arguments)
 
-    def _tag(self, statement: Statement, match: re.Match[str]) -> None:
+    def _tag(self, statement: LogicalLine, match: re.Match[str]) -> None:
         if (name := match["name"].lower()) in self._highest:
             self._declare(name, statement, match["number"], match.start("value"))
             return
@@ -211,14 +211,14 @@ class Spec:
                 for spelling in (name, name.upper()):
                     self.macros.defined[spelling] = Macro(value.replace("%", "%%"))
 
-    def _declare(self, kind: str, statement: Statement, spelled: str, offset: int) -> None:
+    def _declare(self, kind: str, statement: LogicalLine, spelled: str, offset: int) -> None:
         written = statement.at + offset, statement.at + len(statement.text)
         with self.macros.tracing() as inputs:
             value = self._expand(statement, offset)
         for each in [value] if offset else value.splitlines():  # A line of a list may expand to several.
             self._add(kind, statement, spelled, each.strip(), (written, *inputs))
 
-    def _add(self, kind: str, statement: Statement, spelled: str, value: str, inputs: tuple[Place, ...]) -> None:
+    def _add(self, kind: str, statement: LogicalLine, spelled: str, value: str, inputs: tuple[Place, ...]) -> None:
         if len(self.patches) + len(self.unused) + len(self.sources) >= MAX_PATCHES:
             raise UsageError(f"line {statement.line}: more than the limit of {MAX_PATCHES:,} patches and sources")
         highest, settled = self._highest[kind]

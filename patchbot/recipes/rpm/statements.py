@@ -29,7 +29,7 @@ class Guard(Struct, frozen=True):
     line: int
 
 
-class Statement(Struct, frozen=True):
+class LogicalLine(Struct, frozen=True):
     line: int
     start: int
     end: int
@@ -42,7 +42,7 @@ class Statement(Struct, frozen=True):
     """False where no build reads it, with its options at their defaults."""
     guards: tuple[Guard, ...]
 
-    def excludes(self, other: "Statement") -> bool:
+    def excludes(self, other: "LogicalLine") -> bool:
         """Whether the two stand in different branches of one conditional."""
         return any(a.start == b.start and a != b for a in self.guards for b in other.guards)
 
@@ -54,7 +54,7 @@ class _Branch(Struct, frozen=True):
     """Whether this branch or an earlier one is taken."""
 
 
-def statements(text: Text, macros: Macros) -> Iterator[Statement]:
+def statements(text: Text, macros: Macros) -> Iterator[LogicalLine]:
     """Lazily, since each condition depends on what the caller has made of the statements before it."""
     branches: list[_Branch] = []
     line = 1
@@ -73,7 +73,7 @@ def statements(text: Text, macros: Macros) -> Iterator[Statement]:
                 body, at = inline["body"], at + inline.start("body")
             guards = tuple(branch.guard for branch in here if branch.taken is None)
             with macros.in_doubt(bool(guards)):
-                yield Statement(line, start, end, body, at, all(branch.taken is not False for branch in here), guards)
+                yield LogicalLine(line, start, end, body, at, all(branch.taken is not False for branch in here), guards)
         line += raw.count("\n")
     if branches:
         raise UsageError(f"line {branches[-1].guard.start}: this %if is never closed")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from patchbot.recipes.rpm.spec import Spec
-from patchbot.recipes.rpm.statements import Statement
+from patchbot.recipes.rpm.statements import LogicalLine
 from patchbot.recipes.text import Line, Replacement
 
 PATCH_LINE = re.compile(r"\s*(%\{[!?]+\w+:\s*)?((?i:patch)\s*+\d*\s*:|%(auto)?patch(?!list))")
@@ -17,7 +17,7 @@ OPENS, CLOSES = re.compile(r"\s*%if"), re.compile(r"\s*%endif")
 SHELL_OPENS, SHELL_CLOSES = re.compile(r"(^|[\s;])(then|do|else)\s*$"), re.compile(r"\s*(fi|done|else|elif)\b")
 
 
-def removals(spec: Spec, statements: Iterable[Statement]) -> Iterator[Replacement]:
+def removals(spec: Spec, statements: Iterable[LogicalLine]) -> Iterator[Replacement]:
     lines = spec.text.lines()
     listed = {patch.statement.line - 1 for patch in (*spec.patches, *spec.unused)}
     doomed = {statement.line - 1 + index for statement in statements for index in range(statement.text.count("\n") + 1)}
