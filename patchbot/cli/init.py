@@ -10,7 +10,7 @@ def init(
     workflow: Annotated[
         bool | None,
         typer.Option(
-            "--workflow/--no-workflow", help="Also write a GitHub workflow that runs the bot. A terminal is asked."
+            "--workflow/--no-workflow", help="Also write the scheduled job that runs the bot. A terminal is asked."
         ),
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace an existing patchbot.yaml.")] = False,
@@ -75,13 +75,15 @@ def _is_terminal() -> bool:
 
 def _offer_workflow(root: Path, wanted: bool | None) -> None:
     from patchbot import disk
-    from patchbot.github.workflow import ACTION, PATH, TEXT
+    from patchbot.forges.workflow import scheduled_job, workflow_path
     from patchbot.plan import Edit, Plan, Step
 
-    if (root / PATH).exists():
-        print(f"{PATH} exists already, and stays as it is.")
+    path = workflow_path(root)
+    if (root / path).exists():
+        print(f"{path} exists already, and stays as it is.")
     elif wanted is None and not _is_terminal():
-        print(f"`patchbot init --workflow` writes {PATH}, which runs the bot every day.")
-    elif wanted or (wanted is None and typer.confirm(f"Write {PATH}, which runs the bot every day?")):
-        disk.write(root, Plan((Step("Run patchbot every day", (Edit(PATH, None, TEXT.encode()),)),)))
-        print(f"Wrote {PATH}. In it, replace {ACTION} with the repository that holds your copy of patchbot.")
+        print(f"`patchbot init --workflow` writes {path}, which runs the bot every day.")
+    elif wanted or (wanted is None and typer.confirm(f"Write {path}, which runs the bot every day?")):
+        job = scheduled_job(root, _Terminal().ask if _is_terminal() else None)
+        disk.write(root, Plan((Step("Run patchbot every day", (Edit(job.path, None, job.text.encode()),)),)))
+        print(f"Wrote {job.path}.", *(f"To do: {note}" for note in job.notes), sep="\n")

@@ -226,9 +226,13 @@ def test_from_init_to_the_next_release(empty, host):
     assert (empty.run("refresh").status, empty.read("Dockerfile")) == (0, expected)
 
 
-def test_existing_settings_are_kept(small):
+def test_existing_settings_are_kept_and_the_workflow_is_added_when_asked(small):
     before = small.files()
     assert (small.run("init").status, small.files()) == (2, before)
+    assert small.run("init", "--workflow").status == 0
+    after = small.files()
+    assert b"schedule:" in after.pop(".github/workflows/patchbot.yml")
+    assert after == before
 
 
 def test_init_with_nothing_to_find(empty):
