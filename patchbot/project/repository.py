@@ -250,6 +250,3 @@ def _boundary(shallow_file: Path) -> set[str]:
 
 def _names(listing: bytes) -> list[str]:
     return os.fsdecode(listing).split("\0")[:-1]
-
-
-Repository = Downstream

@@ -1,7 +1,7 @@
 """From tracked series to reports and plans. `series` tells the story."""
 
 from patchbot.project.hunks import hunks_digest
-from patchbot.project.repository import Downstream, Repository
+from patchbot.project.repository import Downstream
 from patchbot.project.tracking import Tracked, track
 from patchbot.rebase.context import Context
 from patchbot.rebase.groups import groups
@@ -21,7 +21,6 @@ __all__ = [
     "Context",
     "Downstream",
     "Outcome",
-    "Repository",
     "Request",
     "Tracked",
     "check_all",

@@ -81,7 +81,7 @@ class _Planner:
             (commits.refresh_message(report, mechanical), first),
             (commits.drop_message(report, dropped), second),
             (commits.merge_message(report, merged), third),
-            (commits.merge_message(report, accepted), last),
+            (commits.accept_message(report, accepted), last),
         ]
         return Plan(
             steps=tuple(_steps(self._tree, stages, record)),

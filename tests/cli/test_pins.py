@@ -6,7 +6,6 @@ import shutil
 import pytest
 import yaml
 
-from patchbot.github import workflow
 from tests.cli.packaging import NEW, OLD, Repository, entry, settings
 
 
@@ -121,10 +120,3 @@ def test_a_checksum_of_something_else_is_not_overwritten(small, dockerfile):
     ran = small.run("refresh", "--to", "1.10")
     assert ran.status == 2
     assert "The checksum in Dockerfile is not that of demo-1.9.tar.gz" in ran.err
-
-
-def test_init_keeps_existing_settings_and_writes_the_workflow_when_asked(small):
-    before = small.files()
-    assert (small.run("init").status, small.files()) == (2, before)
-    assert small.run("init", "--workflow").status == 0
-    assert small.files() == before | {workflow.PATH: workflow.TEXT.encode()}

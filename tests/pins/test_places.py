@@ -99,6 +99,22 @@ def test_a_submodule_moves(with_submodule, commits, checked_out):
     assert with_submodule.read("patches/series") == "moves.patch\n"
 
 
+def test_refresh_makes_the_commits(with_submodule, commits):
+    with_submodule.write({"patchbot.yaml": with_submodule.read("patchbot.yaml") + "commits: {signoff: true}\n"})
+    assert with_submodule.commit().write({"notes": "Mine\n"}).run("refresh", "--commit").status == 0
+    drop, bump = with_submodule.git("log", "-2", "--format=%B%x00").split("\0")[:2]
+    assert (bump.strip().splitlines()[0], drop.splitlines()[0]) == ("Update demo to 1.10", "Drop 1 patch from demo")
+    assert "Signed-off-by: " in drop
+    assert with_submodule.git("rev-parse", "HEAD~:src").strip() == commits[1]
+    assert with_submodule.git("status", "--porcelain") == "?? notes\n"
+
+
+def test_refresh_commits_nothing_of_a_persons(small):
+    before = small.commit().edit("patches/series", "moves", "# Ours\nmoves").files()
+    ran = small.run("refresh", "--commit")
+    assert (ran.status, "patches/series has uncommitted changes" in ran.err, small.files()) == (2, True, before)
+
+
 def test_a_submodule_fetches_a_release_that_it_lacks(with_submodule, upstream):
     upstream.write({"f.txt": "# More\n" + NEW}).commit().git("tag", "v1.11")
     assert with_submodule.run("refresh").status == 0
