@@ -1,3 +1,5 @@
+from importlib import import_module
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -77,8 +79,11 @@ def test_globs(empty, glob, names):
 
 
 def test_every_system_is_there():
-    systems = list(systems_for(["a.eb", "a.spec", "debian/changelog", "distinfo"]))
-    assert [system.__name__.rpartition(".")[2] for system in systems] == list(SYSTEMS)
+    systems = [import_module(f"patchbot.recipes.{name}") for name in SYSTEMS]
+    assert [system.__name__ for system in systems_for(["a.spec"])] == [
+        "patchbot.recipes.rpm",
+        "patchbot.recipes.folder",
+    ]
     assert all(callable(getattr(system, name)) for system in systems for name in ("discover", "recognises", "read"))
 
 

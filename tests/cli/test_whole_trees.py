@@ -65,6 +65,7 @@ def test_path_and_keep_follow_a_new_easyconfig(empty, tmp_path):
         shutil.make_archive(tmp_path / f"d-{version}", "gztar", empty.write(RELEASES) / "up", version)
     recipe = easyconfig("d", patches=["d-1.9_fix.patch"]).replace("https://example.org", tmp_path.as_uri())
     text = "series:\n  - name: d\n    path: d-1.9.eb  # Moves\n    patches:\n      d-1.9_fix.patch: {keep: true}\n"
+    text += "    renumber: true\n"
     empty.write({"d-1.9.eb": recipe, "d-1.9_fix.patch": MOVES, "patchbot.yaml": text})
     assert empty.run("refresh", "--to", "1.10").status == 0
     assert empty.read("patchbot.yaml") == text.replace("1.9", "1.10")
