@@ -14,7 +14,7 @@ from patchbot.cli.project import open_project
 from patchbot.diff import Line, parse
 from patchbot.diff.writer import written
 from patchbot.engine import carry
-from patchbot.engine.language import is_comment
+from patchbot.engine.language import language_of
 from patchbot.report import Status
 from patchbot.upstream import open_upstream
 
@@ -28,7 +28,9 @@ def mutants(content: bytes, chance: random.Random) -> Iterator[bytes]:
         for diff in parsed.files
         for hunk in diff.hunks
         for index, line in enumerate(hunk.lines)
-        if line.op == "+" and WORD.search(line.text) and not is_comment(line.text.strip(), diff.new.name or "")
+        if line.op == "+"
+        and WORD.search(line.text)
+        and not language_of(diff.new.name or "").is_comment(line.text.strip())
     ]
     for adds in (False, True) if code else ():
         diff, hunk, index = chance.choice(code)

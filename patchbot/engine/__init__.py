@@ -2,7 +2,17 @@
 
 from patchbot.engine.markers import FileSides, ThreeWay, three_way
 from patchbot.engine.patching.apply import patched_files
-from patchbot.engine.replay import Drops, Releases, carry
+from patchbot.engine.replay import Drops, Releases, carry, objections
 from patchbot.engine.writing.regenerate import rewrite_patch
 
-__all__ = ["Drops", "FileSides", "Releases", "ThreeWay", "carry", "patched_files", "rewrite_patch", "three_way"]
+__all__ = [
+    "Drops",
+    "FileSides",
+    "Releases",
+    "ThreeWay",
+    "carry",
+    "objections",
+    "patched_files",
+    "rewrite_patch",
+    "three_way",
+]

@@ -1,142 +1,217 @@
-"""The little that the engine knows of programming languages."""
+"""The little that the engine knows of languages: one table, and the shapes of lines that they have in common."""
 
 import re
 from collections.abc import Iterable
+from enum import Enum, auto
+from functools import cache, cached_property
 
-from patchbot.engine.lines.text import FileText
+from msgspec import Struct
+
+
+class Kind(Enum):
+    BRACED = auto()
+    SCRIPT = auto()
+    DATA = auto()
+    PROSE = auto()
+    UNKNOWN = auto()
+
+
+class Language(Struct, frozen=True, dict=True):
+    kind: Kind
+    files: str
+    """Endings, and whole names in lower case."""
+    comments: tuple[bytes, ...]
+    strings: tuple[bytes, ...]
+    """Each pattern starts with a plain byte, so that a search skips ahead quickly."""
+    blocks: tuple[bytes, bytes] = (rb"(?!)", rb"(?!)")
+    """How lines start that open and close a block without brackets."""
+    imports: bytes | None = None
+    """Finds the files that one takes names from. Without it, files of the language share their names."""
+    name: bytes = rb"(?:\$[{(]?|(?<![/.]))\b[A-Za-z_]\w*"
+    minds_indentation: bool = False
+    wraps_freely: bool = False
+    """Spaces and line breaks between its tokens mean nothing."""
+
+    @property
+    def is_code(self) -> bool:
+        return self.kind not in (Kind.DATA, Kind.PROSE)
+
+    @property
+    def is_modular(self) -> bool:
+        return self.imports not in (None, INCLUDE)
+
+    @cached_property
+    def comment(self) -> re.Pattern[bytes]:
+        return re.compile(b"|".join(self.comments), re.DOTALL)
+
+    @cached_property
+    def comment_or_string(self) -> re.Pattern[bytes]:
+        return re.compile(b"|".join(self.comments + self.strings), re.DOTALL)
+
+    @cached_property
+    def block(self) -> re.Pattern[bytes]:
+        opening, closing = self.blocks
+        one_line = rb"(?![^\n]*[; ](?:%s)\b)" % closing
+        return re.compile(rb"\n[ \t]*+(?:(?P<open>%s)%s|(?P<close>%s)|%s)\b" % (opening, one_line, closing, ELSE))
+
+    def code_of(self, content: bytes) -> bytes:
+        """Without comments, and with nothing in its strings but the variables that they expand."""
+
+        def masked(found: re.Match[bytes]) -> bytes:
+            if self.comment.match(content, found.start()):
+                return b" " + b"\n" * found[0].count(b"\n")
+            return b'"%s"' % b" ".join(EXPANDED.findall(found[0])).translate(None, b"{(") if self.is_code else found[0]
+
+        return self.comment_or_string.sub(masked, content)
+
+    def is_comment(self, key: bytes) -> bool:
+        """By the look of one line. `Syntax` also knows the lines above."""
+        return not self.code_of(key).strip() or (self.kind is Kind.BRACED and key[:2] in (b"*", b"* ", b"*\t", b"*/"))
+
+    def names_in(self, code: bytes) -> set[bytes]:
+        """A variable that a script expands keeps its `$`, which tells it from a word that is spelt the same."""
+        return {name.translate(None, b"{(") for name in re.findall(self.name, code)} - KEYWORDS
+
+    def declares(self, code: bytes, name: bytes) -> bool:
+        """A guess from the shape of the text around the name."""
+        marked = NAME.sub(lambda found: b"\0" if found[0] == name else found[0], code)
+        marked = marked if name.replace(b"_", b"").isalnum() else code.replace(name, b"\0")
+        if self is C and re.match(rb"\0\s*\(", marked):  # Its type is on the line above.
+            return True
+        return re.search(DECLARATION if self.kind is Kind.BRACED else BINDING, marked) is not None
+
+
+def _until(opening: bytes, closing: bytes) -> bytes:
+    return rb"%s.*?(?:%s|\Z)" % (opening, closing)
+
+
+DOUBLE, SINGLE = rb'"(?:[^"\\\n]++|\\.)*+"?', rb"'(?:[^'\\\n]++|\\.)*+'"
+LONG_DOUBLE, BACKTICKS = rb'"(?:[^"\\]++|\\.)*+"?', rb"`(?:[^`\\]++|\\[^`]|\\`(?![,)\n]))*+\\?`?"
+QUOTES = (DOUBLE, SINGLE)
+TRIPLE = (_until(b'"""', b'"""'), _until(b"'''", b"'''"), *QUOTES)
+HERE = _until(rb"<<(?<!<<<)[-~]?(?: *['\"\\]| (?=[A-Z_]+\s))?(?P<tag>[A-Za-z_]\w*+)(?!\))", rb"\n[ \t]*(?P=tag)\b")
+REGEX = rb"/(?:(?<=[(,=:!&|]/)|(?<=[(,=:&|~] /))(?:[^/\\\n\[]++|\\.|\[[^\]\n]{0,200}\]){1,200}+/"
+LONG_BRACKETS, RAW = _until(rb"\[=*\[", rb"\]=*\]"), _until(rb'"(?<=R")\w*\(', rb'\)\w*"')
+LONG_SINGLE, DASHES = rb"'[^']*'", rb"--[^\n]*"
+STARS, MARKUP = _until(rb"/\*", rb"\*/"), _until(b"<!--", b"-->")
+SLASHES, HASH, DNL = (STARS, rb"//[^\n]*"), rb"#(?<![^\s;\[]#)[^\n]*", rb"dnl\b(?<!\wdnl)[^\n]*"
+POD = (HASH, _until(rb"=(?<![^\n]=)[a-z]", rb"\n=(?:cut|end)\b"), rb"__END__(?<=\n__END__).*")
+ANY_COMMENT = (
+    *(
+        _until(rb"%s(?<!\S..)" % one, other)
+        for one, other in ((rb"/\*", rb"\*/"), (rb"\(\*", rb"\*\)"), (b"{-", b"-}"))
+    ),
+    *(MARKUP, rb"#(?<!\S#)(?!\s*(?:if|el|endif|define|include))[^\n]*", rb"//(?<!\S//)[^\n]*"),
+)
+ELSE = rb"[#.%!@]?[ \t]*el(?:se|s?e?if\w*)"
+CPP = (rb"#[ \t]*if\w*", rb"#[ \t]*endif")
+SHELL = (rb"(?:if|case|for|while|until)(?! ?\((?![^\n]*\b(?:then|do)\b))", rb"fi|esac|done")
+IF = (rb"(?i:[#.%!]?[ \t]*(?:if(?:n?(?:eq|def|arch))?|foreach))|define", rb"(?i:[#.%!]?[ \t]*end(?:if|foreach|ef))|fi")
+END = (rb"if|unless|while|until|case|for|def|class|module|begin|[^\n#]*\b(?:do(?= *[|\n])|function)", b"end")
+INCLUDE = rb'include[ \t]*["<][./]*([^">\n]+)'
+REQUIRE = rb"""(?:from|require) ?\(?['"]\.[./]*([^'"\n]+?)(?:\.\w+)?['"]"""
+IMPORT = rb"(?m)^[ \t]*(?:from|import) +\.*([\w.]+)"
+WORD = rb"\b[A-Za-z_]\w*"
+NAME = re.compile(WORD)
+
+
+def _braced(files: str, *strings: bytes, imports: bytes | None = None) -> Language:
+    return Language(Kind.BRACED, files, SLASHES, (*strings, *QUOTES), CPP, imports, WORD, wraps_freely=True)
+
 
 HEADERS = (".h", ".hh", ".hpp", ".cuh")
-C_FAMILY = (".c", ".cc", ".cpp", ".cxx", ".cu", *HEADERS)
-BRACED = (*C_FAMILY, ".m", ".y", ".java", ".js", ".ts", ".go", ".rs")
-SCRIPTED = (".py", ".pyx", ".rb")
+C = _braced(".c .cc .cpp .cxx .cu .m .y " + " ".join(HEADERS), RAW, rb"<(?<=include <)[^>\n]*>", imports=INCLUDE)
+UNKNOWN = Language(Kind.UNKNOWN, "", ANY_COMMENT, (HERE, *TRIPLE), IF, minds_indentation=True)
+LANGUAGES = (
+    C,
+    _braced(".java .kt .scala .cs .swift .groovy .gradle .dart .proto", *TRIPLE[:2]),
+    _braced(".js .mjs .cjs .jsx .ts .mts .cts .tsx", BACKTICKS, REGEX, imports=REQUIRE),
+    _braced(".go", _until(b"`", b"`")),
+    _braced(".rs", _until(rb'r#+"', b'"#'), LONG_DOUBLE, rb"'\w+\b(?!')"),
+    _braced(".php", _until(rb"<<<['\"]?(?P<tag>\w+)", rb"\n[ \t]*(?P=tag)\b")),
+    Language(Kind.BRACED, ".pl .pm .t", POD, (HERE, REGEX, *QUOTES), name=WORD, wraps_freely=True),
+    Language(Kind.SCRIPT, ".py .pyx .pyi", (rb"#[^\n]*",), TRIPLE,
+             imports=IMPORT, name=WORD, minds_indentation=True, wraps_freely=True),
+    Language(Kind.SCRIPT, ".rb .gemspec rakefile", POD, (HERE, REGEX, *QUOTES), END, name=WORD, wraps_freely=True),
+    Language(Kind.SCRIPT, ".lua", (b"--" + LONG_BRACKETS, DASHES), (LONG_BRACKETS, *QUOTES), END, name=WORD),
+    Language(Kind.SCRIPT, ".sh .bash configure", (HASH,), (HERE, rb"\\['\"]", LONG_DOUBLE, LONG_SINGLE), SHELL),
+    Language(Kind.SCRIPT, ".ac .m4 configure.in", (HASH, DNL), (HERE, *QUOTES), SHELL),
+    Language(Kind.SCRIPT, ".mk .mak .am makefile gnumakefile kbuild", (rb"#(?:\\\n|[^\n])*",), QUOTES, IF,
+             minds_indentation=True),
+    Language(Kind.SCRIPT, ".cmake cmakelists.txt", (b"#" + LONG_BRACKETS, HASH), (LONG_BRACKETS, LONG_DOUBLE), IF,
+             name=rb"(?:\$\{)?\b[A-Za-z_][\w.-]*"),
+    Language(Kind.SCRIPT, ".meson meson.build meson.options meson_options.txt", (HASH,), TRIPLE, IF),
+    Language(Kind.SCRIPT, ".sql", (STARS, DASHES), (LONG_SINGLE,)),
+    Language(Kind.DATA, ".json", SLASHES, (DOUBLE,)),
+    Language(Kind.DATA, ".yaml .yml", (HASH,), QUOTES, minds_indentation=True),
+    Language(Kind.DATA, ".toml", (HASH,), TRIPLE),
+    Language(Kind.DATA, ".ini .cfg .properties .service", (HASH, rb";(?<!\S;)[^\n]*"), (), minds_indentation=True),
+    Language(Kind.DATA, ".xml .html .xsl .svg .plist", (MARKUP,), (_until(rb"<!\[CDATA\[", rb"\]\]>"),)),
+    Language(Kind.PROSE, ".md .rst .adoc .texi .texinfo .pod .1 .3 .5 .7 .8 readme news changes changelog",
+             (MARKUP, rb'\.\\"[^\n]*'), (_until(b"```", b"```"),)),
+)  # fmt: skip
+BY_FILE = {file: language for language in LANGUAGES for file in language.files.split()}
 
-STRING = rb""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'"""
-TOKEN = re.compile(STRING + rb"|[\w\x80-\xff]+|\+\+|--|&&|\S")
-NOT_CODE_IN_BRACED = re.compile(rb"(?s)/\*.*?(?:\*/|\Z)|//[^\n]*|#\s*include[^\n]*|" + STRING)
-NOT_CODE_IN_SCRIPTED = re.compile(rb'(?s)""".*?"""|' + rb"'''.*?'''|#[^\n]*|" + STRING)
-WORD_OR_STRING = re.compile(rb"(?:%s|\S)+" % STRING)
-CONDITIONAL = re.compile(rb"#\s*(?:(?P<never>if\s+0\b)|(?P<open>if)|(?P<other>el)|(?P<close>endif))")
-INNERMOST_BRACKETS = re.compile(rb"\([^()]*\)")
-BRACELESS = re.compile(rb"(?:^|[\n;{}])[ \t]*(?:else|(?:else\s+)?(?:if|for|while)\s*\0)\Z")
-"""A NUL stands for the brackets and what they hold."""
-MAX_CONDITION_LINES = 8
-PLAIN_STATEMENT = re.compile(rb"(?!(?:if|else|for|while|do)\b)[^;{}#]+;")
-WORDS_ONLY = bytes(
-    byte if bytes([byte]).isalnum() or byte > 127 or byte == ord("_") else ord(" ") for byte in range(256)
-)
-NAME = re.compile(rb"\b[A-Za-z_]\w*")
+EXPANDED = re.compile(rb"\$[{(]?[A-Za-z_]\w*|(?<=\{)[A-Za-z_]\w*")
+TOKEN = re.compile(b"|".join(QUOTES) + rb"|[\w\x80-\xff]+|\+\+|--|&&|\S")
+WORD_OR_STRING = re.compile(rb"(?:%s|%s|\S)+" % QUOTES)
+WORDS_ONLY = bytes(byte if bytes([byte]).isalnum() or byte > 127 or byte == ord("_") else 32 for byte in range(256))
 KEYWORDS = frozenset(
-    NAME.findall(
-        b"""and as assert await bool break case char class const continue def default define defined del do double elif
-        else endif enum except extern false finally float for from goto if ifdef ifndef import in inline int is lambda
-        let long new not or pass raise return self short signed sizeof static struct switch throw true try typedef
-        undef union unsigned void volatile while with yield False None NULL True"""
-    )
+    b"""and as assert await bool break case char class const continue def default define defined del do done double
+    echo elif else end endif enum esac except export extern false fi finally float fn for from func function goto if
+    ifdef ifeq ifndef ifneq import in include inline int is lambda let local long mut my new nil not null or pass
+    private pub public raise return self short signed sizeof static struct sub switch test then this throw true try
+    typedef undef union unsigned var void volatile while with yield False None NULL True""".split()
 )
-# A NUL stands for the name.
-DECLARATION = re.compile(
-    rb"(?m)(?:#\s*define|\b(?:class|fn|func|function|let|mut|var))\s+\0|\b(?:struct|union|enum)\s+\0\s*(?:\{|$)"
-    rb"|(?:^|[(,;{])[ \t]*(?!(?:return|else|goto|case)\b)(?:\w+[ \t]+)*\w+[ \t]+[*&]*\0\s*[;=,\[()]"
-    rb"|^[ \t]*(?:\w+[ \t]+)+[*\w][^();\n]*,[ \t*]*\0\s*[;=,\[]|^\0\s*\(|^[ \t]*\0(?:\s*=\s*\w+)?,?\s*$|\0\s*:="
+CONDITION = re.compile(
+    rb"(?i)\b(?:(?:els?e?)?if(?:n?(?:eq|def|arch))?|else|unless|switch|case|when|for|foreach|while|until|loop|catch"
+    rb"|except|rescue|AS_IF|AS_CASE|AM_COND_IF|m4_if\w*|ifelse)\b|#\[cfg\(|^match\b"
 )
-SHELL_FUNCTION = re.compile(rb"(?m)^[ \t]*(?:function +\0|\0 *\(\))")
-BINDING = re.compile(rb"(?m)^[\w, \t]*\0[\w, \t]*(?::[^=\n]+)?=[^=]|\b(?:def|class|import|for|as|lambda)\b[^\n]*\0")
+JUMP = re.compile(rb"\b(?:return|continue|break|goto|next|last|exit|throw|raise|die)\b(?! *(?:=|->|\.))|\?;")
+RELEASES = re.compile(
+    rb"(?i)unlock|free|close|release|unref|destroy|leave|restore|enable|(?:\b|_)(?:put|end|done|pop)\b"
+)
+ATTRIBUTE = re.compile(rb"@[A-Za-z][\w.]*(?:\(.*)?$|#\[|template ?<|\[\[?[A-Za-z].*\]$|__attribute__[^;{]*$")
+GOES_ON = re.compile(rb"(?:[\\,(\[=|?.]|&&|=>|(?<![+*/])[+*%]| [-/<>]|\b(?:and|or|not))$")
+FOLLOWS_ON = re.compile(rb"\??\.[A-Za-z_]\w*+(?! *=)|&&|\||[?:+] |->|\{$|(?:and|or)\b")
+# In the next two, a NUL stands for the name.
+DECLARATION = (
+    rb"(?m)(?:#\s*define|\b(?:class|fn|func(?: \([^)]*\))?|function|sub|let|mut|var|val|const|static|type|mod))\s+\0"
+    rb"|\b(?:struct|union|enum|interface)\s+\0\s*(?:[{<(]|$)|\b(?:my|our|import|use|const|let|var) [^=;\n]*\0"
+    rb"|(?:^|[(,;{])[ \t]*(?!(?:return|else|goto|case|new|await|throw)\b)"
+    rb"(?:\w+[ \t]+){0,6}[\w<>\[\]]+[ \t]+[*&]*\0\s*[;=,\[()]"
+    rb"|^[ \t]*(?:\w+[ \t]+){1,6}[*\w][^();\n]*,[ \t*]*\0\s*[;=,\[]|^[ \t]*\0(?:\s*=\s*\w+)?,?\s*$|\0[\w, ]*:="
+    rb"|\b(?:fn|func|function)\b[^{\n]*[(,] *\0|^[ \t]*(?:async )?\0\([^()]*\) \{|exports\.\0 ="
+)
+BINDING = (
+    rb"(?m)^[\w, \t@-]*\0[\w, \t]*(?::[^=\n]*|[?!])?=(?!=)|^\0 *:|^[ \t]*\0 *\(\) *(?:\{|$)|&\0|[;&] *\0="
+    rb"|\b(?:def|class|module|function|define|local|import|for|foreach|read|as|lambda)\b[^\n]*\0"
+    rb"|(?i:\b(?:set|option|macro|add_library|add_executable|add_custom_target|find_\w+|AC_SUBST|AC_DEFUN"
+    rb"|AM_CONDITIONAL|m4_define) ?\(\s*\[?|create \w+ )\0"
+)
+DEFINITION = (
+    rb"#\s*define\s+(\w+)|(case .+?|default):(?!:)|(\[.+\])$|([\w\"'*|.-]+)\)|(?:[\w()]+ ){0,3}?"
+    rb"(?:def|class|fn|func|function|sub|struct|enum|type|const|let|var|my|define) +((?:\([^)]*\) )?[$@%]?\w+)"
+    rb"|(?i:(?:set|option|macro|function|add_library|add_executable|AC_DEFINE|AC_DEFUN|m4_define) ?\(\[?|create \w+ )"
+    rb"(['\w.-]+)|<\w+ [^>]*?\b(?:name|id|key)=(\"[^\"]*\")|<([\w.-]+)>.*</|(when .+)"
+    rb"|(?:export |pub )?(?P<key>\"[^\"]*\"|'[^']*'|\[[^\]]*\]|[\w.$/%-]+(?:::\w+)*)"
+    rb"\s*(?::(?!:)|=>|\??=(?!=)|,$|\(\) *\{)"
+    rb"|(?!return|else|goto)(?:[\w<>]+[ \t*&]+){1,6}(\w+)\s*[;=(\[]"
+)
 
 
-def is_header(path: str) -> bool:
-    return path.endswith(HEADERS)
-
-
-def is_braced(path: str) -> bool:
-    return path.endswith(BRACED)
-
-
-def is_program(path: str) -> bool:
-    """In a language where the spaces between tokens mean nothing."""
-    return path.endswith(BRACED + SCRIPTED)
+@cache
+def language_of(path: str) -> Language:
+    name = path.rpartition("/")[2].lower()
+    stem, dot, ending = name.removesuffix(".in").rpartition(".")
+    known = BY_FILE.get(name) or BY_FILE.get(dot + ending)
+    return known or (BY_FILE.get(stem, UNKNOWN) if stem in ("makefile", "readme", "changes") else UNKNOWN)
 
 
 def is_test(path: str) -> bool:
     return not {"test", "tests", "testsuite"}.isdisjoint(path.split("/")[:-1])
 
 
-def minds_indentation(path: str) -> bool:
-    return path.endswith((".py", ".pyx", ".yaml", ".yml", ".mk", ".am", ".rst")) or "makefile" in path.lower()
-
-
-def is_comment(key: bytes, path: str) -> bool:
-    if is_braced(path):
-        return key.startswith((b"//", b"* ", b"*\t")) or (key.startswith(b"/*") and not key.partition(b"*/")[2])
-    return key.startswith((b"# ", b"dnl "))
-
-
-def spelling(line: bytes, path: str) -> bytes:
-    """The line, however it is spaced."""
-    return b" ".join(TOKEN.findall(line) if is_program(path) else WORD_OR_STRING.findall(line))
-
-
-def code_of(content: bytes, path: str) -> bytes:
-    """Without comments and strings, on the same lines."""
-    pattern = NOT_CODE_IN_BRACED if is_braced(path) else NOT_CODE_IN_SCRIPTED
-    return pattern.sub(lambda found: b" " + b"\n" * found[0].count(b"\n"), content)
-
-
-def is_disabled(text: FileText, index: int, path: str) -> bool:
-    """Whether a line starts inside a block comment or under `#if 0`."""
-    if not is_braced(path):
-        return is_program(path) and b"".join(text.lines[:index]).count(b'"""') % 2 == 1
-    above = text.lines[max(index - 500, 0) : index]
-    content = b"".join(above)
-    # Only the last opening can be unclosed, and its own line shows whether it is in a string.
-    opening = content.rfind(b"/*")
-    tail = content[content.rfind(b"\n", 0, opening) + 1 :]
-    if opening > content.rfind(b"*/") and not code_of(tail + b"code", path).endswith(b"code"):
-        return True
-    if b"if 0" not in content:
-        return False
-    closed, other_branch = 0, False
-    for found in filter(None, (CONDITIONAL.match(line.lstrip()) for line in reversed(above))):
-        if found["other"]:
-            other_branch = other_branch or not closed
-        elif found["close"]:
-            closed += 1
-        elif closed:
-            closed -= 1
-        elif found["never"] and not other_branch:
-            return True
-        else:
-            other_branch = False
-    return False
-
-
-def is_braceless_body(text: FileText, index: int) -> bool:
-    """Whether a line is the first under an `if`, `else` or loop that opens no block."""
-    if index and text.keys[index - 1].endswith((b";", b"{", b"}")):
-        return False
-    first = max(index - MAX_CONDITION_LINES, 0)
-    if not any(key.endswith((b";", b"{")) for key in text.keys[first : index + MAX_CONDITION_LINES]):
-        return False  # As in CMake, where a keyword ends the block.
-    code = code_of(b"".join(text.lines[first:index]), ".c").rstrip()
-    inner = 1
-    while inner and code.endswith(b")"):
-        code, inner = INNERMOST_BRACKETS.subn(b"\0", code)
-    return BRACELESS.search(code) is not None and not b"".join(text.keys[index : index + 1]).startswith(b"{")
-
-
-def is_plain_statement(lines: Iterable[bytes]) -> bool:
-    return PLAIN_STATEMENT.fullmatch(code_of(b"".join(lines), ".c").strip()) is not None
-
-
 def words_in(lines: Iterable[bytes]) -> set[bytes]:
     """Quick and rough: also numbers, keywords and the words of comments."""
     return set(b" ".join(lines).translate(WORDS_ONLY).split())
-
-
-def names_in(code: bytes) -> set[bytes]:
-    return set(NAME.findall(code)) - KEYWORDS
-
-
-def declares(code: bytes, name: bytes, path: str) -> bool:
-    """A guess from the shape of the text around the name."""
-    pattern = DECLARATION if is_braced(path) else BINDING if is_program(path) else SHELL_FUNCTION
-    return pattern.search(NAME.sub(lambda found: b"\0" if found[0] == name else found[0], code)) is not None

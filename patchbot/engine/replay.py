@@ -6,14 +6,17 @@ from typing import Protocol
 from msgspec import Struct
 from msgspec.structs import replace
 
+from patchbot.engine.patching.apply import apply_patch, read_patch
 from patchbot.engine.patching.bases import BaseApplication, base_applications
 from patchbot.engine.patching.release import Release
 from patchbot.engine.patching.stack import Stack
+from patchbot.engine.placing.checks import objections_to_rewrite
 from patchbot.engine.presence.commits import CommitLog
 from patchbot.engine.reporting import patch_report
 from patchbot.engine.status import Case, Judgement, SkippedPatches, judge
 from patchbot.engine.tree_changes import TreeChanges, prefetch
 from patchbot.engine.writing.notes import form_notes
+from patchbot.reasons import Reason
 from patchbot.report import PatchReport, Report, Status
 from patchbot.series import Series
 from patchbot.tree import History, Tree
@@ -57,6 +60,16 @@ def carry(series: Series, to: str, releases: Releases, drops: Drops = Drops()) -
     idle = (f"The exclusion {glob} matches nothing in {to}." for glob in replay.new.idle_exclusions())
     carried = replace(series, version=to, patches=tuple(patches))
     return Report(series, tuple(reports), carried, (*notes, *idle))
+
+
+def objections(series: Series, name: str, content: bytes, releases: Releases) -> tuple[Reason, ...]:
+    """What the checks say of a pending patch that was rewritten as `content` for the pinned release."""
+    replay = Replay(series, series.version, releases)
+    step = next(step for step in replay.steps(Drops()) if step.on_base.patch.name == name)
+    written, patch = step.on_base.applied, replace(step.on_base.patch, content=content)
+    rewritten = apply_patch(patch, read_patch(patch, series.tolerance), step.beneath)
+    changes = replay.changes[step.on_base.base.version]
+    return tuple(dict.fromkeys(objections_to_rewrite(written, rewritten, changes))) if written else ()
 
 
 class Replay:

@@ -9,9 +9,8 @@ from patchbot.engine.lines.text import DISTINCTIVE, FileText
 from patchbot.engine.patching.apply import Application, Section
 from patchbot.engine.patching.bases import BaseApplication
 from patchbot.engine.patching.gnu import Match
-from patchbot.engine.placing.merge import by_path
 from patchbot.engine.presence.commits import CommitLog
-from patchbot.engine.results import FileResult, HunkResult
+from patchbot.engine.results import FileResult, HunkResult, by_path
 from patchbot.engine.status import Judgement
 from patchbot.engine.tree_changes import TreeChanges
 from patchbot.reasons import Reason
@@ -40,6 +39,7 @@ def patch_report(
         targets=tuple(judgement.after.since(measured.before)) if judgement.after and measured else (),
         evidence=judgement.evidence,
         cves=tuple(dict.fromkeys(f"CVE-{int(year)}-{number.decode()}" for year, number in cves)),
+        doubts=judgement.doubts,
         applies_anyway=not judgement.status.settled and measured is not None and measured.accepted,
     )
 

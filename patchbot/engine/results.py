@@ -1,5 +1,7 @@
 """What becomes of each part of a patch on the new release."""
 
+from collections.abc import Sequence
+
 from msgspec import Struct
 
 from patchbot.engine.lines.align import Alignment
@@ -70,3 +72,12 @@ class Merge(Struct, frozen=True):
     @property
     def taken(self) -> bool:
         return all(file.taken for file in self.working)
+
+
+def by_path(hunks: Sequence[HunkResult]) -> dict[str, list[HunkResult]]:
+    """The hunks that have work left, in the order of their files' lines."""
+    grouped: dict[str, list[HunkResult]] = {}
+    for hunk in hunks:
+        if hunk.path and hunk.edits:
+            grouped.setdefault(hunk.path, []).append(hunk)
+    return {path: sorted(group, key=lambda hunk: hunk.edits[0]) for path, group in grouped.items()}

@@ -6,21 +6,25 @@ from functools import cached_property
 from msgspec import Struct
 from msgspec.structs import replace
 
-from patchbot.engine.language import is_comment, is_program, is_test
-from patchbot.engine.lines.text import FileText
+from patchbot.engine.doubts import doubts_about
+from patchbot.engine.language import Kind, is_test, language_of
+from patchbot.engine.lines.text import FileText, has_substance
 from patchbot.engine.patching.apply import Application, apply_patch, is_applied
 from patchbot.engine.patching.bases import BaseApplication
 from patchbot.engine.patching.stack import Stack, same_file
+from patchbot.engine.placing.builds import unpatched_builds
+from patchbot.engine.placing.checks import placements
 from patchbot.engine.placing.merge import merge_patch
 from patchbot.engine.placing.stacking import Footprints, is_news, provider_of, taken_together
-from patchbot.engine.presence.advice import Weighing, weigh
+from patchbot.engine.presence.advice import Weighing
 from patchbot.engine.presence.commits import CommitLog, Origin
+from patchbot.engine.presence.proof import Proof
 from patchbot.engine.results import FileResult, Merge
 from patchbot.engine.tree_changes import TreeChanges
 from patchbot.engine.writing.rewrite import new_content
 from patchbot.errors import BadPatchError
-from patchbot.reasons import Reason, Why
-from patchbot.report import Evidence, Status
+from patchbot.reasons import Finding, Reason, Why
+from patchbot.report import Doubt, Evidence, Place, Status
 from patchbot.series import Series
 
 
@@ -40,6 +44,7 @@ class Judgement(Struct, frozen=True):
     """The new stack with the patch on it, where it is carried."""
     refreshed: bytes | None = None
     evidence: Evidence | None = None
+    doubts: tuple[Doubt, ...] = ()
     group: Sequence[BaseApplication] = ()
     """The patches that are proven together with this one."""
 
@@ -74,7 +79,7 @@ class Case(Struct, frozen=True, dict=True):
 
     @cached_property
     def weighing(self) -> Weighing:
-        return weigh(self.merge, self.changes)
+        return Weighing(self.merge, self.changes)
 
     @cached_property
     def origin(self) -> Origin | None:
@@ -98,7 +103,7 @@ class Case(Struct, frozen=True, dict=True):
         return next(filter(None, (_missed_patch(file, self) for file in self.merge.files)), None)
 
     def on_evidence(self, status: Status, reason: Reason, origin: Origin | None = None) -> Judgement:
-        commit = origin.commit if origin and not origin.reverted_by else None
+        commit = origin.commit if origin else None
         return Judgement(status, reason, self.merge, evidence=replace(self.weighing.evidence, commit=commit))
 
 
@@ -149,9 +154,14 @@ def _proven_by_content(case: Case) -> Judgement | None:
 
 
 def _proven_by_history(case: Case) -> Judgement | None:
-    if not (case.fails and (origin := case.origin) and origin.whole) or origin.reverted_by:
+    if not (case.fails and (origin := case.origin) and origin.whole):
         return None
-    if case.weighing.untouched or case.weighing.undone:
+    # Tests and prose that came with a fix say nothing of whether it still holds.
+    files = case.merge.working
+    code = [
+        file for file in files if not is_test(path := file.section.target) and language_of(path).kind is not Kind.PROSE
+    ]
+    if not all(map(_still_stands, code or files)):
         return None
     return case.on_evidence(Status.UPSTREAMED, Why.HAS_ITS_COMMIT.of(origin.commit.id), origin)
 
@@ -173,7 +183,7 @@ def _taken_but_not_proven(case: Case) -> Judgement | None:
 
 def _probably_taken(case: Case) -> Judgement | None:
     """Advice on a patch that does not fit."""
-    if not case.fails or case.on_base.patch.keep or (case.origin and case.origin.reverted_by):
+    if not case.fails or case.on_base.patch.keep:
         return None
     advice = _advice(case)
     return case.on_evidence(Status.SUPERSEDED, advice, case.origin) if advice else None
@@ -188,23 +198,35 @@ def _conflicts(case: Case) -> Judgement | None:
         return None
     first, *others = (failure for failure, blocker in case.failures if not blocker)
     reason = Why.AND_MORE_HUNKS.of(first, len(others)) if others else first
-    if case.origin and case.origin.reverted_by:
-        reason = Why.TAKEN_AND_UNDONE.of(reason, case.origin.reverted_by.id)
+    if case.origin and case.origin.changed_by:
+        reason = Why.TAKEN_AND_UNDONE.of(reason, case.origin.changed_by.id)
     judgement = case.on_evidence(Status.CONFLICT, reason, case.origin)
     shown = judgement.evidence and (judgement.evidence.found or judgement.evidence.commit)
     return judgement if shown else replace(judgement, evidence=None)
 
 
 def _only_a_remnant_fits(case: Case) -> Judgement | None:
-    """Advice against carrying what still fits of a patch that upstream has taken, and perhaps reworked since."""
-    hunks = case.merge.hunks
-    if case.on_base.patch.keep or not any(hunk.taken or hunk.how for hunk in hunks) or not _needs_merging(case):
+    if case.on_base.patch.keep or not any(hunk.taken for hunk in case.merge.hunks):
         return None
-    if any(hunk.taken for hunk in hunks) and all(map(_only_comments_or_tests_left, case.merge.working)):
-        return case.on_evidence(Status.SUPERSEDED, Why.ONLY_COMMENTS_LEFT)
-    if not (origin := case.origin) or not origin.whole or origin.reverted_by or case.weighing.untouched:
+    is_remnant = all(map(_only_comments_or_tests_left, case.merge.working))
+    return case.on_evidence(Status.SUPERSEDED, Why.ONLY_COMMENTS_LEFT) if is_remnant else None
+
+
+def _undone_by_an_unsettled_patch(case: Case) -> Judgement | None:
+    """Where upstream is past both patches, the first alone would bring back what the second takes out again."""
+    merge = case.merge
+    added = {
+        (hunk.path, line) for hunk in merge.hunks for edit in hunk.edits for line in edit.added if has_substance(line)
+    }
+    later = next((later for later in case.later if 2 * len(added & later.removed) > len(added)), None)
+    if later is None or later.problem or later.base.version != case.on_base.base.version:
         return None
-    return case.on_evidence(Status.SUPERSEDED, Why.COMMIT_CHANGED_SINCE.of(origin.commit.id), origin)
+    above = merge_patch(later.sections, merge.after, case.changes)
+    is_taken = any(hunk.taken for hunk in (*merge.hunks, *above.hunks))
+    if not above.failed or not (is_taken or Weighing(above, case.changes).evidence.found or case.origin):
+        return None
+    is_spent = added <= later.removed and not case.on_base.patch.keep
+    return case.on_evidence(Status.SUPERSEDED if is_spent else Status.CONFLICT, Why.UNDONE_LATER.of(later.patch.name))
 
 
 def _carried(case: Case) -> Judgement:
@@ -214,7 +236,7 @@ def _carried(case: Case) -> Judgement:
         content = new_content(case.on_base, merge, case.measured, case.series, merged=status is Status.MERGED)
     except BadPatchError:
         return Judgement(Status.CONFLICT, Why.CANNOT_BE_WRITTEN, merge)
-    return Judgement(status, reason, merge, merge.after, content)
+    return Judgement(status, reason, merge, merge.after, content, doubts=_doubts(case))
 
 
 DECISIONS: Sequence[Callable[[Case], Judgement | None]] = (
@@ -230,6 +252,7 @@ DECISIONS: Sequence[Callable[[Case], Judgement | None]] = (
     _blocked,
     _conflicts,
     _only_a_remnant_fits,
+    _undone_by_an_unsettled_patch,
     _carried,
 )
 
@@ -294,24 +317,37 @@ def _proven_in(group: Sequence[BaseApplication], case: Case) -> Judgement | None
     return replace(case.on_evidence(Status.UPSTREAMED, reason), group=group)
 
 
+def _still_stands(file: FileResult) -> bool:
+    section, taken = file.section, {edit for hunk in file.hunks for edit in hunk.taken}
+    proof = Proof(section.edits, section.after or FileText(), file.alignment, section.source)
+    return file.taken or bool(file.text and all(edit in taken or proof.still_stands(edit) for edit in section.edits))
+
+
 def _advice(case: Case) -> Reason | None:
-    weighing = case.weighing
+    weighing, evidence = case.weighing, case.weighing.evidence
     if weighing.untouched:
         return None
-    if case.origin and not weighing.undone:
+    if case.origin and (weighing.seen or weighing.resembled):
         return Why.HAS_LIKE_COMMIT.of(case.origin.commit.id)
-    evidence = weighing.evidence
     found, alike, added = len(evidence.found), len(evidence.alike), len(evidence.found) + len(evidence.missing)
     if weighing.mostly_there and found:
         return Why.GAINED_LINES_AND_LIKE.of(found, added, alike) if alike else Why.GAINED_LINES.of(found, added)
-    if weighing.mostly_there and alike:
-        return Why.GAINED_LIKE_LINES.of(alike, added)
-    dropped = case.skipped.dropped
-    if case.blocker or any(Footprints(file.section, dropped).under(file.section.edits) for file in case.merge.files):
-        return None  # What looks gone has yet to be put there.
-    if weighing.mostly_there:
-        return Why.REMOVED_LINES_GONE
-    return Why.CODE_GONE if weighing.code_vanished else None
+    return Why.GAINED_LIKE_LINES.of(alike, added) if weighing.mostly_there and alike else None
+
+
+def _doubts(case: Case) -> tuple[Doubt, ...]:
+    if case.changes.old is case.changes.new:
+        return ()
+    doubts = doubts_about(edit for file in case.merge.files if file.text for _, edit in placements(file, case.changes))
+    doubted = {doubt.place.file for doubt in doubts}
+    doubts += tuple(
+        doubt for doubt in unpatched_builds(case.merge.files, case.changes) if doubt.place.file not in doubted
+    )
+    disturbed = next((hunk for hunk in case.merge.hunks if hunk.how and hunk.edits), None)
+    if disturbed and (origin := case.origin) and origin.changed_by:
+        reason = Why.DOUBT_UNDONE.of(origin.commit.id, origin.changed_by.id)
+        return (Doubt(reason, Place(disturbed.path or "", disturbed.edits[0].start + 1)), *doubts)
+    return doubts
 
 
 def _only_comments_or_tests_left(file: FileResult) -> bool:
@@ -320,11 +356,13 @@ def _only_comments_or_tests_left(file: FileResult) -> bool:
         return file.section.before is None and is_test(path)
     edits = ((hunk.text or FileText(), edit) for hunk in file.hunks for edit in hunk.edits)
     keys = [line.strip() for text, edit in edits for line in (*text.lines[edit.start : edit.end], *edit.added)]
-    return not keys or (is_program(path) and all(is_comment(key, path) for key in keys))
+    return not keys or (language_of(path).wraps_freely and all(map(language_of(path).is_comment, keys)))
 
 
 def _needs_merging(case: Case) -> bool:
-    renamed_upstream = any(file.section.diff.transfer and not file.acts for file in case.merge.files)
+    renamed_upstream = any(file.section.diff.transfer and not file.acts for file in case.merge.files) or any(
+        isinstance(hunk.how, Finding) and hunk.how.why is Why.SCOPE_RENAMED for hunk in case.merge.hunks
+    )
     return bool(case.measured.problem) or renamed_upstream or not _is_the_merge(case.measured, case)
 
 

@@ -8,8 +8,9 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cache, cached_property
 from heapq import nlargest
 
-from patchbot.engine.language import C_FAMILY, is_braced, is_header, is_program, words_in
-from patchbot.engine.lines.align import lost_much
+from patchbot.engine.language import HEADERS, UNKNOWN, C, Kind, language_of, words_in
+from patchbot.engine.lines.align import SAME_FILE, lost_much
+from patchbot.engine.lines.bundles import rehashed
 from patchbot.engine.lines.text import FileText, LineEdit
 from patchbot.engine.patching.apply import Section
 from patchbot.engine.patching.bases import BaseApplication
@@ -79,7 +80,9 @@ def _stem(path: str) -> str:
 
 def _family(path: str) -> str:
     name = path.rpartition("/")[2]
-    return "c" if name.endswith(C_FAMILY) else name.rpartition(".")[2] if "." in name else ""
+    if (language := language_of(name)) is not UNKNOWN and language.is_code:
+        return language.files.split()[0].lstrip(".")
+    return name.rpartition(".")[2] if "." in name else ""
 
 
 def folder_and_family(path: str) -> str:
@@ -87,7 +90,6 @@ def folder_and_family(path: str) -> str:
     return f"{path.rpartition('/')[0]}/*.{_family(path)}"
 
 
-SAME_FILE = 0.5
 MAX_SIZE_RATIO = 8
 CLEAR_LEAD = 0.2
 
@@ -100,7 +102,8 @@ class TreeChanges:
         self.relatives = cache(self._relatives)
         self.renamed = cache(self._renamed)
         self._likest = cache(self._likest_departed)
-        self.names_in_lost_lines = cache(self._names_in_lost_lines)
+        self.lost_lines = cache(self._lost_lines)
+        self.names_in_lost_lines = cache(lambda path: words_in(self.lost_lines(path)))
 
     @cached_property
     def arrived(self) -> FileGroup:
@@ -118,7 +121,7 @@ class TreeChanges:
 
     @cached_property
     def altered_headers(self) -> list[str]:
-        return [path for group in (self.changed, self.departed) for path in group.paths if is_header(path)]
+        return [path for group in (self.changed, self.departed) for path in group.paths if path.endswith(HEADERS)]
 
     def altered_files(self, ending: str) -> list[str]:
         """The changed and removed files whose paths end in these folders and name."""
@@ -127,9 +130,11 @@ class TreeChanges:
         )
         return [path for path in namesakes if f"/{path}".endswith(f"/{ending}")]
 
-    def _names_in_lost_lines(self, path: str) -> set[bytes]:
-        was, now = (set((release.get(path) or FileText()).content.split(b"\n")) for release in (self.old, self.new))
-        return words_in(was - now)
+    def _lost_lines(self, path: str) -> set[bytes]:
+        was, now = ((release.get(path) or FileText()).content for release in (self.old, self.new))
+        # A parameter's line counts with the line that names its function.
+        olds, news = (set(content.replace(b",\n", b",").replace(b"(\n", b"(").split(b"\n")) for content in (was, now))
+        return olds - news
 
     def prepare(self, suspects: Collection[str], others: Collection[str]) -> None:
         """Reads, in one batch for each release, `others` and all that will be asked about the `suspects`."""
@@ -140,6 +145,18 @@ class TreeChanges:
     def _relatives(self, path: str) -> dict[str, FileText]:
         """The new and changed files that code from `path` may have gone to."""
         return self.arrived.of(path, widely=True) | self.changed.of(path)
+
+    def anywhere_near(self, path: str) -> dict[str, FileText]:
+        """The relatives and, since a build's settings move between languages, the nearest other files."""
+        if language_of(path).wraps_freely:
+            return self.relatives(path)
+        nearest = (group.read(_nearest(path, group.paths, MAX_IN_FOLDER)) for group in (self.arrived, self.changed))
+        return self.relatives(path) | {
+            other: text
+            for texts in nearest
+            for other, text in texts.items()
+            if language_of(other).kind is not Kind.PROSE
+        }
 
     def former_relatives(self, path: str) -> dict[str, FileText]:
         """The removed and changed files that code in `path` may have come from, as they were."""
@@ -191,6 +208,8 @@ class TreeChanges:
         """The new name of a file that the new release lacks, where only one is plausible."""
         if not (text := self.old.get(path)) or path not in self.old.listing:
             return None
+        if bundle := rehashed(path, self.departed.paths, self.arrived.paths):
+            return bundle
         copies = [other for other in self.arrived.paths if self.new.listing[other] == self.old.listing[path]]
         if copies and self.departed.named(name := posixpath.basename(path)) == [path]:
             copies += self.arrived.named(name)  # The exact copy may be an archive, while a namesake lives on.
@@ -232,22 +251,24 @@ def _similarity(one: FileText, other: FileText) -> float:
     return 2 * shared / (len(one.substance) + len(other.substance)) if 8 * shared > len(one.key_set) else 0
 
 
-INCLUDE = re.compile(rb'include[ \t]*["<][./]*([^">\n]+)')
-IMPORT = re.compile(rb"(?m)^[ \t]*(?:from|import) +\.*([\w.]+)")
 FEW_HEADERS = 10
 
 
 def providers(path: str, texts: Iterable[FileText], changes: TreeChanges) -> list[str]:
-    """Those that the texts of a file include or import, and that upstream changed or removed."""
-    if not is_program(path) or changes.old is changes.new:
+    """The files that one takes names from, and that upstream changed or removed."""
+    language = language_of(path)
+    if language.kind not in (Kind.BRACED, Kind.SCRIPT) or changes.old is changes.new:
         return []
-    if is_braced(path) and 0 < len(changes.altered_headers) <= FEW_HEADERS:
+    if language.imports is None:
+        shared = ["configure.ac"] if path.endswith((".am", ".in")) else []
+        near = [*changes.changed.near(path), *changes.departed.near(path)]
+        return near + [other for name in shared for other in changes.altered_files(name)]
+    if language is C and 0 < len(changes.altered_headers) <= FEW_HEADERS:
         return changes.altered_headers  # Any of them may reach the file through another.
-    if is_braced(path):
-        names = [name for text in texts for name in INCLUDE.findall(text.content)]
-    else:
-        names = [module.replace(b".", b"/") + b".py" for text in texts for module in IMPORT.findall(text.content)]
-    return [other for name in dict.fromkeys(names) for other in changes.altered_files(os.fsdecode(name))]
+    names = dict.fromkeys(os.fsdecode(name) for text in texts for name in re.findall(language.imports, text.content))
+    if language is not C:
+        names = {name.replace(".", "/") + ending: None for name in names for ending in language.files.split()}
+    return [other for name in names for other in changes.altered_files(name)]
 
 
 def prefetch(on_bases: Sequence[BaseApplication], changes: TreeChanges) -> None:
@@ -256,12 +277,12 @@ def prefetch(on_bases: Sequence[BaseApplication], changes: TreeChanges) -> None:
     suspects = {
         section.source
         for section in sections
-        if section.source in olds and _lost_lines(section, olds[section.source], changes.new.get(section.source))
+        if section.source in olds and _seems_moved(section, olds[section.source], changes.new.get(section.source))
     }
     changes.prepare(suspects, [other for path, was in olds.items() for other in providers(path, [was], changes)])
 
 
-def _lost_lines(section: Section, was: FileText, now: FileText | None) -> bool:
+def _seems_moved(section: Section, was: FileText, now: FileText | None) -> bool:
     """Whether code that the diff edits seems to have left the file."""
     if now is None or now.same_as(was):
         return now is None

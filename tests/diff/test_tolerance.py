@@ -122,7 +122,7 @@ def test_a_file_that_a_repack_includes_again_can_be_patched():
     assert carried(OLD, OLD, FIX, excluded=("*.c", "!main.*")).status is Status.CLEAN
 
 
-@pytest.mark.parametrize("news", ["News.\n"])
+@pytest.mark.parametrize("news", ["News.\n", "More news.\n"])
 def test_a_deletion_without_its_lines_is_fine_where_the_build_does_not_read_the_file(news):
     deletion = "diff --git a/NEWS b/NEWS\ndeleted file mode 100644\nindex 4f7e3bc..0000000\n"
     old, new = {"NEWS": "News.\n", "main.c": OLD}, {"NEWS": news, "main.c": TOP + OLD}

@@ -9,7 +9,6 @@ THEIRS = edit(OLD, "line 20", "theirs")
 CLASH = edit(OLD, "line 05", "theirs")
 TOP = "new a\nnew b\n"
 EXTRA = "".join(f"extra {number:02}\n" for number in range(1, 13))
-LEFT = {"conflict", "superseded", "blocked"}
 
 
 def creating(path, content):

@@ -1,8 +1,6 @@
 """Small sources that many tests vary."""
 
-from tests.engine.world import edit, outcome
-
-LEFT = {"conflict", "superseded"}
+from tests.engine.world import edit
 
 
 def lines(count, start=1):
@@ -30,11 +28,6 @@ FIXED = before_fill(CHECK)
 
 def at_20(text):
     return edit(TOY, "line 20\n", text)
-
-
-def right_or_left(old, patched, new, wanted, path="main.c"):
-    status, result = outcome(old, patched, new, path)
-    assert status in LEFT or result == wanted, status
 
 
 MANY = {f"lib/m{number:02}.c": f"int other_{number};\n" for number in range(60)}

@@ -37,13 +37,13 @@ def test_a_plain_conflict_with_none_of_its_lines_found_is_a_conflict(old, ours, 
 def test_a_neighbour_is_not_a_likeness_of_an_added_list_item():
     old = "OBJS = a.o \\\n\tb.o \\\n\tc.o\n\nall: prog\n"
     patched, new = edit(old, "\tc.o", "\tx.o \\\n\tc.o"), edit(old, "\tc.o\n", "\tc.o \\\n\td.o\n")
-    assert outcome(old, patched, new, "Makefile")[0] != "superseded"
+    assert outcome(old, patched, new, "Makefile")[0] == "conflict"
 
 
 def test_no_advice_where_the_code_that_it_replaces_survives():
     assert (
         outcome(TOY, edit(TOY, "line 20\nline 21\n", "twenty fixed\ntwenty-one fixed\n"), at_20("twenty fixed\n"))[0]
-        != "superseded"
+        == "conflict"
     )
 
 
@@ -54,7 +54,7 @@ def test_half_taken_and_the_other_half_in_conflict():
 
 @pytest.mark.parametrize("theirs", [f"/*\n{CHECK}*/\n", "//\tif (buf == NULL)\n//\t\treturn -ENOMEM;\n"])
 def test_commented_out_lines_are_no_evidence(theirs):
-    assert outcome(READ, FIXED, before_fill(theirs))[0] != "superseded"
+    assert outcome(READ, FIXED, before_fill(theirs))[0] == "conflict"
 
 
 def test_the_same_lines_in_another_function_are_no_evidence():

@@ -10,7 +10,7 @@ def test_a_binary_change_without_its_data_cannot_be_shown_upstream():
     binary = "diff --git a/logo.png b/logo.png\nindex 1111111..2222222 100644\n"
     binary += "Binary files a/logo.png and b/logo.png differ\ndiff --git a/main.c b/main.c\n"
     report, _ = rebase({"main.c": OLD, "logo.png": "\0"}, {"main.c": OURS, "logo.png": "\0"}, binary + diff(OLD, OURS))
-    assert statuses(report) != ["upstreamed"]
+    assert statuses(report) == ["superseded"]
 
 
 def test_a_zero_context_deletion_in_context_format_that_gnu_patch_refuses():

@@ -9,12 +9,13 @@ from patchbot.render.reasons import reason_text
 from patchbot.settings import UpstreamSettings
 from patchbot.upstream import Access, folder_tree, open_upstream
 from tests.engine.test_placing import BODY, function
-from tests.engine.test_upstreamed import CHECKED
+from tests.engine.test_upstreamed import CHECK, CHECKED
 from tests.engine.world import diff, edit, series_of
 
 OLD, FIXED = function("read"), function("read", CHECKED)
 REWRITTEN = function("read", edit(BODY, "    copy(buffer, size);", "    copy_within(buffer, size, limit);"))
 EDITED = edit(FIXED, "size > limit", "size >= limit", "size, limit", "size")
+FOLLOWED_UP = edit(FIXED, "        return;", "        count_it();\n        return;")
 PATCH = diff(OLD, FIXED)
 
 
@@ -67,21 +68,21 @@ def with_more(content):
 )
 def test_a_patch_that_names_its_commit(project, header):
     commit = project.commit(with_more(FIXED), "Check the size before copying")
-    project.commit(with_more(EDITED), "Tidy up")
+    project.commit(with_more(FOLLOWED_UP), "Count")
     report = project.judge(header.format(id=commit) + "\n\n" + PATCH)
     assert (report.status, report.evidence.commit.id) == ("upstreamed", commit)
 
 
 def test_a_commit_with_the_same_diff(project):
     project.commit(FIXED, "Anything")
-    project.commit(EDITED, "Tidy up")
+    project.commit(FOLLOWED_UP, "Count")
     assert project.judge(PATCH).status == "upstreamed"
 
 
 def test_a_fixes_line_names_the_bug(project):
     commit = project.commit(with_more(FIXED), "Anything")
-    project.commit(with_more(EDITED), "Tidy up")
-    assert project.judge(f"Fixes: https://example.org/commit/{commit}\n\n" + PATCH).status != "upstreamed"
+    project.commit(with_more(FOLLOWED_UP), "Count")
+    assert project.judge(f"Fixes: https://example.org/commit/{commit}\n\n" + PATCH).status == "superseded"
 
 
 @pytest.mark.parametrize("undone", [OLD, with_more(OLD)], ids=["alone", "in a larger commit"])
@@ -135,4 +136,22 @@ def test_a_revert_to_nearly_the_old_line(project):
 def test_a_patch_that_fits_again_after_upstream_reworked_it_is_not_merged_back(project):
     commit = project.commit(FIXED, "Check the size")
     project.commit(edit(OLD, "open_file()", "open_file_within(limit)"), "Check while opening")
-    assert project.judge(f"From {commit} Mon Sep 17 00:00:00 2001\n\n" + PATCH).status == "superseded"
+    assert project.judge(f"From {commit} Mon Sep 17 00:00:00 2001\n\n" + PATCH).status == "conflict"
+
+
+@pytest.mark.parametrize(
+    ("weakened", "status"),
+    [
+        (EDITED, "superseded"),
+        (edit(FIXED, CHECK, "".join(f"// {line}" for line in CHECK.splitlines(True))), "conflict"),
+        (edit(FIXED, CHECK, f"#ifdef STRICT\n{CHECK}#endif\n"), "superseded"),
+        (edit(FIXED, "        return;", "        if (strict)\n            return;"), "superseded"),
+        (edit(FIXED, CHECK, "    if (legacy) goto unchecked;\n" + CHECK), "superseded"),
+        (edit(FIXED, CHECK, "    limit = ~0;\n" + CHECK), "superseded"),
+    ],
+    ids=["another value", "commented out", "at build time", "at run time", "bypassed", "its input set"],
+)
+def test_a_commit_that_was_weakened_since_is_no_proof(project, weakened, status):
+    commit = project.commit(FIXED, "Check the size")
+    project.commit(weakened, "Accept more")
+    assert project.judge(f"From {commit} Mon Sep 17 00:00:00 2001\n\n" + PATCH).status == status

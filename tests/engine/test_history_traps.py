@@ -54,7 +54,7 @@ def test_an_equal_diff_elsewhere_in_the_function_is_not_the_patchs_commit(histor
 
     history.start(parse()).commit("Guard the header", parse(GUARD))
     history.commit("Trace", parse(GUARD, ["trace(len);"]))
-    assert history.judge("CVE-2025-0001\n" + diff(parse(), parse(body=GUARD)))["status"] != "upstreamed"
+    assert history.judge("CVE-2025-0001\n" + diff(parse(), parse(body=GUARD)))["status"] == "superseded"
 
 
 def test_the_same_on_plain_lines(history):
@@ -62,7 +62,7 @@ def test_the_same_on_plain_lines(history):
     elsewhere = edit(OLD, "line 05\n", "line 05\n" + guard)
     history.start(OLD).commit("Check", elsewhere)
     history.commit("Log", edit(elsewhere, "line 20\n", "line 20\nlog_it();\n"))
-    assert history.judge(diff(OLD, edit(OLD, "line 20\n", "line 20\n" + guard)))["status"] != "upstreamed"
+    assert history.judge(diff(OLD, edit(OLD, "line 20\n", "line 20\n" + guard)))["status"] == "superseded"
 
 
 def test_an_equal_diff_in_another_function_is_no_reason_to_advise_a_drop(history):
@@ -71,7 +71,7 @@ def test_an_equal_diff_in_another_function_is_no_reason_to_advise_a_drop(history
     history.start(old).commit("Guard reader", reader + function("writer", "store(buf, len);"))
     history.commit("Pass the context", reader + function("writer", "other_call(ctx, buf, len);"))
     patch = diff(old, edit(old, "\tstore(", "\t" + "\n\t".join(GUARD) + "\n\tstore("))
-    assert history.judge(patch)["status"] in {"merged", "conflict"}
+    assert history.judge(patch)["status"] == "conflict"
 
 
 def test_a_commit_that_a_merge_discarded_proves_nothing(history):
@@ -80,20 +80,20 @@ def test_a_commit_that_a_merge_discarded_proves_nothing(history):
     history.git("checkout", "-q", "main")
     history.commit("Other", THEIRS)
     history.git("merge", "-q", "-X", "ours", "side", "-m", "Merge")
-    assert history.judge(f"Origin: upstream, {fix}\n" + diff(OLD, OURS))["status"] != "upstreamed"
+    assert history.judge(f"Origin: upstream, {fix}\n" + diff(OLD, OURS))["status"] == "conflict"
 
 
 def test_a_revert_that_also_touches_the_line(history):
     fix = history.start(OLD).commit("Fix", OURS)
     history.commit("Back out", edit(OLD, "line 20", "line 20 /* must stay as it is */"))
-    assert history.judge(f"Origin: upstream, {fix}\n" + diff(OLD, OURS))["status"] != "upstreamed"
+    assert history.judge(f"Origin: upstream, {fix}\n" + diff(OLD, OURS))["status"] == "conflict"
 
 
 def test_a_revert_that_also_edits_a_neighbour_is_no_reason_to_advise_a_drop(history):
     guarded = edit(OLD, "line 20\n", "line 20\nif (len > max) return -1;\n")
     fix = history.start(OLD).commit("Fix", guarded)
     history.commit("Tidy", edit(OLD, "line 21", "other"))
-    assert history.judge(f"Origin: upstream, {fix}\n" + diff(OLD, guarded))["status"] in {"merged", "conflict"}
+    assert history.judge(f"Origin: upstream, {fix}\n" + diff(OLD, guarded))["status"] == "merged"
 
 
 def test_a_patch_that_adds_an_empty_file_to_its_commit_is_not_wholly_upstream(history):
@@ -101,11 +101,11 @@ def test_a_patch_that_adds_an_empty_file_to_its_commit_is_not_wholly_upstream(hi
     history.commit("Rework", THEIRS)
     empty = "diff --git a/__init__.py b/__init__.py\nnew file mode 100644\nindex 0000000..e69de29\n"
     patch = f"Origin: upstream, {fix}\n{empty}diff --git a/main.c b/main.c\n" + diff(OLD, OURS)
-    assert history.judge(patch)["status"] != "upstreamed"
+    assert history.judge(patch)["status"] == "conflict"
 
 
 GUARDED = edit(OLD, "line 20\n", "line 20\nif (len > max) return -1;\n")
-REWORKED = edit(OLD, "line 20\n", "line 20\nif (too_long(len)) goto fail;\n")
+REWORKED = edit(OLD, "line 20\n", "line 20\ntrace();\nif (len > max) return -1;\n")
 
 
 @pytest.mark.parametrize(
@@ -140,7 +140,9 @@ def test_only_the_fate_of_its_code_counts_where_a_fix_came_with_a_test(history, 
     history.start(old).repository.write({"tests/long.sh": test})
     commit = history.commit("Guard the length", fixed)
     history.git("rm", "-q", "tests/long.sh")
-    history.commit("Port the tests", edit(fixed, "MAX_LEN", "max_len(buf)") if code_stays else old + "int more;\n")
+    history.commit(
+        "Port the tests", edit(fixed, "\tif (len", "\ttrace();\n\tif (len") if code_stays else old + "int more;\n"
+    )
     new_test = diff("", test, "tests/long.sh").replace("a/tests/long.sh", "/dev/null")
     status = history.judge(f"Origin: {commit}\n" + diff(old, fixed) + new_test)["status"]
     assert (status == "upstreamed") is code_stays

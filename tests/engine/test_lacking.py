@@ -29,7 +29,7 @@ def test_a_header_added_to_a_pending_patch_gets_the_next_one_deleted(tmp_path, f
     repository = project(tmp_path, [OLD, CLASH], first, second)
     run(repository, "refresh")
     repository.write({"patches/1.patch": "Forwarded: no\n" + first})
-    assert run(repository, "refresh")[1] != "upstreamed"
+    assert run(repository, "refresh")[1] == "blocked"
     assert (repository / "patches/2.patch").exists()
 
 
@@ -54,7 +54,7 @@ def test_a_patch_on_a_dropped_patchs_file_is_not_superseded(tmp_path):
 def test_together_loses_a_partial_revert_of_what_upstream_took():
     first, second = edit(OURS, "line 05", "five"), edit(OLD, "line 05", "reworked")
     report, _ = rebase(OLD, edit(OURS, "line 05", "reworked"), diff(OLD, first), diff(first, second))
-    assert statuses(report)[1] != "upstreamed"
+    assert statuses(report)[1] == "merged"
 
 
 def test_a_pending_patch_above_an_edit_and_a_rename_keeps_its_base(tmp_path):

@@ -32,7 +32,7 @@ from tests.engine.world import diff, edit, outcome, rebase, statuses
     ids=["toy-removal", "toy-change", "free-one-line-up"],
 )
 def test_a_short_removed_line_that_only_moved_is_not_gone(old, patched, new):
-    assert outcome(old, patched, new)[0] != "upstreamed"
+    assert outcome(old, patched, new)[0] == ("superseded" if "fixed" in new else "conflict")
 
 
 @pytest.mark.parametrize(
@@ -44,19 +44,19 @@ def test_a_short_removed_line_that_only_moved_is_not_gone(old, patched, new):
     ids=["body-under-another-if", "under-ifdef"],
 )
 def test_added_lines_that_mean_something_else_upstream(theirs):
-    assert outcome(READ, FIXED, before_fill(theirs))[0] != "upstreamed"
+    assert outcome(READ, FIXED, before_fill(theirs))[0] == "superseded"
 
 
 def test_a_function_that_became_two_is_not_fixed_by_fixing_one():
     new = OTHER + before_fill(CHECK, function("read_b", BODY)) + function("read_c", BODY)
-    assert outcome(OTHER + READ, OTHER + FIXED, new)[0] != "upstreamed"
+    assert outcome(OTHER + READ, OTHER + FIXED, new)[0] == "superseded"
 
 
 def test_a_file_that_it_deletes_was_only_renamed():
     source = (READ + OTHER).splitlines(True)
     patch = f"--- a/src/zip.c\n+++ /dev/null\n@@ -1,{len(source)} +0,0 @@\n" + "".join("-" + line for line in source)
     report, _ = rebase({"src/zip.c": READ + OTHER}, MOVED_AMONG_MANY, patch)
-    assert statuses(report) != ["upstreamed"]
+    assert statuses(report) == ["conflict"]
 
 
 @pytest.mark.parametrize(
@@ -66,19 +66,13 @@ def test_a_file_that_it_deletes_was_only_renamed():
 def test_white_space_that_means_something(path, ours, theirs):
     old = "all:\n\ta\n\tb\n"
     assert (
-        outcome(old, edit(old, "\tb\n", ours + "\tb\n"), edit(old, "\tb\n", theirs + "\tb\n"), path)[0] != "upstreamed"
+        outcome(old, edit(old, "\tb\n", ours + "\tb\n"), edit(old, "\tb\n", theirs + "\tb\n"), path)[0] == "superseded"
     )
 
 
 @pytest.mark.parametrize(
     ("old", "patched", "new", "path"),
     [
-        (
-            TOY,
-            at_20("fixed line\n"),
-            lines(14) + lines(14, 27) + edit(lines(12, 15), "line 20\n", "fixed line\n"),
-            "f.txt",
-        ),
         (READ, FIXED, before_fill("\tif (buf == NULL) return -ENOMEM;\n"), "main.c"),
         (READ, FIXED, before_fill("\tif (buf == NULL) {\n\t\treturn -ENOMEM;\n\t}\n"), "main.c"),
         ("a()\nopen(p)\nb()\n", "a()\nopen(p, mode)\nb()\n", "a()\nopen(\n    p,\n    mode,\n)\nb()\n", "m.py"),
@@ -90,7 +84,7 @@ def test_white_space_that_means_something(path, ours, theirs):
         ),
         (TOY + OTHER, READ + TOY + OTHER, TOY + OTHER + READ, "main.c"),
     ],
-    ids=["block-moved", "one-line", "braces", "trailing-comma", "sh-reindented", "function-elsewhere"],
+    ids=["one-line", "braces", "trailing-comma", "sh-reindented", "function-elsewhere"],
 )
 def test_upstream_has_it_reformatted_or_moved(old, patched, new, path):
     assert outcome(old, patched, new, path)[0] == "upstreamed"

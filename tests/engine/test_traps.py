@@ -5,14 +5,12 @@ import pytest
 from tests.engine.samples import (
     CHECK,
     FIXED,
-    LEFT,
     OTHER,
     READ,
     TOY,
     at_20,
     before_fill,
     function,
-    right_or_left,
 )
 from tests.engine.world import diff, edit, outcome, rebase, statuses
 
@@ -23,7 +21,7 @@ def test_a_move_that_upstream_took_does_not_delete_the_moved_code():
     block = "first_step(x);\nsecond_step(x);\nthird_step(x);\n"
     old, patched = edit(TOY, "line 10\n", "line 10\n" + block), edit(TOY, "line 25\n", "line 25\n" + block)
     new = edit(patched, "line 10\n", "line 10\nnew one\n")
-    right_or_left(old, patched, new, new)
+    assert outcome(old, patched, new)[0] == "conflict"
 
 
 @pytest.mark.parametrize(
@@ -36,7 +34,7 @@ def test_a_move_that_upstream_took_does_not_delete_the_moved_code():
     ids=["above", "below", "lock-twice"],
 )
 def test_half_of_one_edit_taken_is_not_applied_twice(old, patched, new):
-    right_or_left(old, patched, new, patched)
+    assert outcome(old, patched, new)[0] == "conflict"
 
 
 def test_a_taken_removal_is_not_made_again_in_a_new_twin():
@@ -48,7 +46,7 @@ def test_a_taken_removal_is_not_made_again_in_a_new_twin():
     body = ["lock", "get", "flush", "free", "unlock", "step"]
     other = ["flush", "lock", "log_it", "free", "get", "step"]
     new = source(ours=body[:-1], extra=body)
-    right_or_left(source(ours=body, other=other), source(ours=body[:-1], other=other), new, new, "m.py")
+    assert outcome(source(ours=body, other=other), source(ours=body[:-1], other=other), new, "m.py")[0] == "conflict"
 
 
 def test_a_patch_that_the_pin_has_already_is_not_refreshed_into_a_second_copy():
@@ -72,32 +70,21 @@ def test_likewise_with_three_lines_of_context():
         "/* consume(c, buf); */",
         "consume(c, buf); wipe();",
         "if (c) consume(c, buf);",
+        "consume(c, buf, len);",
     ],
 )
 @pytest.mark.parametrize(
     "condition", ["if (rc == 0)", "if (ok(c) &&\n\t    rc == 0)", "if (!rc) /* filled */", "if (!rc)\n\t\t/* filled */"]
 )
-def test_only_one_statement_goes_under_a_new_if_without_braces(ours, condition):
+def test_nothing_goes_under_a_new_if_without_braces(ours, condition):
     patched = edit(READ, "consume(c, buf);", ours)
     new = edit(READ, "consume(c, buf);", f"{condition}\n\t\tconsume(c, buf);")
     assert outcome(READ, patched, new)[0] == "conflict"
 
 
-def test_one_statement_for_another_follows_under_a_new_if():
-    new = edit(READ, "consume(c, buf);", "if (rc == 0)\n\t\tconsume(c, buf);")
-    fix = ("consume(c, buf);", "consume(c, buf, len);")
-    assert outcome(READ, edit(READ, *fix), new) == ("merged", edit(new, *fix))
-
-
-def test_a_new_if_that_has_its_own_end_is_no_trap():
-    old = TOY + "add_subdirectory(tests)\n"
-    new = TOY + "if(TESTS)\nadd_subdirectory(tests)\nendif()\n"
-    assert outcome(old, edit(old, "add_", "#add_"), new, "CMakeLists.txt") == ("merged", edit(new, "add_", "#add_"))
-
-
-def test_an_edit_stays_under_its_own_if_when_upstream_changes_the_condition():
+def test_an_edit_does_not_stay_under_a_condition_that_upstream_changed():
     patched, new = edit(FIXED, "-ENOMEM", "-EIO"), edit(FIXED, "buf == NULL", "!buf || !len")
-    assert outcome(FIXED, patched, new) == ("merged", edit(new, "-ENOMEM", "-EIO"))
+    assert outcome(FIXED, patched, new)[0] == "conflict"
 
 
 @pytest.mark.parametrize(
@@ -137,7 +124,7 @@ def test_an_edit_stays_under_its_own_if_when_upstream_changes_the_condition():
     ids=["braced", "rewrapped", "one-new-line", "edited-since", "under-a-condition"],
 )
 def test_what_upstream_added_close_by_in_another_form_is_not_added_again(old, ours, theirs, path):
-    assert outcome(old, ours, theirs, path)[0] in LEFT
+    assert outcome(old, ours, theirs, path)[0] == ("conflict" if path == "manual.txt" else "superseded")
 
 
 def test_a_check_that_upstream_added_to_the_next_function_is_still_carried():
@@ -158,13 +145,13 @@ def test_hunks_are_not_split_from_the_declaration_that_they_need():
 def test_a_fix_does_not_follow_a_copy_while_its_function_lives_on_rewritten():
     new = {"main.c": function("read_a", "\treturn stream(c, xalloc(len));\n") + OTHER, "legacy/main.c": READ + OTHER}
     report, _ = rebase({"main.c": READ + OTHER}, new, diff(READ + OTHER, FIXED + OTHER))
-    assert statuses(report)[0] in LEFT
+    assert statuses(report)[0] == "conflict"
 
 
 def test_an_opening_brace_is_not_taken_without_its_closing_one():
     patched = edit(READ, "\tconsume(c, buf);\n", "\tif (rc) {\n\tconsume(c, buf);\n\t}\n")
     new = edit(READ, "\tconsume(c, buf);\n\tfree(buf);\n", "\tif (rc) {\n\tconsume(c, buf);\n\tfree(buf);\n\t}\n")
-    assert outcome(READ, patched, new)[0] in LEFT
+    assert outcome(READ, patched, new)[0] == "superseded"
 
 
 @pytest.mark.parametrize(
@@ -174,9 +161,8 @@ def test_another_block_s_closing_word_does_not_pass_for_the_patch_s(opening, clo
     old = at_20(f"{opening.replace('a', 'b')}\nline 20\n{closing}\n\n")
     patched = edit(old, "line 20\n", f"{opening}\nsystem copy\nelse\nline 20\n", f"{closing}\n", f"{closing}\n" * 2)
     new = edit(old, "line 21\n", f"{opening.replace('a', 'c')}\ntracing\n{closing}\n\nline 21\n")
-    right_or_left(
-        old, patched, new, edit(patched, "line 21\n", new[new.index("\n\n") + 2 : new.index("line 22")]), path
-    )
+    wanted = edit(patched, "line 21\n", new[new.index("\n\n") + 2 : new.index("line 22")])
+    assert outcome(old, patched, new, path) == ("fuzz", wanted)
 
 
 @pytest.mark.parametrize("to", ["main.c", "other.c"])
@@ -189,7 +175,7 @@ def test_a_block_that_upstream_moved_and_reworded_is_not_added_again(to):
     old, patched = release("main.c", "line 5\n", block), release(to, "line 30\n", block)
     patch = "".join(diff(old[path], patched[path], path) for path in old)
     new = release(to, "line 33\n", block.replace("state", "ctx->state"))
-    assert statuses(rebase(old, new, patch)[0])[0] in LEFT
+    assert statuses(rebase(old, new, patch)[0])[0] == ("superseded" if to == "main.c" else "conflict")
 
 
 def test_an_edit_to_a_file_that_is_gone_does_not_go_to_a_new_copy_of_its_sibling():
@@ -200,13 +186,13 @@ def test_an_edit_to_a_file_that_is_gone_does_not_go_to_a_new_copy_of_its_sibling
     old = {"bdb.5": page("bdb"), "mdb.5": page("mdb")}
     new = {"mdb.5": "New.\n" + page("mdb"), "wt.5": page("wt")}
     patch = diff(page("bdb"), edit(page("bdb"), "/var/data", "/var/lib"), "bdb.5")
-    assert statuses(rebase(old, new, patch)[0])[0] in LEFT
+    assert statuses(rebase(old, new, patch)[0])[0] == "conflict"
 
 
 def test_an_edit_does_not_go_to_an_archived_copy_while_the_living_one_has_it():
     patched = at_20("line 20, corrected\n")
     report, _ = rebase({"manual": TOY}, {"v1/manual": TOY, "v2/manual": patched}, diff(TOY, patched, "manual"))
-    assert statuses(report)[0] in LEFT
+    assert statuses(report)[0] == "conflict"
 
 
 def test_an_edit_to_a_file_that_is_gone_does_not_go_to_its_renamed_twin():
@@ -214,7 +200,7 @@ def test_an_edit_to_a_file_that_is_gone_does_not_go_to_its_renamed_twin():
     report, _ = rebase(
         {"a.c": ours, "b.c": twin}, {"c.c": twin + "more\n"}, diff(ours, edit(ours, "e 20", "e X"), "a.c")
     )
-    assert statuses(report)[0] in LEFT
+    assert statuses(report)[0] == "conflict"
 
 
 def test_a_rename_that_changes_the_suffix_is_no_trap():

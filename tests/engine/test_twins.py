@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.engine.plain import LEFT, OLD
+from tests.engine.plain import OLD
 from tests.engine.world import edit, outcome
 
 STEPS = ("lock(dev);", "prepare(dev);", "len = header_len(dev);", "{}", "flush(dev);", "unlock(dev);", "done(dev);")
@@ -23,14 +23,14 @@ def blocks(shape, **bodies):
 def test_the_target_is_gone_and_its_twin_stays(shape):
     old = blocks(shape, READ="copy();", WRITE="copy();")
     status, _ = outcome(old, blocks(shape, READ="copy();", WRITE="fixed();"), blocks(shape, READ="copy();"))
-    assert status in LEFT
+    assert status == "conflict"
 
 
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("new", [{"READ": "copy();", "WRITE": "theirs();"}, {"WRITE": "theirs();", "READ": "copy();"}])
 def test_upstream_copies_the_block_and_edits_the_original(shape, new):
     status, _ = outcome(blocks(shape, WRITE="copy();"), blocks(shape, WRITE="fixed();"), blocks(shape, **new))
-    assert status in LEFT
+    assert status == "conflict"
 
 
 def test_an_insertion_joined_to_a_replacement_meets_upstreams_insertion():

@@ -30,10 +30,9 @@ def test_a_patch_that_would_apply_a_second_time():
         CHECKED,
         CHECKED.replace("    ", "\t"),
         edit(CHECKED, "limit) {", "limit)\n    {", "size, limit);", "size,\n             limit);"),
-        edit(CHECKED, "        return;", "        cleanup();\n        return;"),
         edit(CHECKED, "open_file();", "open_file(mode);", "close_file();", "close_all();"),
     ],
-    ids=["as it is", "re-indented", "re-wrapped", "edited since", "in new context"],
+    ids=["as it is", "re-indented", "re-wrapped", "in new context"],
 )
 def test_upstream_has_it(body):
     assert status_on(function("read", body)) == "upstreamed"
@@ -43,6 +42,7 @@ def test_upstream_has_it(body):
     "body",
     [
         edit(CHECKED, "        return;\n", ""),
+        edit(CHECKED, "        return;", "        cleanup();\n        return;"),
         edit(CHECKED, "size > limit", "size >= limit"),
         edit(CHECKED, "too large", "too  large"),
         edit(BODY, "    close_file", CHECK + "    close_file"),
@@ -56,6 +56,7 @@ def test_upstream_has_it(body):
     ],
     ids=[
         "a line short",
+        "a line among ours",
         "another condition",
         "another string",
         "after the use",
@@ -89,7 +90,7 @@ def test_a_removed_line_that_only_moved_is_not_gone():
     without = edit(BODY, "    open_file();\n", "")
     assert status_on(function("read", without), patched=without) == "upstreamed"
     assert (
-        status_on(function("read", without) + function("helper", "    open_file();\n"), patched=without) != "upstreamed"
+        status_on(function("read", without) + function("helper", "    open_file();\n"), patched=without) == "conflict"
     )
     moved = {"main.c": function("read", without), "helper.c": function("helper", "    open_file();\n")}
     assert statuses(rebase(function("read"), moved, diff(function("read"), function("read", without)))[0]) != [

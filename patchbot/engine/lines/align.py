@@ -7,7 +7,7 @@ exactly once. Lines belong to the heading above them, so a match grows down from
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from itertools import chain, pairwise
+from itertools import pairwise
 from operator import itemgetter
 
 from rapidfuzz.distance import Indel
@@ -16,8 +16,17 @@ from rapidfuzz.process import extractOne
 from patchbot.engine.lines.linediff import EqualRun, common_length, heaviest_rising, landmark_runs, matching_runs
 from patchbot.engine.lines.text import FileText, has_substance
 
+# Every cut-off for likeness, from 0 to 1.
 ALIKE = 0.6
+"""A line may be another, edited."""
 RESEMBLES = 0.75
+"""It probably is."""
+NEARLY_SAME = 0.9
+CLEARLY_MORE = 0.1
+SAME_FILE = 0.5
+"""The share of their lines that a file and its renamed self have in common."""
+MAX_LIKENED = slice(1000)
+"""Of a line's bytes, since the work grows with their square."""
 MAX_COMPARED = 200
 Pair = tuple[int, int]
 """A line's index in the old file, and in the new."""
@@ -25,11 +34,13 @@ OLD, NEW = itemgetter(0), itemgetter(1)
 
 
 def likeness(one: bytes, other: bytes) -> float:
-    return Indel.normalized_similarity(one, other)
+    return Indel.normalized_similarity(one[MAX_LIKENED], other[MAX_LIKENED])
 
 
 def most_like(key: bytes, among: Mapping[int, bytes], enough: float) -> int | None:
-    found = extractOne(key, among, scorer=Indel.normalized_similarity, score_cutoff=enough)
+    found = extractOne(
+        key, among, scorer=Indel.normalized_similarity, processor=itemgetter(MAX_LIKENED), score_cutoff=enough
+    )
     return found[2] if found else None
 
 
@@ -104,10 +115,23 @@ class Alignment:
         # One line for one is an edit too, unless the old line went elsewhere.
         return now.start if len(was) == len(now) == 1 and self.new.count(key) < self.old.count(key) else None
 
-    def unmatched_lines(self) -> list[bytes]:
-        """At least all the old lines that did not stay."""
-        gaps = (self.old.lines[run.old + run.size : following.old] for run, following in pairwise(self.anchors))
-        return list(chain.from_iterable(gaps))
+    @cached_property
+    def is_unchanged(self) -> bool:
+        return self.old.same_as(self.new)
+
+    @cached_property
+    def gaps(self) -> list[tuple[range, range]]:
+        """The old and new lines between the anchors: at least all that did not stay."""
+        pairs = () if self.is_unchanged else pairwise(self.anchors)
+        return [(range(run.old + run.size, then.old), range(run.new + run.size, then.new)) for run, then in pairs]
+
+    @cached_property
+    def lost_content(self) -> bytes:
+        return b"".join(line for was, _ in self.gaps for line in self.old.lines[was.start : was.stop])
+
+    @cached_property
+    def gained_content(self) -> bytes:
+        return b"".join(line for _, now in self.gaps for line in self.new.lines[now.start : now.stop])
 
     def has_lost(self, start: int, end: int) -> bool:
         """Whether enough lines in and around these are gone from the file for the code to be in another."""
@@ -141,4 +165,4 @@ def _clearly_most_like(key: bytes, text: FileText, among: range) -> int | None:
     scores = sorted(((likeness(key, text.keys[index]), index) for index in among), reverse=True)
     if not scores or scores[0][0] < ALIKE:
         return None
-    return scores[0][1] if len(scores) == 1 or scores[1][0] < scores[0][0] - 0.1 else None
+    return scores[0][1] if len(scores) == 1 or scores[1][0] < scores[0][0] - CLEARLY_MORE else None

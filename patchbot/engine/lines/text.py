@@ -6,12 +6,15 @@ from functools import cached_property
 from typing import NamedTuple
 
 from patchbot.diff import split_lines
+from patchbot.engine.language import Language
 from patchbot.engine.lines.keys import Keys
 from patchbot.engine.lines.outline import Outline
+from patchbot.engine.lines.syntax import Syntax
 from patchbot.tree import REGULAR, File
 
 WORD = re.compile(rb"[\w\x80-\xff]")
 SEARCHES_BEFORE_LISTING = 10
+CONTEXT = 3
 DISTINCTIVE = 12
 """A line of fewer bytes may turn up anywhere."""
 
@@ -110,18 +113,24 @@ class FileText:
         return self.index.find(keys)
 
     def lines_with(self, word: bytes) -> Iterator[int]:
-        """The lines in which these bytes stand apart from other letters, once for each time that they do."""
+        """The lines in which these bytes stand as a whole word, once for each time that they do."""
         content = self.content
         line = done = 0
         found = -1
         while (found := content.find(word, found + 1)) >= 0:
             end = found + len(word)
-            if not (content[end : end + 1].isalnum() or content[found - 1 : found].isalnum()):
+            if not (WORD.match(content[end : end + 1]) or WORD.match(content[found - 1 : found])):
                 line, done = line + content.count(b"\n", done, found), found
                 yield line
 
     def scope_at(self, index: int) -> bytes | None:
         return self._outline.scope_at(index)
+
+    def syntax(self, language: Language) -> Syntax:
+        known: Syntax | None = vars(self).get("_syntax")
+        if known is None or known.language is not language:
+            self._syntax = Syntax(self.content, self.lines, language)
+        return self._syntax
 
     def has_scope(self, name: bytes) -> bool:
         if name not in self._scopes:
@@ -179,7 +188,7 @@ class _EditedText(FileText):
                 counts[key] = counts.get(key, 0) + 1
         if isinstance(parent, _EditedText) and isinstance(parent._parent, _EditedText):
             # Or a long series would hold every index of every version of its files.
-            for name in ("content", "keys", "index", "_outline"):
+            for name in ("content", "keys", "index", "_outline", "_syntax"):
                 vars(parent._parent).pop(name, None)
         return Keys(self.keys, counts)
 

@@ -6,15 +6,11 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from patchbot.engine.lines.align import Alignment
-from patchbot.engine.lines.text import FileText, LineEdit, has_substance
+from patchbot.engine.lines.text import CONTEXT, FileText, LineEdit, has_substance
 from patchbot.engine.patching.stack import Stack
-from patchbot.engine.placing.duplicates import added_lines, duplication
 from patchbot.engine.placing.moves import Destination, Move, find_move
-from patchbot.engine.placing.names import Names
 from patchbot.engine.placing.place import UnplaceableError, place
-from patchbot.engine.placing.twins import CONTEXT
-from patchbot.engine.placing.wholeness import kept_whole
-from patchbot.engine.presence.proof import taken_edits, vanishing_lines
+from patchbot.engine.presence.proof import Proof, only_removes
 from patchbot.engine.results import HunkResult
 from patchbot.engine.tree_changes import TreeChanges
 from patchbot.reasons import Why
@@ -36,11 +32,10 @@ class FileMerge:
         self.hunks, self.stack, self.changes = hunks, stack, changes
         self.edits = [edit for edits in hunks for edit in edits]
         self.old, self.new = alignment.old, alignment.new if path else None
-        self._names = Names(source, alignment, (line for edit in self.edits for line in edit.added), changes)
         self._taken_elsewhere: dict[str, set[LineEdit]] = {}
 
     def results(self) -> tuple[HunkResult, ...]:
-        return kept_whole(list(map(self._result, self.hunks)), self.old, self.source)
+        return tuple(map(self._result, self.hunks))
 
     @cached_property
     def ours(self) -> FileText:
@@ -48,15 +43,19 @@ class FileMerge:
 
     @cached_property
     def taken(self) -> set[LineEdit]:
-        taken = taken_edits(self.edits, self.ours, self.alignment, self.source) if self.new else set()
+        proof = Proof(self.edits, self.ours, self.alignment, self.source)
+        taken = proof.taken() if self.new else set()
         # Added lines show that upstream made this change. Lines that are only gone may have gone to another file.
-        if any(self._added[edit] for edit in taken):
+        if not taken or not all(only_removes(edit, self.old) for edit in taken):
             return taken
-        return {edit for edit in taken if not self._only_moved_away(edit)}
-
-    @cached_property
-    def _added(self) -> dict[LineEdit, list[int]]:
-        return added_lines(self.hunks, self.old)
+        others = (
+            self.changes.anywhere_near(self.source)
+            if taken.issuperset(self.edits)
+            else self.changes.relatives(self.source)
+        )
+        olds = self.changes.predecessors([path for path in others if path != self.path])
+        homes = [(was or FileText(), others[path]) for path, was in olds.items()]
+        return {edit for edit in taken if not any(proof.survives_in(edit, *home) for home in homes)}
 
     def _result(self, edits: Sequence[LineEdit]) -> HunkResult:
         taken = tuple(edit for edit in edits if edit in self.taken)
@@ -67,8 +66,6 @@ class FileMerge:
             result = self._in_place(left)
         except UnplaceableError as error:
             result = self._elsewhere(left) or HunkResult(failure=error.reason)
-        if result.edits and result.text and (objection := self._objection(left, result.edits, result.text)):
-            result = objection
         return replace(result, taken=taken + result.taken)
 
     def _in_place(self, edits: Sequence[LineEdit]) -> HunkResult:
@@ -77,7 +74,8 @@ class FileMerge:
         placed = [place(edit, self.alignment) for edit in edits]
         if any(self._changed_files(*one.renamed) for one in placed if one.renamed):
             raise UnplaceableError(Why.OTHER_SCOPE)
-        how = next((one.how for one in placed if one.how), None)
+        hows = (Why.SCOPE_RENAMED.of(*one.renamed) if one.renamed else one.how for one in placed)
+        how = next(filter(None, hows), None)
         return HunkResult(self.path, self.new, tuple(one.edit for one in placed), how=how)
 
     def _changed_files(self, was: bytes, now: bytes) -> bool:
@@ -143,24 +141,8 @@ class FileMerge:
     def _taken_in(self, home: Destination) -> set[LineEdit]:
         if home.path not in self._taken_elsewhere:
             alignment = Alignment(self.old, home.now)
-            self._taken_elsewhere[home.path] = taken_edits(self.edits, self.ours, alignment, home.path, moved=True)
+            self._taken_elsewhere[home.path] = Proof(self.edits, self.ours, alignment, home.path).taken(moved=True)
         return self._taken_elsewhere[home.path]
-
-    def _objection(self, edits: Sequence[LineEdit], placed: Sequence[LineEdit], into: FileText) -> HunkResult | None:
-        """Why edits that fit should still not be made."""
-        if not into.same_as(self.old):
-            lines = [index for edit in edits for index in self._added[edit]]
-            around = range(edits[0].start, edits[-1].end), range(placed[0].start, placed[-1].end)
-            if duplicate := duplication(lines, self.old, self.ours, into, around, self.source):
-                return HunkResult(failure=duplicate)
-        added = [line for edit in edits for line in edit.added]
-        name = self._names.removed(added, edits[0].start - 1, into, placed[0].start - 1)
-        return HunkResult(failure=Why.NAME_REMOVED.of(name)) if name else None
-
-    def _only_moved_away(self, edit: LineEdit) -> bool:
-        keys = vanishing_lines(edit, self.old, self.ours)
-        homes = self._others(max(keys, key=len)) if keys else ()
-        return any(all(now.count(key) > (was.count(key) if was else 0) for key in keys) for _, was, now in homes)
 
     def _homes(self, key: bytes, edits: Sequence[LineEdit]) -> Iterator[Destination]:
         if self.path and self.new:

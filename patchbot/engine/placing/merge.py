@@ -1,7 +1,7 @@
 """Carries one patch, file by file, from the stack that it was written for to the new one."""
 
 import posixpath
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from itertools import pairwise
 
 from msgspec.structs import replace
@@ -10,10 +10,10 @@ from patchbot.engine.lines.align import Alignment
 from patchbot.engine.lines.text import FileText
 from patchbot.engine.patching.apply import Section
 from patchbot.engine.patching.stack import Files, Stack
+from patchbot.engine.placing.checks import CHECKS, objection, placements
 from patchbot.engine.placing.hunks import FileMerge
-from patchbot.engine.placing.names import Names
-from patchbot.engine.placing.wholeness import without_half_moves
-from patchbot.engine.results import FileResult, HunkResult, Merge
+from patchbot.engine.placing.wholeness import kept_whole, without_half_moves
+from patchbot.engine.results import FileResult, HunkResult, Merge, by_path
 from patchbot.engine.tree_changes import TreeChanges
 from patchbot.reasons import Reason, Why
 from patchbot.tree import SYMLINK
@@ -26,11 +26,21 @@ def merge_patch(sections: Iterable[Section], stack: Stack, changes: TreeChanges)
         result = _without_collisions(
             _file_result(section, stack if section.diff.transfer == "copy" else current, changes)
         )
-        results.append(result)
+        results.append(result := _checked(result, changes))
         current = current.with_files(_effect(result))
     if any(result.path != result.section.source for result in results):
         results = [_with_folder_checked(result, changes) for result in results]
     return Merge(tuple(without_half_moves(results)), current)
+
+
+def _checked(file: FileResult, changes: TreeChanges) -> FileResult:
+    hunks = list(file.hunks)
+    for number, edit in placements(file, changes):
+        if not hunks[number].failure and (reason := objection(edit, CHECKS)):
+            if file.section.before is None:
+                return _failed(file, reason)
+            hunks[number] = HunkResult(taken=hunks[number].taken, failure=reason)
+    return replace(file, hunks=kept_whole(hunks, file.alignment.old, file.section.source))
 
 
 def _file_result(section: Section, stack: Stack, changes: TreeChanges) -> FileResult:
@@ -90,10 +100,6 @@ def _creation(result: FileResult, stack: Stack, changes: TreeChanges) -> FileRes
     if text is None or (not text.content and ours.content):
         if twin := changes.arrived_as(result.section.target, ours):
             return _failed(result, Why.LIKE_FILE_ADDED.of(twin))
-        if name := Names(result.section.target, result.alignment, ours.lines, changes).removed(
-            ours.lines, 0, result.alignment.new, 0
-        ):
-            return _failed(result, Why.NAME_REMOVED.of(name))
         return _unchanged(result)
     if result.section.diff.new.mode in (None, text.mode):
         if text.content == ours.content:
@@ -106,7 +112,8 @@ def _creation(result: FileResult, stack: Stack, changes: TreeChanges) -> FileRes
 def _whole_file(result: FileResult, before: FileText, changes: TreeChanges) -> FileResult:
     """A deletion or a binary patch: all or nothing."""
     text, after = result.text, result.section.after
-    if text and text.content == before.content:
+    is_blind = bool(before.content) and not (result.section.hunks or result.section.diff.payload)
+    if text and (is_blind or text.content == before.content):
         return _unchanged(result)
     if text and after and text.content == after.content:
         return _taken(result)
@@ -174,12 +181,3 @@ def _effect(result: FileResult) -> Files:
     if not section.diff.transfer:
         return files | {result.path: text}
     return files | ({result.path: None} if section.diff.transfer == "rename" else {}) | {section.target: text}
-
-
-def by_path(hunks: Sequence[HunkResult]) -> dict[str, list[HunkResult]]:
-    """The hunks that have work left, in the order of their files' lines."""
-    grouped: dict[str, list[HunkResult]] = {}
-    for hunk in hunks:
-        if hunk.path and hunk.edits:
-            grouped.setdefault(hunk.path, []).append(hunk)
-    return {path: sorted(group, key=lambda hunk: hunk.edits[0]) for path, group in grouped.items()}

@@ -3,17 +3,16 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from patchbot.engine.lines.align import Alignment, likeness
-from patchbot.engine.lines.text import FileText, LineEdit, has_substance
+from patchbot.engine.lines.align import RESEMBLES, Alignment, likeness
+from patchbot.engine.lines.text import CONTEXT, FileText, LineEdit, has_substance
 from patchbot.engine.placing.place import UnplaceableError, place_by
-from patchbot.engine.placing.twins import CONTEXT, matching_run, may_be_a_copy
+from patchbot.engine.placing.twins import matching_run, may_be_a_copy
 from patchbot.reasons import Why
 
 REACH = 8
 ENOUGH_LINES = 3
 """Fewer lines of substance than this match by chance."""
 MAX_CANDIDATES = 20
-EDITED_IN_PLACE = 0.75
 
 
 class Destination(NamedTuple):
@@ -144,7 +143,7 @@ def _left_a_likeness(alignment: Alignment, run: range, start: int, end: int) -> 
     around = range(start, end) if start < end else range(max(start - 1, 0), min(start + 1, len(old)))
     _, now = alignment.between(around.start, around.stop)
     ours = filter(has_substance, old.keys[around.start : around.stop])
-    if not any(likeness(key, new.keys[index]) >= EDITED_IN_PLACE for key in ours for index in now):
+    if not any(likeness(key, new.keys[index]) >= RESEMBLES for key in ours for index in now):
         return False
     # Lines that the file no longer has at all have moved, whatever stands in their place.
     departed = [key for key in old.keys[run.start : run.stop] if has_substance(key) and not new.count(key)]

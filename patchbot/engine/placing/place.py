@@ -3,12 +3,11 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from patchbot.engine.language import is_braceless_body, is_plain_statement
 from patchbot.engine.lines.align import ALIKE, Alignment, most_like
 from patchbot.engine.lines.outline import indentation
-from patchbot.engine.lines.text import FileText, LineEdit, has_substance, same_scope
+from patchbot.engine.lines.text import CONTEXT, FileText, LineEdit, has_substance, same_scope
 from patchbot.engine.placing.indent import follow_indentation
-from patchbot.engine.placing.twins import CONTEXT, is_the_same_twin, matching_run, may_be_a_copy
+from patchbot.engine.placing.twins import is_the_same_twin, matching_run, may_be_a_copy
 from patchbot.reasons import Reason, Why
 
 INDENTATION_CONTEXT = 8
@@ -32,7 +31,7 @@ class Placed(NamedTuple):
 
 def place(edit: LineEdit, alignment: Alignment) -> Placed:
     old, new = alignment.old, alignment.new
-    if old.same_as(new):
+    if alignment.is_unchanged:
         return Placed(edit)
     placed = place_by(edit, old, new, alignment.kept, alignment.counterpart)
     if placed.how and _repeats_a_new_neighbour(edit, alignment):
@@ -81,10 +80,6 @@ def place_by(edit: LineEdit, old: FileText, new: FileText, kept: Follow, counter
     undisturbed = kept(edit.start - 1) == start - 1 and kept(edit.end) == start + size
     if size and not undisturbed and not any(map(has_substance, old.lines[edit.start : edit.end])):
         raise UnplaceableError(Why.SURROUNDINGS_CHANGED)
-    # Such a condition governs one statement. A patch that was not written under one may leave more, or none.
-    newly_governed = is_braceless_body(new, start) and not is_braceless_body(old, edit.start)
-    if newly_governed and not all(map(is_plain_statement, (old.lines[edit.start : edit.end], edit.added))):
-        raise UnplaceableError(Why.BRACELESS_CONDITION)
     if edit.added and not edit.added[-1].endswith(b"\n") and start + size < len(new):
         raise UnplaceableError(Why.END_OF_FILE)
     added = _adapted(edit, old, new, start - edit.start)

@@ -3,9 +3,8 @@
 from bisect import bisect_left
 
 from patchbot.engine.lines.align import Alignment, Pair
-from patchbot.engine.lines.text import FileText, has_substance
+from patchbot.engine.lines.text import CONTEXT, FileText, has_substance
 
-CONTEXT = 3
 MAX_TWINS = 20
 
 

@@ -5,15 +5,11 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
-from patchbot.engine.language import code_of, declares, is_braced, is_program, names_in
+from patchbot.engine.language import language_of
 from patchbot.engine.lines.text import DISTINCTIVE, FileText
 from patchbot.engine.results import FileResult, HunkResult
 from patchbot.reasons import Reason, Why
 
-OPENING = re.compile(rb"\{|#\s*if")
-CLOSING = re.compile(rb"\}|#\s*endif")
-OPENING_WORD = re.compile(rb"(?im)^[ \t@.]*(?:if(?:n?eq|n?def)?|case|for|foreach|while)\b")
-CLOSING_WORD = re.compile(rb"(?im)^[ \t.]*(?:end(?:if|for|foreach|while)?|fi|esac|done)\b")
 IMPORTS = re.compile(rb"(?m)^(?:#\s*include|import |from \S+ import )")
 
 
@@ -23,7 +19,7 @@ def kept_whole(results: Sequence[HunkResult], old: FileText, path: str) -> tuple
         return tuple(results)
     if _is_half_a_block(results, old, path):
         return tuple(_failed(result, Why.HALF_A_BLOCK) for result in results)
-    if not is_program(path) or len({result.path for result in results if result.edits}) < 2:
+    if not language_of(path).wraps_freely or len({result.path for result in results if result.edits}) < 2:
         return tuple(results)
     return tuple(
         _failed(result, Why.DECLARATION_LEFT_BEHIND)
@@ -65,14 +61,14 @@ def _is_half_a_block(results: Sequence[HunkResult], old: FileText, path: str) ->
     taken = [edit for result in results for edit in result.taken]
     if not taken or not any(result.edits for result in results):
         return False
-    added = code_of(b"".join(line for edit in taken for line in edit.added), path)
-    removed = code_of(b"".join(line for edit in taken for line in old.lines[edit.start : edit.end]), path)
+    language = language_of(path)
 
-    def gained(pattern: re.Pattern[bytes]) -> int:
-        return len(pattern.findall(added)) - len(pattern.findall(removed))
+    def depth(lines: Iterable[bytes]) -> int:
+        code = language.code_of(b"".join([b"\n", *lines]))
+        words = sum(bool(found["open"]) - bool(found["close"]) for found in language.block.finditer(code))
+        return words + code.count(b"{") - code.count(b"}")
 
-    closes_by_word = not is_braced(path) and CLOSING_WORD.search(added + removed + _added(results))
-    return gained(OPENING) != gained(CLOSING) or bool(closes_by_word and gained(OPENING_WORD) != gained(CLOSING_WORD))
+    return sum(depth(edit.added) - depth(old.lines[edit.start : edit.end]) for edit in taken) != 0
 
 
 def _added(results: Iterable[HunkResult]) -> bytes:
@@ -80,8 +76,10 @@ def _added(results: Iterable[HunkResult]) -> bytes:
 
 
 def _needs(added: bytes, beside: bytes, elsewhere: bytes, path: str) -> bool:
-    names = names_in(code_of(added, path))
+    language = language_of(path)
+    names = language.names_in(language.code_of(added))
     if names and IMPORTS.search(elsewhere) and not IMPORTS.search(beside):
         return True
-    near, far = code_of(beside, path), code_of(elsewhere, path)
-    return any(declares(far, name, path) and not declares(near, name, path) for name in names & names_in(far))
+    near, far = language.code_of(beside), language.code_of(elsewhere)
+    shared = names & language.names_in(far)
+    return any(language.declares(far, name) and not language.declares(near, name) for name in shared)

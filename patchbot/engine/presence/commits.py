@@ -6,8 +6,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from patchbot.engine.language import is_test
-from patchbot.engine.lines.align import ALIKE, likeness
+from patchbot.engine.lines.align import NEARLY_SAME, likeness
 from patchbot.engine.lines.text import has_substance
 from patchbot.engine.patching.apply import Section
 from patchbot.engine.results import FileResult
@@ -16,8 +15,6 @@ from patchbot.tree import Change, Commit, History
 
 Lines = Counter[tuple[str, bytes]]
 """By file, however they are spaced."""
-MAX_COMPARED = 20
-UNLIKE, SAME = 0.35, 0.8
 
 
 class Delta(NamedTuple):
@@ -55,44 +52,6 @@ def in_same_places(ours: Sequence[Change], theirs: Sequence[Change]) -> bool:
     return 2 * sum(agree) > len(agree)
 
 
-def follow(ours: Delta, later: Iterable[tuple[Commit, Sequence[Change]]]) -> tuple[Commit | None, Lines]:
-    """The commit, if any, that brings back the old lines or deletes most of the new; and what became of the new."""
-    live, lost = ours.added, 0
-    for commit, changes in later:
-        whole = Delta.of(changes)
-        if whole.added & ours.removed and (whole.removed & live or not ours.added):
-            return commit, live
-        for part in (Delta.of([change]) for change in changes if whole.removed & live):
-            if not (hit := part.removed & whole.removed & live):
-                continue
-            undone = not part.added or _looks_as_before(part, hit, ours.removed)
-            live = live - hit if undone else live - hit + part.added
-            lost += hit.total() if undone else 0
-        if lost > live.total():
-            return commit, live
-    return None, live
-
-
-def _looks_as_before(change: Delta, patched: Lines, originals: Lines) -> bool:
-    """Whether what replaces the patched lines comes from the old code, or from other lines that went with them."""
-    replacements = [line for _, line in list(change.added)[:MAX_COMPARED]]
-
-    def nearest(lines: Lines) -> float:
-        return max(
-            (likeness(line, other) for line in replacements for _, other in list(lines)[:MAX_COMPARED]), default=0
-        )
-
-    def holds(lines: Lines) -> bool:
-        return any(other in line for line in replacements for _, other in lines)
-
-    only_others = len(replacements) <= (change.removed - patched).total() < MAX_COMPARED and nearest(patched) < UNLIKE
-    return (
-        only_others
-        or (holds(originals) and not holds(patched) and nearest(patched) < ALIKE)
-        or nearest(originals) > max(nearest(patched), SAME)
-    )
-
-
 def _substance(change: Change) -> set[tuple[str, bytes]]:
     return {(change.path, line.strip()) for line in (*change.removed, *change.added) if has_substance(line)}
 
@@ -107,8 +66,6 @@ def _are_neighbours(one: Change, other: Change) -> bool:
 HASH = re.compile(rb"(?<![0-9A-Za-z])[0-9a-f]{7,64}(?![0-9A-Za-z])")
 NAMES_THE_BUG = re.compile(rb"(?im)^[ \t#]*Fixes:.*")
 SUBJECT = re.compile(rb"(?im)^(?:Subject|Description):\s*(?:\[[^\]\n]*\]\s*)*(.*(?:\n[ \t]+\S.*)*)")
-SAME_SUBJECT = 0.9
-LIKE_DIFF = 0.5
 ENOUGH_FOR_PATCH_ID = 2
 MAX_BLAMED = 5
 
@@ -119,7 +76,8 @@ class Origin(NamedTuple):
     commit: CommitRef
     whole: bool
     """The commit does all that the patch does."""
-    reverted_by: CommitRef | None
+    changed_by: CommitRef | None
+    """The last commit since that removed its lines, or brought back those that it removed."""
 
 
 class CommitLog:
@@ -147,19 +105,13 @@ class CommitLog:
         own = self._own_commits(changes, touching, named)
         theirs = [change for commit in own for change in self._changes_to(paths, commit)]
         share = ours.share_in(Delta.of(theirs))
-        if share < LIKE_DIFF:
+        if 2 * share < 1:
             return None
         later = [commit for commit in touching[touching.index(own[0]) + 1 :] if commit not in own]
-        # Tests are often the larger part of a fix, and say nothing of whether its code stayed.
-        code = Delta.of(change for change in changes if not is_test(change.path))
-        revert, live = follow(
-            code if code.size else ours, ((commit, self._changes_to(paths, commit)) for commit in later)
-        )
-        revert = next((commit for commit in later if _says_it_reverts(commit, own)), revert)
-        if not revert and not _mostly_present(live, files):
-            return None  # A merge, which the log does not show, has discarded it.
+        deltas = ((commit, Delta.of(self._changes_to(paths, commit))) for commit in reversed(later))
+        undoing = (_ref(commit) for commit, delta in deltas if delta.removed & ours.added or delta.added & ours.removed)
         whole = share == 1 and _has_every_line(theirs, changes) and not any(map(_does_more, sections))
-        return Origin(_ref(own[-1]), whole, _ref(revert) if revert else None)
+        return Origin(_ref(own[-1]), whole, next(undoing, None))
 
     def _own_commits(
         self, changes: Sequence[Change], touching: Sequence[Commit], named: Sequence[Commit]
@@ -210,12 +162,6 @@ def _ref(commit: Commit) -> CommitRef:
     return CommitRef(commit.id, commit.subject)
 
 
-def _mostly_present(live: Lines, files: Sequence[FileResult]) -> bool:
-    texts = ((file.section.target, file.text) for file in files if any(path == file.section.target for path, _ in live))
-    present = {(path, b" ".join(line.split())) for path, text in texts if text for line in text.lines}
-    return 2 * len(present.intersection(live)) >= len(live)
-
-
 def _named(header: bytes, commits: Sequence[Commit]) -> list[Commit]:
     """By hash, also where the commit was picked from that hash, or by subject."""
     hashes = tuple(found.decode() for found in HASH.findall(NAMES_THE_BUG.sub(b"", header)))
@@ -227,13 +173,9 @@ def _named(header: bytes, commits: Sequence[Commit]) -> list[Commit]:
     def is_named(commit: Commit) -> bool:
         subject = commit.subject.lower().encode(errors="replace")
         picked = any(f"cherry picked from commit {known}" in commit.message for known in hashes)
-        return commit.id.startswith(hashes) or picked or any(likeness(one, subject) >= SAME_SUBJECT for one in subjects)
+        return commit.id.startswith(hashes) or picked or any(likeness(one, subject) >= NEARLY_SAME for one in subjects)
 
     return list(filter(is_named, commits))
-
-
-def _says_it_reverts(commit: Commit, own: Iterable[Commit]) -> bool:
-    return any(f"reverts commit {other.id[:7]}" in commit.message for other in own)
 
 
 def _has_every_line(theirs: Sequence[Change], ours: Sequence[Change]) -> bool:

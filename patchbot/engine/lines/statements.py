@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from patchbot.engine.language import TOKEN, is_braced
+from patchbot.engine.language import TOKEN, WORD_OR_STRING, Kind, Language
+from patchbot.engine.lines.outline import indent_width
+from patchbot.engine.lines.text import FileText
 
-CONTINUES = (b",", b"(", b"[", b"=", b"&&", b"|", b"+", b"?", b"\\")
+CONTINUES = (b"(", b"=", b"&&", b"|", b"+", b"?", b"\\")
 CONTROL = (b"if", b"for", b"while")
 MAX_WRAPPED = 20
 
@@ -12,11 +14,21 @@ Statement = tuple[int, list[bytes]]
 """The index of its first line, and its tokens."""
 
 
-def statements(lines: Sequence[bytes], path: str) -> list[tuple[int, bytes]]:
-    found = list(_unwrapped(lines))
-    if is_braced(path):
+def statements(text: FileText, start: int, end: int, language: Language) -> list[tuple[int, bytes]]:
+    """Each with its first line. Where indentation counts, a statement begins with its step from the one before."""
+    lines = text.lines[start:end]
+    if language.wraps_freely:
+        found = list(_unwrapped(lines))
+    else:
+        found = [(index, WORD_OR_STRING.findall(line)) for index, line in enumerate(lines) if line.strip()]
+    if language.kind is Kind.BRACED:
         found = _without_needless_braces([(index, part) for index, tokens in found for part in _parts(tokens)])
-    return [(index, b" ".join(tokens)) for index, tokens in found]
+    above = text.lines[start - 1] if start else b""
+    for index, tokens in found if language.minds_indentation else ():
+        line = lines[index]
+        tokens.insert(0, b"%d%s" % (indent_width(line) - indent_width(above), b"\t" * line.startswith(b"\t")))
+        above = line
+    return [(start + index, b" ".join(tokens)) for index, tokens in found]
 
 
 def _unwrapped(lines: Sequence[bytes]) -> Iterator[Statement]:
@@ -35,9 +47,9 @@ def _unwrapped(lines: Sequence[bytes]) -> Iterator[Statement]:
 
 def _parts(tokens: list[bytes]) -> Iterator[list[bytes]]:
     """Braces, conditions and what they govern, each by itself."""
-    part: list[bytes] = []
+    part: list[bytes] = tokens if tokens[-1] == b"," else []  # A row of a table stays whole.
     depth = 0
-    for token in tokens:
+    for token in () if part else tokens:
         if token in (b"{", b"}") and part and not depth:
             yield part
             part = []

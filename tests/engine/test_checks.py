@@ -1,0 +1,154 @@
+"""Each check that can stop a placement, on examples that are carried, or stopped for another reason, without it."""
+
+import pytest
+
+from patchbot.engine import carry, objections
+from patchbot.engine.placing import checks, merge
+from tests.engine.examples import judged, why
+from tests.engine.world import Releases, diff, edit, numbered, rebase, series_of, statuses
+
+FILL = "a1|a2|a3|a4|"
+CALLS = "f1();|f2();|f3();|f4();|"
+# An example is easiest to read on one line.
+# ruff: noqa: E501
+# fmt: off
+EXAMPLES = {
+    checks.added_by_upstream_too: ("ADDED_NEARBY", [
+        ("m.c", CALLS, "f2 => unlock(dev);|f2", "f4 => unlock(dev);|f4"),
+    ]),
+    checks.defined_twice: ("DEFINED_TWICE", [
+        ("m.c", CALLS, "f1 => #define MAX 1|f1", "f4 => #define MAX 2|f4"),
+        ("m.c", "switch (x) {|\tcase 1:|\t\ta();|\tcase 2:|\t\tb();|}|", "\tcase 1 => \tcase NEW: ours();|\tcase 1", "\t\tb();| => \t\tb();|\tcase NEW:|\t\ttheirs();|"),
+        ("m.go", "func f() {|\tswitch x {|\tcase 1:|\t\ta()|\tcase 2:|\t\tb()|\t}|}|", '\tcase 1 => \tcase "n": ours()|\tcase 1', '\t\tb()| => \t\tb()|\tcase "n":|\t\ttheirs()|'),
+        ("m.go", "type T struct {|\tA int|\tB int|\tC int|}|", "\tA => \tLimit int|\tA", "\tC int| => \tC int|\tLimit uint64|"),
+        ("m.rs", CALLS, "f1 => const MAX: u8 = 1;|f1", "f4 => pub const MAX: u32 = 200;|f4"),
+        ("m.js", "x = {|  a: 1,|  b: 2,|  c: 3,|};|", "  a: =>   limit: 10,|  a:", "  c: 3,| =>   c: 3,|  limit: Infinity,|"),
+        ("m.py", 'x = {|    "a": 1,|    "b": 2,|    "c": 3,|}|', '    "a" =>     "tls": True,|    "a"', '3,| => 3,|    "tls": None,|'),
+        ("m.py", "class A:|    a = 1|    b = 2|    c = 3|", "    a = =>     def check(self):|        ours()|    a =", "3| => 3|    def check(self, x):|        pass|"),
+        ("m.pl", "%h = (|  a => 1,|  b => 2,|  c => 3,|);|".replace(" => ", "=>"), "  a= =>   limit=>1,|  a=", "3,| => 3,|  limit=>undef,|"),
+        ("m.sh", FILL, "a1 => clean() {|  ours|}|a1", "a4 => clean() {|  theirs|}|a4"),
+        ("m.sh", "case $1 in|  a) x ;;|  b) y ;;|  c) z ;;|esac|", "  a) =>   --safe) ours;;|  a)", "esac =>   --safe) theirs=1;;|esac"),
+        ("Makefile", "a:|\tx|b:|\ty|c:|\tz|", "a: => check:|\tours|a:", "\tz| => \tz|check: all|\ttheirs|"),
+        ("m.cmake", FILL, "a1 => option(TLS ON)|a1", 'a4 => option(TLS "Use it" OFF)|a4'),
+        ("c.yaml", "x:|  a: 1|  b: 2|  c: 3|", "  a: =>   tls: on|  a:", "3| => 3|  tls: false|"),
+        ("c.toml", "[x]|a = 1|b = 2|c = 3|", "a = => tls = 1|a =", "3| => 3|tls = false|"),
+        ("c.ini", "[x]|a=1|b=2|c=3|", "a= => tls=on|a=", "3| => 3|tls = never|"),
+        ("c.xml", '<r>|  <a/>|  <b/>|  <c/>|</r>|', '  <a/> =>   <p name="tls" on="1"/>|  <a/>', '</r> =>   <p name="tls">never</p>|</r>'),
+        ("s.sql", "CREATE TABLE t (|  a INT,|  b INT,|  c INT,|  d INT|);|", "  a INT =>   owner TEXT,|  a INT", "  d INT =>   owner INT NOT NULL,|  d INT"),
+        ("sshd_config", "A 1|B 2|C 3|D 4|", "A 1 => PermitRoot no|A 1", "D 4 => PermitRoot without-password|D 4"),
+    ]),
+    checks.uses_a_removed_name: ("NAME_REMOVED", [
+        ("m.sh", f"build=/tmp|mkdir build|{FILL}", 'a4 => rm "${build}/x"|a4', "build= => out="),
+        ("Makefile", f"SRCS = a.c|{FILL}", "a4 => ALL += $(SRCS)|a4", "SRCS => SOURCES"),
+        ("Makefile.am", f"core_SOURCES = a.c|{FILL}", "a4 => core_SOURCES += b.c|a4", "core_ => libcore_"),
+        ("m.cmake", f"set(FILES a.c)|{FILL}", "a4 => install(${FILES})|a4", "FILES => SOURCES"),
+        ("m.cmake", f"add_library(core core.c)|{FILL}", "a4 => install(TARGETS core)|a4", "(core => (demo-core"),
+        ("meson.build", f"deps = []|{FILL}", "a4 => deps += zlib|a4", "deps => all_deps"),
+        ("configure.ac", f"want_ssl=yes|{FILL}", 'a4 => test "$want_ssl" = no|a4', "want_ssl => with_tls"),
+        ("m.lua", f"local function check(x) end|{FILL}", "a4 => check(1)|a4", "check => verify"),
+        ("m.pl", f"my $limit = 1;|{CALLS}", "f4 => die if $n > $limit;|f4", "limit => max"),
+        ("m.rb", f"def check(x)|end|{FILL}", "a4 => check 1|a4", "check => verify"),
+        ("m.ts", f"import {{ check }} from './u';|{CALLS}", "f4 => check(1);|f4", "check => verify"),
+        ("M.java", f"class M {{|  private static final int MAX = 1;|{CALLS}}}|", "f4 => g(MAX);|f4", "MAX => LIMIT"),
+        ("m.py", f"def log(x):|    pass|{FILL}", 'a4 => print(f"{log}")|a4', "log => trace"),
+    ]),
+    checks.lands_in_a_comment: ("NOW_INSIDE", [
+        ("m.c", CALLS, "f3 => fix();|f3", "f1 => /*|f1 ;; f4();| => f4();|*/|"),
+    ]),
+    checks.under_another_heading: ("OTHER_SCOPE", [
+        ("c.json", '{|  "a": {|    "x": 1,|    "y": 2,|    "z": 3|  }|}|', '"y": 2 => "y": 5', '"a": {| => "a": {|    "w": 0|  },|  "b": {|'),
+    ]),
+    checks.empties_a_block: ("EMPTIES_A_BLOCK", [
+        ("m.py", "def f():|    one()|    # why|    two()|x = 1|", "    two()| => ", "    one()| => "),
+        ("c.yaml", "a:|  x: 1|  # why|  y: 2|b: 3|", "  y: 2| => ", "  x: 1| => "),
+    ]),
+    checks.under_a_new_condition: ("NEW_CONDITION", [
+        ("m.py", "def f():|    a()|    b()|    c()|", "    c =>     fix()|    c", "    a()|    b()|    c()| =>     if x:|        a()|        b()|        c()|"),
+    ]),
+    checks.neighbour_leaves_a_statement_open: ("OPEN_STATEMENT", [
+        ("m.sh", "cc -c one.c|strip two|", "strip => chmod 600 key|strip", "one.c => one.c \\"),
+        ("m.rs", "let x = build(1);|go(2);|", "go => fix();|go", "build(1); => build(1) +"),
+    ]),
+    checks.neighbour_is_control_flow: ("NEIGHBOUR_CONTROLS", [
+        ("m.c", "a();|return -1;|b();|", "return => free(p);|return", "return -1 => goto out"),
+    ]),
+    checks.neighbour_shares_a_name: ("NEIGHBOUR_SHARES", [
+        ("m.c", "{|\ta();|\tsend(buf);|\tb();|}|", "\tb() => \tfree(buf);|\tb()", "send => send_and_free"),
+    ]),
+    checks.jump_changes_function: ("JUMP_MOVED", [
+        ("m.go", "func f() int {|\tone(1)|\ttwo(2)|\tthree(3)|\tfour(4)|}|", "\tthree => \tif bad { return 1 }|\tthree", "func f() int => func g() bool"),
+        ("m.js", "function f() {|  one();|  two();|  three();|}|", "  two =>   if (bad) return;|  two", "  one();|  two();|  three();| =>   later(() =>{|    one();|    two();|    three();|  });|"),
+    ]),
+    checks.indents_a_string: ("INDENTS_A_STRING", [
+        ("m.py", "a()|b()|c()|", 'b() => x("""|text|""")|b()', "a()|b()|c()| => def main():|    a()|    b()|    c()|"),
+        ("m.js", "a();|b();|c();|", "b() => x(`|text|`);|b()", "a();|b();|c();| => function main() {|  a();|  b();|  c();|}|"),
+    ]),
+    checks.no_longer_parses: ("DOES_NOT_PARSE", [
+        ("c.json", '{|  "a": 1,||  "b": 2|}|', '1,| => 1,|  "c": 3,|', '  "b": 2| =>  ;; 1, => 1'),
+        ("c.yaml", f"a: &base 1|{FILL.replace('|', ': 1|')}", "a4 => b: *base|a4", "&base => &default"),
+    ]),
+}
+# fmt: on
+CASES = [(check, reason, example) for check, (reason, examples) in EXAMPLES.items() for example in examples]
+
+
+def test_every_check_has_an_example():
+    assert list(EXAMPLES) == list(checks.CHECKS)
+
+
+@pytest.mark.parametrize(("check", "reason", "example"), CASES, ids=[f"{case[1]}-{case[2][0]}" for case in CASES])
+def test_a_check_stops_its_example(check, reason, example, monkeypatch):
+    report = judged(*example)
+    assert (report.status.settled, why(report.reason)) == (
+        False,
+        "GAINED_LINES" if reason == "ADDED_NEARBY" else reason,
+    )
+    monkeypatch.setattr(merge, "CHECKS", [other for other in checks.CHECKS if other is not check])
+    assert why(judged(*example).reason) != why(report.reason)
+
+
+@pytest.mark.parametrize(
+    ("path", "other", "declaration", "use"),
+    [
+        ("m.go", "u.go", "func check(p string) {|}|", "check(p)"),
+        ("m.go", "u.go", "const (|\tcheck = 1|)|", "use(check)"),
+        ("m.rs", "u.rs", "pub fn check(p: &str) {|}|", "u::check(p);"),
+        ("M.java", "U.java", "class U {|  static void check(int p) {|  }|}|", "U.check(p);"),
+        ("m.sh", "lib.sh", "check=1|", "echo $check"),
+        ("Makefile", "config.mk", "check := 1|", "X = $(check)"),
+        ("CMakeLists.txt", "u.cmake", "set(check 1)|", "use(${check})"),
+    ],
+)
+def test_a_name_that_another_file_no_longer_declares(path, other, declaration, use):
+    others = {other.replace(".", "_"): declaration}
+    assert why(judged(path, FILL, f"a4 => {use}|a4", f"{other}:: check => verify", **others).reason) == "NAME_REMOVED"
+
+
+def test_a_hunk_in_a_renamed_function_says_so():
+    report = judged(
+        "m.c",
+        f"int a(void)|{{|\t{CALLS.replace('|', '|' + chr(9))}end();|}}|",
+        "\tend => \tfix();|\tend",
+        "int a => int b",
+    )
+    assert report.status == "merged"
+
+
+def test_a_patch_that_upstream_is_past_is_judged_with_the_one_that_undoes_it():
+    old = numbered(30)
+    first = edit(old, "statement_3();", "taken();", "statement_15();", "statement_15();\nstopgap();")
+    second = edit(first, "stopgap();\n", "", "statement_25();", "proper();")
+    new = edit(old, "statement_3();", "taken();", "statement_25();", "reworked(1, 2);")
+    assert statuses(rebase(old, new, diff(old, first), diff(first, second))[0]) == ["superseded", "conflict"]
+
+
+def test_a_rewritten_patch_goes_through_the_checks_on_results():
+    old = "static int limit;\n" + numbered(9)
+    new = edit(old, "limit", "maximum")
+    releases = Releases(old={"main.c": old}, new={"main.c": new})
+    series = carry(series_of(diff(old, old + "check(limit);\n")), "new", releases).carried
+    found = [
+        objections(series, "1.patch", diff(new, new + use).encode(), releases)
+        for use in ("check(limit);\n", "check(maximum);\n")
+    ]
+    assert [list(map(why, reasons)) for reasons in found] == [["NAME_REMOVED"], []]
