@@ -9,6 +9,7 @@ from msgspec import Struct
 from patchbot import engine
 from patchbot.diff.compression import unpacked
 from patchbot.errors import UsageError
+from patchbot.render.reasons import reason_text
 from patchbot.resolve.session import OpenPatch
 from patchbot.resolve.worktree import Files, WorkTree
 from patchbot.series import Series
@@ -68,6 +69,7 @@ def objections(resolved: Resolution, series: Series, name: str, releases: engine
     ]
     return [
         *(f"It undoes all of upstream's changes to {path}, also those outside the conflicts." for path in reverted),
+        *map(reason_text, engine.objections(series, name, resolved.content, releases)),
     ]
 
 

@@ -51,6 +51,19 @@ def test_each_conflict_has_its_reason_in_the_file_and_in_the_terminal(calling):
         assert f"line {number}: {line.removeprefix('<<<<<<< upstream 1.10: ')}\n" in out
 
 
+def test_continue_objects_to_a_removed_name_until_it_is_mended(calling):
+    work = opened(calling)
+    choose(work, "ours(1, 2);\n", "m.c")
+    choose(work, "if (old_compare(p, q)) return;\n", "m.c")
+
+    refused = calling.run("resolve", "--continue")
+
+    assert (refused.status, calling.git("status", "--short")) == (2, "")
+    assert "old_compare" in refused.err
+    work.edit("m.c", "old_compare", "new_compare")
+    assert calling.run("resolve", "--continue").status == 0
+
+
 def test_a_person_can_overrule_the_checks(calling):
     work = opened(calling)
     choose(work, "ours(1, 2);\n", "m.c")

@@ -241,10 +241,13 @@ def test_it_tells_where_the_code_of_a_gone_file_went(tmp_path):
 
 
 def test_a_superseded_patch_opens_with_the_evidence_against_a_drop(tmp_path):
-    patch = diff("one\ntwo\n", "one\ncheck_the_length()\n", "gone.txt")
-    project = packaged(tmp_path / "project", {"CVE-2025-1234.patch": patch}, old={"gone.txt": "one\ntwo\n"})
+    ours = OLD.replace(
+        "setting_20 = default_20\n", "".join(f"limit_{n} = checked_bound(input_{n})\n" for n in "abcdef")
+    )
+    new = {"f.txt": ours.replace("checked_bound(input_f)", "other_way(f)")}
+    project = packaged(tmp_path / "project", {"CVE-2025-1234.patch": diff(OLD, ours)}, new=new)
 
-    assert "  names CVE-2025-1234\n  not found: check_the_length()\n" in project.run("resolve").out
+    assert "  names CVE-2025-1234\n  not found: limit_f = checked_bound(input_f)\n" in project.run("resolve").out
 
 
 @pytest.mark.parametrize(("old", "new"), [("part", "part/new.txt"), ("part/old.txt", "part")])

@@ -4,6 +4,7 @@ import pytest
 
 from tests.cli.packaging import OLD, Repository, diff, entry, settings
 from tests.resolve.projects import HEADER, WORK, built, changed, opened, packaged
+from tests.resolve.test_conflicts import CODE, HEADERS
 from tests.tools import require_program
 
 WIGGLE = "git diff -z --name-only --diff-filter=U | xargs -0 -r -n1 wiggle --merge --replace"
@@ -101,6 +102,16 @@ def test_an_unsound_result_is_no_suggestion(wordy, command, why):
 
     assert (ran.status, suggestions(wordy)) == (1, {})
     assert why in ran.out
+
+
+def test_the_result_passes_the_checks_of_a_carried_patch(tmp_path):
+    patch = diff(CODE, CODE.replace("_30();\n", "_30();\nif (old_compare(p, q)) return;\n"), "m.c")
+    project = packaged(tmp_path / "project", {"p.patch": patch}, *({"m.c": CODE, **header} for header in HEADERS))
+
+    assert "old_compare" in project.run("resolve", "--with", PATCHS_SIDE).out
+    assert not suggestions(project)
+    project.run("resolve", "--with", f"{PATCHS_SIDE} && sed -i s/old_compare/new_compare/ m.c")
+    assert "+if (new_compare(p, q))" in suggestions(project)["p.patch"]
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,6 @@ from patchbot.render.markdown.conflicts import evidence, unsettled
 from patchbot.render.markdown.fitting import Section
 from patchbot.render.markdown.text import code, fenced, paragraphs, row, text
 from patchbot.render.reasons import reason_text
-from patchbot.render.wording import by_attention as by_attention
 from patchbot.report import PatchReport, Report, Status, Verification
 
 MOST_NAMES, MOST_DOUBTS = 10, 10
@@ -27,7 +26,7 @@ def attention(
     if doubted := [_doubts(patch) for patch in report.patches if patch.doubts]:
         sections.append(Section(f"### Doubts\n\n{wording.DOUBTS}.\n", doubted, weight=4))
     if report.pending:
-        items = [unsettled(patch, report) for patch in by_attention(report.pending)]
+        items = [unsettled(patch, report) for patch in wording.by_attention(report.pending)]
         sections.append(Section(paragraphs("### Needs a person", advice), items, separator="\n\n", weight=4))
     return sections + bullets("Before merging", todo)
 
@@ -36,7 +35,7 @@ def drift(report: Report) -> list[Section]:
     if not report.patches:
         return []
     header = row(["Patch", "Status", "Offset", "Fuzz"]) + "\n|---|---|--:|--:|"
-    rows = [[_drift_row(patch)] for patch in by_attention(report.patches)]
+    rows = [[_drift_row(patch)] for patch in wording.by_attention(report.patches)]
     if len(rows) <= LONGEST_OPEN_TABLE:
         return [Section(paragraphs("### Drift", header), rows)]
     summary = f"<details><summary>{wording.tally(report.patches)}</summary>"
