@@ -108,6 +108,11 @@ def test_a_commit_moves_and_one_that_was_no_release_needs_a_person(repository, p
     assert len(result.blockers) == blockers
 
 
+def test_a_version_that_is_a_commit_becomes_the_releases_commit(repository):
+    text = "VERSION= {}\nGIT= https://example.org/demo.git\nCOMMIT= ${{VERSION}}\n"
+    assert rewrite(repository, text.format("c" * 40)).files["recipe"].decode() == text.format("b" * 40)
+
+
 def test_a_digest_that_only_the_build_can_make_stays_and_needs_a_person(repository):
     result = rewrite(repository, HEAD + "SUM= 00\nMADE_BY= make source\n")
     assert b"SUM= 00" in result.files["recipe"]

@@ -130,6 +130,8 @@ class Description(Struct, frozen=True, kw_only=True):
     licences: Sequence[Licence] = ()
     upstream: UpstreamSettings | None = None
     """Only where the first source does not tell it."""
+    pinned_in: str | None = None
+    """Where the version is set, if the recipe only adds patches to one outside the repository."""
     links: Sequence[str] = ()
     """Addresses that may lead to upstream's repository, such as the home page."""
     notes: Sequence[str] = ()

@@ -114,14 +114,15 @@ def _upstream(recipe: DescribedRecipe) -> UpstreamSettings:
         raise description.error("the recipe downloads nothing")
     source = description.sources[0]
     if COMMIT.fullmatch(version):
-        if source.git and recipe.entry.upstream and recipe.entry.upstream.branch:
-            return UpstreamSettings(git=source.git.text)
-        raise description.error("the version is a commit, not a release; `upstream.branch` can follow a branch")
+        if source.git:
+            return UpstreamSettings(git=source.git.text, export=bool(source.urls))
+        raise description.error("the version is a commit, and nothing names its repository")
     if source.git:
         tag = _template(recipe, lambda source: source.tag or Value()) if source.tag else None
         if not (tag or source.commit):
             raise description.error(f"the tag is not made from the version, {version}")
-        return UpstreamSettings(git=source.git.text, tag=tag and tag.removeprefix("refs/tags/"))
+        export = bool(source.urls and source.commit)  # The build gets the forge's archive of the commit.
+        return UpstreamSettings(git=source.git.text, tag=tag and tag.removeprefix("refs/tags/"), export=export)
     if snapshot := COMMIT.search(_url(source).shown):
         raise description.error(f"the source is a snapshot of commit {snapshot[0]}, not a release")
     if not source.urls:

@@ -36,6 +36,9 @@ class DescribedRecipe(Struct, frozen=True):
 
     def rewrite(self, bump: Bump) -> Rewrite:
         draft, description, moved = Draft(self.tree), self.description, None
+        if bump.version != self.series.version and COMMIT.fullmatch(description.version.shown):
+            # A recipe that pins a commit gets the release's commit.
+            bump = structs.replace(bump, version=bump.downloads.commit(bump.version) or bump.version)
         if bump.version != self.series.version:
             moved = self._move(draft, bump)
         elif not (bump.refreshed or bump.dropped):
@@ -56,9 +59,12 @@ class DescribedRecipe(Struct, frozen=True):
     def _move(self, draft: Draft, bump: Bump) -> Description:
         old, pin = self.description, self.series.version
         check_version(bump.version)
-        if not old.sources:
+        if not old.sources and not old.pinned_in:
             raise old.error("the recipe downloads nothing, so there is no release to move")
         old.move_version(draft, pin, bump.version)
+        if old.pinned_in:
+            draft.blockers.append(f"The version is set in {old.pinned_in}. Check that the build gets {bump.version}.")
+            return self.read_again(draft, bump.version)
         self._move_commit(draft, bump)
         draft.replace_all(old.reset)
         old.prepare(draft, bump)
