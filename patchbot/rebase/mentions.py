@@ -111,7 +111,7 @@ class ProjectNames:
         before = ASSIGNED.sub(r"\1=", line.text[max(at - REACH, 0) : at])
         if COMPARED.search(before) or SENTENCE.search(before):
             return False
-        if self.end(before) or (path in self.files and self._is_fetched(code_of(line), at)):
+        if self.end(before) or self._is_fetched(path, code_of(line), at):
             return True
         key = _key_before(before)
         if stem_of(key) or not VERSION_WORDS & set(words_of(key)):
@@ -119,6 +119,8 @@ class ProjectNames:
         if stem_of(before):  # As in `git clone URL --branch v1.0`, or `<?xml version="1.0"`.
             return self.occur_in(code_of(line))
         if self.keys.get(key, path) != path and posixpath.dirname(self.keys[key]) == posixpath.dirname(path):
+            return True
+        if path not in self.files and self._is_used_with_name(key, lines):
             return True
         folder, name = posixpath.split(path)
         home = name.partition(".")[0] if stem_of(name.partition(".")[0]) else posixpath.basename(folder)
@@ -135,11 +137,17 @@ class ProjectNames:
         version = next((other for other in above if VERSION_LINE.match(other.text)), None)
         return version is not None and (path, version.number) in self._lines
 
-    def _is_fetched(self, code: str, at: int) -> bool:
+    def _is_used_with_name(self, key: str, lines: Sequence[Line]) -> bool:
+        """As VERSION is in `demo-$VERSION.tar.gz`."""
+        reference = re.compile(rf"[$%][{{(]?{re.escape(key)}\b")
+        uses = ((code_of(line), use.start()) for line in lines if (use := reference.search(code_of(line))))
+        return any(self.end(code[:at]) or self._is_fetched("", code, at) for code, at in uses)
+
+    def _is_fetched(self, path: str, code: str, at: int) -> bool:
         urls = list(URL.finditer(code))
         if url := next((url for url in urls if url.start() <= at < url.end()), None):
-            return self.occur_in(url[0])
-        return bool(GIT_COMMAND.search(code[:at])) and (not urls or self.occur_in(code))
+            return self.occur_in(url[0]) and (path in self.files or self.end(url[0].rpartition("/")[0]))
+        return bool(GIT_COMMAND.search(code[:at])) and (self.occur_in(code) if urls else path in self.files)
 
 
 def _block(lines: Sequence[Line], line: Line) -> Iterator[str]:

@@ -14,7 +14,8 @@ from patchbot.project.hunks import beneath_each
 from patchbot.project.tracking import Tracked
 from patchbot.rebase import pins
 from patchbot.rebase.context import Context
-from patchbot.rebase.leftovers import Files, Findings, Leftovers
+from patchbot.rebase.leftovers import Findings, Leftovers
+from patchbot.rebase.outdated import Files, Outdated
 from patchbot.recipes.protocol import Bump, ReportOnlyError, Rewrite
 from patchbot.render import commits
 from patchbot.report import PatchReport, Report, Status
@@ -52,7 +53,8 @@ class _Planner:
     def __init__(self, tracked: Tracked, report: Report, upstream: Upstream, context: Context) -> None:
         self._tracked, self._report, self._context, self._tree = tracked, report, context, context.tree
         self._downloads = _NotedDownloads(upstream)
-        self._leftovers = Leftovers(tracked, report, upstream, self._downloads, context)
+        self._outdated = Outdated(tracked, report, upstream, self._downloads, context)
+        self._leftovers = Leftovers(tracked, report, self._outdated, context.tree)
         self._pin = pins.pin_for(tracked, report.to, upstream)
 
     def plan(self) -> Plan:
@@ -87,7 +89,7 @@ class _Planner:
             steps=tuple(_steps(self._tree, stages, record)),
             todo=(
                 *last.rewrite.todo,
-                *self._downloads.unverified(but=self._leftovers.olds or [tracked.series.version]),
+                *self._downloads.unverified(but=self._outdated.olds or [tracked.series.version]),
                 *last.found.todo,
             ),
             blockers=(*last.rewrite.blockers, *structs.replace(last.found, listed=listed).blockers),
@@ -103,12 +105,12 @@ class _Planner:
         # A pin may lie in a file that the recipe edits too, so it is set on top.
         files |= pins.location_edits(Overlay.of(tree, files), tracked, self._report.to, self._downloads)
         found = self._leftovers.search(files, rewrite)
-        files, modes = self._leftovers.renames.applied(found.files, rewrite.modes)
+        files, modes = self._outdated.renames.applied(found.files, rewrite.modes)
         renamed = {**dict(self._renamed_patches()), **rewrite.renamed}
 
         def moved(path: str) -> str:
             is_recipe = rewrite.path and follow_links(tree, path) == tracked.recipe.path
-            return rewrite.path if rewrite.path and is_recipe else self._leftovers.renames.moved(path)
+            return rewrite.path if rewrite.path and is_recipe else self._outdated.renames.moved(path)
 
         version = self._pin if tracked.entry.version == tracked.series.version != self._pin else None
         files |= pins.settings_edit(tree, tracked.entry, version, moved, renamed)
@@ -123,8 +125,8 @@ class _Planner:
         return self._tracked.recipe.rewrite(bump)
 
     def _renamed_patches(self) -> Iterator[tuple[str, str]]:
-        for patch in self._tracked.series.patches if self._leftovers.renames.moves else ():
-            parts = self._leftovers.renames.moved(patch.path).split("/")
+        for patch in self._tracked.series.patches if self._outdated.renames.moves else ():
+            parts = self._outdated.renames.moved(patch.path).split("/")
             name = posixpath.join(*parts[-len(patch.name.split("/")) :])
             if patch.path.endswith(patch.name) and name != patch.name:
                 yield patch.name, name
@@ -137,7 +139,7 @@ class _Planner:
         record = pending.record_for(
             structs.replace(self._report.carried, patches=patches),
             last.renamed,
-            former=self._leftovers.olds if last.found.behind else (),
+            former=self._outdated.olds if last.found.behind else (),
             stale=last.found.stale,
             confirmed=tracked.confirming(*reviewed).confirmed,
         )

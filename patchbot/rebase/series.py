@@ -15,6 +15,7 @@ from patchbot.rebase import pins
 from patchbot.rebase.bases import with_bases
 from patchbot.rebase.context import Context
 from patchbot.rebase.leftovers import Leftovers
+from patchbot.rebase.outdated import Outdated
 from patchbot.rebase.parallel import in_processes
 from patchbot.rebase.planning import plan_for
 from patchbot.rebase.suggestions import accepted, offered
@@ -176,7 +177,8 @@ def _report(tracked: Tracked, to: str, upstream: Upstream, request: Request) -> 
 
 def _left_behind(tracked: Tracked, report: Report, upstream: Upstream, context: Context) -> tuple[str, ...]:
     places = pins.lagging(context.tree, tracked, upstream) if tracked.is_behind else {}
-    found = Leftovers(tracked, report, upstream, upstream, context).search({}, Rewrite({}), fix=False).blockers
+    outdated = Outdated(tracked, report, upstream, upstream, context)
+    found = Leftovers(tracked, report, outdated, context.tree).search({}, Rewrite({}), fix=False).blockers
     others = (blocker for blocker in found if not blocker.startswith(tuple(f"{place} " for place in places)))
     return (
         *(f"{place} is still on {release}. `patchbot refresh` moves it." for place, release in places.items()),

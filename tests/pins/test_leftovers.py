@@ -71,9 +71,16 @@ def test_digests_beside_the_version_move(small, archives, tmp_path, spell):
     assert small.read("Makefile").endswith(f"SUMS = '{spell(archives[1])}' '{spell(refreshed)}'\n")
 
 
+@pytest.mark.parametrize("more", ["", '    checksum: {file: Makefile, pattern: "^{checksum} "}\n'])
+def test_the_archives_name_moves_with_its_digest(small, archives, tmp_path, more):
+    old, new = map(SPELLINGS["sha512"], archives)
+    assert refresh(built(small, {}, f"{old}  demo-1.9.tar.gz\n", upstream=archive_at(tmp_path), more=more)) == (0, "")
+    assert small.read("Makefile").endswith(f"{new}  demo-1.10.tar.gz\n")
+
+
 @pytest.mark.parametrize("most_words", [0, 1000])
 def test_digests_elsewhere_need_a_person_until_they_have_moved(small, archives, tmp_path, monkeypatch, most_words):
-    monkeypatch.setattr("patchbot.rebase.leftovers.MOST_WORDS", most_words)
+    monkeypatch.setattr("patchbot.rebase.outdated.MOST_WORDS", most_words)
     spell = SPELLINGS["sha512"]
     built(small, {"sums": f"{spell(archives[0])}\n{spell(MOVES.encode())}\n"}, upstream=archive_at(tmp_path))
     status, blockers = refresh(small)
@@ -107,6 +114,8 @@ def test_a_nameless_checksum_belongs_to_the_version_above_it(small, upstream):
         ("app.yaml", "modules:\n  - name: demo\n    version: 1.9\n"),
         ("get.sh", "curl -O https://example.org/demo/archive/refs/tags/v1.9.tar.gz\n"),
         ("get.sh", "git clone https://example.org/demo.git --branch v1.9\n"),
+        ("get.sh", "git clone -b v1.9 https://example.org/demo\n"),
+        ("ci/get.mk", "URL = https://example.org/demo-$(VERSION).tgz\nVERSION = 1.9\n"),
         ("get.sh", "git checkout demo-1_9\n"),
         ("build.props", "<DemoVersion>1.9</DemoVersion>\n"),
         ("versions.rb", "{'demo' => '1.9'}\n"),
@@ -128,7 +137,8 @@ def test_prose_and_other_projects_raise_no_alarm(small, commits):
         "docs/usage.txt": "demo 1.9\n",
         "debian/control": "Depends: demo (>= 1.9)\nBreaks: demo < 1.9\n",
         "deps.env": "OTHER_VERSION=1.9\nDEMO_TOOLS_VERSION=1.9\nDEMO_VERSION=1.9.5\n# DEMO_VERSION=1.9\n",
-        "other/Makefile": "VERSION = 1.9\n",
+        "other/Makefile": "VERSION = 1.9\nURL = https://example.org/demo/deps/other-$(VERSION).tgz\n",
+        "get.sh": "curl -O https://example.org/demo/deps/other-1.9.tgz\ngit checkout v1.9\n",
         "app.yaml": "- name: demo\n  version: latest\n- name: other\n  version: 1.9\n",
         "store.yaml": "changes:\n  - 'Updated demo to version 1.9.'\n",
         "a.xml": '<?xml version="1.9"?>\n',

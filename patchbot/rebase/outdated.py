@@ -1,0 +1,134 @@
+"""What a bump outdates: versions, commits, digests, names and an imported source. `leftovers` looks for them."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import cache, cached_property, partial
+from itertools import islice
+
+from patchbot.download import Downloads
+from patchbot.errors import PatchbotError, UsageError
+from patchbot.project.locations import locate_all
+from patchbot.project.tracking import Tracked
+from patchbot.rebase.context import Context
+from patchbot.rebase.digests import Digested, Digests, digests_of
+from patchbot.rebase.imported import ImportedSource, source_in
+from patchbot.rebase.mentions import ProjectNames, is_number, mention
+from patchbot.rebase.pins import pin_for
+from patchbot.rebase.renames import Renames
+from patchbot.rebase.scope import Scope
+from patchbot.recipes import lists
+from patchbot.recipes.folder import ARCHIVE
+from patchbot.report import Report
+from patchbot.upstream import COMMIT_ID, Upstream
+from patchbot.upstream.versions import lead
+
+Files = Mapping[str, bytes | None]
+NOT_IN_NAMES = re.compile(r"[^\w.+-]")
+MOST_IN_A_LINE = 20
+MOST_WORDS = 1000
+"""With more digests than this, it is quicker to read every digest in the repository than to look for each."""
+
+
+class Outdated:
+    def __init__(self, tracked: Tracked, report: Report, upstream: Upstream, used: Downloads, context: Context) -> None:
+        """A digest that is written comes from `used`, which keeps count of what a plan rests on."""
+        self._tracked, self._report, self._tree = tracked, report, context.tree
+        self._upstream, self._used = upstream, used
+        self.scope = Scope(tracked, context)
+        self.names = ProjectNames(tracked, locate_all(context.tree, tracked.entry))
+        self.patches = {patch.path for patch in tracked.series.patches}
+        self.commit = cache(self._commit_of)
+        bases = (result.patch.base.version for result in report.patches if result.dropped and result.patch.base)
+        pins = () if tracked.series.locked else dict.fromkeys([tracked.series.version, *tracked.former, *bases])
+        self.olds = [old for old in pins if old != report.to]
+        """The releases that the build is to leave."""
+        self.new_version = self._release(report.to) if self.olds else report.to
+        self._old_versions = [old for old in map(self._release, self.olds) if old and old != self.new_version]
+
+    @cached_property
+    def renames(self) -> Renames:
+        olds, skip = self._old_versions if self.new_version else [], self.source.folder if self.source else None
+        return Renames(self._tracked, self._tree, self.scope, self.names, olds, self.new_version or "", skip)
+
+    def versions_in(self, code: str) -> Iterator[tuple[str, int, str]]:
+        """Each old version in the line, with its position and the word around it. Not in a known file's name."""
+        new = (self.new_version or "").removeprefix(lead(self.new_version or ""))
+        for version in self._old_versions:
+            for match in islice(mention(version).finditer(code), MOST_IN_A_LINE):
+                before, rest = (
+                    code[max(match.start() - 255, 0) : match.start()],
+                    code[match.start() : match.end() + 255],
+                )
+                name = NOT_IN_NAMES.split(before)[-1] + NOT_IN_NAMES.split(rest)[0]
+                is_file = lists.PATCH_NAME.search(name) or (name in self._file_names and not ARCHIVE.search(name))
+                is_bare = is_number(name) and not before.endswith("/")
+                if (is_bare or not is_file) and not (len(new) > len(match[0]) and rest.startswith(new)):
+                    yield version, match.start(), name
+
+    def digests(self, files: Files) -> Digests:
+        digests, new_pin = Digests(), pin_for(self._tracked, self._report.to, self._upstream)
+        for old, (commit, archive) in self._releases.items():
+            if commit and (new := self.commit(self._report.to)):
+                digests.add_commit(commit, new, f"the commit of {self._release(old) or 'the old pin'}")
+            digests.add(
+                archive, Digested(f"a digest of the archive of {old}", partial(self.archive, new_pin, self._used))
+            )
+        for patch in self._tracked.series.patches:
+            if (content := files.get(patch.path, patch.content)) != patch.content:
+                new_digests = None if content is None else digests_of(content)
+                of = Digested(
+                    f"the old digest of {patch.name}", partial(lambda digests: digests, new_digests), patch.path
+                )
+                digests.add(digests_of(patch.content), of)
+        return digests
+
+    @cached_property
+    def _releases(self) -> dict[str, tuple[str | None, Mapping[str, str]]]:
+        """The commit and the archive's digests of each old release, where these need no new download."""
+        series = self._tracked.series
+        fetched = {series.version, *(patch.base.version for patch in series.patches if patch.base)}
+        wanted = [old for old in self.olds if old in fetched or self._tracked.is_behind]
+        return {old: (self.commit(old), self.archive(old) if old in wanted else {}) for old in self.olds}
+
+    @cached_property
+    def candidates(self) -> list[str]:
+        changed = [patch.patch for patch in self._report.patches if patch.refreshed is not None or patch.dropped]
+        digests = self.digests({patch.path: None for patch in changed})
+        numbers = {version.removeprefix(lead(version)) or version for version in self._old_versions}
+        words = {*numbers, *(number.replace(".", "_") for number in numbers), *self._tracked.stale}
+        words |= {posixpath.basename(patch.patch.path) for patch in self._report.patches if patch.dropped}
+        words |= {name for name in map(posixpath.basename, self.patches) if self._tracked.series.version in name}
+        words |= {*digests.commit_words(), *map(posixpath.basename, self.renames.moves)}
+        if len(digests.digest_words()) > MOST_WORDS:
+            return [*self.scope.holding_digests(digests), *self.scope.holding(words)]
+        return self.scope.holding(words | digests.digest_words())
+
+    @cached_property
+    def _file_names(self) -> set[str]:
+        numbers = [version.removeprefix(lead(version)) for version in self._old_versions]
+        paths = (path for path in self.scope.paths if any(number in path for number in numbers))
+        return {name for path in paths if not self.scope.excludes(path) for name in path.split("/")}
+
+    @cached_property
+    def source(self) -> ImportedSource | None:
+        paths = self.scope.paths if self.olds else []
+        for old in self.olds:
+            with suppress(UsageError):
+                return source_in(self._tree, paths, self.scope.excludes, self._report, old, self._upstream)
+        return None
+
+    def _release(self, pin: str) -> str | None:
+        return self._upstream.release_of(pin) if COMMIT_ID.fullmatch(pin) else pin
+
+    def _commit_of(self, release: str) -> str | None:
+        """Beside an archive, the repository need not have the tag, nor be within reach."""
+        with suppress(PatchbotError):
+            return release if COMMIT_ID.fullmatch(release) else self._upstream.commit(release)
+        return None
+
+    def archive(self, release: str, downloads: Downloads | None = None) -> Mapping[str, str]:
+        with suppress(UsageError):
+            return archive.digests if (archive := (downloads or self._upstream).release_download(release)) else {}
+        return {}
