@@ -43,6 +43,12 @@ class Span(Struct, frozen=True):
         end = content.find("\n", max(self.end - 1, self.start)) + 1 or len(content)
         return Span(self.file, content.rfind("\n", 0, self.start) + 1, end)
 
+    def paragraph(self) -> "Span":
+        """Of whole lines. Between two empty lines, they take the second along."""
+        content, newline = self.file.content, self.file.newline
+        stands_alone = content.endswith(newline * 2, 0, self.start) and content.startswith(newline, self.end)
+        return Span(self.file, self.start, self.end + len(newline) * stands_alone)
+
     def list_item(self) -> "Span":
         """What to remove so that this word leaves a list whose items are parted by white space.
 

@@ -81,6 +81,12 @@ class Value:
         whole = Span(first.file, first.start, last.end) if first and last and first.file is last.file else None
         return whole if whole and all(spans) and whole.text == self.shown else None
 
+    def place(self, what: str) -> Span:
+        """The `span` of something that a bump must edit."""
+        if not (self.text and self.span):
+            raise UsageError(f"{what} is not written out in one place, so a bump could not change it.")
+        return self.span
+
     @property
     def spans(self) -> tuple[Span, ...]:
         """Every place that has a part in it."""
