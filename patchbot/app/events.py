@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from patchbot.app import payloads
-from patchbot.app.jobs import Ask, Check, Job, Recheck, Repository, Run, Task, Watch
+from patchbot.app.jobs import Ask, Check, QueuedJob, Recheck, Repository, Run, Task, Watch
 from patchbot.app.payloads import Payload
 from patchbot.app.store import Records
 from patchbot.bot.choices import commands, new_ticks
@@ -26,7 +26,7 @@ def record(event: str, payload: Payload, records: Records) -> None:
         if announces_release(event, payload):
             records.sweep_followers(repository, payload.repository.private)
         for task in HANDLERS[event](payload, records.watch(repository.id)):
-            records.enqueue(Job(repository.id, task))
+            records.enqueue(QueuedJob(repository.id, task))
 
 
 def record_installation(payload: Payload, installation: int, records: Records) -> None:
@@ -40,7 +40,7 @@ def record_installation(payload: Payload, installation: int, records: Records) -
         records.enqueue_chore("inventory")
 
 
-def installed(repository: payloads.Repository, installation: int) -> Repository:
+def installed(repository: payloads.RepositoryPayload, installation: int) -> Repository:
     return Repository(repository.id, installation, repository.full_name)
 
 

@@ -1,6 +1,6 @@
 """What is queued, and what passes between a worker and a job's process.
 
-`Job` and `Watch` are stored as JSON, so a new field needs a default and an old one keeps its name.
+`QueuedJob` and `Watch` are stored as JSON, so a new field needs a default and an old one keeps its name.
 """
 
 from collections.abc import Iterable
@@ -42,7 +42,7 @@ class Ask(Struct, frozen=True, tag="ask"):
 Task = Run | Check | Recheck | Ask
 
 
-class Job(Struct, frozen=True):
+class QueuedJob(Struct, frozen=True):
     """Names no commit: a job reads what GitHub has when it starts, so equal jobs can be merged and any repeated."""
 
     repository: int

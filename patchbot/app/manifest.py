@@ -44,7 +44,7 @@ class Registration(msgspec.Struct, frozen=True):
     github: Endpoints
 
 
-class Credentials(msgspec.Struct, frozen=True):
+class AppCredentials(msgspec.Struct, frozen=True):
     id: int
     html_url: str
     pem: str
@@ -112,13 +112,13 @@ def form(registration: Registration, redirect: str, state: str) -> str:
     return FORM.format(action=escape(action), manifest=escape(json.dumps(manifest)))
 
 
-def exchange(code: str, github: Endpoints) -> Credentials:
+def exchange(code: str, github: Endpoints) -> AppCredentials:
     with connected(github.api, None) as requester:
         _, reply = requester.requestJsonAndCheck("POST", f"/app-manifests/{quote(code, safe='')}/conversions")
-    return msgspec.convert(reply, Credentials)
+    return msgspec.convert(reply, AppCredentials)
 
 
-def save(credentials: Credentials, registration: Registration) -> Path:
+def save(credentials: AppCredentials, registration: Registration) -> Path:
     key, settings = (registration.folder.absolute() / name for name in (KEY_FILE, SETTINGS_FILE))
     variables = {
         "PATCHBOT_APP_ID": credentials.id,

@@ -7,16 +7,16 @@ from msgspec import Meta, Struct
 Id = Annotated[int, Meta(ge=0, le=2**63 - 1)]  # What the database holds.
 
 
-class User(Struct, frozen=True):
+class UserPayload(Struct, frozen=True):
     login: str = ""
-    type: str = "User"
+    type: str = "UserPayload"
 
 
-class Installation(Struct, frozen=True):
+class InstallationPayload(Struct, frozen=True):
     id: Id
 
 
-class Repository(Struct, frozen=True):
+class RepositoryPayload(Struct, frozen=True):
     id: Id
     full_name: str
     default_branch: str = ""
@@ -24,54 +24,54 @@ class Repository(Struct, frozen=True):
     archived: bool = False
 
 
-class Commit(Struct, frozen=True):
+class CommitPayload(Struct, frozen=True):
     added: tuple[str, ...] = ()
     modified: tuple[str, ...] = ()
     removed: tuple[str, ...] = ()
 
 
-class Branch(Struct, frozen=True):
+class BranchPayload(Struct, frozen=True):
     ref: str = ""
 
 
-class PullRequest(Struct, frozen=True):
+class PullRequestPayload(Struct, frozen=True):
     number: int
-    head: Branch = Branch()
+    head: BranchPayload = BranchPayload()
     body: str | None = None
 
 
-class Comment(Struct, frozen=True):
+class CommentPayload(Struct, frozen=True):
     body: str
 
 
-class Issue(Struct, frozen=True):
+class IssuePayload(Struct, frozen=True):
     number: int
     pull_request: dict[str, object] | None = None
 
 
-class CheckRun(Struct, frozen=True):
+class CheckRunPayload(Struct, frozen=True):
     head_sha: str = ""
-    pull_requests: tuple[PullRequest, ...] = ()
+    pull_requests: tuple[PullRequestPayload, ...] = ()
 
 
 class Payload(Struct, frozen=True):
     """Any event. A field that the event lacks keeps its default."""
 
     action: str = ""
-    sender: User | None = None
-    installation: Installation | None = None
-    repository: Repository | None = None
-    repositories: tuple[Repository, ...] = ()
-    repositories_added: tuple[Repository, ...] = ()
-    repositories_removed: tuple[Repository, ...] = ()
+    sender: UserPayload | None = None
+    installation: InstallationPayload | None = None
+    repository: RepositoryPayload | None = None
+    repositories: tuple[RepositoryPayload, ...] = ()
+    repositories_added: tuple[RepositoryPayload, ...] = ()
+    repositories_removed: tuple[RepositoryPayload, ...] = ()
     ref: str = ""
     created: bool = False
     deleted: bool = False
     forced: bool = False
-    commits: tuple[Commit, ...] = ()
-    pull_request: PullRequest | None = None
+    commits: tuple[CommitPayload, ...] = ()
+    pull_request: PullRequestPayload | None = None
     changes: dict[str, object] = {}
-    issue: Issue | None = None
-    comment: Comment | None = None
-    check_run: CheckRun | None = None
-    check_suite: CheckRun | None = None
+    issue: IssuePayload | None = None
+    comment: CommentPayload | None = None
+    check_run: CheckRunPayload | None = None
+    check_suite: CheckRunPayload | None = None

@@ -8,7 +8,7 @@ import msgspec
 
 from patchbot.app.cache import Cache
 from patchbot.app.identity import Identity, RemovedError
-from patchbot.app.jobs import Job, Order, Repository, Result, Run, Task
+from patchbot.app.jobs import Order, QueuedJob, Repository, Result, Run, Task
 from patchbot.app.lease import living_workers
 from patchbot.app.metrics import Metrics
 from patchbot.app.sandbox import Sandbox
@@ -47,7 +47,7 @@ class Runner(msgspec.Struct, frozen=True):
 
     def run(self, queued: str) -> str:
         """Safe to repeat from the top, which is what happens after a crash."""
-        job = msgspec.json.decode(queued, type=Job)
+        job = msgspec.json.decode(queued, type=QueuedJob)
         if exceeds_share(self.store, job.repository, self.settings.jobs):
             with self.store.transaction() as records:
                 records.stop_waiting(queued)
@@ -106,7 +106,7 @@ class Runner(msgspec.Struct, frozen=True):
         except Exception as error:  # Such as a proxy's page in place of GitHub's reply. DBOS would drop the job.
             return Result("failed", repr(error))
 
-    def conclude(self, job: Job, repository: Repository, result: Result) -> None:
+    def conclude(self, job: QueuedJob, repository: Repository, result: Result) -> None:
         """A retry is a new job, so that it holds neither a slot nor the repository while it waits."""
         with self.store.transaction() as records:
             if result.watch and isinstance(job.task, Run):
@@ -117,4 +117,4 @@ class Runner(msgspec.Struct, frozen=True):
                 records.enqueue(job, delay=1)
             elif result.outcome == "failed" and job.attempt + 1 < ATTEMPTS:
                 delay = round(self.settings.retry_seconds * BACKOFF**job.attempt * random.uniform(1, 1.25))
-                records.enqueue(Job(job.repository, job.task, job.attempt + 1), delay)
+                records.enqueue(QueuedJob(job.repository, job.task, job.attempt + 1), delay)

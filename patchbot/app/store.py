@@ -11,7 +11,7 @@ import msgspec
 import sqlalchemy as sa
 from dbos import DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
 
-from patchbot.app.jobs import Job, Repository, Run, Watch
+from patchbot.app.jobs import QueuedJob, Repository, Run, Watch
 
 APPLICATION = "patchbot"
 # DBOS runs a workflow only under the version that queued it, by default a hash of the code. Ours are a
@@ -117,7 +117,7 @@ class Records:
         statement = """
             SELECT watch FROM patchbot_repositories
             WHERE id = :id AND NOT EXISTS (SELECT 1 FROM patchbot_waiting WHERE job = :run)"""
-        stored = self.sql(statement, id=repository, run=as_json(Job(repository, Run()))).scalar()
+        stored = self.sql(statement, id=repository, run=as_json(QueuedJob(repository, Run()))).scalar()
         return msgspec.json.decode(stored, type=Watch) if stored else None
 
     def set_watch(self, repository: int, watch: Watch | None) -> None:
@@ -150,7 +150,7 @@ class Records:
         statement = "UPDATE patchbot_repositories SET sweep_at = :next WHERE id = :id AND sweep_at <= :now"
         return self.sql(statement, id=repository, next=next_sweep(repository, interval, time.time())).rowcount == 1
 
-    def enqueue(self, job: Job, delay: int = 0) -> None:
+    def enqueue(self, job: QueuedJob, delay: int = 0) -> None:
         """Does nothing while an equal job waits.
 
         DBOS's own deduplication lasts until a job ends, which would lose a push that arrives in mid-job.
@@ -188,7 +188,7 @@ class Records:
         self.sql("DELETE FROM patchbot_waiting WHERE due_at < :limit", limit=int(waiting_before))
 
 
-def as_json(value: Job | Watch) -> str:
+def as_json(value: QueuedJob | Watch) -> str:
     return msgspec.json.encode(value).decode()
 
 

@@ -12,7 +12,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from patchbot.app import chores
 from patchbot.app.database import is_outage
-from patchbot.app.jobs import Job, Run
+from patchbot.app.jobs import QueuedJob, Run
 from patchbot.app.lease import living_workers
 from patchbot.app.runner import Runner
 from patchbot.app.store import APPLICATION, APPLICATION_VERSION, CHORES, JOBS, Store
@@ -108,7 +108,7 @@ def sweep(store: Store, interval: int) -> None:
     for repository in due:
         with store.transaction() as records:
             if records.claim_sweep(repository, interval):
-                records.enqueue(Job(repository, Run()))
+                records.enqueue(QueuedJob(repository, Run()))
 
 
 def prune(runner: Runner) -> None:

@@ -20,7 +20,7 @@ from patchbot.forges.protocol import BehindError, ForgeError, LockedOutError, Pu
 from patchbot.render.markdown.text import code, paragraphs, text
 
 KEPT_PREFIX = "patchbot-kept/"
-TRY_A_FORK = "Without write access, `patchbot run --fork` opens pull requests from a fork."
+TRY_A_FORK = "If the token has no write access, `patchbot run --fork` opens pull requests from a fork."
 
 
 def close(space: Workspace, decision: Close) -> None:
@@ -131,7 +131,7 @@ class Publication:
         try:
             self._space.clone.push(self._wanted.branch, commit, self._wanted.tip)
         except PushError as error:
-            raise PushError(f"{error} {TRY_A_FORK}") if error.denied and not self._space.job.fork else error from None
+            raise error if self._space.job.fork else PushError(f"{error}. {TRY_A_FORK}") from None
 
     def _set_status(self, commit: str, changed: bool) -> ForgeError | None:
         """Returns the error where a failing status could not be set: the pull request must still say what is wrong."""

@@ -28,7 +28,6 @@ DEPTHS = (1, 3, 30, 300, 3000)
 """How many commits a shallow clone gains at each try, in search of where two branches parted."""
 FORK_PAUSES = (1, 2, 4, 8, 15, 30, 60)
 """In seconds, while a new fork is being filled."""
-DENIED = re.compile(r"\b403\b|permission.*denied|not allowed to (push|upload) code", re.IGNORECASE)
 
 
 class MovedError(UnavailableError):
@@ -36,10 +35,7 @@ class MovedError(UnavailableError):
 
 
 class PushError(UnavailableError):
-    @property
-    def denied(self) -> bool:
-        """Whether the token may push nothing at all."""
-        return DENIED.search(str(self)) is not None
+    pass
 
 
 class Head(Struct, frozen=True):
@@ -217,7 +213,8 @@ class Clone:
                     return self.move(ref, commit, expected)
             tip = self.tip(ref)
             if tip == expected:
-                raise PushError(f"{ref} was not updated: {self._in_the_way(ref) or error}") from None
+                self._refuse_a_branch_in_the_way(ref)
+                raise PushError(f"{ref} was not updated: {error}") from None
             if tip != commit:  # Otherwise only the reply was lost.
                 raise MovedError(f"{ref} changed during the run") from None
         return None
@@ -233,12 +230,11 @@ class Clone:
             with suppress(UnavailableError):
                 self.move(ref, None, self.tip(ref))
 
-    def _in_the_way(self, ref: str) -> str | None:
+    def _refuse_a_branch_in_the_way(self, ref: str) -> None:
         folder = ref.rpartition("/")[0]
         if folder.startswith("refs/heads/") and self.tip(folder):
             name = folder.removeprefix("refs/heads/")
-            return f"there is a branch named {name}, and git allows none beside it that starts with {name}/. Rename it."
-        return None
+            raise UsageError(f"There is a branch named {name}, so git allows none that starts with {name}/. Rename it.")
 
     def _tip(self, remote: str, ref: str) -> str | None:
         only = ["--heads"] if ref.startswith("refs/heads/") else []  # Or the forge lists every pull request's, too.

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from patchbot.bot.job import Action
 from patchbot.bot.marker import Marker
-from patchbot.bot.observe import Destination, OwnPull, Situation
+from patchbot.bot.observe import BranchState, OwnPull, Situation
 from patchbot.bot.update import Update
 from patchbot.bot.verdicts import PASSING
 from patchbot.forges.protocol import CHECK_NAME, STATUS_NAME, CommitStatus, Pull
@@ -72,30 +72,30 @@ class Publish(Struct, frozen=True, kw_only=True):
 Decision = Leave | Close | Push | Publish
 
 
-def decide(situation: Situation, update: Update, destination: Destination | None, room: bool) -> Decision:
-    """`destination` is there wherever `may_go` says so. `room` is whether `max_open` allows another pull request."""
+def decide(situation: Situation, update: Update, state: BranchState | None, room: bool) -> Decision:
+    """`state` is there wherever `may_go` says so. `room` is whether `max_open` allows another pull request."""
     ours = situation.ours
     if ours and (reason := _reason_to_close(situation, update)):
         # One that we have closed before was reopened by a person.
         return Leave(Action.TAKEN, ours.pull) if ours.marker.withdrawn else Close(ours, reason)
     if not (ours or update.plan.steps):
         return Leave(Action.STUCK if update.needs_person or update.plan.todo else Action.NOTHING)
-    if destination is None:
+    if state is None:
         return Leave(Action.CAPPED)
     if ours is None:
-        if destination.occupant:
-            return Leave(Action.TAKEN, destination.occupant)
-        if refusal := next((one.pull for one in destination.closed if _refuses(one, update)), None):
+        if state.occupant:
+            return Leave(Action.TAKEN, state.occupant)
+        if refusal := next((one.pull for one in state.closed if _refuses(one, update)), None):
             return Leave(Action.REFUSED, refusal)
-        if _would_push(situation, update) and destination.may_push and not destination.from_fork:
+        if _would_push(situation, update) and state.may_push and not state.from_fork:
             return Push()
         if not room:
             return Leave(Action.CAPPED)
-    return _publish(situation, update, destination)
+    return _publish(situation, update, state)
 
 
 def may_go(situation: Situation, update: Update, room: bool) -> bool:
-    """Whether the decision depends on the destination, which costs requests to look at."""
+    """Whether the decision depends on the state of the branch, which costs requests to look at."""
     if situation.ours:
         return _reason_to_close(situation, update) is None
     return bool(update.plan.steps) and (room or _would_push(situation, update))
@@ -149,37 +149,35 @@ def _refuses(closed: OwnPull, update: Update) -> bool:
     return not closed.marker.withdrawn and (update.moves or closed.marker.pinned == update.pinned)
 
 
-def _publish(situation: Situation, update: Update, destination: Destination) -> Publish:
+def _publish(situation: Situation, update: Update, state: BranchState) -> Publish:
     ours, settings, choices = situation.ours, situation.base.settings.bot, situation.choices
-    rebuild = not situation.by_hand and (
-        choices.fresh_start or not destination.current or _behind(situation, destination)
-    )
+    rebuild = not situation.by_hand and (choices.fresh_start or not state.current or _behind(situation, state))
     marker = new_marker(situation, update)
     labelled = {*marker.labels, *(ours.pull.labels if ours else ())}
     asked = {*marker.reviewers, *((*ours.pull.reviewers, ours.pull.author) if ours else ())}
     comments = [("stepped-back", STEPPED_BACK)] * situation.by_hand
     comments += [(f"unknown-{choices.heard}", " ".join(choices.replies))] * bool(choices.replies)
-    has_rights = not destination.from_fork
+    has_rights = not state.from_fork
     return Publish(
-        branch=destination.branch,
-        tip=destination.head.commit if destination.head else None,
+        branch=state.branch,
+        tip=state.head.commit if state.head else None,
         rebuild=rebuild,
         draft=update.needs_person,
         marker=marker,
         status=_commit_status(update) if has_rights else None,
-        landing=_landing(situation, update, replace(destination, checks={}) if rebuild else destination, rebuild),
+        landing=_landing(situation, update, replace(state, checks={}) if rebuild else state, rebuild),
         comments=tuple(comments),
         labels=tuple(label for label in settings.labels if label not in labelled and has_rights),
         reviewers=tuple(name for name in settings.reviewers if name not in asked and has_rights),
     )
 
 
-def _behind(situation: Situation, destination: Destination) -> bool:
+def _behind(situation: Situation, state: BranchState) -> bool:
     """The branch follows every move of its base only where the rules ask for that."""
-    head, ours = destination.head, situation.ours
+    head, ours = state.head, situation.ours
     if head is None or head.base == situation.base.commit:
         return False
-    return destination.rules.up_to_date or destination.behind or bool(ours and ours.marker.behind)
+    return state.rules.up_to_date or state.behind or bool(ours and ours.marker.behind)
 
 
 def _commit_status(update: Update) -> CommitStatus:
@@ -234,41 +232,41 @@ def _would_push(situation: Situation, update: Update) -> bool:
     return merge_setting(situation) == "push" and _reason_not_to_push(situation, update) is None
 
 
-def _landing(situation: Situation, update: Update, destination: Destination, rebuild: bool) -> Landing:
+def _landing(situation: Situation, update: Update, state: BranchState, rebuild: bool) -> Landing:
     setting, ours = merge_setting(situation), situation.ours
     if setting == "pr":
         return Landing()
-    if destination.from_fork:
+    if state.from_fork:
         return Landing(note="It does not land by itself, since it comes from a fork.")
     if setting == "push":
         reason = _reason_not_to_push(situation, update) or "the push was refused or reverted, or this was already open"
         return Landing(note=f"Not pushed directly: {reason}.")
     if waiting := _reason_to_review(situation, update):
         return Landing(note=f"No auto-merge: {waiting}.")
-    landing = _by_checks(situation, update, destination)
-    if ours and not rebuild and destination.head and ours.marker.auto_merge == destination.head.commit:
+    landing = _by_checks(situation, update, state)
+    if ours and not rebuild and state.head and ours.marker.auto_merge == state.head.commit:
         # It is on, or a person has turned it off.
         return replace(landing, merge=False, auto_merge=landing.wanted)
     return landing
 
 
-def _by_checks(situation: Situation, update: Update, destination: Destination) -> Landing:
+def _by_checks(situation: Situation, update: Update, state: BranchState) -> Landing:
     """patchbot's own status and check say that the patches apply, not that they build."""
     builds = set(situation.base.settings.bot.builds) - {STATUS_NAME, CHECK_NAME}
     if not (builds or _verified(update)):
         return Landing(note="No auto-merge: it needs a passed `verify`, or checks that `forge.builds` names.")
-    checks = {name: state for name, state in (destination.checks or {}).items() if name != STATUS_NAME}
+    checks = {name: result for name, result in (state.checks or {}).items() if name != STATUS_NAME}
     if failed := [
-        name for name, state in checks.items() if state == "failure" or (state == "skipped" and name in builds)
+        name for name, result in checks.items() if result == "failure" or (result == "skipped" and name in builds)
     ]:
         return Landing(note=f"No auto-merge: {_listed(failed)} did not pass.")
 
-    rules = destination.rules
-    finished = {name for name, state in checks.items() if state != "pending"}
+    rules = state.rules
+    finished = {name for name, result in checks.items() if result != "pending"}
     required = rules.required_checks - {STATUS_NAME} - finished
     if rules.auto_merge and required and builds - finished <= required:
         return Landing(auto_merge=True)
-    if destination.checks is None:
+    if state.checks is None:
         return Landing(note="No auto-merge: the token may not read the checks.")
     if awaited := (builds | required | set(checks)) - finished:
         return Landing(note=f"Not merged yet: patchbot merges it on its first run after {_listed(awaited)} passed.")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from patchbot.bot.verdicts import Findings, Verifier
+from patchbot.bot.verdicts import CommandResults, Verifier
 from patchbot.errors import UsageError
 from patchbot.forges.connection import Connection
 from patchbot.project.tracking import Tracked
@@ -71,7 +71,7 @@ class SeriesResult(Struct, frozen=True, kw_only=True):
     todo: tuple[str, ...] = ()
     """What is left to a person where no pull request says so."""
     pull: PullLink | None = None
-    findings: Findings = Findings()
+    commands: CommandResults = CommandResults()
     title: str = ""
     body: str = ""
     """With `title`, what the pull request would say after a dry run. Of series that share one, the first has it."""

@@ -7,8 +7,6 @@ import hashlib
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
-from tempfile import NamedTemporaryFile
 
 import msgspec
 from msgspec import Struct
@@ -17,6 +15,9 @@ from msgspec.structs import asdict
 from patchbot import __version__
 from patchbot.bot.job import Action, PullLink, SeriesResult
 from patchbot.bot.observe import Situation
+from patchbot.errors import UnavailableError
+from patchbot.upstream import Access
+from patchbot.upstream.cache import Slot
 
 LIFETIME = 7 * 24 * 3600
 """In seconds. It bounds the harm of anything that a fingerprint does not cover."""
@@ -40,8 +41,9 @@ class _Known(Struct, frozen=True):
 
 
 class Memo:
-    def __init__(self, cache: Path, repository: str) -> None:
-        self._file = cache / "runs" / f"{hashlib.sha256(ascii(repository).encode()).hexdigest()[:16]}.json"
+    def __init__(self, access: Access, repository: str) -> None:
+        self._slot = Slot(access, "runs", repository)
+        self._file = self._slot.path / "results.json"
         self._known: dict[str, _Known] = {}
         with suppress(OSError, msgspec.DecodeError):
             known = msgspec.json.decode(self._file.read_bytes(), type=dict[str, _Known])
@@ -74,11 +76,9 @@ class Memo:
             self._known[key] = _Known(_fingerprint(situation, releases), time.time(), tuple(rows))
 
     def save(self) -> None:
-        with suppress(OSError, UnicodeError):
-            self._file.parent.mkdir(parents=True, exist_ok=True)
-            with NamedTemporaryFile(dir=self._file.parent, delete=False) as file:
-                file.write(msgspec.json.encode(self._known))
-            Path(file.name).replace(self._file)
+        """A file that is cut short reads as empty."""
+        with suppress(UnavailableError, UnicodeError), self._slot.writing():
+            self._file.write_bytes(msgspec.json.encode(self._known))
 
 
 def _key(situation: Situation) -> str:

@@ -84,7 +84,7 @@ class Situation(Struct, frozen=True):
         return f"refs/patchbot/pushed/{self.branch.removeprefix(BRANCH_PREFIX)}--{_slug(update)}"
 
 
-class Destination(Struct, frozen=True):
+class BranchState(Struct, frozen=True):
     """Where an update would go, and what the forge would make of it. It is looked at only for one that may go."""
 
     branch: str
@@ -139,24 +139,24 @@ def observe(space: Workspace, base: BaseBranch, group: tuple[Tracked, ...], ours
     return replace(situation, choices=_listen(space, situation, ours))
 
 
-def find_branch(space: Workspace, situation: Situation, open_pulls: Iterable[Pull]) -> Destination:
+def find_branch(space: Workspace, situation: Situation, open_pulls: Iterable[Pull]) -> BranchState:
     """The series' usual branch, or a numbered one while a person's unmerged commits lie on that.
 
     Numbers are taken in turn, so every earlier pull request lies before the first that is unused.
     """
     in_use = {pull.branch: pull for pull in open_pulls if pull.source == space.source}
-    free: list[Destination] = []
+    free: list[BranchState] = []
     closed: list[Pull] = []
     for number in count(1):
         branch = situation.branch + f"--{number}" * (number > 1)
         if branch in in_use:
-            return Destination(branch, occupant=in_use[branch])
+            return BranchState(branch, occupant=in_use[branch])
         earlier, head = space.forge.closed_pulls(space.source, branch), space.clone.head(branch, situation.base.commit)
         closed += earlier
         if head and head.commit in {pull.head for pull in earlier if pull.state == "merged"}:
-            free.append(Destination(branch, replace(head, base=None)))  # Free to take, but not to offer again.
+            free.append(BranchState(branch, replace(head, base=None)))  # Free to take, but not to offer again.
         elif head is None or head.base:
-            free.append(Destination(branch, head))
+            free.append(BranchState(branch, head))
         if number > 1 and free and not earlier:
             break
     return replace(free[0], closed=tuple(own(space, closed)))

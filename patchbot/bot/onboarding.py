@@ -31,11 +31,11 @@ def onboard(job: Job) -> int | None:
             return offer.number
         if (head and head.base is None) or (tree := clone.tree(base)).read([SETTINGS_FILE]):
             return None
-        proposal = propose_settings(tree, space.source.rpartition("/")[2])
+        proposal = propose_settings(tree, space.source.rpartition("/")[2], job.access)
         if not proposal.text:
             return None
         plan = Plan((Step(TITLE, (Edit(SETTINGS_FILE, None, proposal.text.encode(errors="surrogateescape")),)),))
         commit = space.commit(plan, base, space.committer(CommitSettings(), [], default))
         clone.push(BRANCH, commit, head.commit if head else None)
-        body = fit([Section(INTRODUCTION), *bullets("Before merging", proposal.notes)])
+        body = fit([Section(INTRODUCTION), *bullets("Before merging", (*proposal.missing, *proposal.notes))])
         return forge.create_pull(space.source, BRANCH, default, TITLE, body, draft=False).number

@@ -17,7 +17,7 @@ from patchbot.bot.measure import Measurer
 from patchbot.bot.memo import Memo
 from patchbot.bot.observe import (
     BaseBranch,
-    Destination,
+    BranchState,
     OwnPull,
     Revision,
     Situation,
@@ -106,7 +106,7 @@ class _Run:
         self._ours: dict[tuple[str, str], OwnPull] = {}
         self._open = 0
         self._list_pulls()
-        self.memo = Memo(space.job.access.cache, f"{space.job.connection.git_url(space.source)} {space.clone.folder}")
+        self.memo = Memo(space.job.access, f"{space.job.connection.git_url(space.source)}/{space.clone.folder}")
         self.results: dict[tuple[str, str], SeriesResult] = {}
 
     def close_outside(self, bases: Collection[str]) -> None:
@@ -207,14 +207,14 @@ class _Run:
 
     def _act(self, situation: Situation, update: Update, may_push: bool = True) -> list[SeriesResult]:
         space, room = self._space, self._open < self._max_open
-        destination, committer = None, None
+        state, committer = None, None
         if may_go(situation, update, room):
             series = [tracked.series for tracked in situation.group]
             committer = space.committer(situation.base.settings.commits, series, situation.base.name)
-            destination = self._destination(situation, update, committer, may_push)
+            state = self._branch_state(situation, update, committer, may_push)
         results = partial(_results, situation, update)
 
-        match decide(situation, update, destination, room):
+        match decide(situation, update, state, room):
             case Leave(why, pull):
                 return results(why, pull)
             case Close() as closing:
@@ -239,9 +239,9 @@ class _Run:
                 words = body.body(situation, update, wanted.marker, wanted.branch, wanted.landing.note)
                 return results(action, pull, body.title(update), words)
 
-    def _destination(self, situation: Situation, update: Update, committer: Committer, may_push: bool) -> Destination:
+    def _branch_state(self, situation: Situation, update: Update, committer: Committer, may_push: bool) -> BranchState:
         space, setting = self._space, merge_setting(situation)
-        found = Destination(situation.branch, situation.head)
+        found = BranchState(situation.branch, situation.head)
         if situation.ours is None:
             found = find_branch(space, situation, self._pulls)
             record = situation.push_record(update.refreshes or update.version)
@@ -370,7 +370,7 @@ def _results(
             drift=tally(one.report.patches),
             needs_person=update.needs_person or stuck,
             todo=(*update.blockers, *update.plan.todo) if stuck else (),
-            findings=one.findings,
+            commands=one.commands,
             title=title if row is rows[0] else "",
             body=words if row is rows[0] else "",
         )

@@ -13,6 +13,10 @@ from patchbot.settings import SETTINGS_FILE
 from patchbot.tree import Tree
 
 UNTRUSTED = "Not checked: its upstream is named only by this pull request. It is checked once that is merged."
+BYPASSED = (
+    "This pull request moves to {}, but the patch stays on {}, which another package keeps installed. "
+    "Override that version, or give the new one a copy of the patch."
+)
 OTHER_UPSTREAM = "The base branch's upstream was used, not this pull request's."
 
 
@@ -29,11 +33,12 @@ def touched_series(base: BaseBranch, start: Tree, tree: Tree, changed: Collectio
     for item in _read(tree):
         old = before.get(item.name)
         if isinstance(item, Failure):
-            if item not in trusted and (
-                _touches(changed, old) if old else item.name != SETTINGS_FILE or SETTINGS_FILE in changed
-            ):
+            is_theirs = _touches(changed, old) if old else item.name != SETTINGS_FILE or SETTINGS_FILE in changed
+            if is_theirs and item not in trusted:
                 yield item
-        elif item.series != unchanged.get(item.name):
+        elif (was := unchanged.get(item.name)) and len(item.series.unpatched) > len(was.unpatched):
+            yield Failure(item.name, BYPASSED.format(" and ".join(item.series.unpatched), item.series.version), 1)
+        elif item.series != unchanged.get(item.name) or any(path in changed for path in item.entry.files):
             given = entries[item.entry.name].upstream if item.entry.name in entries else None
             if (upstream := old.series.upstream if old else given) is None:
                 yield Failure(item.name, UNTRUSTED, 0)

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from patchbot.bot.verdicts import Findings, SavedAttempt, Verdict
+from patchbot.bot.verdicts import CommandResults, SavedAttempt, Verdict
 from patchbot.plan import Plan
 from patchbot.report import PatchReport, Report
 
@@ -33,8 +33,8 @@ class SeriesUpdate(Struct, frozen=True):
         return self.report.needs_person or bool(self.left)
 
     @property
-    def findings(self) -> Findings:
-        return Findings((self.verdict,) if self.verdict else (), self.attempts)
+    def commands(self) -> CommandResults:
+        return CommandResults((self.verdict,) if self.verdict else (), self.attempts)
 
 
 class Update(Struct, frozen=True):

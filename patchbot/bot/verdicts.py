@@ -39,7 +39,7 @@ class SavedAttempt(Struct, frozen=True):
     attempt: Attempt
 
 
-class Findings(Struct, frozen=True):
+class CommandResults(Struct, frozen=True):
     verdicts: tuple[Verdict, ...] = ()
     attempts: tuple[SavedAttempt, ...] = ()
 
@@ -47,7 +47,7 @@ class Findings(Struct, frozen=True):
 class Verifier(Struct, frozen=True):
     may_run: bool = False
     """Whether the repository's commands may run."""
-    handed_on: Findings = Findings()
+    handed_on: CommandResults = CommandResults()
     """From another job, in which they did."""
     resolve: Resolve | None = None
 
@@ -123,8 +123,8 @@ class _Header(Struct, frozen=True):
     verdicts: msgspec.Raw
 
 
-def save_findings(path: Path, findings: Iterable[Findings]) -> None:
-    each = list(findings)
+def save_results(path: Path, commands: Iterable[CommandResults]) -> None:
+    each = list(commands)
     verdicts, attempts = (
         [one for some in each for one in some.verdicts],
         [one for some in each for one in some.attempts],
@@ -132,11 +132,11 @@ def save_findings(path: Path, findings: Iterable[Findings]) -> None:
     path.write_bytes(msgspec.json.encode({"format": FORMAT, "verdicts": verdicts, "attempts": attempts}))
 
 
-def load_findings(path: Path) -> Findings:
+def load_results(path: Path) -> CommandResults:
     try:
         content = path.read_bytes()
         if (number := msgspec.json.decode(content, type=_Header).format) > FORMAT:
             raise UsageError(f"{path} was written by a newer patchbot (format {number}); upgrade")
-        return msgspec.json.decode(content, type=Findings)
+        return msgspec.json.decode(content, type=CommandResults)
     except (OSError, msgspec.DecodeError) as error:
         raise UsageError(f"{path} does not hold the results of `run --verify --save-verdicts`: {error}") from None

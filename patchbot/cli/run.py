@@ -44,7 +44,7 @@ def run(
     from patchbot.bot import run as bot
     from patchbot.bot.job import Job
     from patchbot.bot.observe import Revision
-    from patchbot.bot.verdicts import Findings, Verifier, load_findings, save_findings
+    from patchbot.bot.verdicts import CommandResults, Verifier, load_results, save_results
     from patchbot.cli.project import find_root, job_count, user_access
     from patchbot.forges import actions
     from patchbot.forges.environment import connection_from_environment
@@ -60,7 +60,7 @@ def run(
         raise UsageError("--save-verdicts needs --verify.")
     root, wanted = find_root(), tuple(names or ())
     connection = connection_from_environment(root, required=bool(pr) or not dry_run)
-    verifier = Verifier(verify, load_findings(verdicts) if verdicts else Findings(), resolve.attempts)
+    verifier = Verifier(verify, load_results(verdicts) if verdicts else CommandResults(), resolve.attempts)
     access = user_access(root)
     job = connection and Job(connection, root, access, verifier, job_count(jobs), wanted, dry_run, fork)
     if job and pr:
@@ -74,7 +74,7 @@ def run(
                 summary = bot.preview(Revision(tree, Downstream(root)), access, verifier, wanted, job_count(jobs))
         _print(summary, dry_run)
     if save_verdicts:
-        save_findings(save_verdicts, (result.findings for result in summary.results))
+        save_results(save_verdicts, (result.commands for result in summary.results))
     _tell_actions(summary)
     raise typer.Exit(summary.exit_status)
 

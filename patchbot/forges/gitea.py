@@ -54,14 +54,9 @@ class _Permission(Struct):
     permission: str
 
 
-class _Team(Struct):
-    id: int
-    permission: str = ""
-    units_map: dict[str, str] | None = None
-
-    @property
-    def writes(self) -> bool:
-        return self.permission in WRITING or (self.units_map or {}).get("repo.code") in WRITING
+class _Membership(Struct):
+    can_read: bool = False
+    can_write: bool = False
 
 
 class _Repository(Struct):
@@ -147,22 +142,19 @@ class Gitea:
         return Account(user.login, user.full_name or user.login, user.email or None)
 
     def may_write(self, login: str) -> bool | None:
-        """Only an administrator may ask outright. Assignees are the writers, and all of an organisation's teams."""
+        """Only an administrator may ask outright. Assignees are the writers, and the teams that only read."""
         name = quote(login, safe="")
         with unless_refused():
             return self._api.get(_Permission, f"{self._root}/collaborators/{name}/permission").permission in WRITING
         with unless_refused():
             if login not in {user.login for user in self._api.get(list[_User], f"{self._root}/assignees")}:
                 return False
-            teams: list[_Team] = []
-            with unless_refused():  # A person's repository has none.
-                teams = self._api.get(list[_Team], f"{self._root}/teams")
-            if all(team.writes for team in teams):
-                return True
-            theirs = [team for team in teams if self._has(f"/teams/{team.id}/members/{name}")]
-            return any(team.writes for team in theirs) or (
-                not theirs and self._has(f"{self._root}/collaborators/{name}")
-            )
+            owner = self.repository.name.partition("/")[0]
+            try:
+                member = self._api.get(_Membership, f"/users/{name}/orgs/{owner}/permissions")
+            except RefusedError as error:
+                return True if error.status == 404 else None  # The owner is a person.
+            return member.can_write or not member.can_read
         return None
 
     def rules(self, branch: str) -> BranchRules:
@@ -325,12 +317,6 @@ class Gitea:
     def _only_ours(self, parameter: str) -> dict[str, str]:
         """The user of a workflow's token is in no table, so the server cannot filter by it."""
         return {parameter: self.account.login} if self.account and not self.account.login.endswith("-actions") else {}
-
-    def _has(self, path: str) -> bool:
-        with unless_refused():
-            self._api.send("GET", path)
-            return True
-        return False
 
     def _edit(self, pull: Pull, **fields: str | bool) -> None:
         self._api.send("PATCH", f"{self._root}/pulls/{pull.number}", fields)

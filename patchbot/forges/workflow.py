@@ -82,7 +82,7 @@ class ScheduledJob(Struct, frozen=True):
     """What is left for the user to set up."""
 
 
-class Installation(Struct, frozen=True):
+class InstalledFrom(Struct, frozen=True):
     """Where this copy of patchbot came from."""
 
     server: str
@@ -130,7 +130,8 @@ def scheduled_job(root: Path, ask: Callable[[str], str] | None = None) -> Schedu
     if not path.startswith(".github/") or forge_kind(root, os.environ) == "gitea":
         job = GITEA.format(runner="docker" if path.startswith(".forgejo/") else "ubuntu-latest")
         steps = INSTALL_AND_RUN.format(source=requirement, token="secrets.PATCHBOT_TOKEN")
-        secret = "Set the secret PATCHBOT_TOKEN to a token with write:repository, write:issue and read:user."
+        scopes = "write:repository, write:issue, read:user and read:organization"
+        secret = f"Set the secret PATCHBOT_TOKEN to a token with {scopes}."
         return ScheduledJob(path, ACTIONS + job + steps, (secret, *notes))
     if source and source.server == (origin_of(root) or ("https://github.com",))[0]:
         steps = f"      - uses: {source.repository}@{source.ref}\n"
@@ -140,7 +141,7 @@ def scheduled_job(root: Path, ask: Callable[[str], str] | None = None) -> Schedu
     return ScheduledJob(path, ACTIONS + GITHUB + steps, (setting, *notes))
 
 
-def installed_from() -> Installation | None:
+def installed_from() -> InstalledFrom | None:
     """From pip's record: a git address, or a clone whose `origin` has one."""
     try:
         record = json.loads(metadata.distribution("patchbot").read_text("direct_url.json") or "{}")
@@ -154,10 +155,10 @@ def installed_from() -> Installation | None:
     return _parsed(f"{'/'.join(origin)}@{record.get('vcs_info', {}).get('commit_id', 'main')}") if origin else None
 
 
-def _parsed(address: str) -> Installation | None:
+def _parsed(address: str) -> InstalledFrom | None:
     """Leaves out any login, and takes only what is safe to write into YAML and a shell."""
     url, ref = address.removeprefix("git+"), "main"
     if found := re.fullmatch(r"(.+/[^/@]+)@([\w.-]+)", url):
         url, ref = found.groups()
     parts = split_remote(url)
-    return Installation(*parts, ref) if parts and re.fullmatch(r"[\w.:/~-]+", "".join(parts), re.ASCII) else None
+    return InstalledFrom(*parts, ref) if parts and re.fullmatch(r"[\w.:/~-]+", "".join(parts), re.ASCII) else None

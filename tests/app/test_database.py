@@ -7,7 +7,7 @@ import pytest
 import sqlalchemy as sa
 
 from patchbot.app.database import MIGRATIONS, migrate, open_database
-from patchbot.app.jobs import Ask, Check, Job, Repository, Run, Watch
+from patchbot.app.jobs import Ask, Check, QueuedJob, Repository, Run, Watch
 from patchbot.errors import UnavailableError, UsageError
 
 TABLES = ("deliveries", "repositories", "upstreams", "waiting")
@@ -33,13 +33,13 @@ def test_a_process_from_before_an_upgrade_carries_on(store):
         assert records.accept("delivery")
         records.add([Repository(1, 1, "distro/ports")])
         records.set_watch(1, Watch(upstreams=("upstream/tool",)))
-        records.enqueue(Job(1, Run()))
+        records.enqueue(QueuedJob(1, Run()))
     assert store.job_counts() == (1, 0)
 
 
 def test_a_retry_counts_as_waiting_and_delays_the_queue_only_once_it_is_due(store, monkeypatch):
     with store.transaction() as records:
-        records.enqueue(Job(1, Run(), attempt=1), delay=600)
+        records.enqueue(QueuedJob(1, Run(), attempt=1), delay=600)
         assert records.queue_delay() == 0
         later = time.time() + 700
         monkeypatch.setattr(time, "time", lambda: later)
@@ -68,9 +68,9 @@ def test_processes_may_start_together_on_an_empty_database(database):
 @pytest.mark.parametrize(
     ("stored", "value"),
     [
-        ('{"repository":7,"task":{"type":"run"},"attempt":2}', Job(7, Run(), 2)),
-        ('{"repository":7,"task":{"type":"check","number":3},"attempt":0}', Job(7, Check(3))),
-        ('{"repository":7,"task":{"type":"ask","user":"packager"},"attempt":0}', Job(7, Ask("packager"))),
+        ('{"repository":7,"task":{"type":"run"},"attempt":2}', QueuedJob(7, Run(), 2)),
+        ('{"repository":7,"task":{"type":"check","number":3},"attempt":0}', QueuedJob(7, Check(3))),
+        ('{"repository":7,"task":{"type":"ask","user":"packager"},"attempt":0}', QueuedJob(7, Ask("packager"))),
         ('{"bases":["main"],"paths":["patches"],"upstreams":["a/b"]}', Watch(("main",), ("patches",), ("a/b",))),
     ],
 )

@@ -6,7 +6,7 @@ import msgspec
 import pytest
 
 from patchbot.app.database import open_database
-from patchbot.app.jobs import Ask, Check, Job, Recheck, Repository, Run, Watch
+from patchbot.app.jobs import Ask, Check, QueuedJob, Recheck, Repository, Run, Watch
 from patchbot.app.store import CHORES, JOBS, Store, next_sweep
 from patchbot.app.web import receive
 from patchbot.bot.choices import box
@@ -43,7 +43,7 @@ def queued(store, queue=JOBS):
 
 
 def tasks(store):
-    return [msgspec.json.decode(job, type=Job).task for job in queued(store)]
+    return [msgspec.json.decode(job, type=QueuedJob).task for job in queued(store)]
 
 
 def due(store):
@@ -189,6 +189,6 @@ def test_sweeps_spread_over_the_interval():
 def test_the_sweep_leaves_room_in_the_queue(store):
     with store.transaction() as records:
         records.add(Repository(id, 1, f"distro/{id}") for id in range(2, 100))
-        records.enqueue(Job(PORTS.id, Run()))
+        records.enqueue(QueuedJob(PORTS.id, Run()))
 
         assert len(records.due_for_sweep(backlog=10)) == 9

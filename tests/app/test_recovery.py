@@ -7,7 +7,7 @@ import time
 import pytest
 
 from patchbot.app import chores
-from patchbot.app.jobs import Job, Run
+from patchbot.app.jobs import QueuedJob, Run
 from tests.app.databases import outage
 from tests.app.deliveries import push
 from tests.app.deployment import packaging, upstream_with
@@ -137,8 +137,8 @@ def test_sqlite_refuses_a_second_worker(deployment):
 def test_old_records_are_forgotten_but_never_a_job_that_has_not_run(store, monkeypatch):
     with store.transaction() as records:
         records.accept("old")
-        records.enqueue(Job(1, Run()))
-        records.enqueue(Job(2, Run()))
+        records.enqueue(QueuedJob(1, Run()))
+        records.enqueue(QueuedJob(2, Run()))
     ended, waiting = (workflow.workflow_id for workflow in store.client.list_workflows())
     store.client.cancel_workflow(ended)
 

@@ -243,7 +243,7 @@ def test_a_rename_during_the_run_loses_no_write(world):
 def test_a_branch_named_patchbot_is_explained(world):
     world.repo.commit({"NEWS": "mine\n"}, "patchbot")
     world.release("1.1")
-    assert "there is a branch named patchbot" in world.run(status=3).output
+    assert "There is a branch named patchbot" in world.run(status=2).output
 
 
 def test_two_runs_at_once_leave_one_dashboard(world):

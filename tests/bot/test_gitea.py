@@ -17,7 +17,7 @@ def host(gitea):
 
 def test_a_team_that_only_reads_has_no_say(world):
     server, organisation = world.host.server, world.repo.name.partition("/")[0]
-    for name, permission, members in [("readers", "read", ["reader"]), ("writers", "write", ["writer", BOT])]:
+    for name, permission, members in [("readers", "read", ["reader"]), ("writers", "write", ["writer"])]:
         units = dict.fromkeys(["repo.code", "repo.issues", "repo.pulls"], permission)
         fields = {"name": name, "permission": permission, "units_map": units, "includes_all_repositories": True}
         team = server.call("POST", f"/orgs/{organisation}/teams", fields)["id"]

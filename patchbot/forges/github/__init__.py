@@ -260,6 +260,9 @@ class GitHub:
         try:
             self._post_check_run(commit, check)
         except RefusedError:  # Only Apps may.
+            with unless_refused():
+                if check.as_status in self.statuses(commit).values():
+                    return
             self.set_status(commit, check.as_status)
 
     def sign(self, ref: str, parent: str, commits: Sequence[tuple[str, str]]) -> str:
