@@ -55,8 +55,12 @@ class _Permission(Struct):
 
 
 class _Membership(Struct):
-    can_read: bool = False
-    can_write: bool = False
+    is_owner: bool = False
+
+
+class _Team(Struct):
+    permission: str = ""
+    units_map: dict[str, str] | None = None
 
 
 class _Repository(Struct):
@@ -149,12 +153,14 @@ class Gitea:
         with unless_refused():
             if login not in {user.login for user in self._api.get(list[_User], f"{self._root}/assignees")}:
                 return False
-            owner = self.repository.name.partition("/")[0]
             try:
-                member = self._api.get(_Membership, f"/users/{name}/orgs/{owner}/permissions")
+                teams = self._api.get(list[_Team], f"{self._root}/teams")
             except RefusedError as error:
-                return True if error.status == 404 else None  # The owner is a person.
-            return member.can_write or not member.can_read
+                return True if error.status == 405 else None  # The owner is a person.
+            if all({team.permission, (team.units_map or {}).get("repo.code")} & {*WRITING} for team in teams):
+                return True
+            owner = self.repository.name.partition("/")[0]
+            return self._api.get(_Membership, f"/users/{name}/orgs/{owner}/permissions").is_owner or None
         return None
 
     def rules(self, branch: str) -> BranchRules:

@@ -3,6 +3,7 @@
 from contextlib import closing
 
 import pytest
+from msgspec.structs import replace
 
 from patchbot.forges.connection import Connection
 from patchbot.forges.gitea import Gitea
@@ -29,7 +30,15 @@ def test_a_team_that_only_reads_has_no_say(world):
     )
 
     with closing(Gitea(connection)) as forge:
-        assert list(map(forge.may_write, ["reader", "writer", "packager", "root2"])) == [False, True, True, False]
+        assert list(filter(forge.may_write, ["reader", "writer", "packager", "nobody"])) == ["packager"]
+        world.repo.call("PUT", f"/collaborators/{BOT}", {"permission": "admin"})
+        assert list(filter(forge.may_write, ["reader", "writer", "packager", "nobody"])) == ["writer", "packager"]
+
+    server.call("POST", "/user/repos", {"name": "personal"})
+    server.call("PUT", f"/repos/packager/personal/collaborators/{BOT}", {"permission": "write"})
+    server.call("PUT", "/repos/packager/personal/collaborators/reader", {"permission": "read"})
+    with closing(Gitea(replace(connection, repository="packager/personal"))) as forge:
+        assert list(filter(forge.may_write, ["reader", "packager"])) == ["packager"]
 
 
 def test_a_branch_that_must_be_up_to_date_is_rebuilt_and_then_merged(world):
