@@ -41,7 +41,10 @@ def changes_other_blocks(project, fix):
 
 @event(CARRIED)
 def adds_an_unrelated_sibling(project, fix):
+    if fix.block.decorators:
+        return False  # Two insertions at one place are a conflict.
     add_sibling(project, fix, [project.line("upstream") for _ in range(4)])
+    return True
 
 
 @event({Status.UPSTREAMED})
