@@ -1,0 +1,58 @@
+"""Buildroot and its external trees: a folder with `NAME.mk`, `NAME.hash` and patches."""
+
+import posixpath
+import re
+from collections.abc import Collection, Iterator, Sequence
+from functools import partial
+
+from patchbot.recipes.buildroot.boards import Boards
+from patchbot.recipes.buildroot.makefile import makefile_in
+from patchbot.recipes.buildroot.package import describe
+from patchbot.recipes.core.reading import labelled, read_described, within
+from patchbot.recipes.protocol import Recipe
+from patchbot.report import Failure
+from patchbot.settings import SeriesSettings
+from patchbot.tree import Tree
+
+INFRASTRUCTURE = re.compile(rb"\$\(eval\s+\$\([\w-]+-package\)")
+
+
+def discover(tree: Tree, paths: Sequence[str]) -> Iterator[str]:
+    boards = Boards(tree, paths)
+    folders = [posixpath.dirname(path) for path in paths if path == makefile_in(posixpath.dirname(path))]
+    return (folder for folder in folders if _has_patches(boards, tree, folder) and recognises(tree, folder))
+
+
+def claims(folders: Collection[str], recipes: Sequence[str], paths: Sequence[str]) -> set[str]:
+    """A board's folder of patches has its package's name, and may have one for a version inside."""
+    names = set(map(package_name, recipes))
+    tops = [path.partition("configs/")[0] for path in paths if re.search(r"(^|/)configs/[^/]+_defconfig$", path)]
+    of_boards = (folder for folder in within(folders, [top.rstrip("/") for top in tops]))
+    return {*within(folders, recipes), *(each for each in of_boards if names.intersection(each.split("/")[-2:]))}
+
+
+def package_name(path: str) -> str:
+    return posixpath.basename(path).removesuffix(".mk")
+
+
+def recognises(tree: Tree, path: str) -> bool:
+    makefile = makefile_in(_folder(path))
+    return any(INFRASTRUCTURE.search(file.content) for file in tree.read([makefile]).values())
+
+
+def read(tree: Tree, paths: Sequence[str], entry: SeriesSettings) -> Iterator[Recipe | Failure]:
+    boards = Boards(tree, tree.paths(), entry.variables.get("BR2_GLOBAL_PATCH_DIR"))
+    labels = labelled(dict.fromkeys(map(_folder, paths)), package_name)
+    return read_described(tree, labels, entry, partial(describe, boards), partial(_has_patches, boards))
+
+
+def _has_patches(boards: Boards, tree: Tree, folder: str) -> bool:
+    """A subfolder with a makefile is another package, not a version's."""
+    files = tree.paths(folder)
+    homes = {posixpath.dirname(path) for path in files if path.endswith((".patch", "/series"))}
+    own = (home == folder or (posixpath.dirname(home) == folder and makefile_in(home) not in files) for home in homes)
+    return any(own) or any(boards.folders_for(package_name(folder)).values())
+
+
+def _folder(path: str) -> str:
+    return posixpath.dirname(path) if path == makefile_in(posixpath.dirname(path)) else path
