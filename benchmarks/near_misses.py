@@ -28,7 +28,7 @@ NO_SOURCE = re.compile(
     r"|(?i:(^|/)(docs?|documentation|expected)/|(^|/)(readme|news|change|authors|thanks|release|todo)[^/.]*$)"
 )
 NO_CODE = re.compile(rb"\s*(/\*|\*|//|--\s|#(?!\[|\s*(include|define))|dnl\b|<!--|\W*$)")
-DECORATOR = re.compile(rb"\s*(@\w|#\[)")
+DECORATOR = re.compile(rb"\s*(@[\w.]+(\(|\s*$)|#\[)")
 UNORDERED = re.compile(rb"(#\s*(include|define)|import|from|use|require)\b|.*,$")
 CONDITION = re.compile(rb"(if|unless)\b")
 ADDED = re.compile(rb"^@@ \S+ \+(\d+)(?:,(\d+))?", re.MULTILINE)
