@@ -94,27 +94,6 @@ class Upstream:
         """The release at this commit, or else the newest among its ancestors."""
         return (self.release_of(commit) or highest(self._git.releases_before(commit))) if self._git else None
 
-    def _announced(self) -> str | None:
-        """With `git` alone, `index` is the list of releases in a forge's API."""
-        if not (self._settings.index and self._files is self._git):
-            return None
-        from patchbot.upstream.archives.pages import read_page
-
-        return read_page(self._settings.index, self._access, "application/json").content.decode(errors="replace")
-
-    def _tip(self, branch: str, pin: str) -> str:
-        assert self._git
-        if not COMMIT_ID.fullmatch(pin):
-            raise UsageError(f"upstream follows the branch {branch}, so the pin must be a full commit id, not {pin}")
-        tip = self._git.tip(branch)
-        if self._git.descends(pin, tip):
-            self._note(f"The pinned commit is ahead of the branch {branch}.")
-            return pin
-        return tip
-
-    def _note(self, *notes: str) -> None:
-        self.notes += [note for note in notes if note not in self.notes]
-
     def spelt_like(self, pin: str, name: str) -> str:
         """People name a release by its tag, too. A build that adds the `v` itself needs it as the pin is written."""
         return self._git.version_named(name, pin) if self._git and lead(name) != lead(pin) else name
@@ -146,10 +125,12 @@ class Upstream:
                     raise
                 return None
             return history if self._settings.tag else OptionalHistory(history, self._note)
-        if not (self._archives and self._settings.find_history):
+        if not self._settings.find_history:
             return None
-        leads = Leads(self._settings, self._patches, self._archives.url(new), self._access)
-        return OptionalHistory(FoundHistory(self._archives.trees([old, new]), leads, self._note), self._note)
+        leads = Leads(
+            self._settings, self._patches, self._archives.url(new) if self._archives else "file:///", self._access
+        )
+        return OptionalHistory(FoundHistory(self._files.trees([old, new]), leads, self._note), self._note)
 
     def release_download(self, version: str) -> Download | None:
         """Checks the signature, if there is a key."""
@@ -182,6 +163,27 @@ class Upstream:
         if url not in self._downloads:
             self._downloads[url] = fetch(url, self._access).describe()
         return self._downloads[url]
+
+    def _announced(self) -> str | None:
+        """With `git` alone, `index` is the list of releases in a forge's API."""
+        if not (self._settings.index and self._files is self._git):
+            return None
+        from patchbot.upstream.archives.pages import read_page
+
+        return read_page(self._settings.index, self._access, "application/json").content.decode(errors="replace")
+
+    def _tip(self, branch: str, pin: str) -> str:
+        assert self._git
+        if not COMMIT_ID.fullmatch(pin):
+            raise UsageError(f"upstream follows the branch {branch}, so the pin must be a full commit id, not {pin}")
+        tip = self._git.tip(branch)
+        if self._git.descends(pin, tip):
+            self._note(f"The pinned commit is ahead of the branch {branch}.")
+            return pin
+        return tip
+
+    def _note(self, *notes: str) -> None:
+        self.notes += [note for note in notes if note not in self.notes]
 
 
 def open_upstream(

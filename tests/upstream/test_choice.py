@@ -77,7 +77,13 @@ def test_the_newest_tag_that_has_an_archive(released, server):
     server.pages = {f"/app-{version}.tar.gz": tar({"app/a": b""}) for version in ("1.0", "1.1")}
     source = upstream(git=released("v1.0 v1.1 v1.2").url, archive=f"{server.url}/app-{{version}}{{extension}}")
     assert source.newest("1.0", ANY) == "1.1"
-    assert source.notes == ["Passed over 1.2 (no archive yet)."]
+    assert source.notes == ["Passed over 1.2 (no archive at the expected address)."]
+
+
+def test_the_pin_of_an_archive_needs_no_tag(released, server):
+    server.pages["/1.1"] = tar({"app/a": b""})
+    source = upstream(git=released("v1.1").url, tag="v{version}", archive=f"{server.url}/{{version}}")
+    assert source.newest("1.0", ANY) == "1.1"
 
 
 def test_only_the_tags_that_the_forge_calls_releases(released, server):

@@ -236,8 +236,10 @@ def test_a_dead_submodule_is_named_after_all_else_is_exported(project, tmp_path)
 
 
 def test_export_follows_gitattributes_as_a_forges_archive_does(remote):
-    remote.commit({"run.bat": b"echo\n", "id": b"$Format:%H$\n"})
-    commit = remote.commit({".gitattributes": b"*.bat eol=crlf\nid export-subst\n/doc export-ignore\n"}, "v3.0")
+    remote.commit({"run.bat": b"echo\n", "id": b"$Format:%H$\n", "named": b"$Format:%(describe:tags=true) %D$"})
+    commit = remote.commit(
+        {".gitattributes": b"*.bat eol=crlf\nid export-subst\nnamed export-subst\n/doc export-ignore\n"}, "v3.0"
+    )
     old, new = upstream(git=remote.url, export=True).trees(["2.0", "3.0"]).values()
     assert contents(new, "run.bat", "id", "doc/read me.txt") == {"run.bat": b"echo\r\n", "id": f"{commit}\n".encode()}
     assert old.listing()["main.c"] == new.listing()["main.c"]

@@ -79,6 +79,12 @@ def test_from_the_recipe_past_a_link_that_is_no_repository(app, server):
     assert subjects(app.opened(links=(f"{server.url}/home/page", app.url))) == BOTH
 
 
+def test_for_releases_that_are_folders(app, tmp_path):
+    for version, content in (("1.0", OLD), ("2.0", NEW)):
+        write(tmp_path / "src" / version, {"main.c": content, **SHARED})
+    assert subjects(upstream(downstream=tmp_path, directory="src/{version}", links=(app.url,))) == BOTH
+
+
 def test_a_repository_that_is_named_has_its_paths_mapped_too(app):
     assert subjects(app.opened(git=app.url)) == BOTH
 

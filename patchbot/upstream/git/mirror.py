@@ -69,7 +69,7 @@ class Mirror:
             return False
         self.fetch_commits([later, earlier])
         commits = self.repository.commits([later.commit, earlier.commit])
-        if later.commit in commits[earlier.commit].parents:
+        if len(commits) < 2 or later.commit in commits[earlier.commit].parents:  # A tag may name a tree.
             return False
         if not self._source and commits[earlier.commit].time > commits[later.commit].time:
             return False

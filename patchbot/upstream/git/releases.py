@@ -67,7 +67,11 @@ class GitReleases:
         return self._remote.default_branch()
 
     def descends(self, later: str, earlier: str) -> bool:
-        refs = self._resolve([later, earlier])
+        """False where either has no tag, as the pin of an archive need not."""
+        try:
+            refs = self._resolve([later, earlier])
+        except NotFoundError:
+            return False
         return self._mirror.descends(refs[later], refs[earlier])
 
     def releases_at(self, commit: str) -> list[str]:

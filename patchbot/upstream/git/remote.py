@@ -53,6 +53,7 @@ class Remote:
         self.name = printable(url)
         self._redirected: str | None = None
         self._refs: dict[str, RemoteRef] | None = None
+        self._failure: str | None = None
 
     def local_objects(self) -> Path | None:
         """Where a repository on this machine keeps its objects, if the policy lets that be read."""
@@ -63,7 +64,13 @@ class Remote:
 
     def refs(self) -> dict[str, RemoteRef]:
         """Tags and branches, as `tags/NAME` and `heads/NAME`. They are asked for once."""
-        self._refs = self._refs or self._read_refs()
+        if self._failure:
+            raise UnavailableError(self._failure)
+        try:
+            self._refs = self._refs or self._read_refs()
+        except UnavailableError as error:
+            self._failure = str(error)
+            raise
         return self._refs
 
     def _read_refs(self) -> dict[str, RemoteRef]:

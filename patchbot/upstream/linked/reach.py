@@ -17,10 +17,10 @@ THIS_MACHINE = ("", "localhost", "127.0.0.1", "::1")
 def access_for(url: str, archive_url: str, access: Access) -> Access | None:
     """A public archive may lead to public https. One on a private network, or on disk, leads nowhere else."""
     access = replace(access, credentials=None, deadline=Deadline(SECONDS_TO_ANSWER))
-    if access.policy.public_only or is_rewritten(url):
+    if not access.policy.public_only and is_rewritten(url):
         return access
     if is_on_the_internet(archive_url):
-        return replace(access, policy=Policy(public_only=True))
+        return access if access.policy.public_only else replace(access, policy=Policy(public_only=True))
     if scheme_of(url) == "file":
         return access if scheme_of(archive_url) == "file" else None
     hosts = {host_of(url), host_of(archive_url)}
