@@ -50,7 +50,8 @@ def test_directory_upstream(downstream, template, tmp_path):
     assert old.listing() != new.listing()
     new.export(tmp_path / "out")
     assert (tmp_path / "out" / "a.c").read_bytes() == b"new"
-    assert source.history("1.9", "1.10") is source.release_download("1.10") is None
+    assert source.release_download("1.10") is None
+    assert source.history("1.9", "1.10").commits(["main.c"]) == []
 
 
 def test_missing_release(downstream):
