@@ -35,7 +35,7 @@ GENERAL_WORDS = {
     ),
 }
 """What may stand between a project's name and its version, and names no project."""
-NO_NAMES = {("main",), ("patches",), ("patch",), ("debian",), ()}
+NO_NAMES = {"main", "patches", "patch", "debian", ""}
 WORD = re.compile(r"[A-Z]?[a-z0-9]+|[A-Z][A-Z0-9]*(?![a-z])")
 ASSIGNED = re.compile(r"<([\w.-]+)>|=>")
 COMPARED = re.compile(r"(?:[<>]=?|[~^]|!=|~=)[\s\"']*v?$")
@@ -63,6 +63,11 @@ def words_of(text: str) -> Words:
 def stem_of(text: str) -> Words:
     """What a variable's name says beyond that it holds a version: `curl` of CURL_VERSION, and nothing of pkgver."""
     return tuple(word for word in words_of(text) if word not in GENERAL_WORDS)
+
+
+def _name_in(text: str) -> str:
+    """The same for LibVNCServer and libvncserver."""
+    return "".join(stem_of(text))
 
 
 def is_number(name: str) -> bool:
@@ -94,17 +99,17 @@ class ProjectNames:
         self._lines = {(place.text.path, number) for place in places for number in place.lines}
         addresses = (tracked.name, upstream.git, upstream.pypi, upstream.crate, upstream.npm, upstream.archive)
         names = [posixpath.basename(address.rstrip("/")).partition("{")[0] for address in addresses if address]
-        self._names = set(map(stem_of, names)) - NO_NAMES
-        self._stems = self._names | {stem_of(key_of(place)) for place in places} - NO_NAMES
+        self._names = set(map(_name_in, names)) - NO_NAMES
+        self._stems = self._names | {_name_in(key_of(place)) for place in places} - NO_NAMES
 
     def end(self, text: str) -> bool:
         """Whether the text ends with a name of the project, and then general words alone."""
         stem = stem_of(text[-REACH:])
-        return any(stem[-len(name) :] == name for name in self._stems)
+        return any("".join(stem[start:]) in self._stems for start in range(len(stem)))
 
     def occur_in(self, text: str) -> bool:
         """As a whole: `demo` is not in `demo-tools`."""
-        return any(stem_of(word) in self._names for word in re.findall(r"[\w-]+", text))
+        return any(_name_in(word) in self._names for word in re.findall(r"[\w-]+", text))
 
     def own(self, path: str, lines: Sequence[Line], line: Line, at: int) -> bool:
         """Whether the version at this place is plainly the project's."""

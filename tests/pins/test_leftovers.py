@@ -119,6 +119,7 @@ def test_a_nameless_checksum_belongs_to_the_version_above_it(small, upstream):
         ("get.sh", "git checkout demo-1_9\n"),
         ("build.props", "<DemoVersion>1.9</DemoVersion>\n"),
         ("versions.rb", "{'demo' => '1.9'}\n"),
+        ("sums", "sha256 0 DeMo-1.9.tar.gz\n"),
         ("requirements.txt", "demo==1.9\n"),
         ("demo/VERSION.mk", "VERSION = 1.9\n"),
         ("Makefile", "APP_VERSION := 1.9\nall:\n\tgit checkout v1.9\n"),
