@@ -60,6 +60,9 @@ def show_trial(name: str, remark: str, log: str, *, suggested: bool) -> None:
 
 
 def show_suggestions(report: Report, tried: str) -> None:
+    if not report.pending:
+        show_end([report], None)
+        return
     console = terminal.open_console()
     suggested = [patch for patch in report.pending if patch.suggestion]
     console.print()

@@ -65,6 +65,8 @@ def open_patch(work: WorkTree, report: Report, patch: PatchReport, releases: Rel
 
 def _hints(patch: PatchReport, unmarked: Sequence[str]) -> Iterator[str]:
     """What the files do not show: the evidence for a drop, reasons that have no marker, and where code has gone."""
+    if patch.suggestion:
+        yield "It has a suggestion, which `patchbot check` shows and `patchbot refresh --accept` takes."
     if patch.status is Status.SUPERSEDED:
         if patch.cves:
             yield f"names {', '.join(patch.cves)}"

@@ -43,6 +43,8 @@ def test_wiggles_results_are_suggested_and_land_only_once_accepted(wordy):
     assert wordy.git("status", "--short") == " M .patchbot/pending/demo.json\n"
     assert suggestions(wordy)["mode.patch"].startswith(HEADER)
     assert "--accept mode.patch" in wordy.run("check").out
+    assert "It has a suggestion" in wordy.run("resolve").out
+    wordy.run("resolve", "--abort")
 
     first = wordy.run("refresh", "--accept", "mode.patch", "--json")
     assert first.statuses == {"mode.patch": "merged", "backlog.patch": "conflict"}
@@ -50,6 +52,7 @@ def test_wiggles_results_are_suggested_and_land_only_once_accepted(wordy):
     assert "open_at(base_folder, name, 0600)" in built(wordy).read("f.txt")
     assert "listen(server->fd, port, 128)" in built(wordy).read("f.txt")
     assert not (wordy / ".patchbot/pending").exists()
+    assert "nothing is left to resolve" in wordy.run("resolve", "--with", WIGGLE).out
 
 
 def test_a_script_that_wiggle_replaces_stays_executable(wordy):
