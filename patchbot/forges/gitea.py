@@ -59,8 +59,13 @@ class _Membership(Struct):
 
 
 class _Team(Struct):
+    id: int
     permission: str = ""
     units_map: dict[str, str] | None = None
+
+    @property
+    def writes(self) -> bool:
+        return self.permission in WRITING or (self.units_map or {}).get("repo.code") in WRITING
 
 
 class _Repository(Struct):
@@ -146,20 +151,24 @@ class Gitea:
         return Account(user.login, user.full_name or user.login, user.email or None)
 
     def may_write(self, login: str) -> bool | None:
-        """Only an administrator may ask outright. Assignees are the writers, and the teams that only read."""
-        name = quote(login, safe="")
-        with unless_refused():
-            return self._api.get(_Permission, f"{self._root}/collaborators/{name}/permission").permission in WRITING
-        with unless_refused():
+        """No one question tells. Assignees are the writers, and the members of teams that only read."""
+        name, owner = quote(login, safe=""), self.repository.name.partition("/")[0]
+        with unless_refused():  # Only an administrator may ask, and the answer leaves most teams out.
+            if self._api.get(_Permission, f"{self._root}/collaborators/{name}/permission").permission in WRITING:
+                return True
+        try:
             if login not in {user.login for user in self._api.get(list[_User], f"{self._root}/assignees")}:
                 return False
-            try:
-                teams = self._api.get(list[_Team], f"{self._root}/teams")
-            except RefusedError as error:
-                return True if error.status == 405 else None  # The owner is a person.
-            if all({team.permission, (team.units_map or {}).get("repo.code")} & {*WRITING} for team in teams):
+            teams = self._api.get(list[_Team], f"{self._root}/teams")
+        except RefusedError as error:
+            return True if error.status == 405 else None  # A person's repository has no teams.
+        if all(team.writes for team in teams):
+            return True
+        for team in filter(lambda team: team.writes, teams):
+            with unless_refused():
+                self._api.send("GET", f"/teams/{team.id}/members/{name}")
                 return True
-            owner = self.repository.name.partition("/")[0]
+        with unless_refused():
             return self._api.get(_Membership, f"/users/{name}/orgs/{owner}/permissions").is_owner or None
         return None
 

@@ -31,7 +31,7 @@ def test_a_team_that_only_reads_has_no_say(world):
 
     with closing(Gitea(connection)) as forge:
         assert list(filter(forge.may_write, ["reader", "writer", "packager", "nobody"])) == ["packager"]
-        world.repo.call("PUT", f"/collaborators/{BOT}", {"permission": "admin"})
+        server.call("PUT", f"/teams/{team}/members/{BOT}")
         assert list(filter(forge.may_write, ["reader", "writer", "packager", "nobody"])) == ["writer", "packager"]
 
     server.call("POST", "/user/repos", {"name": "personal"})
