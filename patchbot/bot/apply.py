@@ -42,7 +42,7 @@ def push(space: Workspace, situation: Situation, update: Update, committer: Comm
     commit = space.commit(update.plan, base.commit, committer)
     space.clone.push(base.name, commit, base.commit)
     with space.trying_to("record the push"):
-        space.clone.move(situation.push_record(update.refreshes or update.version), commit, None)
+        space.clone.move(situation.push_record(update), commit, None)
 
 
 class Publication:
@@ -180,6 +180,9 @@ class Publication:
         """The body tells what came of it only afterwards."""
         landing, refusals = self._wanted.landing, []
         if landing.merge:
+            base = self._situation.base
+            if self._space.clone.base_tip(base.name) != base.commit:  # It may have gained a patch.
+                raise MovedError(f"{base.name} changed during the run")
             try:
                 self._forge.merge(pull, commit)
                 return replace(pull, state="merged")

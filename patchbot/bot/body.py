@@ -142,7 +142,7 @@ def _boxes(situation: Situation, update: Update) -> list[Section]:
         name = code(patch.patch.name)
         if patch.suggestion and not patch.dropped:
             label = f"Accept the suggestion for {name}"
-            likely.append([box(suggestion_key(patch.patch, patch.suggestion), label, not patch.pending)])
+            likely.append([box(suggestion_key(patch.patch, patch.suggestion.content), label, not patch.pending)])
         item = [box(key, f"Drop {name}{_advice(patch)}", patch.dropped_on_request)]
         if patch.pending or patch.dropped_on_request:
             likely.append(item)

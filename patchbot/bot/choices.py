@@ -8,7 +8,6 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from patchbot.project.hunks import hunks_digest
-from patchbot.report import Suggestion
 from patchbot.series import Patch
 
 FRESH_START, ACCEPT = "fresh-start", "accept-"
@@ -47,9 +46,9 @@ def patch_key(patch: Patch) -> str:
     return f"{name_key(patch)}-{hunks_digest(patch)[:10]}"
 
 
-def suggestion_key(patch: Patch, suggestion: Suggestion) -> str:
+def suggestion_key(patch: Patch, suggestion: bytes) -> str:
     """An acceptance holds for the very text that was shown."""
-    return f"{ACCEPT}{patch_key(patch)}-{hashlib.sha256(suggestion.content).hexdigest()[:16]}"
+    return f"{ACCEPT}{patch_key(patch)}-{hashlib.sha256(suggestion).hexdigest()[:16]}"
 
 
 def offered_key(body: str, patch: Patch) -> str | None:

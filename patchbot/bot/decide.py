@@ -1,7 +1,6 @@
 """What should happen, as a pure function of what exists and of what was measured."""
 
 from collections.abc import Iterable
-from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -20,8 +19,6 @@ STEPPED_BACK = (
     "This branch now has commits that are not mine, so I will not push to it again. I still check it on every run "
     "and keep the description and the status current. To hand it back, tick **Fresh start**."
 )
-
-MergeSetting = Literal["pr", "auto", "push"]
 
 
 class Leave(Struct, frozen=True):
@@ -99,12 +96,6 @@ def may_go(situation: Situation, update: Update, room: bool) -> bool:
     if situation.ours:
         return _reason_to_close(situation, update) is None
     return bool(update.plan.steps) and (room or _would_push(situation, update))
-
-
-def merge_setting(situation: Situation) -> MergeSetting:
-    """Of series that move together, the most careful."""
-    settings = {tracked.entry.merge or situation.base.settings.bot.merge for tracked in situation.group}
-    return "pr" if "pr" in settings else "auto" if "auto" in settings else "push"
 
 
 def new_marker(situation: Situation, update: Update) -> Marker:
@@ -229,11 +220,11 @@ def _reason_not_to_push(situation: Situation, update: Update) -> str | None:
 
 
 def _would_push(situation: Situation, update: Update) -> bool:
-    return merge_setting(situation) == "push" and _reason_not_to_push(situation, update) is None
+    return situation.merge == "push" and _reason_not_to_push(situation, update) is None
 
 
 def _landing(situation: Situation, update: Update, state: BranchState, rebuild: bool) -> Landing:
-    setting, ours = merge_setting(situation), situation.ours
+    setting, ours = situation.merge, situation.ours
     if setting == "pr":
         return Landing()
     if state.from_fork:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from patchbot.bot.by_hand import as_left_by_hand, series_in
 from patchbot.bot.carrying import carry_together, check_together, committed
-from patchbot.bot.choices import patch_key, suggestion_key
+from patchbot.bot.choices import ACCEPT, Choices, name_key, patch_key, suggestion_key
 from patchbot.bot.observe import Revision, Situation
 from patchbot.bot.update import SeriesUpdate, Update
 from patchbot.bot.verdicts import SavedAttempt, Verifier
@@ -20,6 +20,7 @@ from patchbot.project.tracking import Tracked
 from patchbot.rebase import Context, Request, target
 from patchbot.recipes.protocol import Author
 from patchbot.report import Failure, Report
+from patchbot.series import Attempt
 from patchbot.upstream import COMMIT_ID, Access, Upstream
 from patchbot.upstream.versions import in_range
 
@@ -100,8 +101,8 @@ class Measurer(Struct, frozen=True):
         ours, report = situation.ours, one.report
         earlier = ours.marker.verdict_of(tracked.name) if ours and not situation.choices.fresh_start else None
         verification, verdict = self.verifier.judge(report, tracked.entry, upstream, earlier)
-        may_land = (tracked.entry.merge or situation.base.settings.bot.merge) != "pr"
-        archive = upstream.release_download(report.to) if may_land and report.to != report.series.version else None
+        may_land = situation.merge != "pr" and report.to != report.series.version
+        archive = upstream.release_download(report.to) if may_land else None
         unverified = archive.filename if archive and not archive.verified else None
         return replace(one, report=replace(report, verification=verification), verdict=verdict, unverified=unverified)
 
@@ -164,7 +165,7 @@ def _suggestions(reports: Sequence[Report]) -> Iterator[tuple[str, str]]:
     """The key and the patch's name of each."""
     for patch in (patch for report in reports for patch in report.pending):
         if patch.suggestion:
-            yield suggestion_key(patch.patch, patch.suggestion), patch.patch.name
+            yield suggestion_key(patch.patch, patch.suggestion.content), patch.patch.name
 
 
 def _with_earlier_attempts(situation: Situation) -> list[Tracked]:
@@ -178,6 +179,19 @@ def _with_earlier_attempts(situation: Situation) -> list[Tracked]:
     group = []
     for tracked, other in zip(situation.group, theirs, strict=True):
         known = {patch.content: patch.attempts for patch in other.series.patches}
+        known |= _accepted_attempts(tracked, other, situation.choices)
         patches = (replace(one, attempts=known.get(one.content) or one.attempts) for one in tracked.series.patches)
         group.append(replace(tracked, series=replace(tracked.series, patches=tuple(patches))))
     return group
+
+
+def _accepted_attempts(tracked: Tracked, on_branch: Tracked, choices: Choices) -> dict[bytes, tuple[Attempt, ...]]:
+    """An accepted attempt has left the record, and is now the patch itself. By the content that it replaces."""
+    command, version = tracked.entry.resolve_with, on_branch.series.version
+    return {
+        old.content: (Attempt(command, version, new.content),)
+        for old in tracked.series.patches
+        if command and any(key.startswith(f"{ACCEPT}{name_key(old)}") for key in choices.accepts)
+        for new in on_branch.series.patches
+        if suggestion_key(old, new.content) in choices.accepts
+    }

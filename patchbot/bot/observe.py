@@ -4,14 +4,17 @@ import hashlib
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import count
+from typing import Literal
 
 from msgspec import Struct, field
 from msgspec.structs import replace
 
 from patchbot.bot.choices import FRESH_START, Choices, commands, name_key, new_ticks, offered_key, patch_key
 from patchbot.bot.clone import Head
+from patchbot.bot.commits import Committer
 from patchbot.bot.job import NoSettingsError
 from patchbot.bot.marker import BRANCH_PREFIX, Marker, read_marker
+from patchbot.bot.update import Update
 from patchbot.bot.workspace import Workspace
 from patchbot.errors import UsageError
 from patchbot.forges.protocol import BranchRules, CheckState, Comment, Pull, unless_refused
@@ -79,9 +82,16 @@ class Situation(Struct, frozen=True):
         name = BRANCH_PREFIX + _slug(self.base.folder + self.name)
         return name if self.base.default else f"{name}--on-{_slug(self.base.name)}"
 
-    def push_record(self, update: str) -> str:
+    @property
+    def merge(self) -> Literal["pr", "auto", "push"]:
+        """The setting. Of series that move together, the most careful."""
+        settings = {tracked.entry.merge or self.base.settings.bot.merge for tracked in self.group}
+        return "pr" if "pr" in settings else "auto" if "auto" in settings else "push"
+
+    def push_record(self, update: Update) -> str:
         """The ref that records a direct push."""
-        return f"refs/patchbot/pushed/{self.branch.removeprefix(BRANCH_PREFIX)}--{_slug(update)}"
+        name = self.branch.removeprefix(BRANCH_PREFIX)
+        return f"refs/patchbot/pushed/{name}--{_slug(update.refreshes or update.version)}"
 
 
 class BranchState(Struct, frozen=True):
@@ -139,7 +149,25 @@ def observe(space: Workspace, base: BaseBranch, group: tuple[Tracked, ...], ours
     return replace(situation, choices=_listen(space, situation, ours))
 
 
-def find_branch(space: Workspace, situation: Situation, open_pulls: Iterable[Pull]) -> BranchState:
+def observe_branch(
+    space: Workspace, situation: Situation, update: Update, committer: Committer, open_pulls: Iterable[Pull]
+) -> BranchState:
+    base, ours = situation.base, situation.ours
+    state = BranchState(situation.branch, situation.head) if ours else _find_branch(space, situation, open_pulls)
+    if ours is None and situation.merge == "push":
+        state = replace(state, may_push=not space.clone.tip(situation.push_record(update)))
+    if head := state.head:
+        as_asked = (head.signed_off or not committer.signoff) and (head.signed or not committer.signer)
+        state = replace(state, current=as_asked and space.clone.holds(head, update.plan, base.commit))
+        if ours and head.base not in (None, base.commit):
+            state = replace(state, behind=space.forge.pull(ours.pull.number).behind)  # No list tells.
+        if situation.merge == "auto" and not space.job.fork:
+            with unless_refused():
+                state = replace(state, checks=space.forge.checks(head.commit))
+    return replace(state, rules=space.forge.rules(base.name), from_fork=space.job.fork)
+
+
+def _find_branch(space: Workspace, situation: Situation, open_pulls: Iterable[Pull]) -> BranchState:
     """The series' usual branch, or a numbered one while a person's unmerged commits lie on that.
 
     Numbers are taken in turn, so every earlier pull request lies before the first that is unused.

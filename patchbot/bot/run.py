@@ -9,34 +9,32 @@ from msgspec.structs import replace
 
 from patchbot.bot import apply, body
 from patchbot.bot.clone import MovedError, PushError
-from patchbot.bot.commits import Committer
 from patchbot.bot.dashboard import update_dashboard
-from patchbot.bot.decide import Close, Leave, Publish, Push, decide, may_go, merge_setting, new_marker
-from patchbot.bot.job import Action, Job, NoSettingsError, PullLink, SeriesResult, Summary
+from patchbot.bot.decide import Close, Leave, Publish, Push, decide, may_go, new_marker
+from patchbot.bot.job import Action, Job, NoSettingsError, SeriesResult, Summary
 from patchbot.bot.measure import Measurer
 from patchbot.bot.memo import Memo
 from patchbot.bot.observe import (
     BaseBranch,
-    BranchState,
     OwnPull,
     Revision,
     Situation,
-    find_branch,
     observe,
+    observe_branch,
     own,
     read_base,
 )
+from patchbot.bot.results import is_stuck, results_of, unreached
 from patchbot.bot.review import review_pull
 from patchbot.bot.update import Update
 from patchbot.bot.verdicts import Verifier
 from patchbot.bot.workspace import Workspace, open_workspace
 from patchbot.errors import PatchbotError, UnavailableError, UsageError
-from patchbot.forges.protocol import ForgeError, LockedOutError, Pull, unless_refused
+from patchbot.forges.protocol import ForgeError, LockedOutError, Pull
 from patchbot.project.config import load_settings
 from patchbot.project.tracking import Tracked, track
 from patchbot.rebase.groups import groups
 from patchbot.rebase.parallel import as_finished
-from patchbot.render.wording import tally
 from patchbot.report import Failure
 from patchbot.settings import SETTINGS_FILE
 from patchbot.upstream import Access
@@ -70,15 +68,15 @@ def preview(files: Revision, access: Access, verifier: Verifier, names: Sequence
     """The pull requests that these files call for, with no word to a forge."""
     base = BaseBranch("", "", files, load_settings(files.tree))
     found = _wanted(base, track(files.tree, base.settings), names)
-    results = {item.name: _unreached(base, item) for group in found for item in group}
+    results = {item.name: unreached(base, item) for group in found for item in group}
     situations = [Situation(base, group) for group in _readable(found)]
     with access.one_run() as shared:
         for situation, update in _measured(Measurer(shared, verifier), situations, jobs):
             if isinstance(update, Failure) or not update.plan.steps:
-                rows = _results(situation, update, Action.STUCK if _is_stuck(update) else Action.NOTHING)
+                rows = results_of(situation, update, Action.STUCK if is_stuck(update) else Action.NOTHING)
             else:
                 words = body.body(situation, update, new_marker(situation, update), situation.branch)
-                rows = _results(situation, update, Action.OPEN, None, body.title(update), words)
+                rows = results_of(situation, update, Action.OPEN, None, body.title(update), words)
             results |= {row.name: row for row in rows}
     return Summary(tuple(results.values()))
 
@@ -124,7 +122,7 @@ class _Run:
     def _look_after(self, base: BaseBranch) -> None:
         everything = track(base.files.tree, base.settings)
         found = _wanted(base, everything, self._job.names)
-        self._note([_unreached(base, item) for group in found for item in group])
+        self._note([unreached(base, item) for group in found for item in group])
         if not self._job.names:
             self._close_without_series(base, found)
         measurer = Measurer(self._job.access, self._job.verifier, self._space.author(base.settings.commits))
@@ -136,9 +134,12 @@ class _Run:
         rest = [one for one in situations if (base.name, one.name) not in self._ours]
         self._settle_all(measurer, list(self._observed(offered)))
         waiting, changed = self._recall(measurer, rest)
-        while waiting and (room := self._max_open - self._open) > 0:
-            self._settle_all(measurer, waiting[:room])
-            del waiting[:room]
+        self._fill_the_room(measurer, waiting)
+        if measurer.verifier.has_commands:
+            # No build and no agent runs for a series that must wait anyway, and both jobs pick the same series.
+            self._settle_all(measurer, [one for one in changed if one.merge == "push"])
+            changed = self._fill_the_room(measurer, [one for one in changed if one.merge != "push"])
+            measurer = replace(measurer, verifier=Verifier())
         self._settle_all(measurer, changed)
         if not (self._job.names or self._job.fork):
             self._repair_others(base)
@@ -149,7 +150,7 @@ class _Run:
             try:
                 yield observe(self._space, one.base, one.group, ours)
             except PatchbotError as error:
-                self._note(_results(replace(one, ours=ours), _failure(one.name, error)))
+                self._note(results_of(replace(one, ours=ours), _failure(one.name, error)))
 
     def _recall(self, measurer: Measurer, situations: Sequence[Situation]) -> tuple[list[Situation], list[Situation]]:
         """Takes the last run's word for those with no news. Gives those of them that wait for room, and the others."""
@@ -167,14 +168,21 @@ class _Run:
             listed = releases.get(situation.name)
             results = self.memo.recall(situation, listed) if isinstance(listed, str) else None
             if isinstance(listed, Failure):
-                self._note(results := _results(situation, listed))
+                self._note(results := results_of(situation, listed))
                 self.memo.remember(situation, None, results)
-            elif results is None or (results[0].action is Action.CAPPED and merge_setting(situation) == "push"):
+            elif results is None or (results[0].action is Action.CAPPED and situation.merge == "push"):
                 changed.append(situation)
             else:
                 self._note(results)
                 waiting += [situation] * (results[0].action is Action.CAPPED)
         return waiting, changed
+
+    def _fill_the_room(self, measurer: Measurer, situations: Sequence[Situation]) -> list[Situation]:
+        """Gives those that are left once `max_open` is reached."""
+        while situations and (room := self._max_open - self._open) > 0:
+            self._settle_all(measurer, situations[:room])
+            situations = situations[room:]
+        return list(situations)
 
     def _settle_all(self, measurer: Measurer, situations: Sequence[Situation]) -> None:
         for situation, update in _measured(measurer, situations if self._has_time else (), self._job.jobs):
@@ -194,7 +202,7 @@ class _Run:
                     situation = self._observe_again(situation)
                     update = measurer.measure(situation)
                 if isinstance(update, Failure):
-                    return _results(situation, update)
+                    return results_of(situation, update)
                 results = self._act(situation, update)
                 if results[0].action in (Action.PUSH, Action.MERGE) and not self._job.dry_run:
                     self._moved_bases.add(situation.base.name)
@@ -203,7 +211,7 @@ class _Run:
             except PatchbotError as error:
                 stale = isinstance(error, MovedError) and attempt < ATTEMPTS
                 if not stale:
-                    return _results(situation, _failure(situation.name, error))
+                    return results_of(situation, _failure(situation.name, error))
 
     def _act(self, situation: Situation, update: Update, may_push: bool = True) -> list[SeriesResult]:
         space, room = self._space, self._open < self._max_open
@@ -211,8 +219,9 @@ class _Run:
         if may_go(situation, update, room):
             series = [tracked.series for tracked in situation.group]
             committer = space.committer(situation.base.settings.commits, series, situation.base.name)
-            state = self._branch_state(situation, update, committer, may_push)
-        results = partial(_results, situation, update)
+            state = observe_branch(space, situation, update, committer, self._pulls)
+            state = replace(state, may_push=state.may_push and may_push)
+        results = partial(results_of, situation, update)
 
         match decide(situation, update, state, room):
             case Leave(why, pull):
@@ -239,29 +248,12 @@ class _Run:
                 words = body.body(situation, update, wanted.marker, wanted.branch, wanted.landing.note)
                 return results(action, pull, body.title(update), words)
 
-    def _branch_state(self, situation: Situation, update: Update, committer: Committer, may_push: bool) -> BranchState:
-        space, setting = self._space, merge_setting(situation)
-        found = BranchState(situation.branch, situation.head)
-        if situation.ours is None:
-            found = find_branch(space, situation, self._pulls)
-            record = situation.push_record(update.refreshes or update.version)
-            found = replace(found, may_push=may_push and setting == "push" and not space.clone.tip(record))
-        if head := found.head:
-            as_asked = (head.signed_off or not committer.signoff) and (head.signed or not committer.signer)
-            found = replace(found, current=as_asked and space.clone.holds(head, update.plan, situation.base.commit))
-            if situation.ours and head.base not in (None, situation.base.commit):
-                found = replace(found, behind=space.forge.pull(situation.ours.pull.number).behind)  # No list tells.
-            if setting == "auto" and not self._job.fork:
-                with unless_refused():
-                    found = replace(found, checks=space.forge.checks(head.commit))
-        return replace(found, rules=space.forge.rules(situation.base.name), from_fork=self._job.fork)
-
     def _after_landing(
         self, measurer: Measurer, situation: Situation, landed: list[SeriesResult]
     ) -> list[SeriesResult]:
         """The dashboard shows the series as the next run will find it."""
         situation = replace(self._observe_again(situation), ours=None, head=None)
-        results = _results(situation, measurer.measure(situation), landed[0].action)
+        results = results_of(situation, measurer.measure(situation), landed[0].action)
         return [replace(result, pull=landed[0].pull) for result in results]
 
     def _close_without_series(self, base: BaseBranch, found: Sequence[Sequence[Tracked | Failure]]) -> None:
@@ -340,48 +332,6 @@ def _measured(
 
     with closing(as_finished(measurer.measure, situations, jobs, crashed)) as updates:
         yield from ((situations[index], update) for index, update in updates)
-
-
-def _is_stuck(update: Update | Failure) -> bool:
-    return isinstance(update, Update) and not update.plan.steps and (update.needs_person or bool(update.plan.todo))
-
-
-def _results(
-    situation: Situation,
-    update: Update | Failure,
-    action: Action = Action.NOTHING,
-    pull: Pull | None = None,
-    title: str = "",
-    words: str = "",
-) -> list[SeriesResult]:
-    if isinstance(update, Failure) and situation.ours:
-        pull = situation.ours.pull
-    link = PullLink(pull.number, pull.url, pull.reference) if pull else None
-    rows = [SeriesResult(name=one.name, base=situation.base.name, tracked=one, pull=link) for one in situation.group]
-    if isinstance(update, Failure):
-        return [replace(row, failure=replace(update, name=row.name)) for row in rows]
-    stuck = _is_stuck(update) and not situation.by_hand
-    return [
-        replace(
-            row,
-            action=action,
-            version=one.report.to,
-            newest=one.newest,
-            drift=tally(one.report.patches),
-            needs_person=update.needs_person or stuck,
-            todo=(*update.blockers, *update.plan.todo) if stuck else (),
-            commands=one.commands,
-            title=title if row is rows[0] else "",
-            body=words if row is rows[0] else "",
-        )
-        for row, one in zip(rows, update.series, strict=True)
-    ]
-
-
-def _unreached(base: BaseBranch, item: Tracked | Failure) -> SeriesResult:
-    if isinstance(item, Failure):
-        return SeriesResult(name=item.name, base=base.name, failure=item)
-    return SeriesResult(name=item.name, base=base.name, action=Action.UNREACHED, tracked=item)
 
 
 def _failure(name: str, error: PatchbotError) -> Failure:

@@ -1,12 +1,17 @@
 """What only Gitea does, on a real one."""
 
+import os
+import subprocess
 from contextlib import closing
 
 import pytest
+import yaml
 from msgspec.structs import replace
 
 from patchbot.forges.connection import Connection
 from patchbot.forges.gitea import Gitea
+from patchbot.forges.workflow import scheduled_job
+from tests.bot.test_action import expand
 from tests.bot.world import BRANCH, SHIFTED
 from tests.forges.gitea import BOT, until
 
@@ -69,3 +74,23 @@ def test_a_persons_auto_merge_does_not_carry_over_to_a_new_release(world):
 
     events = [event["type"] for event in world.repo.call("GET", "/issues/1/timeline")]
     assert "pull_cancel_scheduled_merge" in events
+
+
+def test_the_steps_of_the_written_job_work_with_the_runners_variables(world, tmp_path):
+    token, folder = world.environment["PATCHBOT_TOKEN"], tmp_path / "runner"
+    world.repo.call("PATCH", "", {"private": True})
+    (world.checkout / ".gitea").mkdir()
+    step = yaml.safe_load(scheduled_job(world.checkout).text)["jobs"]["patchbot"]["steps"][0]
+    context = {
+        "github.server_url": world.host.server_url,
+        "github.repository": world.repo.name,
+        "secrets.PATCHBOT_TOKEN": token,
+    }
+    folder.mkdir()
+    variables = {name: expand(value, context) for name, value in step["env"].items()}
+    subprocess.run(step["run"], shell=True, cwd=folder, env=os.environ | variables, check=True)
+    world.release("1.1")
+    runner = {"GITEA_ACTIONS": "true", "GITHUB_ACTIONS": "true", "GITHUB_REPOSITORY": world.repo.name}
+    world.run(cwd=folder, PATCHBOT_FORGE=None, GITHUB_SERVER_URL=world.host.server_url, **runner)
+
+    assert world.pull.title == "Update tool to 1.1"

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from patchbot.reasons import Why
 from patchbot.rebase import series
 from patchbot.report import Doubt, Place
-from tests.bot.world import BRANCH, CONFLICTING, PATCHES, SHIFTED, TOOK_THIRD, changed
+from tests.bot.world import BRANCH, CONFLICTING, PATCHES, SHIFTED, SOURCE, TOOK_THIRD, changed, patch
 
 VERIFY = "grep -q first_fix tool.c && if grep BROKEN tool.c; then echo error: run $$ broke; exit 1; fi"
 BROKEN = SHIFTED + "/* BROKEN */\n"
@@ -92,6 +92,16 @@ def test_it_merges_by_a_method_that_the_rules_allow(world, rules):
 
     assert world.opened(SHIFTED, "--verify").merged
     assert sum(request.method == "PUT" for request in world.host.writes) == 1
+
+
+def test_a_patch_that_the_base_gains_during_the_run_is_carried_before_the_merge(world):
+    added = {"patches/series": PATCHES["patches/series"] + "new.patch\n"}
+    added["patches/new.patch"] = patch(SOURCE, changed(SOURCE, 20, "urgent_fix()"))
+    world.configure(world.entry(verify="true"), merge="auto")
+    world.host.before("POST", "/pulls$", lambda: world.repo.commit(added))
+    pull = world.opened(changed(SHIFTED, 20, "rewritten()"), "--verify")
+
+    assert (pull.merged, pull.draft) == (False, True)
 
 
 def test_a_refused_merge_is_quoted_once_and_tried_again(world):

@@ -345,6 +345,7 @@ def test_the_date_in_a_changelog_is_no_news(world):
     package_for_debian(world)
     world.opened()
     assert world.repo.read(BRANCH, "debian/changelog").startswith("tool (1.1-1)")
+    assert world.pull.title == world.repo.subjects(BRANCH)[0] == "tool: New upstream release 1.1"
 
     time.sleep(1)
     world.assert_at_rest()

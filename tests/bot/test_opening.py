@@ -4,7 +4,9 @@ import shutil
 import subprocess
 
 import pytest
+from msgspec.structs import replace
 
+from patchbot.project.tracking import track
 from tests.bot.world import BRANCH, CONFLICTING, PATCHES, SHIFTED, TOOK_THIRD, World, changed
 from tests.forges.github import GitHub, route
 from tests.forges.server import GRAPHQL, Refusal
@@ -231,6 +233,19 @@ def test_what_the_bump_cannot_move_makes_a_draft_that_names_it_until_a_person_ha
     world.repo.commit({"build.sh": f"git checkout {new}\n"}, BRANCH)
     world.run()
     assert (pull.draft, world.repo.status(pull)) == (False, "success")
+
+
+@pytest.mark.parametrize("merge", [None, "pr"])
+def test_a_bump_is_left_to_the_other_bot_unless_the_series_says_otherwise(world, monkeypatch, merge):
+    def with_renovate(*arguments):
+        return [replace(one, series=replace(one.series, bumped_by="Renovate")) for one in track(*arguments)]
+
+    monkeypatch.setattr("patchbot.bot.run.track", with_renovate)
+    world.configure(world.entry(merge=merge))
+    world.release("1.1")
+    world.run()
+
+    assert (len(world.repo.pulls), "left to Renovate" in world.dashboard.body) == ((1, False) if merge else (0, True))
 
 
 def test_line_numbers_alone_open_nothing(world):

@@ -5,7 +5,7 @@ import socket
 import pytest
 
 from patchbot.bot.measure import Measurer
-from tests.bot.world import PATCHES
+from tests.bot.world import PATCHES, SHIFTED
 
 
 def many(world, count, first=(), **forge):
@@ -77,3 +77,11 @@ def test_a_silent_host_is_named_costs_no_other_pull_request_and_goes_last_next_t
 
     assert measured == ["tool0", "slow"]
     assert "**Error:**" in next(line for line in world.dashboard.body.splitlines() if "`slow`" in line)
+
+
+def test_nothing_is_built_for_a_series_that_must_wait(world, tmp_path):
+    world.add_second_series({"verify": f"echo >> {tmp_path}/builds"}, max_open=1)
+    world.opened(SHIFTED, "--verify")
+
+    assert len((tmp_path / "builds").read_text()) == 2  # The pinned release and the new one.
+    assert "waiting" in world.dashboard.body
