@@ -6,12 +6,12 @@ from msgspec.structs import replace
 from patchbot.reasons import Why
 from patchbot.rebase import series
 from patchbot.report import Doubt, Place
-from tests.bot.world import BRANCH, CONFLICTING, PATCHES, SHIFTED, SOURCE, TOOK_THIRD, changed, patch
+from tests.bot.world import BRANCH, CONFLICTING, PATCHES, SHIFTED, SOURCE, TOOK_THIRD, patch
 
 VERIFY = "grep -q first_fix tool.c && if grep BROKEN tool.c; then echo error: run $$ broke; exit 1; fi"
 BROKEN = SHIFTED + "/* BROKEN */\n"
-FUZZY = changed(SHIFTED, 7, "context(7)")
-NEIGHBOUR = changed(SHIFTED, 31, "neighbour(31)")
+FUZZY = SHIFTED.replace("int value_8 ", "/* A note. */\nint value_8 ")
+NEIGHBOUR = SHIFTED.replace("int value_31 ", "/* A note. */\nint value_31 ")
 
 
 @pytest.mark.parametrize("rules", ["required_checks", "ruleset_checks"])
@@ -96,12 +96,14 @@ def test_it_merges_by_a_method_that_the_rules_allow(world, rules):
 
 def test_a_patch_that_the_base_gains_during_the_run_is_carried_before_the_merge(world):
     added = {"patches/series": PATCHES["patches/series"] + "new.patch\n"}
-    added["patches/new.patch"] = patch(SOURCE, changed(SOURCE, 20, "urgent_fix()"))
+    added["patches/new.patch"] = patch("old\n", "fixed\n", "NEWS")
+    world.release("1.0", SOURCE, {"NEWS": "old\n"})
+    world.release("1.1", SHIFTED, {"NEWS": "rewritten\n"})
     world.configure(world.entry(verify="true"), merge="auto")
     world.host.before("POST", "/pulls$", lambda: world.repo.commit(added))
-    pull = world.opened(changed(SHIFTED, 20, "rewritten()"), "--verify")
+    world.run("--verify")
 
-    assert (pull.merged, pull.draft) == (False, True)
+    assert (world.pull.merged, world.pull.draft) == (False, True)
 
 
 def test_a_refused_merge_is_quoted_once_and_tried_again(world):
