@@ -6,3 +6,4 @@ series:
     upstream:
       directory: patches/upstream/tally-{version}
     verify: make
+    unrelated: [tests] # They name these patches and versions, but do not build them.
