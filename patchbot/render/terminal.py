@@ -103,11 +103,17 @@ def _show_details(console: Console, patch: PatchReport, parts: list[RenderableTy
 
 def show_plan(console: Console, plan: Plan, *, written: bool) -> None:
     changed = f"{'Changed' if written else 'Would change'} {counted(len(plan.edits), 'file')}."
-    blockers = (Text(f"Warning: {one_line(blocker)}", "bold red") for blocker in plan.blockers)
+    blockers = (part for blocker in plan.blockers for part in _blocker(blocker))
     todo = (Text(f"To do: {one_line(todo)}") for todo in plan.todo)
     summary = [Text(changed)] if plan.edits else [] if plan.blockers else [Text("Nothing to change.")]
     held = (Text(f"{one_line(name)} stays in the series until that is mended.") for name in plan.held)
     paragraph(console, [*summary, *blockers, *held, *todo])
+
+
+def _blocker(blocker: str) -> Iterator[RenderableType]:
+    first, _, diff = blocker.partition("\n")
+    yield Text(f"Warning: {one_line(first)}", "bold red")
+    yield from (indented(Text(line, sides.COLOURS.get(line[:1], ""))) for line in printable(diff).splitlines())
 
 
 def show_next(console: Console, advice: Sequence[Advice]) -> None:

@@ -33,3 +33,16 @@ def test_blockers_are_shown():
 
     assert f"Warning: {blocker}" in printed(terminal.show_plan, Plan(blockers=(blocker,)), written=True)
     assert f"<li>{blocker}</li>" in as_html(doubted(0), blockers=[blocker])
+
+
+def test_a_blockers_diff_is_shown_as_one():
+    blockers = ("COPYING changed.\n-MIT\n+```\n+<b>GPL</b>", "Another.")
+
+    out, html = (
+        printed(terminal.show_plan, Plan(blockers=blockers), written=True),
+        as_html(doubted(0), blockers=blockers),
+    )
+
+    assert "COPYING changed.\n  -MIT\n  +```\n  +<b>GPL</b>\nWarning: Another." in out
+    assert '<code class="language-diff">-MIT\n+```\n+&lt;b&gt;GPL&lt;/b&gt;\n</code>' in html
+    assert "<li>Another.</li>" in html

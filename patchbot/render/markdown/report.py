@@ -58,11 +58,12 @@ def changes(patches: Sequence[PatchReport]) -> list[Section]:
 
 
 def bullets(heading: str, sentences: Sequence[str]) -> list[Section]:
-    return (
-        [Section(f"### {heading}\n", [[f"- {text(sentence)}"] for sentence in sentences], weight=4)]
-        if sentences
-        else []
-    )
+    """Any lines after a sentence's first are a diff."""
+    items = [
+        [f"- {text(first)}", f"- {text(first)}\n{fenced(diff, 'diff')}"] if diff else [f"- {text(first)}"]
+        for first, _, diff in (sentence.partition("\n") for sentence in sentences)
+    ]
+    return [Section(f"### {heading}\n", items, weight=4)] if items else []
 
 
 def names(patches: Sequence[PatchReport]) -> str:
