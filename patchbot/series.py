@@ -61,6 +61,8 @@ class Tolerance(Struct, frozen=True):
     """Whether a patch file may be empty."""
     blind_deletes: bool = False
     """Whether a deletion with no hunk, as `git diff --irreversible-delete` writes it, removes the file unread."""
+    anchors: bool = True
+    """Whether a hunk with less context on one side belongs at that end of the file."""
 
     def accepts(self, offset: int, fuzz: int) -> bool:
         return fuzz <= self.fuzz and (self.offset is None or abs(offset) <= self.offset)
