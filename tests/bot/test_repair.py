@@ -141,3 +141,14 @@ def test_after_a_bump_by_hand_our_pull_request_becomes_the_repair(world, merge):
     assert (world.pull.state, world.pull.title, world.repo.head()) == ("open", "Refresh the patches of tool", by_hand)
     assert {path: world.repo.read(BRANCH, path) for path in PATCHES} == carried
     world.assert_at_rest()
+
+
+def test_a_doubt_turns_the_other_bots_auto_merge_off_once(world):
+    pull = bump(world, changed(SOURCE, 15, "compute(15, 0)"))
+    pull.auto_merge = "renovate[bot]"
+    world.run("--pr", 1, "--fix")
+    assert pull.auto_merge is None
+    assert "### Doubts" in pull.comments[0].body
+
+    pull.auto_merge = "packager"
+    world.assert_at_rest("--pr", 1, "--fix")
