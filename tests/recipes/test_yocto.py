@@ -149,6 +149,13 @@ def test_srcrev_moves_to_the_commit_of_the_tag(layer, tmp_path, more):
     assert "on the branch main" in said(ran)
 
 
+@pytest.mark.parametrize(("branch", "status"), [("stable-1.x", 0), ("stable-1.9", 1), ("stable-${PV}", 0)])
+def test_a_branch_for_other_releases_needs_a_person(layer, tmp_path, branch, status):
+    upstream, commits = tagged(tmp_path)
+    address = f"git://{upstream.removeprefix('file://')};protocol=file;branch={branch};tag=v${{PV}}"
+    assert layer.write({PATH: f'SRC_URI = "{address}"\nSRCREV = "{commits["1.9"]}"\n'}).run("refresh").status == status
+
+
 @pytest.mark.parametrize(("new", "status"), [("Free\nA change below\n", 0), ("Not free\n", 1)])
 def test_only_the_licences_own_lines_count(layer, server, new, status):
     def text(terms):

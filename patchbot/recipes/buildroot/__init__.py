@@ -24,11 +24,18 @@ def discover(tree: Tree, paths: Sequence[str]) -> Iterator[str]:
 
 
 def claims(folders: Collection[str], recipes: Sequence[str], paths: Sequence[str]) -> set[str]:
-    """A board's folder of patches has its package's name, and may have one for a version inside."""
+    """A board's folder of patches has its package's name, and may have one for a version inside.
+
+    Buildroot itself keeps patches for its tools and tests in `support`.
+    """
     names = set(map(package_name, recipes))
     tops = [path.partition("configs/")[0] for path in paths if re.search(r"(^|/)configs/[^/]+_defconfig$", path)]
     of_boards = (folder for folder in within(folders, [top.rstrip("/") for top in tops]))
-    return {*within(folders, recipes), *(each for each in of_boards if names.intersection(each.split("/")[-2:]))}
+    own = [path.replace("package/pkg-generic.mk", "support") for path in paths if path.endswith("/pkg-generic.mk")]
+    return {
+        *within(folders, [*recipes, *own]),
+        *(each for each in of_boards if names.intersection(each.split("/")[-2:])),
+    }
 
 
 def package_name(path: str) -> str:
@@ -42,7 +49,9 @@ def recognises(tree: Tree, path: str) -> bool:
 
 def read(tree: Tree, paths: Sequence[str], entry: SeriesSettings) -> Iterator[Recipe | Failure]:
     boards = Boards(tree, tree.paths(), entry.variables.get("BR2_GLOBAL_PATCH_DIR"))
-    labels = labelled(dict.fromkeys(map(_folder, paths)), package_name)
+    # A glob for nested packages, as package/*/*, also matches the makefiles of the others.
+    wanted = [path for path in paths if path == _folder(path) or entry.path.endswith(".mk")]
+    labels = labelled(map(_folder, wanted), package_name)
     return read_described(tree, labels, entry, partial(describe, boards), partial(_has_patches, boards))
 
 

@@ -34,7 +34,9 @@ def recognises(tree: Tree, path: str) -> bool:
 
 
 def read(tree: Tree, paths: Sequence[str], entry: SeriesSettings) -> Iterator[Recipe | Failure]:
-    labels = labelled(dict.fromkeys(map(_folder, paths)), package_name)
+    # A glob for nested packages, as lang/*/*, also matches the Makefiles of the others.
+    wanted = [path for path in paths if not path.endswith("Makefile") or entry.path.endswith("Makefile")]
+    labels = labelled(map(_folder, wanted), package_name)
     return read_described(tree, labels, entry, describe, lambda tree, folder: bool(patch_folders(tree, folder)))
 
 

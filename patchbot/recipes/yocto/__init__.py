@@ -24,8 +24,8 @@ def discover(tree: Tree, paths: Sequence[str]) -> Iterator[str]:
 
 
 def claims(folders: Collection[str], recipes: Sequence[str], paths: Sequence[str]) -> Iterator[str]:
-    """What lies beside any recipe. At the repository's top, only the folders in which BitBake looks."""
-    homes = set[str]()
+    """What lies beside any recipe, and a layer's Python. At the repository's top, only where BitBake looks."""
+    homes = {f"{top}lib" for top in Layers(paths).tops}
     for folder, name in (posixpath.split(path) for path in paths if path.endswith(ENDINGS)):
         package, version = name_and_version(name)
         homes |= {folder} if folder else {"files", package, f"{package}-{version}"}

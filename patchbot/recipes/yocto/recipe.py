@@ -44,6 +44,7 @@ class YoctoRecipe(Description, frozen=True, kw_only=True):
         if moved:
             draft.blockers += self._left_behind(draft, moved)
             draft.todo += self._reviews(draft, bump, moved)
+            moved._check_branch(draft, bump.version)
 
     def error(self, reason: str) -> UsageError:
         spans = Value(*(uri.address for uri in self.fetched[:1])).spans
@@ -89,6 +90,14 @@ class YoctoRecipe(Description, frozen=True, kw_only=True):
                 with suppress(UsageError):
                     yield from describe(self.layers, tree, path, SeriesSettings("", path))
 
+    def _check_branch(self, draft: Draft, version: str) -> None:
+        """BitBake refuses a commit that is not on the branch, as where that is `stable-1.2` and the release is 1.3."""
+        if self.sources and self.sources[0].git and self.fetched[0].get("nobranch") != "1":
+            branch = self.fetched[0].get("branch", "master")
+            numbers = re.findall(r"\d+", branch)
+            fits = numbers == re.findall(r"\d+", version)[: len(numbers)]
+            (draft.todo if fits else draft.blockers).append(f"Check that the new commit is on the branch {branch}.")
+
     def _left_behind(self, draft: Draft, moved: Self) -> Iterator[str]:
         for append in self.metadata.appends:
             if not adds_to(draft.new_path(append), moved.metadata.path):
@@ -104,8 +113,6 @@ class YoctoRecipe(Description, frozen=True, kw_only=True):
     def _reviews(self, draft: Draft, bump: Bump, moved: Self) -> Iterator[str]:
         if COMMIT.fullmatch(self.version.shown):
             yield f"Check that PV, {self.metadata['PV'].shown}, still fits the new commit."
-        if moved.fetched and moved.sources[0].git and moved.fetched[0].get("nobranch") != "1":
-            yield f"Check that the new commit is on the branch {moved.fetched[0].get('branch', 'master')}."
         if any(source.git for source in self.sources[1:]):
             yield "Review the SRCREV of the recipe's other repositories."
         if any(blocker.startswith("The licence") for blocker in draft.blockers):
