@@ -1,30 +1,36 @@
 """Upstream's changes that a person should compare with a patch that is carried.
 
 The rule: a changed line is doubtful if it has something in common with our edit, and is close enough to matter. Each
-function in `DOUBTS` is one kind of thing in common, with its own meaning of close.
+function in `DOUBTS` is one thing to have in common, with its own meaning of close.
 """
 
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import chain, islice
+from itertools import islice
 from typing import NamedTuple
 
 from patchbot.engine.language import CONDITION, JUMP, KEYWORDS, NAME, RELEASES, TOKEN, Kind, language_of, words_in
 from patchbot.engine.lines.align import RESEMBLES, likeness
 from patchbot.engine.lines.outline import NESTED
 from patchbot.engine.lines.text import CONTEXT, DISTINCTIVE, FileText
-from patchbot.engine.placing.checks import Placement, defined_by
+from patchbot.engine.placing.checks import Placement
+from patchbot.engine.placing.definitions import defined_by
 from patchbot.reasons import Reason, Why
 from patchbot.report import Doubt, Place
 
 MAX_DOUBTS = 5
 MAX_NAMES = 50
-IN_FUNCTION, OUTSIDE = 150, 10
+MAX_SHOWN = 200
+IN_FUNCTION, IN_SCRIPT, AMONG_DECLARATIONS = 150, 30, 10
 """How many lines away a change is still close."""
-CALL = re.compile(rb"(\w+) ?\(")
+CALL = re.compile(rb"\b(\w+) ?\(")
+OWNER = re.compile(rb"\b\w+(?:\.|->)(?=\w++(?! ?\())")
 NUMBER = re.compile(rb"\b(0x[\da-fA-F]+|\d+)[uUlL]*\W*$")
+RETURNS_A_CONSTANT = re.compile(rb"\breturn \(?-?(?:\d+|(?i:true|false|none|null|nil)|[A-Z_]+)\)?;?$")
+READS_ARGUMENTS = re.compile(rb"\$\{?[1-9]|@_;|\bshift\b")
+NOT_THE_TYPE = re.compile(rb"\(.*\)|\(.*|\b(?:static|pub|inline)\b|[\s{]")
 
 
 class ChangedLine(NamedTuple):
@@ -40,205 +46,214 @@ class Surroundings:
     """One edit, and what upstream did to its file."""
 
     def __init__(self, edit: Placement) -> None:
-        self.edit, self.file, self.alignment = edit, edit.file, edit.file.alignment
+        self.edit, self.file, self.alignment, self.tree = edit, edit.file, edit.file.alignment, edit.file.changes
         self.old, self.new, self.language = self.alignment.old, self.alignment.new, edit.file.language
         self.at = edit.placed.start
         self.scope = self.new.scope_at(self.at - 1 + (edit.placed.start < edit.placed.end))
-        self.removed = self.old.lines[edit.written.start : edit.written.end]
 
     @cached_property
     def close(self) -> list[ChangedLine]:
-        """In the edit's function or, outside of any, within a few lines."""
-        reach = IN_FUNCTION if self.scope else OUTSIDE
-        return list(self.changes(self.at - reach, self.edit.placed.end + reach, self.scope))
+        """The changes in the edit's function or, outside of any, within some lines. Additions first, nearest first."""
+        reach = IN_FUNCTION if self.scope else AMONG_DECLARATIONS if self.language.kind is Kind.BRACED else IN_SCRIPT
+        lines = self.between(self.at - reach, self.edit.placed.end + reach, self.scope)
+        return sorted(lines, key=lambda line: (not line.is_added, abs(line.place - self.at)))
 
-    def changes(self, start: int, end: int, scope: bytes | None) -> Iterator[ChangedLine]:
+    def between(self, start: int, end: int, scope: bytes | None) -> Iterator[ChangedLine]:
         """Upstream's changes to code between two lines of the new file, in one scope. Layout is no change."""
-        gaps = self.alignment.gaps
+        gaps = self.alignment.gaps if self.language.is_code else []
         for was, now in islice(gaps, bisect_left(gaps, start, key=lambda gap: gap[1].stop), None):
             if now.start > end:
                 break
-            added = (
-                index for index in now[max(start - now.start, 0) : end - now.start] if self.new.scope_at(index) == scope
-            )
-            removed = (index for index in was[-2 * IN_FUNCTION :] if self.old.scope_at(index) == scope)
-            lines = [*self.changed(True, added), *self.changed(False, removed)]
-            sides = (
-                [
-                    word
-                    for line in lines
-                    if line.is_added is side
-                    for word in TOKEN.findall(line.code)
-                    if word not in b"{}"
-                ]
-                for side in (True, False)
-            )
-            yield from lines if next(sides) != next(sides) or len(lines) == 1 else ()
+            news, olds = now[max(start - now.start, 0) : end - now.start], was[-2 * IN_FUNCTION :]
+            added = list(self.changed(True, (index for index in news if self.new.scope_at(index) == scope)))
+            removed = list(self.changed(False, (index for index in olds if self.old.scope_at(index) == scope)))
+            gists = {b"".join(line.key for line in side).translate(None, b" \t{}") for side in (added, removed)}
+            yield from added + removed if len(gists) > 1 else ()
 
     def changed(self, is_added: bool, indexes: Iterable[int]) -> Iterator[ChangedLine]:
         """Those of these lines that are upstream's own changes, and neither this patch's nor another's."""
-        alignment, changes = self.alignment, self.file.changes
-        text, release = (
-            (self.new, changes.new.get(self.file.path)) if is_added else (self.old, changes.old.get(self.file.source))
-        )
+        text = self.new if is_added else self.old
+        release = self.tree.new.get(self.file.path) if is_added else self.tree.old.get(self.file.source)
         for index in indexes:
-            stayed = alignment.is_inherited(index) if is_added else alignment.kept(index) is not None
             key = text.keys[index]
+            stayed = self.alignment.is_inherited(index) if is_added else self.alignment.kept(index) is not None
             if stayed or key in self.file.taken_lines or not (release and release.count(key)):
                 continue
             if code := text.syntax(self.language).code(index):
-                place = index if is_added else alignment.between(index, index + 1)[1].start
+                place = index if is_added else self.alignment.between(index, index + 1)[1].start
                 yield ChangedLine(is_added, index, place, key, code)
 
     def added_with(self, word: bytes) -> Iterator[ChangedLine]:
         """Anywhere in the file."""
         return self.changed(True, self.new.lines_with(word) if word in self.alignment.gained_content else ())
 
+    def gained_elsewhere(self, word: bytes) -> Iterator[tuple[str, FileText, int]]:
+        """The new lines of the other files that mention a word."""
+        others = self.tree.mentioning(word, self.file.source)
+        for path, was in self.tree.predecessors([path for path in others if path != self.file.path]).items():
+            known = (
+                was or self.tree.old.get(self.tree.former_name(path, self.file.source) or path) or FileText()
+            ).key_set
+            yield from ((path, others[path], i) for i, key in enumerate(others[path].keys) if key not in known)
+
     def shared(self, line: ChangedLine) -> set[bytes]:
-        return self.edit.names.intersection(name.lstrip(b"$") for name in self.language.names_in(line.code))
+        """Two fields of one structure have nothing in common."""
+        return self.edit.names.intersection(
+            name.lstrip(b"$") for name in self.language.names_in(OWNER.sub(b"", line.code))
+        )
+
+    def changes_the_result(self, removed: ChangedLine, function: bytes) -> bool:
+        """The function's type has changed, or it no longer returns a constant that it did."""
+        if removed.is_added or RETURNS_A_CONSTANT.search(removed.code):
+            return not removed.is_added and function not in map(self.new.scope_at, self.new.places(removed.key))
+        if function not in words_in([removed.code]) or self.old.scope_at(removed.line - 1) == function:
+            return False
+        now = (line.code for line in self.between(removed.place, removed.place + CONTEXT, function) if line.is_added)
+        return NOT_THE_TYPE.sub(b"", removed.code) not in (NOT_THE_TYPE.sub(b"", code) for code in now)
 
     def doubt(self, reason: Reason, line: ChangedLine) -> Doubt:
         """With its line in the release itself, which lacks the earlier patches."""
-        release, key = self.file.changes.new.get(self.file.path), self.new.keys[line.place : line.place + 1]
+        release, key = self.tree.new.get(self.file.path), self.new.keys[line.place : line.place + 1]
         places = release.places(key[0]) if release and key else ()
         place = min(places, key=lambda index: abs(index - line.place), default=line.place)
         change = reason if line.is_added else Why.BY_REMOVING.of(reason)
-        return Doubt(change, Place(self.file.path, place + 1), line.key[:200])
+        return Doubt(change, Place(self.file.path, place + 1), line.key[:MAX_SHOWN])
 
 
 def doubts_about(edits: Iterable[Placement]) -> tuple[Doubt, ...]:
-    code = (Surroundings(edit) for edit in edits if edit.file.language.kind is not Kind.PROSE)
-    found = (
-        doubt
-        for near in code
-        if near.edit.names or any(near.edit.code)
-        for find in DOUBTS
-        for doubt in islice(find(near), 1)
-    )
-    return tuple({doubt.place: doubt for doubt in islice(found, MAX_DOUBTS)}.values())
+    code = (edit for edit in edits if edit.file.language.kind is not Kind.PROSE and (edit.names or any(edit.code)))
+    found = (doubt for near in map(Surroundings, code) for find in DOUBTS for doubt in islice(find(near), 1))
+    return tuple({doubt.place: doubt for doubt in reversed(list(islice(found, MAX_DOUBTS)))}.values())[::-1]
 
 
 def new_condition(near: Surroundings) -> Iterator[Doubt]:
     line = None if near.alignment.is_unchanged else near.edit.new_condition
-    for changed in near.changed(True, () if line is None else [line]):
-        yield near.doubt(Why.DOUBT_CONDITION, changed)
+    return (near.doubt(Why.DOUBT_CONDITION, one) for one in near.changed(True, () if line is None else [line]))
 
 
 def name_in_the_same_function(near: Surroundings) -> Iterator[Doubt]:
-    for line in sorted(near.close, key=lambda line: (not line.is_added, abs(line.place - near.at))):
-        if near.language.is_code and (shared := near.shared(line)):
-            yield near.doubt(Why.DOUBT_NAME.of(min(shared)), line)
+    return (near.doubt(Why.DOUBT_NAME.of(min(names)), line) for line in near.close if (names := near.shared(line)))
 
 
 def way_out_of_the_function(near: Surroundings) -> Iterator[Doubt]:
     """Our early exit may skip a new clean-up, or return what now means something else."""
-    jumps = [code for code in near.edit.code if JUMP.search(code)]
-    above = [line.line for line in near.close if line.is_added and line.place < near.at] if jumps else []
-    acquired = near.edit.new.names(above)
-    for line in near.close if jumps and near.scope else ():
-        is_below = line.is_added and line.place >= near.at and above
-        if is_below and (RELEASES.search(line.code) or acquired & near.edit.new.names([line.line])):
+    close = near.close if any(map(JUMP.search, near.edit.code)) else []
+    above = [line.line for line in close if line.is_added and line.place < near.at]
+    for line in close:
+        is_below = above and line.is_added and line.place >= near.at
+        if is_below and (RELEASES.search(line.code) or near.edit.new.names(above) & near.edit.new.names([line.line])):
             yield near.doubt(Why.DOUBT_CLEAN_UP, line)
-        elif not line.is_added and _changes_the_result(line, near.scope, near):
-            yield near.doubt(Why.DOUBT_RESULT.of(near.scope or b""), line)
+        elif near.scope and near.changes_the_result(line, near.scope):
+            yield near.doubt(Why.DOUBT_RESULT.of(near.scope), line)
 
 
 def name_in_a_callee_or_caller(near: Surroundings) -> Iterator[Doubt]:
     """The same fix may have been made one call away."""
-    if near.alignment.is_unchanged or not near.language.is_code:
-        return
-    ours = set(CALL.findall(b"\n".join(near.edit.code)))
-    beside = near.new.lines[max(near.at - CONTEXT, 0) : near.edit.placed.end + CONTEXT]
-    for name in sorted(ours.union(CALL.findall(b"".join(line[:200] for line in beside))))[:MAX_NAMES]:
-        start = next((index for index in near.new.lines_with(name) if near.new.scope_at(index) == name), None)
-        for line in () if start is None or name == near.scope else near.changes(start, start + IN_FUNCTION, name):
-            if name in ours and not line.is_added and _changes_the_result(line, name, near):
+    ours, new = set(CALL.findall(b"\n".join(near.edit.code))), near.new
+    beside = b"\n".join(map(near.edit.new.code, range(near.at - CONTEXT, near.edit.placed.end + CONTEXT)))
+    ours |= set() if near.language.wraps_freely else near.edit.names
+    for name in sorted(ours.union(CALL.findall(beside)) - KEYWORDS - {near.scope})[:MAX_NAMES]:
+        start = next((index for index in islice(new.lines_with(name), MAX_NAMES) if new.scope_at(index) == name), None)
+        for line in () if start is None else near.between(start, start + IN_FUNCTION, name):
+            if name in ours and near.changes_the_result(line, name):
                 yield near.doubt(Why.DOUBT_RESULT.of(name), line)
-            elif line.is_added and len(near.shared(line) - {name}) > 1:
-                yield near.doubt(Why.DOUBT_NAME.of(min(near.shared(line))), line)
-    for index in islice(near.new.lines_with(near.scope), MAX_NAMES) if near.scope else ():
-        if (caller := near.new.scope_at(index)) != near.scope:
-            for line in near.changes(index - CONTEXT, index + CONTEXT + 1, caller):
-                if line.is_added and len(near.shared(line)) > 1 and near.scope not in words_in([line.code]):
-                    yield near.doubt(Why.DOUBT_NAME.of(min(near.shared(line))), line)
+            elif name in ours and line.is_added and READS_ARGUMENTS.search(line.key):
+                yield near.doubt(Why.DOUBT_DECLARATION.of(name), line)
+            elif line.is_added and len(names := near.shared(line) - {name}) > 1:
+                yield near.doubt(Why.DOUBT_NAME.of(min(names)), line)
+        # Other files are slow to search, and worth it where a resource may now be released twice.
+        is_worth_it = start is None and name not in ours and any(map(RELEASES.search, near.edit.code))
+        for path, text, index in near.gained_elsewhere(name) if is_worth_it else ():
+            if (
+                text.scope_at(index) == name
+                and len(names := near.edit.names & text.syntax(near.language).names([index])) > 1
+            ):
+                yield Doubt(Why.DOUBT_NAME.of(min(names)), Place(path, index + 1), text.keys[index][:MAX_SHOWN])
+    for call in islice(new.lines_with(near.scope), MAX_NAMES) if near.scope else ():
+        for line in near.between(call - CONTEXT, call + CONTEXT + 1, new.scope_at(call)):
+            if line.is_added and len(names := near.shared(line)) > 1 and near.scope not in words_in([line.code]):
+                yield near.doubt(Why.DOUBT_NAME.of(min(names)), line)
 
 
-def declaration_of_our_name(near: Surroundings) -> Iterator[Doubt]:
-    """A function, macro or setting that we use is declared otherwise now, here or in a file that this one reads."""
-    file, changes = near.file, near.file.changes
-    used = near.edit.added.names(index for index, code in enumerate(near.edit.code) if code)
+def definition_of_our_name(near: Surroundings) -> Iterator[Doubt]:
+    """A function, macro or setting that we use is defined otherwise now, here or in a file that this one reads."""
+    file, tree, is_program = near.file, near.tree, near.language.wraps_freely
+    used = near.edit.added.names(index for index, code in enumerate(near.edit.code) if code) - words_in(
+        file.taken_lines
+    )
     for path in [file.path, *file.names.providers] if near.language.is_code else ():
         is_here = path == file.path
-        old, new = changes.old.get(file.source if is_here else path), changes.new.get(path)
-        suspects = used & changes.names_in_lost_lines(path)
-        if suspects and near.language.wraps_freely:
-            suspects &= words_in(
-                line for line in changes.lost_lines(path) if not line[:1].isspace() or NESTED.match(line)
-            )
-        if is_here and not near.language.wraps_freely:
-            suspects |= used & words_in([near.alignment.gained_content])
-        for name in sorted(suspects - words_in(file.taken_lines))[:MAX_NAMES] if old and new else ():
-            was, now = (_declared(name, text or FileText(), path) for text in (old, new))
-            for declaration in now.keys() - was.keys() if was or is_here else ():
-                place = Place(path, now[declaration] + 1)
-                yield Doubt(Why.DOUBT_DECLARATION.of(name), place, (new or FileText()).keys[place.line - 1][:200])
+        suspects = used & (file.names.in_lost_lines if is_here else tree.names_in_lost_lines(path))
+        lost = () if not suspects else near.alignment.lost_content.split(b"\n") if is_here else tree.lost_lines(path)
+        outer = (line for line in lost if not (is_program and line[:1].isspace()) or NESTED.match(line))
+        suspects &= {_defined_name(line) for line in outer if any(name in line for name in suspects)}
+        if is_here and not is_program:  # A script may set a variable again.
+            suspects |= used & set(map(_defined_name, near.alignment.gained_content.split(b"\n")))
+        old, new = tree.old.get(file.source if is_here else path) or FileText(), tree.new.get(path) or FileText()
+        for name in sorted(suspects):
+            was, now = _definitions(name, old, path), _definitions(name, new, path)
+            for line in (now[one] for one in now if one not in was and (was or is_here)):
+                yield Doubt(Why.DOUBT_DECLARATION.of(name), Place(path, line + 1), new.keys[line][:MAX_SHOWN])
 
 
 def use_of_what_we_remove(near: Surroundings) -> Iterator[Doubt]:
     """Or of a function whose heading we change."""
-    if near.alignment.is_unchanged or not near.removed or not near.language.is_code:
-        return
-    first = near.edit.written.start
-    code = [index for index in range(first, near.edit.written.end) if near.edit.old.code(index)]
-    words = near.language.names_in(b" ".join(near.old.lines[index][:200] for index in code[:MAX_NAMES]))
-    for word in sorted({word.lstrip(b"$") for word in words} & words_in([near.alignment.gained_content])):
-        is_gone = next(near.file.ours.lines_with(word), None) is None
-        if is_gone or (near.old.scope_at(first) == word != near.old.scope_at(first - 1)):
-            for line in near.added_with(word):
-                if word in words_in([line.code]) and not near.edit.new.declares(line.line, word):
-                    yield near.doubt(Why.DOUBT_USED.of(word), line)
+    start, end, _ = near.edit.written
+    code = [index for index in range(start, end) if near.language.is_code and near.edit.old.code(index)][:MAX_NAMES]
+    defined = {_defined_name(near.old.keys[index]) for index in code if not near.old.scope_at(index - 1)}
+    defined |= {near.old.scope_at(start) or b""} - {near.old.scope_at(start - 1)} if code else set()
+    for word in sorted(words_in(near.old.lines[index][:MAX_SHOWN] for index in code) - KEYWORDS):
+        if not NAME.match(word) or not (word in defined or word in near.alignment.gained_content):
+            continue
+        is_redefined = word in defined and near.old.scope_at(start) == word
+        if not is_redefined and next(near.file.ours.lines_with(word), None) is not None:
+            continue
+        for line in near.added_with(word):
+            if word in words_in([line.code]) and not near.edit.new.declares(line.line, word):
+                yield near.doubt(Why.DOUBT_USED.of(word), line)
+        is_shared = word in defined and not any(near.old.keys[index].startswith(b"static") for index in code)
+        for path, text, index in near.gained_elsewhere(word) if is_shared else ():
+            if word in text.keys[index] and word in text.syntax(near.language).names([index]):
+                yield Doubt(Why.DOUBT_USED.of(word), Place(path, index + 1), text.keys[index][:MAX_SHOWN])
 
 
 def our_number(near: Surroundings) -> Iterator[Doubt]:
     """We and upstream each took the same free number, in lines of the same shape."""
-
-    def shape(code: bytes) -> list[bytes]:
-        return TOKEN.findall(NAME.sub(b"x", code))
-
-    for code in near.edit.code[:MAX_NAMES] if not near.alignment.is_unchanged else ():
-        if (number := NUMBER.search(code)) and not (JUMP.search(code) or CONDITION.search(code.removeprefix(b"case"))):
-            taken = (
-                line for line in near.added_with(number[1]) if shape(line.code) == shape(code) and line.code != code
-            )
-            olds = (
-                shape(near.edit.old.code(index))
-                for index in near.old.lines_with(number[1])
-                if near.old.scope_at(index) == near.scope
-            )
-            for line in (line for line in taken if near.new.scope_at(line.line) == near.scope):
-                yield from () if shape(code) in olds else [near.doubt(Why.DOUBT_NUMBER.of(number[1]), line)]
+    for code in near.edit.code[:MAX_NAMES]:
+        if not (found := NUMBER.search(code)) or JUMP.search(code) or CONDITION.search(code.removeprefix(b"case")):
+            continue
+        for line in near.added_with(number := found[1]):
+            if line.code != code and _shape(line.code) == _shape(code) and near.new.scope_at(line.line) == near.scope:
+                olds = (index for index in near.old.lines_with(number) if near.old.scope_at(index) == near.scope)
+                if _shape(code) not in map(_shape, map(near.edit.old.code, olds)):
+                    yield near.doubt(Why.DOUBT_NUMBER.of(number), line)
 
 
 def copy_of_the_old_code(near: Surroundings) -> Iterator[Doubt]:
     """What we replace, or the lines that we go between, now stand in a second place too."""
-    start, end, _ = near.edit.written
-    keys = near.old.keys[start:end] or near.old.keys[max(start - 1, 0) : start + 1]
-    block = keys if start == end else [max(keys, key=len)]
+    start, end, added = near.edit.written
+    block = near.old.keys[max(start - 1, 0) : start + 1]
+    if start < end or near.edit.names & near.edit.old.names([start]):
+        block = [max(near.old.keys[start : max(end, start + 1)], key=len)]
     if len(b"".join(block)) < DISTINCTIVE or not near.edit.old.code(start) or not near.language.is_code:
         return
-    if len(copies := near.new.find(block)) > len(near.old.find(block)):
-        for line in near.changed(True, (at + len(block) - 1 for at in copies if abs(at - near.at) > len(keys))):
+    originals, copies = near.old.find(block), near.new.find(block)
+    elsewhere = (at + len(block) - 1 for at in copies if not near.at - 1 <= at <= near.edit.placed.end)
+    for line in near.changed(True, elsewhere if len(copies) > len(originals) else ()):
+        yield near.doubt(Why.DOUBT_COPY, line)
+    if len(originals) > 1:
+        return
+    replaced = words_in(block) - words_in(added) - KEYWORDS if start < end else ()
+    for line in (line for word in sorted(replaced)[:MAX_NAMES] if NAME.match(word) for line in near.added_with(word)):
+        if likeness(block[0], line.key) >= RESEMBLES:
             yield near.doubt(Why.DOUBT_COPY, line)
-    for word in (
-        sorted(words_in(block) - words_in(near.edit.placed.added) - KEYWORDS)[:MAX_NAMES] if start < end else ()
-    ):
-        for line in near.added_with(word) if word[:1].isalpha() and near.old.count(block[0]) == 1 else ():
-            yield from [near.doubt(Why.DOUBT_COPY, line)] if likeness(block[0], line.key) >= RESEMBLES else ()
-    changes = near.file.changes
-    for path, text in changes.arrived.of(near.file.source).items() if near.old.find(block)[1:] == [] else ():
-        copies = text.find(block) if path != near.file.path and text.has_line(block[-1]) else []
-        if copies and not changes.former_name(path, near.file.source):
-            yield Doubt(Why.DOUBT_COPY, Place(path, copies[0] + len(block)), block[-1][:200])
+    others = near.tree.arrived.of(near.file.source) | near.tree.changed.read(near.file.names.providers)
+    holders = [path for path, text in others.items() if path != near.file.path and text.has_line(block[-1])]
+    for path, was in near.tree.predecessors(holders).items():
+        if (found := others[path].find(block)) and not (
+            was.find(block) if was else near.tree.former_name(path, near.file.source)
+        ):
+            yield Doubt(Why.DOUBT_COPY, Place(path, found[0] + len(block)), block[-1][:MAX_SHOWN])
 
 
 DOUBTS: Sequence[Callable[[Surroundings], Iterator[Doubt]]] = (
@@ -246,45 +261,31 @@ DOUBTS: Sequence[Callable[[Surroundings], Iterator[Doubt]]] = (
     name_in_the_same_function,
     way_out_of_the_function,
     name_in_a_callee_or_caller,
-    declaration_of_our_name,
+    definition_of_our_name,
+    copy_of_the_old_code,
     use_of_what_we_remove,
     our_number,
-    copy_of_the_old_code,
 )
 
 
-def _changes_the_result(removed: ChangedLine, function: bytes | None, near: Surroundings) -> bool:
-    """The function's type has changed, or it no longer returns a constant that it did."""
-    now = [line.code for line in near.changes(removed.place, removed.place + CONTEXT, function) if line.is_added]
-    if function and function in words_in([removed.code]) and not JUMP.search(removed.code):
-        outside = [re.sub(rb"\(.*\)|\(.*|\b(?:static|pub|inline)\b|[\s{]", b"", code) for code in (removed.code, *now)]
-        return outside[0] not in outside[1:] and near.old.scope_at(removed.line - 1) != function
-    places = near.new.places(removed.key)
-    is_constant = re.search(
-        rb"\breturn \(?-?(?:\d+|true|false|True|False|None|NULL|nil|null|[A-Z_]+)\)?;?$", removed.code
-    )
-    return bool(is_constant) and all(near.new.scope_at(index) != function for index in places[:IN_FUNCTION])
+def _shape(code: bytes) -> list[bytes]:
+    return TOKEN.findall(NAME.sub(b"x", code))
 
 
-def _declared(name: bytes, text: FileText, path: str) -> dict[bytes, int]:
+def _defined_name(line: bytes) -> bytes:
+    """Also of a C function whose type is on the line above, and of a Go method."""
+    name = defined_by(line.strip()) or (line.partition(b"(")[0].strip() if line[:1].isalpha() else b"")
+    return re.split(rb"[ .:$]", name)[-1]
+
+
+def _definitions(name: bytes, text: FileText, path: str) -> dict[bytes, int]:
     """Outside functions, however they are spaced and wrapped, each with its line."""
     syntax, found = text.syntax(language_of(path)), {}
-    lines = (
-        index
-        for index in text.lines_with(name)
-        if (defined_by(key := text.keys[index]) or key.partition(b"(")[0].strip()).endswith(name)
-    )
-    for index in islice(lines, MAX_NAMES):
+    for index in islice((i for i in text.lines_with(name) if _defined_name(text.lines[i]) == name), MAX_NAMES):
         code = b""
-        for line in map(syntax.code, range(index, index + OUTSIDE)):
+        for line in map(syntax.code, range(index, index + AMONG_DECLARATIONS)):
             if (code := code + line).count(b"(") <= code.count(b")"):
                 break
-        if (
-            b"+=" not in code
-            and code
-            and text.scope_at(index) in (None, name)
-            and text.scope_at(index - 1) != name
-            and syntax.declares(index, name)
-        ):
-            found[b"".join(chain(TOKEN.findall(code))).rstrip(b"{;")] = index
+        if text.scope_at(index) in (None, name) and text.scope_at(index - 1) != name and syntax.declares(index, name):
+            found[b"".join(code.split()).rstrip(b"{;")] = index
     return found

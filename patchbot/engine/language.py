@@ -31,14 +31,12 @@ class Language(Struct, frozen=True, dict=True):
     minds_indentation: bool = False
     wraps_freely: bool = False
     """Spaces and line breaks between its tokens mean nothing."""
+    only_declares: bool = False
+    """Nothing runs outside its functions."""
 
     @property
     def is_code(self) -> bool:
         return self.kind not in (Kind.DATA, Kind.PROSE)
-
-    @property
-    def is_modular(self) -> bool:
-        return self.imports not in (None, INCLUDE)
 
     @cached_property
     def comment(self) -> re.Pattern[bytes]:
@@ -76,7 +74,8 @@ class Language(Struct, frozen=True, dict=True):
         """A guess from the shape of the text around the name."""
         marked = NAME.sub(lambda found: b"\0" if found[0] == name else found[0], code)
         marked = marked if name.replace(b"_", b"").isalnum() else code.replace(name, b"\0")
-        if self is C and re.match(rb"\0\s*\(", marked):  # Its type is on the line above.
+        # A function's type may be on the line above, or its brace on the line below.
+        if re.match(rb"\0\s*\([^;]*$" if self is C else rb"\0 ?\(\)$", marked) and (self is C or not self.wraps_freely):
             return True
         return re.search(DECLARATION if self.kind is Kind.BRACED else BINDING, marked) is not None
 
@@ -108,6 +107,7 @@ CPP = (rb"#[ \t]*if\w*", rb"#[ \t]*endif")
 SHELL = (rb"(?:if|case|for|while|until)(?! ?\((?![^\n]*\b(?:then|do)\b))", rb"fi|esac|done")
 IF = (rb"(?i:[#.%!]?[ \t]*(?:if(?:n?(?:eq|def|arch))?|foreach))|define", rb"(?i:[#.%!]?[ \t]*end(?:if|foreach|ef))|fi")
 END = (rb"if|unless|while|until|case|for|def|class|module|begin|[^\n#]*\b(?:do(?= *[|\n])|function)", b"end")
+TAGS = (rb"<\w++(?![^\n]*(?:/>|</))", rb"</\w+")
 INCLUDE = rb'include[ \t]*["<][./]*([^">\n]+)'
 REQUIRE = rb"""(?:from|require) ?\(?['"]\.[./]*([^'"\n]+?)(?:\.\w+)?['"]"""
 IMPORT = rb"(?m)^[ \t]*(?:from|import) +\.*([\w.]+)"
@@ -115,8 +115,8 @@ WORD = rb"\b[A-Za-z_]\w*"
 NAME = re.compile(WORD)
 
 
-def _braced(files: str, *strings: bytes, imports: bytes | None = None) -> Language:
-    return Language(Kind.BRACED, files, SLASHES, (*strings, *QUOTES), CPP, imports, WORD, wraps_freely=True)
+def _braced(files: str, *strings: bytes, imports: bytes | None = None, runs: bool = False) -> Language:
+    return Language(Kind.BRACED, files, SLASHES, (*strings, *QUOTES), CPP, imports, WORD, False, True, not runs)
 
 
 HEADERS = (".h", ".hh", ".hpp", ".cuh")
@@ -125,10 +125,10 @@ UNKNOWN = Language(Kind.UNKNOWN, "", ANY_COMMENT, (HERE, *TRIPLE), IF, minds_ind
 LANGUAGES = (
     C,
     _braced(".java .kt .scala .cs .swift .groovy .gradle .dart .proto", *TRIPLE[:2]),
-    _braced(".js .mjs .cjs .jsx .ts .mts .cts .tsx", BACKTICKS, REGEX, imports=REQUIRE),
+    _braced(".js .mjs .cjs .jsx .ts .mts .cts .tsx", BACKTICKS, REGEX, imports=REQUIRE, runs=True),
     _braced(".go", _until(b"`", b"`")),
     _braced(".rs", _until(rb'r#+"', b'"#'), LONG_DOUBLE, rb"'\w+\b(?!')"),
-    _braced(".php", _until(rb"<<<['\"]?(?P<tag>\w+)", rb"\n[ \t]*(?P=tag)\b")),
+    _braced(".php", _until(rb"<<<['\"]?(?P<tag>\w+)", rb"\n[ \t]*(?P=tag)\b"), runs=True),
     Language(Kind.BRACED, ".pl .pm .t", POD, (HERE, REGEX, *QUOTES), name=WORD, wraps_freely=True),
     Language(Kind.SCRIPT, ".py .pyx .pyi", (rb"#[^\n]*",), TRIPLE,
              imports=IMPORT, name=WORD, minds_indentation=True, wraps_freely=True),
@@ -137,16 +137,17 @@ LANGUAGES = (
     Language(Kind.SCRIPT, ".sh .bash configure", (HASH,), (HERE, rb"\\['\"]", LONG_DOUBLE, LONG_SINGLE), SHELL),
     Language(Kind.SCRIPT, ".ac .m4 configure.in", (HASH, DNL), (HERE, *QUOTES), SHELL),
     Language(Kind.SCRIPT, ".mk .mak .am makefile gnumakefile kbuild", (rb"#(?:\\\n|[^\n])*",), QUOTES, IF,
-             minds_indentation=True),
+             name=rb"(?:\$[{(]?|(?<![/.]))\b[A-Za-z_][\w-]*", minds_indentation=True),
     Language(Kind.SCRIPT, ".cmake cmakelists.txt", (b"#" + LONG_BRACKETS, HASH), (LONG_BRACKETS, LONG_DOUBLE), IF,
              name=rb"(?:\$\{)?\b[A-Za-z_][\w.-]*"),
-    Language(Kind.SCRIPT, ".meson meson.build meson.options meson_options.txt", (HASH,), TRIPLE, IF),
+    Language(Kind.SCRIPT, "meson.build", (HASH,), TRIPLE, IF),
+    Language(Kind.SCRIPT, "meson.options meson_options.txt", (HASH,), TRIPLE, only_declares=True),
     Language(Kind.SCRIPT, ".sql", (STARS, DASHES), (LONG_SINGLE,)),
     Language(Kind.DATA, ".json", SLASHES, (DOUBLE,)),
     Language(Kind.DATA, ".yaml .yml", (HASH,), QUOTES, minds_indentation=True),
     Language(Kind.DATA, ".toml", (HASH,), TRIPLE),
     Language(Kind.DATA, ".ini .cfg .properties .service", (HASH, rb";(?<!\S;)[^\n]*"), (), minds_indentation=True),
-    Language(Kind.DATA, ".xml .html .xsl .svg .plist", (MARKUP,), (_until(rb"<!\[CDATA\[", rb"\]\]>"),)),
+    Language(Kind.DATA, ".xml .html .xsl .svg .plist", (MARKUP,), (_until(rb"<!\[CDATA\[", rb"\]\]>"),), TAGS),
     Language(Kind.PROSE, ".md .rst .adoc .texi .texinfo .pod .1 .3 .5 .7 .8 readme news changes changelog",
              (MARKUP, rb'\.\\"[^\n]*'), (_until(b"```", b"```"),)),
 )  # fmt: skip
@@ -157,11 +158,12 @@ TOKEN = re.compile(b"|".join(QUOTES) + rb"|[\w\x80-\xff]+|\+\+|--|&&|\S")
 WORD_OR_STRING = re.compile(rb"(?:%s|%s|\S)+" % QUOTES)
 WORDS_ONLY = bytes(byte if bytes([byte]).isalnum() or byte > 127 or byte == ord("_") else 32 for byte in range(256))
 KEYWORDS = frozenset(
-    b"""and as assert await bool break case char class const continue def default define defined del do done double
-    echo elif else end endif enum esac except export extern false fi finally float fn for from func function goto if
-    ifdef ifeq ifndef ifneq import in include inline int is lambda let local long mut my new nil not null or pass
-    private pub public raise return self short signed sizeof static struct sub switch test then this throw true try
-    typedef undef union unsigned var void volatile while with yield False None NULL True""".split()
+    b"""and as assert await bool break case char class const continue def default define defined del do done double echo
+    elif else end endif enum esac except export extern false fi finally float fn for from func function goto if
+    ifdef ifeq ifndef ifneq import in include inline int is lambda let local long mut my new nil not null or
+    pass print private pub public raise return self short signed sizeof static struct sub switch test then this
+    throw true try typedef undef union unsigned var void volatile while with yield False None NULL True
+    """.split()
 )
 CONDITION = re.compile(
     rb"(?i)\b(?:(?:els?e?)?if(?:n?(?:eq|def|arch))?|else|unless|switch|case|when|for|foreach|while|until|loop|catch"
@@ -171,7 +173,7 @@ JUMP = re.compile(rb"\b(?:return|continue|break|goto|next|last|exit|throw|raise|
 RELEASES = re.compile(
     rb"(?i)unlock|free|close|release|unref|destroy|leave|restore|enable|(?:\b|_)(?:put|end|done|pop)\b"
 )
-ATTRIBUTE = re.compile(rb"@[A-Za-z][\w.]*(?:\(.*)?$|#\[|template ?<|\[\[?[A-Za-z].*\]$|__attribute__[^;{]*$")
+ATTRIBUTE = re.compile(rb"@[A-Za-z][\w.]*(?:\(.*)?$|#\[|template ?<|\[\[?[A-Za-z].*\]$|__attribute__[^;{]*$|__\w+$")
 GOES_ON = re.compile(rb"(?:[\\,(\[=|?.]|&&|=>|(?<![+*/])[+*%]| [-/<>]|\b(?:and|or|not))$")
 FOLLOWS_ON = re.compile(rb"\??\.[A-Za-z_]\w*+(?! *=)|&&|\||[?:+] |->|\{$|(?:and|or)\b")
 # In the next two, a NUL stands for the name.
@@ -182,16 +184,18 @@ DECLARATION = (
     rb"(?:\w+[ \t]+){0,6}[\w<>\[\]]+[ \t]+[*&]*\0\s*[;=,\[()]"
     rb"|^[ \t]*(?:\w+[ \t]+){1,6}[*\w][^();\n]*,[ \t*]*\0\s*[;=,\[]|^[ \t]*\0(?:\s*=\s*\w+)?,?\s*$|\0[\w, ]*:="
     rb"|\b(?:fn|func|function)\b[^{\n]*[(,] *\0|^[ \t]*(?:async )?\0\([^()]*\) \{|exports\.\0 ="
+    rb"|^[ \t]+(?:pub )?\0(?:: |[ \t]+)[\w*\[&][^;(=]*$"
 )
 BINDING = (
-    rb"(?m)^[\w, \t@-]*\0[\w, \t]*(?::[^=\n]*|[?!])?=(?!=)|^\0 *:|^[ \t]*\0 *\(\) *(?:\{|$)|&\0|[;&] *\0="
+    rb"(?m)^[\w, \t@-]*\0[\w, \t]*(?::[^=\n]*|[?!])?=(?!=)|^\0 *:|^[ \t]*\0 *\(\) *\{"
+    rb"|&\0|[;&] *\0=|^ \0 +[A-Z]{3}"
     rb"|\b(?:def|class|module|function|define|local|import|for|foreach|read|as|lambda)\b[^\n]*\0"
     rb"|(?i:\b(?:set|option|macro|add_library|add_executable|add_custom_target|find_\w+|AC_SUBST|AC_DEFUN"
     rb"|AM_CONDITIONAL|m4_define) ?\(\s*\[?|create \w+ )\0"
 )
 DEFINITION = (
     rb"#\s*define\s+(\w+)|(case .+?|default):(?!:)|(\[.+\])$|([\w\"'*|.-]+)\)|(?:[\w()]+ ){0,3}?"
-    rb"(?:def|class|fn|func|function|sub|struct|enum|type|const|let|var|my|define) +((?:\([^)]*\) )?[$@%]?\w+)"
+    rb"(?:def|class|fn|func|function|sub|struct|enum|type|const|let|var|my|define) +((?:\([^)]*\) )?[$@%]?[\w.:]*\w)"
     rb"|(?i:(?:set|option|macro|function|add_library|add_executable|AC_DEFINE|AC_DEFUN|m4_define) ?\(\[?|create \w+ )"
     rb"(['\w.-]+)|<\w+ [^>]*?\b(?:name|id|key)=(\"[^\"]*\")|<([\w.-]+)>.*</|(when .+)"
     rb"|(?:export |pub )?(?P<key>\"[^\"]*\"|'[^']*'|\[[^\]]*\]|[\w.$/%-]+(?:::\w+)*)"

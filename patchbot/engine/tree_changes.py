@@ -47,7 +47,7 @@ class FileGroup:
         return self._relatives[path, widely]
 
     def read(self, paths: Collection[str]) -> dict[str, FileText]:
-        self._release.fetch(paths)
+        self._release.fetch(paths, searching=True)
         return {path: text for path in paths if (text := self._release.get(path))}
 
     @cached_property
@@ -99,6 +99,7 @@ class TreeChanges:
         self.old = old
         self.new = new
         self.holding = cache(self._holding)
+        self.mentioning = cache(self._mentioning)
         self.relatives = cache(self._relatives)
         self.renamed = cache(self._renamed)
         self._likest = cache(self._likest_departed)
@@ -139,8 +140,10 @@ class TreeChanges:
     def prepare(self, suspects: Collection[str], others: Collection[str]) -> None:
         """Reads, in one batch for each release, `others` and all that will be asked about the `suspects`."""
         both = {*others, *(other for path in suspects for other in self.changed.near(path))}
-        self.new.fetch([*both, *(other for path in suspects for other in self.arrived.near(path, widely=True))])
-        self.old.fetch([*both, *(other for path in suspects for other in self.departed.near(path))])
+        self.new.fetch(
+            [*both, *(other for path in suspects for other in self.arrived.near(path, widely=True))], searching=True
+        )
+        self.old.fetch([*both, *(other for path in suspects for other in self.departed.near(path))], searching=True)
 
     def _relatives(self, path: str) -> dict[str, FileText]:
         """The new and changed files that code from `path` may have gone to."""
@@ -167,7 +170,7 @@ class TreeChanges:
         """The relatives that have this line."""
         return {other: text for other, text in self.relatives(path).items() if text.has_line(key)}
 
-    def mentioning(self, word: bytes, path: str) -> dict[str, FileText]:
+    def _mentioning(self, word: bytes, path: str) -> dict[str, FileText]:
         return {other: text for other, text in self.relatives(path).items() if word in text.content}
 
     def arrival(self, key: bytes, path: str) -> Place | None:
@@ -178,7 +181,7 @@ class TreeChanges:
 
     def predecessors(self, paths: Collection[str]) -> dict[str, FileText | None]:
         """Files of the new release as the old one had them."""
-        self.old.fetch(path for path in paths if path in self.old.listing)
+        self.old.fetch([path for path in paths if path in self.old.listing], searching=True)
         return {path: self.old.get(path) if path in self.old.listing else None for path in paths}
 
     def former_name(self, path: str, near: str) -> str | None:
@@ -198,10 +201,10 @@ class TreeChanges:
 
     def absorbed(self, path: str, text: FileText) -> bool:
         """Whether most of a vanished file's lines have turned up in other files."""
-        lines = text.substance
-        shared = {other: lines & now.key_set for other, now in self.relatives(path).items()}
+        lines = set(map(hash, text.substance))
+        shared = {other: now.shared(lines) for other, now in self.relatives(path).items()}
         olds = self.predecessors([other for other in shared if shared[other]])
-        arrived = {key for other, was in olds.items() for key in shared[other] if not (was and key in was.key_set)}
+        arrived = {key for other, was in olds.items() for key in shared[other] - (was.shared(lines) if was else set())}
         return len(arrived) > SAME_FILE * len(lines)
 
     def _renamed(self, path: str) -> str | None:
@@ -228,7 +231,8 @@ def _best_match(path: str, text: FileText, candidates: dict[str, FileText]) -> s
 
 
 def _scores(text: FileText, candidates: dict[str, FileText]) -> dict[str, float]:
-    return {other: _similarity(text, found) for other, found in candidates.items()}
+    hashes = set(map(hash, text.substance))
+    return {other: _similarity(text, hashes, found) for other, found in candidates.items()}
 
 
 def _clear_best(path: str, scores: dict[str, float]) -> str | None:
@@ -241,14 +245,14 @@ def _clear_best(path: str, scores: dict[str, float]) -> str | None:
     return close[0] if len(close) == 1 else None
 
 
-def _similarity(one: FileText, other: FileText) -> float:
-    """Of their distinct lines of substance."""
-    if one.content == other.content:
+def _similarity(one: FileText, hashes: set[int], other: FileText) -> float:
+    """Of their distinct lines of substance, whose `hashes` are given for the one."""
+    if one.size == other.size and one.content == other.content:
         return 1
-    if not 1 / MAX_SIZE_RATIO < len(one.content) / max(len(other.content), 1) < MAX_SIZE_RATIO:
+    if not 1 / MAX_SIZE_RATIO < one.size / max(other.size, 1) < MAX_SIZE_RATIO:
         return 0
-    shared = len(one.substance & other.key_set)
-    return 2 * shared / (len(one.substance) + len(other.substance)) if 8 * shared > len(one.key_set) else 0
+    shared = len(other.shared(hashes))
+    return 2 * shared / (len(hashes) + other.substance_count) if 8 * shared > len(one.key_set) else 0
 
 
 FEW_HEADERS = 10
@@ -279,7 +283,8 @@ def prefetch(on_bases: Sequence[BaseApplication], changes: TreeChanges) -> None:
         for section in sections
         if section.source in olds and _seems_moved(section, olds[section.source], changes.new.get(section.source))
     }
-    changes.prepare(suspects, [other for path, was in olds.items() for other in providers(path, [was], changes)])
+    others = [other for path, was in olds.items() for other in providers(path, [was], changes)]
+    changes.prepare(suspects, others + [other for path in olds for other in changes.arrived.near(path)])
 
 
 def _seems_moved(section: Section, was: FileText, now: FileText | None) -> bool:

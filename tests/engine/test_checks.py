@@ -21,6 +21,7 @@ EXAMPLES = {
         ("m.c", "switch (x) {|\tcase 1:|\t\ta();|\tcase 2:|\t\tb();|}|", "\tcase 1 => \tcase NEW: ours();|\tcase 1", "\t\tb();| => \t\tb();|\tcase NEW:|\t\ttheirs();|"),
         ("m.go", "func f() {|\tswitch x {|\tcase 1:|\t\ta()|\tcase 2:|\t\tb()|\t}|}|", '\tcase 1 => \tcase "n": ours()|\tcase 1', '\t\tb()| => \t\tb()|\tcase "n":|\t\ttheirs()|'),
         ("m.go", "type T struct {|\tA int|\tB int|\tC int|}|", "\tA => \tLimit int|\tA", "\tC int| => \tC int|\tLimit uint64|"),
+        ("m.go", "func a() {|}|", "func a => func clean() {|}||func a", "n.go::  => func clean(p string) {|}|"),
         ("m.rs", CALLS, "f1 => const MAX: u8 = 1;|f1", "f4 => pub const MAX: u32 = 200;|f4"),
         ("m.js", "x = {|  a: 1,|  b: 2,|  c: 3,|};|", "  a: =>   limit: 10,|  a:", "  c: 3,| =>   c: 3,|  limit: Infinity,|"),
         ("m.py", 'x = {|    "a": 1,|    "b": 2,|    "c": 3,|}|', '    "a" =>     "tls": True,|    "a"', '3,| => 3,|    "tls": None,|'),
@@ -40,6 +41,8 @@ EXAMPLES = {
     checks.uses_a_removed_name: ("NAME_REMOVED", [
         ("m.sh", f"build=/tmp|mkdir build|{FILL}", 'a4 => rm "${build}/x"|a4', "build= => out="),
         ("Makefile", f"SRCS = a.c|{FILL}", "a4 => ALL += $(SRCS)|a4", "SRCS => SOURCES"),
+        ("Makefile", f"gen-docs: x|{FILL}", "a4 => all: gen-docs|a4", "gen-docs => gen-doc"),
+        ("s.sql", f"CREATE TABLE t (|  owner TEXT|);|{FILL}", "a4 => CREATE INDEX i ON t (owner);|a4", "owner => user_id"),
         ("Makefile.am", f"core_SOURCES = a.c|{FILL}", "a4 => core_SOURCES += b.c|a4", "core_ => libcore_"),
         ("m.cmake", f"set(FILES a.c)|{FILL}", "a4 => install(${FILES})|a4", "FILES => SOURCES"),
         ("m.cmake", f"add_library(core core.c)|{FILL}", "a4 => install(TARGETS core)|a4", "(core => (demo-core"),
@@ -112,6 +115,9 @@ def test_a_check_stops_its_example(check, reason, example, monkeypatch):
     [
         ("m.go", "u.go", "func check(p string) {|}|", "check(p)"),
         ("m.go", "u.go", "const (|\tcheck = 1|)|", "use(check)"),
+        ("m.go", "u.go", "type T struct {|\tcheck bool|}|", "use(t.check)"),
+        ("m.rs", "u.rs", "pub struct T {|    pub check: bool,|}|", "use(t.check);"),
+        ("Makefile.am", "configure.ac", "AM_CONDITIONAL([check], [true])|", "if check|endif"),
         ("m.rs", "u.rs", "pub fn check(p: &str) {|}|", "u::check(p);"),
         ("M.java", "U.java", "class U {|  static void check(int p) {|  }|}|", "U.check(p);"),
         ("m.sh", "lib.sh", "check=1|", "echo $check"),

@@ -29,33 +29,38 @@ EXAMPLES = {
         ("m.c", C, "\tc( => \tif (bad)|\t\treturn -1;|\tc(", "int f => bool f ;; return 0 => return true"),
         ("m.js", f"function f() {{|{BODY}\treturn 0;|}}|", "\tc( => \tif (bad) return -1;|\tc(", "return 0 => return true"),
     ]),
-    doubts.name_in_a_callee_or_caller: ("DOUBT_NAME DOUBT_RESULT", [
+    doubts.name_in_a_callee_or_caller: ("DOUBT_NAME DOUBT_RESULT DOUBT_DECLARATION", [
+        ("m.sh", 'say() {|  logger "$1"|}|main() {|  a|  b|}|', "  b| =>   say hi|  b|", '"$1" => "$1: $2"'),
+        ("m.c", C, "\td( => \tfree(u->name);|\td(", "u.c::  => void d(void)|{|\tfree(u->name);|}|"),
         ("m.py", f"def d():|\tone()|\ttwo()||{PY}", "\td() => \tconn.close()|\td()", "\ttwo() => \tconn.close()|\ttwo()"),
         ("m.c", f"int ok(void)|{{|\tx();|\treturn -1;|}}|{C}", "\tc( => \tuse(ok() < 0);|\tc(", "return -1 => return 0"),
         ("m.c", f"{C}int g(void)|{{|\tx();|\tf();|\ty();|}}|", "\tb( => \tfree(cache);|\tb(", "\ty( => \tfree(cache);|\ty("),
     ]),
-    doubts.declaration_of_our_name: ("DOUBT_DECLARATION", [
+    doubts.definition_of_our_name: ("DOUBT_DECLARATION", [
         ("m.py", f"def log(text):|\tpass||{PY}", "\tc( => \tlog('x')|\tc(", "(text) => (level, text)"),
+        ("m.lua", f"function M.log(t)|end|function f()|{BODY}end|", "\tc( => \tM.log(1)|\tc(", "(t) => (n, t)"),
         ("m.rs", f"fn log(|    text: &str,|) {{|}}|fn f() {{|{BODY}}}|", "\tc( => \tlog(t);|\tc(", "    text =>     level: u8,|    text"),
-        ("m.go", f"func (s *S) log(t string) {{|}}|{GO}", "\tc( => \ts.log(t)|\tc(", "(t string) => (n int, t string)"),
+        ("m.go", f"func (s *S) log(t string) {{|}}|{GO}", "\tc( => \ts.log(1)|\tc(", "(t string) => (n int, t string)"),
         ("M.java", f"class M {{|  void log(String t) {{|  }}|  void f() {{|{BODY}  }}|}}|", "\tc( => \tlog(t);|\tc(", "(String t) => (int n, String t)"),
-        ("Makefile", FILL + "x|" * 12, "a2 => CFLAGS += -fPIE|a2", "x|" * 12 + " => " + "x|" * 12 + "CFLAGS = -O2|"),
+        ("Makefile", FILL + "x|" * 40, "a2 => CFLAGS += -fPIE|a2", "x|" * 40 + " => " + "x|" * 40 + "CFLAGS = -O2|"),
+    ]),
+    doubts.copy_of_the_old_code: ("DOUBT_COPY", [
+        ("m.py", "def f(s):|\treturn yaml.load(s)|||x = 1|", "load => safe_load", "x = 1| => x = 1|def g(s):|\treturn yaml.load(s)|"),
+        ("m.py", "def f(s):|\treturn yaml.load(s)|||x = load|", "yaml.load => yaml.safe_load", "x = load| => x = load|def g(text):|\treturn yaml.load(text)|"),
+        ("m.go", "func f() {|\topen()|\tcopy(buf, input)|}||var x int|", "\tcopy => \tcheck(input)|\tcopy", "var x int| => var x int|func g() {|\tcopy(buf, input)|}|"),
+        ("m.js", "function f(s) {|  open(s);|  render(s, raw);|}||x();|", "  render =>   escape(s);|  render", "n.js::  => function g(s) {|  open(s);|  render(s, raw);|}|"),
     ]),
     doubts.use_of_what_we_remove: ("DOUBT_USED", [
         ("m.py", f"import telnetlib|import os|||{PY}", "import telnetlib| => ", "\td( => \ttelnetlib.open()|\td("),
         ("m.c", f"static int log(char *t)|{{|}}|{C}", "(char *t) => (int n, char *t)", '\td( => \tlog("x");|\td('),
-        ("m.sh", "TMP=/tmp|" + FILL + "x|" * 12 + "end|", "TMP=/tmp| => ", 'end => rm "$TMP/x"|end'),
+        ("m.go", "func legacy() {|}||func other() {|}|", "func legacy() {|}|| => ", "n.go::  => func n() {|\tlegacy()|}|"),
+        ("m.sh", "TMP=/tmp|" + FILL + "x|" * 40 + "end|", "TMP=/tmp| => ", 'end => rm "$TMP/x"|end'),
     ]),
     doubts.our_number: ("DOUBT_NUMBER", [
         ("m.py", "A = 1|B = 2|C = 3|", "A = => OURS = 4|A =", "3| => 3|THEIRS = 4|"),
         ("m.proto", "message M {|  int32 a = 1;|  int32 b = 2;|  int32 c = 3;|}|", "  int32 a =>   bool ours = 4;|  int32 a", "} =>   string theirs = 4;|}"),
         ("m.rs", "enum E {|  A = 1 << 0,|  B = 1 << 1,|}|", "  A =>   X = 1 << 2,|  A", "<< 1,| => << 1,|  Y = 1 << 2,|"),
         ("c.yaml", "codes:|  a: 1|  b: 2|  c: 3|", "  a: =>   ours: 4|  a:", "3| => 3|  theirs: 4|"),
-    ]),
-    doubts.copy_of_the_old_code: ("DOUBT_COPY", [
-        ("m.py", "def f(s):|\treturn yaml.load(s)|||x = 1|", "load => safe_load", "x = 1| => x = 1|def g(s):|\treturn yaml.load(s)|"),
-        ("m.py", "def f(s):|\treturn yaml.load(s)|||x = load|", "yaml.load => yaml.safe_load", "x = load| => x = load|def g(text):|\treturn yaml.load(text)|"),
-        ("m.js", "function f(s) {|  open(s);|  render(s, raw);|}||x();|", "  render =>   escape(s);|  render", "n.js::  => function g(s) {|  open(s);|  render(s, raw);|}|"),
     ]),
 }
 # fmt: on

@@ -7,7 +7,7 @@ exactly once. Lines belong to the heading above them, so a match grows down from
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain, pairwise, takewhile
 from operator import itemgetter
 
 from rapidfuzz.distance import Indel
@@ -28,6 +28,7 @@ SAME_FILE = 0.5
 MAX_LIKENED = slice(1000)
 """Of a line's bytes, since the work grows with their square."""
 MAX_COMPARED = 200
+MAX_PARAMETERS = 10
 Pair = tuple[int, int]
 """A line's index in the old file, and in the new."""
 OLD, NEW = itemgetter(0), itemgetter(1)
@@ -127,7 +128,11 @@ class Alignment:
 
     @cached_property
     def lost_content(self) -> bytes:
-        return b"".join(line for was, _ in self.gaps for line in self.old.lines[was.start : was.stop])
+        """With the lines that open a list in which something changed, as a function's name does its parameters."""
+        lines, keys = self.old.lines, self.old.keys
+        spans = (range(was.start - 1, max(was.start - MAX_PARAMETERS, -1), -1) for was, now in self.gaps if was or now)
+        heads = (index for span in spans for index in takewhile(lambda i: keys[i].endswith((b",", b"(")), span))
+        return b"".join(lines[index] for index in chain(heads, *(was for was, _ in self.gaps)))
 
     @cached_property
     def gained_content(self) -> bytes:

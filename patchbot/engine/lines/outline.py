@@ -9,7 +9,7 @@ from typing import NamedTuple
 CONTROL = rb"(?:if|else|elif|elsif|for|foreach|while|until|do|switch|case|try|catch|except|with|return|match|sizeof)\b"
 BY_KEYWORD = re.compile(
     rb"(?:[\w()]+\s+){0,3}?(?:def|fn|func|function|sub|class|struct|union|enum|impl|trait|module)\s+"
-    rb"(?:\([^()]*\)\s*)?(\w+)\b(?!\s*[*&]|\s+\w+\s*[(\[=;,])|(?i:function|macro|AC_DEFUN)\(\[?(\w+)(?![^{]*\{)"
+    rb"(?:\([^()]*\)\s*)?(?:\w+[.:])*(\w+)\b(?!\s*[*&]|\s+\w+\s*[(\[=;,])|(?i:function|macro|AC_DEFUN)\(\[?(\w+)(?![^{]*\{)"
 )
 BY_PARAMETERS = re.compile(rb"(?!%s)((?:[\w:<>,\[\]]+[\s*&]+){0,8})\**([\w:~]+)\s*\(" % CONTROL)
 BY_BODY = re.compile(rb"(?!%s)(?:[\w.$%%/-]+[\s*]+){0,8}([\w.$%%/-]+)(?:\[\w*\])*\s*(?::|=?\s*\{|=$)" % CONTROL)

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Literal, NamedTuple
 
 from patchbot.engine.language import ATTRIBUTE, CONDITION, FOLLOWS_ON, GOES_ON, UNKNOWN, Kind, Language
-from patchbot.engine.lines.outline import LABEL, SECTION, indent_width
+from patchbot.engine.lines.outline import LABEL, SECTION, indent_width, indentation
 
 MAX_LINE = 1000
 """Bytes of a line that are read. More is minified code, whose shape says nothing."""
@@ -16,6 +16,7 @@ REACH = 150
 BRACKET = re.compile(rb"[][(){}]")
 DIRECTIVE = re.compile(rb"#(?!\[)|(?:ifn?(?:eq|def)|endif)\b")
 """These stand at the margin of whatever they are in."""
+QUOTED_IMPORT = re.compile(rb'(?:import |\t)"(?:[\w./-]*/)?(\w+)"\s*$')
 PAIRS = (b"()", b"[]", b"{}")
 Inside = Literal["comment", "string"]
 
@@ -52,6 +53,8 @@ class Syntax:
         return {name.lstrip(b"$") for name in self.language.names_in(b"\n".join(map(self.code, indexes)))}
 
     def declares(self, index: int, name: bytes) -> bool:
+        if found := QUOTED_IMPORT.match(self._lines[index]):
+            return found[1] == name
         return self.language.declares(b" " * self._lines[index][:1].isspace() + self.code(index), name)
 
     def above(self, index: int) -> int:
@@ -82,15 +85,16 @@ class Syntax:
     def parents(self, index: int, line: bytes | None = None) -> Iterator[int]:
         """Outwards, the headings that a line is indented under, and its [section]. `line` is one to be put there."""
         lines = self._lines
-        width = indent_width(lines[index] if line is None else line)
+        margin = indentation(b"".join(lines[index : index + 1]) if line is None else line)
         for above in range(index - 1, -1, -1):
-            if not width:
+            if not margin:
                 break
-            if (own := indent_width(lines[above])) < width and (code := self.code(above)):
-                is_label = not own and self.language.kind is Kind.BRACED and LABEL.match(code)
-                if not (is_label or DIRECTIVE.match(code)):
-                    width = own
-                    yield self._heading(above)
+            if lines[above].startswith(margin) or not (code := self.code(above)) or DIRECTIVE.match(code):
+                continue
+            is_label = self.language.kind is Kind.BRACED and LABEL.match(lines[above])
+            if indent_width(lines[above]) < indent_width(margin) and not is_label:
+                margin = indentation(lines[above])
+                yield self._heading(above)
         if count := bisect_left(self._sections, index):
             yield self._sections[count - 1]
 

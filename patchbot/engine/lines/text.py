@@ -1,6 +1,9 @@
 """A file as lines, and edits to them. Positions here are indexes from 0."""
 
 import re
+import sys
+from array import array
+from collections import OrderedDict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -15,6 +18,10 @@ from patchbot.tree import REGULAR, File
 WORD = re.compile(rb"[\w\x80-\xff]")
 SEARCHES_BEFORE_LISTING = 10
 CONTEXT = 3
+MAX_INDEXED = 4 * 2**20
+"""In bytes of text, for each release."""
+ALWAYS_INDEXED = 4
+"""So that a few huge files that are compared do not take turns."""
 DISTINCTIVE = 12
 """A line of fewer bytes may turn up anywhere."""
 
@@ -36,12 +43,32 @@ class LineEdit(NamedTuple):
         return len(self.added) - (self.end - self.start)
 
 
+class Indexed:
+    """The texts of one release that hold indexes, which take ten times their size. The oldest give theirs up."""
+
+    def __init__(self) -> None:
+        self._sizes: OrderedDict[FileText, int] = OrderedDict()
+        self._total = 0
+
+    def add(self, text: "FileText", size: int) -> None:
+        self._total += size - self._sizes.pop(text, 0)
+        self._sizes[text] = size
+        while self._total > MAX_INDEXED and len(self._sizes) > ALWAYS_INDEXED:
+            oldest, size = self._sizes.popitem(last=False)
+            self._total -= size
+            oldest.forget_indexes()
+
+
 class FileText:
     """Immutable, and indexed as questions are asked. A line's key is the line less the white space around it."""
 
-    def __init__(self, content: bytes = b"", mode: int = REGULAR) -> None:
+    _MADE_AGAIN: tuple[str, ...] = ("lines", "keys", "key_set", "substance", "index", "_outline", "_syntax")
+
+    def __init__(self, content: bytes = b"", mode: int = REGULAR, indexed: Indexed | None = None) -> None:
         self._content = content
+        self._indexed = indexed
         self.mode = mode
+        self.size = len(content)
         self._searches = 0
         self._scopes: dict[bytes, bool] = {}
 
@@ -61,6 +88,7 @@ class FileText:
 
     @cached_property
     def lines(self) -> list[bytes]:
+        self._hold_index()
         return split_lines(self.content)
 
     @cached_property
@@ -69,13 +97,34 @@ class FileText:
 
     @cached_property
     def key_set(self) -> set[bytes]:
-        """Cheaper than `index`, for the many files that are only searched."""
+        self._hold_index()
         return set(map(bytes.strip, self.content.split(b"\n")))
+
+    @cached_property
+    def key_hashes(self) -> bytes:
+        """Of the distinct keys, in 8 bytes each: small enough to keep for the many files that are only searched."""
+        return array("q", set(map(hash, map(bytes.strip, self.content.split(b"\n"))))).tobytes()
+
+    def shared(self, hashes: set[int]) -> set[int]:
+        """Those of the hashes that are of one of its keys."""
+        return hashes.intersection(memoryview(self.key_hashes).cast("q"))
+
+    def _hold_index(self) -> None:
+        if self._indexed:
+            self._indexed.add(self, self.size)
+
+    def forget_indexes(self) -> None:
+        for name in self._MADE_AGAIN:
+            vars(self).pop(name, None)
 
     @cached_property
     def substance(self) -> set[bytes]:
         """The distinct keys that are more than punctuation."""
         return set(filter(WORD.search, self.key_set))
+
+    @cached_property
+    def substance_count(self) -> int:
+        return len(self.substance)
 
     @cached_property
     def index(self) -> Keys:
@@ -102,9 +151,11 @@ class FileText:
         return self.index.counts.get(key, 0)
 
     def has_line(self, key: bytes) -> bool:
-        """For a file that is only searched. A few scans cost less than a set of its lines."""
+        """For a file that is only searched. A few scans cost less than hashing its lines."""
         self._searches += 1
-        return (self._searches > SEARCHES_BEFORE_LISTING or key in self.content) and key in self.key_set
+        if self._searches <= SEARCHES_BEFORE_LISTING and "key_hashes" not in vars(self) and key not in self.content:
+            return False
+        return hash(key).to_bytes(8, sys.byteorder, signed=True) in self.key_hashes
 
     def places(self, key: bytes) -> list[int]:
         return self.index.places(key)
@@ -154,23 +205,62 @@ class FileText:
         return FileText(b"".join(line if line.endswith(b"\n") else line + b"\n" for line in leading) + last, self.mode)
 
 
+class Packer:
+    def __init__(self) -> None:
+        import zstandard
+
+        self._compressor = zstandard.ZstdCompressor(level=-1)
+        self.unpack = zstandard.ZstdDecompressor().decompress
+
+    def pack(self, content: bytes) -> bytes:
+        return bytes(memoryview(self._compressor.compress(content)))  # The original holds on to its worst-case size.
+
+
+class PackedText(FileText):
+    """Stays compressed, for a file that is likely only to be searched."""
+
+    _MADE_AGAIN = (*FileText._MADE_AGAIN, "content")
+
+    def __init__(self, file: File, indexed: Indexed, packer: Packer) -> None:
+        super().__init__(packer.pack(file.content), file.mode, indexed)
+        self.size = len(file.content)
+        self._packer = packer
+        self._searches = SEARCHES_BEFORE_LISTING
+
+    @cached_property
+    def content(self) -> bytes:
+        self._hold_index()
+        return self._packer.unpack(self._content)
+
+
 class _EditedText(FileText):
     """Mends its parent's indexes where it can, which is far quicker than making its own."""
 
+    _MADE_AGAIN = (*FileText._MADE_AGAIN, "content")
+
     def __init__(self, parent: FileText, edits: Sequence[LineEdit]) -> None:
-        super().__init__(mode=parent.mode)
+        super().__init__(mode=parent.mode, indexed=parent._indexed)
+        self.size = parent.size + sum(
+            sum(map(len, edit.added)) - sum(map(len, parent.lines[edit.start : edit.end])) for edit in edits
+        )
         self._parent, self._edits = parent, edits
         self._may_have_sections = parent._may_have_sections or any(
             line[:1] == b"[" for edit in edits for line in edit.added
         )
         self.lines = _spliced(parent.lines, edits, (edit.added for edit in edits))
+        self._hold_index()
 
     @cached_property
     def content(self) -> bytes:
-        return b"".join(self.lines)
+        return self._content or b"".join(vars(self).get("lines", ()))
+
+    def forget_indexes(self) -> None:
+        self._content = self.content
+        super().forget_indexes()
 
     @cached_property
     def keys(self) -> list[bytes]:
+        self._hold_index()
         if "keys" not in vars(self._parent):
             return super().keys
         return _spliced(self._parent.keys, self._edits, (map(bytes.strip, edit.added) for edit in self._edits))

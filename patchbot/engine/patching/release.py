@@ -6,11 +6,15 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 
-from patchbot.engine.lines.text import FileText
+from patchbot.engine.lines.text import FileText, Indexed, PackedText, Packer
 from patchbot.series import Tolerance
 from patchbot.tree import MAX_LINK_DEPTH, SYMLINK, Tree, inside
 
 GNU_PATCH = Tolerance()
+
+MAX_UNPACKED = 32 * 2**20
+"""Once a release holds so many bytes, files that are read for a search are compressed."""
+MAX_BATCH = 2500
 
 
 def _folders(path: str) -> list[str]:
@@ -25,17 +29,27 @@ class Release:
         self._excluded = {glob: _glob_pattern(glob) for glob in excluded if not glob.startswith("!")}
         self._included = [_glob_pattern(glob[1:]) for glob in excluded if glob.startswith("!")]
         self._texts: dict[str, FileText | None] = {}
+        self._indexed = Indexed()
+        self._size = 0
 
-    def fetch(self, paths: Iterable[str]) -> None:
+    def fetch(self, paths: Iterable[str], searching: bool = False) -> None:
         """Reads in one batch what `get` and `real_path` will be asked for."""
-        wanted = set(paths) - self._texts.keys()
-        wanted |= {
-            folder for parent in {path[: path.rfind("/") + 1] for path in wanted} for folder in _folders(parent)
-        } - self._texts.keys()
-        files = (
-            self._tree.read(sorted(path for path in wanted if not self.excludes(path))) if wanted and self._tree else {}
-        )
-        self._texts |= dict.fromkeys(wanted) | {path: FileText(file.content, file.mode) for path, file in files.items()}
+        wanted = {path for path in paths if path not in self._texts}
+        parents = {path[: path.rfind("/") + 1] for path in wanted}
+        wanted |= {folder for parent in parents for folder in _folders(parent) if folder not in self._texts}
+        unread = sorted(path for path in wanted if not self.excludes(path))
+        for start in range(0, len(unread), MAX_BATCH):
+            for path, file in (self._tree.read(unread[start : start + MAX_BATCH]) if self._tree else {}).items():
+                self._size += len(file.content)
+                if searching and self._size > MAX_UNPACKED:
+                    self._texts[path] = PackedText(file, self._indexed, self._packer)
+                else:
+                    self._texts[path] = FileText(file.content, file.mode, self._indexed)
+        self._texts |= {path: None for path in wanted if path not in self._texts}
+
+    @cached_property
+    def _packer(self) -> Packer:
+        return Packer()
 
     def get(self, path: str) -> FileText | None:
         if path not in self._texts:

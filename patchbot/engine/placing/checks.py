@@ -1,18 +1,18 @@
 """What can stop a hunk that has found its place. `CHECKS`, at the end, lists it all."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import repeat
+from posixpath import dirname
 
 from msgspec import Struct
 
-from patchbot.engine.language import CONDITION, DEFINITION, JUMP, KEYWORDS, Kind, Language, language_of, words_in
+from patchbot.engine.language import CONDITION, JUMP, Kind, Language, language_of, words_in
 from patchbot.engine.lines.align import Alignment
 from patchbot.engine.lines.outline import indent_width
 from patchbot.engine.lines.syntax import Syntax
-from patchbot.engine.lines.text import DISTINCTIVE, FileText, LineEdit, has_substance
+from patchbot.engine.lines.text import DISTINCTIVE, FileText, LineEdit
 from patchbot.engine.patching.apply import Application
+from patchbot.engine.placing.definitions import defined_by, is_defined_twice
 from patchbot.engine.placing.names import Names
 from patchbot.engine.placing.parsers import parser_refuses
 from patchbot.engine.presence.advice import Gains
@@ -21,7 +21,6 @@ from patchbot.engine.tree_changes import TreeChanges
 from patchbot.reasons import Reason, Why
 
 MOSTLY = 2 / 3
-HAS_FIELDS = re.compile(rb"(?i)\b(?:struct|table|interface)\b")
 
 
 class MergedFile(Struct, frozen=True, dict=True):
@@ -55,6 +54,15 @@ class MergedFile(Struct, frozen=True, dict=True):
     @cached_property
     def gains(self) -> Gains:
         return Gains(self.alignment, self.path)
+
+    @cached_property
+    def defined_by_upstream(self) -> set[bytes | None]:
+        """Of what the patch defines."""
+        ours = {defined_by(line.strip(), fields=True) for edit in self.edits for line in edit.added}
+        gained = self.alignment.gained_content
+        names = [name for name in ours if name and name in gained]
+        lines = (line for line in (gained.split(b"\n") if names else ()) if any(name in line for name in names))
+        return {defined_by(line.strip(), fields=True) for line in lines}
 
     @cached_property
     def stops_parsing(self) -> bool:
@@ -182,18 +190,21 @@ def under_another_heading(edit: Placement) -> Reason | None:
     if edit.is_undisturbed:
         return None
     file, old, new = edit.file, edit.file.alignment.old, edit.file.alignment.new
-    was = [old.keys[line] for line in edit.old.parents(*_first_line(edit.written))]
-    now = [new.keys[line] for line in edit.new.parents(*_first_line(edit.placed))]
+    olds, news = list(edit.old.parents(*_first_line(edit.written))), list(edit.new.parents(*_first_line(edit.placed)))
+    was, now = [old.keys[line] for line in olds], [new.keys[line] for line in news]
     if not (was and now) or was[0] in now or now[0] in was or new.count(now[0]) != 1 or old.count(was[0]) != 1:
         return None
     if old.count(now[0]) or (new.count(was[0]) and not edit.beyond_git):
         return Why.OTHER_SCOPE
-    is_edited = CONDITION.search(was[0]) or old.scope_at(edit.written.start) in words_in(was[:1])
-    return (
-        Why.OTHER_SCOPE
-        if not is_edited and file.path == file.source and file.changes.arrival(was[0], file.source)
-        else None
+    if file.path != file.source or old.scope_at(edit.written.start) in words_in(was[:1]) & words_in(now[:1]):
+        return None
+    # What looks like an edited heading is not, if ours went to another file or this one came from one.
+    went = not new.count(was[0]) and file.changes.arrival(was[0], file.source)
+    came = (
+        text.has_line(now[0]) and text.find(new.keys[news[0] : news[0] + 2])
+        for text in file.changes.former_relatives(file.source).values()
     )
+    return Why.OTHER_SCOPE if went or any(came) else None
 
 
 def neighbour_is_control_flow(edit: Placement) -> Reason | None:
@@ -241,6 +252,11 @@ def indents_a_string(edit: Placement) -> Reason | None:
 def empties_a_block(edit: Placement) -> Reason | None:
     def is_whole_block(syntax: Syntax, text: FileText, start: int, end: int) -> bool:
         first, below = syntax.below(start), text.lines[syntax.below(end) :][:1]
+        edges = [
+            syntax.language.block.match(b"\n" + syntax.code(line)) for line in (syntax.above(start), syntax.below(end))
+        ]
+        if first < end and edges[0] and edges[1] and not (edges[0]["close"] or edges[1]["open"]):
+            return syntax.language.kind is not Kind.BRACED
         if first >= end or next(syntax.parents(first), None) != syntax.above(start):
             return False
         return all(indent_width(line) < indent_width(text.lines[first]) for line in below)
@@ -273,35 +289,18 @@ def added_by_upstream_too(edit: Placement) -> Reason | None:
 
 
 def defined_twice(edit: Placement) -> Reason | None:
-    file = edit.file
-    if edit.is_undisturbed or file.language.kind is Kind.PROSE:
+    file, old, new = edit.file, edit.file.alignment.old, edit.file.alignment.new
+    if file.changes.old is file.changes.new or file.language.kind is Kind.PROSE:
         return None
-    old, new = file.alignment.old, file.alignment.new
+    replaced = {defined_by(key, fields=True) for key in old.keys[edit.written.start : edit.written.end]}
     first = edit.placed.start + sum(other.growth for other in file.edits if other < edit.placed)
     for index, line in enumerate(edit.placed.added, first):
-        name = defined_by(line.strip(), anything=True)
-        if (
-            not name
-            or name not in file.alignment.gained_content
-            or not _is_definition(file.merged, index, file.language)
-        ):
-            continue
-        if name in map(defined_by, old.keys[edit.written.start : edit.written.end], repeat(True)):
-            continue
-        was, now, merged = (_definitions(name, text, file.language) for text in (old, new, file.merged))
-        syntax = file.merged.syntax(file.language)
-        owner = next(syntax.parents(index), None)
-        others = [
-            file.merged.keys[other]
-            for other in merged
-            if other != index and (line.startswith(b"#") or next(syntax.parents(other), None) == owner)
-        ]
-        if (
-            len(now) > len(was)
-            and others
-            and (len(others) == 1 or not was)
-            and all(new.count(key) > old.count(key) for key in others)
-        ):
+        name = defined_by(line.strip(), fields=True)
+        is_suspect = name not in replaced and name in file.defined_by_upstream
+        if name and is_suspect and is_defined_twice(name, index, old, new, file.merged, file.language):
+            return Why.DEFINED_TWICE.of(name)
+        is_global = line.startswith(b"#define") or (file.path.endswith(".go") and line[:1].isalpha())
+        if name and is_global and name not in replaced and _now_defined_elsewhere(name, file):
             return Why.DEFINED_TWICE.of(name)
     return None
 
@@ -335,35 +334,20 @@ CHECKS: Sequence[Check] = (
 )
 
 
+def _now_defined_elsewhere(name: bytes, file: MergedFile) -> bool:
+    """In a header that the file reads, or in its Go package."""
+    changes, paths = file.changes, file.names.providers
+    if file.path.endswith(".go"):
+        paths = [path for path in (*paths, *changes.arrived.near(file.path)) if dirname(path) == dirname(file.path)]
+    for path, was in changes.predecessors(paths).items():
+        now = changes.new.get(path)
+        if now and name in now.content and not (was and name in was.content):
+            lines = (now.lines[index] for index in now.lines_with(name))
+            if any(defined_by(line) == name for line in lines if not line[:1].isspace()):
+                return True
+    return False
+
+
 def _first_line(edit: LineEdit) -> tuple[int, bytes | None]:
     """Where an edit is and, for an insertion, the line that shows how deep."""
     return edit.start, next(filter(bytes.strip, edit.added), b"") if edit.start == edit.end else None
-
-
-def defined_by(key: bytes, anything: bool = False) -> bytes | None:
-    """The key, macro, label or name that a line defines. With `anything`, the first of two words will do."""
-    found = re.match(DEFINITION, key[:200]) or (re.match(rb"([\w.-]+)[ \t]", key) if anything else None)
-    name = next(filter(None, found.groups())) if found else None
-    return name if name and name not in KEYWORDS and has_substance(name) else None
-
-
-def _definitions(name: bytes, text: FileText, language: Language) -> list[int]:
-    lines = (index for index in dict.fromkeys(text.lines_with(name)) if defined_by(text.keys[index], True) == name)
-    return [index for index in lines if _is_definition(text, index, language)]
-
-
-def _is_definition(text: FileText, index: int, language: Language) -> bool:
-    """A function may well assign to a variable twice, and a script may run a command twice."""
-    syntax, key = text.syntax(language), text.keys[index]
-    code, found = syntax.code(index), re.match(DEFINITION, key[:200])
-    parent = next(map(syntax.code, syntax.parents(index)), b"")
-    if not code or not language.is_code or HAS_FIELDS.search(parent):
-        return bool(code)
-    if not found:
-        return language.kind is Kind.UNKNOWN and len(key.split()) == 2
-    return not (
-        parent
-        and found["key"]
-        and b"=" in code.replace(b"=>", b"")
-        and not (code.endswith(b",") and code.count(b"(") == code.count(b")"))
-    )

@@ -11,6 +11,7 @@ from patchbot.engine.lines.text import FileText
 from patchbot.engine.tree_changes import TreeChanges, providers
 
 NEARBY = 10
+IMPORTS = (b"import ", b"from ", b"use ", b'"')
 MEMBER = re.compile(rb"(?:\.|->)\s*\w+")
 
 
@@ -48,8 +49,10 @@ class Names:
 
     @cached_property
     def in_lost_lines(self) -> set[bytes]:
-        """Only a name in a line that did not stay can have gone or changed."""
-        return words_in([self.alignment.lost_content]).union(*map(self.changes.names_in_lost_lines, self.providers))
+        """Of the words that the patch adds, since only one in a line that did not stay can have gone or changed."""
+        lost = (words_in([self.alignment.lost_content]), *map(self.changes.names_in_lost_lines, self.providers))
+        added = words_in(self._added.lines)
+        return {word for words in lost for word in added & words}
 
     @cached_property
     def providers(self) -> list[str]:
@@ -69,10 +72,11 @@ class Names:
         was_here = _has(self.old, use, self.path)
         if not was_here and not any(self._withdrew(other, use) for other in self.providers):
             return False
+        if any(self.old.keys[index].startswith(IMPORTS) for index in declarations(self.old, use, self.path)):
+            return True
         others = self.changes.mentioning(use.lstrip(b"$"), self.path).items()
         if any(_has(text, use, other) for other, text in others if other != self.path):
-            # Where names must be imported, that another file has one is no help.
-            return self.language.is_modular and is_declared(self.old, use, self.path, only_in=(None, use))
+            return False
         if not was_here or is_declared(self.old, use, self.path) or self._was_renamed(use.lstrip(b"$")):
             return True
         formers = self.changes.former_relatives(self.path).items()

@@ -30,7 +30,7 @@ class Gains:
     def __init__(self, alignment: Alignment, path: str) -> None:
         self.alignment, self.old, self.new, self.language = alignment, alignment.old, alignment.new, language_of(path)
         self._claimed: set[int] = set()
-        self._place = cache(self._find_place)
+        self._place, self._near, self._gist = cache(self._find_place), cache(self._find_near), cache(_gist)
 
     def wanted(self, edit: LineEdit) -> list[bytes]:
         """The keys that the edit really adds."""
@@ -38,23 +38,26 @@ class Gains:
         return list((added - Counter(self.old.keys[edit.start : edit.end])).elements())
 
     def near(self, edit: LineEdit) -> dict[int, bytes]:
+        return {index: self.new.keys[index] for index in self._near(edit) if index not in self._claimed}
+
+    def _find_near(self, edit: LineEdit) -> list[int]:
         was, now = self.alignment.between(max(edit.start - NEARBY, 0), min(edit.end + NEARBY, len(self.old)))
         if self.old.keys[was.start : was.stop] == self.new.keys[now.start : now.stop]:
-            return {}
+            return []
         # Where much is rewritten, take the same part of each side.
         length = MAX_SURROUNDINGS + max(edit.end - edit.start, len(edit.added))
         first = int((edit.start - was.start) / max(len(was), 1) * max(len(now) - length, 0))
-        return {index: self.new.keys[index] for index in now[first : first + length] if self._is_unclaimed(index)}
+        return [index for index in now[first : first + length] if not self.alignment.is_inherited(index)]
 
     def seek(self, keys: Sequence[bytes], edit: LineEdit) -> list[int | None]:
         """Near the edit however they are spaced or braced, and lines that are new to the file anywhere."""
         gists: dict[bytes, list[int]] = {}
         for index, line in self.near(edit).items():
-            gists.setdefault(LAYOUT.sub(b"", line), []).append(index)
+            gists.setdefault(self._gist(line), []).append(index)
         found = []
         for key in keys:
             is_novel = len(key) >= DISTINCTIVE and not self.old.count(key)
-            places = gists.get(LAYOUT.sub(b"", key), []) + (self.new.places(key) if is_novel else [])
+            places = gists.get(self._gist(key), []) + (self.new.places(key) if is_novel else [])
             free = (index for index in places[:MAX_COMPARED] if self._is_unclaimed(index))
             found.append(place := next((index for index in free if self.could_be_ours(index, key, edit)), None))
             self._claimed.update(() if place is None else [place])
@@ -105,7 +108,10 @@ class Gains:
             return (
                 place is None
                 or place in now
-                or (self.old.count(heading) == 1 and heading in (self.new.keys[line] for line in now))
+                or (
+                    self.old.count(heading) == 1 < len(words_in([heading]))
+                    and heading in (self.new.keys[line] for line in now)
+                )
             )
         # Without indentation, a sibling shows only in that upstream repeats the kind of line that ours follows.
         added = takewhile(self._is_unclaimed, range(index - 1, max(index - NEARBY, -1), -1))
@@ -129,6 +135,10 @@ class Gains:
 
     def _is_unclaimed(self, index: int) -> bool:
         return index not in self._claimed and not self.alignment.is_inherited(index)
+
+
+def _gist(key: bytes) -> bytes:
+    return LAYOUT.sub(b"", key)
 
 
 def _words(lines: Iterable[bytes]) -> set[bytes]:
@@ -229,9 +239,10 @@ def _with_arrivals(
     """Adds the lines that another file has gained, if the code around the edit went there too."""
     old, source = file.alignment.old, file.section.source
     around = old.keys[max(edit.start - CONTEXT, 0) : edit.end + CONTEXT][:MAX_COMPARED]
-    arrivals = (changes.arrival(key, source) for key in set(around) if len(key) >= DISTINCTIVE)
-    counts = Counter(place.file for place in arrivals if place)
-    homes = [(path, changes.new.get(path) or FileText()) for path in sorted(counts) if counts[path] > 1]
+    telling = {key for key in around if len(key) >= DISTINCTIVE}
+    paths = sorted({place.file for key in telling if (place := changes.arrival(key, source))})
+    texts = ((path, changes.new.get(path) or FileText()) for path in paths)
+    homes = [(path, text) for path, text in texts if sum(map(text.has_line, telling)) > 1]
 
     def arrival(key: bytes) -> Place | None:
         is_novel = len(key) >= DISTINCTIVE and not old.count(key)

@@ -1,0 +1,138 @@
+"""Whether lines that upstream has mean there what they do in the patched file."""
+
+import re
+from collections.abc import Iterable
+
+from patchbot.engine.language import CONDITION, JUMP, RELEASES, TOKEN, Language
+from patchbot.engine.lines.align import ALIKE, RESEMBLES, likeness, most_like
+from patchbot.engine.lines.outline import indent_width
+from patchbot.engine.lines.syntax import MAX_LINE
+from patchbot.engine.lines.text import CONTEXT, FileText, has_substance, same_scope
+
+REACH = 50
+"""Lines on either side of an edit in which order counts."""
+BARE = re.compile(rb"(?!return|goto)\w+ [\w *,]+;")
+"""A declaration that does nothing."""
+DECLARING = (b"def ", b"class ", b"import ", b"from ", b"function ", b"export ", b"sub ", b"use ")
+BOTH = re.compile(rb"&&|\b(?:and|AND)\b| -a ")
+ASSIGNED = re.compile(rb"(\w+)\s*[-+|&:]?=(?!=)")
+
+
+class Setting:
+    """A `line` is one of the patched file, and a `place` one of upstream's."""
+
+    def __init__(self, ours: FileText, new: FileText, language: Language) -> None:
+        self.ours, self.new, self.language = ours, new, language
+        self.our, self.their = ours.syntax(language), new.syntax(language)
+
+    def are_same(self, line: int, place: int) -> bool:
+        """The same line in a comment, under another heading or condition, or before another function, is another."""
+        if self.our.inside(line) != self.their.inside(place):
+            return False
+        line, place = min(self.our.below(line), len(self.ours) - 1), min(self.their.below(place), len(self.new) - 1)
+        if not same_scope(self.ours, line, self.new, place) or self.our.is_open(line) != self.their.is_open(place):
+            return False
+        was, now = self._headings(self.ours, line), self._headings(self.new, place)
+        return len(was) == len(now) and all(map(self._is_same_heading, was, now))
+
+    def is_reordered(self, line: int, place: int) -> bool:
+        """Whether a statement has crossed this line, edited or not: a check after the use is not the same fix."""
+        is_declaration = self.language.only_declares and not indent_width(self.ours.lines[line])
+        if is_declaration or not self.language.is_code or self.ours.keys[line].endswith(b","):
+            return False
+        lost, gained = self._changed(self.ours, line, self.new, place), self._changed(self.new, place, self.ours, line)
+        for side, index, key in ((one, *item) for one in (0, 1) for item in lost[one].items()):
+            if (found := most_like(key, gained[1 - side], RESEMBLES if CONDITION.search(key) else ALIKE)) is None:
+                continue
+            score = likeness(key, crossed := gained[1 - side][found])
+            # Either line may be better explained by an edit on its own side.
+            if most_like(key, gained[side], score) is None and most_like(crossed, lost[1 - side], score) is None:
+                is_a_use = side and self.our.names([index]) & self.our.names(range(line, line + CONTEXT))
+                if score == 1 or is_a_use or abs(index - line) <= CONTEXT * (1 + side):
+                    return True
+        return False
+
+    def is_harmless(self, lines: list[int], was: list[int], now: list[int], is_above: bool) -> bool:
+        """Of upstream's change from `was` to `now`, right next to our `lines`."""
+        olds, news = list(filter(self.our.code, was)), list(filter(self.their.code, now))
+        if not any(map(self.our.code, lines)):  # A removal or a comment has nothing but its neighbours to go by.
+            return bool(lines) and self.our.inside(lines[0]) != "string" and not (olds or news or (was and now))
+        if not (olds or news):
+            return True
+        depth = indent_width(self.ours.lines[self.our.below(lines[0])])
+        old, new = list(map(self.our.code, olds)), list(map(self.their.code, news))
+        own = self._targets(self.our.code(index) for index in lines if indent_width(self.ours.lines[index]) == depth)
+        beside = [self.their.code(index) for index in news if indent_width(self.new.lines[index]) <= depth]
+        if self.are_declarations(lines[0], lines[-1] + 1):
+            return is_above or own.isdisjoint(
+                self._targets(code for code in beside if code.startswith((b"#undef", b"del ")))
+            )
+        neighbour = self.ours.keys[olds[-is_above]] if olds else b""
+        if has_substance(neighbour) and self.new.count(neighbour) >= self.ours.count(neighbour):
+            return False  # It has moved.
+        are_rows = all(code.endswith(b",") for code in (self.our.code(lines[-1]), *new))
+        if are_rows and all(indent_width(self.new.lines[index]) == depth for index in news):
+            return True
+        pairs = zip(old[::-1], new[::-1], strict=False) if is_above else zip(old, new, strict=False)
+        is_edit = len(new) <= len(old) and all(
+            likeness(a, b) >= ALIKE or a.split()[:2] == b.split()[:2] for a, b in pairs
+        )
+        if is_above:
+            same_flow = any(map(CONDITION.search, old)) == any(map(CONDITION.search, new))
+            return (is_edit and same_flow) or all(map(BARE.fullmatch, new))
+        # What follows our lines matters where it goes on with them, or takes them back.
+        following = self.ours.lines[(below := self.our.below(lines[-1] + 1)) : below + 1]
+        is_deeper = news and indent_width(self.new.lines[news[0]]) > max([depth, *map(indent_width, following)])
+        if is_deeper or (now and self.our.is_open(lines[-1] + 1) != self.their.is_open(now[0])):
+            return False
+        return is_edit or not (own & (self._targets(new) - self._targets(old)) or any(map(RELEASES.search, beside)))
+
+    def are_declarations(self, start: int, end: int) -> bool:
+        """Whether these lines of ours are whole, outside any function, and so mean the same beside any others."""
+        our = self.our
+        if indent_width(self.ours.lines[our.below(start)]) or our.is_open(start) or our.is_open(end):
+            return False
+        if self.language.only_declares:
+            return (last := our.code(our.above(end))).endswith(
+                (b";", b"}") if self.language.wraps_freely else b")"
+            ) or last.startswith(b"#")
+        is_whole = not any(map(indent_width, self.ours.lines[our.below(end) : our.below(end) + 1]))
+        return is_whole and self.language.wraps_freely and our.code(our.subject(start)).startswith(DECLARING)
+
+    def _headings(self, text: FileText, line: int) -> list[int]:
+        syntax = text.syntax(self.language)
+        subject = syntax.subject(line)
+        return [*syntax.blocks(line), *([subject] if line < subject < len(text) else [])]
+
+    def _is_same_heading(self, line: int, place: int) -> bool:
+        """One that upstream has since edited will do, unless it is a label or a narrower condition."""
+        old, new = self.ours.keys[line], self.new.keys[place]
+        if old == new or TOKEN.findall(old[:MAX_LINE].strip(b"{}")) == TOKEN.findall(new[:MAX_LINE].strip(b"{}")):
+            return True
+        is_label = not self.language.is_code or old.startswith((b"case ", b"when "))
+        if is_label or self.new.count(old) >= self.ours.count(old):
+            return False
+        if CONDITION.search(old) or CONDITION.search(new):
+            return likeness(old, new) >= ALIKE and len(BOTH.findall(new)) <= len(BOTH.findall(old))
+        return self.ours.scope_at(line) is not None and same_scope(self.ours, line, self.new, place)
+
+    def _changed(self, text: FileText, at: int, other: FileText, other_at: int) -> list[dict[int, bytes]]:
+        """Above and below a line, the statements of its function that the other version lacks on that side."""
+        sides = []
+        for start, end in ((-REACH, 0), (0, REACH)):
+            there = set(other.keys[max(other_at + start, 0) : other_at + end])
+            here = enumerate(text.keys[max(at + start, 0) : at + end], max(at + start, 0))
+            gone = ((index, key) for index, key in here if key not in there and other.count(key) <= text.count(key))
+            own = ((i, key) for i, key in gone if text.scope_at(i) == text.scope_at(at) and not BARE.fullmatch(key))
+            sides.append({index: key for index, key in own if text.syntax(self.language).names([index])})
+        return sides
+
+    def _targets(self, code: Iterable[bytes]) -> set[bytes]:
+        """What these statements call or assign to."""
+        heads = (
+            b" ".join(ASSIGNED.findall(line))
+            if CONDITION.search(line) or JUMP.search(line)
+            else re.split(rb'[(=]|(?<=\w) (?=[-\d$"])', line)[0]
+            for line in code
+        )
+        return self.language.names_in(b"\n".join(heads))

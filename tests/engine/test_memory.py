@@ -1,0 +1,25 @@
+"""Giving up indexes and compressing searched files must change no result."""
+
+import pytest
+
+from patchbot.engine.lines.text import FileText, LineEdit
+from patchbot.engine.patching.release import Release
+from patchbot.upstream import folder_tree
+from tests.upstream.sources import write
+
+
+@pytest.mark.parametrize("searching", [False, True])
+def test_files_read_the_same_after_others_have_taken_their_room(tmp_path, monkeypatch, searching):
+    monkeypatch.setattr("patchbot.engine.lines.text.MAX_INDEXED", 0)
+    monkeypatch.setattr("patchbot.engine.patching.release.MAX_UNPACKED", 0)
+    files = {f"{number}.c": b"first\n  line %d\n" % number for number in range(10)}
+    write(tmp_path, files)
+    release = Release(folder_tree(tmp_path))
+    release.fetch(files, searching)
+    first = release.get("0.c")
+    edited = first.edited([LineEdit(0, 1, (b"changed\n",))])
+    assert [release.get(path).count(b"first") for path in files] == [1] * 10
+    assert not {"lines", "index"} & {*vars(first), *vars(edited)}
+    assert (first.has_line(b"line 0"), first.has_line(b"line")) == (True, False)
+    assert edited.same_as(FileText(b"changed\n  line 0\n"))
+    assert (edited.places(b"line 0"), edited.size) == ([1], len(edited.content))
