@@ -21,13 +21,13 @@ class Match(NamedTuple):
     edits: tuple[LineEdit, ...]
 
 
-def match_hunks(text: FileText, hunks: Sequence[Hunk]) -> list[Match | None]:
+def match_hunks(text: FileText, hunks: Sequence[Hunk], anchors: bool = True) -> list[Match | None]:
     matches: list[Match | None] = []
     offset = growth = frozen = 0
     for hunk in hunks:
         match = None
         for fuzz in range(min(MAX_FUZZ, max(hunk.context)) + 1):
-            start = _locate(text, hunk, hunk.old_start + offset, frozen, fuzz)
+            start = _locate(text, hunk, hunk.old_start + offset, frozen, fuzz, anchors)
             if start is None:
                 continue
             offset, edits = start - hunk.old_start, edits_at(hunk, start if hunk.old else min(start, len(text)))
@@ -43,7 +43,7 @@ def edits_at(hunk: Hunk, start: int) -> tuple[LineEdit, ...]:
     return tuple(LineEdit(start + first, start + end, added) for first, end, added in hunk.runs)
 
 
-def _locate(text: FileText, hunk: Hunk, guess: int, frozen: int, fuzz: int) -> int | None:
+def _locate(text: FileText, hunk: Hunk, guess: int, frozen: int, fuzz: int, anchors: bool) -> int | None:
     """`frozen` lines have been written out for earlier hunks."""
     old = hunk.old
     if not old:
@@ -51,7 +51,7 @@ def _locate(text: FileText, hunk: Hunk, guess: int, frozen: int, fuzz: int) -> i
     leading, trailing = hunk.context
     # The side with less context is taken to have lost it to an end of the file, until fuzz evens them out.
     skip_first, skip_last = (fuzz + side - max(leading, trailing) for side in (leading, trailing))
-    at_top, at_bottom = skip_first < 0 and hunk.old_start == 0, skip_last < 0
+    at_top, at_bottom = anchors and skip_first < 0 and hunk.old_start == 0, anchors and skip_last < 0
     skip_first, skip_last = max(skip_first, 0), max(skip_last, 0)
     needed = old[skip_first : len(old) - skip_last]
     last = len(text) - (len(old) - skip_last)

@@ -14,7 +14,7 @@ def matched(
     text: FileText, hunks: tuple[Hunk, ...], tolerance: Tolerance
 ) -> tuple[tuple[Hunk, ...], tuple[Match | None, ...]]:
     """A hunk that fits but for white space that the build ignores comes back with the file's own lines."""
-    matches = tuple(match_hunks(text, hunks))
+    matches = tuple(match_hunks(text, hunks, tolerance.anchors))
     if tolerance.whitespace == "exact" or all(match and not (match.offset or match.fuzz) for match in matches):
         return hunks, matches
 
@@ -28,7 +28,7 @@ def matched(
         replace(hunk, lines=tuple(line if line.op == "+" else Line(line.op, loose(line.text)) for line in hunk.lines))
         for hunk in hunks
     ]
-    matches = tuple(match_hunks(FileText(b"".join(map(loose, text.lines))), loosened))
+    matches = tuple(match_hunks(FileText(b"".join(map(loose, text.lines))), loosened, tolerance.anchors))
     return tuple(_respelled(hunk, match, text) for hunk, match in zip(hunks, matches, strict=True)), matches
 
 
