@@ -304,3 +304,16 @@ def test_patch_package_in_a_workspace_of_yarn_1(project, registry):
 
     assert '"~1.1.0"' in project.read("packages/a/package.json")
     assert project.installed("lib") == ("1.1.0", fixed(NEW))
+
+
+@pytest.mark.parametrize("tool", ["npm", "pnpm", "yarn", "bun"])
+def test_a_hunk_that_was_trimmed_by_hand_is_not_tied_to_the_end_of_the_file(project, registry, tool):
+    (path,) = project.patching(tool, "lib").patch_files()
+    lines = project.read(path).replace("-5,7 +5,7", "-5,4 +5,4").splitlines(True)
+    assert project.write({path: "".join(lines[:-3])}).install().installed("lib") == ("1.0.0", fixed(OLD))
+    assert project.run("check", "--pinned").status == 0
+    registry.publish("lib", "1.1.0", {"index.js": NEW})
+
+    project.refresh()
+
+    assert project.installed("lib") == ("1.1.0", fixed(NEW))

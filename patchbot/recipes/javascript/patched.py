@@ -14,7 +14,7 @@ from patchbot.recipes.javascript.ranges import VERSION, admits, lowest, newest
 from patchbot.recipes.patchfiles import load_patch
 from patchbot.series import Patch, Tolerance
 
-TOLERANCE = Tolerance(offset=20, fuzz=0, whitespace="trailing", empty=False, blind_deletes=True)
+TOLERANCE = Tolerance(offset=20, fuzz=0, whitespace="trailing", empty=False, blind_deletes=True, anchors=False)
 """patch-package's rules. pnpm and Yarn apply patches with copies of its code."""
 VERSION_IN_NAME = re.compile(rf"(?:@|\+|-npm-)({VERSION}?)(?:-[0-9a-f]{{10}}|\+.*)?(?:\.dev)?\.(?:patch|diff)$")
 
