@@ -153,6 +153,28 @@ def test_packages_that_share_the_version_need_a_person(tree):
     assert "share the version: demo." in bump(read(tree, f"{PATH}/demo-libs"), "1.10").blockers[0]
 
 
+def test_a_package_that_shares_the_hash_file_needs_a_person(tree):
+    package(tree).write({HASHES: f"sha256  {'0' * 64}  demo-1.9.tar.gz\n", "package/headers/headers.mk": END})
+    (tree / "package/headers/headers.hash").symlink_to("../demo/demo.hash")
+    assert "share the version: headers." in bump(read(tree, PATH), "1.10").blockers[0]
+
+
+def test_a_forges_archive_of_a_commit_is_hashed(tree, tmp_path, server):
+    upstream, commits = tagged(tmp_path)
+    old, new, content = commits["1.9"], commits["1.10"], Release("1.10", "").archive
+    server.pages[f"/archive/{new}/demo-{new}.tar.gz"] = content
+    package(tree, site=f"{server.url}/archive/$(DEMO_VERSION)", version=old)
+    assert read(tree, PATH).series.upstream.git == f"{server.url}.git"
+    tree.write(settings(PATH, f"    upstream: {{git: {upstream}}}\n") | {HASHES: f"sha256  0  demo-{old}.tar.gz\n"})
+    assert tree.run("refresh").status == 0
+    assert tree.read(HASHES) == f"sha256  {sha256(content)}  demo-{new}.tar.gz\n"
+
+
+def test_a_glob_for_nested_packages_leaves_out_the_others(tree):
+    package(tree).write({"package/x/lib/lib.mk": f"LIB_VERSION = 1.0\nLIB_SITE = https://example.org\n{END}"})
+    assert read(tree, "package/*/*").path == "package/x/lib"
+
+
 def test_each_board_of_an_external_tree_gets_its_series(tree, server):
     package(tree, site=server.url).write(
         {

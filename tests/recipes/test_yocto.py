@@ -139,6 +139,18 @@ def test_a_recipe_for_another_release_never_loses_a_patch(layer):
         bump(recipe(layer, "require demo.inc\n"), "1.10", ["b.patch"])
 
 
+def test_an_append_for_every_release_never_loses_a_patch_that_an_older_one_needs(layer):
+    layer.write({f"{FOLDER}/demo_%.bbappend": 'SRC_URI += "file://b.patch"\n', f"{FOLDER}/demo_0.5.bb": SOURCE})
+    with pytest.raises(UsageError, match=r"demo_0\.5\.bb uses it too"):
+        bump(recipe(layer, SOURCE), "1.10", ["b.patch"])
+
+
+def test_a_recipe_that_moves_along_with_its_own_checksum_needs_a_person(layer):
+    other = f'require demo.inc\nSRC_URI[sha256sum] = "{"0" * 64}"\n'
+    layer.write({INC: f'{SOURCE}SRC_URI += "file://b.patch"\n', f"{FOLDER}/plugin_1.9.bb": other})
+    assert "plugin_1.9.bb moves too" in bump(recipe(layer, "require demo.inc\n"), "1.10", ["b.patch"]).blockers[0]
+
+
 @pytest.mark.parametrize("more", ["", 'PV = "1.0+git"\n'])
 def test_srcrev_moves_to_the_commit_of_the_tag(layer, tmp_path, more):
     upstream, commits = tagged(tmp_path)

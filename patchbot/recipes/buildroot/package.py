@@ -22,7 +22,7 @@ from patchbot.recipes.protocol import Bump
 from patchbot.recipes.text import read_text
 from patchbot.series import Strip, Tolerance
 from patchbot.settings import SeriesSettings
-from patchbot.tree import Tree
+from patchbot.tree import SYMLINK, Tree, follow_links
 
 FOLDER_ON_PYPI = re.compile(r"/packages/[\da-f]{2}/[\da-f]{2}/[\da-f]{60}")
 """Each file has its own."""
@@ -67,10 +67,10 @@ class BuildrootPackage(Description, frozen=True, kw_only=True):
                 draft.blockers.append(f"{self.hashes.names[name][0].where} still has {name}. Update its checksums.")
         if self.hashes.names and not self.sources[0].checksums:
             draft.blockers.append(f"Add the checksum of {moved.sources[0].filename.shown} to {self.make.name}.hash.")
-        if others := sorted(set(self._on_same_version(draft))):
-            draft.blockers.append(f"These packages share the version: {', '.join(others)}. Check their patches too.")
+        if others := sorted(self._on_same_version(draft)):
+            draft.blockers.append(f"These packages share the version: {', '.join(others)}. Bump and check them too.")
 
-    def _on_same_version(self, draft: Draft) -> Iterator[str]:
+    def _on_same_version(self, draft: Draft) -> set[str]:
         """Their patches were not checked here, and their checksums have not moved."""
         pins = self.version.spans
         names = [
@@ -80,10 +80,18 @@ class BuildrootPackage(Description, frozen=True, kw_only=True):
         ]
         users = re.compile(rf"^\w+_VERSION\s*=.*\$\(({'|'.join(map(re.escape, names))})\)".encode(), re.MULTILINE)
         top = next((up for up in ancestors(self.make.folder) if posixpath.basename(up) == "package"), "")
-        paths = [path for path in draft.original.paths(top) if path == makefile_in(posixpath.dirname(path))]
-        found = [path for path, file in draft.original.read(paths).items() if users.search(file.content)]
-        for path in {*found, *(pin.file.path for pin in pins)} - {self.make.text.path}:
-            yield posixpath.basename(path).removesuffix(".mk")
+        tree = draft.original
+        paths = tree.paths(top)
+        makefiles = tree.read(path for path in paths if path == makefile_in(posixpath.dirname(path)))
+        found = {path for path, file in makefiles.items() if users.search(file.content)}
+        # A package with its own copy of the version may still share the hash file, through a symlink.
+        ours = {name.file.path for name in self.sources[0].listed_at}
+        links = (
+            path for path, file in tree.read(p for p in paths if p.endswith(".hash")).items() if file.mode == SYMLINK
+        )
+        found |= ours | {link for link in links if follow_links(tree, link) in ours}
+        files = (posixpath.basename(path) for path in (*found, *(pin.file.path for pin in pins)))
+        return {posixpath.splitext(name)[0] for name in files} - {self.make.name}
 
 
 def describe(boards: Boards, tree: Tree, folder: str, entry: SeriesSettings) -> Iterator[BuildrootPackage]:

@@ -13,6 +13,7 @@ from patchbot.recipes.dialects.bitbake_python import evaluated, parsed
 from patchbot.recipes.text import Text
 from patchbot.tree import Tree
 
+LINE_COST = 400
 STATEMENT = re.compile(
     r"""(?P<definition>def[ \t]+(?P<name>\w+).*+\n?(?:[ \t\#].*+\n?|\r?\n)*+)
       | (?P<function>[\w.+${}: \t-]*+\([ \t]*+\)[ \t]*+\{[ \t\r]*+\n(?:(?!\}[ \t\r]*+$).*+\n)*+.*+\n?)
@@ -63,7 +64,7 @@ class BitBake(Variables):
                 self._definitions[match["name"]] = match[0]
             elif not match["function"] and match[0].strip() and not match[0].lstrip().startswith("#"):
                 self.place = statement = Span(text, *match.span())
-                self.budget.spend(100)
+                self.budget.spend(LINE_COST * (1 + match[0].count("\n")))
                 with self.budget:
                     self._statement(Value(statement).sub(CONTINUATION, "").strip(), statement)
         self.place = outer

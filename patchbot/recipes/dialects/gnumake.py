@@ -11,6 +11,7 @@ from patchbot.recipes.text import Text
 from patchbot.tree import Tree
 
 MAX_NESTING = 50
+LINE_COST = 400
 LOGICAL_LINE = re.compile(r"(?:[^\\\n]|\\\r?\n|\\.?)*+\n?")
 CONTINUATION = re.compile(r"(?<![ \t])[ \t]*+\\\r?\n[ \t]*")
 COMMENT = re.compile(r"(?<!\\)#.*", re.DOTALL)
@@ -111,7 +112,7 @@ class GnuMake(Variables):
         for match in LOGICAL_LINE.finditer(text.content):
             if match[0].strip() and not match[0].lstrip().startswith("#"):
                 self.place = statement = Span(text, *match.span())
-                self.budget.spend(100)
+                self.budget.spend(LINE_COST * (1 + match[0].count("\n")))
                 yield statement, Value(statement).sub(CONTINUATION, " ").sub(COMMENT, "").strip()
 
     def _branch(self, blocks: list[list[bool | None]], keyword: str, rest: Value, statement: Span) -> None:

@@ -21,6 +21,7 @@ from patchbot.series import Tolerance
 from patchbot.settings import SeriesSettings
 from patchbot.tree import Tree
 
+ENTRY_COST = 2000
 SNAPSHOT = re.compile(r"git|svn|…")
 INCLUDES = re.compile(rb"^(?:require|include)\s", re.MULTILINE)
 ADDS = re.compile(r"\S*[:_](?:append|prepend|remove)|\w+\s*(?:[+.]=|=[+.])")
@@ -63,8 +64,7 @@ class YoctoRecipe(Description, frozen=True, kw_only=True):
 
     def _follow_others(self, draft: Draft, bump: Bump, moved: Self | None) -> None:
         """A recipe for the same release moves along. One for another release must not lose or change a patch."""
-        changed, ours = draft.files(), {entry.path for entry in self.patches}
-        dropped = {report.patch.path for report in bump.dropped}
+        changed, dropped = draft.files(), {report.patch.path for report in bump.dropped}
         for other in self._neighbours(draft.original, list(draft.original.read(changed))):
             path, theirs = other.metadata.path, {entry.patch.path for entry in other.patches}
             included, patches = other.metadata.files.keys() & changed, theirs & changed.keys()
@@ -74,21 +74,32 @@ class YoctoRecipe(Description, frozen=True, kw_only=True):
                 patches -= {each} if draft.new_path(each) == each else set()
             if moved and is_same and included:
                 other.move_version(draft, self.version.shown, bump.version)
-                draft.blockers += [f"{path} moves too. Check its own patches."] * bool(theirs - ours)
+                if other._inputs - self._inputs:
+                    draft.blockers.append(f"{path} moves too. Check its own patches and checksums.")
             elif (shared := sorted(included | patches)) and (moved or not is_same):
                 raise UsageError(f"{shared[0]} must change, but {path} uses it too. Give each recipe its own copy.")
 
     def _neighbours(self, tree: Tree, paths: Sequence[str]) -> Iterator["YoctoRecipe"]:
-        """The recipes that name one of the files, and those beside them that include anything."""
+        """The recipes of the same name, those that name one of the files, and those nearby that include anything."""
         names = {posixpath.basename(path).encode(errors="surrogateescape") for path in paths}
-        files = tree.read(path for path in tree.paths() if path.endswith((".bb", ".inc")))
+        files = tree.read(path for path in tree.paths() if path.endswith((".bb", ".bbappend", ".inc")))
         naming = {path for path, file in files.items() if any(name in file.content for name in names)}
         homes = {posixpath.dirname(path) for path in (*naming, *self.metadata.files) if not path.endswith(".bbclass")}
-        for path in self.layers.recipes:
-            is_near = posixpath.dirname(path) in homes and INCLUDES.search(files[path].content)
-            if path != self.metadata.path and (path in naming or is_near):
+        for path, file in files.items():
+            is_near = posixpath.dirname(path) in homes and INCLUDES.search(file.content)
+            is_namesake = name_and_version(path)[0] == name_and_version(self.metadata.path)[0]
+            if (path in naming or is_near or is_namesake) and not (
+                path.endswith(".inc") or path in self.metadata.files
+            ):
                 with suppress(UsageError):
                     yield from describe(self.layers, tree, path, SeriesSettings("", path))
+
+    @property
+    def _inputs(self) -> set[object]:
+        """What must be checked or edited for another release."""
+        pins = (span for source in self.sources for span in Value(source.commit or "").spans)
+        checksums = (checksum.span for source in self.sources for checksum in source.checksums)
+        return {*pins, *checksums, *(entry.patch.path for entry in self.patches)}
 
     def _check_branch(self, draft: Draft, version: str) -> None:
         """BitBake refuses a commit that is not on the branch, as where that is `stable-1.2` and the release is 1.3."""
@@ -128,7 +139,9 @@ def describe(layers: Layers, tree: Tree, path: str, entry: SeriesSettings) -> It
     given = entry.version if isinstance(entry.version, str) else None
     is_append = path.endswith(".bbappend")
     metadata = Metadata(tree, layers, path, entry.variables | ({"PV": given} if given and is_append else {}))
-    uris = [Uri.of(word) for word in metadata.get("SRC_URI").words()]
+    listed = metadata.get("SRC_URI")
+    metadata.budget.spend(ENTRY_COST * len(listed.shown.split()))
+    uris = [Uri.of(word) for word in listed.words()]
     fetched = remote(uris, metadata["PV"].shown)
     if is_append and not metadata.is_set("SRCREV") and not any(source_of(uri, metadata).git for uri in fetched[:1]):
         fetched = []  # What it adds is not the release.
