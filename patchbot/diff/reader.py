@@ -70,7 +70,7 @@ def parse_text(content: bytes, program: Program) -> PatchFile:
         text_line = cursor.index + 1
         text, diff = _next_header(cursor)
         after_hunk = bool(files and files[-1].hunks) and not _ends_a_part(text, files[0].lead)
-        damage = damage or _damage(text, text_line, strays, after_hunk)
+        damage = damage or _damage(text if files else _without_quoted_hunks(text), text_line, strays, after_hunk)
         if diff is None:
             break
         files.append(_read_body(cursor, replace(diff, lead=text if files else bom + text)))
@@ -135,6 +135,12 @@ def _read_body(cursor: Cursor, diff: FileDiff) -> FileDiff:
     old = replace(diff.old, absent=False) if diff.old.name and any(hunk.old for hunk in hunks) else diff.old
     new = replace(diff.new, absent=False) if diff.new.name and any(hunk.new for hunk in hunks) else diff.new
     return replace(diff, old=old, new=new, hunks=tuple(hunks))
+
+
+def _without_quoted_hunks(lead: bytes) -> bytes:
+    """Above a mail's `---` line, a hunk that names no file is prose, which every program skips."""
+    message, rule, rest = lead.partition(b"\n---\n")
+    return message.replace(b"\n@@ -", b"\n>@ -") + rule + rest if rule and AUTHOR.search(message) else lead
 
 
 def _damage(text: bytes, first_line: int, strays: dict[str, re.Pattern[bytes]], after_hunk: bool) -> str | None:

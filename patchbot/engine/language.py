@@ -116,7 +116,8 @@ NAME = re.compile(WORD)
 
 
 def _braced(files: str, *strings: bytes, imports: bytes | None = None, runs: bool = False) -> Language:
-    return Language(Kind.BRACED, files, SLASHES, (*strings, *QUOTES), CPP, imports, WORD, False, True, not runs)
+    strings = (*strings, *QUOTES)
+    return Language(Kind.BRACED, files, SLASHES, strings, CPP, imports, WORD, wraps_freely=True, only_declares=not runs)
 
 
 HEADERS = (".h", ".hh", ".hpp", ".cuh")
@@ -158,13 +159,14 @@ TOKEN = re.compile(b"|".join(QUOTES) + rb"|[\w\x80-\xff]+|\+\+|--|&&|\S")
 WORD_OR_STRING = re.compile(rb"(?:%s|%s|\S)+" % QUOTES)
 WORDS_ONLY = bytes(byte if bytes([byte]).isalnum() or byte > 127 or byte == ord("_") else 32 for byte in range(256))
 KEYWORDS = frozenset(
-    b"""and as assert await bool break case char class const continue def default define defined del do done double echo
-    elif else end endif enum esac except export extern false fi finally float fn for from func function goto if
-    ifdef ifeq ifndef ifneq import in include inline int is lambda let local long mut my new nil not null or
-    pass print private pub public raise return self short signed sizeof static struct sub switch test then this
-    throw true try typedef undef union unsigned var void volatile while with yield False None NULL True
+    b"""and as assert await bool break case char class const continue def default define defined del do done double
+    echo elif else end endif enum esac except exit export extern false fi finally float fn for from fun func function
+    goto if ifdef ifeq ifndef ifneq import in include inline int is lambda let local long mut my new nil not null or
+    override pass print private pub public raise return self short signed sizeof static struct sub switch test then
+    this throw true try typedef undef union unsigned val var void volatile while with yield False None NULL True
     """.split()
 )
+# The shapes of lines, in any language. Each is matched against code, without comments and strings.
 CONDITION = re.compile(
     rb"(?i)\b(?:(?:els?e?)?if(?:n?(?:eq|def|arch))?|else|unless|switch|case|when|for|foreach|while|until|loop|catch"
     rb"|except|rescue|AS_IF|AS_CASE|AM_COND_IF|m4_if\w*|ifelse)\b|#\[cfg\(|^match\b"
@@ -174,8 +176,10 @@ RELEASES = re.compile(
     rb"(?i)unlock|free|close|release|unref|destroy|leave|restore|enable|(?:\b|_)(?:put|end|done|pop)\b"
 )
 ATTRIBUTE = re.compile(rb"@[A-Za-z][\w.]*(?:\(.*)?$|#\[|template ?<|\[\[?[A-Za-z].*\]$|__attribute__[^;{]*$|__\w+$")
+"""A decorator, annotation or the like."""
 GOES_ON = re.compile(rb"(?:[\\,(\[=|?.]|&&|=>|(?<![+*/])[+*%]| [-/<>]|\b(?:and|or|not))$")
 FOLLOWS_ON = re.compile(rb"\??\.[A-Za-z_]\w*+(?! *=)|&&|\||[?:+] |->|\{$|(?:and|or)\b")
+"""With `GOES_ON`: how a statement shows that it spans lines."""
 # In the next two, a NUL stands for the name.
 DECLARATION = (
     rb"(?m)(?:#\s*define|\b(?:class|fn|func(?: \([^)]*\))?|function|sub|let|mut|var|val|const|static|type|mod))\s+\0"
@@ -195,7 +199,8 @@ BINDING = (
 )
 DEFINITION = (
     rb"#\s*define\s+(\w+)|(case .+?|default):(?!:)|(\[.+\])$|([\w\"'*|.-]+)\)|(?:[\w()]+ ){0,3}?"
-    rb"(?:def|class|fn|func|function|sub|struct|enum|type|const|let|var|my|define) +((?:\([^)]*\) )?[$@%]?[\w.:]*\w)"
+    rb"(?:def|class|fn|fun|func|function|sub|struct|enum|type|const|let|var|my|define) +"
+    rb"((?:\([^)]*\) )?[$@%]?[\w.:]*\w)"
     rb"|(?i:(?:set|option|macro|function|add_library|add_executable|AC_DEFINE|AC_DEFUN|m4_define) ?\(\[?|create \w+ )"
     rb"(['\w.-]+)|<\w+ [^>]*?\b(?:name|id|key)=(\"[^\"]*\")|<([\w.-]+)>.*</|(when .+)"
     rb"|(?:export |pub )?(?P<key>\"[^\"]*\"|'[^']*'|\[[^\]]*\]|[\w.$/%-]+(?:::\w+)*)"

@@ -13,8 +13,8 @@ from patchbot.engine.patching.apply import Application, apply_patch, is_applied
 from patchbot.engine.patching.bases import BaseApplication
 from patchbot.engine.patching.stack import Stack, same_file
 from patchbot.engine.placing.builds import unpatched_builds
-from patchbot.engine.placing.checks import placements
 from patchbot.engine.placing.merge import merge_patch
+from patchbot.engine.placing.placement import placements
 from patchbot.engine.placing.stacking import Footprints, is_news, provider_of, taken_together
 from patchbot.engine.presence.advice import Weighing
 from patchbot.engine.presence.commits import CommitLog, Origin

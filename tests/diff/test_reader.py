@@ -129,3 +129,7 @@ def test_any_bytes_write_back_or_are_refused(content):
         assert bytes(parse(content)) == content
     except BadPatchError:
         assert report.status == "broken"
+
+
+def test_a_hunk_in_a_mails_message_is_prose():
+    assert parse(b"From: A <a@example.org>\nSubject: Fix\n\nThey differ so:\n" + HUNK + b"---\n" + PATCH).damage is None

@@ -22,6 +22,7 @@ EXAMPLES = {
         ("m.go", "func f() {|\tswitch x {|\tcase 1:|\t\ta()|\tcase 2:|\t\tb()|\t}|}|", '\tcase 1 => \tcase "n": ours()|\tcase 1', '\t\tb()| => \t\tb()|\tcase "n":|\t\ttheirs()|'),
         ("m.go", "type T struct {|\tA int|\tB int|\tC int|}|", "\tA => \tLimit int|\tA", "\tC int| => \tC int|\tLimit uint64|"),
         ("m.go", "func a() {|}|", "func a => func clean() {|}||func a", "n.go::  => func clean(p string) {|}|"),
+        ("m.c", "int a;|int b;|int c;|", "int a => int|clean(void)|{|\tours();|}|int a", "c;| => c;|void|clean(int x)|{|}|"),
         ("m.rs", CALLS, "f1 => const MAX: u8 = 1;|f1", "f4 => pub const MAX: u32 = 200;|f4"),
         ("m.js", "x = {|  a: 1,|  b: 2,|  c: 3,|};|", "  a: =>   limit: 10,|  a:", "  c: 3,| =>   c: 3,|  limit: Infinity,|"),
         ("m.py", 'x = {|    "a": 1,|    "b": 2,|    "c": 3,|}|', '    "a" =>     "tls": True,|    "a"', '3,| => 3,|    "tls": None,|'),
@@ -48,6 +49,7 @@ EXAMPLES = {
         ("m.cmake", f"add_library(core core.c)|{FILL}", "a4 => install(TARGETS core)|a4", "(core => (demo-core"),
         ("meson.build", f"deps = []|{FILL}", "a4 => deps += zlib|a4", "deps => all_deps"),
         ("configure.ac", f"want_ssl=yes|{FILL}", 'a4 => test "$want_ssl" = no|a4', "want_ssl => with_tls"),
+        ("m.go", 'import (|\t"os"|\t"fmt"|)|func f() {|\ta()|\tb()|}|', "\tb( => \tos.Remove(p)|\tb(", '\t"os"| => '),
         ("m.lua", f"local function check(x) end|{FILL}", "a4 => check(1)|a4", "check => verify"),
         ("m.pl", f"my $limit = 1;|{CALLS}", "f4 => die if $n > $limit;|f4", "limit => max"),
         ("m.rb", f"def check(x)|end|{FILL}", "a4 => check 1|a4", "check => verify"),
@@ -63,6 +65,7 @@ EXAMPLES = {
     ]),
     checks.empties_a_block: ("EMPTIES_A_BLOCK", [
         ("m.py", "def f():|    one()|    # why|    two()|x = 1|", "    two()| => ", "    one()| => "),
+        ("m.sh", "if x; then|a||phone|fi|g|", "phone| => ", "a| => "),
         ("c.yaml", "a:|  x: 1|  # why|  y: 2|b: 3|", "  y: 2| => ", "  x: 1| => "),
     ]),
     checks.under_a_new_condition: ("NEW_CONDITION", [
@@ -73,7 +76,7 @@ EXAMPLES = {
         ("m.rs", "let x = build(1);|go(2);|", "go => fix();|go", "build(1); => build(1) +"),
     ]),
     checks.neighbour_is_control_flow: ("NEIGHBOUR_CONTROLS", [
-        ("m.c", "a();|return -1;|b();|", "return => free(p);|return", "return -1 => goto out"),
+        ("m.c", "{|\ta();|\treturn -1;|}|", "\treturn => \tfree(p);|\treturn", "return -1 => goto out"),
     ]),
     checks.neighbour_shares_a_name: ("NEIGHBOUR_SHARES", [
         ("m.c", "{|\ta();|\tsend(buf);|\tb();|}|", "\tb() => \tfree(buf);|\tb()", "send => send_and_free"),
@@ -128,6 +131,18 @@ def test_a_check_stops_its_example(check, reason, example, monkeypatch):
 def test_a_name_that_another_file_no_longer_declares(path, other, declaration, use):
     others = {other.replace(".", "_"): declaration}
     assert why(judged(path, FILL, f"a4 => {use}|a4", f"{other}:: check => verify", **others).reason) == "NAME_REMOVED"
+
+
+def test_a_method_of_a_module_that_is_not_imported():
+    files = {"options_py": "class Options:|    def lookup(self):|        pass|"}
+    report = judged("m.py", FILL, "a4 => env.options.lookup()|a4", "options.py:: lookup => get", **files)
+    assert why(report.reason) == "NAME_REMOVED"
+
+
+def test_what_upstream_removed_is_not_moved_back_in():
+    old = "#include <uchar.h>|#include <a.h>|#include <b.h>|int x;|"
+    patch = "#include <uchar.h>| =>  ;; int x => #ifdef HAS_UNICODE_TYPES|#include <uchar.h>|#endif|int x"
+    assert why(judged("m.c", old, patch, "#include <uchar.h>| => ").reason) == "HALF_A_MOVE"
 
 
 def test_a_hunk_in_a_renamed_function_says_so():

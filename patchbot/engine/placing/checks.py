@@ -1,164 +1,20 @@
 """What can stop a hunk that has found its place. `CHECKS`, at the end, lists it all."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property
 from posixpath import dirname
 
-from msgspec import Struct
-
-from patchbot.engine.language import CONDITION, JUMP, Kind, Language, language_of, words_in
+from patchbot.engine.language import CONDITION, JUMP, Kind, words_in
 from patchbot.engine.lines.align import Alignment
 from patchbot.engine.lines.outline import indent_width
 from patchbot.engine.lines.syntax import Syntax
 from patchbot.engine.lines.text import DISTINCTIVE, FileText, LineEdit
 from patchbot.engine.patching.apply import Application
 from patchbot.engine.placing.definitions import defined_by, is_defined_twice
-from patchbot.engine.placing.names import Names
-from patchbot.engine.placing.parsers import parser_refuses
-from patchbot.engine.presence.advice import Gains
-from patchbot.engine.results import FileResult, by_path
+from patchbot.engine.placing.placement import MergedFile, Placement, first_line
 from patchbot.engine.tree_changes import TreeChanges
 from patchbot.reasons import Reason, Why
 
 MOSTLY = 2 / 3
-
-
-class MergedFile(Struct, frozen=True, dict=True):
-    """The four versions of a file: `alignment` has it before the patch and upstream's, `ours` is the former patched."""
-
-    path: str
-    alignment: Alignment
-    ours: FileText
-    edits: Sequence[LineEdit]
-    """All that the patch does to upstream's version, in order."""
-    changes: TreeChanges
-    source: str
-    """Its path before upstream's changes."""
-    complete: bool = True
-    """No hunk has failed."""
-    taken_lines: frozenset[bytes] = frozenset()
-    """What the patch adds and removes in the edits that upstream has made itself."""
-
-    @property
-    def language(self) -> Language:
-        return language_of(self.path)
-
-    @cached_property
-    def merged(self) -> FileText:
-        return self.alignment.new.edited(self.edits)
-
-    @cached_property
-    def names(self) -> Names:
-        return Names(self.source, self.alignment, (line for edit in self.edits for line in edit.added), self.changes)
-
-    @cached_property
-    def gains(self) -> Gains:
-        return Gains(self.alignment, self.path)
-
-    @cached_property
-    def defined_by_upstream(self) -> set[bytes | None]:
-        """Of what the patch defines."""
-        ours = {defined_by(line.strip(), fields=True) for edit in self.edits for line in edit.added}
-        gained = self.alignment.gained_content
-        names = [name for name in ours if name and name in gained]
-        lines = (line for line in (gained.split(b"\n") if names else ()) if any(name in line for name in names))
-        return {defined_by(line.strip(), fields=True) for line in lines}
-
-    @cached_property
-    def stops_parsing(self) -> bool:
-        refused = (parser_refuses(self.path, text) for text in (self.merged, self.alignment.new, self.ours))
-        return self.complete and next(refused) and not any(refused)
-
-
-class Placement(Struct, frozen=True, dict=True):
-    """One edit, as it was written for the old file and as it is to be made in the new."""
-
-    file: MergedFile
-    written: LineEdit
-    placed: LineEdit
-    beyond_git: bool = False
-    """A plain three-way merge would have stopped here, so any harm is patchbot's alone."""
-    removed_elsewhere: frozenset[bytes] = frozenset()
-    """The lines that other edits of its hunk remove: adding these is only moving them."""
-
-    @property
-    def old(self) -> Syntax:
-        return self.file.alignment.old.syntax(self.file.language)
-
-    @property
-    def new(self) -> Syntax:
-        return self.file.alignment.new.syntax(self.file.language)
-
-    @cached_property
-    def added(self) -> Syntax:
-        text = FileText(b"".join(self.written.added))
-        return text.syntax(self.file.language)
-
-    @cached_property
-    def code(self) -> list[bytes]:
-        """Of the lines that it adds."""
-        inside = self.old.inside(self.written.start)
-        return [b"" if inside else self.added.code(index) for index in range(len(self.written.added))]
-
-    @cached_property
-    def names(self) -> set[bytes]:
-        """In the lines that it adds or removes."""
-        added = self.added.names(index for index, code in enumerate(self.code) if code)
-        return added | self.old.names(range(self.written.start, self.written.end))
-
-    @cached_property
-    def changed_neighbours(self) -> list[bytes]:
-        """The nearest code above and below, as it was and is, where upstream changed the very next line."""
-        (start, end, _), (now_start, now_end, _) = self.written, self.placed
-        was, now, old, new = self.file.alignment.old.keys, self.file.alignment.new.keys, self.old, self.new
-        lines = []
-        if self.beyond_git and was[start - 1 : start] != now[now_start - 1 : now_start]:
-            lines.append((old.above(start), new.above(now_start)))
-        if self.beyond_git and was[end : end + 1] != now[now_end : now_end + 1]:
-            lines.append((old.below(end), new.below(now_end)))
-        changed = [
-            (one, other) for one, other in lines if old.code(one) != new.code(other) and self.file.language.is_code
-        ]
-        # Where upstream only deleted a line, the one that is next now has not changed.
-        arrived = (
-            other
-            for one, other in changed
-            if new.code(other) not in (old.code(old.above(one)), old.code(old.below(one + 1)))
-        )
-        return [*(old.code(one) for one, _ in changed), *map(new.code, arrived)]
-
-    @cached_property
-    def new_condition(self) -> int | None:
-        """The line of a condition that it is now under, beyond those that it was written under."""
-        was, now = self.old.conditions(*_first_line(self.written)), self.new.conditions(*_first_line(self.placed))
-        known = set(map(self.old.code, was))
-        return next((line for line in now if self.new.code(line) not in known), None) if len(now) > len(was) else None
-
-    @property
-    def is_undisturbed(self) -> bool:
-        return self.file.alignment.is_unchanged
-
-
-def placements(file: FileResult, changes: TreeChanges) -> Iterator[tuple[int, Placement]]:
-    """The edits that are left to make, each with the index of its hunk."""
-    section, old = file.section, file.alignment.old
-    taken = frozenset(
-        line.strip()
-        for hunk in file.hunks
-        for edit in hunk.taken
-        for line in (*old.lines[edit.start : edit.end], *edit.added)
-    )
-    merged = {}
-    for path, hunks in by_path(file.hunks).items() if section.after else ():
-        text, left = hunks[0].text or FileText(), [edit for hunk in hunks for edit in hunk.edits]
-        alignment = file.alignment if text is file.text or not text.lines else Alignment(old, text)
-        ours = section.after or FileText()
-        merged[path] = MergedFile(path, alignment, ours, left, changes, section.source, not file.failures, taken)
-    for number, (hunk, edits) in enumerate(zip(file.hunks, section.hunk_edits, strict=True)):
-        if hunk.edits and hunk.path in merged:
-            removed = frozenset(key for edit in edits for key in old.keys[edit.start : edit.end])
-            for written, placed in zip((edit for edit in edits if edit not in hunk.taken), hunk.edits, strict=True):
-                yield number, Placement(merged[hunk.path], written, placed, bool(hunk.how), removed)
 
 
 def objection(placement: Placement, checks: Iterable["Check"]) -> Reason | None:
@@ -190,7 +46,7 @@ def under_another_heading(edit: Placement) -> Reason | None:
     if edit.is_undisturbed:
         return None
     file, old, new = edit.file, edit.file.alignment.old, edit.file.alignment.new
-    olds, news = list(edit.old.parents(*_first_line(edit.written))), list(edit.new.parents(*_first_line(edit.placed)))
+    olds, news = list(edit.old.parents(*first_line(edit.written))), list(edit.new.parents(*first_line(edit.placed)))
     was, now = [old.keys[line] for line in olds], [new.keys[line] for line in news]
     if not (was and now) or was[0] in now or now[0] in was or new.count(now[0]) != 1 or old.count(was[0]) != 1:
         return None
@@ -209,15 +65,14 @@ def under_another_heading(edit: Placement) -> Reason | None:
 
 def neighbour_is_control_flow(edit: Placement) -> Reason | None:
     is_control = any(CONDITION.search(code) or JUMP.search(code) for code in edit.changed_neighbours)
-    return Why.NEIGHBOUR_CONTROLS if is_control else None
+    return Why.NEIGHBOUR_CONTROLS if is_control and not edit.adds_declarations else None
 
 
 def neighbour_shares_a_name(edit: Placement) -> Reason | None:
     language, neighbours = edit.file.language, edit.changed_neighbours
     names = {name.lstrip(b"$") for code in neighbours for name in language.names_in(code)}
-    if names and language.kind is Kind.BRACED and not any(map(indent_width, edit.placed.added or [b" "])):
-        # Declarations do not act on one another, so only the name that they declare counts.
-        names = {name for name in names if name in map(defined_by, neighbours)}
+    if edit.adds_declarations:
+        names.intersection_update(map(defined_by, neighbours))
     return Why.NEIGHBOUR_SHARES.of(min(shared)) if names and (shared := names & edit.names) else None
 
 
@@ -237,7 +92,7 @@ def jump_changes_function(edit: Placement) -> Reason | None:
     old, new = edit.file.alignment.old, edit.file.alignment.new
     was, now = old.scope_at(edit.written.start - 1), new.scope_at(edit.placed.start - 1)
     depths = [
-        sum(not syntax.code(line).startswith((b"with ", b"try")) for line in syntax.parents(*_first_line(one)))
+        sum(not syntax.code(line).startswith((b"with ", b"try")) for line in syntax.parents(*first_line(one)))
         for syntax, one in ((edit.old, edit.written), (edit.new, edit.placed))
     ]
     return Why.JUMP_MOVED if was != now or depths[0] != depths[1] else None
@@ -272,7 +127,7 @@ def added_by_upstream_too(edit: Placement) -> Reason | None:
     if edit.is_undisturbed:
         return None
     gains, language = edit.file.gains, edit.file.language
-    keys = [key for key in gains.wanted(edit.written) if key not in edit.removed_elsewhere]
+    keys = [key for key in gains.wanted(edit.written) if key not in edit.moved]
     if keys and gains.is_rewrapped(edit.written):
         return Why.ADDED_NEARBY
     if not (gains.near(edit.written) or any(gains.new.count(key) > gains.old.count(key) == 0 for key in keys)):
@@ -346,8 +201,3 @@ def _now_defined_elsewhere(name: bytes, file: MergedFile) -> bool:
             if any(defined_by(line) == name for line in lines if not line[:1].isspace()):
                 return True
     return False
-
-
-def _first_line(edit: LineEdit) -> tuple[int, bytes | None]:
-    """Where an edit is and, for an insertion, the line that shows how deep."""
-    return edit.start, next(filter(bytes.strip, edit.added), b"") if edit.start == edit.end else None

@@ -10,8 +10,9 @@ from patchbot.engine.lines.align import Alignment
 from patchbot.engine.lines.text import FileText
 from patchbot.engine.patching.apply import Section
 from patchbot.engine.patching.stack import Files, Stack
-from patchbot.engine.placing.checks import CHECKS, objection, placements
+from patchbot.engine.placing.checks import CHECKS, objection
 from patchbot.engine.placing.hunks import FileMerge
+from patchbot.engine.placing.placement import placements
 from patchbot.engine.placing.wholeness import kept_whole, without_half_moves
 from patchbot.engine.results import FileResult, HunkResult, Merge, by_path
 from patchbot.engine.tree_changes import TreeChanges

@@ -12,6 +12,7 @@ from patchbot.engine.tree_changes import TreeChanges, providers
 
 NEARBY = 10
 IMPORTS = (b"import ", b"from ", b"use ", b'"')
+OWNER = re.compile(rb"\.(\w+)\.\w+\(")
 MEMBER = re.compile(rb"(?:\.|->)\s*\w+")
 
 
@@ -57,7 +58,10 @@ class Names:
     @cached_property
     def providers(self) -> list[str]:
         pinned = self.changes.old.get(self.path) if self.old.lines else None
-        return providers(self.path, [pinned or self.old, self._added], self.changes)
+        # In `env.options.get()`, the method may well be defined in options.py.
+        modules = OWNER.findall(self._added.content) if self.path.endswith(".py") else []
+        implied = FileText(b"".join(b"import %s\n" % module for module in modules))
+        return providers(self.path, [pinned or self.old, self._added, implied], self.changes)
 
     def _local_is_gone(self, use: bytes, old_scope: bytes | None, new_scope: bytes | None) -> bool:
         if not old_scope or use == old_scope or _has(self.new, use, self.path, only_in=(new_scope, None)):

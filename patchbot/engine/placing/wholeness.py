@@ -46,7 +46,7 @@ def without_half_moves(files: Sequence[FileResult]) -> list[FileResult]:
 
     def checked(result: HunkResult) -> HunkResult:
         keys = [key for edit in result.edits for key in map(bytes.strip, edit.added) if len(key) >= DISTINCTIVE]
-        is_moved = 2 * sum(key in gone for key in keys) > len(keys)
+        is_moved = not gone.isdisjoint(keys)
         return _failed(result, Why.HALF_A_MOVE) if is_moved else result
 
     return [replace(file, hunks=tuple(map(checked, file.hunks))) if gone else file for file in files]

@@ -8,7 +8,7 @@ from patchbot.engine.language import CONDITION, JUMP, Kind, language_of, words_i
 from patchbot.engine.lines.align import Alignment, Pair
 from patchbot.engine.lines.linediff import EqualRun, edits_between
 from patchbot.engine.lines.statements import statements
-from patchbot.engine.lines.text import CONTEXT, FileText, LineEdit
+from patchbot.engine.lines.text import CONTEXT, FileText, LineEdit, has_substance
 from patchbot.engine.presence.removal import Removal, only_removes
 from patchbot.engine.presence.setting import Setting
 
@@ -107,13 +107,16 @@ class Proof:
         if theirs.lines == ours.lines:
             shift = theirs.start - ours.start
             places = [(lines.start, lines.start + shift) for edit in group if (lines := self.lines_of[edit])]
-            return all(self._is_exact(self.lines_of[edit], shift) for edit in group) and self._all_in_place(places)
+            return all(self._has_its_context(self.lines_of[edit], shift) for edit in group) and self._all_in_place(
+                places
+            )
         content = b"".join(theirs.lines)
-        exact = [bool(edit.added) and b"".join(edit.added) in content for edit in group]
+        exact = [any(map(has_substance, edit.added)) and b"".join(edit.added) in content for edit in group]
         if any(_only_spaces(edit, self.old) and not is_there for edit, is_there in zip(group, exact, strict=True)):
             return False
         has_words = words_in(line for edit in group for line in edit.added) <= words_in([content])
-        return has_words and self._has_statements(base, ours, theirs, all(exact))
+        is_loose = has_words and not any(self._must_be_exact(self.lines_of[edit]) for edit in group)
+        return is_loose and self._has_statements(base, ours, theirs, all(exact))
 
     def _has_statements(self, base: Stretch, ours: Stretch, theirs: Stretch, has_every_line: bool) -> bool:
         """Upstream has made our changes, however it lays them out, and its other changes do not touch them."""
@@ -135,15 +138,15 @@ class Proof:
                     lines[start:end], *beside, is_above
                 ):
                     return False
-            if start < end:
-                pairs.append((lines[start], places[start + shift]))
-                if not self._is_exact(range(lines[start], lines[end - 1] + 1), pairs[-1][1] - lines[start]):
-                    return False
+            pairs += [(lines[start], places[start + shift])] if start < end else []
         return (bool(changes) or has_every_line) and self._all_in_place(pairs)
 
-    def _is_exact(self, lines: range, shift: int) -> bool:
+    def _must_be_exact(self, lines: range) -> bool:
         """An unknown language must match to the byte, with its context. The inside of a string is one too."""
-        if self.language.kind is not Kind.UNKNOWN and "string" not in map(self._setting.our.inside, lines):
+        return self.language.kind is Kind.UNKNOWN or "string" in map(self._setting.our.inside, lines)
+
+    def _has_its_context(self, lines: range, shift: int) -> bool:
+        if not self._must_be_exact(lines):
             return True
         lines = range(max(lines.start - CONTEXT, 0), min(lines.stop + CONTEXT, len(self.ours)))
         return self.ours.lines[lines.start : lines.stop] == self.new.lines[lines.start + shift : lines.stop + shift]

@@ -47,7 +47,7 @@ class Setting:
             score = likeness(key, crossed := gained[1 - side][found])
             # Either line may be better explained by an edit on its own side.
             if most_like(key, gained[side], score) is None and most_like(crossed, lost[1 - side], score) is None:
-                is_a_use = side and self.our.names([index]) & self.our.names(range(line, line + CONTEXT))
+                is_a_use = side and self.our.names([index]) & self.our.names([self.our.below(line)])
                 if score == 1 or is_a_use or abs(index - line) <= CONTEXT * (1 + side):
                     return True
         return False
