@@ -1,6 +1,6 @@
 """What a packaging system provides. Each is a plain module, listed in `recipes.SYSTEMS`."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Protocol
 
@@ -55,6 +55,8 @@ class Rewrite(Struct, frozen=True):
     modes: Mapping[str, int] = {}
     """Of those `files` that are executable or symlinks, which matters where one is renamed."""
     lock_update: LockUpdate | None = None
+    derive: Callable[[Tree], Mapping[str, bytes | None]] | None = None
+    """Gives the files that are computed from others, from the repository as it is after every other edit."""
 
 
 class Recipe(Protocol):

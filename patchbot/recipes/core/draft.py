@@ -1,7 +1,7 @@
 """The edits of one bump, as they are gathered."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import cast
 
 from patchbot.errors import UsageError
@@ -20,6 +20,7 @@ class Draft:
         self.blockers: list[str] = []
         self.renamed: dict[str, str] = {}
         """The new names of patches, by their old ones."""
+        self.derive: Callable[[Tree], Mapping[str, bytes | None]] | None = None
         self._edits: dict[Text, dict[Replacement, None]] = defaultdict(dict)
         self._contents: dict[str, bytes | None] = {}
         self._moves: dict[str, str] = {}
@@ -86,6 +87,7 @@ class Draft:
             tuple(dict.fromkeys(self.todo)),
             tuple(dict.fromkeys(self.blockers)),
             {name: file.mode for name, file in files.items() if file and file.mode != REGULAR},
+            derive=self.derive,
         )
 
 
