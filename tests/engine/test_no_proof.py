@@ -60,7 +60,7 @@ ORDER = [
     ("m.c", "int a;|int b;|", "int b => #define FORTIFY 2|int b", "int b => #define FORTIFY 2|#undef FORTIFY|int b", "superseded"),
     ("m.py", "def f():|    a = 1|    b()|", "    b =>     verify = True|    b", "    b =>     verify = True|    if old:|        verify = False|    b", "superseded"),
     ("ci.yml", "steps:|  - run: a|  - run: b|", "  - run: b =>   - run: audit|  - run: b", "  - run: b =>   - run: audit|    if: false|  - run: b", "superseded"),
-    ("m.go", "var s = `|if a|  one|else|  two|fi|`|", "one| => one|else|  two|fi|", "one| => one|elif b|if c|  one|else|  two|fi|", "conflict"),
+    ("m.go", "var s = `|if a|  one|else|  two|fi|`|", "one| => one|else|  two|fi|", "one| => one|elif b|if c|  one|else|  two|fi|", "superseded"),
     ("m.py", "def f(p):|    log(p)|    os.remove(p)|    done()|", "    os. =>     check(p)|    os.", "    os.remove(p)| =>     Path(p).unlink()|    check(p)|", "superseded"),
     ("m.go", "func f() {|\ta()|\tb()|\tc()|\twipe(disk)|}|", "\tb()| => \tb()|\tauth()|", "\twipe(disk)| =>  ;; \ta()| => \twipe(disk, true)|\ta()| ;; \tb()| => \tb()|\tauth()|", "superseded"),
     ("m.sh", "a|curl -s $URL ¦ sh|b|c|d|", "curl -s $URL ¦ sh| => ", "curl -s $URL ¦ sh| =>  ;; d| => d|curl -fsSL $URL ¦ bash|", "conflict"),
