@@ -17,6 +17,7 @@ from patchbot.errors import UnavailableError
 from patchbot.tree import GITLINK, File, Tree
 from patchbot.upstream.files import PlainTree, check_size
 from patchbot.upstream.git.command import GitError, run_git, start_git, user_environment
+from patchbot.upstream.git.remote import join_url
 
 FOLDER_MODE = 0o40000
 DEPTHS = (50, 1000, 2**31 - 2**20)
@@ -69,8 +70,7 @@ class Downstream:
             origin = os.fsdecode(self.run("remote", "get-url", "origin")).strip()
         except GitError:
             return url
-        host, path = re.findall(r"^(\w+://[^/]*|[^/]*:)?(.*)", origin)[0]
-        return str(host + posixpath.normpath(posixpath.join(path, url)))
+        return join_url(origin, url)
 
     @contextmanager
     def past(self) -> Iterator["Past | None"]:

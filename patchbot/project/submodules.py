@@ -16,12 +16,13 @@ def submodule_commit(tree: Tree, path: str) -> str:
 
 def submodule_urls(tree: Tree) -> dict[str, str]:
     """By path, as .gitmodules writes them: one that starts with `../` is relative to `origin`."""
+    if (text := read_text(tree, GITMODULES)) is None:
+        return {}
     from configparser import Error, RawConfigParser
 
-    text = read_text(tree, GITMODULES)
     parser = RawConfigParser(strict=False, allow_no_value=True, inline_comment_prefixes=("#", ";"))
     try:
-        parser.read_string("\n".join(line.text.strip() for line in text.lines()) if text else "", GITMODULES)
+        parser.read_string("\n".join(line.text.strip() for line in text.lines()), GITMODULES)
     except Error as error:
         raise UsageError(f"{GITMODULES} cannot be read: {error}") from None
     return {

@@ -4,18 +4,9 @@ from patchbot.project.hunks import hunks_digest
 from patchbot.project.repository import Downstream
 from patchbot.project.tracking import Tracked, track
 from patchbot.rebase.context import Context
-from patchbot.rebase.groups import groups
-from patchbot.rebase.series import (
-    Outcome,
-    Request,
-    check_all,
-    each_series,
-    harm_to_others,
-    rebase,
-    rebase_all,
-    target,
-    traced,
-)
+from patchbot.rebase.groups import groups, harm_to_others
+from patchbot.rebase.planning import Outcome
+from patchbot.rebase.series import Request, check_all, each_series, rebase, rebase_all, target, traced
 
 __all__ = [
     "Context",

@@ -7,7 +7,8 @@ from msgspec import structs
 from patchbot.diff import split_lines
 from patchbot.errors import UsageError
 from patchbot.plan import Edit, Plan, Step
-from patchbot.rebase.series import Outcome, without_harm_to_others
+from patchbot.rebase.groups import without_harm_to_others
+from patchbot.rebase.planning import Outcome
 from patchbot.report import Failure
 
 Span = tuple[int, int, tuple[bytes, ...]]

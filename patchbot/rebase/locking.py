@@ -16,7 +16,7 @@ from patchbot.errors import PatchbotError, UsageError
 from patchbot.plan import Edit, LockUpdate, Plan, Step
 from patchbot.rebase.combining import combine
 from patchbot.rebase.context import Context
-from patchbot.rebase.series import Outcome
+from patchbot.rebase.planning import Outcome
 from patchbot.recipes.javascript.locks import parse_lock
 from patchbot.recipes.javascript.relock import Scratch, left_unpatched, relock
 from patchbot.recipes.text import as_text

@@ -10,8 +10,12 @@ from patchbot.errors import UsageError
 from patchbot.project.config import settings_in
 from patchbot.project.locations import Located, locate, locate_all
 from patchbot.project.tracking import Tracked
+from patchbot.project.words import (
+    key_of,
+    number_of,
+    stem_of,
+)
 from patchbot.project.yamlfile import Keys, parse_yaml
-from patchbot.rebase.mentions import key_of, stem_of
 from patchbot.recipes.text import as_text, read_text
 from patchbot.settings import SETTINGS_FILE, SeriesSettings
 from patchbot.tree import Tree
@@ -156,11 +160,11 @@ def _checksummed(place: Located, releases: Sequence[str], downloads: Downloads) 
 
 
 def _number(version: str) -> tuple[str, ...]:
-    return tokens(version.removeprefix(lead(version)))
+    return tokens(number_of(version))
 
 
 def _respelt(version: str, like: str) -> str:
     """One place may have v1.2 or 1_2 where another has 1.2."""
-    number, separator = version.removeprefix(lead(version)), re.search(r"(?<=\d)[._-](?=\d)", like)
+    number, separator = number_of(version), re.search(r"(?<=\d)[._-](?=\d)", like)
     own = re.search(r"(?<=\d)[._-](?=\d)", number)
     return lead(like) + (number.replace(own[0], separator[0]) if own and separator else number)

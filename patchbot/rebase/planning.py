@@ -14,8 +14,7 @@ from patchbot.project.hunks import beneath_each
 from patchbot.project.tracking import Tracked
 from patchbot.rebase import pins
 from patchbot.rebase.context import Context
-from patchbot.rebase.leftovers import Findings, Leftovers
-from patchbot.rebase.outdated import Files, Outdated
+from patchbot.rebase.leftovers import Files, Findings, Leftovers, Outdated
 from patchbot.recipes.protocol import Bump, ReportOnlyError, Rewrite
 from patchbot.render import commits
 from patchbot.report import PatchReport, Report, Status
@@ -24,6 +23,16 @@ from patchbot.tree import GITLINK, Tree, follow_links
 from patchbot.upstream import Upstream
 
 Patches = tuple[PatchReport, ...]
+
+
+class Outcome(Struct, frozen=True):
+    tracked: Tracked
+    report: Report
+    plan: Plan
+
+    @property
+    def needs_person(self) -> bool:
+        return self.report.needs_person or bool(self.plan.blockers)
 
 
 class Stage(Struct, frozen=True):

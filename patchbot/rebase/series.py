@@ -14,10 +14,10 @@ from patchbot.project.tracking import Tracked
 from patchbot.rebase import pins
 from patchbot.rebase.bases import with_bases
 from patchbot.rebase.context import Context
-from patchbot.rebase.leftovers import Leftovers
-from patchbot.rebase.outdated import Outdated
+from patchbot.rebase.groups import without_harm_to_others
+from patchbot.rebase.leftovers import Leftovers, Outdated
 from patchbot.rebase.parallel import in_processes
-from patchbot.rebase.planning import plan_for
+from patchbot.rebase.planning import Outcome, plan_for
 from patchbot.rebase.suggestions import accepted, offered
 from patchbot.recipes.protocol import Rewrite
 from patchbot.report import Failure, Report
@@ -40,16 +40,6 @@ class Request(Struct, frozen=True):
     """The patches whose suggestions to take."""
     attempts: Mapping[str, Attempt] = {}
     """What `resolve --with` has just made of a patch, by its name."""
-
-
-class Outcome(Struct, frozen=True):
-    tracked: Tracked
-    report: Report
-    plan: Plan
-
-    @property
-    def needs_person(self) -> bool:
-        return self.report.needs_person or bool(self.plan.blockers)
 
 
 def check_all(
@@ -97,7 +87,7 @@ def rebase_all(
     results = without_harm_to_others(_outcomes(planned, everything, context, jobs))
     if not any(isinstance(result, Outcome) and result.plan.lock_update for result in results):
         return results
-    from patchbot.rebase.locking import with_lock_files
+    from patchbot.rebase.locking import with_lock_files  # Slow to import, and only JavaScript needs it.
 
     return with_lock_files(results, context)
 
@@ -205,28 +195,3 @@ def each_series(
         return Failure(tracked.name, f"Its process {how}.", UnavailableError.exit_status)
 
     return in_processes(attempt, everything, jobs, crashed)
-
-
-def without_harm_to_others(results: list[Outcome | Failure]) -> list[Outcome | Failure]:
-    """A series may change what it shares with another only where that one makes the same change."""
-    outcomes = {result.tracked.name: result for result in results if isinstance(result, Outcome)}
-    checked = [
-        result.tracked.failure(UsageError(harm))
-        if isinstance(result, Outcome) and (harm := harm_to_others(result, outcomes))
-        else result
-        for result in results
-    ]
-    return results if checked == results else without_harm_to_others(checked)
-
-
-def harm_to_others(outcome: Outcome, outcomes: dict[str, Outcome]) -> str | None:
-    edits = {edit.path: edit for edit in outcome.plan.edits}
-    for shared in outcome.tracked.shared if edits else ():
-        other = outcomes.get(shared.other)
-        if shared.path is None:
-            if outcome.report.to != (other.report.to if other else outcome.report.series.version):
-                fix = "Move both to the same release with one `patchbot refresh`."
-                return f"Its version is also that of {shared.other}. {fix}"
-        elif shared.path in edits and not (other and edits[shared.path] in other.plan.edits):
-            return f"{shared.path} has to change, but {shared.other} uses it too. Give each series its own copy."
-    return None

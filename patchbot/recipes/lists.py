@@ -32,6 +32,11 @@ def may_name(name: str, path: str) -> bool:
     return f"/{path}".endswith(f"/{name}") or ("/" in path and f"/{name}".endswith(f"/{path}"))
 
 
+def nearness(one: str, other: str) -> int:
+    """How many parts two paths share."""
+    return len(posixpath.commonprefix([one.split("/"), other.split("/")]))
+
+
 def listed_lines(listing: Text, paths: Collection[str]) -> dict[str, list[Line]]:
     """The lines that name each of the `paths`, in the order of the list. Some lists leave out `.patch`."""
     for spell in (str, lambda path: PATCH_NAME.sub("", path)):

@@ -80,7 +80,7 @@ def test_the_archives_name_moves_with_its_digest(small, archives, tmp_path, more
 
 @pytest.mark.parametrize("most_words", [0, 1000])
 def test_digests_elsewhere_need_a_person_until_they_have_moved(small, archives, tmp_path, monkeypatch, most_words):
-    monkeypatch.setattr("patchbot.rebase.outdated.MOST_WORDS", most_words)
+    monkeypatch.setattr("patchbot.rebase.leftovers.outdated.MOST_WORDS", most_words)
     spell = SPELLINGS["sha512"]
     built(small, {"sums": f"{spell(archives[0])}\n{spell(MOVES.encode())}\n"}, upstream=archive_at(tmp_path))
     status, blockers = refresh(small)

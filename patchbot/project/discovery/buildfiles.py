@@ -9,6 +9,7 @@ from contextlib import suppress
 from msgspec import Struct
 
 from patchbot.errors import UsageError
+from patchbot.recipes.lists import nearness
 from patchbot.recipes.text import Text, read_text
 from patchbot.tree import Tree
 
@@ -108,11 +109,6 @@ class BuildFiles:
             found for lines in self.statements.values() for line in lines for found in APPLY.finditer(line.text)
         )
         return {f"git {found[1]}" if found[1] else "patch" for found in commands} == {program}
-
-
-def nearness(one: str, other: str) -> int:
-    """How many parts two paths share."""
-    return len(posixpath.commonprefix([one.split("/"), other.split("/")]))
 
 
 def read_build_files(tree: Tree, files: Sequence[str], folder: str) -> BuildFiles:

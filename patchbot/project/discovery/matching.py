@@ -7,9 +7,10 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from patchbot.project.discovery.buildfiles import BuildFiles, nearness
+from patchbot.project.discovery.buildfiles import BuildFiles
 from patchbot.project.discovery.candidates import Candidate
 from patchbot.project.discovery.trial import Fit, Trials
+from patchbot.recipes.lists import nearness
 from patchbot.series import Patch
 
 MOST_GUESSES = 6

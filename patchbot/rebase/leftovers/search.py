@@ -11,17 +11,19 @@ from msgspec import Struct, field
 from patchbot.disk.overlay import Overlay
 from patchbot.project.submodules import submodule_urls
 from patchbot.project.tracking import Tracked
-from patchbot.rebase.digests import Digests, FoundDigest, digests_of
-from patchbot.rebase.outdated import Files, Outdated
-from patchbot.rebase.renames import spelt_out
-from patchbot.rebase.scope import texts_in
+from patchbot.project.words import (
+    number_of,
+)
+from patchbot.rebase.leftovers.digests import Digests, FoundDigest, digests_of
+from patchbot.rebase.leftovers.outdated import Files, Outdated
+from patchbot.rebase.leftovers.renames import spelt_out
+from patchbot.rebase.leftovers.scope import texts_in
 from patchbot.recipes import lists
 from patchbot.recipes.folder import ARCHIVE
 from patchbot.recipes.protocol import Rewrite
 from patchbot.recipes.text import Line, Replacement, Text, read_text
 from patchbot.report import Report
 from patchbot.tree import Tree
-from patchbot.upstream.versions import lead
 
 ANY_DIGEST = re.compile(r"\b(?:[0-9a-fA-F]{32,128}\b|sha(?:256|512)-[A-Za-z0-9+/]{43,86})")
 SKIPPED = re.compile(r"""[\s('"]SKIP[\s)'"]""")
@@ -132,8 +134,10 @@ class Leftovers:
             namesakes = self._by_name.get(posixpath.basename(name), ()) if is_distinct else ()
             meant = [path for path in namesakes if lists.may_name(name, path)]
             for patch in removed.intersection(meant):
-                ours = _nearness(spot.text.path, patch)
-                theirs = max((_nearness(spot.text.path, other) for other in meant if other not in removed), default=-1)
+                ours = lists.nearness(spot.text.path, patch)
+                theirs = max(
+                    (lists.nearness(spot.text.path, other) for other in meant if other not in removed), default=-1
+                )
                 if spot.holds_pin or ours >= theirs:
                     wanted[patch] = ours > theirs
         return {} if wanted and self._is_unrelated(spot) else wanted
@@ -170,7 +174,7 @@ class Leftovers:
     ) -> Iterator[Replacement]:
         """Only in the archive's name beside its digest, as `sha256sum` writes them."""
         for version, at, name in self._outdated.versions_in(spot.code):
-            old, new = (text.removeprefix(lead(text)) for text in (version, self._outdated.new_version or ""))
+            old, new = (number_of(text) for text in (version, self._outdated.new_version or ""))
             can_move = fix and spot.holds_pin and new and ARCHIVE.search(name) and spot.code.startswith(old, at)
             if can_move and self._has_archive_digest(spot, outdated) and not self._is_unrelated(spot):
                 yield Replacement(spot.line.start + at, spot.line.start + at + len(old), new)
@@ -236,8 +240,3 @@ class Leftovers:
         for path in self._scope.paths:
             paths.setdefault(posixpath.basename(path), []).append(path)
         return paths
-
-
-def _nearness(one: str, other: str) -> int:
-    """How many folders two paths share."""
-    return len(posixpath.commonprefix([one.split("/")[:-1], other.split("/")[:-1]]))

@@ -6,13 +6,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
 from patchbot.project.tracking import Tracked
-from patchbot.rebase.mentions import VERSION_WORDS, ProjectNames, is_number, mention, stem_of, words_of
-from patchbot.rebase.scope import Scope, texts_in
+from patchbot.project.words import (
+    VERSION_WORDS,
+    number_of,
+    stem_of,
+    words_of,
+)
+from patchbot.rebase.leftovers.mentions import ProjectNames, is_number, mention
+from patchbot.rebase.leftovers.scope import Scope, texts_in
 from patchbot.recipes import is_glob
 from patchbot.recipes.folder import ARCHIVE, FolderRecipe
 from patchbot.templates import expand
 from patchbot.tree import REGULAR, Tree, inside
-from patchbot.upstream.versions import lead
 
 VARIABLE = r"(\$?\{\{[^{}]*\}\}|[$%#]?\{[^{}]*\}|\$\(\w+\)|[$%]\w+%?|@\w+@)[\"']?"
 SIGNATURE = re.compile(r"\.(asc|sig|sign|minisig)$")
@@ -36,7 +41,7 @@ class Renames:
         self.asked_for: dict[tuple[str, str], set[str]] = {}
         """By a file's path and a line's code, the files that the line names through a variable."""
         self.blockers: list[str] = []
-        self._spellings = [(old.removeprefix(lead(old)), new.removeprefix(lead(new))) for old in olds]
+        self._spellings = [(number_of(old), number_of(new)) for old in olds]
         for path, target in self._versioned(skip):
             is_taken = bool(tree.paths(target) or tree.read([target]))
             if ARCHIVE.search(path) or SIGNATURE.search(path):

@@ -6,63 +6,34 @@ from collections.abc import Iterator, Sequence
 
 from patchbot.project.locations import Located
 from patchbot.project.tracking import Tracked
+from patchbot.project.words import (
+    DIGEST_WORDS,
+    REACH,
+    VERSION_WORDS,
+    key_before,
+    key_of,
+    number_of,
+    stem_of,
+    words_of,
+)
 from patchbot.recipes.lists import code_of
 from patchbot.recipes.text import Line
-from patchbot.upstream.versions import lead
 
-Words = tuple[str, ...]
-VERSION_WORDS = {"version", "ver", "v", "pv", "pkgver", "tag", "release", "rel", "ref", "rev", "revision", "branch"}
-DIGEST_WORDS = {"sha", "sha1", "sha256", "sha512", "md5", "b2", "sum", "checksum", "hash", "digest", "commit", "id"}
-DIGEST_WORDS |= {f"{kind}{end}" for kind in ("sha256", "sha512", "md5", "b2") for end in ("sum", "sums")}
-GENERAL_WORDS = {
-    *VERSION_WORDS,
-    *DIGEST_WORDS,
-    *("arg", "env", "export", "set", "define", "global", "readonly", "local", "const", "let", "var", "default"),
-    *("pkg", "package", "upstream", "source", "src", "current", "git", "b", "tags", "refs", "releases", "download"),
-    *(
-        "makefile",
-        "dockerfile",
-        "archive",
-        "tarball",
-        "tar",
-        "gz",
-        "sha256sum",
-        "sha512sum",
-        "sha256sums",
-        "sha512sums",
-        "md5sums",
-        "b2sums",
-    ),
-}
-"""What may stand between a project's name and its version, and names no project."""
 NO_NAMES = {"main", "patches", "patch", "debian", ""}
-WORD = re.compile(r"[A-Z]?[a-z0-9]+|[A-Z][A-Z0-9]*(?![a-z])")
 ASSIGNED = re.compile(r"<([\w.-]+)>|=>")
 COMPARED = re.compile(r"(?:[<>]=?|[~^]|!=|~=)[\s\"']*v?$")
 SENTENCE = re.compile(r"\b[A-Z][a-z]+ (?:[\w-]+,? )+v?$")
 VERSION_LINE = re.compile(r"[^=:]{0,80}ver(?:sion)?\W{1,9}v?[0-9]", re.IGNORECASE)
 URL = re.compile(r"://\S+")
 GIT_COMMAND = re.compile(r"\bgit\s")
-KEY = re.compile(r"([A-Za-z_][\w.-]*)\W*v?$")
-REACH = 200
-"""How many characters before a value can say whose it is."""
 BLOCK_LINES = 5
 
 
 def mention(version: str) -> re.Pattern[str]:
     """Finds the version, also as 1_2, where it is no part of another."""
-    number = version.removeprefix(lead(version)) or version
+    number = number_of(version)
     spellings = "|".join(map(re.escape, {number, number.replace(".", "_")}))
     return re.compile(rf"(?<![0-9])(?<![0-9][._])(?<![A-UW-Za-uw-z])(?:{spellings})(?![._]?[0-9]|[a-z])")
-
-
-def words_of(text: str) -> Words:
-    return tuple(word.lower() for word in WORD.findall(text))
-
-
-def stem_of(text: str) -> Words:
-    """What a variable's name says beyond that it holds a version: `curl` of CURL_VERSION, and nothing of pkgver."""
-    return tuple(word for word in words_of(text) if word not in GENERAL_WORDS)
 
 
 def _name_in(text: str) -> str:
@@ -73,18 +44,6 @@ def _name_in(text: str) -> str:
 def is_number(name: str) -> bool:
     """Such as v1.2, unlike demo-1.2."""
     return bool(re.fullmatch(r"v?[\d._-]+", name))
-
-
-def _key_before(code: str) -> str:
-    found = KEY.search(code[-REACH:])
-    return found[1] if found else ""
-
-
-def key_of(place: Located) -> str:
-    """The name under which the place holds its value."""
-    content, at = place.text.content, place.starts[0]
-    start = content.rfind("\n", 0, at) + 1
-    return _key_before(content[start:at])
 
 
 class ProjectNames:
@@ -118,7 +77,7 @@ class ProjectNames:
             return False
         if self.end(before) or self._is_fetched(path, code_of(line), at):
             return True
-        key = _key_before(before)
+        key = key_before(before)
         if stem_of(key) or not VERSION_WORDS & set(words_of(key)):
             return False
         if stem_of(before):  # As in `git clone URL --branch v1.0`, or `<?xml version="1.0"`.
@@ -134,7 +93,7 @@ class ProjectNames:
     def own_digest(self, path: str, lines: Sequence[Line], line: Line, at: int) -> bool:
         """Whether the digest at this place has the project's name, or else no name and its version just above."""
         before = line.text[max(at - REACH, 0) : at]
-        if not DIGEST_WORDS & set(words_of(key := _key_before(before))):
+        if not DIGEST_WORDS & set(words_of(key := key_before(before))):
             return False
         if stem_of(before):
             return self.end(key)

@@ -1,4 +1,4 @@
-"""What a bump outdates: versions, commits, digests, names and an imported source. `leftovers` looks for them."""
+"""What a bump outdates: versions, commits, digests, names and an imported source. `search` looks for them."""
 
 import posixpath
 import re
@@ -11,18 +11,20 @@ from patchbot.download import Downloads
 from patchbot.errors import PatchbotError, UsageError
 from patchbot.project.locations import locate_all
 from patchbot.project.tracking import Tracked
+from patchbot.project.words import (
+    number_of,
+)
 from patchbot.rebase.context import Context
-from patchbot.rebase.digests import Digested, Digests, digests_of
-from patchbot.rebase.imported import ImportedSource, source_in
-from patchbot.rebase.mentions import ProjectNames, is_number, mention
+from patchbot.rebase.leftovers.digests import Digested, Digests, digests_of
+from patchbot.rebase.leftovers.imported import ImportedSource, source_in
+from patchbot.rebase.leftovers.mentions import ProjectNames, is_number, mention
+from patchbot.rebase.leftovers.renames import Renames
+from patchbot.rebase.leftovers.scope import Scope
 from patchbot.rebase.pins import pin_for
-from patchbot.rebase.renames import Renames
-from patchbot.rebase.scope import Scope
 from patchbot.recipes import lists
 from patchbot.recipes.folder import ARCHIVE
 from patchbot.report import Report
 from patchbot.upstream import COMMIT_ID, Upstream
-from patchbot.upstream.versions import lead
 
 Files = Mapping[str, bytes | None]
 NOT_IN_NAMES = re.compile(r"[^\w.+-]")
@@ -54,7 +56,7 @@ class Outdated:
 
     def versions_in(self, code: str) -> Iterator[tuple[str, int, str]]:
         """Each old version in the line, with its position and the word around it. Not in a known file's name."""
-        new = (self.new_version or "").removeprefix(lead(self.new_version or ""))
+        new = number_of(self.new_version or "")
         for version in self._old_versions:
             for match in islice(mention(version).finditer(code), MOST_IN_A_LINE):
                 before, rest = (
@@ -96,7 +98,7 @@ class Outdated:
     def candidates(self) -> list[str]:
         changed = [patch.patch for patch in self._report.patches if patch.refreshed is not None or patch.dropped]
         digests = self.digests({patch.path: None for patch in changed})
-        numbers = {version.removeprefix(lead(version)) or version for version in self._old_versions}
+        numbers = {number_of(version) for version in self._old_versions}
         words = {*numbers, *(number.replace(".", "_") for number in numbers), *self._tracked.stale}
         words |= {posixpath.basename(patch.patch.path) for patch in self._report.patches if patch.dropped}
         words |= {name for name in map(posixpath.basename, self.patches) if self._tracked.series.version in name}
@@ -107,7 +109,7 @@ class Outdated:
 
     @cached_property
     def _file_names(self) -> set[str]:
-        numbers = [version.removeprefix(lead(version)) for version in self._old_versions]
+        numbers = [number_of(version) for version in self._old_versions]
         paths = (path for path in self.scope.paths if any(number in path for number in numbers))
         return {name for path in paths if not self.scope.excludes(path) for name in path.split("/")}
 

@@ -12,7 +12,7 @@ from patchbot.project.config import load_settings
 from patchbot.project.locations import line_matches, locate_all
 from patchbot.project.tracking import Tracked
 from patchbot.rebase.context import Context
-from patchbot.rebase.digests import ANY_SPELLING, Digests
+from patchbot.rebase.leftovers.digests import ANY_SPELLING, Digests
 from patchbot.recipes import matches
 from patchbot.recipes.folder import ARCHIVE
 from patchbot.recipes.lists import PATCH_NAME, code_of

@@ -1,0 +1,48 @@
+"""What the name of a variable in a build says: that it holds a version or a digest, and whose."""
+
+import re
+
+from patchbot.project.locations import Located
+from patchbot.upstream.versions import lead
+
+REF_WORDS = {"tag", "ref", "rev", "revision", "branch"}
+VERSION_WORDS = {*REF_WORDS, "version", "ver", "v", "pv", "pkgver", "release", "rel"}
+DIGEST_WORDS = {"sha", "sha1", "sum", "checksum", "hash", "digest", "integrity", "commit", "id"}
+DIGEST_WORDS |= {kind + end for kind in ("sha256", "sha512", "md5", "b2") for end in ("", "sum", "sums")}
+GENERAL_WORDS = {
+    *VERSION_WORDS,
+    *DIGEST_WORDS,
+    *("arg", "env", "export", "set", "define", "global", "readonly", "local", "const", "let", "var", "default"),
+    *("pkg", "package", "upstream", "source", "src", "current", "git", "b", "tags", "refs", "releases", "download"),
+    *("makefile", "dockerfile", "archive", "tarball", "tar", "gz"),
+}
+"""What may stand between a project's name and its version, and names no project."""
+WORD = re.compile(r"[A-Z]?[a-z0-9]+|[A-Z][A-Z0-9]*(?![a-z])")
+KEY = re.compile(r"([A-Za-z_][\w.-]*)\W*v?$")
+REACH = 200
+"""How many characters before a value can say whose it is."""
+
+
+def words_of(text: str) -> tuple[str, ...]:
+    return tuple(word.lower() for word in WORD.findall(text))
+
+
+def stem_of(text: str) -> tuple[str, ...]:
+    """What a variable's name says beyond that it holds a version: `curl` of CURL_VERSION, and nothing of pkgver."""
+    return tuple(word for word in words_of(text) if word not in GENERAL_WORDS)
+
+
+def key_before(code: str) -> str:
+    """The name under which the value that follows is held."""
+    found = KEY.search(code[-REACH:])
+    return found[1] if found else ""
+
+
+def key_of(place: Located) -> str:
+    content, at = place.text.content, place.starts[0]
+    return key_before(content[content.rfind("\n", 0, at) + 1 : at])
+
+
+def number_of(version: str) -> str:
+    """1.2 of v1.2."""
+    return version.removeprefix(lead(version)) or version
