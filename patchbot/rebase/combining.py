@@ -75,5 +75,15 @@ def _spans(old: list[bytes], content: bytes) -> list[Span]:
     new = split_lines(content)
     if len(old) == len(new):  # Values changed in place. A diff could pair a line with its twin in another entry.
         return [(index, index + 1, (line,)) for index, line in enumerate(new) if line != old[index]]
-    opcodes = SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
-    return [(start, end, tuple(new[first:last])) for kind, start, end, first, last in opcodes if kind != "equal"]
+    spans: list[Span] = []
+    for kind, start, end, first, last in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
+        if last - first > end - start:
+            spans.append((start, end, tuple(new[first:last])))
+        elif kind != "equal":  # Line by line, since two series may each drop some of the same list's items.
+            successors: dict[int, tuple[bytes, ...]] = {}
+            for index in range(first, last):
+                room = range(max(successors, default=start - 1) + 1, end - (last - index) + 1)
+                likeness = {at: SequenceMatcher(None, old[at], new[index]).quick_ratio() for at in room}
+                successors[max(room, key=likeness.__getitem__)] = (new[index],)
+            spans += [(at, at + 1, successors.get(at, ())) for at in range(start, end)]
+    return spans

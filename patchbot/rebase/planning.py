@@ -19,7 +19,7 @@ from patchbot.recipes.protocol import Bump, ReportOnlyError, Rewrite
 from patchbot.render import commits
 from patchbot.report import PatchReport, Report, Status
 from patchbot.series import Base, Patch
-from patchbot.tree import GITLINK, Tree, follow_links
+from patchbot.tree import GITLINK, REGULAR, File, Tree, follow_links
 from patchbot.upstream import Upstream
 
 Patches = tuple[PatchReport, ...]
@@ -123,6 +123,10 @@ class _Planner:
 
         version = self._pin if tracked.entry.version == tracked.series.version != self._pin else None
         files |= pins.settings_edit(tree, tracked.entry, version, moved, renamed)
+        if rewrite.derive:
+            kept = {path: file.mode for path, file in tree.read(files).items()} | modes
+            edited = {path: None if new is None else File(new, kept.get(path, REGULAR)) for path, new in files.items()}
+            files |= rewrite.derive(Overlay(tree, edited))
         return Stage(rewrite, found, files, modes, renamed)
 
     def _rewrite(self, refreshed: Patches, dropped: Patches) -> Rewrite:

@@ -234,3 +234,11 @@ def test_a_place_that_is_set_wrongly(small, line, message):
 def test_a_line_that_lists_several_patches_is_left_to_a_person(small, line):
     small.write({"build": line} | settings(entry(more="    listed_in: build\n")))
     assert (small.run("refresh").status, small.read("build"), small.read("patches/taken.patch")) == (1, line, TAKEN)
+
+
+def test_series_on_one_pin_may_both_change_the_line_beside_a_dropped_one(small):
+    pin = '{file: Makefile, pattern: "VERSION = {version}"}'
+    (small / "patches/moves.patch").rename(small / "moves.patch")
+    files = {"Makefile": "P += patches/taken.patch\nVERSION = 1.9\n", "patches/series": "taken.patch\n"}
+    small.write(settings(entry(version=pin), entry("two", "moves.patch", pin)) | files).commit()
+    assert (small.run("refresh").status, small.read("Makefile")) == (0, "VERSION = 1.10\n")

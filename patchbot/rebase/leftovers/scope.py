@@ -28,6 +28,8 @@ PROSE = re.compile(
     re.IGNORECASE,
 )
 NOT_OURS = re.compile(r"(^|/)(\.patchbot(/|-journal$)|\.pc/|node_modules/)")
+RECORDS = re.compile(r"(^|/)versions/(.-/[^/]+|baseline)\.json$")
+"""A vcpkg registry keeps its old versions there."""
 
 
 class Scope:
@@ -63,7 +65,7 @@ class Scope:
 
     def excludes(self, path: str) -> bool:
         """What is patchbot's, upstream's or another series', and what the settings call `unrelated`."""
-        if path == SETTINGS_FILE or NOT_OURS.search(path):
+        if path == SETTINGS_FILE or NOT_OURS.search(path) or RECORDS.search(path):
             return True
         recipe, parts = self._tracked.recipe.path, path.split("/")
         if path != recipe and self._is_recipe_file and _kind(path) == _kind(recipe):
