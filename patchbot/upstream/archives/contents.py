@@ -100,14 +100,14 @@ def open_contents(
         partial = slot.path / f"partial{SUFFIX}"
         try:
             with partial.open("wb") as file, members() as found:
-                write_pack(found, name, Packer(file))
+                write_pack(found, name, PackWriter(file))
             partial.rename(path)
         finally:
             partial.unlink(missing_ok=True)
         return Contents(path, name, slot)
 
 
-class Packer:
+class PackWriter:
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
         # Quicker than any positive level, and a pack is only a cache.
@@ -134,7 +134,7 @@ class Packer:
             return self._file.write(self._compressor.compress(content))
 
 
-def write_pack(members: Iterable[Member], name: str, packer: Packer) -> None:
+def write_pack(members: Iterable[Member], name: str, writer: PackWriter) -> None:
     files: dict[str, PackedFile] = {}
     folders = set()
     for member in members:
@@ -143,17 +143,17 @@ def write_pack(members: Iterable[Member], name: str, packer: Packer) -> None:
         elif member.mode == HARD_LINK:
             files[member.path] = linked_file(member, files, name)
         else:
-            start, blob = packer.size, blob_hash(member.size)
+            start, blob = writer.size, blob_hash(member.size)
             for piece in member.chunks:
                 blob.update(piece)
                 if member.size <= MAX_FILE_SIZE:
-                    packer.add(piece)
-            size = packer.size - start if member.size <= MAX_FILE_SIZE else member.size
+                    writer.add(piece)
+            size = writer.size - start if member.size <= MAX_FILE_SIZE else member.size
             files[member.path] = PackedFile(start, size, member.mode, member.modified, blob.hexdigest())
     refuse_paths_through_files(files, folders, name)
-    packer.end_block()
+    writer.end_block()
     names = os.fsencode("\0".join(files))
-    packer.finish(Table(names, list(files.values()), list(map(os.fsencode, folders)), packer.block_starts))
+    writer.finish(Table(names, list(files.values()), list(map(os.fsencode, folders)), writer.block_starts))
 
 
 def linked_file(link: Member, files: Mapping[str, PackedFile], name: str) -> PackedFile:
