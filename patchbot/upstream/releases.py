@@ -144,6 +144,10 @@ class Upstream:
     def commit(self, version: str) -> str | None:
         return self._git.commit(version) if self._git else None
 
+    def tag_id(self, version: str) -> str | None:
+        """The id of the release's annotated tag, by which a build may pin it. Without one, its commit."""
+        return self._git.tag_id(version) if self._git else None
+
     def default_branch(self) -> str | None:
         return self._git.default_branch() if self._git else None
 

@@ -100,6 +100,7 @@ class TestCommitPins:
         assert (source.release_of(pin), source.newest(pin, ANY)) == ("1.0.0", "1.1.0")
         assert source.commit("1.1.0") == project.commits["v1.1.0"]
         assert source.commit(project.git("rev-parse", "v1.1.0")) == project.commits["v1.1.0"]
+        assert source.tag_id("1.1.0") == project.git("rev-parse", "v1.1.0")
         assert set(source.trees([pin, "1.1.0"])) == {pin, "1.1.0"}
 
     def test_between_tags_it_moves_only_to_a_release_that_contains_it(self, released):

@@ -57,6 +57,9 @@ class GitReleases:
         ref = self._resolve([version])[version]
         return next((tag.commit for tag in self._refs.values() if tag.id == ref.id), ref.commit)
 
+    def tag_id(self, version: str) -> str:
+        return self._resolve([version])[version].id
+
     def tip(self, branch: str) -> str:
         if not (ref := self._refs.get(f"heads/{branch}")):
             branches = [name.removeprefix("heads/") for name in self._refs if name.startswith("heads/")]
