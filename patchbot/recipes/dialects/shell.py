@@ -1,0 +1,212 @@
+"""POSIX shell, as far as a recipe sets variables in it. Functions are kept as their commands, and never called."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from fnmatch import fnmatchcase, translate
+from functools import partial
+
+from patchbot.recipes.core.spans import Span
+from patchbot.recipes.core.values import WORD, Value
+from patchbot.recipes.dialects.branches import Branching
+from patchbot.recipes.text import Text
+from patchbot.tree import Tree
+
+Command = Sequence[Span]
+"""Its words. An operator or a reserved word is a command of its own."""
+
+BETWEEN = re.compile(r"(?:[ \t\r]|\\\r?\n|#[^\n]*)*+")
+OPERATOR = re.compile(r";;|&&|\|\||\([ \t]*\)|[\n;&|()]")
+HERE_DOCUMENT = re.compile(r"""<<-?[ \t]*["'\\]?([A-Za-z_][\w.-]*)["']?""")
+PLAIN = {
+    "": re.compile(r"""(?:[^\s;&|()'"`$\\<]|(?<=[<>])&|<(?!<)|\\.|'[^']*+')*+""", re.DOTALL),
+    '"': re.compile(r'(?:[^"`$\\]|\\.)*+', re.DOTALL),
+    "`": re.compile(r"(?:[^`\\]|\\.)*+", re.DOTALL),
+    "}": re.compile(r'(?:[^}"`$\\]|\\.)*+', re.DOTALL),
+    ")": re.compile(r"""(?:[^()'"`$\\#]|(?<=\S)#|#[^\n]*|\\.|'[^']*+')*+""", re.DOTALL),
+}
+"""By what will close it, a run of text in which nothing opens."""
+OPENING = re.compile(r'\$[{(]|["`(]')
+CLOSING = {"${": "}", "$(": ")", "(": ")", '"': '"', "`": "`"}
+SPECIAL = re.compile(r"""\\(?:\r\n|.)|\$[{(]|\$(?:[A-Za-z_]\w*|[\d@*#?])|["'`]""", re.DOTALL)
+PARAMETER = re.compile(r"([A-Za-z_]\w*)(%%?|##?|//?|:?[-=+]|:|\Z)(.*)", re.DOTALL)
+ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\+?)=")
+RESERVED = ("if", "then", "elif", "else", "fi", "while", "until", "do", "done", "esac", "{", "}", "!")
+MAX_MATCHED = 500
+
+
+class Shell(Branching):
+    SEPARATOR, ITEM = " ", WORD
+
+    def __init__(self, tree: Tree, given: Mapping[str, str]) -> None:
+        super().__init__(tree, given)
+        self.functions: dict[str, list[Command]] = {}
+
+    def read(self, text: Text) -> None:
+        commands, last, is_guarded = self._commands(text), "", False
+        for command in commands:
+            self.place, first = command[0], command[0].text
+            if first[0] == "(" and len(first) > 1:
+                self.functions[last] = list(_body(commands))
+            elif first in ("if", "case", "for", "while", "until"):
+                self.begin_block(command[0])
+                if first == "for" and command[1:]:
+                    self.values[command[1].text] = self.unknown(command[1].text)
+            elif first in ("elif", "else", ";;"):
+                self.begin_branch(is_else=first == "else")
+            elif first in ("fi", "esac", "done"):
+                self.end_block()
+            elif first in ("&&", "||", "\n"):
+                is_guarded = is_guarded or first != "\n"
+            elif first == "{" or is_guarded:
+                self.begin_block(command[0])
+                if first != "{":
+                    self._assign(command)
+                    self.end_block()
+                is_guarded = False
+            elif first == "}":
+                self.end_block()
+            else:
+                self._assign(command)
+            last = first
+
+    def undefined(self, name: str) -> Value:
+        return self.unknown(name)
+
+    def substitute(self, written: Value) -> Value:
+        """Takes the quotes away too."""
+        text, parts, position, is_quoted = written.shown, list[Value | str](), 0, False
+        while match := SPECIAL.search(text, position):
+            self.budget.spend(100)
+            parts.append(written[position : match.start()])
+            found, position = match[0], match.end()
+            if found == '"':
+                is_quoted = not is_quoted
+            elif found == "'" and not is_quoted:
+                position = text.find("'", position) + 1 or len(text)
+                parts.append(written[match.end() : position - 1])
+            elif found[0] in "\\'":
+                is_kept = found == "'" or (is_quoted and found[1] not in '$`"\\')
+                parts.append("" if found[-1] == "\n" else written.group(match)[0 if is_kept else 1 :])
+            else:
+                if found in CLOSING:
+                    position = self._end(text, position, CLOSING[found])
+                if found in ("$(", "`"):
+                    value = Value.unknown("only the build can tell what this command prints", self.place)
+                else:
+                    value = self._parameter(written[match.end() : position - 1]) if found == "${" else self[found[1:]]
+                around = text[: match.start()].rstrip('"')[-1:] + text[position:].lstrip('"')[:1]
+                self.budget.spend(len(text) // 100)
+                parts.append(self.whole(value) if around.strip() else value)
+        return Value(*parts, written[position:])
+
+    def _parameter(self, inner: Value) -> Value:
+        if not (match := PARAMETER.fullmatch(inner.shown)):
+            return self.unknown(inner.shown[:40])
+        name, operator, rest = match[1], match[2], inner.group(match, 3)
+        if not operator:
+            return self[name]
+        if operator[-1] in "-=+":
+            is_set = name in self and (operator[0] != ":" or bool(self[name]))
+            return self.expand(rest) if is_set == (operator[-1] == "+") else self.get(name)
+        value = self.whole(self[name])
+        if len(value) > MAX_MATCHED or len(rest) > MAX_MATCHED:
+            return self.unknown(name, value)
+        self.budget.spend(len(value) ** 2 + 1000)
+        if operator == ":":
+            if not (value.known and (numbers := re.fullmatch(r" ?(-?\d*)(?::(-?\d+))?", self.expand(rest).shown))):
+                return self.unknown(name, value)
+            start, length = int(numbers[1].rstrip("-") or 0), numbers[2] and int(numbers[2])
+            return Value.computed(lambda text: text[start:][:length], value)
+        if operator[0] != "/":
+            return Value.computed(partial(_trimmed, operator), value, self.expand(rest))
+        slash = re.search(r"(?<!\\)/|\Z", rest.shown)
+        old, new = (rest[: slash.start()], rest[slash.end() :]) if slash else (rest, Value())
+        self.budget.spend(len(value) * len(new := self.expand(new)))
+        return Value.computed(partial(_replaced, operator), value, self.expand(old), new)
+
+    def _assign(self, command: Command) -> None:
+        words = command[command[0].text in ("export", "readonly") :]
+        found = [ASSIGNMENT.match(word.text) for word in words]
+        for word, match in zip(words, found, strict=True) if all(found) else ():
+            assert match
+            value = self.expand(word.part(match.end(), len(word.text)))
+            self.values[match[1]] = Value(self.get(match[1]), value) if match[2] else value
+
+    def _commands(self, text: Text) -> Iterator[Command]:
+        content, position = text.content, 0
+        words: list[Span] = []
+        documents: list[str] = []
+        while (position := _past(BETWEEN, content, position)) < len(content):
+            self.budget.spend(50)
+            self.place = Span(text, position, position)
+            if document := HERE_DOCUMENT.match(content, position):
+                documents.append(document[1])
+                position = document.end()
+                continue
+            operator = OPERATOR.match(content, position)
+            word = Span(text, position, operator.end() if operator else self._end(content, position, ""))
+            position = max(word.end, position + 1)
+            if operator or (not words and word.text in RESERVED):
+                yield from filter(None, (words, [word]))
+                words = []
+            elif word.text:
+                words.append(word)
+            while word.text == "\n" and documents:
+                end = re.compile(rf"^\t*{re.escape(documents.pop(0))}\r?$|\Z", re.MULTILINE).search(content, position)
+                position = end.end() if end else position
+        yield from filter(None, [words])
+
+    def _end(self, text: str, position: int, closing: str) -> int:
+        """Just past `closing`; or, without one, the end of the word."""
+        while True:
+            position = _past(PLAIN[closing], text, position)
+            if closing and text.startswith(closing, position):
+                return position + 1
+            if (opening := OPENING.match(text, position)) and (closing or opening[0] != "("):
+                with self.budget:
+                    position = self._end(text, opening.end(), CLOSING[opening[0]])
+            elif text.startswith("$", position):
+                position += 1
+            elif self.place and (closing or text.startswith("'", position)):
+                raise self.place.error("a quote or bracket is not closed")
+            else:
+                return position
+
+
+def _past(pattern: re.Pattern[str], text: str, position: int) -> int:
+    match = pattern.match(text, position)
+    return match.end() if match else position
+
+
+def _body(commands: Iterator[Command]) -> Iterator[Command]:
+    """In braces, or in parentheses for a subshell."""
+    pair, depth = "", 0
+    for command in commands:
+        first = command[0].text
+        pair = pair or {"{": "{}", "(": "()"}.get(first, "")
+        depth += (first == pair[:1]) - (first == pair[1:])
+        if pair and not depth:
+            return
+        yield command
+
+
+def _trimmed(operator: str, text: str, pattern: str) -> str:
+    lengths = sorted(range(len(text) + 1), reverse=len(operator) == 2)
+    cuts = (
+        (text[:n], text[n:]) if operator[0] == "#" else (text[len(text) - n :], text[: len(text) - n]) for n in lengths
+    )
+    return next((rest for cut, rest in cuts if fnmatchcase(cut, pattern.replace("[^", "[!"))), text)
+
+
+def _replaced(operator: str, text: str, pattern: str, new: str) -> str:
+    """Each time the longest match. `#` or `%` in front ties it to the start or the end."""
+    anchor = pattern[:1] if operator == "/" and pattern[:1] in "#%" else ""
+    matches = re.compile(translate(pattern[len(anchor) :].replace("[^", "[!"))).match
+    result, start = "", 0
+    while start < len(text):
+        ends = [len(text)] if anchor == "%" else range(len(text), start, -1)
+        end = next((end for end in ends if matches(text[start:end])), None)
+        result, start = (result + new, end) if end else (result + text[start], start + 1)
+        if anchor == "#" or (end and operator == "/"):
+            break
+    return result + text[start:]

@@ -1,0 +1,95 @@
+"""A registry's version database, which finds each version of a port by git's id of the port's folder."""
+
+import hashlib
+import json
+import posixpath
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any
+
+from patchbot.recipes.core.draft import Draft
+from patchbot.recipes.core.spans import Span
+from patchbot.recipes.text import read_text
+from patchbot.recipes.vcpkg.documents import Member, members
+from patchbot.tree import File, Tree
+
+VERSION_KEYS = ("version", "version-semver", "version-date", "version-string")
+FOLDER_MODE = 0o40000
+
+
+class Database:
+    """It is false for an overlay port, which has none."""
+
+    def __init__(self, tree: Tree, folder: str) -> None:
+        ports, self._name = posixpath.split(folder)
+        self._folder, self._home = folder, posixpath.join(posixpath.dirname(ports), "versions")
+        path = f"{self._home}/{self._name[:1]}-/{self._name}.json"
+        text = read_text(tree, path) if posixpath.basename(ports) == "ports" else None
+        self._list = members(text).get("versions") if text else None
+        entries = self._list.data if self._list and isinstance(self._list.data, list) else []
+        self._entries: list[dict[str, Any]] = [
+            each for each in entries if isinstance(each, dict) and "git-tree" in each
+        ]
+
+    def __bool__(self) -> bool:
+        return bool(self._entries)
+
+    def revisions(self, version: str) -> list[int]:
+        """Those that are recorded for a version."""
+        found = (each.get("port-version", 0) for each in self._entries if version in map(each.get, VERSION_KEYS))
+        return [revision for revision in found if isinstance(revision, int)]
+
+    def record(self, draft: Draft, key: str, version: str, revision: int) -> None:
+        """As `vcpkg x-add-version` does. No edit in the port's folder may follow."""
+        assert self._list
+        tree, listed = draft.tree(), self._list.value
+        files = {
+            path.removeprefix(f"{self._folder}/"): file for path, file in tree.read(tree.paths(self._folder)).items()
+        }
+        git_tree = tree_id(files).hex()
+        start = listed.text.index("{")
+        if revision in self.revisions(version):
+            old = next(e for e in self._entries if version in e.values() and e.get("port-version", 0) == revision)
+            at = listed.text.find(str(old["git-tree"]))
+            draft.replace(listed.part(at, at + len(str(old["git-tree"]))), git_tree)
+        else:
+            gap = listed.text[1:start]
+            inner = next(iter(members(listed.file, listed.start + start).values()), self._list).gap
+            entry = {"git-tree": git_tree, key: version, "port-version": revision}
+            written = ",".join(f'{inner}"{name}": {json.dumps(value)}' for name, value in entry.items())
+            draft.replace(listed.part(start, start), f"{{{written}{gap}}},{gap}")
+        baselines = read_text(draft.original, f"{self._home}/baseline.json")
+        default = members(baselines).get("default") if baselines else None
+        port = default.members().get(self._name) if default else None
+        if port and "baseline" in (own := port.members()):
+            draft.replace(own["baseline"].value, json.dumps(version))
+            if revision or "port-version" in own:
+                draft.replace_all(set_revision(own, "baseline", revision))
+        else:
+            draft.blockers.append(f"Add {self._name} to {self._home}/baseline.json.")
+
+
+def set_revision(document: Mapping[str, Member], after: str, revision: int) -> dict[Span, str]:
+    if "port-version" in document:
+        return {document["port-version"].value: str(revision)}
+    last = document[after].value
+    return {Span(last.file, last.end, last.end): f',{document[after].gap}"port-version": {revision}'}
+
+
+def tree_id(files: Mapping[str, File]) -> bytes:
+    """Git sorts a folder as if its name ended in a slash."""
+    entries: dict[str, tuple[int, bytes]] = {}
+    folders: dict[str, dict[str, File]] = defaultdict(dict)
+    for path, file in files.items():
+        name, slash, rest = path.partition("/")
+        if slash:
+            folders[name][rest] = file
+        else:
+            entries[name] = file.mode, _object_id(b"blob", file.content)
+    entries |= {f"{name}/": (FOLDER_MODE, tree_id(inner)) for name, inner in folders.items()}
+    named = sorted((name.encode(errors="surrogateescape"), *entry) for name, entry in entries.items())
+    return _object_id(b"tree", b"".join(b"%o %s\0%s" % (mode, name.rstrip(b"/"), id) for name, mode, id in named))
+
+
+def _object_id(kind: bytes, content: bytes) -> bytes:
+    return hashlib.sha1(b"%s %d\0%s" % (kind, len(content), content), usedforsecurity=False).digest()

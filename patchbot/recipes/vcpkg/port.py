@@ -1,0 +1,180 @@
+"""One port: its version, its patches, and what else a bump changes."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Self
+
+from patchbot.errors import UsageError
+from patchbot.recipes.core.description import Customs, Licence, PatchEntry
+from patchbot.recipes.core.draft import Draft
+from patchbot.recipes.core.ports import Port, Unchecked, follows, snapshot_commit, unlisted, with_comment
+from patchbot.recipes.core.spans import Span
+from patchbot.recipes.core.values import Value
+from patchbot.recipes.patchfiles import load_patch, never_unpacked
+from patchbot.recipes.protocol import Bump
+from patchbot.recipes.text import read_text
+from patchbot.recipes.vcpkg.database import VERSION_KEYS, Database, set_revision
+from patchbot.recipes.vcpkg.documents import Member, members
+from patchbot.recipes.vcpkg.portfile import KEYWORD, Fetch, Portfile
+from patchbot.series import Strip, Tolerance
+from patchbot.settings import SeriesSettings, UpstreamSettings
+from patchbot.tree import Tree
+
+MANIFEST, PORTFILE = "vcpkg.json", "portfile.cmake"
+TOLERANCE = Tolerance("git apply", fuzz=0, whitespace="any", empty=False)
+NEXT_ITEM = re.compile(r"[ \t]*[^\s#)]")
+NUMBER = r"(?:0|[1-9]\d*)"
+TAIL = r"(?:-[\w.-]+)?(?:\+[\w.-]+)?"
+SCHEMES = {
+    "version": rf"{NUMBER}(?:\.{NUMBER})*{TAIL}",
+    "version-semver": rf"{NUMBER}\.{NUMBER}\.{NUMBER}{TAIL}",
+    "version-date": rf"\d{{4}}-\d\d-\d\d(?:\.{NUMBER})*",
+    "version-string": "[^#]+",
+}
+
+
+class VcpkgPort(Port, frozen=True, kw_only=True):
+    folder: str
+    manifest: Mapping[str, Member]
+    key: str
+    """That of the version in the manifest."""
+    portfile: Portfile
+    is_dated: bool
+    """Whether the pin is a commit, and the version its date."""
+
+    def complete_upstream(self, found: UpstreamSettings) -> UpstreamSettings:
+        branch = next(fetch.branch for fetch in self.portfile.fetches if fetch.source is self.sources[0])
+        if branch and branch.known and (self.is_dated or self.label):
+            return UpstreamSettings(git=found.git, branch=branch.shown, export=found.export)
+        return found
+
+    def prepare(self, draft: Draft, bump: Bump) -> None:
+        if self.is_dated:
+            draft.replace(self.manifest[self.key].value, f'"{bump.date:%Y-%m-%d}"')
+            draft.todo.append(f"{self.key} has the day of this bump. The custom is the day of upstream's commit.")
+
+    def finish(self, draft: Draft, bump: Bump, moved: Self | None) -> None:
+        super().finish(draft, bump, moved)
+        self._tidy(draft, {report.patch.name for report in bump.dropped})
+        version, database = (moved or self).manifest[self.key].data, Database(draft.original, self.folder)
+        if moved and not re.fullmatch(SCHEMES[self.key], version):
+            draft.blockers.append(f"{version} is no valid {self.key}. Choose another key in {MANIFEST}.")
+        written = self.manifest.get("port-version")
+        old = written.data if written and isinstance(written.data, int) else 0
+        recorded, revision = database.revisions(version), 0 if moved else old
+        # What users may have fetched never changes. A version with a pending patch never built, and is mended in place.
+        if revision in recorded and (moved or not any(each.patch.base for each in (*bump.refreshed, *bump.dropped))):
+            revision = max(recorded) + 1
+        if revision:
+            draft.replace_all(set_revision(self.manifest, self.key, revision))
+        elif written and moved:
+            draft.remove(written.removal)
+        if database:
+            database.record(draft, self.key, version, revision)
+        elif not moved:
+            draft.todo.append("Raise port-version if the built package changes.")
+
+    def _tidy(self, draft: Draft, dropped: set[str]) -> None:
+        """PATCHES goes with its last item, and so does a command that only adds to a list."""
+        removed = [span for entry in self.patches if entry.patch.name in dropped for span in entry.removal]
+        for command in (each for each in self.portfile.commands if any(map(each.span.overlaps, removed))):
+            kept = [token for token in command.tokens if not any(map(token.overlaps, removed))]
+            if command.name in ("list", "vcpkg_list") and len(kept) == 2 and kept[0].text != "SET":
+                draft.remove(command.span.list_item())
+            for token, following in zip(kept, [*kept[1:], None], strict=False):
+                is_empty = token.text == "PATCHES" and (not following or KEYWORD.fullmatch(following.text))
+                if is_empty and command.name not in ("set", "list", "vcpkg_list"):
+                    draft.remove(token.list_item() if token.list_item() == token.whole_lines() else _with_gap(token))
+
+
+def describe(tree: Tree, folder: str, entry: SeriesSettings) -> Iterator[VcpkgPort]:
+    if not (text := read_text(tree, posixpath.join(folder, MANIFEST))):
+        raise UsageError(f"{folder or '.'} has no {MANIFEST}. `vcpkg format-manifest` converts a CONTROL file.")
+    manifest = members(text)
+    key = next((key for key in VERSION_KEYS if key in manifest and isinstance(manifest[key].data, str)), None)
+    if not key:
+        raise UsageError(f"{text.path} has no version.")
+    version, name = Value(manifest[key].value)[1:-1], _string(manifest, "name") or posixpath.basename(folder)
+    portfile = Portfile(tree, posixpath.join(folder, PORTFILE), name, version, entry.variables)
+    fetches = sorted(portfile.fetches, key=lambda each: _rank(each, version))
+    sources = [fetch.source for fetch in fetches]
+    patches, unchecked = list[PatchEntry](), list[Unchecked]()
+    for index, fetch in enumerate(fetches):
+        strip: Strip = entry.strip if entry.strip is not None else "guess" if fetch.keeps_top else 1
+        for item in fetch.patches:
+            if download := portfile.fetch_of(item):
+                unchecked.append(Unchecked(download.source.filename.shown, "it is downloaded", index))
+            elif index:
+                unchecked.append(Unchecked(posixpath.basename(item.shown), "it is for another source", index))
+            else:
+                patches.append(_entry(tree, folder, portfile, item, strip))
+    listed = [*(each.path for each in patches), *(each.name for each in unchecked)]
+    code = " ".join(token.text for command in portfile.commands for token in command.tokens)
+    unchecked += unlisted(tree.paths(folder), listed, code)
+    commit = snapshot_commit(version, sources)
+    is_dated = bool(commit and re.fullmatch(SCHEMES["version-date"], version.shown))
+    handle = f"<source {portfile.fetches.index(fetches[0])}>/" if fetches else "\0"
+    yield VcpkgPort(
+        version=commit or version,
+        label=version if commit and not is_dated else None,
+        sources=sources,
+        patches=_once(patches),
+        unchecked=unchecked,
+        customs=Customs(tolerance=TOLERANCE, subject=f"[{re.sub('[{}]', '', name)}] Update to {{new}}"),
+        owned=[folder],
+        spellings=list(_comments(fetches[:1])),
+        licences=[Licence(each.removeprefix(handle)) for each in portfile.licences if each.startswith(handle)],
+        links=[_string(manifest, "homepage")],
+        notes=["Patches that only some builds apply are checked along with all others."] * portfile.has_conditions,
+        folder=folder,
+        manifest=manifest,
+        key=key,
+        portfile=portfile,
+        is_dated=is_dated,
+    ).with_notes()
+
+
+def _string(manifest: Mapping[str, Member], key: str) -> str:
+    return str(manifest[key].data) if key in manifest else ""
+
+
+def _rank(fetch: Fetch, version: Value) -> tuple[bool, ...]:
+    """The release is the first source that is unpacked and has the version. A commit may stand for that."""
+    is_versioned = follows(fetch.source, version)
+    return not fetch.is_unpacked, not (is_versioned or fetch.source.commit), not fetch.patches, not is_versioned
+
+
+def _entry(tree: Tree, folder: str, portfile: Portfile, item: Value, strip: Strip) -> PatchEntry:
+    path = posixpath.normpath(posixpath.join("/", folder, item.text)).lstrip("/")
+    patch = never_unpacked(load_patch(tree, path.removeprefix(f"{folder}/"), path, strip=strip))
+    found = portfile.token_of(item)
+    return PatchEntry(patch, path, [with_comment(_item(found[1]), NEXT_ITEM)] if found else [])
+
+
+def _item(token: Span) -> Span:
+    """A closing parenthesis on its line moves up to the item before, unless a comment is in the way."""
+    is_last = token.file.content.startswith(")", token.end)
+    return _with_gap(token) if is_last else token.list_item()
+
+
+def _with_gap(token: Span) -> Span:
+    start = len(token.file.content[: token.start].rstrip())
+    is_commented = "#" in Span(token.file, start - 1, start).whole_lines().text
+    return token.list_item() if is_commented else Span(token.file, start, token.end)
+
+
+def _once(entries: Sequence[PatchEntry]) -> list[PatchEntry]:
+    """Several branches may each list the same patch."""
+    found: dict[str, PatchEntry] = {}
+    for entry in entries:
+        earlier = found[entry.path].removal if entry.path in found else ()
+        found[entry.path] = PatchEntry(entry.patch, entry.path, [*earlier, *entry.removal])
+    return list(found.values())
+
+
+def _comments(fetches: Sequence[Fetch]) -> Iterator[Value]:
+    """As in `REF 1f0e2d… # v1.2`."""
+    for fetch in fetches:
+        for found in re.finditer(r"\bREF[ \t]+\S+[ \t]*(#.*)", fetch.command.span.text):
+            yield Value(fetch.command.span.part(*found.span(1)))
