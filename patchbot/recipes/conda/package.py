@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Self
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from patchbot.errors import UsageError
 from patchbot.recipes.conda.rendering import PLATFORMS, Rendering
@@ -170,7 +170,7 @@ def _parts(views: dict[str, View]) -> dict[str, str]:
     for platform, view in views.items():
         for release in (each for each in view.listed[:1] if each.patches):
             groups[release.source.address.shown, *(name.shown for name, _ in release.patches)].append(platform)
-    parts = {}
+    parts: dict[str, str] = {}
     for group in groups.values():
         divided = {platform.partition("-")[0] for platform in views if platform not in group}
         names = (platform if (system := platform.partition("-")[0]) in divided else system for platform in group)
@@ -184,4 +184,7 @@ def _entry(tree: Tree, folder: str, strip: Strip, name: Value, written: Value) -
     last = [piece.span for piece in written.pieces if piece.span][-1:]
     items = [written.span or span for span in last]
     removal = [with_comment(item_removal(item), NEXT_ITEM) for item in items]
-    return PatchEntry(never_unpacked(load_patch(tree, name.shown, path, strip=strip)), path, removal)
+    patch = never_unpacked(load_patch(tree, name.shown, path, strip=strip))
+    if strip == "guess" and not re.search(rb"(?m)^--- (?!/dev/null)", patch.content):  # No file tells the level.
+        patch = structs.replace(patch, strip=int(b"\n+++ b/" in patch.content))
+    return PatchEntry(patch, path, removal)

@@ -104,8 +104,8 @@ class Rendering(Jinja):
             if not self.is_meta:
                 number = number.sub(EXPRESSION, lambda inner: self.evaluate(number.group(inner, 1)).value)  # noqa: B023
             named = (term.value.span for name, term in self.assigned if re.search("build|num", name, re.IGNORECASE))
-            spans = [span for span in named if span in number.spans] or [number.span]
-            yield from (span for span in spans if span and span.text.isdecimal())
+            spans = [span for span in named if span and span in number.spans] or filter(None, [number.span])
+            yield from (span for span in spans if span.text.isdecimal())
 
     def _selected(self, text: Text, line: Line) -> list[Span | str]:
         """conda-build takes any brackets at the end of a line for a selector, and any in a comment."""

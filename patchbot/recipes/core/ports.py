@@ -13,10 +13,12 @@ from patchbot.recipes.core.spans import Span
 from patchbot.recipes.core.values import Value
 from patchbot.recipes.origin import mention
 from patchbot.recipes.protocol import Bump
+from patchbot.settings import UpstreamSettings
 
 HEX = re.compile(r"(?=\d*[a-f])[\da-f]{7,40}")
 COMMIT_ARCHIVE = re.compile(rf"(\w+://.+?)(?:/-)?/(?:archive|get|snapshot)/({HEX.pattern})(?=/|\.tar|\.zip)")
 SNAPSHOT_VERSION = re.compile(r"20\d\d[-.]?[01]\d[-.]?[0-3]\d|git")
+UPLOAD = re.compile(r"/[\da-f]{32,}/")
 PATCH_FILE = re.compile(r"\.(?:patch|diff)\b")
 
 
@@ -37,6 +39,11 @@ class Port(Description, frozen=True, kw_only=True):
     def with_notes(self) -> Self:
         notes = (f"Not checked: {patch.name} ({patch.why})." for patch in self.unchecked)
         return structs.replace(self, notes=list(dict.fromkeys([*self.notes, *notes])))
+
+    def complete_upstream(self, found: UpstreamSettings) -> UpstreamSettings:
+        if UPLOAD.search(found.archive or ""):
+            raise self.error("the address holds an id that no other release has")
+        return found
 
     def finish(self, draft: Draft, bump: Bump, moved: Self | None) -> None:
         for patch in self.unchecked if moved else ():

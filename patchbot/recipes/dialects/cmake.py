@@ -131,7 +131,7 @@ class CMake(Branching):
             shown = [word.shown for word in words]
             if "MATCHES" in shown[1:-1]:
                 subject, _, pattern = words[shown.index("MATCHES", 1) - 1 :][:3]
-                self._match(pattern, self[subject.shown] if subject.shown in self else subject)
+                self._match(pattern, self.values.get(subject.shown, subject))
             self.begin_block(command.span)
             if command.name == "foreach" and words:
                 self.values[shown[0]] = self.unknown(shown[0])

@@ -20,6 +20,14 @@ LITERAL = re.compile(r"""'([^']*)'|"([^"]*)"|\b(\d+(?:\.\d+)?)\b""")
 BLOCKS = ("if", "for", "macro", "raw", "call", "filter")
 MAX_EXPRESSION = 10_000
 
+
+def _formatted(form: str, *values: Any) -> str:
+    """Only with plain fields, since a width could ask for any amount of memory."""
+    first, *rest = re.split(r"%[sd]|\{\}", form)
+    values = tuple(values[0]) if len(values) == 1 and isinstance(values[0], list) else values
+    return first + "".join(f"{value}{text}" for value, text in zip(values, rest, strict=True))
+
+
 STRING_METHODS = "split rsplit replace lower upper title capitalize strip lstrip rstrip startswith endswith partition"
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{name: getattr(str, name) for name in [*STRING_METHODS.split(), "rpartition", "removeprefix", "removesuffix"]},
@@ -40,7 +48,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "last": operator.itemgetter(-1),
     "slice": lambda value, *bounds: value[slice(*bounds)],
     "items": lambda *items: list(items),
-    "format": lambda form, *values: re.sub(r"%[sd]|\{\}", lambda _, rest=iter(values): str(next(rest)), form),
+    "format": _formatted,
 }
 """Methods, filters and operators alike."""
 OPERATORS = {"Not": "not_", "Mod": "format"}
@@ -190,7 +198,7 @@ class Jinja(Variables):
             return Term(None, Value.computed(str, inputs))
         sizes = [len(argument.value) for argument in arguments] or [0]
         self.budget.spend(100 + sum(sizes) + (sizes[0] * sizes[-1] if name in ("join", "replace") else 0))
-        with suppress(ArithmeticError, AttributeError, LookupError, StopIteration, TypeError, ValueError):
+        with suppress(ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
             data = FUNCTIONS[name](*(argument.data for argument in arguments))
             if name == "add" and isinstance(data, str):
                 return Term(data, inputs)

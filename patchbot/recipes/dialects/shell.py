@@ -31,6 +31,7 @@ SPECIAL = re.compile(r"""\\(?:\r\n|.)|\$[{(]|\$(?:[A-Za-z_]\w*|[\d@*#?])|["'`]""
 PARAMETER = re.compile(r"([A-Za-z_]\w*)(%%?|##?|//?|:?[-=+]|:|\Z)(.*)", re.DOTALL)
 ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\+?)=")
 RESERVED = ("if", "then", "elif", "else", "fi", "while", "until", "do", "done", "esac", "{", "}", "!")
+ENDS = {"if": ("elif", "else", "fi"), "{": ("}",), **dict.fromkeys(("for", "while", "until"), ("done",))}
 MAX_MATCHED = 500
 
 
@@ -42,32 +43,66 @@ class Shell(Branching):
         self.functions: dict[str, list[Command]] = {}
 
     def read(self, text: Text) -> None:
-        commands, last, is_guarded = self._commands(text), "", False
+        self._run(self._commands(text))
+
+    def _run(self, commands: Iterator[Command], until: Sequence[str] = ()) -> str:
+        """Returns which of `until` ended it."""
+        last, is_guarded = "", False
         for command in commands:
             self.place, first = command[0], command[0].text
-            if first[0] == "(" and len(first) > 1:
-                self.functions[last] = list(_body(commands))
-            elif first in ("if", "case", "for", "while", "until"):
-                self.begin_block(command[0])
-                if first == "for" and command[1:]:
-                    self.values[command[1].text] = self.unknown(command[1].text)
-            elif first in ("elif", "else", ";;"):
-                self.begin_branch(is_else=first == "else")
-            elif first in ("fi", "esac", "done"):
-                self.end_block()
-            elif first in ("&&", "||", "\n"):
+            if first in until:
+                return first
+            if first in ("&&", "||", "\n"):
                 is_guarded = is_guarded or first != "\n"
-            elif first == "{" or is_guarded:
+                continue
+            if is_guarded:
                 self.begin_block(command[0])
-                if first != "{":
+            with self.budget:
+                if first[0] == "(" and len(first) > 1:
+                    self.functions[last] = list(_body(commands))
+                elif first == "case":
+                    self._case(command, commands)
+                elif first in ENDS:
+                    self._block(command, commands)
+                else:
                     self._assign(command)
-                    self.end_block()
-                is_guarded = False
-            elif first == "}":
+            if is_guarded:
                 self.end_block()
-            else:
-                self._assign(command)
-            last = first
+            last, is_guarded = first, False
+        if until and self.place:
+            raise self.place.error(f"`{until[-1]}` is missing")
+        return ""
+
+    def _block(self, head: Command, commands: Iterator[Command]) -> None:
+        self.begin_block(head[0])
+        if head[0].text == "for" and head[1:]:
+            self.values[head[1].text] = self.unknown(head[1].text)
+        while (end := self._run(commands, ENDS[head[0].text])) in ("elif", "else"):
+            self.begin_branch(is_else=end == "else")
+        self.end_block()
+
+    def _case(self, head: Command, commands: Iterator[Command]) -> None:
+        """It is decided where its word is known, as in `case $pkgver in`."""
+        word, patterns = self.whole(self.expand(head[1])) if head[1:] else Value(), list(head[3:])
+        taken, is_decided = None, word.known and len(word) < MAX_MATCHED
+        before = dict(self.values)
+        self.begin_block(head[0])
+        for command in commands:
+            if command[0].text == ")":
+                forms = [self.expand(pattern) for pattern in patterns]
+                is_decided = is_decided and all(form.known for form in forms)
+                end, patterns = self._run(commands, (";;", "esac")), []
+                if is_decided and taken is None and any(fnmatchcase(word.shown, form.shown) for form in forms):
+                    taken = self.values
+                self.begin_branch()
+                if end == "esac":
+                    break
+            elif command[0].text == "esac":
+                break
+            elif not OPERATOR.match(command[0].text):
+                patterns += command
+        self.end_block()
+        self.values = (taken or before) if is_decided else self.values
 
     def undefined(self, name: str) -> Value:
         return self.unknown(name)

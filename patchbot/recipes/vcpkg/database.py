@@ -39,14 +39,11 @@ class Database:
         found = (each.get("port-version", 0) for each in self._entries if version in map(each.get, VERSION_KEYS))
         return [revision for revision in found if isinstance(revision, int)]
 
-    def record(self, draft: Draft, key: str, version: str, revision: int) -> None:
-        """As `vcpkg x-add-version` does. No edit in the port's folder may follow."""
+    def recorded(self, key: str, version: str, revision: int, tree: Tree) -> dict[str, bytes | None]:
+        """Its files once they have the port as it is in `tree`, as `vcpkg x-add-version` writes them."""
         assert self._list
-        tree, listed = draft.tree(), self._list.value
-        files = {
-            path.removeprefix(f"{self._folder}/"): file for path, file in tree.read(tree.paths(self._folder)).items()
-        }
-        git_tree = tree_id(files).hex()
+        draft, listed, files = Draft(tree), self._list.value, tree.read(tree.paths(self._folder))
+        git_tree = tree_id({path.removeprefix(f"{self._folder}/"): file for path, file in files.items()}).hex()
         start = listed.text.index("{")
         if revision in self.revisions(version):
             old = next(e for e in self._entries if version in e.values() and e.get("port-version", 0) == revision)
@@ -65,8 +62,7 @@ class Database:
             draft.replace(own["baseline"].value, json.dumps(version))
             if revision or "port-version" in own:
                 draft.replace_all(set_revision(own, "baseline", revision))
-        else:
-            draft.blockers.append(f"Add {self._name} to {self._home}/baseline.json.")
+        return {path: file.content if file else None for path, file in draft.files().items()}
 
 
 def set_revision(document: Mapping[str, Member], after: str, revision: int) -> dict[Span, str]:

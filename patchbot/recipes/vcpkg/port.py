@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import Self
 
 from patchbot.errors import UsageError
@@ -47,7 +48,7 @@ class VcpkgPort(Port, frozen=True, kw_only=True):
         branch = next(fetch.branch for fetch in self.portfile.fetches if fetch.source is self.sources[0])
         if branch and branch.known and (self.is_dated or self.label):
             return UpstreamSettings(git=found.git, branch=branch.shown, export=found.export)
-        return found
+        return super().complete_upstream(found)
 
     def prepare(self, draft: Draft, bump: Bump) -> None:
         if self.is_dated:
@@ -71,7 +72,7 @@ class VcpkgPort(Port, frozen=True, kw_only=True):
         elif written and moved:
             draft.remove(written.removal)
         if database:
-            database.record(draft, self.key, version, revision)
+            draft.derive = partial(database.recorded, self.key, version, revision)
         elif not moved:
             draft.todo.append("Raise port-version if the built package changes.")
 
@@ -105,6 +106,8 @@ def describe(tree: Tree, folder: str, entry: SeriesSettings) -> Iterator[VcpkgPo
         for item in fetch.patches:
             if download := portfile.fetch_of(item):
                 unchecked.append(Unchecked(download.source.filename.shown, "it is downloaded", index))
+            elif item.shown.startswith("…/"):
+                unchecked.append(Unchecked(posixpath.basename(item.shown), "the build makes it", index))
             elif index:
                 unchecked.append(Unchecked(posixpath.basename(item.shown), "it is for another source", index))
             else:
