@@ -57,6 +57,8 @@ class SeriesPast:
         pin, entry = self._tracked.series.version, self._tracked.entry
         if (committed := self._at(self._past.head)) is None or committed.version != pin:
             return committed or False
+        if not self._past.parents(self._past.head):
+            return False
         # Many pins may share a file, and only the commits that touch this one are worth reading.
         is_spelt_out = entry.version and not any(location.submodule for _, location in entry.locations)
         for commit in self._past.changes(self._past.head, self._pin_paths, since, pin if is_spelt_out else None):

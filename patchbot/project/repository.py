@@ -7,7 +7,7 @@ import re
 import subprocess
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 
@@ -64,6 +64,14 @@ class Downstream:
         found = re.findall(r"([^\0]*)\0(.*)\n", os.fsdecode(self._grep([pattern], "-o", "-E")))
         return [(self._path(name), match) for name, match in found]
 
+    def above(self, words: Collection[str]) -> dict[str, bytes]:
+        """The files with any of the words, in the folders above the root or in hidden ones there, as in ../.github."""
+        if not (self._facts and (depth := self._facts[0].count("/"))):
+            return {}
+        found = _names(self._grep(words, "-l", "-i", "-F", under="../" * depth))
+        files = (self._root / path for path in found if re.fullmatch(r"(\.\./)+(\.\w.*|[^/]+)", path))
+        return {os.path.relpath(file, self._root): file.read_bytes() for file in files if file.stat().st_size < 2**18}
+
     def beside_origin(self, url: str) -> str:
         """A submodule's relative address, as git takes it."""
         try:
@@ -108,7 +116,7 @@ class Downstream:
         *prefix, shallow_file, head = os.fsdecode(told).splitlines()
         return "".join(prefix), self._root / shallow_file, head
 
-    def _grep(self, patterns: Collection[str], *options: str) -> bytes:
+    def _grep(self, patterns: Collection[str], *options: str, under: str = ".") -> bytes:
         plain = (
             "-z",
             "-I",
@@ -118,7 +126,7 @@ class Downstream:
             "--no-column",
             "--no-recurse-submodules",
         )
-        command = self._command("grep", *options, *plain, "-f", "-", *filter(None, [self._commit]), "--")
+        command = self._command("grep", *options, *plain, "-f", "-", *filter(None, [self._commit]), "--", under)
         with start_git(command, user_environment()) as process:
             output, complaints = process.communicate(os.fsencode("\n".join(patterns)))
         if process.returncode not in (0, 1):
@@ -164,6 +172,10 @@ class Past:
         if parents and commit in _boundary(self._shallow_file):
             raise ShallowError
         return parents
+
+    def date(self, commit: str) -> datetime:
+        found = re.search(rb"(?m)^committer .* (\d{1,10}) \S+$", self.object(commit))
+        return datetime.fromtimestamp(int(found[1]) if found else 0, UTC)
 
     def changes(
         self, start: str, paths: Collection[str], since: datetime | None = None, word: str | None = None

@@ -27,6 +27,7 @@ from patchbot.upstream import Upstream
 from patchbot.upstream.cache import Slot
 
 RECENT = timedelta(days=30)
+"""Before the last commit: in a repository that has lain idle since, nobody has looked at the move."""
 MOST_NAMED = 5
 Answer = TypeVar("Answer")
 
@@ -62,15 +63,15 @@ def _trace(tracked: Tracked, context: Context, upstream: Upstream, to: str) -> T
     if context.repository:
         with context.repository.past() as past:
             if past:
-                return _trace_in(past, tracked, context, upstream)
+                return _trace_in(past, tracked, context, upstream, to)
     if to != tracked.series.version:  # A look at the pin would double the work of every bump outside a repository.
         return Traced(tracked)
     return _unconfirmed(tracked, _Fit(tracked, upstream).unsure(), "there is no git history")
 
 
-def _trace_in(past: Past, tracked: Tracked, context: Context, upstream: Upstream) -> Traced:
+def _trace_in(past: Past, tracked: Tracked, context: Context, upstream: Upstream, to: str) -> Traced:
     series, history = tracked.series, SeriesPast(tracked, context.tree, past)
-    moved = _deep_enough(past, lambda: history.last_move(context.now - RECENT))
+    moved = _deep_enough(past, lambda: history.last_move(min(context.now, past.date(past.head)) - RECENT))
     if moved is False:
         return Traced(tracked)
     last = moved if isinstance(moved, Earlier) else None
@@ -79,6 +80,7 @@ def _trace_in(past: Past, tracked: Tracked, context: Context, upstream: Upstream
     if memo.is_healthy():
         return Traced(tracked)
 
+    upstream.trees({series.version, to})  # In one fetch.
     fit = _Fit(tracked, upstream)
     unsure = fit.unsure(offsets=series.renumber or last is not None)
     written = _deep_enough(past, lambda: history.bases(unsure)) if moved else None

@@ -129,7 +129,7 @@ def _other_release(place: Located, tracked: Tracked, upstream: Upstream) -> str 
             if _commit(release, upstream).startswith(place.value):
                 return release
     if tagged := upstream.release_of(place.value):
-        return tagged
+        return None if _number(tagged) == _number(pin) else tagged  # The id of its annotated tag will do.
     raise UsageError(
         f"{where(place)} is at commit {place.value[:12]}, but {pin} is {commit[:12]}. "
         "If the build is meant to get that commit, leave out `version`: the commit is then the pin."

@@ -93,6 +93,8 @@ def read(tree: Tree, paths: Sequence[str], entry: SeriesSettings) -> Iterator[Fo
 
 
 def _read(tree: Tree, folder: str, name: str, entry: SeriesSettings, *, whole: bool) -> FolderRecipe:
+    if entry.commit and not isinstance(entry.version, str):
+        raise UsageError("git cannot fetch a short commit id. Write it in full in the build, or add `version`.")
     if not isinstance(entry.version, str):
         raise UsageError(f"The patches in {entry.path} need a `version`: the release that they apply to.")
     if entry.upstream is None:

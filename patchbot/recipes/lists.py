@@ -13,6 +13,8 @@ VALUE = r"""(?:[^\s"',;<>|&=()\[\]]|\$\(\w+\))+"""
 ENTRY = re.compile(rf"""\s*(?:-\s+|[\w.:-]+\s*\+=\s*)?(["']?)(?:[0-9a-f]{{32,}}\s+)?{VALUE}\1\s*,?\s*\\?\s*""")
 COMMAND = re.compile(r"""\s*(?:RUN |- |&& )?[\w./-]+ (?:[^;&|()\[\]{}:"']|"[^"]*"|'[^']*'|\$\{\w+\}|\$\(\w+\))*""")
 CHAINED = re.compile(r"(?:&&|;)?\s*\\\s*$")
+OPENS_BLOCK = re.compile(r"(?:\b(?:then|else|do)|\)\s*\{)\s*$")
+ENDS_BLOCK = re.compile(r"\s*(?:(?:fi|else|elif|done|end)\b|\})")
 WANTS_OPERAND = re.compile(r"(?:[<=]|\s-\w+|\b(?:apply|am|cat|cp|COPY|ADD))\s*\\\s*$")
 
 
@@ -27,6 +29,10 @@ def names_in(code: str) -> Iterator[str]:
         yield re.sub(r"^(?:.*\.\./|[./]*/)", "", name)
 
 
+def stem(path: str) -> str:
+    return PATCH_NAME.sub("", path)
+
+
 def may_name(name: str, path: str) -> bool:
     """Either may have more folders in front, as a build that copies its patches elsewhere has."""
     return f"/{path}".endswith(f"/{name}") or ("/" in path and f"/{name}".endswith(f"/{path}"))
@@ -39,7 +45,7 @@ def nearness(one: str, other: str) -> int:
 
 def listed_lines(listing: Text, paths: Collection[str]) -> dict[str, list[Line]]:
     """The lines that name each of the `paths`, in the order of the list. Some lists leave out `.patch`."""
-    for spell in (str, lambda path: PATCH_NAME.sub("", path)):
+    for spell in (str, stem):
         by_name: dict[str, list[str]] = {}
         for path in paths:
             by_name.setdefault(posixpath.basename(spell(path)), []).append(path)
@@ -66,6 +72,10 @@ def _is_command(lines: Sequence[Line], line: Line) -> bool:
     """Whether the line is one whole command about one patch, alone or in the middle of a chain."""
     code, continued = code_of(line), line.number > 1 and _continues(lines[line.number - 2])
     in_chain = continued and (code.lstrip().startswith("&&") or re.search(r"(&&|;)\s*\\\s*$", code))
+    before = [other for other in map(code_of, lines[: line.number - 1]) if other.strip()]
+    after = [other for other in map(code_of, lines[line.number :]) if other.strip()]
+    if before and after and OPENS_BLOCK.search(before[-1]) and ENDS_BLOCK.match(after[0]):
+        return False  # An empty block is an error.
     return (
         bool(in_chain or not (continued or _continues(line)))
         and bool(COMMAND.fullmatch(CHAINED.sub("", code)))

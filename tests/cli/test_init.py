@@ -248,3 +248,22 @@ def test_whatever_init_proposes_loads_and_finds_its_version(tmp_path_factory, pi
     tree = Overlay.of(folder_tree(tmp_path_factory.mktemp("empty")), files)
     (found,) = load_settings(Overlay.of(tree, {"patchbot.yaml": propose_settings(tree).text.encode()})).series
     assert found.version is None or "1.2" in pin_of(tree, found)
+
+
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        ("CMakeLists.txt", "FetchContent_Declare(zed\n  GIT_REPOSITORY URL\n  GIT_TAG COMMIT\n)\n"),
+        ("build.sh", "git clone URL\ngit checkout v2.0\nvalidate\n"),
+        ("Makefile", "ZED_VERSION = 2.0\nZED_REV = SHORT\nall:\n\tgit clone URL\n\tgit checkout $(ZED_REV)\n"),
+        ("PKGBUILD", 'pkgver=2.0\nsource=("git+URL#tag=v$pkgver")\n'),
+        ("app.json", '{\n  "type": "git",\n  "url": "URL",\n  "tag": "v2.0"\n}\n'),
+        ("zed.wrap", "[wrap-git]\nurl = URL\nrevision = v2.0\n"),
+        (".github/workflows/a.yml", "env:\n  ZED: 2.0\nrun: git clone -b v${{ env.ZED }} URL\n"),
+    ],
+)
+def test_the_ways_to_check_a_release_out(empty, host, file, text):
+    commit, url = host.commit("zed", "v2.0"), f"{host.url}/zed.git"
+    text = text.replace("COMMIT", commit).replace("SHORT", commit[:9]).replace("URL", url)
+    (found,) = initialised(empty, {file: text, "patches/a.patch": MOVES})
+    assert (found["version"]["file"], found["upstream"]["git"]) == (file, url)

@@ -80,7 +80,9 @@ def test_a_build_that_is_older_than_its_settings(empty):
     assert (build.run("refresh").status, patched_function(build)) == (0, "history")
 
 
-def test_a_lookalike_that_slid_into_its_place(project):
+@pytest.mark.parametrize("date", ["", "2001-01-01T00:00:00Z"])
+def test_a_lookalike_that_slid_into_its_place(project, monkeypatch, date):
+    monkeypatch.setenv("GIT_COMMITTER_DATE", date)
     bump(project).write({"up/1.10/m.c": function("logfile")}).commit()
     assert project.run("check").status == 1
 
@@ -147,7 +149,9 @@ def test_a_healthy_series_looks_at_the_past_once(small, releases_read):
 def test_an_old_healthy_series_never_does(small, releases_read, monkeypatch):
     monkeypatch.setenv("GIT_COMMITTER_DATE", "2001-01-01T00:00:00Z")
     small.write({"up/1.10/f.txt": small.read("up/1.9/f.txt") + "# The end\n"}).commit()
-    assert (bump(small).commit().run("check").status, releases_read) == (0, {"1.10"})
+    bump(small).commit()
+    monkeypatch.setenv("GIT_COMMITTER_DATE", "2001-03-01T00:00:00Z")
+    assert (small.write({"README": "More\n"}).commit().run("check").status, releases_read) == (0, {"1.10"})
     assert (small.read("patches/moves.patch"), small.read("patches/taken.patch")) == (MOVES, TAKEN)
 
 

@@ -6,7 +6,8 @@ import json
 
 import pytest
 
-from tests.cli.packaging import MOVES, NEW, OLD, TAKEN, entry, settings
+from patchbot.rebase.leftovers.digests import as_nix
+from tests.cli.packaging import MOVES, NEW, OLD, TAKEN, Repository, entry, settings
 
 PIN = '{file: Makefile, pattern: "APP_VERSION := {version}"}'
 GIT = "{git: ../demo}"
@@ -122,6 +123,10 @@ def test_a_nameless_checksum_belongs_to_the_version_above_it(small, upstream):
         ("sums", "sha256 0 DeMo-1.9.tar.gz\n"),
         ("requirements.txt", "demo==1.9\n"),
         ("demo/VERSION.mk", "VERSION = 1.9\n"),
+        (".demo-version", "1.9\n"),
+        ("bake.hcl", 'variable "DEMO_VERSION" {\n  default = "1.9"\n'),
+        ("job.yaml", "env:\n  - name: DEMO_VERSION\n    value: '1.9'\n"),
+        ("Makefile", "APP_VERSION := 1.9\nTAG := v1.9\n"),
         ("Makefile", "APP_VERSION := 1.9\nall:\n\tgit checkout v1.9\n"),
     ],
 )
@@ -142,6 +147,7 @@ def test_prose_and_other_projects_raise_no_alarm(small, commits):
         "get.sh": "curl -O https://example.org/demo/deps/other-1.9.tgz\ngit checkout v1.9\n",
         "app.yaml": "- name: demo\n  version: latest\n- name: other\n  version: 1.9\n",
         "store.yaml": "changes:\n  - 'Updated demo to version 1.9.'\n",
+        "b.yaml": "other:\n  default: 1.9\n  sizes:\n    - 1.9\n",
         "a.xml": '<?xml version="1.9"?>\n',
         "other/series": "taken.patch\n",
         "other/taken.patch": MOVES,
@@ -188,7 +194,12 @@ def test_a_dropped_patch_takes_its_digest_along(small):
 
 @pytest.mark.parametrize(
     "lines",
-    ["patch -p1 < patches/taken.patch\n", "P = moves.patch taken.patch\n", "patch -i \\\n  patches/taken.patch\n"],
+    [
+        "patch -p1 < patches/taken.patch\n",
+        "P = moves.patch taken.patch\n",
+        "patch -i \\\n  patches/taken.patch\n",
+        "for name in moves taken; do patch < patches/$name.patch; done\n",
+    ],
 )
 def test_a_patch_that_the_build_asks_for_stays(small, lines):
     status, blockers = refresh(built(small, {"build.sh": lines}))
@@ -273,3 +284,77 @@ def test_a_version_that_someone_else_moved_leaves_nothing_behind(small, commits)
     assert refresh(small) == (0, "")
     assert small.read("Makefile") == f"APP_VERSION := 1.10\nREV = {commits[1]}\n"
     assert small.read("patches/series") == "moves.patch\n"
+
+
+def test_an_annotated_tag_moves_by_its_id(small, upstream):
+    old, new = upstream.git("rev-parse", "v1.9", "v1.10").split()
+    assert refresh(built(small, {}, f"_tag={old}\n", upstream=GIT)) == (0, "")
+    assert small.read("Makefile").endswith(f"_tag={new}\n")
+
+
+def test_a_comment_on_the_commit_moves_with_it(small, commits):
+    assert refresh(built(small, {}, f"REV = {commits[0]} # v1.9\n# Since 1.9\n", upstream=GIT)) == (0, "")
+    assert small.read("Makefile").endswith(f"REV = {commits[1]} # v1.10\n# Since 1.9\n")
+
+
+def test_a_digest_as_nix_writes_it_moves(small, archives, tmp_path):
+    assert as_nix(hashlib.sha256(b"").hexdigest()) == "0mdqa9w1p6cmli6976v4wi0sw9r4p5prkj7lzfd1877wk11c9c73"
+    old, new = (as_nix(hashlib.sha256(archive).hexdigest()) for archive in archives)
+    assert refresh(built(small, {}, f'sha256 = "{old}";\n', upstream=archive_at(tmp_path))) == (0, "")
+    assert small.read("Makefile").endswith(f'"{new}";\n')
+
+
+@pytest.mark.parametrize(
+    ("lines", "is_ours"),
+    [
+        ("x = y\n" * 20 + "sha256sums=(\n  DIGEST\n", True),
+        ("APP_SHA256_ARM64 = DIGEST\n", True),
+        ("ZIP_SHA256 = DIGEST\n", True),
+        ("\techo 'DIGEST  demo-$(APP_VERSION).tar.gz' | sha256sum -c\n", True),
+        (f'sha256 = "{"0mdqa9w1p6cml" * 4}";\n', True),
+        ("APP_REV = 0123abcdef45\n", True),
+        ("OTHER_REV = 0123abcdef45\n", False),
+        ("url = https://example.org/other.patch\nsha256 = DIGEST\n", False),
+        ("\techo 'DIGEST  other-2.0.tar.gz' | sha256sum -c\n", False),
+    ],
+)
+def test_whose_an_unknown_digest_is(small, upstream, lines, is_ours):
+    status, blockers = refresh(built(small, {}, lines.replace("DIGEST", "a1" * 32), upstream=GIT))
+    assert (status, f"line {1 + len(lines.splitlines())} " in blockers) == (is_ours, is_ours)
+
+
+@pytest.mark.parametrize(
+    "use", ['"cfg/%s.ini" % APP_VERSION', '"cfg/" + APP_VERSION + ".ini"', '"cfg/{}.ini".format(APP_VERSION)']
+)
+def test_a_file_whose_name_a_program_puts_together(small, use):
+    assert refresh(built(small, {"cfg/1.9.ini": "", "build.py": f"open({use})\n"})) == (0, "")
+    assert (small / "cfg/1.10.ini").exists()
+
+
+def test_the_last_command_of_a_block_is_left_to_a_person(small):
+    script = "patch -i patches/moves.patch\nif true; then\n  patch -i patches/taken.patch\nfi\n"
+    status, _ = refresh(built(small, {"build.sh": script}, more="    listed_in: build.sh\n"))
+    assert (status, small.read("build.sh"), small.read("patches/taken.patch")) == (1, script, TAKEN)
+
+
+def test_a_glob_that_matches_no_patch_any_more_is_named(small):
+    built(small, {"patches/series": "taken.patch\n"}, "all:\n\tgit apply patches/*.patch\n")
+    assert "No patch is left. Check that Makefile, line 3" in small.run("refresh").out
+
+
+@pytest.mark.parametrize(("unrelated", "status"), [("[]", 1), ("[../.github]", 0)])
+def test_the_workflows_above_a_project_in_a_subfolder(small, unrelated, status):
+    files = small.files() | settings(entry(more=f"    unrelated: {unrelated}\n"))
+    inner = Repository(small / "inner").write(files)
+    small.write({".github/ci.yml": "DEMO_VERSION: 1.9\n", "sibling/Makefile": "DEMO_VERSION = 1.9\n"}).commit()
+    ran, blockers = refresh(inner)
+    assert (ran, "../.github/ci.yml, line 1" in blockers, "sibling" in blockers) == (status, status, False)
+
+
+def test_a_short_commit_cannot_be_the_only_pin(small, commits):
+    pin = '    commit: {file: Makefile, pattern: "REV = {commit}"}\n'
+    small.write(
+        settings(entry(upstream=GIT, more=pin).replace('    version: "1.9"\n', ""))
+        | {"Makefile": f"REV = {commits[0][:9]}\n"}
+    )
+    assert "Write it in full" in small.run("check").err

@@ -16,7 +16,7 @@ from patchbot.tree import Tree
 BUILD_FILE = re.compile(
     r"(Dockerfile|Containerfile|(GNU)?[Mm]akefile|[Jj]ustfile|PKGBUILD|APKBUILD|CMakeLists\.txt|build|WORKSPACE|MODULE"
     r"|.*(?i:versions?)|\.requirements)(\.\w+)?"
-    r"|.*\.(sh|bash|ps1|mk|env|cmake|bzl|bazel|nix|ini|wrap|[Dd]ockerfile)|(Dockerfile|Containerfile)[.-].*"
+    r"|.*\.(sh|bash|ps1|mk|env|cmake|bzl|bazel|nix|ini|wrap|rb|[Dd]ockerfile)|(Dockerfile|Containerfile)[.-].*"
 )
 DATA_FILE = re.compile(r".*\.(json|ya?ml|toml)")
 NOT_THE_BUILD = re.compile(r".*(\.(patch|diff|md|rst|lock)|lock\.\w+|package\.json|patchbot\.yaml)")
@@ -132,6 +132,10 @@ def read_build_files(tree: Tree, files: Sequence[str], folder: str) -> BuildFile
         if path not in read and (is_above(path) or path in code or f"{posixpath.dirname(path)}/$" in code)
     )
     return BuildFiles([*texts, *(text for text in _texts(tree, list(wanted)) if len(text.content) < LARGEST_DATA_FILE)])
+
+
+def read_workflows(tree: Tree) -> BuildFiles:
+    return BuildFiles(list(_texts(tree, tree.paths(".github/workflows"))))
 
 
 def _texts(tree: Tree, paths: Sequence[str]) -> Iterator[Text]:

@@ -16,12 +16,15 @@ SHORT_COMMIT = re.compile(r"[0-9a-f]{7,40}")
 PIN = re.compile(f"{VERSION.pattern}|{COMMIT.pattern}")
 DIGEST = re.compile(r"\b(?:[0-9a-f]{128}|[0-9a-f]{64})\b")
 PIN_NAME = re.compile(r"_?(version|ver|tag|release|ref|commit|rev)$", re.IGNORECASE)
-URL = re.compile(r"""(?:https?|git|ssh|file)://[^\s"'|;&<>()\\]+""")
+URL = re.compile(r"""(?:https?|git|ssh|file)://[^\s"'|;&<>()\\#]+""")
 ARCHIVE = re.compile(r"\.(tar(\.\w+)?|tgz|tbz2?|txz|zip)$")
-CLONE = re.compile(r"\bgit\b.* (clone|remote add|fetch)\b|GIT_REPOSITORY|\bremote\s*=|\.git\b")
+CLONE = re.compile(
+    r"""\bgit\b.* (clone|remote add|fetch)\b|GIT_REPOSITORY|\.git\b|\bgit\+"""
+    r"""|\b(remote|url|repo|repository)["']?\s*[:=]"""
+)
 CHECKOUT = re.compile(
     r"""(?:--branch[= ]|-b |\b(?:checkout|reset|switch|fetch)(?: +(?:-[\w-]+|origin|[0-9]+))* |GIT_TAG """
-    r"""|\b(?:branch|tag|commit|rev)\s*=)\s*["']?(?:refs/tags/|tags/)?([^\s"'),;]+)"""
+    r"""|\b(?:branch|tag|commit|rev|revision|ref)["']?\s*[:=])\s*["']?(?:refs/tags/|tags/)?([^\s"'),;]+)"""
 )
 
 
@@ -158,11 +161,11 @@ def _pinned(build: BuildFiles, variable: Variable, source: Statement, upstream: 
 def _written_out(build: BuildFiles, line: Statement, value: str, upstream: UpstreamSettings) -> Candidate:
     """A version with no variable. It stands in the address, and often in the unpacked folder's name as well."""
     names = _names_in(upstream.archive or upstream.git)
-    folders = {f"{name}-{value}" for name in names}
-    words = [word.strip("\"',") for word in line.text.split() if value in word]
-    others = [
-        one.text for one in build.paragraph(line) if one != line and folders & set(re.split(r"[\s\"'/]", one.text))
-    ]
+    folder = re.compile(rf"(?<![\w-])(?:{'|'.join(map(re.escape, names))})-{re.escape(value)}(?!\.?[0-9])")
+    # A word that is only the version, or its tag, needs the word before it to be found again.
+    words = re.findall(rf"""(?:\S+\s+(?=["']?v?{re.escape(value)}))?\S*{re.escape(value)}\S*""", line.text)
+    words = [word if " " in word else word.strip("\"',") for word in words]
+    others = [one.text for one in build.paragraph(line) if one != line and folder.search(one.text)]
     patterns = dict.fromkeys(text.replace(value, "{version}") for text in (*words, *others))
     places = (Location(file=line.file, pattern=pattern) for pattern in patterns)
     checksums = tuple(map(_digest_place, _digests_near(build, line))) if upstream.archive else ()
@@ -181,7 +184,7 @@ def _same_project(build: BuildFiles, variable: Variable) -> Iterator[Variable]:
 
 
 def _is_commit(variable: Variable) -> bool:
-    return bool((SHORT_COMMIT if "commit" in variable.name.lower() else COMMIT).fullmatch(variable.value))
+    return bool((SHORT_COMMIT if re.search("(?i)commit|_rev", variable.name) else COMMIT).fullmatch(variable.value))
 
 
 def _version_beside(build: BuildFiles, variable: Variable) -> Variable | None:

@@ -10,7 +10,7 @@ from typing import Protocol
 from msgspec import Struct, structs
 
 from patchbot.errors import PatchbotError, UsageError
-from patchbot.project.discovery.buildfiles import BuildFiles, read_build_files
+from patchbot.project.discovery.buildfiles import BuildFiles, read_build_files, read_workflows
 from patchbot.project.discovery.candidates import COMMIT, Candidate, find_candidates, typed_candidate
 from patchbot.project.discovery.matching import Match, is_for_patches, match_patches
 from patchbot.project.discovery.trial import Trials
@@ -49,7 +49,9 @@ class FolderReader:
         """One entry for each upstream that the folder has patches for."""
         patches = self._patches(folder)
         build = read_build_files(self._tree, self._files, folder)
-        candidates = [*self._submodules(), *filter(None, map(self._usable, find_candidates(build)))]
+        candidates = [*self._submodules(), *self._candidates(build)]
+        if not candidates:  # The build may be nothing but a workflow.
+            candidates = self._candidates(build := read_workflows(self._tree))
         matches = match_patches(patches, candidates, build, self._trials)
         if not matches and (answer := self._asked_for(folder, candidates)):
             matches = [Match(answer, list(patches), self._trials.fit(answer, patches))]
@@ -94,6 +96,9 @@ class FolderReader:
             recipe, *_ = read_recipes(self._tree, entry)
             return () if isinstance(recipe, Failure) else recipe.series.patches
         return ()
+
+    def _candidates(self, build: BuildFiles) -> list[Candidate]:
+        return list(filter(None, map(self._usable, find_candidates(build))))
 
     def _submodules(self) -> Iterator[Candidate]:
         for path, url in submodule_urls(self._tree).items():

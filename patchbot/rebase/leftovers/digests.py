@@ -10,7 +10,9 @@ from msgspec import Struct
 KINDS = ("md5", "sha1", "sha224", "sha256", "sha384", "sha512", "blake2s", "blake2b")
 HEX = re.compile(r"(?<![0-9A-Fa-f])[0-9A-Fa-f]{7,}")
 ANY_SPELLING = "[0-9A-Za-z+/_-]{22,}"
-BASE64_LENGTHS = (86, 64, 43, 38, 27, 22)
+LENGTHS = (103, 86, 64, 52, 43, 38, 32, 27, 22)
+"""Of digests in base64, and in Nix's base32."""
+NIX_DIGITS = "0123456789abcdfghijklmnpqrsvwxyz"
 SHORTEST_COMMIT = 7
 SPELLINGS: tuple[Callable[[str], str], ...] = (
     str.lower,
@@ -49,7 +51,7 @@ class Digests:
 
     def add(self, digests: Mapping[str, str], of: Digested) -> None:
         for kind, digest in digests.items():
-            for spell in SPELLINGS:
+            for spell in SPELLINGS if of.patch else (*SPELLINGS, as_nix):  # Nix has no digest of a patch's own bytes.
                 self._known.setdefault(spell(digest), (of, kind, spell))
 
     def add_commit(self, old: str, new: str, what: str) -> None:
@@ -66,13 +68,18 @@ class Digests:
         for word in HEX.finditer(code):
             if word[0] in self._known:
                 yield FoundDigest(word.start(), word.end(), *self._known[word[0]])
-            elif commit := next((commit for commit in self._commits if commit.startswith(word[0])), None):
+            elif commit := next((commit for commit in self._commits if commit.startswith(word[0].lower())), None):
                 yield FoundDigest(*word.span(), self._commits[commit], "commit", str.lower)
         for word in re.finditer(ANY_SPELLING, code):  # It may begin with its kind, as in `sha256-`.
-            ends = (word[0][-length:] for length in BASE64_LENGTHS)
+            ends = (word[0][-length:] for length in LENGTHS)
             if end := next((end for end in ends if end in self._known and not HEX.fullmatch(end)), None):
                 yield FoundDigest(word.end() - len(end), word.end(), *self._known[end])
 
 
 def digests_of(content: bytes) -> dict[str, str]:
     return {kind: hashlib.new(kind, content, usedforsecurity=False).hexdigest() for kind in KINDS}
+
+
+def as_nix(digest: str) -> str:
+    number = int.from_bytes(bytes.fromhex(digest), "little")
+    return "".join(NIX_DIGITS[number >> shift & 31] for shift in reversed(range(0, 4 * len(digest), 5)))

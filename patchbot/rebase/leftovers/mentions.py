@@ -9,6 +9,7 @@ from patchbot.project.tracking import Tracked
 from patchbot.project.words import (
     DIGEST_WORDS,
     REACH,
+    REF_WORDS,
     VERSION_WORDS,
     key_before,
     key_of,
@@ -16,6 +17,7 @@ from patchbot.project.words import (
     stem_of,
     words_of,
 )
+from patchbot.recipes.folder import ARCHIVE
 from patchbot.recipes.lists import code_of
 from patchbot.recipes.text import Line
 
@@ -26,6 +28,12 @@ SENTENCE = re.compile(r"\b[A-Z][a-z]+ (?:[\w-]+,? )+v?$")
 VERSION_LINE = re.compile(r"[^=:]{0,80}ver(?:sion)?\W{1,9}v?[0-9]", re.IGNORECASE)
 URL = re.compile(r"://\S+")
 GIT_COMMAND = re.compile(r"\bgit\s")
+SUMMED_FILE = re.compile(r" [ *]?([^\s\"']+)")
+"""After its digest, as `sha256sum` writes it."""
+OPENS_LIST = re.compile(r"[(\[][\s\"']*$")
+VARIANTS = {"zip", "xz", "tgz", "bz2", "zst", "linux", "windows", "win", "macos", "darwin", "vendor", "cargo"}
+VARIANTS |= {"amd64", "arm64", "aarch64", "x86", "x64", "64"}
+"""What tells the digests of one release apart."""
 BLOCK_LINES = 5
 
 
@@ -78,10 +86,15 @@ class ProjectNames:
         if self.end(before) or self._is_fetched(path, code_of(line), at):
             return True
         key = key_before(before)
+        if words_of(key) in ((), ("default",), ("value",)):  # Its name is on a line above, or is that of the file.
+            labels = [posixpath.basename(path)] if len(lines) == 1 else _block(lines, line)
+            return is_number(line.text[at:].strip(" \t\"',;")) and any(map(self.end, labels))
         if stem_of(key) or not VERSION_WORDS & set(words_of(key)):
             return False
         if stem_of(before):  # As in `git clone URL --branch v1.0`, or `<?xml version="1.0"`.
             return self.occur_in(code_of(line))
+        if path in self.files and REF_WORDS & set(words_of(key)) and key not in self.keys:
+            return self._follows_pin(path, lines, line) or any(map(self.occur_in, _block(lines, line)))
         if self.keys.get(key, path) != path and posixpath.dirname(self.keys[key]) == posixpath.dirname(path):
             return True
         if path not in self.files and self._is_used_with_name(key, lines):
@@ -90,16 +103,31 @@ class ProjectNames:
         home = name.partition(".")[0] if stem_of(name.partition(".")[0]) else posixpath.basename(folder)
         return (path not in self.files and self.occur_in(home)) or any(map(self.occur_in, _block(lines, line)))
 
-    def own_digest(self, path: str, lines: Sequence[Line], line: Line, at: int) -> bool:
-        """Whether the digest at this place has the project's name, or else no name and its version just above."""
-        before = line.text[max(at - REACH, 0) : at]
-        if not DIGEST_WORDS & set(words_of(key := key_before(before))):
+    def own_digest(self, path: str, lines: Sequence[Line], line: Line, start: int, end: int) -> bool:
+        """Whether the digest at this place has the project's name, or else no name and its version above."""
+        if (file := SUMMED_FILE.match(line.text, end)) and ARCHIVE.search(file[1]):
+            return self.end(re.split(r"[-_]v?[$%{0-9]", posixpath.basename(file[1]))[0])
+        before = line.text[max(start - REACH, 0) : start]
+        if not words_of(before) and line.number > 1:  # The first item of a list may have a line of its own.
+            before = above if OPENS_LIST.search(above := code_of(lines[line.number - 2])) else ""
+        key = [word for word in words_of(key_before(before)) if word not in VARIANTS]
+        if not (DIGEST_WORDS | REF_WORDS).intersection(key):
             return False
-        if stem_of(before):
-            return self.end(key)
-        above = (other for other in reversed(lines[max(line.number - 1 - 2 * BLOCK_LINES, 0) : line.number - 1]))
-        version = next((other for other in above if VERSION_LINE.match(other.text)), None)
-        return version is not None and (path, version.number) in self._lines
+        if set(stem_of(before)) - VARIANTS:
+            return self.end(" ".join(key))
+        return self._follows_pin(path, lines, line, is_listed=bool(OPENS_LIST.search(before)))
+
+    def _follows_pin(self, path: str, lines: Sequence[Line], line: Line, *, is_listed: bool = False) -> bool:
+        """Whether no other version or download comes between them. A list of digests starts with the main source's."""
+        for above in reversed(lines[: line.number - 1]):
+            code = code_of(above)
+            if (path, above.number) in self._lines:
+                return True
+            if VERSION_LINE.match(code):
+                return False
+            if not is_listed and line.number - above.number <= BLOCK_LINES and URL.search(code):
+                return self.occur_in(code) or any(re.search(rf"\b{re.escape(key)}\b", code) for key in self.keys)
+        return any(path == file and abs(number - line.number) <= BLOCK_LINES for file, number in self._lines)
 
     def _is_used_with_name(self, key: str, lines: Sequence[Line]) -> bool:
         """As VERSION is in `demo-$VERSION.tar.gz`."""

@@ -23,6 +23,7 @@ from patchbot.rebase.leftovers.scope import Scope
 from patchbot.rebase.pins import pin_for
 from patchbot.recipes import lists
 from patchbot.recipes.folder import ARCHIVE
+from patchbot.recipes.text import Text
 from patchbot.report import Report
 from patchbot.upstream import COMMIT_ID, Upstream
 
@@ -74,6 +75,8 @@ class Outdated:
         for old, (commit, archive) in self._releases.items():
             if commit and (new := self.commit(self._report.to)):
                 digests.add_commit(commit, new, f"the commit of {self._release(old) or 'the old pin'}")
+                if (tag := self.tag_id(old)) and tag != commit:
+                    digests.add_commit(tag, self.tag_id(self._report.to) or new, f"the id of the tag of {old}")
             digests.add(
                 archive, Digested(f"a digest of the archive of {old}", partial(self.archive, new_pin, self._used))
             )
@@ -96,16 +99,24 @@ class Outdated:
 
     @cached_property
     def candidates(self) -> list[str]:
+        """The files that may hold something outdated."""
         changed = [patch.patch for patch in self._report.patches if patch.refreshed is not None or patch.dropped]
         digests = self.digests({patch.path: None for patch in changed})
-        numbers = {number_of(version) for version in self._old_versions}
-        words = {*numbers, *(number.replace(".", "_") for number in numbers), *self._tracked.stale}
-        words |= {posixpath.basename(patch.patch.path) for patch in self._report.patches if patch.dropped}
+        words = {*self._spellings, *self._tracked.stale}
+        words |= {lists.stem(posixpath.basename(patch.patch.path)) for patch in self._report.patches if patch.dropped}
         words |= {name for name in map(posixpath.basename, self.patches) if self._tracked.series.version in name}
         words |= {*digests.commit_words(), *map(posixpath.basename, self.renames.moves)}
         if len(digests.digest_words()) > MOST_WORDS:
             return [*self.scope.holding_digests(digests), *self.scope.holding(words)]
         return self.scope.holding(words | digests.digest_words())
+
+    @cached_property
+    def outer_texts(self) -> list[Text]:
+        return self.scope.outer_texts({*self._spellings, *self.digests({}).commit_words()})
+
+    @cached_property
+    def _spellings(self) -> set[str]:
+        return {number_of(version).replace(".", dot) for version in self._old_versions for dot in "._"}
 
     @cached_property
     def _file_names(self) -> set[str]:
@@ -129,6 +140,9 @@ class Outdated:
         with suppress(PatchbotError):
             return release if COMMIT_ID.fullmatch(release) else self._upstream.commit(release)
         return None
+
+    def tag_id(self, release: str) -> str | None:
+        return self._upstream.tag_id(release) if self.commit(release) else None
 
     def archive(self, release: str, downloads: Downloads | None = None) -> Mapping[str, str]:
         with suppress(UsageError):

@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, reduce
 
 from patchbot.project.tracking import Tracked
 from patchbot.project.words import (
@@ -112,7 +112,7 @@ class Renames:
         globs = "|".join(re.escape(after[:length] + "*") for length in range(len(after) + 1))
         end = rf"(?:(?P<whole>{re.escape(after)})(?![\w.*-])|{globs})"
         wanted = re.compile(rf"(?<![\w-]){start if folder or before else ''}[\"']?{VARIABLE}{end}")
-        uses = [(line, match) for line in self._code for match in wanted.finditer(line[1])]
+        uses = [(line, match) for line, code in self._code.items() for match in wanted.finditer(code)]
         uses = [(line, match) for line, match in uses if self._is_ours(match[1], line[0])]
         for line in (line for line, match in uses if match["whole"] is not None):
             self.asked_for.setdefault(line, set()).add(path)
@@ -125,9 +125,21 @@ class Renames:
         )
 
     @cached_property
-    def _code(self) -> list[tuple[str, str]]:
+    def _code(self) -> dict[tuple[str, str], str]:
+        """By a file's path and a line's code: that code, with each use of the version written as in a shell."""
         paths = self._scope.holding(self._names.keys) if self._names.keys else self._scope.pin_files
-        return [(text.path, code) for text in texts_in(self._tree, paths) for _, code in self._scope.lines(text)]
+        lines = ((text.path, code) for text in texts_in(self._tree, paths) for _, code in self._scope.lines(text))
+        return {line: reduce(_interpolated, self._names.keys, line[1]) for line in lines}
+
+
+def _interpolated(code: str, key: str) -> str:
+    """A program joins the version to a name by `+`, by a format, or as a part of a path."""
+    name, use = re.escape(key), f"${{{key}}}"
+    if key not in code or not re.search(rf"(?:[%(+,/]\s*){name}\b", code):
+        return code
+    code = re.sub(rf"""["']\s*\+\s*{name}\b(?:\s*\+\s*["'])?""", use, code)
+    code = re.sub(rf"""["']\s*[,/]\s*{name}\b""", f"/{use}", code)
+    return re.sub(r"%s|\{0?\}", use, code)
 
 
 def spelt_out(path: str) -> re.Pattern[str]:

@@ -56,6 +56,11 @@ class Scope:
         found = self._repository.matching(ANY_SPELLING) if self._repository else None
         return self._among(None if found is None else [path for path, word in found if any(digests.find(word))])
 
+    def outer_texts(self, words: Collection[str]) -> list[Text]:
+        """Where patchbot.yaml is in a subfolder: the files above it, and the CI's, that hold any of the words."""
+        files = self._repository.above(words) if self._repository and words else {}
+        return [as_text(path, content) for path, content in files.items() if self.has(path)]
+
     def _among(self, found: Collection[str] | None) -> list[str]:
         return sorted(filter(self.has, {*(self.paths if found is None else found), *self.pin_files}))
 
@@ -65,7 +70,7 @@ class Scope:
 
     def excludes(self, path: str) -> bool:
         """What is patchbot's, upstream's or another series', and what the settings call `unrelated`."""
-        if path == SETTINGS_FILE or NOT_OURS.search(path) or RECORDS.search(path):
+        if posixpath.basename(path) == SETTINGS_FILE or NOT_OURS.search(path) or RECORDS.search(path):
             return True
         recipe, parts = self._tracked.recipe.path, path.split("/")
         if path != recipe and self._is_recipe_file and _kind(path) == _kind(recipe):
@@ -103,7 +108,7 @@ class Scope:
     def _unrelated(self) -> list[str]:
         globs = [item for item in self._tracked.entry.unrelated if isinstance(item, str)]
         releases = re.sub(r"\{\w+\}", "*", self._tracked.series.upstream.directory or "")
-        return list(filter(None, map(inside, [*globs, releases])))
+        return [posixpath.normpath(glob) for glob in [*globs, releases] if glob]
 
     @cached_property
     def _entries(self) -> Collection[SeriesSettings]:

@@ -14,7 +14,7 @@ from patchbot.project.tracking import Tracked
 from patchbot.project.words import (
     number_of,
 )
-from patchbot.rebase.leftovers.digests import Digests, FoundDigest, digests_of
+from patchbot.rebase.leftovers.digests import NIX_DIGITS, Digests, FoundDigest, digests_of
 from patchbot.rebase.leftovers.outdated import Files, Outdated
 from patchbot.rebase.leftovers.renames import spelt_out
 from patchbot.rebase.leftovers.scope import texts_in
@@ -25,7 +25,11 @@ from patchbot.recipes.text import Line, Replacement, Text, read_text
 from patchbot.report import Report
 from patchbot.tree import Tree
 
-ANY_DIGEST = re.compile(r"\b(?:[0-9a-fA-F]{32,128}\b|sha(?:256|512)-[A-Za-z0-9+/]{43,86})")
+ANY_DIGEST = re.compile(rf"\b((?:[0-9a-fA-F]{{32,128}}|[{NIX_DIGITS}]{{52}})\b|sha(?:256|512)-[A-Za-z0-9+/]{{43,86}})")
+SHORT_COMMIT = re.compile(r"(?i:commit|rev|ref)\W{1,9}((?=[0-9]*[a-f])[0-9a-f]{7,31})\b(?![./-])")
+ADDS_SUFFIX = re.compile(r"(?:[$%]\w*|[})]|\+ *[\"']|addsuffix )[\"']?\.(?:patch|diff)\b")
+"""As in `$name.patch`: the file then lists its patches without their ending."""
+ANY_PATCH = re.compile(r"\*\.(?:patch|diff)\b")
 SKIPPED = re.compile(r"""[\s('"]SKIP[\s)'"]""")
 MOST_NAMED = 20
 SILENCE = "If it is no concern, add it to `unrelated`."
@@ -40,6 +44,12 @@ class Spot(Struct, frozen=True):
     code: str
     holds_pin: bool
     """Whether its file does."""
+    adds_suffix: bool
+
+    @property
+    def is_entry(self) -> bool:
+        """Of a list that can be edited."""
+        return not self.text.path.startswith("../") and lists.is_entry(self.lines, self.line)
 
 
 class Findings(Struct):
@@ -80,12 +90,14 @@ class Leftovers:
         moves = self._outdated.renames.moves | {
             old: new for old, new in successors.items() if posixpath.basename(old) != posixpath.basename(new)
         }
-        for text in texts_in(Overlay.of(self._tree, files), sorted(paths)):
+        outer = () if keeps_old_recipe else self._outdated.outer_texts
+        for text in chain(texts_in(Overlay.of(self._tree, files), sorted(paths)), outer):
+            adds_suffix = bool(removed and ADDS_SUFFIX.search(text.content))
             lines, holds_pin = text.lines(), text.path in written or text.path in self._scope.pin_files
             edits: list[Replacement] = []
             gone: list[Line] = []
             for line, code in self._scope.lines(text):
-                spot = Spot(text, lines, line, code, holds_pin)
+                spot = Spot(text, lines, line, code, holds_pin, adds_suffix)
                 outdated = list(digests.find(code))
                 if wanted := self._asks_for(spot, outdated, removed):
                     if self._is_entry(spot, wanted):
@@ -96,7 +108,10 @@ class Leftovers:
                 edits += self._move_digests(spot, [one for one in outdated if one.of.patch not in removed], found, fix)
                 edits += self._move_names(spot, moves, found, fix)
                 edits += self._move_versions(spot, outdated, found, fix)
+                edits += self._move_comment(spot, outdated) if fix and holds_pin else ()
                 self._note_stale(spot, found, is_known=bool(outdated))
+                if holds_pin and removed and removed == self._outdated.patches and ANY_PATCH.search(code):
+                    found.todo.append(f"No patch is left. Check that {text.path}, line {line.number} can do without.")
             if edits or gone:
                 found.files[text.path] = text.replace([*edits, *lists.removals(text, gone)])
         if not keeps_old_recipe:
@@ -140,11 +155,14 @@ class Leftovers:
                 )
                 if spot.holds_pin or ours >= theirs:
                     wanted[patch] = ours > theirs
+        for patch in removed.difference(wanted) if spot.adds_suffix else ():
+            if any(lists.may_name(name, lists.stem(patch)) for name in lists.names_in(spot.code)):
+                wanted[patch] = False
         return {} if wanted and self._is_unrelated(spot) else wanted
 
     def _is_entry(self, spot: Spot, wanted: Mapping[str, bool]) -> bool:
         """A list of checksums with SKIP in it goes by position, so both lists are left to a person."""
-        return all(wanted.values()) and lists.is_entry(spot.lines, spot.line) and not SKIPPED.search(spot.text.content)
+        return all(wanted.values()) and spot.is_entry and not SKIPPED.search(spot.text.content)
 
     def _move_digests(
         self, spot: Spot, outdated: Sequence[FoundDigest], found: Findings, fix: bool
@@ -164,7 +182,7 @@ class Leftovers:
             for match in spelt_out(old).finditer(spot.code)
         }
         for (start, end), (old, new) in named.items() if named and not self._is_unrelated(spot) else ():
-            if fix and (spot.holds_pin or lists.is_entry(spot.lines, spot.line)):
+            if fix and (spot.holds_pin or spot.is_entry):
                 yield Replacement(spot.line.start + start, spot.line.start + end, new)
             else:
                 self._note(found.stale.setdefault(old, []), spot, f"still has {old}. Put {new} in it.")
@@ -184,6 +202,17 @@ class Leftovers:
                 mentioned = f"{spot.text.path} still mentions {version} on line {spot.line.number}."
                 found.todo += [mentioned] * (not self._is_unrelated(spot))
 
+    def _move_comment(self, spot: Spot, outdated: Sequence[FoundDigest]) -> Iterator[Replacement]:
+        """As in `GIT_TAG 1a2b3c4 # v1.0`, where the commit moves."""
+        comment, new = spot.line.text[len(spot.code) :], self._outdated.new_version
+        versions = list(self._outdated.versions_in(comment)) if comment and new else []
+        commit = self._outdated.commit(self._report.to) if versions else None
+        has_moved = commit and (commit[:7] in spot.code or any(one.kind == "commit" for one in outdated))
+        for version, at, _ in versions if has_moved and not self._is_unrelated(spot) else ():
+            if new and comment.startswith(old := number_of(version), at):
+                start = spot.line.start + len(spot.code) + at
+                yield Replacement(start, start + len(old), number_of(new))
+
     def _has_archive_digest(self, spot: Spot, outdated: Sequence[FoundDigest]) -> bool:
         if any(not one.of.patch and one.kind != "commit" for one in outdated):
             return True
@@ -193,17 +222,20 @@ class Leftovers:
     def _note_stale(self, spot: Spot, found: Findings, *, is_known: bool) -> None:
         words = [word for word in self._tracked.stale if re.search(rf"{re.escape(word)}(?!\.?\w)", spot.code)]
         for word in words or (() if is_known else self._unknown_digests(spot)):
-            self._note(found.stale.setdefault(word, []), spot, f"still has {word}, which is out of date.")
+            self._note(found.stale.setdefault(word, []), spot, f"still has {word}, which looks out of date.")
 
     def _unknown_digests(self, spot: Spot) -> Iterator[str]:
         """Such as CURL_SHA256 where upstream is a repository, so that no archive is known."""
-        path, is_bump = spot.text.path, self._report.to != self._tracked.series.version
-        digest = ANY_DIGEST.search(spot.code) if is_bump and path in self._names.files else None
-        if digest and self._names.own_digest(path, spot.lines, spot.line, digest.start()):
+        path, to = spot.text.path, self._report.to
+        if to == self._tracked.series.version or path not in self._names.files:
+            return
+        match = ANY_DIGEST.search(spot.code) or SHORT_COMMIT.search(spot.code)
+        if match and self._names.own_digest(path, spot.lines, spot.line, *match.span(1)):
             patches = (digests_of(patch.content).values() for patch in self._tracked.series.patches)
-            is_unchanged = digest[0].encode() in self._tree.read([path])[path].content
-            if is_unchanged and digest[0] not in chain([self._outdated.commit(self._report.to)], *patches):
-                yield digest[0]
+            current = chain(filter(None, [self._outdated.commit(to), self._outdated.tag_id(to)]), *patches)
+            is_unchanged = match[1].encode() in self._tree.read([path])[path].content
+            if is_unchanged and not any(digest.startswith(match[1]) for digest in current):
+                yield match[1]
 
     def _elsewhere(self, fix: bool) -> Iterator[str]:
         if self._outdated.source and self._outdated.source.is_behind:
