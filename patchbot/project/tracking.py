@@ -25,6 +25,8 @@ class Shared(Struct, frozen=True):
     other: str
     path: str | None = None
     """A patch file; None stands for a place that holds the pin."""
+    same_recipe: bool = False
+    """Whether both are series of one recipe, as those for two platforms are."""
 
 
 class Tracked(Struct, frozen=True):
@@ -69,7 +71,8 @@ def track(
     found = [(entry, item) for entry in settings.series for item in read_entry(tree, entry)]
     _refuse_unknown(names, {name for entry, item in found for name in (entry.name, item.name)})
     stray = pending.stray_records(tree, [item.name for _, item in found])
-    shared = _shared({item.name: _uses(tree, entry, item) for entry, item in found})
+    recipes = {item.name: (entry.name, item.recipe.path) for entry, item in found if isinstance(item, Tracked)}
+    shared = _shared({item.name: _uses(tree, entry, item) for entry, item in found}, recipes)
     chosen = {item.name for entry, item in found if not names or entry.name in names or item.name in names}
     chosen |= {use.other for name in chosen for use in shared[name] if whole_pins and use.path is None}
     return [
@@ -146,14 +149,14 @@ def with_record(tree: Tree, tracked: Tracked, stray: Collection[str] = ()) -> Tr
     return structs.replace(tracked, series=series, record=path, confirmed=confirmed)
 
 
-def _shared(uses: Mapping[str, Sequence[Hashable]]) -> dict[str, tuple[Shared, ...]]:
+def _shared(uses: Mapping[str, Sequence[Hashable]], recipes: Mapping[str, Hashable]) -> dict[str, tuple[Shared, ...]]:
     users: dict[Hashable, list[str]] = defaultdict(list)
     for name, keys in uses.items():
         for key in keys:
             users[key].append(name)
     return {
         name: tuple(
-            Shared(other, key if isinstance(key, str) else None)
+            Shared(other, key if isinstance(key, str) else None, recipes.get(name, name) == recipes.get(other))
             for key in keys
             for other in users[key]
             if other != name

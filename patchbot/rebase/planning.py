@@ -223,7 +223,8 @@ def _spared(tracked: Tracked, before_drops: Rewrite, after_drops: Rewrite) -> se
         for path, content in after_drops.files.items()
     )
     removed = {path for path, content in after_drops.files.items() if content is None}
-    return removed & {use.path for use in tracked.shared} if edits_a_list else set()
+    # A recipe knows what its own other series list.
+    return removed & {use.path for use in tracked.shared if not use.same_recipe} if edits_a_list else set()
 
 
 def _steps(tree: Tree, stages: Sequence[tuple[str, Stage]], record: Files) -> Iterator[Step]:
