@@ -18,18 +18,23 @@ from tests.forges.repository import Repository
 
 
 def write_series(folder: Path, count: int, upstreams: int) -> dict[str, str]:
-    """The upstreams are one repository under many addresses."""
+    """Each has its pin in a file of its own, as recipes do. The upstreams are one repository under many addresses."""
     upstream = Repository("upstream", folder / "upstream.git", {"tool.c": SOURCE})
     upstream.git("tag", "v1.0")
     upstream.git("tag", "v1.1", upstream.commit({"tool.c": SHIFTED}))
     for number in range(upstreams):
         (folder / f"{number}.git").symlink_to(upstream.path)
     entries = [
-        {"name": f"tool{number}", "path": f"tool{number}", "version": "1.0"}
+        {
+            "name": f"tool{number}",
+            "path": f"tool{number}",
+            "version": {"file": f"tool{number}/build.sh", "pattern": "V={version}"},
+        }
         | {"upstream": {"git": f"{folder.as_uri()}/{number % upstreams}.git", "tag": "v{version}"}}
         for number in range(count)
     ]
     files = {f"tool{number}/{Path(path).name}": text for number in range(count) for path, text in PATCHES.items()}
+    files |= {f"tool{number}/build.sh": "V=1.0\n" for number in range(count)}
     return files | {"patchbot.yaml": yaml.safe_dump({"series": entries, "github": {"max_open": 10}})}
 
 

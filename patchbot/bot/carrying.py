@@ -22,9 +22,8 @@ def carry_together(group: Sequence[Tracked], context: Context, request: Request)
     return reports, plan
 
 
-def check_together(group: Sequence[Tracked], context: Context) -> list[Outcome]:
-    """At their own pins."""
-    return _outcomes(check_all(group, context, Request(pinned=True)))
+def check_together(group: Sequence[Tracked], context: Context, request: Request) -> list[Outcome]:
+    return _outcomes(check_all(group, context, request))
 
 
 def unrefreshed(report: Report) -> tuple[PatchReport, ...]:

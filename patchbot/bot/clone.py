@@ -14,6 +14,7 @@ from git import Git, GitCommandError, InvalidGitRepositoryError, NoSuchPathError
 from msgspec import Struct
 
 from patchbot.bot.commits import SIGNOFF, TRAILERS, Committer, CommitWriter, complaint
+from patchbot.bot.files import CommitFiles, ObjectReader
 from patchbot.disk.overlay import Overlay
 from patchbot.errors import UnavailableError, UsageError
 from patchbot.forges.connection import Connection
@@ -21,7 +22,6 @@ from patchbot.forges.environment import split_remote
 from patchbot.plan import Plan
 from patchbot.recipes.protocol import Author
 from patchbot.tree import Tree
-from patchbot.upstream import commit_tree
 
 QUIET = ("--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc")
 DEPTHS = (1, 3, 30, 300, 3000)
@@ -69,6 +69,7 @@ class Clone:
             raise UsageError(f"{root} is not in a git repository; `run --dry-run` works without one") from None
         self.commits = CommitWriter(root)
         self.root, self.folder = root, self.commits.folder
+        self._objects = ObjectReader(root)
         self._trees: dict[str, Tree] = {}
         self._connection = connection
         self._git = self._repo.git
@@ -84,6 +85,7 @@ class Clone:
             time.sleep(pause)
 
     def close(self) -> None:
+        self._objects.close()
         self._repo.close()
 
     @cached_property
@@ -98,7 +100,7 @@ class Clone:
         """Fetches the commit if need be."""
         if commit not in self._trees:
             self.fetch(commit)
-            self._trees[commit] = Overlay(commit_tree(self.root, commit), {})  # Asks git for each file once.
+            self._trees[commit] = Overlay(CommitFiles(self._objects, commit), {})  # Asks git for each file once.
         return self._trees[commit]
 
     def tree_id(self, commit: str) -> str:

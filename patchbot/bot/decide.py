@@ -75,7 +75,7 @@ def decide(situation: Situation, update: Update, state: BranchState | None, room
     if ours and (reason := _reason_to_close(situation, update)):
         # One that we have closed before was reopened by a person.
         return Leave(Action.TAKEN, ours.pull) if ours.marker.withdrawn else Close(ours, reason)
-    if not (ours or update.plan.steps):
+    if not (ours or update.plan.steps or update.waits):
         return Leave(Action.STUCK if update.needs_person or update.plan.todo else Action.NOTHING)
     if state is None:
         return Leave(Action.CAPPED)

@@ -16,6 +16,7 @@ from patchbot.bot.update import SeriesUpdate, Update
 from patchbot.bot.verdicts import SavedAttempt, Verifier
 from patchbot.engine import Drops
 from patchbot.errors import PatchbotError, UnavailableError, UsageError
+from patchbot.plan import Plan
 from patchbot.project.tracking import Tracked
 from patchbot.rebase import Context, Request, target
 from patchbot.recipes.protocol import Author
@@ -30,9 +31,10 @@ class Measurer(Struct, frozen=True):
     verifier: Verifier
     author: Author = Author()
 
-    def measure(self, situation: Situation) -> Update | Failure:
+    def measure(self, situation: Situation, room: bool = True) -> Update | Failure:
+        """`room` is whether `max_open` allows another pull request."""
         try:
-            return self._measure(situation)
+            return self._measure(situation, room)
         except PatchbotError as error:
             return situation.group[0].failure(error)
         except (OSError, MemoryError) as error:
@@ -50,7 +52,7 @@ class Measurer(Struct, frozen=True):
     def _context(self, files: Revision) -> Context:
         return Context(files.tree, self.access, self.author, repository=files.history)
 
-    def _measure(self, situation: Situation) -> Update:
+    def _measure(self, situation: Situation, room: bool) -> Update:
         group, context = situation.group, self._context(situation.base.files)
         upstreams = [context.open_upstream(tracked) for tracked in group]
         newest = _newest(group, context, upstreams)
@@ -62,23 +64,31 @@ class Measurer(Struct, frozen=True):
             theirs, versions = None, list(map(_wanted, group, newest))
 
         date = _date(situation, " ".join(versions))
-        update = self._carry(situation, replace(context, now=date), upstreams, versions)
+        targets = dict(zip((tracked.name for tracked in group), versions, strict=True))
+        moves = versions != [tracked.series.version for tracked in group]
+        if moves and not (room or situation.ours or situation.merge == "push"):
+            reports = [outcome.report for outcome in check_together(group, context, Request(targets))]
+            update = Update(tuple(SeriesUpdate(report, report.to, ()) for report in reports), Plan(), waits=True)
+        else:
+            update = self._carry(situation, replace(context, now=date), upstreams, targets)
         series = [replace(one, newest=version) for one, version in zip(update.series, newest, strict=True)]
         update = replace(update, series=tuple(series), date=date, overtaken=overtaken)
         if theirs and situation.files:
-            update = as_left_by_hand(situation, update, check_together(theirs, self._context(situation.files)))
+            update = as_left_by_hand(
+                situation, update, check_together(theirs, self._context(situation.files), Request(pinned=True))
+            )
             upstreams = [self._context(situation.files).open_upstream(tracked) for tracked in theirs]
         if theirs or (update.plan.steps and not (overtaken and situation.by_hand)):
             verified = map(partial(self._verified, situation), group, upstreams, update.series)
             update = replace(update, series=tuple(verified))
         return update if situation.ours else replace(update, releases=_listed(group, upstreams, newest))
 
-    def _carry(self, situation: Situation, context: Context, upstreams: list[Upstream], versions: list[str]) -> Update:
+    def _carry(self, situation: Situation, context: Context, upstreams: list[Upstream], to: dict[str, str]) -> Update:
         """A suggestion may rest on a command's attempt, or on another that was accepted, so this can take rounds."""
         group, choices = _with_earlier_attempts(situation), situation.choices
         patches = [patch for tracked in group for patch in tracked.series.patches] if choices.drops else []
         drops = Drops(frozenset(patch.name for patch in patches if patch_key(patch) in choices.drops))
-        request = Request(dict(zip((tracked.name for tracked in group), versions, strict=True)), drops)
+        request = Request(to, drops)
         attempts: list[dict[str, SavedAttempt]] = [{} for _ in group]
         accepted: dict[str, str] = {}
         while True:

@@ -15,7 +15,11 @@ from patchbot.report import Failure
 
 
 def is_stuck(update: Update | Failure) -> bool:
-    return isinstance(update, Update) and not update.plan.steps and (update.needs_person or bool(update.plan.todo))
+    return (
+        isinstance(update, Update)
+        and not (update.plan.steps or update.waits)
+        and (update.needs_person or bool(update.plan.todo))
+    )
 
 
 def results_of(

@@ -1,7 +1,7 @@
 """One run over one repository: observe, measure, decide and apply, for one pull request after another."""
 
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing, suppress
 from functools import partial
 
@@ -71,7 +71,7 @@ def preview(files: Revision, access: Access, verifier: Verifier, names: Sequence
     results = {item.name: unreached(base, item) for group in found for item in group}
     situations = [Situation(base, group) for group in _readable(found)]
     with access.one_run() as shared:
-        for situation, update in _measured(Measurer(shared, verifier), situations, jobs):
+        for situation, update in _measured(Measurer(shared, verifier).measure, situations, jobs):
             if isinstance(update, Failure) or not update.plan.steps:
                 rows = results_of(situation, update, Action.STUCK if is_stuck(update) else Action.NOTHING)
             else:
@@ -134,12 +134,9 @@ class _Run:
         rest = [one for one in situations if (base.name, one.name) not in self._ours]
         self._settle_all(measurer, list(self._observed(offered)))
         waiting, changed = self._recall(measurer, rest)
-        self._fill_the_room(measurer, waiting)
-        if measurer.verifier.has_commands:
-            # No build and no agent runs for a series that must wait anyway, and both jobs pick the same series.
-            self._settle_all(measurer, [one for one in changed if one.merge == "push"])
-            changed = self._fill_the_room(measurer, [one for one in changed if one.merge != "push"])
-            measurer = replace(measurer, verifier=Verifier())
+        while waiting and (room := self._max_open - self._open) > 0:
+            self._settle_all(measurer, waiting[:room])
+            del waiting[:room]
         self._settle_all(measurer, changed)
         if not (self._job.names or self._job.fork):
             self._repair_others(base)
@@ -177,15 +174,11 @@ class _Run:
                 waiting += [situation] * (results[0].action is Action.CAPPED)
         return waiting, changed
 
-    def _fill_the_room(self, measurer: Measurer, situations: Sequence[Situation]) -> list[Situation]:
-        """Gives those that are left once `max_open` is reached."""
-        while situations and (room := self._max_open - self._open) > 0:
-            self._settle_all(measurer, situations[:room])
-            situations = situations[room:]
-        return list(situations)
-
     def _settle_all(self, measurer: Measurer, situations: Sequence[Situation]) -> None:
-        for situation, update in _measured(measurer, situations if self._has_time else (), self._job.jobs):
+        def measure(situation: Situation) -> Update | Failure:
+            return measurer.measure(situation, room=self._open < self._max_open)
+
+        for situation, update in _measured(measure, situations if self._has_time else (), self._job.jobs):
             self._note(results := self._settle(measurer, situation, update))
             self.memo.remember(situation, None if isinstance(update, Failure) else update.releases, results)
             if not self._has_time:
@@ -325,12 +318,12 @@ def _readable(found: Sequence[Sequence[Tracked | Failure]]) -> list[tuple[Tracke
 
 
 def _measured(
-    measurer: Measurer, situations: Sequence[Situation], jobs: int
+    measure: Callable[[Situation], Update | Failure], situations: Sequence[Situation], jobs: int
 ) -> Iterator[tuple[Situation, Update | Failure]]:
     def crashed(situation: Situation, how: str) -> Failure:
         return situation.group[0].failure(UnavailableError(f"Its process {how}."))
 
-    with closing(as_finished(measurer.measure, situations, jobs, crashed)) as updates:
+    with closing(as_finished(measure, situations, jobs, crashed)) as updates:
         yield from ((situations[index], update) for index, update in updates)
 
 

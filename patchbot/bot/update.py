@@ -45,6 +45,8 @@ class Update(Struct, frozen=True):
     date: datetime | None = None
     overtaken: bool = False
     """Since the pull request was written, the base branch has moved as far as it would go."""
+    waits: bool = False
+    """There is no room for its pull request, so only its drift was measured: nothing was planned or built."""
     accepted: frozenset[str] = frozenset()
     releases: str | None = None
     """As `listed_releases` gives them."""

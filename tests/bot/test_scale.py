@@ -17,7 +17,9 @@ def many(world, count, first=(), **forge):
 @pytest.fixture
 def measured(monkeypatch):
     names, measure = [], Measurer.measure
-    monkeypatch.setattr(Measurer, "measure", lambda self, one: names.append(one.name) or measure(self, one))
+    monkeypatch.setattr(
+        Measurer, "measure", lambda self, one, **room: names.append(one.name) or measure(self, one, **room)
+    )
     return names
 
 
