@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 
 import pytest
@@ -75,6 +76,13 @@ def test_settling_a_pending_patch_mends_the_same_entry(registry, server):
     registry.refresh("--to", "1.10", "--drop", "fuzzy.patch", "--commit")
     assert_recorded(registry, "HEAD", "1.10", 0)
     assert len(json.loads(registry.read(VERSIONS))["versions"]) == 2
+
+
+def test_a_port_may_be_the_whole_repository(registry, tmp_path):
+    alone = Repository(shutil.copytree(registry / PATH, tmp_path / "alone"))
+    alone.run("init")
+    ran = alone.run("refresh", "--to", "1.10")
+    assert (ran.status, (alone / "taken.patch").exists()) == (0, False), said(ran)
 
 
 def test_vcpkg_would_write_the_same(registry):

@@ -22,7 +22,10 @@ def discover(tree: Tree, paths: Sequence[str]) -> Iterator[str]:
 
 
 def claims(folders: Collection[str], recipes: Sequence[str], paths: Sequence[str]) -> Iterator[str]:
-    return within(folders, map(posixpath.dirname, recipes))
+    """In a tree of recipes, one that lists no patches may still have unused ones."""
+    depths = {recipe.count("/") for recipe in recipes}
+    alike = (path for path in paths if posixpath.basename(path) in FILES and path.count("/") in depths)
+    return within(folders, map(posixpath.dirname, alike))
 
 
 def package_name(path: str) -> str:

@@ -97,6 +97,11 @@ def describe(parts: dict[str, dict[str, str]], tree: Tree, path: str, entry: Ser
             for index, each in enumerate(view.listed[1:], 1)
             for name, _ in each.patches
         ]
+        unchecked += [
+            Unchecked(f"the series for {other}", "it has another source")
+            for other in parts[path].values()
+            if other in views and _address(views[other]) != _address(view)
+        ]
         commit = snapshot_commit(view.version, sources)
         uses_git = rendering.is_meta and sources and not sources[0].urls
         is_mailed = patches and all(re.match(rb"From [\da-f]{40}", each.patch.content) for each in patches)
@@ -160,6 +165,10 @@ def _listed(rendering: Rendering, node: Node) -> Listed:
     return Listed(with_commit(source), patches, folder)
 
 
+def _address(view: View) -> str:
+    return view.listed[0].source.address.shown if view.listed else ""
+
+
 def _identity(source: Source) -> tuple[str, ...]:
     return source.address.shown, *(checksum.span.where for checksum in source.checksums)
 
@@ -169,7 +178,7 @@ def _parts(views: dict[str, View]) -> dict[str, str]:
     groups: dict[tuple[str, ...], list[str]] = defaultdict(list)
     for platform, view in views.items():
         for release in (each for each in view.listed[:1] if each.patches):
-            groups[release.source.address.shown, *(name.shown for name, _ in release.patches)].append(platform)
+            groups[_address(view), *(name.shown for name, _ in release.patches)].append(platform)
     parts: dict[str, str] = {}
     for group in groups.values():
         divided = {platform.partition("-")[0] for platform in views if platform not in group}

@@ -14,7 +14,8 @@ from patchbot.tree import Tree
 
 def discover(tree: Tree, paths: Sequence[str]) -> Iterator[str]:
     folders = [posixpath.dirname(path) for path in paths if posixpath.basename(path) == PORTFILE]
-    return (folder or "." for folder in folders if _has_patches(tree, folder))
+    ports = (folder for folder in folders if tree.read([posixpath.join(folder, MANIFEST)]))
+    return (port or "." for port in ports if _has_patches(tree, port))
 
 
 def claims(folders: Collection[str], recipes: Sequence[str], paths: Sequence[str]) -> Iterator[str]:
