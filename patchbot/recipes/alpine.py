@@ -85,7 +85,6 @@ def describe(tree: Tree, path: str, entry: SeriesSettings) -> Iterator[Aport]:
     for index, word in enumerate(words):
         saved_as, _, address = word.shown.rpartition("::")
         name = (word[: len(saved_as)] if saved_as else word)[(saved_as or address).rfind("/") + 1 :]
-        # abuild pairs them by position. Under a condition, only the names can tell.
         lines = [line for block in sums for line in _lines_for(block, name.shown, index, len(words))]
         checksums, names = [checksum for checksum, _ in lines], [span for _, span in lines]
         if "://" in address:
@@ -95,7 +94,7 @@ def describe(tree: Tree, path: str, entry: SeriesSettings) -> Iterator[Aport]:
         elif word.text.endswith(APPLIED):
             at = posixpath.join(folder, word.shown)
             patch = unpacked_by_name(load_patch(tree, word.shown, at, strip=strip, directory=directory))
-            removal = [*_entry(word), *(_sum_line(checksum.span, span) for checksum, span in lines)]
+            removal = [*_written(word), *(_sum_line(checksum.span, span) for checksum, span in lines)]
             patches.append(PatchEntry(patch, at, removal, checksums, names))
         elif PATCH_FILE.search(word.shown):
             unchecked.append(Unchecked(word.shown, "abuild leaves it to the recipe's own commands"))
@@ -133,7 +132,8 @@ def _sums(shell: Shell) -> list[list[SumLine]]:
 
 
 def _lines_for(block: Sequence[SumLine], name: str, index: int, count: int) -> Sequence[SumLine]:
-    return block[index : index + 1] if len(block) == count else [line for line in block if line[1].text == name]
+    """abuild pairs them by position, so a name may be out of date."""
+    return [line for line in block if line[1].text == name] or (block[index : index + 1] if len(block) == count else [])
 
 
 def _sum_line(digest: Span, name: Span) -> Span:
@@ -144,19 +144,15 @@ def _sum_line(digest: Span, name: Span) -> Span:
     return Span(digest.file, start, end)
 
 
-def _entry(word: Value) -> list[Span]:
-    """A name such as `$pkgname-fix.patch` is written in pieces, so the word is found again in the text."""
-    for span in [piece.span for piece in word.pieces if piece.span][-1:]:
-        line = span.whole_lines()
-        start = len(re.sub(r"""^\s*\w+=(?!["'])|[^\s"']*$""", "", line.text[: span.start - line.start]))
-        written = Span(span.file, line.start + start, span.end)
-        is_closed = span.file.content.startswith('"', span.end) and not line.text[:start].strip()
-        return [
-            Span(span.file, len(span.file.content[: line.start].rstrip(" \t\r\n\\")), span.end)
-            if is_closed
-            else written.list_item()
-        ]
-    return []
+def _written(word: Value) -> Iterator[Span]:
+    """What a drop removes. A name such as `$pkgname-fix.patch` is in pieces, so it is found again from its end."""
+    for last in [piece.span for piece in word.pieces if piece.span][-1:]:
+        line, content = last.whole_lines(), last.file.content
+        start = last.start - len(re.split(r"""[\s"']""", content[line.start : last.start])[-1])
+        if content.startswith('"', last.end) and not content[line.start : start].strip():  # The quote moves up.
+            yield Span(last.file, len(content[:start].rstrip(" \t\r\n\\")), last.end)
+        else:
+            yield Span(last.file, start, last.end).list_item()
 
 
 def _placement(shell: Shell, builddir: Value, entry: SeriesSettings) -> tuple[Strip, str]:

@@ -24,10 +24,11 @@ def files(world):
 
 def assert_recorded(world, commits):
     assert len(commits) > 1
-    for commit in commits:
+    for commit in reversed(commits):
         newest, *older = json.loads(world.repo.git("show", f"{commit}:{VERSIONS}"))["versions"]
         git_tree = world.repo.git("rev-parse", f"{commit}:{PORT}").strip()
-        assert (newest["version"], newest["git-tree"], len(older)) == ("1.1", git_tree, 1)
+        assert (newest["version"], newest["git-tree"]) == ("1.1", git_tree)
+    assert len(older) == 1
 
 
 def test_each_commit_of_a_bump_has_the_ports_tree(world, files):

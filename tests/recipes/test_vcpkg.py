@@ -157,12 +157,18 @@ def test_a_patch_that_was_not_checked_keeps_a_bump_from_being_green(tmp_path):
         ("file(GLOB ALL *.patch)\n" + github("PATCHES ${ALL}"), "line 1: only the build can tell what ALL is"),
         ("if(A)\nset(R 1)\nelse()\nset(R 2)\nendif()\n" + github(ref="${R}"), "only the build can tell what R is"),
         ("if(A)\nset(P a)\nendif()\n" + github("PATCHES ${P}.patch"), "only the build can tell what P is"),
+        ('set(ALL "")\nfile(GLOB ALL *.patch)\n' + github("PATCHES ${ALL}"), "only the build can tell what ALL is"),
         ("our_download(PATCHES a.patch)", "does not know what our_download downloads"),
         (github()[:-2], "line 1: this command has no end"),
     ],
 )
 def test_what_cannot_be_told_has_a_reason(tmp_path, portfile, expected):
     assert expected in reason(read(port(tmp_path, portfile), PATH))
+
+
+def test_a_digest_that_is_set_elsewhere_needs_a_person(tmp_path):
+    recipe = read(port(tmp_path, "include(sums)\n" + github().replace("00", "${SUM}")), PATH)
+    assert "line 2: put the sha512 digest of" in bump(recipe, "1.10").blockers[0]
 
 
 def test_a_commit_moves_with_the_version(tmp_path):

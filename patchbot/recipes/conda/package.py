@@ -10,12 +10,13 @@ from msgspec import Struct, structs
 
 from patchbot.errors import UsageError
 from patchbot.recipes.conda.rendering import PLATFORMS, Rendering
-from patchbot.recipes.core.description import Checksum, Customs, Licence, PatchEntry, Source
+from patchbot.recipes.core.description import Customs, Licence, PatchEntry, Source
 from patchbot.recipes.core.draft import Draft
 from patchbot.recipes.core.ports import (
     HEX,
     Port,
     Unchecked,
+    checksums_in,
     follows,
     snapshot_commit,
     unlisted,
@@ -31,17 +32,8 @@ from patchbot.series import Strip, Tolerance
 from patchbot.settings import SeriesSettings
 from patchbot.tree import Tree
 
-ALGORITHMS = (
-    "md5",
-    "sha1",
-    "sha224",
-    "sha256",
-    "sha384",
-    "sha512",
-    "content_sha256",
-    "content_sha384",
-    "content_sha512",
-)
+HASHES = ("md5", "sha1", "sha224", "sha256", "sha384", "sha512")
+ALGORITHMS = (*HASHES, *(f"content_{name}" for name in HASHES))
 NEXT_ITEM = re.compile(r"[ \t]*- +(?!\w+:)")
 
 
@@ -158,11 +150,8 @@ def _listed(rendering: Rendering, node: Node) -> Listed:
     urls = [rendering.value(item) for item in rendering.items(node["url"])]
     if len(node.every("url")) > 1:
         urls = [rendering.field(node, "url") or Value(*urls[:1])]
-    digests = {algorithm: rendering.field(node, algorithm) for algorithm in ALGORITHMS}
-    checksums = [Checksum(kind, digest.span or digest.spans[0]) for kind, digest in digests.items() if digest.spans]
-    is_computed = any(digest and not digest.span for digest in digests.values())
-    source = Source(urls=urls, checksums=checksums, made_by="sha256sum" if is_computed else None)
-    return Listed(with_commit(source), patches, folder)
+    checksums = [each for algorithm in ALGORITHMS for each in checksums_in(algorithm, rendering.field(node, algorithm))]
+    return Listed(with_commit(Source(urls=urls, checksums=checksums)), patches, folder)
 
 
 def _address(view: View) -> str:

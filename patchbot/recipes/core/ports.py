@@ -7,7 +7,7 @@ from typing import Self
 
 from msgspec import Struct, structs
 
-from patchbot.recipes.core.description import Description, Source
+from patchbot.recipes.core.description import Checksum, Description, Source
 from patchbot.recipes.core.draft import Draft
 from patchbot.recipes.core.spans import Span
 from patchbot.recipes.core.values import Value
@@ -51,6 +51,14 @@ class Port(Description, frozen=True, kw_only=True):
                 draft.blockers.append(f"See whether {patch.name} still applies. It was not checked: {patch.why}.")
         if moved and self.label:
             draft.blockers.append(f"Give the package a version for the new commit, in place of {self.label.shown}.")
+
+
+def checksums_in(algorithm: str, digest: Value) -> list[Checksum]:
+    """One that is not written out in one place gets a name that no download has, so a person is asked for it."""
+    if digest.span:
+        return [Checksum(algorithm, digest.span)]
+    places = [*digest.spans, *(piece.unknown[0] for piece in digest.pieces if piece.unknown)]
+    return [Checksum(f"{algorithm} digest", place) for place in filter(None, places[:1])]
 
 
 def with_commit(source: Source) -> Source:

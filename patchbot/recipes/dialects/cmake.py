@@ -22,6 +22,7 @@ TOKEN = re.compile(
 SPECIAL = re.compile(r"\\.|\$(?:ENV|CACHE)?\{|\}", re.DOTALL)
 ESCAPES = {"\\n": "\n", "\\t": "\t", "\\r": "\r", "\\\n": ""}
 NAME = re.compile(r"[A-Za-z_][\w-]*")
+SETTERS = ("file", "math", "get_filename_component", "cmake_path", "separate_arguments", "execute_process")
 READS_A_LIST = ("LENGTH", "GET", "JOIN", "FIND", "SUBLIST")
 
 
@@ -83,7 +84,7 @@ class CMake(Branching):
             else:
                 yield command
                 for token in command.tokens:  # Any of them may name a result.
-                    if NAME.fullmatch(token.text) and token.text not in self.values and name != "message":
+                    if NAME.fullmatch(token.text) and (name in SETTERS or token.text not in self.values):
                         self.values[token.text] = self.unknown(token.text)
 
     def arguments(self, command: Command) -> list[Value]:

@@ -85,7 +85,7 @@ def item_removal(item: Span) -> Span:
     before, after = lines.text[: item.start - lines.start], lines.text[item.end - lines.start :]
     if comma := re.match(r"[ \t]*,[ \t]*", after):
         return Span(item.file, item.start, item.end + comma.end())
-    if after.lstrip().startswith("]") or before.rstrip().endswith("then:"):
+    if after.lstrip().startswith("]") or re.search(r"(?:then|- +\w+):\s*$", before):
         return Span(item.file, lines.start + len(before.rstrip(", \t")), item.end)
     return lines
 

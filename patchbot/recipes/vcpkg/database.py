@@ -34,21 +34,27 @@ class Database:
     def __bool__(self) -> bool:
         return bool(self._entries)
 
-    def revisions(self, version: str) -> list[int]:
-        """Those that are recorded for a version."""
-        found = (each.get("port-version", 0) for each in self._entries if version in map(each.get, VERSION_KEYS))
-        return [revision for revision in found if isinstance(revision, int)]
+    def trees(self, version: str) -> dict[int, str]:
+        """Those that are recorded for a version, by its port-version."""
+        entries = (each for each in self._entries if version in map(each.get, VERSION_KEYS))
+        found = ((each.get("port-version", 0), str(each["git-tree"])) for each in entries)
+        return {revision: git_tree for revision, git_tree in found if isinstance(revision, int)}
+
+    def is_stale(self, tree: Tree, version: str, revision: int) -> bool:
+        """As it also seems where the folder has untracked files, or git converts line endings."""
+        return self.trees(version).get(revision) not in (None, self._tree_id(tree))
+
+    def _tree_id(self, tree: Tree) -> str:
+        files = tree.read(tree.paths(self._folder))
+        return tree_id({path.removeprefix(f"{self._folder}/"): file for path, file in files.items()}).hex()
 
     def recorded(self, key: str, version: str, revision: int, tree: Tree) -> dict[str, bytes | None]:
         """Its files once they have the port as it is in `tree`, as `vcpkg x-add-version` writes them."""
         assert self._list
-        draft, listed, files = Draft(tree), self._list.value, tree.read(tree.paths(self._folder))
-        git_tree = tree_id({path.removeprefix(f"{self._folder}/"): file for path, file in files.items()}).hex()
+        draft, listed, git_tree = Draft(tree), self._list.value, self._tree_id(tree)
         start = listed.text.index("{")
-        if revision in self.revisions(version):
-            old = next(e for e in self._entries if version in e.values() and e.get("port-version", 0) == revision)
-            at = listed.text.find(str(old["git-tree"]))
-            draft.replace(listed.part(at, at + len(str(old["git-tree"]))), git_tree)
+        if (old := self.trees(version).get(revision)) and (at := listed.text.find(old)) >= 0:
+            draft.replace(listed.part(at, at + len(old)), git_tree)
         else:
             gap = listed.text[1:start]
             inner = next(iter(members(listed.file, listed.start + start).values()), self._list).gap

@@ -18,6 +18,7 @@ from patchbot.recipes.text import read_text
 from patchbot.recipes.vcpkg.database import VERSION_KEYS, Database, set_revision
 from patchbot.recipes.vcpkg.documents import Member, members
 from patchbot.recipes.vcpkg.portfile import KEYWORD, Fetch, Portfile
+from patchbot.report import Status
 from patchbot.series import Strip, Tolerance
 from patchbot.settings import SeriesSettings, UpstreamSettings
 from patchbot.tree import Tree
@@ -63,15 +64,21 @@ class VcpkgPort(Port, frozen=True, kw_only=True):
             draft.blockers.append(f"{version} is no valid {self.key}. Choose another key in {MANIFEST}.")
         written = self.manifest.get("port-version")
         old = written.data if written and isinstance(written.data, int) else 0
-        recorded, revision = database.revisions(version), 0 if moved else old
-        # What users may have fetched never changes. A version with a pending patch never built, and is mended in place.
-        if revision in recorded and (moved or not any(each.patch.base for each in (*bump.refreshed, *bump.dropped))):
+        recorded, revision = database.trees(version), 0 if moved else old
+        # What users may have fetched never changes. A version whose pending patch failed never built, and is mended.
+        changed = (*bump.refreshed, *bump.dropped)
+        never_built = any(each.patch.base and each.status not in (Status.CLEAN, Status.OFFSET) for each in changed)
+        if revision in recorded and (moved or not never_built):
             revision = max(recorded) + 1
         if revision:
             draft.replace_all(set_revision(self.manifest, self.key, revision))
         elif written and moved:
             draft.remove(written.removal)
         if database:
+            if database.is_stale(draft.original, self.manifest[self.key].data, old):
+                draft.todo.append(
+                    f"{self.folder} did not match its git-tree. Check the new one with `vcpkg x-add-version`."
+                )
             draft.derive = partial(database.recorded, self.key, version, revision)
         elif not moved:
             draft.todo.append("Raise port-version if the built package changes.")

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from msgspec import Struct, field
 
 from patchbot.errors import UsageError
-from patchbot.recipes.core.description import Checksum, Source
-from patchbot.recipes.core.ports import HEX, with_commit
+from patchbot.recipes.core.description import Source
+from patchbot.recipes.core.ports import HEX, checksums_in, with_commit
 from patchbot.recipes.core.spans import Span
 from patchbot.recipes.core.values import Value, joined
 from patchbot.recipes.dialects.cmake import CMake, Command
@@ -99,15 +99,16 @@ class Portfile(CMake):
 
     def _options(self, command: Command) -> dict[str, list[Value]]:
         """By keyword. What comes before the first is under the empty one."""
+        starts_with_name = command.name.startswith("vcpkg_download") or command.name == EXTRACTS[0]
         options: dict[str, list[Value]] = {"": []}
         keyword = ""
         for argument in self._split_at_keywords(self.arguments(command)):
-            if KEYWORD.fullmatch(argument.shown) and (keyword, len(options[keyword])) != ("OUT_SOURCE_PATH", 0):
-                is_name = not keyword and not options[""] and command.name.startswith(("vcpkg_download", "vcpkg_extr"))
-                if not is_name or argument.shown not in ("ARCHIVE", "SOURCE_PATH") or command.name == EXTRACTS[1]:
-                    options.setdefault(keyword := argument.shown, [])
-                    continue
-            options[keyword].append(argument)
+            # A variable may be called as a keyword is: OUT_SOURCE_PATH SOURCE_PATH.
+            is_name = not options[keyword] and (keyword == "OUT_SOURCE_PATH" if keyword else starts_with_name)
+            if KEYWORD.fullmatch(argument.shown) and not is_name:
+                options.setdefault(keyword := argument.shown, [])
+            else:
+                options[keyword].append(argument)
         return options
 
     def _split_at_keywords(self, arguments: Sequence[Value]) -> Iterator[Value]:
@@ -132,9 +133,5 @@ def _source(kind: str, options: Mapping[str, Value], urls: Sequence[Value]) -> S
     elif kind == "sourceforge":
         urls = [joined("/", filter(None, (Value("https://downloads.sourceforge.net/project"), repo, ref, name)))]
     # An archive from GitHub's API has another top folder, and so another digest.
-    made_by = "vcpkg install --only-downloads" if "USE_TARBALL_API" in options or (digest and not digest.span) else None
-    places = [digest.span] if digest.span else digest.spans[:1]
-    checksums = [Checksum("sha512", place) for place in places]
-    return with_commit(
-        Source(urls=urls, name=name if name and name.known else None, checksums=checksums, made_by=made_by)
-    )
+    made_by = "vcpkg install --only-downloads" if "USE_TARBALL_API" in options else None
+    return with_commit(Source(urls=urls, name=name or None, checksums=checksums_in("sha512", digest), made_by=made_by))
