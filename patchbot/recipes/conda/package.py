@@ -135,7 +135,7 @@ def _view(rendering: Rendering) -> View:
         and (not version or not version.known or any(span in version.spans for span in spelt.spans))
     ):
         version = version if version.shown == spelt.shown else spelt
-    listed.sort(key=lambda each: (not (follows(each.source, version) or each.source.commit), not each.patches))
+    listed.sort(key=lambda each: (False, not each.patches) if follows(each.source, version) else (True, True))
     return View(rendering, version, listed)
 
 

@@ -150,9 +150,9 @@ def _string(manifest: Mapping[str, Member], key: str) -> str:
 
 
 def _rank(fetch: Fetch, version: Value) -> tuple[bool, ...]:
-    """The release is the first source that is unpacked and has the version. A commit may stand for that."""
+    """The release is the first unpacked source that has the version and patches, or else comes closest."""
     is_versioned = follows(fetch.source, version)
-    return not fetch.is_unpacked, not (is_versioned or fetch.source.commit), not fetch.patches, not is_versioned
+    return not fetch.is_unpacked, not is_versioned, not (is_versioned and fetch.patches)
 
 
 def _entry(tree: Tree, folder: str, portfile: Portfile, item: Value, strip: Strip) -> PatchEntry:
