@@ -8,7 +8,7 @@ from hypothesis import settings as effort
 from hypothesis import strategies as st
 
 from patchbot.recipes import pkgsrc
-from patchbot.recipes.pkgsrc.makefile import Makefile
+from patchbot.recipes.pkgsrc.makefile import PackageMakefile
 from patchbot.report import Failure
 from patchbot.settings import SeriesSettings, UpstreamSettings
 from patchbot.upstream import folder_tree
@@ -178,7 +178,7 @@ def test_values_are_those_of_bsd_make(tmp_path):
     (tmp_path / "Makefile").write_text("\n".join(lines) + "\n")
     command = [require_program("bmake"), "-r", *(f"-V${{{name}}}" for name in names)]
     expected = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stdout.splitlines()
-    variables = Makefile(folder_tree(tmp_path), "", {})
+    variables = PackageMakefile(folder_tree(tmp_path), "", {})
     assert [variables[name].text for name in names] == expected
 
 

@@ -10,7 +10,7 @@ from itertools import chain
 
 from patchbot.errors import UsageError
 from patchbot.recipes.easybuild.parts import Part
-from patchbot.recipes.easybuild.spans import Layout
+from patchbot.recipes.easybuild.spans import SyntaxEdits
 from patchbot.recipes.easybuild.statements import Interpreter
 from patchbot.recipes.easybuild.templates import ALIASES, CONSTANTS, dependency_templates, fill, package_templates
 from patchbot.recipes.easybuild.terms import Term
@@ -54,8 +54,8 @@ class Easyconfig:
         return posixpath.join(posixpath.dirname(self.text.path), filename)
 
     @cached_property
-    def spans(self) -> Layout:
-        return Layout(self.text, self.syntax)
+    def spans(self) -> SyntaxEdits:
+        return SyntaxEdits(self.text, self.syntax)
 
     @cached_property
     def parts(self) -> list[Part]:

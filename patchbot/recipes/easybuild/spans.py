@@ -13,7 +13,7 @@ LINE_END = re.compile(r"[ \t]*,?[ \t]*(#.*)?\s*")
 MAX_LINE_LENGTH = 120
 
 
-class Layout:
+class SyntaxEdits:
     def __init__(self, text: Text, syntax: ast.Module) -> None:
         self._content, self._lines = text.content, ["", *PYTHON_LINE.findall(text.content)]
         self._starts = [0, *accumulate(map(len, self._lines))]

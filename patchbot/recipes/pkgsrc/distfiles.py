@@ -7,7 +7,7 @@ from msgspec import Struct, structs
 
 from patchbot.recipes.core.description import Source
 from patchbot.recipes.core.values import Value
-from patchbot.recipes.pkgsrc.makefile import Makefile
+from patchbot.recipes.pkgsrc.makefile import PackageMakefile
 
 COMMIT = re.compile(r"[0-9a-f]{7}")
 FORGE_ACCOUNTS = {"GITHUB": r"[\w.-]+/", "GITLAB": r"([\w.-]+/){1,2}"}
@@ -20,7 +20,7 @@ class Submodule(Struct, frozen=True):
     place: Value
 
 
-def submodules(make: Makefile) -> list[Submodule]:
+def submodules(make: PackageMakefile) -> list[Submodule]:
     value = make["GITHUB_SUBMODULES"]
     if len(value.text.split()) % 4:
         raise make.error("GITHUB_SUBMODULES", "each submodule needs an account, project, tag and folder")
@@ -28,7 +28,7 @@ def submodules(make: Makefile) -> list[Submodule]:
     return [Submodule(*words[start : start + 4]) for start in range(0, len(words), 4)]
 
 
-def distfiles(make: Makefile) -> Iterator[Source]:
+def distfiles(make: PackageMakefile) -> Iterator[Source]:
     """The release's first, and then the others whose names can be told. Each is named as distinfo lists it."""
     if not (names := make.possible_words("DISTFILES")):
         return
@@ -45,7 +45,7 @@ def distfiles(make: Makefile) -> Iterator[Source]:
         yield Source(urls=[url], name=_listed(make, Value(module.account, "-", module.project, "-", end)))
 
 
-def _distfile(make: Makefile, filename: Value, sites_variable: str = "MASTER_SITES") -> Source:
+def _distfile(make: PackageMakefile, filename: Value, sites_variable: str = "MASTER_SITES") -> Source:
     sites = make.possible_words(f"SITES.{filename.shown}")
     is_default = filename.shown == make["DEFAULT_DISTFILES"].shown
     for forge in FORGE_ACCOUNTS if is_default and not sites else ():
@@ -60,17 +60,17 @@ def _distfile(make: Makefile, filename: Value, sites_variable: str = "MASTER_SIT
     return Source(urls=urls, name=_listed(make, filename))
 
 
-def _listed(make: Makefile, filename: Value) -> Value:
+def _listed(make: PackageMakefile, filename: Value) -> Value:
     return Value(folder, "/", filename) if (folder := make["DIST_SUBDIR"]) else filename
 
 
-def _forge_project(make: Makefile, forge: str) -> Value | None:
+def _forge_project(make: PackageMakefile, forge: str) -> Value | None:
     """Its address, where `MASTER_SITES` is just an account on the forge."""
     account = re.compile(re.escape(make[f"MASTER_SITE_{forge}"].text) + FORGE_ACCOUNTS[forge])
     site = next((site for site in make.possible_words("MASTER_SITES") if account.fullmatch(site.shown)), None)
     return site and Value(site, make[f"{forge}_PROJECT"])
 
 
-def _kind(make: Makefile, forge: str) -> str:
+def _kind(make: PackageMakefile, forge: str) -> str:
     """TAG for the archive that the forge makes of a tag, RELEASE for one that upstream made."""
     return "RELEASE" if f"{forge}_RELEASE" in make and make.get(f"{forge}_TYPE").text != "tag" else "TAG"

@@ -61,7 +61,7 @@ DEFAULTS = {
 }
 
 
-class Makefile(BsdMake):
+class PackageMakefile(BsdMake):
     def __init__(self, tree: Tree, package: str, given: Mapping[str, str]) -> None:
         super().__init__(tree, STAND_INS | dict(given), DEFAULTS)
         self.package = package

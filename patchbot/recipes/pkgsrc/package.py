@@ -16,7 +16,7 @@ from patchbot.recipes.origin import mention
 from patchbot.recipes.patchfiles import load_patch, never_unpacked
 from patchbot.recipes.pkgsrc.distfiles import COMMIT, distfiles, submodules
 from patchbot.recipes.pkgsrc.distinfo import Distinfo, distfile_lines
-from patchbot.recipes.pkgsrc.makefile import Makefile
+from patchbot.recipes.pkgsrc.makefile import PackageMakefile
 from patchbot.recipes.pkgsrc.patches import finish_patches
 from patchbot.recipes.protocol import Bump
 from patchbot.recipes.text import read_text
@@ -32,7 +32,7 @@ DEPENDENCY = re.compile(r"\.crate$|_@v_")
 
 
 class PkgsrcPackage(Description, frozen=True, kw_only=True):
-    make: Makefile
+    make: PackageMakefile
     distinfo: Distinfo
     pin: str
 
@@ -85,7 +85,7 @@ class PkgsrcPackage(Description, frozen=True, kw_only=True):
     def error(self, reason: str) -> UsageError:
         return self.make.error("GITHUB_TAG", reason)
 
-    def _confirm(self, new: Makefile, version: str) -> None:
+    def _confirm(self, new: PackageMakefile, version: str) -> None:
         old = self.make
         if old["PKGBASE"].text != new["PKGBASE"].text or old["PKGVERSION_NOREV"].text == new["PKGVERSION_NOREV"].text:
             name = new["PKGNAME"].text
@@ -122,7 +122,7 @@ class PkgsrcPackage(Description, frozen=True, kw_only=True):
 
 
 def describe(tree: Tree, folder: str, entry: SeriesSettings) -> Iterator[PkgsrcPackage]:
-    make = Makefile(tree, folder, entry.variables)
+    make = PackageMakefile(tree, folder, entry.variables)
     sources = list(distfiles(make))
     version = Value(entry.version) if isinstance(entry.version, str) else _version(make, sources)
     distinfo_path, patch_folder = make.path_in("DISTINFO_FILE"), make.path_in("PATCHDIR")
@@ -161,7 +161,7 @@ def describe(tree: Tree, folder: str, entry: SeriesSettings) -> Iterator[PkgsrcP
     )
 
 
-def _version(make: Makefile, sources: Sequence[Source]) -> Value:
+def _version(make: PackageMakefile, sources: Sequence[Source]) -> Value:
     """As upstream spells it, which is not always as the package's name does: 9.2p1 is packaged as 9.2.1."""
     packaged = make["PKGVERSION_NOREV"].text
     written = Value(*(value for source in sources[:1] for value in (source.address, source.filename))).spans
@@ -169,7 +169,7 @@ def _version(make: Makefile, sources: Sequence[Source]) -> Value:
     return Value(next((each for each in candidates if respell(written, each, each)), packaged))
 
 
-def _placement(make: Makefile, setting: int | None) -> tuple[Strip, str]:
+def _placement(make: PackageMakefile, setting: int | None) -> tuple[Strip, str]:
     """The strip level, and the folder of the release in which patches are applied."""
     options = "PATCH_ARGS" if "PATCH_ARGS" in make else "PATCH_STRIP"
     if (strip := setting) is None:

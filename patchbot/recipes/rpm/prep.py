@@ -9,7 +9,7 @@ from itertools import islice
 from msgspec import Struct
 
 from patchbot.errors import UsageError
-from patchbot.recipes.rpm.spec import MAX_PATCHES, Command, DeclaredFile, Spec
+from patchbot.recipes.rpm.spec import MAX_PATCHES, DeclaredFile, PrepCommand, Spec
 from patchbot.recipes.rpm.unknown import doubt, is_known, known
 from patchbot.recipes.rpm.workdir import WorkingDirectory
 from patchbot.series import Strip
@@ -32,7 +32,7 @@ class Arguments(Struct, frozen=True):
 
 class PatchUse(Struct, frozen=True):
     declaration: DeclaredFile
-    command: Command | None
+    command: PrepCommand | None
     """None where `%prep` is implied, or applies it in a way that is not read."""
     strip: Strip
     directory: str = ""
@@ -43,7 +43,7 @@ class PatchUse(Struct, frozen=True):
     fuzz: int | None = None
 
 
-def arguments(spec: Spec, command: Command) -> Arguments:
+def arguments(spec: Spec, command: PrepCommand) -> Arguments:
     if len(command.arguments) > MAX_ARGUMENTS_LENGTH:
         raise UsageError(
             f"{spec.where(command.statement)} is longer than the limit of {MAX_ARGUMENTS_LENGTH:,} characters"
@@ -84,15 +84,15 @@ def _applications(spec: Spec) -> Iterator[PatchUse]:
                 yield from _applied_by(spec, command, given, place, scm)
 
 
-def _commands(spec: Spec) -> list[Command]:
+def _commands(spec: Spec) -> list[PrepCommand]:
     if spec.prep is None and (system := spec.tags.get("buildsystem")):
         options = spec.tags.get("buildoption(prep)")
-        return [Command(system.statement, "autosetup", f"-C -p1 {options.value if options else ''}")]
+        return [PrepCommand(system.statement, "autosetup", f"-C -p1 {options.value if options else ''}")]
     return spec.prep or []
 
 
 def _applied_by(
-    spec: Spec, command: Command, given: Arguments, place: WorkingDirectory, scm: str
+    spec: Spec, command: PrepCommand, given: Arguments, place: WorkingDirectory, scm: str
 ) -> Iterator[PatchUse]:
     options, where, by_hand = given.options, spec.where(command.statement), command.name == "patch"
     selected = _selected(spec, command, given)
@@ -111,7 +111,7 @@ def _applied_by(
         yield PatchUse(declaration, command, strip, directory, "R" in options, problem, tool, fuzz)
 
 
-def _selected(spec: Spec, command: Command, given: Arguments) -> list[DeclaredFile]:
+def _selected(spec: Spec, command: PrepCommand, given: Arguments) -> list[DeclaredFile]:
     where = spec.where(command.statement)
     numbers = [] if command.name.endswith("setup") else [_number(word, where) for word in given.numbers]
     low, high = (_number(given.options[key], where) if key in given.options else None for key in "mM")

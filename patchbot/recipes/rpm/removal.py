@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 
 from patchbot.errors import UsageError
 from patchbot.recipes.rpm.patches import NUMBERED, is_code, shell_users
-from patchbot.recipes.rpm.spec import TAG, Command, DeclaredFile, Spec
+from patchbot.recipes.rpm.spec import TAG, DeclaredFile, PrepCommand, Spec
 from patchbot.recipes.rpm.statements import LogicalLine
 from patchbot.recipes.rpm.tidy import removals
 from patchbot.recipes.text import Replacement
@@ -45,7 +45,9 @@ def drop_edits(spec: Spec, names: Collection[str]) -> list[Replacement]:
     return [*edits, *removals(spec, lines)]
 
 
-def _refuse_what_would_break(spec: Spec, gone: set[int], others: list[DeclaredFile], commands: list[Command]) -> None:
+def _refuse_what_would_break(
+    spec: Spec, gone: set[int], others: list[DeclaredFile], commands: list[PrepCommand]
+) -> None:
     for number, user in shell_users(spec).items():
         if number in gone:
             raise UsageError(f"{spec.where(user)} uses patch {number}, which is to be dropped. Remove both by hand.")
@@ -59,11 +61,11 @@ def _refuse_what_would_break(spec: Spec, gone: set[int], others: list[DeclaredFi
             )
 
 
-def _arguments(command: Command) -> list[re.Match[str]]:
+def _arguments(command: PrepCommand) -> list[re.Match[str]]:
     return [match for match in ARGUMENT.finditer(command.statement.text) if match["number"] or match["bound"]]
 
 
-def _uses_numbers(command: Command) -> bool:
+def _uses_numbers(command: PrepCommand) -> bool:
     return command.name == "patch" or bool(_arguments(command))
 
 
@@ -87,7 +89,7 @@ def _renumber(spec: Spec, names: Collection[str]) -> tuple[list[Replacement], di
     return pins, numbers
 
 
-def _command_edits(command: Command, gone: set[int], numbers: Mapping[int, int]) -> list[Replacement] | None:
+def _command_edits(command: PrepCommand, gone: set[int], numbers: Mapping[int, int]) -> list[Replacement] | None:
     """None where nothing is left for the command to apply."""
     line, found = command.statement, _arguments(command)
     named = [match for match in found if match["number"]]

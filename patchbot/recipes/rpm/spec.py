@@ -72,7 +72,7 @@ class DeclaredFile(Struct, frozen=True):
         return self.value.partition("#")[0]
 
 
-class Command(Struct, frozen=True):
+class PrepCommand(Struct, frozen=True):
     """A line of `%prep`."""
 
     statement: LogicalLine
@@ -95,7 +95,7 @@ class Spec:
         """The same patches. Branches of a conditional may each give a number to another."""
         self.unused: list[DeclaredFile] = []
         """The patches in branches that are not taken, unexpanded."""
-        self.prep: list[Command] | None = None
+        self.prep: list[PrepCommand] | None = None
         self.changelog: LogicalLine | None = None
         self._section = ""
         self._highest = {"source": (-1, True), "patch": (-1, True)}
@@ -188,12 +188,14 @@ class Spec:
                 self.macros.line = statement.line
                 self.macros.expand(inner.text)
 
-    def _command(self, statement: LogicalLine) -> Command:
+    def _command(self, statement: LogicalLine) -> PrepCommand:
         match = COMMAND.match(statement.text)
         arguments = re.sub(r"\\\r?\n", " ", self._expand(statement, match.end() if match else 0))
         if not match:
-            return Command(statement, "", arguments)
-        return Command(statement, match["name"], f"-P {match['number']} {arguments}" if match["number"] else arguments)
+            return PrepCommand(statement, "", arguments)
+        return PrepCommand(
+            statement, match["name"], f"-P {match['number']} {arguments}" if match["number"] else arguments
+        )
 
     def _tag(self, statement: LogicalLine, match: re.Match[str]) -> None:
         if (name := match["name"].lower()) in self._highest:

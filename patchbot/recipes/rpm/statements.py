@@ -47,7 +47,7 @@ class LogicalLine(Struct, frozen=True):
         return any(a.start == b.start and a != b for a in self.guards for b in other.guards)
 
 
-class _Branch(Struct, frozen=True):
+class _Conditional(Struct, frozen=True):
     guard: Guard
     taken: bool | None
     so_far: bool | None = False
@@ -56,7 +56,7 @@ class _Branch(Struct, frozen=True):
 
 def statements(text: Text, macros: Macros) -> Iterator[LogicalLine]:
     """Lazily, since each condition depends on what the caller has made of the statements before it."""
-    branches: list[_Branch] = []
+    branches: list[_Conditional] = []
     line = 1
     for start, end in _spans(text.content):
         if line > MAX_LINES:
@@ -69,7 +69,10 @@ def statements(text: Text, macros: Macros) -> Iterator[LogicalLine]:
             body, at, here = raw.strip(), end - len(raw.lstrip()), branches
             if inline := INLINE.fullmatch(body):
                 has = macros.has(inline["name"])
-                here = [*branches, _Branch(Guard(line, line), has if has is None else has == (inline["flags"] == "?"))]
+                here = [
+                    *branches,
+                    _Conditional(Guard(line, line), has if has is None else has == (inline["flags"] == "?")),
+                ]
                 body, at = inline["body"], at + inline.start("body")
             guards = tuple(branch.guard for branch in here if branch.taken is None)
             with macros.in_doubt(bool(guards)):
@@ -90,7 +93,7 @@ def _spans(content: str) -> Iterator[tuple[int, int]]:
         start = end
 
 
-def _follow(branches: list[_Branch], directive: re.Match[str], macros: Macros) -> None:
+def _follow(branches: list[_Conditional], directive: re.Match[str], macros: Macros) -> None:
     word, line = directive[1] or directive[3], macros.line
     earlier: bool | None
     if word == "if":
@@ -107,7 +110,7 @@ def _follow(branches: list[_Branch], directive: re.Match[str], macros: Macros) -
     skipped = earlier or any(branch.taken is False for branch in branches)
     holds = False if skipped else True if word == "else" else _holds(directive, macros)
     taken = None if holds and earlier is None else holds
-    branches.append(_Branch(Guard(start, line), taken, earlier if holds is False else holds))
+    branches.append(_Conditional(Guard(start, line), taken, earlier if holds is False else holds))
 
 
 def _holds(directive: re.Match[str], macros: Macros) -> bool | None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from patchbot.recipes.rpm.builtins import BUILD_FOLDER
-from patchbot.recipes.rpm.spec import Command, Spec
+from patchbot.recipes.rpm.spec import PrepCommand, Spec
 from patchbot.recipes.rpm.unknown import doubt, is_known
 
 QUOTED = re.compile(r"""\\.|"[^"]*"|'[^']*'|(?:^|(?<=\s))#.*""")
@@ -25,7 +25,7 @@ class WorkingDirectory:
         self._wrapped = False
         self._last_move = ""
 
-    def set_up(self, command: Command, options: Mapping[str, str]) -> None:
+    def set_up(self, command: PrepCommand, options: Mapping[str, str]) -> None:
         default = self._spec.macros.expand("%{?name}-%{?version}")
         top, *below = options.get("n", default).removeprefix("./").rstrip("/").split("/")
         unpacks = "T" not in options or "0" in (options.get("a"), options.get("b"))
@@ -35,7 +35,7 @@ class WorkingDirectory:
         self._here = (top, *below)
         self._last_move = self._spec.where(command.statement)
 
-    def follow(self, command: Command) -> None:
+    def follow(self, command: PrepCommand) -> None:
         for verb, target, bracket in MOVE.findall(QUOTED.sub(_plain, command.arguments)):
             if verb:
                 self._move(verb, target)
