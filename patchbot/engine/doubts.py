@@ -96,6 +96,14 @@ class Surroundings:
             ).key_set
             yield from ((path, others[path], i) for i, key in enumerate(others[path].keys) if key not in known)
 
+    def is_still_used(self, word: bytes) -> bool:
+        """In the patched file."""
+        removed = range(self.edit.written.start, self.edit.written.end)
+        others = (self.old.keys[index] for index in self.old.lines_with(word) if index not in removed)
+        return any(map(self.file.ours.count, others)) or word in words_in(
+            line for one in self.file.edits for line in one.added
+        )
+
     def shared(self, line: ChangedLine) -> set[bytes]:
         """Two fields of one structure have nothing in common."""
         return self.edit.names.intersection(
@@ -153,7 +161,8 @@ def name_in_a_callee_or_caller(near: Surroundings) -> Iterator[Doubt]:
     beside = b"\n".join(map(near.edit.new.code, range(near.at - CONTEXT, near.edit.placed.end + CONTEXT)))
     ours |= set() if near.language.wraps_freely else near.edit.names
     for name in sorted(ours.union(CALL.findall(beside)) - KEYWORDS - {near.scope})[:MAX_NAMES]:
-        start = next((index for index in islice(new.lines_with(name), MAX_NAMES) if new.scope_at(index) == name), None)
+        mentions = () if near.alignment.is_unchanged else islice(new.lines_with(name), MAX_NAMES)
+        start = next((index for index in mentions if new.scope_at(index) == name), None)
         for line in () if start is None else near.between(start, start + IN_FUNCTION, name):
             if name in ours and near.changes_the_result(line, name):
                 yield near.doubt(Why.DOUBT_RESULT.of(name), line)
@@ -206,7 +215,7 @@ def use_of_what_we_remove(near: Surroundings) -> Iterator[Doubt]:
         if not NAME.match(word) or not (word in defined or word in near.alignment.gained_content):
             continue
         is_redefined = word in defined and near.old.scope_at(start) == word
-        if not is_redefined and next(near.file.ours.lines_with(word), None) is not None:
+        if not is_redefined and near.is_still_used(word):
             continue
         for line in near.added_with(word):
             if word in words_in([line.code]) and not near.edit.new.declares(line.line, word):

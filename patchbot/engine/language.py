@@ -92,7 +92,7 @@ HERE = _until(rb"<<(?<!<<<)[-~]?(?: *['\"\\]| (?=[A-Z_]+\s))?(?P<tag>[A-Za-z_]\w
 REGEX = rb"/(?:(?<=[(,=:!&|]/)|(?<=[(,=:&|~] /))(?:[^/\\\n\[]++|\\.|\[[^\]\n]{0,200}\]){1,200}+/"
 LONG_BRACKETS, RAW = _until(rb"\[=*\[", rb"\]=*\]"), _until(rb'"(?<=R")\w*\(', rb'\)\w*"')
 LONG_SINGLE, DASHES = rb"'[^']*'", rb"--[^\n]*"
-STARS, MARKUP = _until(rb"/\*", rb"\*/"), _until(b"<!--", b"-->")
+STARS, MARKUP = rb"/\*(?:[^*]++|\*(?!/))*+(?:\*/)?", _until(b"<!--", b"-->")
 SLASHES, HASH, DNL = (STARS, rb"//[^\n]*"), rb"#(?<![^\s;\[]#)[^\n]*", rb"dnl\b(?<!\wdnl)[^\n]*"
 POD = (HASH, _until(rb"=(?<![^\n]=)[a-z]", rb"\n=(?:cut|end)\b"), rb"__END__(?<=\n__END__).*")
 ANY_COMMENT = (

@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from typing import Literal, NamedTuple
 
 from patchbot.engine.language import ATTRIBUTE, CONDITION, FOLLOWS_ON, GOES_ON, UNKNOWN, Kind, Language
@@ -89,11 +89,11 @@ class Syntax:
         for above in range(index - 1, -1, -1):
             if not margin:
                 break
-            if lines[above].startswith(margin) or not (code := self.code(above)) or DIRECTIVE.match(code):
+            if (other := lines[above]).startswith(margin) or indent_width(other) >= len(margin.expandtabs()):
                 continue
-            is_label = self.language.kind is Kind.BRACED and LABEL.match(lines[above])
-            if indent_width(lines[above]) < indent_width(margin) and not is_label:
-                margin = indentation(lines[above])
+            is_label = self.language.kind is Kind.BRACED and LABEL.match(other)
+            if not (other.isspace() or is_label or DIRECTIVE.match(other.lstrip())) and self.code(above):
+                margin = indentation(other)
                 yield self._heading(above)
         if count := bisect_left(self._sections, index):
             yield self._sections[count - 1]
@@ -163,11 +163,13 @@ class Syntax:
     @cached_property
     def _word_blocks(self) -> list[tuple[int, tuple[int, ...]]]:
         """Each line such as `#if`, `else` or `fi`, with those that are in force below it."""
-        content, stack = b"\n" + self._content, list[list[int]]()
+        block, content, stack = self.language.block, self._content, list[list[int]]()
         states: list[tuple[int, tuple[int, ...]]] = [(-1, ())]
         line = done = 0
-        for found in self.language.block.finditer(content):
-            line, done = line + content.count(b"\n", done, found.start()), found.start()
+        # The pattern starts at the line break above, which the first line lacks.
+        for found in chain(block.finditer(b"\n" + b"".join(self._lines[:1])), block.finditer(content)):
+            if found.string is content:
+                line, done = line + content.count(b"\n", done, found.start() + 1), found.start() + 1
             is_directive = b"#" in found[0]
             if self._span(line) or (
                 is_directive != (self.language.kind is Kind.BRACED) and self.language is not UNKNOWN

@@ -20,7 +20,7 @@ SEARCHES_BEFORE_LISTING = 10
 CONTEXT = 3
 MAX_INDEXED = 4 * 2**20
 """In bytes of text, for each release."""
-ALWAYS_INDEXED = 4
+ALWAYS_INDEXED = 8
 """So that a few huge files that are compared do not take turns."""
 DISTINCTIVE = 12
 """A line of fewer bytes may turn up anywhere."""

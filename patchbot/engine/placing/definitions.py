@@ -1,6 +1,7 @@
 """Finds a key, macro, label or function that a patch defines and upstream now defines too."""
 
 import re
+from functools import lru_cache
 
 from patchbot.engine.language import DEFINITION, KEYWORDS, C, Kind, Language
 from patchbot.engine.lines.text import FileText, has_substance
@@ -9,6 +10,7 @@ HAS_FIELDS = re.compile(rb"(?i)\b(?:struct|table|interface)\b")
 MAX_HEAD = 200
 
 
+@lru_cache(maxsize=2**12)
 def defined_by(key: bytes, fields: bool = False) -> bytes | None:
     """What a line seems to define. Among `fields`, the first of several words will do."""
     found = re.match(DEFINITION, key[:MAX_HEAD]) or (re.match(rb"([\w.-]+)[ \t(]", key) if fields else None)

@@ -26,11 +26,13 @@ class FileMerge:
         source: str,
         path: str | None,
         alignment: Alignment,
+        ours: FileText,
         hunks: Sequence[Sequence[LineEdit]],
         stack: Stack,
         changes: TreeChanges,
     ) -> None:
         self.source, self.path, self.alignment = source, path, alignment
+        self.ours = ours
         self.hunks, self.stack, self.changes = hunks, stack, changes
         self.edits = [edit for edits in hunks for edit in edits]
         self.old, self.new = alignment.old, alignment.new if path else None
@@ -38,10 +40,6 @@ class FileMerge:
 
     def results(self) -> tuple[HunkResult, ...]:
         return tuple(map(self._result, self.hunks))
-
-    @cached_property
-    def ours(self) -> FileText:
-        return self.old.edited(self.edits)
 
     @cached_property
     def taken(self) -> set[LineEdit]:

@@ -75,7 +75,8 @@ def _successor(section: Section, stack: Stack, changes: TreeChanges) -> str | No
 
 def _merged_hunks(result: FileResult, stack: Stack, changes: TreeChanges) -> tuple[HunkResult, ...]:
     path = result.path if result.text else None
-    return FileMerge(result.section.source, path, result.alignment, result.section.hunk_edits, stack, changes).results()
+    section, ours = result.section, result.section.after or FileText()
+    return FileMerge(section.source, path, result.alignment, ours, section.hunk_edits, stack, changes).results()
 
 
 def _transfer(result: FileResult, stack: Stack, changes: TreeChanges) -> FileResult:

@@ -27,7 +27,7 @@ class Names:
 
     def removed(self, added: Sequence[bytes], old_line: int, new_line: int) -> str | None:
         """A name in `added` that the old file had at `old_line`, and the new lacks at `new_line`."""
-        if not self.language.is_code or self.in_lost_lines.isdisjoint(words_in(added)):
+        if not (added and self.language.is_code) or self.in_lost_lines.isdisjoint(words_in(added)):
             return None
         code = self.language.code_of(b"".join(line[:MAX_LINE] for line in added))
         variables = self.language.names_in(MEMBER.sub(b"", code))

@@ -135,7 +135,7 @@ def _has_net_change(
         if not (ours and theirs) or (was.mode != ours.mode != theirs.mode):
             return False
         edits = list(edits_between(was.lines, ours.lines))
-        if not FileMerge(path, path, Alignment(was, theirs), [edits], stack, changes).taken.issuperset(edits):
+        if not FileMerge(path, path, Alignment(was, theirs), ours, [edits], stack, changes).taken.issuperset(edits):
             return False
         if on_skipped and not all(is_news(edit, path, theirs, changes) for edit in edits):
             return False

@@ -240,7 +240,13 @@ def _with_arrivals(
     old, source = file.alignment.old, file.section.source
     around = old.keys[max(edit.start - CONTEXT, 0) : edit.end + CONTEXT][:MAX_COMPARED]
     telling = {key for key in around if len(key) >= DISTINCTIVE}
-    paths = sorted({place.file for key in telling if (place := changes.arrival(key, source))})
+    paths = sorted(
+        {
+            place.file
+            for key in sorted(telling, key=lambda key: (-len(key), key))[:CONTEXT]
+            if (place := changes.arrival(key, source))
+        }
+    )
     texts = ((path, changes.new.get(path) or FileText()) for path in paths)
     homes = [(path, text) for path, text in texts if sum(map(text.has_line, telling)) > 1]
 
