@@ -131,6 +131,15 @@ def test_every_platforms_checksum_moves(tmp_path):
     assert f"{sha256('https://example.org/w-1.10.zip')}  # [win]" in after
 
 
+def test_a_patch_that_another_source_lists_too_stays_for_it(tmp_path, server):
+    second = "  - url: https://example.org/other.tgz\n    patches:\n      - taken.patch\n"
+    repository = feedstock(tmp_path, "", site=server.url).edit(META, "  url", "  - url").edit(META, "  sha", "    sha")
+    repository.write({META: f"{repository.read(META)}    patches:\n      - same.patch\n      - taken.patch\n{second}"})
+    repository.run("refresh", "--to", "1.10")
+    assert repository.read(META).endswith(f"      - same.patch\n{second}")
+    assert (repository / "recipe/taken.patch").exists()
+
+
 def test_the_variable_that_feeds_the_build_number_is_reset(tmp_path):
     top = "{% set build = 4 %}\n{% if cuda %}{% set build = build + 200 %}{% endif %}\n"
     repository = feedstock(tmp_path, "", top=top).edit(META, "number: 2", "number: {{ build }}")

@@ -46,8 +46,13 @@ class Port(Description, frozen=True, kw_only=True):
         return found
 
     def finish(self, draft: Draft, bump: Bump, moved: Self | None) -> None:
-        for patch in self.unchecked if moved else ():
-            if moved and moved.sources[patch.source].differs_from(self.sources[patch.source]):
+        refreshed = {posixpath.basename(report.patch.path) for report in bump.refreshed}
+        for patch in self.unchecked:
+            for report in bump.dropped:
+                if posixpath.basename(report.patch.path) == patch.name:  # It has another use.
+                    draft.keep(report.patch.path)
+            is_moved = moved and moved.sources[patch.source].differs_from(self.sources[patch.source])
+            if is_moved or patch.name in refreshed:
                 draft.blockers.append(f"See whether {patch.name} still applies. It was not checked: {patch.why}.")
         if moved and self.label:
             draft.blockers.append(f"Give the package a version for the new commit, in place of {self.label.shown}.")
