@@ -28,6 +28,14 @@ class Why(Enum):
 
     # How a suggestion was made
     MADE_BY_COMMAND = auto()
+    BY_WORDS = auto()
+    REWRAPPED = auto()
+    BOTH_ADDED = auto()
+    ONE_NEIGHBOUR = auto()
+    NEW_NAME = auto()
+    NEW_ARGUMENT = auto()
+    SPACE_LEFT_OUT = auto()
+    DESPITE = auto()
 
     # Proof
     HAS_ITS_LINES = auto()

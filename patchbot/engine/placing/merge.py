@@ -1,7 +1,7 @@
 """Carries one patch, file by file, from the stack that it was written for to the new one."""
 
 import posixpath
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 
 from msgspec.structs import replace
@@ -10,7 +10,7 @@ from patchbot.engine.lines.align import Alignment
 from patchbot.engine.lines.text import FileText
 from patchbot.engine.patching.apply import Section
 from patchbot.engine.patching.stack import Files, Stack
-from patchbot.engine.placing.checks import CHECKS, objection
+from patchbot.engine.placing.checks import CHECKS, Check, objection
 from patchbot.engine.placing.hunks import FileMerge
 from patchbot.engine.placing.placement import placements
 from patchbot.engine.placing.wholeness import kept_whole, without_half_moves
@@ -20,24 +20,30 @@ from patchbot.reasons import Reason, Why
 from patchbot.tree import SYMLINK
 
 
-def merge_patch(sections: Iterable[Section], stack: Stack, changes: TreeChanges) -> Merge:
+def merge_patch(
+    sections: Iterable[Section],
+    stack: Stack,
+    changes: TreeChanges,
+    finish: Callable[[FileResult, TreeChanges], FileResult] | None = None,
+) -> Merge:
+    """`finish` stands in for `checked`, and so sees each file's placements before any check has stopped one."""
     results = []
     current = stack
     for section in sections:
         result = _without_collisions(
             _file_result(section, stack if section.diff.transfer == "copy" else current, changes)
         )
-        results.append(result := _checked(result, changes))
+        results.append(result := (finish or checked)(result, changes))
         current = current.with_files(_effect(result))
     if any(result.path != result.section.source for result in results):
         results = [_with_folder_checked(result, changes) for result in results]
     return Merge(tuple(without_half_moves(results)), current)
 
 
-def _checked(file: FileResult, changes: TreeChanges) -> FileResult:
+def checked(file: FileResult, changes: TreeChanges, checks: Sequence[Check] = CHECKS) -> FileResult:
     hunks = list(file.hunks)
     for number, edit in placements(file, changes):
-        if not hunks[number].failure and (reason := objection(edit, CHECKS)):
+        if not hunks[number].failure and (reason := objection(edit, checks)):
             if file.section.before is None:
                 return _failed(file, reason)
             hunks[number] = HunkResult(taken=hunks[number].taken, failure=reason)
