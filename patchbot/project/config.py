@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NoReturn
 
 import msgspec
 
 from patchbot.errors import UsageError
 from patchbot.project.yamlfile import Keys, YamlFile, parse_yaml
-from patchbot.recipes.text import read_text
+from patchbot.recipes.text import Text, read_text
 from patchbot.settings import (
     SETTINGS_FILE,
     CommitSettings,
@@ -45,6 +46,12 @@ def load_settings(tree: Tree) -> Settings:
     text = read_text(tree, SETTINGS_FILE)
     if text is None:
         raise UsageError(f"There is no {SETTINGS_FILE}. `patchbot init` writes one.")
+    return _parsed(text)
+
+
+@lru_cache(maxsize=4)
+def _parsed(text: Text) -> Settings:
+    """Each of a thousand series may ask."""
     return settings_in(parse_yaml(text))
 
 

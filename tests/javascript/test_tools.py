@@ -317,3 +317,26 @@ def test_a_hunk_that_was_trimmed_by_hand_is_not_tied_to_the_end_of_the_file(proj
     project.refresh()
 
     assert project.installed("lib") == ("1.1.0", fixed(NEW))
+
+
+def test_a_build_file_that_names_the_patch_needs_a_person(project, registry):
+    copy = "COPY patches/lib@1.0.0.patch patches/\n"
+    other = {"site/Dockerfile": copy, "site/patches/lib@1.0.0.patch": ""}
+    project.patching("pnpm", "lib").write({"Dockerfile": copy} | other).commit()
+    registry.publish("lib", "1.1.0", {"index.js": NEW})
+
+    told = project.refresh(status=1)
+
+    assert (told.count("still has"), "Warning: Dockerfile, line 1 still has" in told) == (1, True)
+    assert project.run("check").status == 1
+    project.edit("Dockerfile", "1.0.0", "1.1.0").refresh()
+
+
+def test_a_yarn_patch_on_an_alias(project, registry):
+    (path,) = project.patching("yarn", "lib").patch_files()
+    project.with_manifest({"name": "app", "dependencies": {"nick": f"patch:nick@npm%3Alib@1.0.0#~/{path}"}}).install()
+    registry.publish("lib", "1.1.0", {"index.js": NEW})
+
+    project.refresh()
+
+    assert project.installed("nick") == ("1.1.0", fixed(NEW))

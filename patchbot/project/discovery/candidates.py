@@ -18,10 +18,9 @@ DIGEST = re.compile(r"\b(?:[0-9a-f]{128}|[0-9a-f]{64})\b")
 PIN_NAME = re.compile(r"_?(version|ver|tag|release|ref|commit|rev)$", re.IGNORECASE)
 URL = re.compile(r"""(?:https?|git|ssh|file)://[^\s"'|;&<>()\\#]+""")
 ARCHIVE = re.compile(r"\.(tar(\.\w+)?|tgz|tbz2?|txz|zip)$")
-CLONE = re.compile(
-    r"""\bgit\b.* (clone|remote add|fetch)\b|GIT_REPOSITORY|\.git\b|\bgit\+"""
-    r"""|\b(remote|url|repo|repository)["']?\s*[:=]"""
-)
+CLONE = re.compile(r"\bgit\b.* (clone|remote add|fetch)\b|GIT_REPOSITORY|\bremote\s*=|\.git\b|\bgit\+")
+ADDRESS_KEY = re.compile(r"""\b(url|repo|repository)["']?\s*[:=]""")
+"""It names a repository only where something is checked out beside it."""
 CHECKOUT = re.compile(
     r"""(?:--branch[= ]|-b |\b(?:checkout|reset|switch|fetch)(?: +(?:-[\w-]+|origin|[0-9]+))* |GIT_TAG """
     r"""|\b(?:branch|tag|commit|rev|revision|ref)["']?\s*[:=])\s*["']?(?:refs/tags/|tags/)?([^\s"'),;]+)"""
@@ -59,10 +58,10 @@ def find_candidates(build: BuildFiles) -> list[Candidate]:
         for url in (url for url in URL.findall(text) if "@" not in url):
             if ARCHIVE.search(url):
                 found += _downloaded(build, line, url)
-            elif CLONE.search(text) and "$" not in url:
+            elif (CLONE.search(text) or ADDRESS_KEY.search(text)) and "$" not in url:
                 cloned = list(_cloned(build, line, url, lines))
                 found += cloned
-                unpinned |= {} if cloned else {url: line}
+                unpinned |= {} if cloned or not CLONE.search(text) else {url: line}
     used = {place.file + place.pattern for one in found for place in (*one.places, *one.commits)}
     for variable in build.variables:
         if VERSION.fullmatch(variable.value) and PIN_NAME.search(variable.name):

@@ -104,7 +104,9 @@ class Outdated:
         digests = self.digests({patch.path: None for patch in changed})
         words = {*self._spellings, *self._tracked.stale}
         words |= {lists.stem(posixpath.basename(patch.patch.path)) for patch in self._report.patches if patch.dropped}
-        words |= {name for name in map(posixpath.basename, self.patches) if self._tracked.series.version in name}
+        for patch in self._tracked.series.patches:  # These may be renamed.
+            if (patch.base or self._tracked.series).version in (name := posixpath.basename(patch.path)):
+                words.add(name)
         words |= {*digests.commit_words(), *map(posixpath.basename, self.renames.moves)}
         if len(digests.digest_words()) > MOST_WORDS:
             return [*self.scope.holding_digests(digests), *self.scope.holding(words)]

@@ -13,7 +13,7 @@ from patchbot.project.locations import line_matches, locate_all
 from patchbot.project.tracking import Tracked
 from patchbot.rebase.context import Context
 from patchbot.rebase.leftovers.digests import ANY_SPELLING, Digests
-from patchbot.recipes import matches
+from patchbot.recipes import is_glob, matches
 from patchbot.recipes.folder import ARCHIVE
 from patchbot.recipes.lists import PATCH_NAME, code_of
 from patchbot.recipes.text import Line, Text, as_text
@@ -76,7 +76,11 @@ class Scope:
         if path != recipe and self._is_recipe_file and _kind(path) == _kind(recipe):
             return True
         folders = [parts[:length] for length in range(1, len(parts) + 1)]
-        globs = [*self._unrelated, *(() if _is_under(path, self._home) else self._other_series)]
+        globs = self._unrelated
+        if not _is_under(path, self._home):
+            if any("/".join(folder) in self._other_series for folder in folders):
+                return True
+            globs = [*globs, *self._other_globs]
         return any(matches(folder, glob.split("/")) for glob in globs for folder in folders)
 
     def lines(self, text: Text) -> Iterator[tuple[Line, str]]:
@@ -117,15 +121,20 @@ class Scope:
         return [self._tracked.entry]
 
     @cached_property
-    def _other_series(self) -> list[str]:
-        """Globs of their folders. In a tree of recipes, that is each recipe's."""
+    def _other_globs(self) -> list[str]:
+        """Apart from the plain paths, of which there may be a thousand."""
+        return list(filter(is_glob, self._other_series))
+
+    @cached_property
+    def _other_series(self) -> set[str]:
+        """Their folders, or globs of them. In a tree of recipes, that is each recipe's."""
         entry, recipe = self._tracked.entry, self._tracked.recipe.path
         paths = [inside(other.path) or "" for other in self._entries if other.name != entry.name]
         if self._tracked.name != entry.name:
             pattern = inside(entry.path) or ""
             is_of_files = self._is_recipe_file and matches(recipe.split("/"), pattern.split("/"))
             paths.append(posixpath.dirname(pattern) if is_of_files else pattern)
-        return [path for path in paths if path and not _is_under(self._home, path)]
+        return {path for path in paths if path and not _is_under(self._home, path)}
 
     @cached_property
     def _other_pins(self) -> set[tuple[str, str]]:

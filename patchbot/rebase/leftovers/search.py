@@ -78,12 +78,14 @@ class Leftovers:
     def search(self, files: Files, rewrite: Rewrite, *, fix: bool = True) -> Findings:
         """`files` are the bump's so far, of which the recipe made `rewrite`."""
         found, tracked = Findings(dict(files)), self._tracked
-        if tracked.series.locked or not (self._outdated.olds or tracked.stale or self._outdated.patches & set(files)):
+        if not (self._outdated.olds or tracked.stale or self._outdated.patches & set(files)):
             return found
         written = {path for path, content in files.items() if content is not None and self._scope.has(path)}
         keeps_old_recipe = rewrite.path and tracked.recipe.path not in files
         paths = written if keeps_old_recipe else {*written, *self._outdated.candidates}
         paths -= self._outdated.source.files - self._scope.pin_files if self._outdated.source else set()
+        if tracked.series.locked:  # The package manager's files are the recipe's concern.
+            paths -= {*files, *filter(None, [rewrite.lock_update and rewrite.lock_update.path])}
         successors = dict(self._successors(files, rewrite))
         digests = self._outdated.digests({**files, **{old: files[new] for old, new in successors.items()}})
         removed = {path for path in self._outdated.patches - set(successors) if files.get(path, b"") is None}
@@ -178,7 +180,7 @@ class Leftovers:
         named = {
             match.span(1): (match[0], posixpath.basename(new))
             for old, new in moves.items()
-            if posixpath.basename(old) in spot.code
+            if posixpath.basename(old) in spot.code and self._is_nearest(spot, old)
             for match in spelt_out(old).finditer(spot.code)
         }
         for (start, end), (old, new) in named.items() if named and not self._is_unrelated(spot) else ():
@@ -186,6 +188,12 @@ class Leftovers:
                 yield Replacement(spot.line.start + start, spot.line.start + end, new)
             else:
                 self._note(found.stale.setdefault(old, []), spot, f"still has {old}. Put {new} in it.")
+
+    def _is_nearest(self, spot: Spot, path: str) -> bool:
+        """Whether no file of the same name lies nearer to the line, as another package's patch may."""
+        others = self._by_name.get(posixpath.basename(path), ())
+        ours = lists.nearness(spot.text.path, path)
+        return spot.holds_pin or all(lists.nearness(spot.text.path, other) <= ours for other in others)
 
     def _move_versions(
         self, spot: Spot, outdated: Sequence[FoundDigest], found: Findings, fix: bool
@@ -221,6 +229,7 @@ class Leftovers:
 
     def _note_stale(self, spot: Spot, found: Findings, *, is_known: bool) -> None:
         words = [word for word in self._tracked.stale if re.search(rf"{re.escape(word)}(?!\.?\w)", spot.code)]
+        words = [word for word in words if self._is_nearest(spot, posixpath.join(self._tracked.recipe.path, word))]
         for word in words or (() if is_known else self._unknown_digests(spot)):
             self._note(found.stale.setdefault(word, []), spot, f"still has {word}, which looks out of date.")
 

@@ -137,7 +137,8 @@ def _yarn(text: Text, content: str) -> Lock:
         elif source.startswith("workspace:"):
             folders.append(source.removeprefix("workspace:"))
         else:
-            is_patch = source.startswith("patch:")
+            if is_patch := source.startswith("patch:"):
+                name = split_name(source.removeprefix("patch:"))[0]  # The entry's own name may be an alias.
             from_registry = source.startswith("npm:") or (is_patch and re.search(r"@npm%(25)*3A", source))
             version = own["version"] if from_registry or TARBALL.fullmatch(own.get("resolved", "")) else ""
             patched = is_patch and not re.search(r"#(optional!|~)?builtin<[^&]*$", source.partition("::")[0])
