@@ -176,6 +176,7 @@ def _placement(shell: Shell, builddir: Value, entry: SeriesSettings) -> tuple[St
 
 
 def _own_commands(shell: Shell) -> Iterator[Unchecked]:
+    yield from (Unchecked(f"any patch that {place.where} adds", "it runs other code") for place in shell.unread)
     commands = [command for body in shell.functions.values() for command in body]
     if any(command[0].text == "default_prepare" for command in commands) or "prepare" not in shell.functions:
         for command in filter(_is_patch, commands):

@@ -71,9 +71,9 @@ def test_a_version_that_abuild_would_refuse_needs_a_person(tmp_path):
 
 
 def test_patches_that_were_not_checked_keep_a_bump_from_being_green(tmp_path):
-    more = 'prepare() {\n\tdefault_prepare\n\tpatch -p1 <"$srcdir"/x\n}\n'
+    more = '. ../common\nprepare() {\n\tdefault_prepare\n\tpatch -p1 <"$srcdir"/x\n}\n'
     recipe = read(aport(tmp_path, more, f"{ARCHIVE} fix.patch::https://example.org/1 a.patch"), PATH)
-    assert len(recipe.series.notes) == len(bump(recipe, "1.10").blockers) == 2
+    assert len(recipe.series.notes) == len(bump(recipe, "1.10").blockers) == 3
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from patchbot.settings import SeriesSettings
 from patchbot.tree import Tree
 
 FILES = ("recipe.yaml", "meta.yaml")
-PACKAGE = re.compile(rb"^(?:\xef\xbb\xbf)?(?:package|recipe|outputs)[ \t]*:", re.MULTILINE)
+PACKAGE = re.compile(rb"(?:^|\r|\xef\xbb\xbf)(?:package|recipe|outputs)[ \t]*:", re.MULTILINE)
 PATCHES = re.compile(rb"^[ \t-]*patches[ \t]*:", re.MULTILINE)
 
 

@@ -87,6 +87,7 @@ class Jinja(Variables):
 
     def substitute(self, written: Value) -> Value:
         """Every branch that the build may take is in the result."""
+        self.budget.spend(500 * written.shown.count("{"))
         return Value(*self._rendered(_blocks(written), is_sure=True))
 
     def assign(self, name: str, term: Term, *, is_sure: bool = True) -> None:

@@ -41,6 +41,8 @@ class Shell(Branching):
     def __init__(self, tree: Tree, given: Mapping[str, str]) -> None:
         super().__init__(tree, given)
         self.functions: dict[str, list[Command]] = {}
+        self.unread: list[Span] = []
+        """The commands that run other code, which may set anything."""
 
     def read(self, text: Text) -> None:
         self._run(self._commands(text))
@@ -64,6 +66,8 @@ class Shell(Branching):
                     self._case(command, commands)
                 elif first in ENDS:
                     self._block(command, commands)
+                elif first in (".", "source", "eval") or (first in self.functions and command[1:]):
+                    self.unread.append(command[0])
                 else:
                     self._assign(command)
             if is_guarded:
