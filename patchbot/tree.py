@@ -36,6 +36,26 @@ class Tree(Protocol):
         """Writes the whole tree into an empty folder, for a build."""
 
 
+class EditedFiles:
+    """Some files changed in memory; None is a missing one. Each other is read once, and stays as it was first seen."""
+
+    def __init__(self, beneath: Tree, changed: Mapping[str, File | None]) -> None:
+        self._beneath = beneath
+        self._changed = dict(changed)
+        self._seen: dict[str, File | None] = dict(changed)
+
+    def read(self, paths: Iterable[str]) -> dict[str, File]:
+        paths = list(paths)
+        if unseen := [path for path in paths if path not in self._seen]:
+            self._seen |= dict.fromkeys(unseen) | self._beneath.read(unseen)
+        return {path: file for path in paths if (file := self._seen[path])}
+
+    def paths(self, under: str = "") -> Sequence[str]:
+        prefix = f"{under}/" if under else ""
+        kept = [path for path in self._beneath.paths(under) if path not in self._changed]
+        return sorted(kept + [path for path, file in self._changed.items() if file and path.startswith(prefix)])
+
+
 class Commit(Struct, frozen=True):
     id: str
     message: str
