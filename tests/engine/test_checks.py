@@ -1,5 +1,7 @@
 """Each check that can stop a placement, on examples that are carried, or stopped for another reason, without it."""
 
+from functools import partial
+
 import pytest
 
 from patchbot.engine import carry, objections
@@ -61,6 +63,7 @@ EXAMPLES = {
         ("m.c", CALLS, "f3 => fix();|f3", "f1 => /*|f1 ;; f4();| => f4();|*/|"),
     ]),
     checks.under_another_heading: ("OTHER_SCOPE", [
+        ("meson.build", "if a|  one()|  two()|  three()|endif|", "  one()| => ", "if a| => if a|  two()|  three()|endif|if b|"),
         ("c.json", '{|  "a": {|    "x": 1,|    "y": 2,|    "z": 3|  }|}|', '"y": 2 => "y": 5', '"a": {| => "a": {|    "w": 0|  },|  "b": {|'),
     ]),
     checks.empties_a_block: ("EMPTIES_A_BLOCK", [
@@ -109,7 +112,8 @@ def test_a_check_stops_its_example(check, reason, example, monkeypatch):
         False,
         "GAINED_LINES" if reason == "ADDED_NEARBY" else reason,
     )
-    monkeypatch.setattr(merge, "CHECKS", [other for other in checks.CHECKS if other is not check])
+    others = [other for other in checks.CHECKS if other is not check]
+    monkeypatch.setattr(merge, "checked", partial(merge.checked, checks=others))
     assert why(judged(*example).reason) != why(report.reason)
 
 
