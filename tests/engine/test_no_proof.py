@@ -56,6 +56,7 @@ CONDITIONS = [
     ("m.py", "def f():|    one()|    two()|", "    two =>     harden()|    two", "    two =>     if strict:|        harden()|    two", "superseded"),
 ]
 ORDER = [
+    ("m.h", "/*| one()|   is called first.||*/|", "first.| => first.|   is optional.|", "first.| => first.| two()|   is optional.|", "superseded"),
     ("m.js", "a();|use(x);|b();|", "use( => check(x);|use(", "use(x);| => consume(x, 1);|check(x);|", "superseded"),
     ("m.c", "int a;|int b;|", "int b => #define FORTIFY 2|int b", "int b => #define FORTIFY 2|#undef FORTIFY|int b", "superseded"),
     ("m.py", "def f():|    a = 1|    b()|", "    b =>     verify = True|    b", "    b =>     verify = True|    if old:|        verify = False|    b", "superseded"),
@@ -94,3 +95,9 @@ def test_the_same_include_in_an_unrelated_file_is_no_advice():
 def test_a_lone_common_word_is_no_duplicate():
     old = "int|a(void)|{|}||int|b(void)|{|}||static void|save(void)|{|}|"
     assert judged("m.c", old, "static void => void", "int|b( => void|other(void)|{|}||int|b(").status == "offset"
+
+
+def test_a_like_heading_in_another_file_is_no_proof():
+    old, added = "package p||const (|\tone = 1|\ttwo = 2|)|", "\tlimit = 100|"
+    upstream = f"const (|\tone = 1|\ttwo = 2|)| =>  ;; n.go::  => package q||const (|{added})|"
+    assert judged("m.go", old, f"\tone => {added}\tone", upstream).status == "conflict"

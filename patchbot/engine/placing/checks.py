@@ -50,7 +50,8 @@ def under_another_heading(edit: Placement) -> Reason | None:
     was, now = [old.keys[line] for line in olds], [new.keys[line] for line in news]
     if not (was and now) or was[0] in now or now[0] in was or new.count(now[0]) != 1 or old.count(was[0]) != 1:
         return None
-    if old.count(now[0]) or (new.count(was[0]) and not edit.beyond_git):
+    is_extracted = edit.beyond_git and file.language.wraps_freely and old.scope_at(olds[0]) != new.scope_at(news[0])
+    if old.count(now[0]) or (new.count(was[0]) and not is_extracted):
         return Why.OTHER_SCOPE
     if file.path != file.source or old.scope_at(edit.written.start) in words_in(was[:1]) & words_in(now[:1]):
         return None

@@ -86,7 +86,10 @@ class FileMerge:
     def _elsewhere(self, edits: Sequence[LineEdit]) -> HunkResult | None:
         homes_of_scope = self._new_homes_of(self.old.scope_at(edits[0].start))
         homes = homes_of_scope or self._homes_of_neighbours(edits)
-        if len(homes) == 1 and self._taken_in(homes[0]).issuperset(edits):
+        around = filter(has_substance, self.old.keys[max(edits[0].start - CONTEXT, 0) : edits[-1].end + CONTEXT])
+        # A heading alone does not show that the code went there.
+        went_there = len(homes) == 1 and sum(map(homes[0].now.has_line, around)) > 1
+        if went_there and self._taken_in(homes[0]).issuperset(edits):
             return HunkResult(homes[0].path, homes[0].now, taken=tuple(edits))
         try:
             move = find_move(edits, self.ours, self.alignment, lambda key: homes_of_scope or self._homes(key, edits))

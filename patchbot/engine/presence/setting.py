@@ -56,7 +56,7 @@ class Setting:
         """Of upstream's change from `was` to `now`, right next to our `lines`."""
         olds, news = list(filter(self.our.code, was)), list(filter(self.their.code, now))
         if not any(map(self.our.code, lines)):  # A removal or a comment has nothing but its neighbours to go by.
-            return bool(lines) and self.our.inside(lines[0]) != "string" and not (olds or news or (was and now))
+            return False
         if not (olds or news):
             return True
         depth = indent_width(self.ours.lines[self.our.below(lines[0])])
