@@ -43,6 +43,16 @@ def key_of(place: Located) -> str:
     return key_before(content[content.rfind("\n", 0, at) + 1 : at])
 
 
+def twin_lines(place: Located) -> str | None:
+    """Why the place cannot be moved unasked: two packages in one file may have the same version by chance."""
+    if len(place.lines) == 1 or place.location.every or stem_of(key_of(place)):
+        return None
+    return (
+        f"{place.text.path}: `{place.location.pattern}` matches on lines {', '.join(map(str, place.lines[:10]))}, "
+        "which may belong to different projects. Make it match just one, or add `every: true` beside it."
+    )
+
+
 def number_of(version: str) -> str:
     """1.2 of v1.2."""
     return version.removeprefix(lead(version)) or version

@@ -1,6 +1,7 @@
 """A YAML file whose scalars are all strings, so that 1.10 stays 1.10, and whose every value knows its place."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NoReturn
 
 import yaml
@@ -99,6 +100,7 @@ def _null(node: Node) -> bool:
     return isinstance(node, ScalarNode) and not node.style and node.value in NULLS
 
 
+@lru_cache(maxsize=2)  # A refresh reads the settings, and each series then edits them.
 def parse_yaml(text: Text) -> YamlFile:
     if len(text.content) > MAX_SIZE:
         raise UsageError(f"{text.path} is larger than the limit of {MAX_SIZE >> 20} MiB")

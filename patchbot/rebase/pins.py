@@ -1,24 +1,23 @@
 """The edits of a bump that no recipe makes: to patchbot.yaml, and to the places that its settings point at."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from patchbot.disk.overlay import Overlay
 from patchbot.download import Downloads
 from patchbot.errors import UsageError
-from patchbot.project.config import settings_in
+from patchbot.project.config import load_settings
 from patchbot.project.locations import Located, locate, locate_all
 from patchbot.project.tracking import Tracked
 from patchbot.project.words import (
-    key_of,
     number_of,
-    stem_of,
+    twin_lines,
 )
 from patchbot.project.yamlfile import Keys, parse_yaml
 from patchbot.recipes.text import as_text, read_text
 from patchbot.settings import SETTINGS_FILE, SeriesSettings
-from patchbot.tree import Tree
+from patchbot.tree import Tree, inside
 from patchbot.upstream import COMMIT_ID, Upstream
 from patchbot.upstream.versions import lead, tokens
 
@@ -69,7 +68,8 @@ def location_edits(tree: Tree, tracked: Tracked, to: str, downloads: Downloads) 
         else:
             new = to if place.value == pin else _respelt(to, like=place.value)
         if new != place.value:
-            _refuse_twins(place)
+            if problem := twin_lines(place):
+                raise UsageError(problem)
             files[place.text.path] = place.replaced_by(new)
             if locate(Overlay.of(tree, files), location, kind).value != new:
                 raise UsageError(f"The pattern `{location.pattern}` would not find all of {new} in {place.text.path}")
@@ -84,17 +84,27 @@ def settings_edit(
     moves = any(moved(path) != path for path in (entry.path, *entry.files))
     if not (version or moves or renamed) or (text := read_text(tree, SETTINGS_FILE)) is None:
         return {}
-    file = parse_yaml(text)
-    index = [other.name for other in settings_in(file).series].index(entry.name)
-    data = file.data()
-    assert isinstance(data, dict)
-    paths = _paths_in(data["series"][index], ("series", index))
-    values = {keys: moved(path) for keys, path in paths if moved(path) != path}
-    for keys, value in (values | ({("series", index, "version"): version} if version else {})).items():
-        file = parse_yaml(as_text(text.path, file.with_value(keys, value)))
+    index = [other.name for other in load_settings(tree).series].index(entry.name)
+    values: dict[tuple[str | int, ...], str] = {("series", index, "version"): version} if version else {}
+    if moves:
+        data = parse_yaml(text).data()
+        assert isinstance(data, dict)
+        paths = _paths_in(data["series"][index], ("series", index))
+        values |= {keys: moved(path) for keys, path in paths if moved(path) != path}
+    for keys, value in values.items():
+        text = as_text(text.path, parse_yaml(text).with_value(keys, value))
     for old, new in renamed.items():
-        file = parse_yaml(as_text(text.path, file.with_key(("series", index, "patches", old), new)))
-    return {text.path: file.text.replace()}
+        text = as_text(text.path, parse_yaml(text).with_key(("series", index, "patches", old), new))
+    return {text.path: text.replace()}
+
+
+def without_names(glob: str, gone: Collection[str]) -> str:
+    """`patches/{a,b,c}.patch` less the paths that are `gone`. The last name stays."""
+    if not (parts := re.fullmatch(r"([^{}]*)\{([^{}]*,[^{}]*)\}([^{}]*)", glob)):
+        return glob
+    before, names, after = parts.groups()
+    kept = [name for name in names.split(",") if inside(before + name + after) not in gone]
+    return before + (f"{{{','.join(kept)}}}" if kept[1:] else kept[0]) + after if kept else glob
 
 
 def _paths_in(data: object, keys: Keys) -> Iterator[tuple[tuple[str | int, ...], str]]:
@@ -103,15 +113,6 @@ def _paths_in(data: object, keys: Keys) -> Iterator[tuple[tuple[str | int, ...],
     items = data.items() if isinstance(data, dict) else enumerate(data) if isinstance(data, list) else ()
     for key, value in items:
         yield from _paths_in(value, (*keys, key))
-
-
-def _refuse_twins(place: Located) -> None:
-    """Two packages in one file may have the same version by chance."""
-    if len(place.lines) > 1 and not place.location.every and not stem_of(key_of(place)):
-        raise UsageError(
-            f"{place.text.path}: `{place.location.pattern}` matches on lines {', '.join(map(str, place.lines[:10]))}, "
-            "which may belong to different projects. Make it match just one, or add `every: true` beside it."
-        )
 
 
 def _commit(version: str, downloads: Downloads) -> str:

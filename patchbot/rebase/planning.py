@@ -119,7 +119,9 @@ class _Planner:
 
         def moved(path: str) -> str:
             is_recipe = rewrite.path and follow_links(tree, path) == tracked.recipe.path
-            return rewrite.path if rewrite.path and is_recipe else self._outdated.renames.moved(path)
+            if rewrite.path and is_recipe:
+                return rewrite.path
+            return self._outdated.renames.moved(pins.without_names(path, {patch.patch.path for patch in dropped}))
 
         version = self._pin if tracked.entry.version == tracked.series.version != self._pin else None
         files |= pins.settings_edit(tree, tracked.entry, version, moved, renamed)

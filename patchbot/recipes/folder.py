@@ -122,6 +122,8 @@ def _read(tree: Tree, folder: str, name: str, entry: SeriesSettings, *, whole: b
     releases = (entry.upstream.directory or "").partition("{")[0]
     strays = {name for name in others if not (releases and (_prefix(folder) + name).startswith(releases))}
     notes = _ignored(strays - {SERIES_FILE, SETTINGS_FILE}, why)
+    if not (whole or patches):
+        notes += (f"No patch matches {entry.path}. If upstream has taken the last one, remove this series.",)
     tolerance = Tolerance() if entry.applied_with == "patch" else Tolerance(entry.applied_with, fuzz=0, empty=False)
     series = Series(name, entry.version, entry.upstream, patches, notes=notes, tolerance=tolerance)
     return FolderRecipe(folder, series, listing, is_quilt, bool(others))

@@ -267,3 +267,10 @@ def test_the_ways_to_check_a_release_out(empty, host, file, text):
     text = text.replace("COMMIT", commit).replace("SHORT", commit[:9]).replace("URL", url)
     (found,) = initialised(empty, {file: text, "patches/a.patch": MOVES})
     assert (found["version"]["file"], found["upstream"]["git"]) == (file, url)
+
+
+def test_identical_lines_that_refresh_would_refuse_are_named(empty, host):
+    host.commit("zed", "v2.0")
+    build = f"ARG VERSION=2.0\nRUN git clone -b v$VERSION {host.url}/zed.git\n\nFROM other\nARG VERSION=2.0\n"
+    ran = empty.write({"Dockerfile": build, "patches/a.patch": MOVES}).run("init")
+    assert "Missing: patches: one place for the pin" in ran.out

@@ -148,6 +148,7 @@ def test_prose_and_other_projects_raise_no_alarm(small, commits):
         "app.yaml": "- name: demo\n  version: latest\n- name: other\n  version: 1.9\n",
         "store.yaml": "changes:\n  - 'Updated demo to version 1.9.'\n",
         "b.yaml": "other:\n  default: 1.9\n  sizes:\n    - 1.9\n",
+        "demo.desktop": "[Desktop Entry]\nVersion=1.9\n",
         "a.xml": '<?xml version="1.9"?>\n',
         "other/series": "taken.patch\n",
         "other/taken.patch": MOVES,
@@ -358,3 +359,15 @@ def test_a_short_commit_cannot_be_the_only_pin(small, commits):
         | {"Makefile": f"REV = {commits[0][:9]}\n"}
     )
     assert "Write it in full" in small.run("check").err
+
+
+def test_a_neighbour_in_a_tree_of_recipes_keeps_its_version(small, archives, tmp_path):
+    recipe = (
+        "include $(TOPDIR)/rules.mk\nPKG_NAME:=demo\nPKG_VERSION:=1.9\nPKG_RELEASE:=1\n"
+        f"PKG_SOURCE:=demo-$(PKG_VERSION).tar.gz\nPKG_SOURCE_URL:={tmp_path.as_uri()}\n"
+        f"PKG_HASH:={hashlib.sha256(archives[0]).hexdigest()}\n"
+        "include $(INCLUDE_DIR)/package.mk\n$(eval $(call BuildPackage,demo))\n"
+    )
+    neighbour = "PKG_VERSION:=1.9\nPKG_SOURCE_URL:=https://example.org/demo/demo-$(PKG_VERSION)\n"
+    files = {"net/demo/Makefile": recipe, "net/demo/patches/010-a.patch": MOVES, "net/tool/Makefile": neighbour}
+    assert refresh(small.write(files | settings("  - {name: demo, path: net/demo}\n")).commit()) == (0, "")

@@ -242,3 +242,14 @@ def test_series_on_one_pin_may_both_change_the_line_beside_a_dropped_one(small):
     files = {"Makefile": "P += patches/taken.patch\nVERSION = 1.9\n", "patches/series": "taken.patch\n"}
     small.write(settings(entry(version=pin), entry("two", "moves.patch", pin)) | files).commit()
     assert (small.run("refresh").status, small.read("Makefile")) == (0, "VERSION = 1.10\n")
+
+
+def test_a_dropped_patch_leaves_the_names_in_path(small):
+    small.write(settings(entry(path='"patches/{moves,taken}.patch"'))).run("refresh")
+    assert 'path: "patches/moves.patch"' in small.read("patchbot.yaml")
+
+
+def test_a_series_whose_one_file_was_dropped_says_so(small):
+    assert small.write(settings(entry(path="patches/taken.patch"))).run("refresh").status == 0
+    ran = small.run("check")
+    assert (ran.status, "No patch matches patches/taken.patch" in ran.out) == (0, True)

@@ -14,8 +14,9 @@ from patchbot.project.discovery.buildfiles import BuildFiles, read_build_files, 
 from patchbot.project.discovery.candidates import COMMIT, Candidate, find_candidates, typed_candidate
 from patchbot.project.discovery.matching import Match, is_for_patches, match_patches
 from patchbot.project.discovery.trial import Trials
-from patchbot.project.locations import locate
+from patchbot.project.locations import locate, locate_all
 from patchbot.project.submodules import submodule_commit, submodule_urls
+from patchbot.project.words import twin_lines
 from patchbot.recipes import read_recipes
 from patchbot.report import Failure
 from patchbot.series import Patch
@@ -82,6 +83,8 @@ class FolderReader:
                 applied_with=next((p for p in ("git am", "git apply") if build.applies_only_with(p)), "patch"),
             )
         )
+        problems = map(twin_lines, locate_all(self._tree, self.found.entries[-1]))
+        self.found.missing += [f"{path}: one place for the pin. {problem}" for problem in problems if problem]
         release = f"the version is {candidate.value}, in {candidate.holder}"
         if candidate.upstream is None:
             self.found.missing.append(f"{path}: `upstream`. No address in the build uses {candidate.label}.")

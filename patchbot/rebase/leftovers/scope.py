@@ -14,19 +14,21 @@ from patchbot.project.tracking import Tracked
 from patchbot.rebase.context import Context
 from patchbot.rebase.leftovers.digests import ANY_SPELLING, Digests
 from patchbot.recipes import is_glob, matches
-from patchbot.recipes.folder import ARCHIVE
+from patchbot.recipes.folder import ARCHIVE, FolderRecipe
 from patchbot.recipes.lists import PATCH_NAME, code_of
 from patchbot.recipes.text import Line, Text, as_text
 from patchbot.settings import SETTINGS_FILE, Location, SeriesSettings
 from patchbot.tree import EXECUTABLE, REGULAR, Tree, follow_links, inside
 
 PROSE = re.compile(
-    r"\.(md|markdown|rst|adoc|asciidoc|org|pod|texi|html?|po|pot|changes|log|svg|ipynb|(metainfo|appdata)\.xml|[1-8])$"
+    r"\.(md|markdown|rst|adoc|asciidoc|org|pod|texi|html?|po|pot|changes|log|svg|ipynb|desktop|(metainfo|appdata)\.xml|[1-8])$"
     r"|(^|[/.])(readme|change[-_]?log|changes|news|history|release[-_]?notes|authors|copying|copyright|licen[cs]e|todo"
-    r"|notice|notes|descr|install\.txt)([.-](?!(sh|mk|ya?ml|json|py|cmake|nix)$)[^/]*)?$"
+    r"|notice|notes|upgrading|contributing|descr|install\.txt)([.-](?!(sh|mk|ya?ml|json|py|cmake|nix)$)[^/]*)?$"
     r"|(^|/)(docs?|documentation|changelogs?(\.d)?|news(\.d)?)/(?!.*(file|\.(sh|mk|ya?ml|py)|requirements\.txt)$)",
     re.IGNORECASE,
 )
+FEW_FILES = 200
+"""Up to here, it is quicker to see that there is nothing to search than to start git."""
 NOT_OURS = re.compile(r"(^|/)(\.patchbot(/|-journal$)|\.pc/|node_modules/)")
 RECORDS = re.compile(r"(^|/)versions/(.-/[^/]+|baseline)\.json$")
 """A vcpkg registry keeps its old versions there."""
@@ -49,6 +51,8 @@ class Scope:
 
     def holding(self, words: Collection[str]) -> list[str]:
         """The build's files that may hold any of the words."""
+        if len(self.paths) <= FEW_FILES and all(path in self.pin_files or not self.has(path) for path in self.paths):
+            return self._among(())
         return self._among((self._repository.holding(words) if self._repository else None) if words else ())
 
     def holding_digests(self, digests: Digests) -> list[str]:
@@ -74,6 +78,8 @@ class Scope:
             return True
         recipe, parts = self._tracked.recipe.path, path.split("/")
         if path != recipe and self._is_recipe_file and _kind(path) == _kind(recipe):
+            return True
+        if len(parts) == self._home.count("/") + 2 and parts[-1] in self._recipe_names and not _is_under(path, recipe):
             return True
         folders = [parts[:length] for length in range(1, len(parts) + 1)]
         globs = self._unrelated
@@ -102,6 +108,13 @@ class Scope:
     @cached_property
     def _is_recipe_file(self) -> bool:
         return bool(self._tree.read([self._tracked.recipe.path]))
+
+    @cached_property
+    def _recipe_names(self) -> set[str]:
+        """Where a packaging system's recipe is a folder: its files, whose namesakes beside it are other recipes'."""
+        if self._is_recipe_file or isinstance(self._tracked.recipe, FolderRecipe):
+            return set()
+        return {name for folder, name in map(posixpath.split, self._tree.paths(self._home)) if folder == self._home}
 
     @cached_property
     def _home(self) -> str:
