@@ -18,7 +18,7 @@ SYSTEMS = {
     "easybuild": r"\.eb$",
     "rpm": r"\.spec$",
     "debian": r"(^|/)(debian|changelog)(/|$)",
-    "buildroot": r"(^|/)([^/\n]+)/\2\.mk$|\A.*\.mk\Z",
+    "buildroot": r"(^|/)([^/\n]+)/\2\.mk$|^[^/\n]+\.mk$|\A.*\.mk\Z",
     "openwrt": r"(^|/)Makefile$",
     "yocto": r"\.bb(append)?$",
     "vcpkg": r"(^|/)(portfile\.cmake|vcpkg\.json)$",
