@@ -4,7 +4,6 @@ import os
 import re
 import subprocess
 import sys
-import sysconfig
 from functools import partial
 from pathlib import Path
 
@@ -74,7 +73,7 @@ class Runner:
             "GITHUB_STEP_SUMMARY": self.summary,
             "RUNNER_TEMP": self._temp,
             # pip finds the dependencies and the build backend here, rather than in an index.
-            "PYTHONPATH": sysconfig.get_path("purelib"),
+            "PYTHONPATH": os.pathsep.join(path for path in sys.path if Path(path).resolve() != ROOT),
             "PIP_NO_INDEX": "1",
             "PIP_NO_BUILD_ISOLATION": "0",  # pip reads this one inverted.
             **{name: expanded(value) for name, value in step["env"].items()},

@@ -171,7 +171,7 @@ def test_runs_that_are_killed_after_every_single_write_still_converge(world):
     converge()
     assert (world.pull.title, pull.draft, world.repo.status(pull)) == ("Update tool to 1.2", True, "failure")
 
-    world.configure(world.entry(version="1.2"))
+    world.configure(world.entry(releases={"ignore": ["*"]}))
     converge()
     assert (world.pull.state, len(pull.comments), len(world.repo.issues)) == ("closed", 1, 1)
 
