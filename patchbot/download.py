@@ -33,6 +33,9 @@ class Downloads(Protocol):
     def commit(self, version: str) -> str | None:
         """The release's commit id; None where upstream has no known git repository."""
 
+    def is_on_branch(self, version: str, branch: str) -> bool | None:
+        """Whether the branch contains the release's commit; None where there is no such branch, or no answer."""
+
     def trees(self, versions: Collection[str]) -> Mapping[str, Tree]:
         """The releases' files, such as a licence whose digest the recipe holds."""
 

@@ -11,10 +11,14 @@ PARTS = ("major", "minor", "micro")
 EXTENSION = "{extension}"
 """Ends the template of an archive that may be compressed in any way."""
 EXTENSIONS = (".tar.gz", ".tar.xz", ".tar.bz2", ".tar.zst", ".tgz", ".zip")
+FOLDER = "{folder}"
+"""In the address of an archive: a folder that is named after the version, or after its first numbers."""
+FOLDERS = ("{version}", "{major}.{minor}.{micro}", "{major}.{minor}", "{major}")
 
 
 def check_template(setting: str, template: str) -> None:
     template = template.replace(EXTENSION, "") if setting in ("archive", "signature") else template
+    template = template.replace(FOLDER, "") if setting == "archive" else template
     known = [*SEPARATORS, *PARTS]
     for name in PLACEHOLDER.findall(template):
         if name not in known:

@@ -148,6 +148,11 @@ class Upstream:
         """The id of the release's annotated tag, by which a build may pin it. Without one, its commit."""
         return self._git.tag_id(version) if self._git else None
 
+    def is_on_branch(self, version: str, branch: str) -> bool | None:
+        with suppress(PatchbotError):
+            return self._git.is_on_branch(version, branch) if self._git else None
+        return None
+
     def default_branch(self) -> str | None:
         return self._git.default_branch() if self._git else None
 

@@ -35,6 +35,11 @@ def lead(version: str) -> str:
     return re.split(r"\d", version, maxsplit=1)[0]
 
 
+def is_named_like(pin: str, version: str) -> bool:
+    """The pin v1.0 is followed by v1.1, and by 1.2 once upstream drops the v."""
+    return lead(version) in (lead(pin), lead(pin).removesuffix("v"))
+
+
 def tokens(version: str) -> tuple[str, ...]:
     """The same for every spelling of one version, such as 9.2p1 and 9_2_P1."""
     return tuple(token for _, token in TOKEN.findall(version.lower()))
@@ -99,7 +104,7 @@ def in_range(version: str, allowed: str) -> bool:
 def respell(version: str, example: str, spelt: str) -> str:
     """Writes `version` as `spelt` writes `example`: given 9_2_P1 and 9.2p1, 10_0_P1 becomes 10.0p1."""
     if example == spelt:
-        return version
+        return version.replace("_", ".") if "." in spelt and "." not in version else version
     separators = {} if "_" in spelt else {("_", True, True): "."}
     separators |= zip(joints(example), (separator for separator, _ in TOKEN.findall(spelt)), strict=False)
     written = "".join(

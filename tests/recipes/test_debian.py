@@ -165,6 +165,7 @@ def test_a_pre_release_is_spelled_as_the_watch_file_implies(package):
         ("1.0+dfsg-1", "dversionmangle=auto", "1.0", "1.1+dfsg-1"),
         ("0~1.0-1", "dversionmangle=s/^0~//", "1.0", "0~1.1-1"),
         ("1.0~rc1-1", "dversionmangle=s/~/-/", "1.0-rc1", "1.1-1"),
+        ("1.0+y-1", r"dversionmangle=tr/w-y/a-c/;s{\+c}{}", "1.0", "1.1+y-1"),
         ("1.0+dfsg-1", "dversionmangle=tr/a/b/", "1.0", "1.1+dfsg-1"),
     ],
 )
@@ -174,9 +175,10 @@ def test_what_the_watch_file_takes_off_the_version_is_put_back(package, old, rul
     assert bump(recipe, "1.1").files["debian/changelog"].startswith(f"demo ({new})".encode())
 
 
-def test_a_snapshot_is_no_release_whatever_the_watch_file_takes_off(package):
+@pytest.mark.parametrize("version", ["1.0+git20300101-1", "1.0+git1-1"])
+def test_a_snapshot_is_no_release_whatever_the_watch_file_takes_off(package, version):
     watch = WATCH.replace("https", r"opts=dversionmangle=s/\+git.*// https")
-    assert "is not how upstream" in reason(load(package, {"changelog": entry("1.0+git20300101-1"), "watch": watch}))
+    assert "is not how upstream" in reason(load(package, {"changelog": entry(version), "watch": watch}))
 
 
 def test_files_included_outlast_files_excluded(package, releases):
@@ -213,6 +215,16 @@ def test_releases_are_listed_by_the_page_that_the_watch_file_names(package, serv
     page = "".join(f'<a href="{path}">get</a>' for path in files).encode()
     server.pages |= files | {"/pub/": page, "/get.html": page}
     assert newest(package, f"version=4\n{server.url}{line}\n") == "1.1"
+
+
+@pytest.mark.parametrize(("old", "new"), [("1.0", "2.1.3"), ("1.0", "2.1"), ("1", "2")])
+@pytest.mark.parametrize("folder", [r"v([\d.]+)", "v@ANY_VERSION@"])
+def test_releases_in_folders_that_are_named_after_them(package, server, folder, old, new):
+    archive = sources.tar({"d/f.txt": OLD.encode()})
+    server.pages["/pub/"] = f'<a href="v{old}/">old</a><a href="v{new}/">new</a>'.encode()
+    for name, file in (old, "demo-1.0.tar.gz"), (new, "demo-2.1.3.tar.gz"):
+        server.pages |= {f"/pub/v{name}/": f'<a href="{file}">get</a>'.encode(), f"/pub/v{name}/{file}": archive}
+    assert newest(package, f"version=4\n{server.url}/pub/{folder}/demo-(.+)\\.tar\\.gz\n") == "2.1.3"
 
 
 @pytest.mark.parametrize(
@@ -353,7 +365,7 @@ def test_watch_files_as_people_save_them(package, watch, upstream):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        (rf"{PUB}/v([\d.]+)/demo-(.*)\.tar\.gz", "line 2: only a search of upstream's pages"),
+        (rf"{PUB}/(stable|old)/demo-(.*)\.tar\.gz", "line 2: only a search of upstream's pages"),
         (rf"{PUB}/ demo-.*-(\d.*)\.tar\.gz", "line 2: the pattern demo-.*-"),
         (rf"opts=downloadurlmangle=s/a/b/ {PUB}/latest.md .*/demo-(.*)\.tar\.gz", "line 2: only the page itself"),
         (rf"{PUB}/ ([\d.]+)/demo-([\d.]+)\.tar\.gz", "line 2: the pattern"),

@@ -43,6 +43,13 @@ def released(request, tmp_path, server, monkeypatch):
         ("v1.0 v12.0 v1.1", "1.0", "1.1", "12.0 (an ancestor of 1.1)"),
         ("v3.9.0 v4.1=v4.1.0-rc1", "3.9.0", "3.9.0", "4.1.0-rc1 (a pre-release)"),
         ("v2.0-rc1=v2.0", "2.0-rc1", "2.0", None),
+        ("v1.115=v1.20", "1.20", "1.20", "1.115 (older, if versions are decimal fractions)"),
+        ("v1.0 v1.1a v1.1b v1.1", "1.0", "1.1", "1.1b (a pre-release, like 1 more)"),
+        ("v1.1a v1.1b v1.1", "1.1a", "1.1", "1.1b (a pre-release)"),
+        ("v1.1 v1.1a v1.1b", "1.1", "1.1b", None),
+        ("v17.2 v19.01.02 v18.1", "17.2", "18.1", "19.01.02 (an ancestor of 18.1)"),
+        ("v1.0 renamed-2.0", "1.0", "1.0", "renamed-2.0 (not named like the pin's tag)"),
+        ("docs-0.1 v1.0 docs-2.0", "1.0", "1.0", None),
         ("v1.0 release-2.0", "1.0", "1.0", "release-2.0 (not named like the pin's tag)"),
     ],
 )
@@ -52,6 +59,19 @@ def test_the_projects_own_tags_tell(released, tags, pin, expected, note):
     assert source.notes == ([f"Passed over {note}."] if note else [])
     assert not source.is_older(expected, pin)
     assert source.is_older(pin, expected) == (pin != expected)
+
+
+def test_a_prefix_that_is_new_is_named_though_the_template_has_none(released):
+    source = upstream(git=released("1.0 release-2.0").url, tag="{version}")
+    assert source.newest("1.0", ANY) == "1.0"
+    assert source.notes == ["Passed over release-2.0 (not named like the pin's tag)."]
+
+
+def test_whether_a_release_is_on_a_branch(released):
+    project = released("v1.0 v1.1 -")
+    project.git("branch", "stable", "v1.0")
+    source, asked = upstream(git=project.url), [("1.1", "main"), ("1.0", "stable"), ("1.1", "stable"), ("1.1", "gone")]
+    assert [source.is_on_branch(*each) for each in asked] == [True, True, False, None]
 
 
 def test_what_the_settings_exclude_needs_no_note(released):

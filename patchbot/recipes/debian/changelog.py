@@ -16,7 +16,7 @@ from patchbot.recipes.text import Replacement, Text
 HEADING = re.compile(r"(?P<package>[a-z0-9][a-z0-9+.-]*) +\((?P<version>[^()\s]{1,200})\) ++(?P<suites>[^;]*);", re.I)
 VERSION = re.compile(
     r"""(?P<epoch>(?:\d+:)?)
-        (?P<withdrawn>(?:.*[+.~]really[.+]?)?)
+        (?P<withdrawn>(?:.*[+.~]really[.+]?(?=\d))?)
         (?P<upstream>.+?)
         (?P<repack>[+~.-](?:dfsg|ds|repack|debian|deb)(?:[+~.]?(?:dfsg|ds|repack|[0-9]))*)?
         (?P<revision>-[^-]+)?""",
@@ -24,7 +24,7 @@ VERSION = re.compile(
 )
 TRAILER = re.compile(r"^ --", re.MULTILINE)
 SNAPSHOT = re.compile(r"[~+]|git|svn|cvs|bzr")
-LABEL = re.compile(r"[-+~.][a-z]*[.\d]{0,3}|0[.0]*[.~+]")
+LABEL = re.compile(r"[-+~.](?!(?:git|svn|cvs|bzr|hg)\d)[a-z]*[.\d]{0,3}|0[.0]*[.~+]")
 """What a packager adds to a release's name, such as `~github` or `0~`, unlike the date or commit of a snapshot."""
 UNRELEASED = "UNRELEASED"
 BULLET = textwrap.TextWrapper(79, "  * ", "    ", break_long_words=False, break_on_hyphens=False)
@@ -55,7 +55,7 @@ class Changelog(Struct, frozen=True):
     def _split(self, watch: WatchEntry | None) -> tuple[str, str, str]:
         """Upstream's version, between the labels that the watch file or custom takes off."""
         whole = self.version["upstream"] + (self.version["repack"] or "")
-        with suppress(UsageError):  # A rule that cannot be read, such as `tr`, leaves only the custom.
+        with suppress(UsageError):  # A rule that cannot be read leaves only the custom.
             if watch and (plain := watch.mangled("dversionmangle", whole)) != whole and plain:
                 before, found, after = whole.partition(plain)
                 labels = before, after.removesuffix(self.version["repack"] or "")

@@ -23,7 +23,11 @@ SEPARATOR = re.compile(r"\\?-|\[[-_.\\]+\]|\(\?:\[[-_.\\]+\]v\?\|\)")
 NUMBER = re.compile(r"\((?:\\d|\[\\d\]|\[0-9\])(?:[*+]|\{[\d,]+\})?\)")
 ANY_COMPRESSION = re.compile(r"\\?\.tar\\?\.(?:(?:\.|\\w)[*+]|(?:\.|\[\w*g\w*\])z2?\??)$")
 RULE = re.compile(
-    r"\s*s(?P<mark>[^\w\s{])(?P<pattern>(?:\\.|[^\\])*?)(?P=mark)(?P<new>(?:\\.|[^\\])*?)(?P=mark)(?P<flags>[gi]*)\s*(?:;|$)"
+    r"""\s*(?P<verb>s|tr|y)(?:(?P<brace>\{)|(?P<mark>[^\w\s{]))
+        (?P<pattern>(?:\\.|[^\\])*?) (?(brace)\}\s*\{|(?P=mark))
+        (?P<new>(?:\\.|[^\\])*?) (?(brace)\}|(?P=mark))
+        (?P<flags>[gi]*)\s*(?:;|$)""",
+    re.VERBOSE,
 )
 PLACEHOLDERS = ["{major}", "{minor}", "{micro}"]
 WHOLE_VERSIONS = {".": "{version}", "_": "{version_underscores}", "-": "{version_dashes}"}
@@ -77,13 +81,13 @@ def file_pattern(pattern: str) -> str:
 
 
 def mangle(rules: str, text: str, where: str) -> str:
-    """Applies Perl's `s/…/…/` rules."""
+    """Applies Perl's `s/…/…/` and `tr/…/…/` rules."""
     position = 0
     while position < len(rules.rstrip()):
         if not (rule := RULE.match(rules, position)):
             raise UsageError(f"{where}: cannot read the rule {rules[position:].strip()}.")
         try:
-            text = _substitute(rule, text)
+            text = _substitute(rule, text) if rule["verb"] == "s" else _translate(rule, text)
         except (UsageError, IndexError) as error:
             raise UsageError(f"{where}: cannot apply the rule {rule[0].strip()}: {error}.") from None
         position = rule.end()
@@ -102,6 +106,21 @@ def _substitute(rule: re.Match[str], text: str) -> str:
         raise UsageError(f"its input is longer than the limit of {MAX_URL_LENGTH} characters")
     with bounded("(?i)" * ("i" in rule["flags"]) + expanded(rule["pattern"])) as pattern:
         return pattern.sub(lambda match: filled(match.group), text, "g" not in rule["flags"], timeout=MAX_SECONDS)
+
+
+def _translate(rule: re.Match[str], text: str) -> str:
+    """Where the second list is the shorter, its last character is repeated."""
+
+    def characters(written: str) -> str:
+        return re.sub(
+            r"\\(.)|([ -~])-([ -~])",
+            lambda found: found[1] or "".join(map(chr, range(ord(found[2]), ord(found[3]) + 1))),
+            written,
+        )
+
+    old = characters(rule["pattern"])
+    new = characters(rule["new"]) or old
+    return text.translate(str.maketrans(old, new.ljust(len(old), new[-1])[: len(old)]))
 
 
 def _atoms(pattern: str) -> list[tuple[str, str]]:

@@ -14,7 +14,7 @@ from patchbot.recipes.origin import index_upstream, with_branch_folders
 from patchbot.recipes.probing import probe_for, template_of
 from patchbot.recipes.text import read_text
 from patchbot.settings import UpstreamSettings
-from patchbot.templates import EXTENSION, expand
+from patchbot.templates import EXTENSION, FOLDER, expand
 from patchbot.tree import Tree
 
 KEYS = ("upstream/signing-key.asc", "upstream/signing-key.pgp", "upstream-signing-key.pgp")
@@ -28,6 +28,7 @@ FORGE_PAGE = re.compile(
 SOURCEFORGE = re.compile(r"^https?://sf\.net/([^/]+)/.*")
 SOURCEFORGE_LIST = r"https://qa.debian.org/watch/sf.php/\1/"
 BRANCH_FOLDER = re.compile(r"\((?:\\d|\[0-9\])[+*]?\\?\.(?:\\d|\[0-9\])[+*]?\)(?=/)")
+VERSIONED_FOLDER = re.compile(r"(?<=[^/]/)[^/(@]*(?:\(|@\w*VERSION@)[^/]*(?=/|$)")
 DOCUMENT = re.compile(r"\.(s?html?|php|json|md|txt)$")
 FILE_SERVER = re.compile(r"^(ftp|file)://|://(ftp|downloads?|dl|archive|mirrors?)[.-]|/(pub|dist|ftp)/")
 TAG_PREFIX = re.compile(r"\^?(?!v\W)([\w/-]+)(?:(?<=v)\?)?[(@]")
@@ -41,6 +42,8 @@ def find_upstream(tree: Tree, folder: str, package: str, version: str, notes: li
     repository = named[1] if named and not OTHER_VCS.search(named[1]) else None
     try:
         upstream = _from_watch(tree, folder, package, version, notes)
+        if repository and FOLDER in (upstream.archive or ""):
+            raise UsageError(f"{folder}/watch does not tell in which folder a release is.")
     except UsageError as error:
         if not (metadata and repository):
             raise
@@ -66,7 +69,7 @@ def _from_watch(tree: Tree, folder: str, package: str, version: str, notes: list
         return upstream
     key = min(tree.read(posixpath.join(folder, name) for name in KEYS), key=len, default=None)
     if key and (signature := _signature(main, archive, version)) is not None:
-        address = with_branch_folders(signature, version) if "://" in signature else None
+        address = with_branch_folders(signature, version) if "://" in signature and FOLDER not in signature else None
         upstream = structs.replace(upstream, key=key, signature=address)
     return structs.replace(upstream, archive=with_branch_folders(archive, version))
 
@@ -134,6 +137,8 @@ def _upload_template(entry: WatchEntry, repository: str, version: str) -> str | 
 def _from_page(entry: WatchEntry, version: str, notes: list[str]) -> UpstreamSettings:
     page = SOURCEFORGE.sub(r"https://downloads.sourceforge.net/\1/", entry.page)
     page = BRANCH_FOLDER.sub("{major}.{minor}", page)
+    with suppress(UsageError):
+        page = VERSIONED_FOLDER.sub(lambda found: _folder_template(found[0], version, entry.where), page)
     if not re.match(r"(https?|ftp|file)://", page) or re.search(r"[(?]|@\w+@", page) or "pagemangle" in entry.options:
         raise UsageError(f"{entry.where}: only a search of upstream's pages could tell where a release is.")
     pattern = without_any_folder(entry.pattern)
@@ -152,6 +157,10 @@ def _from_page(entry: WatchEntry, version: str, notes: list[str]) -> UpstreamSet
         url = expand(archive, version).replace(EXTENSION, ".*")
         notes.append(f"{entry.where} allows several names, and is taken to mean {url}. If it does not, set `upstream`.")
     return UpstreamSettings(archive=archive, index=index)
+
+
+def _folder_template(pattern: str, version: str, where: str) -> str:
+    return name_template(pattern, version, where)[0].replace("{version}", FOLDER)
 
 
 def _linked(page: str, link: str) -> str:

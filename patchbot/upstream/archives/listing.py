@@ -9,10 +9,11 @@ from html.parser import HTMLParser
 from urllib.parse import quote, unquote, urlsplit
 
 from patchbot.errors import PatchbotError, UsageError
-from patchbot.templates import EXTENSION, EXTENSIONS, PLACEHOLDER, expand, matcher
+from patchbot.templates import EXTENSION, EXTENSIONS, FOLDER, FOLDERS, PLACEHOLDER, expand, matcher
 from patchbot.upstream.access import Access
 from patchbot.upstream.archives.releases import Published
 from patchbot.upstream.cache import disk_errors
+from patchbot.upstream.downloads import exists
 from patchbot.upstream.urls import NotFoundError, local_path, printable, scheme_of
 from patchbot.upstream.versions import highest, numbers, order
 
@@ -36,7 +37,8 @@ class DownloadFolder:
         return versions
 
     def locate(self, version: str) -> Published:
-        return Published(expand(self._template, version))
+        first, *others = urls = dict.fromkeys(expand(self._template.replace(FOLDER, name), version) for name in FOLDERS)
+        return Published(next((url for url in urls if others and exists(url, self._access)), first))
 
     def _versions_in(self, template: str, like: str) -> Iterator[str]:
         """Goes down through folders such as `v{major}.{minor}/`, but for those before the pin's."""
@@ -45,7 +47,7 @@ class DownloadFolder:
         if level < 3:  # The version is in the host's name, or only in the query.
             return
         folder, below = "/".join([*parts[:level], ""]), "/".join(parts[level + 1 :])
-        version_in = any_archive_matcher(unquote(parts[level]))
+        version_in = any_archive_matcher(unquote(parts[level]).replace(FOLDER, "{version}"))
         found = {name: version for name in self._names(folder) if (version := version_in(name))}
         if "{version" in parts[level] or not holds_version(below):
             yield from found.values()

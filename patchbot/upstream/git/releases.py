@@ -66,6 +66,10 @@ class GitReleases:
             raise NotFoundError(f"{self._remote.name} has no branch {branch}{near(branch, branches)}")
         return ref.commit
 
+    def is_on_branch(self, version: str, branch: str) -> bool:
+        tip = self.tip(branch)
+        return self.commit(version) == tip or self.descends(tip, version)
+
     def default_branch(self) -> str | None:
         return self._remote.default_branch()
 

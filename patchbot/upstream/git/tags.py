@@ -8,7 +8,7 @@ from patchbot.errors import UsageError
 from patchbot.templates import expand, matcher
 from patchbot.upstream.git.remote import RemoteRef
 from patchbot.upstream.urls import NotFoundError
-from patchbot.upstream.versions import IDLE_WORDS, lead, near, numbers, order, respell, tokens
+from patchbot.upstream.versions import IDLE_WORDS, is_named_like, lead, near, numbers, order, respell, tokens
 
 USUAL_PREFIX = r"(?i)(?:(?:{project}|release|releases|rel|version|ver)[-_/.]?)?(?:[vr][-_.]?)?(?=\d)"
 # In v1.2.3, what stands before 2.3 is the start of another version. Not so in pcre2-10.4.
@@ -46,18 +46,20 @@ class Tags:
 
     def versions_at(self, commits: Collection[str]) -> list[str]:
         """The releases at any of these commits, for a pin that gives no example of a version."""
-        family = self._fitting(self._template, "") if self._template else self._largest_family()
+        family = self._fitting(self._template, "") if self._template else max(self._families(), key=len)
         found = [version for tag, version in family.items() if self._refs[tag].commit in commits]
         return [version if "." in version else version.replace("_", ".") for version in found]
 
     def misfits(self, like: str) -> Family:
         """Tags that look like this project's releases, but are not named as the one of `like` is."""
-        family = self._family([like])
-        usual = self._usual()
+        ours = {tag for tag, version in self._family([like]).items() if is_named_like(like, version)}
         # Beside core-1.0, the tag v2.0 is another component's if such tags existed all along.
-        others = {tag: version for tag, version in usual.items() if tag not in family}
-        is_apart = not usual.keys() & family.keys() and any(order(other) < order(like) for other in others.values())
-        return {} if is_apart else others
+        related = (
+            family
+            for family in self._families()
+            if family.keys() & ours or all(order(version) >= order(like) for version in family.values())
+        )
+        return {tag: version for family in related for tag, version in family.items() if tag not in ours}
 
     def missing(self, version: str) -> NotFoundError:
         if self._template:
@@ -113,13 +115,13 @@ class Tags:
         prefix = re.compile(USUAL_PREFIX.format(project=re.escape(project)))
         return {tag: tag[match.end() :] for tag in self._refs if (match := prefix.match(tag))}
 
-    def _largest_family(self) -> Family:
+    def _families(self) -> list[Family]:
         usual = self._usual()
         by_prefix: dict[str, Family] = {}
         for tag in self._refs:
             if tag not in usual and (match := VERSION_AT_END.search(tag)):
                 by_prefix.setdefault(tag[: match.start()], {})[tag] = match[0]
-        return max([usual, *by_prefix.values()], key=len)
+        return [usual, *by_prefix.values()]
 
     def _templates(self, version: str) -> set[str]:
         """Those that would make a tag of the version."""
