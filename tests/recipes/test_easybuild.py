@@ -184,6 +184,17 @@ def test_the_old_file_serves_where_only_line_numbers_differ(package, server):
     assert repository.files().keys() - before.keys() == {"d/demo/demo-1.10.eb"}
 
 
+def test_renumber_makes_a_new_file_for_other_line_numbers(package, server):
+    server.pages["/demo-1.10.tar.gz"] = archive("1.10", {path: "\n\n" + content for path, content in OLD.items()})
+    repository = package()
+    before = repository.write({"patchbot.yaml": repository.read("patchbot.yaml") + "    renumber: true\n"}).files()
+    bumped(repository)
+    after, recipe = repository.files(), repository.read("d/demo/demo-1.10.eb")
+    written = [path for path in after.keys() - before.keys() if path.endswith(".patch")]
+    assert len(written) == len(PATCHES) and all(sha256(after[path]) in recipe for path in written)
+    assert all(after[path] == content for path, content in before.items() if path != "patchbot.yaml")
+
+
 def test_easybuild_accepts_a_refreshed_compressed_patch_and_an_empty_one(package, tmp_path):
     files = {"demo-1.2_fuzzy.patch.gz": gzip.compress(PATCHES["demo-1.2_fuzzy.patch"].encode()), "empty.patch": b""}
     listed = "patches = ['demo-1.2_fuzzy.patch.gz', ('empty.patch', 1)]\n"

@@ -176,6 +176,17 @@ def test_every_distfile_that_moves_is_hashed_and_the_others_follow_their_folder(
     assert repository.read("demo/distinfo") == distinfo(distfiles("1.10", b"new"), patches_of(repository))
 
 
+def test_a_distfile_that_is_named_after_the_release_moves_though_it_spells_the_version_out(package, server):
+    server.pages["/mirror/demo_1.10-docs.txt"] = b"new"
+
+    def distfiles(version, docs):
+        return {f"demo-{version}.tar.gz": ARCHIVES[version], f"demo_{version}-docs.txt": docs}
+
+    repository = package("DISTFILES= ${DEFAULT_DISTFILES} demo_1.9-docs.txt\n" + MAKEFILE, distfiles("1.9", b"old"))
+    bumped(repository)
+    assert repository.read("demo/distinfo") == distinfo(distfiles("1.10", b"new"), patches_of(repository))
+
+
 def test_a_version_in_a_common_makefile_moves_there(package):
     makefile = '.include "../../wip/common/Makefile.common"\n' + MAKEFILE.replace("demo-1.9", "demo-${VERSION}")
     repository = package(makefile).write({"common/Makefile.common": "VERSION= 1.9 # after 1.9\nOTHER= 1.9\n"})

@@ -62,6 +62,13 @@ def test_the_tree_is_taken_after_an_old_digest_has_moved_too(registry):
     assert_recorded(registry, "HEAD", "1.10", 0)
 
 
+def test_an_untracked_file_is_no_part_of_the_tree(registry):
+    recorded = registry.commit().git("rev-parse", f"HEAD:{PATH}").strip()
+    registry.edit(VERSIONS, "1f" * 20, recorded)
+    registry.commit().write({f"{PORTFILE}~": "An editor's backup\n"}).refresh("--to", "1.10", "--commit")
+    assert_recorded(registry, "HEAD", "1.10", 0)
+
+
 def test_a_change_at_the_pin_is_a_new_port_version(registry):
     registry.commit().refresh("--to", "1.9", "--drop", "same.patch", "--commit")
     assert_recorded(registry, "HEAD", "1.9", 4)

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 
 from patchbot.recipes.buildroot.boards import Boards
-from patchbot.recipes.buildroot.makefile import makefile_in
+from patchbot.recipes.buildroot.makefile import makefile_in, makefile_of
 from patchbot.recipes.buildroot.package import describe
 from patchbot.recipes.core.reading import labelled, read_described, within
 from patchbot.recipes.protocol import Recipe
@@ -19,8 +19,9 @@ INFRASTRUCTURE = re.compile(rb"\$\(eval\s+\$\([\w-]+-package\)")
 
 def discover(tree: Tree, paths: Sequence[str]) -> Iterator[str]:
     boards = Boards(tree, paths)
-    folders = [posixpath.dirname(path) for path in paths if path == makefile_in(posixpath.dirname(path))]
-    return (folder for folder in folders if _has_patches(boards, tree, folder) and recognises(tree, folder))
+    makefiles = [path for path in paths if path.endswith(".mk")]
+    packages = [_package(path) for path in makefiles if "/" not in path or _package(path) != path]
+    return (package for package in packages if _has_patches(boards, tree, package) and recognises(tree, package))
 
 
 def claims(folders: Collection[str], recipes: Sequence[str], paths: Sequence[str]) -> set[str]:
@@ -33,7 +34,7 @@ def claims(folders: Collection[str], recipes: Sequence[str], paths: Sequence[str
     of_boards = (folder for folder in within(folders, [top.rstrip("/") for top in tops]))
     own = [path.replace("package/pkg-generic.mk", "support") for path in paths if path.endswith("/pkg-generic.mk")]
     return {
-        *within(folders, [*recipes, *own]),
+        *within(folders, [*map(_folder, recipes), *own]),
         *(each for each in of_boards if names.intersection(each.split("/")[-2:])),
     }
 
@@ -43,25 +44,28 @@ def package_name(path: str) -> str:
 
 
 def recognises(tree: Tree, path: str) -> bool:
-    makefile = makefile_in(_folder(path))
-    return any(INFRASTRUCTURE.search(file.content) for file in tree.read([makefile]).values())
+    return any(INFRASTRUCTURE.search(file.content) for file in tree.read([makefile_of(path)]).values())
 
 
 def read(tree: Tree, paths: Sequence[str], entry: SeriesSettings) -> Iterator[Recipe | Failure]:
     boards = Boards(tree, tree.paths(), entry.variables.get("BR2_GLOBAL_PATCH_DIR"))
     # A glob for nested packages, as package/*/*, also matches the makefiles of the others.
-    wanted = [path for path in paths if path == _folder(path) or entry.path.endswith(".mk")]
-    labels = labelled(map(_folder, wanted), package_name)
+    wanted = [path for path in paths if not path.endswith(".mk") or entry.path.endswith(".mk")]
+    labels = labelled(map(_package, wanted), package_name)
     return read_described(tree, labels, entry, partial(describe, boards), partial(_has_patches, boards))
 
 
-def _has_patches(boards: Boards, tree: Tree, folder: str) -> bool:
+def _has_patches(boards: Boards, tree: Tree, package: str) -> bool:
     """A subfolder with a makefile is another package, not a version's."""
-    files = tree.paths(folder)
+    files = tree.paths(folder := _folder(package))
     homes = {posixpath.dirname(path) for path in files if path.endswith((".patch", "/series"))}
     own = (home == folder or (posixpath.dirname(home) == folder and makefile_in(home) not in files) for home in homes)
-    return any(own) or any(boards.folders_for(package_name(folder)).values())
+    return any(own) or any(boards.folders_for(package_name(package)).values())
 
 
-def _folder(path: str) -> str:
+def _folder(package: str) -> str:
+    return posixpath.dirname(makefile_of(package))
+
+
+def _package(path: str) -> str:
     return posixpath.dirname(path) if path == makefile_in(posixpath.dirname(path)) else path

@@ -23,6 +23,11 @@ def makefile_in(folder: str) -> str:
     return f"{folder}/{posixpath.basename(folder)}.mk"
 
 
+def makefile_of(package: str) -> str:
+    """A package is named by its folder or, where it is the repository's top, by its makefile."""
+    return package if package.endswith(".mk") else makefile_in(package)
+
+
 def ancestors(path: str) -> Iterator[str]:
     """Its folder, and each one above, up to the repository's top."""
     while path:
@@ -30,12 +35,13 @@ def ancestors(path: str) -> Iterator[str]:
 
 
 class Makefile(GnuMake):
-    def __init__(self, tree: Tree, folder: str, given: Mapping[str, str]) -> None:
+    def __init__(self, tree: Tree, package: str, given: Mapping[str, str]) -> None:
         super().__init__(tree, given, DEFAULTS)
-        self.folder, self.name = folder, posixpath.basename(folder)
+        path = makefile_of(package)
+        self.folder, self.name = posixpath.split(path.removesuffix(".mk"))
         self.prefix = re.sub(r"[-.]", "_", self.name.upper())
-        if (text := self.open(makefile_in(folder))) is None:
-            raise UsageError(f"{makefile_in(folder)} is missing.")
+        if (text := self.open(path)) is None:
+            raise UsageError(f"{path} is missing.")
         self.text = text
         self.read(text)
 

@@ -94,16 +94,19 @@ class BuildrootPackage(Description, frozen=True, kw_only=True):
         return {posixpath.splitext(name)[0] for name in files} - {self.make.name}
 
 
-def describe(boards: Boards, tree: Tree, folder: str, entry: SeriesSettings) -> Iterator[BuildrootPackage]:
-    make = Makefile(tree, folder, entry.variables)
+def describe(boards: Boards, tree: Tree, package: str, entry: SeriesSettings) -> Iterator[BuildrootPackage]:
+    make = Makefile(tree, package, entry.variables)
+    folder = make.folder
     version = Value(entry.version) if isinstance(entry.version, str) else make[make.variable("VERSION")].strip()
     in_names = re.sub(r"[/: ]", "_", version.text)
     variants = boards.folders_for(make.name)
     # A subfolder for the version takes the place of its parent.
     homes = dict.fromkeys([folder, *(home for further in variants.values() for home in further)])
-    versioned = {home: f"{home}/{in_names}" for home in homes if in_names and tree.paths(f"{home}/{in_names}")}
+    versioned = {home: path for home in homes if in_names and tree.paths(path := posixpath.join(home, in_names))}
+    hash_name = f"{make.name}.hash"
     hash_files = (
-        read_text(tree, f"{versioned.get(home, home)}/{make.name}.hash") or read_text(tree, f"{home}/{make.name}.hash")
+        read_text(tree, posixpath.join(versioned.get(home, home), hash_name))
+        or read_text(tree, posixpath.join(home, hash_name))
         for home in homes
     )
     hashes = Hashes(filter(None, hash_files))

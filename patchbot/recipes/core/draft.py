@@ -1,14 +1,14 @@
 """The edits of one bump, as they are gathered."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import cast
 
 from patchbot.errors import UsageError
 from patchbot.recipes.core.spans import Span
 from patchbot.recipes.protocol import Rewrite
 from patchbot.recipes.text import Replacement, Text
-from patchbot.tree import REGULAR, File, Tree
+from patchbot.tree import REGULAR, EditedFiles, File, Tree
 
 
 class Draft:
@@ -76,7 +76,7 @@ class Draft:
 
     def tree(self) -> Tree:
         """The repository with the edits so far. It can `read` and list `paths`."""
-        return cast(Tree, _EditedTree(self.original, self.files()))
+        return cast(Tree, EditedFiles(self.original, self.files()))
 
     def rewrite(self, path: str) -> Rewrite:
         files, new_path = self.files(), self.new_path(path)
@@ -89,20 +89,6 @@ class Draft:
             {name: file.mode for name, file in files.items() if file and file.mode != REGULAR},
             derive=self.derive,
         )
-
-
-class _EditedTree:
-    def __init__(self, beneath: Tree, changed: Mapping[str, File | None]) -> None:
-        self._beneath, self._changed = beneath, changed
-
-    def read(self, paths: Iterable[str]) -> dict[str, File]:
-        paths = list(paths)
-        kept = self._beneath.read([path for path in paths if path not in self._changed])
-        return kept | {path: file for path in paths if (file := self._changed.get(path))}
-
-    def paths(self, under: str = "") -> Sequence[str]:
-        written = [path for path, file in self._changed.items() if file and path.startswith(under and f"{under}/")]
-        return sorted([path for path in self._beneath.paths(under) if path not in self._changed] + written)
 
 
 def _merged(text: Text, edits: Iterable[Replacement]) -> Iterator[Replacement]:

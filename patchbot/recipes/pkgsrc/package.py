@@ -147,7 +147,7 @@ def describe(tree: Tree, folder: str, entry: SeriesSettings) -> Iterator[PkgsrcP
             renumber=False,
         ),
         owned=[patch_folder],
-        spellings=[make["PKGNAME"], make.get("WRKSRC")],
+        spellings=[make["PKGNAME"], make.get("WRKSRC"), *_companions(sources)],
         revision="PKGREVISION",
         links=[url.text for url in make.possible_words("HOMEPAGE") if url.known],
         notes=[
@@ -167,6 +167,14 @@ def _version(make: PackageMakefile, sources: Sequence[Source]) -> Value:
     written = Value(*(value for source in sources[:1] for value in (source.address, source.filename))).spans
     candidates = packaged, *IN_DISTNAME.findall(make.get("DISTNAME").shown)
     return Value(next((each for each in candidates if respell(written, each, each)), packaged))
+
+
+def _companions(sources: Sequence[Source]) -> Iterator[Value]:
+    """The names and addresses of the distfiles that are named after the release, as `demo-docs-1.2.tar.gz` is."""
+    stems = [re.split(r"[-_]", posixpath.basename(source.filename.shown))[0] for source in sources]
+    for source, stem in zip(sources[1:], stems[1:], strict=True):
+        if stem == stems[0] and not DEPENDENCY.search(source.filename.shown):
+            yield from (source.filename, *source.urls)
 
 
 def _placement(make: PackageMakefile, setting: int | None) -> tuple[Strip, str]:

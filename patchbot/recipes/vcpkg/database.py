@@ -4,7 +4,8 @@ import hashlib
 import json
 import posixpath
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from itertools import combinations, islice
 from typing import Any
 
 from patchbot.recipes.core.draft import Draft
@@ -14,6 +15,8 @@ from patchbot.recipes.vcpkg.documents import Member, members
 from patchbot.tree import File, Tree
 
 VERSION_KEYS = ("version", "version-semver", "version-date", "version-string")
+PORT_FILES = (".patch", ".diff", ".json", ".cmake")
+MAX_TRIES = 64
 FOLDER_MODE = 0o40000
 
 
@@ -40,18 +43,27 @@ class Database:
         found = ((each.get("port-version", 0), str(each["git-tree"])) for each in entries)
         return {revision: git_tree for revision, git_tree in found if isinstance(revision, int)}
 
-    def is_stale(self, tree: Tree, version: str, revision: int) -> bool:
-        """As it also seems where the folder has untracked files, or git converts line endings."""
-        return self.trees(version).get(revision) not in (None, self._tree_id(tree))
+    def untracked(self, tree: Tree, version: str, revision: int) -> Collection[str] | None:
+        """The files, such as an editor's backup, without which the folder has its recorded id. None if it never has."""
+        recorded, files = self.trees(version).get(revision), self._files(tree)
+        others = [name for name in files if not name.endswith(PORT_FILES)]
+        choices = (choice for count in range(len(others) + 1) for choice in combinations(others, count))
+        for choice in islice(choices, MAX_TRIES):
+            if recorded in (None, tree_id({name: files[name] for name in files.keys() - choice}).hex()):
+                return choice
+        return None
 
-    def _tree_id(self, tree: Tree) -> str:
+    def _files(self, tree: Tree) -> dict[str, File]:
         files = tree.read(tree.paths(self._folder))
-        return tree_id({path.removeprefix(f"{self._folder}/"): file for path, file in files.items()}).hex()
+        return {path.removeprefix(f"{self._folder}/"): file for path, file in files.items()}
 
-    def recorded(self, key: str, version: str, revision: int, tree: Tree) -> dict[str, bytes | None]:
+    def recorded(
+        self, key: str, version: str, revision: int, untracked: Collection[str], tree: Tree
+    ) -> dict[str, bytes | None]:
         """Its files once they have the port as it is in `tree`, as `vcpkg x-add-version` writes them."""
         assert self._list
-        draft, listed, git_tree = Draft(tree), self._list.value, self._tree_id(tree)
+        draft, listed = Draft(tree), self._list.value
+        git_tree = tree_id({name: file for name, file in self._files(tree).items() if name not in untracked}).hex()
         start = listed.text.index("{")
         if (old := self.trees(version).get(revision)) and (at := listed.text.find(old)) >= 0:
             draft.replace(listed.part(at, at + len(old)), git_tree)

@@ -75,11 +75,11 @@ class VcpkgPort(Port, frozen=True, kw_only=True):
         elif written and moved:
             draft.remove(written.removal)
         if database:
-            if database.is_stale(draft.original, self.manifest[self.key].data, old):
+            if (untracked := database.untracked(draft.original, self.manifest[self.key].data, old)) is None:
                 draft.todo.append(
                     f"{self.folder} did not match its git-tree. Check the new one with `vcpkg x-add-version`."
                 )
-            draft.derive = partial(database.recorded, self.key, version, revision)
+            draft.derive = partial(database.recorded, self.key, version, revision, untracked or ())
         elif not moved:
             draft.todo.append("Raise port-version if the built package changes.")
 
