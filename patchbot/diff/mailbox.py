@@ -93,9 +93,15 @@ def quoted_diff(parsed: PatchFile) -> FileDiff | None:
         leads = [diff.lead for diff in mail.files]
         if leads and leads[0].strip():
             ends = (index for end in MESSAGE_ENDS for index, lead in enumerate(leads) if lead and end.search(lead))
-            if next(ends, 0):
+            if next(ends, None) or _has_prose_before_git_diffs(mail):
                 return mail.files[0]
     return None
+
+
+def _has_prose_before_git_diffs(mail: Mail) -> bool:
+    """Where nothing marks the message's end: a plain diff, more text, and only then git's own diffs."""
+    first = next((diff for diff in mail.files if diff.header.startswith(b"diff --git ")), mail.files[0])
+    return first is not mail.files[0] and bool(first.lead.strip()) and not PatchFile((first,)).binaries_without_data
 
 
 def boundaries(content: bytes) -> list[bytes]:

@@ -138,9 +138,9 @@ def _read_body(cursor: Cursor, diff: FileDiff) -> FileDiff:
 
 
 def _without_quoted_hunks(lead: bytes) -> bytes:
-    """Above a mail's `---` line, a hunk that names no file is prose, which every program skips."""
-    message, rule, rest = lead.partition(b"\n---\n")
-    return message.replace(b"\n@@ -", b"\n>@ -") + rule + rest if rule and AUTHOR.search(message) else lead
+    """Above the end of a message, a hunk that names no file is prose, which every program skips."""
+    end = max((found.start() for pattern in mailbox.MESSAGE_ENDS for found in pattern.finditer(lead)), default=0)
+    return lead[:end].replace(b"\n@@ -", b"\n>@ -") + lead[end:]
 
 
 def _damage(text: bytes, first_line: int, strays: dict[str, re.Pattern[bytes]], after_hunk: bool) -> str | None:

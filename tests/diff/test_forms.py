@@ -130,6 +130,22 @@ def test_a_diff_in_a_message_needs_a_person(rest, end, tolerance):
     assert report.status is Status.BROKEN and "message quotes a diff of b/other.c" in report.reason
 
 
+def test_a_plain_diff_and_prose_above_gits_own_diff_need_a_person():
+    mail = HEADERS + b"\nTo see it:\n\n" + diff("a\n", "a\nsleep(60);\n", "other.c").encode() + b"\nIt gives up.\n\n"
+    old = {"main.c": OLD, "other.c": "a\n"}
+
+    report = carried(old, old | {"main.c": FIXED}, mail + b"diff --git a/main.c b/main.c\n" + FIX)
+
+    assert report.status is Status.BROKEN and "message quotes a diff of b/other.c" in report.reason
+
+
+@pytest.mark.parametrize("end", [b"---\n", b"---\r\n", b"Signed-off-by: Sample <sample@example.org>\n\n"])
+def test_a_hunk_that_names_no_file_is_prose_in_a_message(end):
+    message = b"The build makes this change:\n\n@@ -1 +1 @@\n-a\n+b\n\n" + end
+
+    assert carried(OLD, NEW, message + FIX).refreshed == message + REFRESHED
+
+
 def test_a_diff_that_the_program_skips_is_part_of_the_message():
     def mail(prefix):
         return HEADERS + b"\n" + b"".join(prefix + line for line in FIX.splitlines(True)) + b"---\n" + FIX
