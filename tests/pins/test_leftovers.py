@@ -13,6 +13,12 @@ PIN = '{file: Makefile, pattern: "APP_VERSION := {version}"}'
 GIT = "{git: ../demo}"
 
 
+@pytest.fixture(autouse=True, params=["read", "git grep"])
+def way_to_search(request, monkeypatch):
+    if request.param == "git grep":
+        monkeypatch.setattr("patchbot.rebase.leftovers.scope.FEW_FILES", 0)
+
+
 def built(project, files, makefile="", **keys):
     files = {"Makefile": "APP_VERSION := 1.9\n" + makefile} | files
     return project.write(settings(entry(version=PIN, **keys)) | files).commit()

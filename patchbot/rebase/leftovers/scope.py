@@ -21,14 +21,15 @@ from patchbot.settings import SETTINGS_FILE, Location, SeriesSettings
 from patchbot.tree import EXECUTABLE, REGULAR, Tree, follow_links, inside
 
 PROSE = re.compile(
-    r"\.(md|markdown|rst|adoc|asciidoc|org|pod|texi|html?|po|pot|changes|log|svg|ipynb|desktop|(metainfo|appdata)\.xml|[1-8])$"
+    r"\.(md|markdown|rst|adoc|asciidoc|org|pod|texi|html?|po|pot|changes|log|svg|ipynb|desktop|[1-8])$"
+    r"|\.(metainfo|appdata)\.xml$"
     r"|(^|[/.])(readme|change[-_]?log|changes|news|history|release[-_]?notes|authors|copying|copyright|licen[cs]e|todo"
     r"|notice|notes|upgrading|contributing|descr|install\.txt)([.-](?!(sh|mk|ya?ml|json|py|cmake|nix)$)[^/]*)?$"
     r"|(^|/)(docs?|documentation|changelogs?(\.d)?|news(\.d)?)/(?!.*(file|\.(sh|mk|ya?ml|py)|requirements\.txt)$)",
     re.IGNORECASE,
 )
 FEW_FILES = 200
-"""Up to here, it is quicker to see that there is nothing to search than to start git."""
+"""Up to here, and with a tenth of them to search, reading them is quicker than starting git."""
 NOT_OURS = re.compile(r"(^|/)(\.patchbot(/|-journal$)|\.pc/|node_modules/)")
 RECORDS = re.compile(r"(^|/)versions/(.-/[^/]+|baseline)\.json$")
 """A vcpkg registry keeps its old versions there."""
@@ -51,8 +52,9 @@ class Scope:
 
     def holding(self, words: Collection[str]) -> list[str]:
         """The build's files that may hold any of the words."""
-        if len(self.paths) <= FEW_FILES and all(path in self.pin_files or not self.has(path) for path in self.paths):
-            return self._among(())
+        if len(self.paths) <= FEW_FILES and len(few := self._among(None)) <= FEW_FILES // 10:
+            texts, wanted = texts_in(self._tree, few), [word.lower() for word in words]
+            return self._among([text.path for text in texts if any(map(text.content.lower().__contains__, wanted))])
         return self._among((self._repository.holding(words) if self._repository else None) if words else ())
 
     def holding_digests(self, digests: Digests) -> list[str]:

@@ -19,7 +19,7 @@ from patchbot.rebase.leftovers.outdated import Files, Outdated
 from patchbot.rebase.leftovers.renames import spelt_out
 from patchbot.rebase.leftovers.scope import texts_in
 from patchbot.recipes import lists
-from patchbot.recipes.folder import ARCHIVE
+from patchbot.recipes.folder import ARCHIVE, FolderRecipe
 from patchbot.recipes.protocol import Rewrite
 from patchbot.recipes.text import Line, Replacement, Text, read_text
 from patchbot.report import Report
@@ -27,7 +27,7 @@ from patchbot.tree import Tree
 
 ANY_DIGEST = re.compile(rf"\b((?:[0-9a-fA-F]{{32,128}}|[{NIX_DIGITS}]{{52}})\b|sha(?:256|512)-[A-Za-z0-9+/]{{43,86}})")
 SHORT_COMMIT = re.compile(r"(?i:commit|rev|ref)\W{1,9}((?=[0-9]*[a-f])[0-9a-f]{7,31})\b(?![./-])")
-ADDS_SUFFIX = re.compile(r"(?:[$%]\w*|[})]|\+ *[\"']|addsuffix )[\"']?\.(?:patch|diff)\b")
+ADDS_SUFFIX = re.compile(r"""(?:[\s/"'](?:\$\$?[{(]?\w+[})]?|%s?|\{\w*\})"?|\+ *["']|addsuffix )\.(?:patch|diff)\b""")
 """As in `$name.patch`: the file then lists its patches without their ending."""
 ANY_PATCH = re.compile(r"\*\.(?:patch|diff)\b")
 SKIPPED = re.compile(r"""[\s('"]SKIP[\s)'"]""")
@@ -80,22 +80,16 @@ class Leftovers:
         found, tracked = Findings(dict(files)), self._tracked
         if not (self._outdated.olds or tracked.stale or self._outdated.patches & set(files)):
             return found
-        written = {path for path, content in files.items() if content is not None and self._scope.has(path)}
-        keeps_old_recipe = rewrite.path and tracked.recipe.path not in files
-        paths = written if keeps_old_recipe else {*written, *self._outdated.candidates}
-        paths -= self._outdated.source.files - self._scope.pin_files if self._outdated.source else set()
-        if tracked.series.locked:  # The package manager's files are the recipe's concern.
-            paths -= {*files, *filter(None, [rewrite.lock_update and rewrite.lock_update.path])}
         successors = dict(self._successors(files, rewrite))
         digests = self._outdated.digests({**files, **{old: files[new] for old, new in successors.items()}})
         removed = {path for path in self._outdated.patches - set(successors) if files.get(path, b"") is None}
         moves = self._outdated.renames.moves | {
             old: new for old, new in successors.items() if posixpath.basename(old) != posixpath.basename(new)
         }
-        outer = () if keeps_old_recipe else self._outdated.outer_texts
-        for text in chain(texts_in(Overlay.of(self._tree, files), sorted(paths)), outer):
-            adds_suffix = bool(removed and ADDS_SUFFIX.search(text.content))
-            lines, holds_pin = text.lines(), text.path in written or text.path in self._scope.pin_files
+        keeps_old_recipe = bool(rewrite.path) and tracked.recipe.path not in files
+        may_omit_suffix = bool(removed) and isinstance(tracked.recipe, FolderRecipe)
+        for text, holds_pin in self._texts(files, rewrite, only_written=keeps_old_recipe):
+            lines, adds_suffix = text.lines(), may_omit_suffix and bool(ADDS_SUFFIX.search(text.content))
             edits: list[Replacement] = []
             gone: list[Line] = []
             for line, code in self._scope.lines(text):
@@ -123,6 +117,18 @@ class Leftovers:
             {key: why for key, why in some.items() if why} for some in (found.listed, found.stale)
         )
         return found
+
+    def _texts(self, files: Files, rewrite: Rewrite, *, only_written: bool) -> Iterator[tuple[Text, bool]]:
+        """The files to search, as the bump leaves them, each with whether it holds a pin."""
+        written = {path for path, content in files.items() if content is not None and self._scope.has(path)}
+        paths = written if only_written else {*written, *self._outdated.candidates}
+        if self._outdated.source:
+            paths = paths - (self._outdated.source.files - self._scope.pin_files)
+        if self._tracked.series.locked:  # The package manager's files are the recipe's concern.
+            paths = paths - {*files, *([rewrite.lock_update.path] if rewrite.lock_update else [])}
+        for text in texts_in(Overlay.of(self._tree, files), sorted(paths)):
+            yield text, text.path in written or text.path in self._scope.pin_files
+        yield from ((text, False) for text in ([] if only_written else self._outdated.outer_texts))
 
     def _successors(self, files: Files, rewrite: Rewrite) -> Iterator[tuple[str, str]]:
         """The old and the new path of each patch that the recipe moves."""
