@@ -193,6 +193,9 @@ class _NotedDownloads:
     def commit(self, version: str) -> str | None:
         return self._downloads.commit(version)
 
+    def is_on_branch(self, version: str, branch: str) -> bool | None:
+        return self._downloads.is_on_branch(version, branch)
+
     def trees(self, versions: Collection[str]) -> Mapping[str, Tree]:
         return self._downloads.trees(versions)
 

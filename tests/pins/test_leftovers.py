@@ -6,7 +6,7 @@ import json
 
 import pytest
 
-from patchbot.rebase.leftovers.digests import as_nix
+from patchbot.rebase.leftovers.digests import Digested, Digests, as_base64, as_nix
 from tests.cli.packaging import MOVES, NEW, OLD, TAKEN, Repository, entry, settings
 
 PIN = '{file: Makefile, pattern: "APP_VERSION := {version}"}'
@@ -155,6 +155,7 @@ def test_prose_and_other_projects_raise_no_alarm(small, commits):
         "store.yaml": "changes:\n  - 'Updated demo to version 1.9.'\n",
         "b.yaml": "other:\n  default: 1.9\n  sizes:\n    - 1.9\n",
         "demo.desktop": "[Desktop Entry]\nVersion=1.9\n",
+        ".gitignore": "/demo-1.9.tar.xz\n",
         "a.xml": '<?xml version="1.9"?>\n',
         "other/series": "taken.patch\n",
         "other/taken.patch": MOVES,
@@ -377,3 +378,11 @@ def test_a_neighbour_in_a_tree_of_recipes_keeps_its_version(small, archives, tmp
     neighbour = "PKG_VERSION:=1.9\nPKG_SOURCE_URL:=https://example.org/demo/demo-$(PKG_VERSION)\n"
     files = {"net/demo/Makefile": recipe, "net/demo/patches/010-a.patch": MOVES, "net/tool/Makefile": neighbour}
     assert refresh(small.write(files | settings("  - {name: demo, path: net/demo}\n")).commit()) == (0, "")
+
+
+@pytest.mark.parametrize(("padding", "digit"), [("=", "/"), ("", "_")])
+def test_padding_tells_the_alphabets_of_base64_apart(padding, digit):
+    digests = Digests()
+    digests.add({"sha256": "69" * 32}, Digested("an archive", lambda: {"sha256": "ff" * 32}))
+    (found,) = digests.find(as_base64("69" * 32) + padding)
+    assert found.replacement().startswith(digit)

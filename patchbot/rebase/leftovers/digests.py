@@ -14,12 +14,6 @@ LENGTHS = (103, 86, 64, 52, 43, 38, 32, 27, 22)
 """Of digests in base64, and in Nix's base32."""
 NIX_DIGITS = "0123456789abcdfghijklmnpqrsvwxyz"
 SHORTEST_COMMIT = 7
-SPELLINGS: tuple[Callable[[str], str], ...] = (
-    str.lower,
-    str.upper,
-    lambda digest: base64.b64encode(bytes.fromhex(digest)).decode().rstrip("="),
-    lambda digest: base64.urlsafe_b64encode(bytes.fromhex(digest)).decode().rstrip("="),
-)
 
 
 class Digested(Struct, frozen=True):
@@ -50,8 +44,10 @@ class Digests:
         self._commits: dict[str, Digested] = {}
 
     def add(self, digests: Mapping[str, str], of: Digested) -> None:
+        spellings: list[Callable[[str], str]] = [str.lower, str.upper, as_base64, as_base64_for_urls]
+        spellings += [] if of.patch else [as_nix]  # Nix has no digest of a patch's own bytes.
         for kind, digest in digests.items():
-            for spell in SPELLINGS if of.patch else (*SPELLINGS, as_nix):  # Nix has no digest of a patch's own bytes.
+            for spell in spellings:
                 self._known.setdefault(spell(digest), (of, kind, spell))
 
     def add_commit(self, old: str, new: str, what: str) -> None:
@@ -73,11 +69,23 @@ class Digests:
         for word in re.finditer(ANY_SPELLING, code):  # It may begin with its kind, as in `sha256-`.
             ends = (word[0][-length:] for length in LENGTHS)
             if end := next((end for end in ends if end in self._known and not HEX.fullmatch(end)), None):
-                yield FoundDigest(word.end() - len(end), word.end(), *self._known[end])
+                of, kind, spell = self._known[end]
+                # A digest may read the same in both alphabets. The one for URLs goes without padding.
+                if spell is as_base64 and end.isalnum() and len(end) % 4 and not code.startswith("=", word.end()):
+                    spell = as_base64_for_urls
+                yield FoundDigest(word.end() - len(end), word.end(), of, kind, spell)
 
 
 def digests_of(content: bytes) -> dict[str, str]:
     return {kind: hashlib.new(kind, content, usedforsecurity=False).hexdigest() for kind in KINDS}
+
+
+def as_base64(digest: str) -> str:
+    return base64.b64encode(bytes.fromhex(digest)).decode().rstrip("=")
+
+
+def as_base64_for_urls(digest: str) -> str:
+    return as_base64(digest).replace("+", "-").replace("/", "_")
 
 
 def as_nix(digest: str) -> str:

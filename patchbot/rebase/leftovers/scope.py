@@ -31,8 +31,8 @@ PROSE = re.compile(
 FEW_FILES = 200
 """Up to here, and with a tenth of them to search, reading them is quicker than starting git."""
 NOT_OURS = re.compile(r"(^|/)(\.patchbot(/|-journal$)|\.pc/|node_modules/)")
-RECORDS = re.compile(r"(^|/)versions/(.-/[^/]+|baseline)\.json$")
-"""A vcpkg registry keeps its old versions there."""
+RECORDS = re.compile(r"(^|/)versions/(.-/[^/]+|baseline)\.json$|(^|/)\.gitignore$")
+"""Old versions stay there: in a vcpkg registry, and where Fedora lists each archive that it ever had."""
 
 
 class Scope:

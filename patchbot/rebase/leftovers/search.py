@@ -74,6 +74,7 @@ class Leftovers:
     def __init__(self, tracked: Tracked, report: Report, outdated: Outdated, tree: Tree) -> None:
         self._tracked, self._report, self._outdated, self._tree = tracked, report, outdated, tree
         self._scope, self._names = outdated.scope, outdated.names
+        self._is_plain = isinstance(tracked.recipe, FolderRecipe)
 
     def search(self, files: Files, rewrite: Rewrite, *, fix: bool = True) -> Findings:
         """`files` are the bump's so far, of which the recipe made `rewrite`."""
@@ -87,9 +88,8 @@ class Leftovers:
             old: new for old, new in successors.items() if posixpath.basename(old) != posixpath.basename(new)
         }
         keeps_old_recipe = bool(rewrite.path) and tracked.recipe.path not in files
-        may_omit_suffix = bool(removed) and isinstance(tracked.recipe, FolderRecipe)
         for text, holds_pin in self._texts(files, rewrite, only_written=keeps_old_recipe):
-            lines, adds_suffix = text.lines(), may_omit_suffix and bool(ADDS_SUFFIX.search(text.content))
+            lines, adds_suffix = text.lines(), bool(removed and self._is_plain and ADDS_SUFFIX.search(text.content))
             edits: list[Replacement] = []
             gone: list[Line] = []
             for line, code in self._scope.lines(text):
@@ -211,7 +211,8 @@ class Leftovers:
             if can_move and self._has_archive_digest(spot, outdated) and not self._is_unrelated(spot):
                 yield Replacement(spot.line.start + at, spot.line.start + at + len(old), new)
             elif self._names.own(spot.text.path, spot.lines, spot.line, at):
-                self._note(found.behind, spot, f"still has {version}. Add it to `version`, or change it.")
+                advice = "Add it to `version`, or change it" if self._is_plain else "Change it"
+                self._note(found.behind, spot, f"still has {version}. {advice}.")
             elif spot.text.path in self._names.files and version == self._tracked.series.version:
                 mentioned = f"{spot.text.path} still mentions {version} on line {spot.line.number}."
                 found.todo += [mentioned] * (not self._is_unrelated(spot))
