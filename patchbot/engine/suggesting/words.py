@@ -1,0 +1,235 @@
+"""A three-way merge of a few lines, word by word. White space is merged too, but never conflicts."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+from typing import NamedTuple
+
+from rapidfuzz.distance import Levenshtein
+
+from patchbot.engine.language import KEYWORDS, Kind, Language
+from patchbot.engine.lines.linediff import EqualRun, matching_runs
+from patchbot.engine.lines.text import has_substance
+
+MAX_CHANGED = 1000
+"""In words. More is a rewrite, and the bound keeps the work linear on minified code."""
+LAST_COMMA = rb"(?:,(?=[ \t\r]*+\n\s*+[])}]))?"
+"""Formatters add one where a bracket gets a line of its own, so it counts as white space."""
+OPERATOR = rb"[-+*/%&|^<>=!:]=+|&&|\|\||->|=>|\+\+|--|::"
+CODE = re.compile(rb"(%s\s*)(\d[\w.]*|[\w$\x80-\xff]+|%s|\S|\Z)" % (LAST_COMMA, OPERATOR))
+TEXT = re.compile(rb"((?:\s|\\\r?\n)*)((?:[\w@$%+\x80-\xff-]|\.(?=\w))+|[<>=!]=+|&&|\|\||\S|\Z)")
+END = b"\n"
+"""Stands among the words for a line break that ends a statement."""
+SEPARATORS = {b",", b";", b"|", b"&&", b"||", b"and", b"or", END}
+OPERATORS = set(b"+ - * / % < > <= >= == != === !== ! not ++ --".split())
+CONTINUES = (SEPARATORS | OPERATORS | {b"=", b"?", b"\\"}) - {b";", b"++", b"--"}
+DEPTH = {b"(": 1, b"[": 1, b")": -1, b"]": -1}
+
+
+class Words:
+    """The last is empty, and has the white space at the end."""
+
+    def __init__(self, content: bytes, language: Language) -> None:
+        self.spaces: list[bytes] = []
+        self.texts: list[bytes] = []
+        self.keys: list[bytes] = []
+        """Marked in comments and strings, whose words are not the code's."""
+        self.offsets: list[int] = []
+        spans = language.comment_or_string.finditer(content) if language.kind is not Kind.PROSE else iter(())
+        span, depth = next(spans, None), 0
+        for found in (CODE if language.wraps_freely else TEXT).finditer(content):
+            (space, text), at = found.groups(), found.start(2)
+            while span and span.end() <= at:
+                span = next(spans, None)
+            mark = content[span.start() : span.start() + 1] + b" " if span and span.start() <= at else b""
+            if b"\n" in space and self.keys and not (depth and text) and _ends(self.keys[-1], space, text, language):
+                breaks, _, space = space.rpartition(b"\n")
+                self._add(breaks + b"\n", b"", END, found.start())
+            self._add(space, text, mark + text, at)
+            depth = max(depth + DEPTH.get(mark + text, 0), 0)
+            if not text:
+                break
+
+    def _add(self, space: bytes, text: bytes, key: bytes, offset: int) -> None:
+        self.spaces.append(space)
+        self.texts.append(text)
+        self.keys.append(key)
+        self.offsets.append(offset)
+
+
+class Change(NamedTuple):
+    """The base's words from `start` to `end` became one side's from `first` to `last`."""
+
+    start: int
+    end: int
+    first: int
+    last: int
+
+    @property
+    def is_swap(self) -> bool:
+        return self.end - self.start == self.last - self.first == 1
+
+
+class WordMerge:
+    def __init__(self, base: bytes, ours: bytes, theirs: bytes, language: Language) -> None:
+        self.base, self.ours, self.theirs = (Words(side, language) for side in (base, ours, theirs))
+        self.language = language
+
+    @property
+    def is_rewrapped(self) -> bool:
+        return self.base.keys == self.theirs.keys
+
+    def merged(self, edited: range, share: float) -> bytes | None:
+        """Upstream must have kept that share of the words in the `edited` bytes of the base."""
+        ours, theirs = changes(self.base.keys, self.ours.keys), changes(self.base.keys, self.theirs.keys)
+        own = range(*(bisect_left(self.base.offsets, offset) for offset in (edited.start, edited.stop)))
+        if ours is None or theirs is None or not self._is_recognisable(theirs, own, share):
+            return None
+        # `a, b` becomes `a, x, b` by adding `x,` or `, x`. Either may keep the sides apart.
+        for mine, other in ((ours, theirs), (self._slid(ours, self.ours), self._slid(theirs, self.theirs))):
+            if not self._comes_between(other, own) and (left := self._left_to_do(mine, other)) is not None:
+                return self._joined(left, mine, other)
+        return None
+
+    def _is_recognisable(self, theirs: Sequence[Change], own: range, share: float) -> bool:
+        kept = _kept(theirs, len(self.base.keys))
+        words = [index for index in own if has_substance(self.base.texts[index])]
+        return sum(index in kept for index in words) >= share * len(words)
+
+    def _comes_between(self, theirs: Sequence[Change], own: range) -> bool:
+        """Whether upstream put a statement among those that we edit, and so into a block that we may open."""
+        inner = own[1:-1]
+        added = (self.theirs.keys[change.first : change.last] for change in theirs if change.start in inner)
+        return END in self.base.keys[inner.start : inner.stop] and any(END in keys for keys in added)
+
+    def _slid(self, found: Sequence[Change], side: Words) -> list[Change]:
+        slid, keys = list[Change](), self.base.keys
+        for change in found:
+            while change.start > (slid[-1].end if slid else 0) and (
+                (change.start == change.end or change.first == change.last)
+                and keys[change.end - 1] == side.keys[change.last - 1]
+            ):
+                change = Change(*(index - 1 for index in change))
+            slid.append(change)
+        return slid
+
+    def _left_to_do(self, ours: Sequence[Change], theirs: Sequence[Change]) -> list[Change] | None:
+        """Our changes less those that upstream made too. None where one clashes with upstream's."""
+        base, done = self.base.keys, {(*one[:2], *self.theirs.keys[one.first : one.last]) for one in theirs}
+        left = [one for one in ours if (*one[:2], *self.ours.keys[one.first : one.last]) not in done]
+        places = _kept(theirs, len(base))
+        depths = [[0, *accumulate(DEPTH.get(key, 0) for key in keys)] for keys in (base, self.theirs.keys)]
+        dropped = set(filter(has_substance, base)) - set(self.theirs.keys)
+        for one in left:
+            above = [other for other in theirs if other.start < one.start][-1:]
+            below = [other for other in theirs if other.start >= one.start][:2]
+            if any(self._clash(one, other) for other in above + below):
+                return None
+            if not dropped.isdisjoint(self.ours.keys[one.first : one.last]):
+                return None
+            # In `f(g(a))`, the bracket that closed `f(a)` seems to have stayed, but it is now g's.
+            place = places.get(one.start)
+            if place is not None and not one.is_swap and depths[0][one.start] != depths[1][place]:
+                return None
+        return left
+
+    def _clash(self, one: Change, other: Change) -> bool:
+        if one.start < other.end and other.start < one.end:
+            return True
+        base = self.base.keys
+        ours, theirs = (
+            side.keys[change.first : change.last] + base[change.start : change.end]
+            for side, change in ((self.ours, one), (self.theirs, other))
+        )
+        items = self._is_item(one, self.ours), self._is_item(other, self.theirs)
+        if one.start == one.end == other.start == other.end:
+            shared = (_stems(ours) & _stems(theirs)) - KEYWORDS - SEPARATORS
+            return not all(items) or len(shared) > (len(ours) / 4 if self.language.kind is Kind.PROSE else 0)
+        between = base[min(one.end, other.end) : max(one.start, other.start)]
+        for change, is_item, beside in zip((one, other), items, (other, one), strict=True):
+            if not between and change.start == change.end and not is_item and beside.first == beside.last:
+                return True  # What it adds to is gone.
+        if any(items) or not (SEPARATORS | {b"(", b")", b"=", b"{", b"}", b":"}).isdisjoint(between):
+            return False
+        if not between and not all(change.is_swap or change.start == change.end for change in (one, other)):
+            return True
+        # Two changes to one sum or comparison may be two fixes for one fault, as `<` for `<=` and `n - 1` for `n`.
+        is_rename = other.is_swap and all(key.replace(b"_", b"a")[:1].isalpha() for key in theirs)
+        return not is_rename and not OPERATORS.isdisjoint((*ours, *between, *theirs)) and self.language.is_code
+
+    def _is_item(self, change: Change, side: Words) -> bool:
+        """Whether it only adds or removes whole members of a list, or whole statements."""
+        if change.start < change.end and change.first < change.last:
+            return False
+        words, start, end = (side, *change[2:]) if change.start == change.end else (self.base, *change[:2])
+        if words.keys[start] in SEPARATORS or words.keys[end - 1] in SEPARATORS:
+            return True
+        is_text = not self.language.wraps_freely or words.keys[start] != words.texts[start]
+        is_apart = all(words.spaces[at] or not has_substance(words.texts[at - (at == start)]) for at in (start, end))
+        return is_text and is_apart and OPERATORS.isdisjoint(words.keys[start:end])
+
+    def _joined(self, left: Sequence[Change], ours: Sequence[Change], theirs: Sequence[Change]) -> bytes | None:
+        base, size = self.base, len(self.base.keys)
+        in_ours, in_theirs = _kept(ours, size), _kept(theirs, size)
+        steps = sorted([(one[:2], 0, one) for one in theirs] + [(one[:2], 1, one) for one in left])
+        parts, keys, done, last_side = list[bytes](), list[bytes](), 0, 0
+
+        for (start, end), side, change in (*steps, ((size, size), 0, Change(size, size, 0, 0))):
+            for index in range(done, start):
+                was = base.spaces[index]
+                mine, other = self.ours.spaces[in_ours[index]], self.theirs.spaces[in_theirs[index]]
+                is_mine = other == was or (mine != was and index == done and last_side)
+                parts += mine if is_mine else other, base.texts[index]
+            words = self.ours if side else self.theirs
+            spaces = words.spaces[change.first : change.last]
+            is_appended = start == end and base.keys[start : start + 1] in ([b")"], [b"]"], [b"}"], [END])
+            if side and spaces and spaces[0] == base.spaces[start] and start in in_theirs and not is_appended:
+                spaces[0] = self.theirs.spaces[in_theirs[start]]
+            parts += map(bytes.__add__, spaces, words.texts[change.first : change.last])
+            keys += base.keys[done:start] + words.keys[change.first : change.last]
+            done, last_side = end, side
+        merged = b"".join(parts)
+        # Words can run together, or into a comment.
+        again = Words(merged, self.language).keys
+        return merged if [key for key in again if key != END] == [key for key in keys if key != END] else None
+
+
+def changes(old: Sequence[bytes], new: Sequence[bytes]) -> list[Change] | None:
+    """None where there are too many."""
+    if Levenshtein.distance(old, new, score_cutoff=MAX_CHANGED) > MAX_CHANGED:
+        return None
+    return list(_between([*matching_runs(old, new), EqualRun(len(old), len(new), 0)]))
+
+
+def _between(runs: Sequence[EqualRun]) -> Iterator[Change]:
+    old = new = 0
+    for run in runs:
+        if (run.old, run.new) != (old, new):
+            yield Change(old, run.old, new, run.new)
+        old, new = run.old + run.size, run.new + run.size
+
+
+def _kept(found: Sequence[Change], size: int) -> dict[int, int]:
+    """From each word of the base that stayed to its place."""
+    places: dict[int, int] = {}
+    old = new = 0
+    for change in (*found, Change(size, size, 0, 0)):
+        places.update(zip(range(old, change.start), range(new, new + change.start - old), strict=True))
+        old, new = change.end, change.last
+    return places
+
+
+def _stems(keys: Sequence[bytes]) -> set[bytes]:
+    """`-O2` and `-O3` are one option."""
+    return set(filter(has_substance, (key.rstrip(b"0123456789.") for key in keys)))
+
+
+def _ends(last: bytes, space: bytes, following: bytes, language: Language) -> bool:
+    if not following:
+        return True
+    if language.kind is Kind.PROSE:
+        return space.count(b"\n") > 1 or not has_substance(following)
+    if language.wraps_freely:
+        return last not in CONTINUES and following not in CONTINUES | {b")", b"]", b"{", b"."}
+    return last != b"," and b"\\" not in space

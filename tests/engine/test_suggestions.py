@@ -1,0 +1,189 @@
+"""Each example is a file's middle: as it was, patched, upstream's, and as the suggestion leaves it."""
+
+import pytest
+
+from patchbot.engine import carry
+from patchbot.rebase.suggestions import accepted
+from patchbot.render.reasons import reason_text
+from patchbot.report import Status
+from patchbot.series import Patch
+from tests.engine.world import Releases, diff, edit, gnu_result, series_of
+
+FRAMES = {
+    "c": "#include <stdio.h>\n\nint run(int root)\n{\n    begin();\n%s\n    finish();\n    return 0;\n}\n",
+    "h": "#ifndef DEMO_H\n#define DEMO_H\n%s\nint last(void);\n#endif\n",
+    "py": "import os\n\n\ndef run(root):\n    begin()\n%s\n    finish()\n",
+    "go": "package demo\n\nfunc run(root int) {\n\tbegin()\n%s\n\tfinish()\n}\n",
+    "js": "'use strict';\n\nfunction run(root) {\n  begin();\n%s\n  finish();\n}\n",
+    "rs": "use std::io;\n\nfn run(root: u32) {\n    begin();\n%s\n    finish();\n}\n",
+    "sh": "#!/bin/sh\nset -e\nbegin\n%s\nfinish\n",
+    "mk": "FIRST = 1\n%s\nLAST = 2\n",
+    "cmake": "project(demo)\n%s\ninclude(last)\n",
+    "json": '{\n  "name": "demo",\n%s\n}\n',
+    "yaml": "name: demo\n%s\nlast: true\n",
+    "md": "# Demo\n\n%s\n\n## Last\n",
+}
+
+# fmt: off
+LIKELY = {
+    "words": ("c", "    fd = open_at(root, name, 0666);", "    fd = open_at(root, name, 0600);",
+              "    fd = open_at(base, name, 0666);", "    fd = open_at(base, name, 0600);"),
+    "words in a string": ("py", '    log("cannot opne file", 1)', '    log("cannot open file", 1)',
+                          '    log("cannot opne file", 2)', '    log("cannot open file", 2)'),
+    "flags": ("mk", "CFLAGS = -O2 -Werror -g", "CFLAGS = -O2 -g", "CFLAGS = -O2 -Werror -Wall -g",
+              "CFLAGS = -O2 -Wall -g"),
+    "both add a flag": ("mk", "LIBS = -lm", "LIBS = -lm -latomic", "LIBS = -lm -lz", "LIBS = -lm -lz -latomic"),
+    "a command": ("sh", 'install -m 777 tool "$dir"', 'install -m 755 tool "$dir"', 'install -m 777 tool "$dir/bin"',
+                  'install -m 755 tool "$dir/bin"'),
+    "a flow list": ("yaml", "args: [--port, 80, --quiet]", "args: [--port, 8080, --quiet]",
+                    "args: [--port, 80, --verbose]", "args: [--port, 8080, --verbose]"),
+    "a condition": ("js", "  if (size > 0) use(size);", "  if (size > 0 && ready) use(size);",
+                    "  if (size >= 0) use(size);", "  if (size >= 0 && ready) use(size);"),
+    "both include": ("h", "#include <a.h>", "#include <a.h>\n#include <limits.h>", "#include <a.h>\n#include <z.h>",
+                     "#include <a.h>\n#include <limits.h>\n#include <z.h>"),
+    "both call": ("c", "    init_io(root);", "    init_io(root);\n    init_acl(root);",
+                  "    init_io(root);\n    init_net(root);",
+                  "    init_io(root);\n    init_net(root);\n    init_acl(root);"),
+    "a guard goes first": ("c", "    p = get();", "    p = get();\n    if (!p)\n        return 1;",
+                           "    p = get();\n    show(p);",
+                           "    p = get();\n    if (!p)\n        return 1;\n    show(p);"),
+    "both add a last key": ("json", '  "a": 1', '  "a": 1,\n  "ours": true', '  "a": 1,\n  "theirs": true',
+                            '  "a": 1,\n  "theirs": true,\n  "ours": true'),
+    "both add a source": ("mk", "SRC = a.c \\\n\tb.c", "SRC = a.c \\\n\tb.c \\\n\tours.c",
+                          "SRC = a.c \\\n\tb.c \\\n\tnew.c", "SRC = a.c \\\n\tb.c \\\n\tnew.c \\\n\tours.c"),
+    "not under upstream's key": ("yaml", "a:\n  x: 1", "a:\n  x: 1\n  ours: 2", "a:\n  x: 1\nb:\n  y: 3",
+                                 "a:\n  x: 1\n  ours: 2\nb:\n  y: 3"),
+    "a renamed variable": ("c", "    int len = size();\n    one();\n    two();\n    use(len);",
+                           "    int len = size();\n    one();\n    check(len);\n    two();\n    use(len);",
+                           "    int count = size();\n    one();\n    two();\n    use(count);",
+                           "    int count = size();\n    one();\n    check(count);\n    two();\n    use(count);"),
+    "a rename next to it": ("py", "    data = read()\n    use(data)",
+                            '    data = read()\n    if not data:\n        raise Bad("no data")\n    use(data)',
+                            "    body = read()\n    use(body)",
+                            '    body = read()\n    if not body:\n        raise Bad("no data")\n    use(body)'),
+    "a rename in its line": ("go", "\tbuf := get()\n\tsend(buf)", "\tbuf := get()\n\tsend(buf[:len(buf)-1])",
+                             "\tdata := get()\n\tsend(data)", "\tdata := get()\n\tsend(data[:len(data)-1])"),
+    "a renamed shell variable": ("sh", 'OUT=/a\none\ntwo\nls "$OUT"', 'OUT=/a\none\nmkdir "$OUT"\ntwo\nls "$OUT"',
+                                 'DEST=/a\none\ntwo\nls "$DEST"', 'DEST=/a\none\nmkdir "$DEST"\ntwo\nls "$DEST"'),
+    "a new argument": ("rs", "    copy(from, to, 0o666);", "    copy(from, to, 0o600);",
+                       "    copy(from, to, 0o666, flags);", "    copy(from, to, 0o600, flags);"),
+    "a new argument, and a check": ("c", "    load(name);", "    if (load(name) < 0)\n        return 1;",
+                                    "    load(root, name);", "    if (load(root, name) < 0)\n        return 1;"),
+    "both add an argument": ("py", "    get(url)", "    get(url, timeout=5)", "    get(url, headers=known)",
+                             "    get(url, headers=known, timeout=5)"),
+    "wrapped": ("py", "    get(url, verify=False, retries=3)", "    get(url, verify=True, retries=3)",
+                "    get(\n        url,\n        verify=False,\n        retries=3,\n    )",
+                "    get(\n        url,\n        verify=True,\n        retries=3,\n    )"),
+    "wrapped, and a last argument": ("py", "    get(url, retries=3)", "    get(url, retries=3, timeout=5)",
+                                     "    get(\n        url,\n        retries=3,\n    )",
+                                     "    get(\n        url,\n        retries=3, timeout=5,\n    )"),
+    "unwrapped": ("c", "    copy(from,\n         to,\n         size);", "    copy(src,\n         to,\n         room);",
+                  "    copy(from, to, size);", "    copy(src, to, room);"),
+    "wrapped cmake": ("cmake", "add_library(demo SHARED a.c b.c)", "add_library(demo STATIC a.c b.c)",
+                      "add_library(demo SHARED\n  a.c\n  b.c)", "add_library(demo STATIC\n  a.c\n  b.c)"),
+    "refilled prose": ("md", "It reads a file in /etc and\nstops.", "It reads a file in /opt and\nstops.",
+                       "It reads a file\nin /etc and stops.", "It reads a file\nin /opt and stops."),
+    "a neighbour with its name": ("c", "    p = find(name);\n    show(p);",
+                                  "    p = find(name);\n    note(p);\n    show(p);",
+                                  "    p = find(name);\n    show(p, 1);",
+                                  "    p = find(name);\n    note(p);\n    show(p, 1);"),
+}
+
+OPEN = {
+    "one word": ("c", "    wait(root, 10);", "    wait(root, 20);", "    wait(root, 30);"),
+    "one version": ("json", '  "v": "1.2.3"', '  "v": "1.2.4"', '  "v": "1.3.3"'),
+    "two fixes of one bound": ("c", "    while (i <= n) step();", "    while (i < n) step();",
+                               "    while (i <= n - 1) step();"),
+    "two guards": ("c", "    p = get();", "    p = get();\n    if (!p)\n        return 1;",
+                   "    p = get();\n    if (p == NULL)\n        abort();"),
+    "two releases": ("c", "    use(p);", "    use(p);\n    free(p);", "    use(p);\n    g_free(p);"),
+    "two values": ("py", "    a = 1", "    a = 1\n    limit = 5", "    a = 1\n    limit = 9"),
+    "one key": ("yaml", "a: 1", "a: 1\nlimit: 5", "a: 1\nlimit: 9"),
+    "one last key": ("json", '  "a": 1', '  "a": 1,\n  "b": 2', '  "a": 1,\n  "b": 3'),
+    "one number": ("h", "#define OPT_A 1", "#define OPT_A 1\n#define OPT_OURS 2", "#define OPT_A 1\n#define OPT_NEW 2"),
+    "one keyword argument": ("py", "    get(url)", "    get(url, timeout=5)", "    get(url, timeout=9)"),
+    "one option": ("mk", "CFLAGS = -g", "CFLAGS = -g -O2", "CFLAGS = -g -O3"),
+    "its line is gone": ("c", "    a();\n    chmod(path, 0666);", "    a();\n    chmod(path, 0600);", "    a();"),
+    "its line is a comment": ("c", "    chmod(path, 0666);", "    chmod(path, 0600);", "    // chmod(path, 0666);"),
+    "it removes an edited line": ("c", "    a();\n    report(host, 1);", "    a();", "    a();\n    report(host, 2);"),
+    "its line is now two": ("c", "    make(path, name, 0666);", "    make(path, name, 0600);",
+                            "    make(path, name, 0666, 1);\n    make(path, name, 0666, 2);"),
+    "its argument is gone": ("c", "    copy(to, from, len);", "    copy(to, from, len + 1);", "    copy(to, from);"),
+    "another call's bracket": ("c", "    put(a, b);", "    put(a, b, 1);", "    put(a, wrap(b));"),
+    "a name without a successor": ("c", "    int len = size();\n    one();\n    two();\n    use(len);",
+                                   "    int len = size();\n    one();\n    check(len);\n    two();\n    use(len);",
+                                   "    one();\n    two();\n    use(size());"),
+    "a name with two": ("py", "    n = size()\n    one()\n    two()\n    use(n)",
+                        "    n = size()\n    one()\n    check(n)\n    two()\n    use(n)",
+                        "    rows = size()\n    cols = 2\n    one()\n    two()\n    use(cols)"),
+    "a stale name": ("c", "    use(len);\n    other(len);", "    use(len);\n    if (len) other(len);",
+                     "    use(len);\n    other(room);"),
+    "one branch of a new condition": ("py", "    save(path, 0o666)", "    save(path, 0o600)",
+                                      "    if dry:\n        save(path, 0o666, 1)\n    else:\n        write(path)"),
+    "a line inside its new block": ("py", "    a(1)\n    b(2)", "    if ok:\n        a(1)\n        b(2)",
+                                    "    a(1)\n    c(3)\n    b(2)"),
+    "a positional after a keyword": ("py", "    get(url)", "    get(url, 5)", "    get(url, headers=known)"),
+}
+# fmt: on
+
+
+def suggested(old, patched, new, path):
+    """The patch's report, and the files with its suggestion applied by GNU patch."""
+    old, patched, new = ({path: side} if isinstance(side, str) else side for side in (old, patched, new))
+    patch = "".join(diff(old[name], text, name) for name, text in patched.items())
+    report = carry(series_of(patch), "new", Releases(old=old, new=new)).patches[0]
+    return report, report.suggestion and gnu_result(new, [Patch("s", "s", report.suggestion.content, binary=True)])
+
+
+@pytest.mark.parametrize("name", LIKELY)
+def test_one_likely_reading_is_suggested(name):
+    ending, *sides = LIKELY[name]
+    *sides, expected = (FRAMES[ending] % side for side in sides)
+    report, files = suggested(*sides, f"demo.{ending}")
+    assert (report.pending, report.refreshed, files) == (True, None, {f"demo.{ending}": expected})
+
+
+@pytest.mark.parametrize("name", OPEN)
+def test_an_open_question_gets_no_suggestion(name):
+    ending, *sides = OPEN[name]
+    report, files = suggested(*(FRAMES[ending] % side for side in sides), f"demo.{ending}")
+    assert (report.pending, files) == (True, None)
+
+
+def test_a_name_is_followed_through_a_header():
+    old = {"a.c": '#include "a.h"\n' + FRAMES["c"] % "    one();", "a.h": "int is_safe(int fd);\n"}
+    patched = edit(old["a.c"], "one();", "if (is_safe(root))\n        one();")
+    report, files = suggested(old, {"a.c": patched}, old | {"a.h": "int fd_is_safe(int fd);\n"}, None)
+    assert files["a.c"] == patched.replace("is_safe", "fd_is_safe")
+    assert reason_text(report.suggestion.how) == "Wrote `fd_is_safe` for `is_safe`, as upstream now does."
+
+
+@pytest.mark.parametrize(("second", "expected"), [("root", "load(root, c);"), ("0", None)])
+def test_its_own_calls_get_the_argument_that_all_of_upstreams_got(second, expected):
+    old = "int load(char *name);\n" + FRAMES["c"] % "    load(a);\n    one();\n    load(b);"
+    patched = edit(old, "load(a);", "load(first);\n    load(c);")
+    new = edit(old, "(char", "(int at, char", "(a)", "(root, a)", "(b)", f"({second}, b)")
+    _, files = suggested(old, patched, new, "a.c")
+    assert files == (expected and {"a.c": edit(new, "load(root, a);", f"load(root, first);\n    {expected}")})
+
+
+@pytest.mark.parametrize("saved", [lambda text: text.replace("\n", "\r\n"), lambda text: text.removesuffix("\n")])
+def test_line_endings_stay(saved):
+    *sides, expected = (saved(f"begin();\n{side}\n") for side in LIKELY["words"][1:])
+    assert suggested(*sides, "a.c")[1] == {"a.c": expected}
+
+
+def test_a_minified_line():
+    old = "".join(f"function f{n}(a){{return g(a,{n})}}" for n in range(2000)) + "\n"
+    ours, theirs = ("g(a,7)", "g(a||0,7)"), ("g(a,1500)", "h(a,1500)")
+    assert suggested(old, edit(old, *ours), edit(old, *theirs), "a.js")[1] == {"a.js": edit(old, *ours, *theirs)}
+    assert suggested(old, edit(old, *ours), old.replace("g(a,", "g(1,a,"), "a.js")[1] is None
+
+
+def test_patches_above_an_accepted_one_follow():
+    old, first, new, merged = (FRAMES["c"] % side for side in LIKELY["words"][1:])
+    series = series_of(diff(old, first), diff(first, edit(first, "finish();", "end();")))
+    releases = Releases(old={"main.c": old}, new={"main.c": new})
+    report = accepted(carry(series, "new", releases), ["1.patch"], releases)
+    assert [patch.status for patch in report.patches] == [Status.MERGED, Status.MERGED]
+    assert gnu_result({"main.c": new}, report.carried.patches) == {"main.c": edit(merged, "finish();", "end();")}
