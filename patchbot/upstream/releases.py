@@ -76,15 +76,17 @@ class Upstream:
         return list(dict.fromkeys([first, *reversed(later), last]))
 
     def is_older(self, version: str, pin: str) -> bool:
-        """By the project's own numbering or, where either is a commit, by its history."""
+        """By the project's own numbering or, where either is a commit, by its history. False where that is open."""
         if self._git and (COMMIT_ID.fullmatch(pin) or COMMIT_ID.fullmatch(version)):
             release = self.release_of(pin) if COMMIT_ID.fullmatch(pin) and self.is_release(version) else None
             return self.is_older(version, release) if release else self._git.descends(pin, version)
         numbering = self._numbering or numbering_of([version], pin, None)
-        if self._git and self._list is self._git:
-            with suppress(PatchbotError):  # Beside an archive, a release that is named needs no repository.
+        with suppress(PatchbotError):  # Beside an archive, a release that is named needs no listing.
+            if self._git and self._list is self._git:
                 numbering = numbering_of(self._git.versions(pin), pin, self._git.descends)
-        return numbering.order(version) < numbering.order(pin)
+            elif numbering.maybe_decimal:
+                numbering = numbering_of(self._list.versions(pin), pin, None)
+        return all(key(version) < key(pin) for key in (numbering.order, numbering.order_as_decimals))
 
     def release_of(self, commit: str) -> str | None:
         """The release that is tagged at this very commit."""

@@ -26,6 +26,14 @@ def test_a_folders_index_page(server):
     assert source.notes == ["Passed over 2.0rc1 (a pre-release)."]
 
 
+def test_versions_that_may_be_decimal_fractions_are_named(server):
+    publish(server, "/", *(f"app-{version}.tar.gz" for version in ("1.114", "1.115", "1.25")))
+    source = upstream(archive=f"{server.url}/app-{{version}}.tar.gz")
+    assert source.newest("1.114", ANY) == "1.115"
+    assert source.notes == ["Passed over 1.25 (newer only if versions are decimal fractions)."]
+    assert not source.is_older("1.25", "1.114") and source.is_older("1.114", "1.115")
+
+
 @pytest.mark.parametrize(("extension", "expected"), [("{extension}", "2.0"), (".tar.gz", "1.0")])
 def test_a_change_of_compression_is_followed_or_named(server, extension, expected):
     publish(server, "/", "app-1.0.tar.gz", "app-2.0.tar.xz")
