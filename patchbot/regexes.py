@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from patchbot.errors import UsageError
 
 if TYPE_CHECKING:
-    from regex import Pattern
+    from regex import Match, Pattern
 
 MAX_SECONDS = 2
 MAX_EXPANDED = 10**6
@@ -32,6 +32,10 @@ def bounded(pattern: str) -> "Iterator[Pattern[str]]":
         raise UsageError(f"the pattern `{pattern}` takes more than the limit of {MAX_SECONDS} seconds") from None
 
 
-def is_match(pattern: str, text: str) -> bool:
+def full_match(pattern: str, text: str) -> "Match[str] | None":
     with bounded(pattern) as compiled:
-        return bool(compiled.fullmatch(text, timeout=MAX_SECONDS))
+        return compiled.fullmatch(text, timeout=MAX_SECONDS)
+
+
+def is_match(pattern: str, text: str) -> bool:
+    return bool(full_match(pattern, text))

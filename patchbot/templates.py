@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 
 from patchbot.errors import UsageError
+from patchbot.regexes import full_match
 
 PLACEHOLDER = re.compile(r"\{(\w*)\}")
 SEPARATORS = {"version": ".", "version_underscores": "_", "version_dashes": "-"}
 PARTS = ("major", "minor", "micro")
+MAX_NAME_LENGTH = 255
 EXTENSION = "{extension}"
 """Ends the template of an archive that may be compressed in any way."""
 EXTENSIONS = (".tar.gz", ".tar.xz", ".tar.bz2", ".tar.zst", ".tgz", ".zip")
@@ -50,9 +53,11 @@ def matcher(template: str) -> Callable[[str], str | None]:
         else:
             pattern += rf"(?P<{piece}>[^\d/]*\d[^/]*)" if piece in SEPARATORS else rf"(?P<{piece}>\d[^\W_]*)"
     compiled = re.compile(pattern)
+    # Each placeholder multiplies the ways in which a name can fail to fit.
+    fits = compiled.fullmatch if compiled.groups <= len(PARTS) else partial(full_match, pattern)
 
     def version_in(name: str) -> str | None:
-        if not (match := compiled.fullmatch(name)):
+        if len(name) > MAX_NAME_LENGTH or not (match := fits(name)):
             return None
         found = match.groupdict()
         whole = [found[key].replace(separator, ".") for key, separator in SEPARATORS.items() if key in found]

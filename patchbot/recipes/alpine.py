@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
 from patchbot.errors import UsageError
-from patchbot.recipes.core.description import Checksum, Customs, PatchEntry, Source
+from patchbot.recipes.core.description import Checksum, Customs, ListedPatch, Source
 from patchbot.recipes.core.draft import Draft
 from patchbot.recipes.core.ports import PATCH_FILE, Port, Unchecked, follows, snapshot_commit, with_commit
 from patchbot.recipes.core.reading import labelled, read_described, within
@@ -81,7 +81,7 @@ def describe(tree: Tree, path: str, entry: SeriesSettings) -> Iterator[Aport]:
     pkgver, builddir, sums = shell.whole(shell["pkgver"]), shell.whole(shell.get("builddir")), _sums(shell)
     words = shell["source"].words()
     strip, directory = _placement(shell, builddir, entry)
-    sources, patches, unchecked = list[Source](), list[PatchEntry](), list[Unchecked]()
+    sources, patches, unchecked = list[Source](), list[ListedPatch](), list[Unchecked]()
     for index, word in enumerate(words):
         saved_as, _, address = word.shown.rpartition("::")
         name = (word[: len(saved_as)] if saved_as else word)[(saved_as or address).rfind("/") + 1 :]
@@ -95,7 +95,7 @@ def describe(tree: Tree, path: str, entry: SeriesSettings) -> Iterator[Aport]:
             at = posixpath.join(folder, word.shown)
             patch = unpacked_by_name(load_patch(tree, word.shown, at, strip=strip, directory=directory))
             removal = [*_written(word), *(_sum_line(checksum.span, span) for checksum, span in lines)]
-            patches.append(PatchEntry(patch, at, removal, checksums, names))
+            patches.append(ListedPatch(patch, at, removal, checksums, names))
         elif PATCH_FILE.search(word.shown):
             unchecked.append(Unchecked(word.shown, "abuild leaves it to the recipe's own commands"))
     sources.sort(key=lambda source: (not ARCHIVE.search(source.filename.shown), not follows(source, pkgver)))
@@ -145,8 +145,8 @@ def _sum_line(digest: Span, name: Span) -> Span:
 
 
 def _written(word: Value) -> Iterator[Span]:
-    """What a drop removes. A name such as `$pkgname-fix.patch` is in pieces, so it is found again from its end."""
-    for last in [piece.span for piece in word.pieces if piece.span][-1:]:
+    """What a drop removes. A name such as `$pkgname-fix.patch` is in fragments, so it is found again from its end."""
+    for last in [fragment.span for fragment in word.fragments if fragment.span][-1:]:
         line, content = last.whole_lines(), last.file.content
         start = last.start - len(re.split(r"""[\s"']""", content[line.start : last.start])[-1])
         if content.startswith('"', last.end) and not content[line.start : start].strip():  # The quote moves up.

@@ -31,7 +31,8 @@ class Wanted(Struct, frozen=True):
 
     def is_respelt(self, download: Download) -> bool:
         """As an sdist is when its project starts to normalise its name."""
-        return bool(self.index and self.index.pypi) and download.filename != self.filename
+        names = (name.rpartition("/")[2] for name in (self.filename, *self.urls))
+        return bool(self.index and self.index.pypi) and download.filename not in names
 
 
 def fetch_release(series: Series, bump: Bump, wanted: Wanted, old_checksum: str) -> Download | None:

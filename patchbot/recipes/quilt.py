@@ -8,7 +8,7 @@ from msgspec import Struct, structs
 
 from patchbot.errors import UsageError
 from patchbot.recipes.patchfiles import load_patch
-from patchbot.recipes.text import Line, Text
+from patchbot.recipes.text import Text, TextLine
 from patchbot.series import Patch
 from patchbot.tree import Tree
 
@@ -28,7 +28,7 @@ OPTION = re.compile(
 class ListedPatch(Struct, frozen=True):
     name: str
     options: str
-    line: Line
+    line: TextLine
 
 
 def entries(series: Text) -> list[ListedPatch]:

@@ -22,7 +22,7 @@ class Replacement(Struct, frozen=True, order=True):
     new: str = ""
 
 
-class Line(Struct, frozen=True):
+class TextLine(Struct, frozen=True):
     number: int
     start: int
     end: int
@@ -32,6 +32,9 @@ class Line(Struct, frozen=True):
 
     def removal(self) -> Replacement:
         return Replacement(self.start, self.end)
+
+
+Line = TextLine
 
 
 class Text(Struct, frozen=True):
@@ -45,9 +48,9 @@ class Text(Struct, frozen=True):
         first, found, _ = self.content.partition("\n")
         return "\r\n" if found and first.endswith("\r") else "\n"
 
-    def lines(self) -> list[Line]:
+    def lines(self) -> list[TextLine]:
         return [
-            Line(number, match.start(), match.end(), match[0].removesuffix("\n").removesuffix("\r"))
+            TextLine(number, match.start(), match.end(), match[0].removesuffix("\n").removesuffix("\r"))
             for number, match in enumerate(LINE.finditer(self.content), 1)
         ]
 

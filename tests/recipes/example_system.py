@@ -2,7 +2,7 @@
 
 import posixpath
 
-from patchbot.recipes.core.description import Checksum, Customs, Description, Licence, PatchEntry, Source
+from patchbot.recipes.core.description import Checksum, Customs, Description, Licence, ListedPatch, Source
 from patchbot.recipes.core.reading import labelled, read_described
 from patchbot.recipes.dialects.bsdmake import BsdMake
 from patchbot.recipes.patchfiles import load_patch
@@ -27,7 +27,7 @@ def describe(tree, path, entry):
         file, sums = f"{folder}/{name.text}", checksums(f"SUM.{name.text}")
         item = name.span or name.spans[0]
         removal = [item.list_item(), *(checksum.span.whole_lines() for checksum in sums)]
-        return PatchEntry(load_patch(tree, name.text, file), file, removal, sums)
+        return ListedPatch(load_patch(tree, name.text, file), file, removal, sums)
 
     source = Source(
         urls=make.get("URL").words(),

@@ -44,6 +44,19 @@ def test_the_address_is_worked_out(tree, site, more, expected):
     assert read(package(tree, more, site), PATH).series.upstream.archive == expected
 
 
+def test_a_package_that_is_the_whole_repository(tmp_path, server):
+    def files(version):
+        digest = Release(version, server.url).digest("sha256")
+        return {
+            "demo.mk": f"DEMO_VERSION = {version}\nDEMO_SITE = {server.url}\n{END}",
+            "demo.hash": f"sha256  {digest}  demo-{version}.tar.gz\n",
+        }
+
+    alone = Repository(tmp_path / "alone").write(files("1.9") | {"0001-taken.patch": patch("taken.c")})
+    assert (alone.run("init").status, alone.run("refresh", "--to", "1.10").status) == (0, 0)
+    assert {path: alone.read(path) for path in alone.files() if path != "patchbot.yaml"} == files("1.10")
+
+
 def test_the_customs(tree):
     series = read(package(tree), MAKEFILE).series
     assert (series.subject, series.signoff, series.tolerance.fuzz) == ("package/demo: bump version to {new}", True, 0)

@@ -35,6 +35,12 @@ def lists(repository):
     return {each.series.name: [one.name.removesuffix(".patch") for one in each.series.patches] for each in recipes}
 
 
+def test_the_name_that_the_download_is_saved_as_moves(tmp_path, server):
+    repository = feedstock(tmp_path, "  fn: saved-1.9.tar.gz\n  patches:\n    - fuzzy.patch\n", site=server.url)
+    assert repository.run("refresh", "--to", "1.10").status == 0
+    assert "fn: saved-1.10.tar.gz" in repository.read(META)
+
+
 SELECTED = "  patches:\n    - fuzzy.patch\n    - taken.patch  # [not osx]\n    - same.patch  # [win or aarch64]\n"
 
 

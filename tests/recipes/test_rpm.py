@@ -23,6 +23,11 @@ def bumped(package, text, version=None, drop=(), **settings):
     return bump(load(package, text, **settings), version, drop).files["demo.spec"].decode()
 
 
+@pytest.mark.parametrize("command", ["%setup -qn", "%autosetup -p1 -n"])
+def test_a_folder_that_spells_the_version_out_moves(package, command):
+    assert f"{command} Demo-1.1\n" in bumped(package, spec("", f"{command} Demo-1.0"), "1.1")
+
+
 def test_rpmbuild_accepts_a_bump_that_refreshes_one_patch_and_drops_another(package, tmp_path):
     old = tarball(tmp_path / "up/demo-1.0.tar.gz", "demo-1.0", {"f.txt": OLD})
     drifted = NEW.replace("default_5\n", "changed_nearby\n")

@@ -158,10 +158,10 @@ def test_srcrev_moves_to_the_commit_of_the_tag(layer, tmp_path, more):
     text = f'SRC_URI = "{address} file://a.patch"\nSRCREV = "{commits["1.9"]}"\n{more}'
     ran = layer.write({PATH: text}).run("refresh")
     assert (ran.status, layer.read(PATH if more else NEW_PATH)) == (0, text.replace(commits["1.9"], commits["1.10"]))
-    assert "on the branch main" in said(ran)
+    assert "branch" not in said(ran)
 
 
-@pytest.mark.parametrize(("branch", "status"), [("stable-1.x", 0), ("stable-1.9", 1), ("stable-${PV}", 0)])
+@pytest.mark.parametrize(("branch", "status"), [("old", 1), ("stable-1.x", 0), ("stable-1.9", 1), ("stable-${PV}", 0)])
 def test_a_branch_for_other_releases_needs_a_person(layer, tmp_path, branch, status):
     upstream, commits = tagged(tmp_path)
     address = f"git://{upstream.removeprefix('file://')};protocol=file;branch={branch};tag=v${{PV}}"

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from patchbot.errors import UsageError
 from patchbot.settings import ReleaseSettings
-from patchbot.templates import expand
+from patchbot.templates import expand, matcher
 from patchbot.upstream import version_order
 from patchbot.upstream.git.remote import RemoteRef
 from patchbot.upstream.git.tags import Tags
@@ -151,6 +151,13 @@ def test_rival_tags_are_refused_unless_another_version_decides():
     with pytest.raises(UsageError, match=r"cli-1\.0 or core-1\.0"):
         rivals.ref("1.0", [])
     assert rivals.ref("1.0", ["2.0"]).id == "core-1.0"
+
+
+def test_a_template_of_many_placeholders_meets_a_limit(monkeypatch):
+    monkeypatch.setattr("patchbot.regexes.MAX_SECONDS", 0.01)
+    version_in = matcher("{version}{version_dashes}{version_underscores}{major}{minor}{micro}{major}x")
+    with pytest.raises(UsageError, match="limit"):
+        version_in("1" * 250 + "-x")
 
 
 def test_templates():

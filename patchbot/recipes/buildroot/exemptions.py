@@ -4,8 +4,8 @@ import posixpath
 import re
 from collections.abc import Collection, Iterator, Sequence
 
-from patchbot.recipes.buildroot.makefile import Makefile, ancestors
-from patchbot.recipes.core.description import PatchEntry
+from patchbot.recipes.buildroot.makefile import BuildrootMakefile, ancestors
+from patchbot.recipes.core.description import ListedPatch
 from patchbot.recipes.core.draft import Draft
 from patchbot.recipes.core.spans import Span
 from patchbot.recipes.protocol import Bump
@@ -18,7 +18,7 @@ TRAILER = re.compile(r"^CVE:.*", re.MULTILINE)
 PATCH_NAME = re.compile(r"(?<![\w.+-])[\w.+-]++(?<=\.patch)")
 
 
-def follow_ignored_warnings(draft: Draft, entries: Sequence[PatchEntry], dropped: Collection[str]) -> None:
+def follow_ignored_warnings(draft: Draft, entries: Sequence[ListedPatch], dropped: Collection[str]) -> None:
     """check-package objects to an exemption for a file that is gone."""
     paths = {entry.path: None if entry.patch.name in dropped else draft.new_path(entry.path) for entry in entries}
     changed = {old: new for old, new in paths.items() if old != new}
@@ -32,7 +32,7 @@ def follow_ignored_warnings(draft: Draft, entries: Sequence[PatchEntry], dropped
                     draft.remove(span)
 
 
-def follow_ignored_cves(draft: Draft, make: Makefile, patches: Sequence[Patch], bump: Bump) -> None:
+def follow_ignored_cves(draft: Draft, make: BuildrootMakefile, patches: Sequence[Patch], bump: Bump) -> None:
     """An entry goes with its last patch, or with any that upstream has not taken: the CVE is then open again."""
     dropped = {report.patch.name for report in bump.dropped}
     untaken = {report.patch.name for report in bump.dropped if report.status is not Status.UPSTREAMED}
@@ -57,7 +57,7 @@ def follow_ignored_cves(draft: Draft, make: Makefile, patches: Sequence[Patch], 
             draft.todo += (f"{make.text.path} mentions {name}. Remove what only that patch needed." for name in names)
 
 
-def _entries(make: Makefile) -> Iterator[tuple[list[Span], Span]]:
+def _entries(make: BuildrootMakefile) -> Iterator[tuple[list[Span], Span]]:
     """Each run of assignments, with the lines of the comment above it."""
     runs: list[Span] = []
     for statement in (each.statement for each in make.assignments(make.variable("IGNORE_CVES"))):

@@ -34,7 +34,7 @@ def ancestors(path: str) -> Iterator[str]:
         yield (path := posixpath.dirname(path))
 
 
-class Makefile(GnuMake):
+class BuildrootMakefile(GnuMake):
     def __init__(self, tree: Tree, package: str, given: Mapping[str, str]) -> None:
         super().__init__(tree, given, DEFAULTS)
         path = makefile_of(package)

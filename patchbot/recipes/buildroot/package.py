@@ -10,7 +10,7 @@ from msgspec import structs
 from patchbot.recipes.buildroot.boards import Boards
 from patchbot.recipes.buildroot.exemptions import follow_ignored_cves, follow_ignored_warnings
 from patchbot.recipes.buildroot.hashes import Hashes
-from patchbot.recipes.buildroot.makefile import Makefile, ancestors, makefile_in
+from patchbot.recipes.buildroot.makefile import BuildrootMakefile, ancestors, makefile_in
 from patchbot.recipes.core.description import Customs, Description, Licence, MovedSource, Source
 from patchbot.recipes.core.draft import Draft
 from patchbot.recipes.core.folders import folder_entries
@@ -33,7 +33,7 @@ SIGNATURE = re.compile(r"signature|\b[gp][gp][gp]\b", re.IGNORECASE)
 
 
 class BuildrootPackage(Description, frozen=True, kw_only=True):
-    make: Makefile
+    make: BuildrootMakefile
     hashes: Hashes
     pin: str
 
@@ -95,7 +95,7 @@ class BuildrootPackage(Description, frozen=True, kw_only=True):
 
 
 def describe(boards: Boards, tree: Tree, package: str, entry: SeriesSettings) -> Iterator[BuildrootPackage]:
-    make = Makefile(tree, package, entry.variables)
+    make = BuildrootMakefile(tree, package, entry.variables)
     folder = make.folder
     version = Value(entry.version) if isinstance(entry.version, str) else make[make.variable("VERSION")].strip()
     in_names = re.sub(r"[/: ]", "_", version.text)
@@ -140,7 +140,7 @@ def describe(boards: Boards, tree: Tree, package: str, entry: SeriesSettings) ->
         )
 
 
-def _sources(make: Makefile, version: Value, hashes: Hashes) -> Iterator[Source]:
+def _sources(make: BuildrootMakefile, version: Value, hashes: Hashes) -> Iterator[Source]:
     site = make.own("SITE").strip('"/')
     if not site:
         return
@@ -167,7 +167,7 @@ def _sources(make: Makefile, version: Value, hashes: Hashes) -> Iterator[Source]
             yield Source(urls=[word if "://" in word.shown else Value(site, "/", word)])
 
 
-def _notes(make: Makefile) -> Iterator[str]:
+def _notes(make: BuildrootMakefile) -> Iterator[str]:
     for word in make.possible_words(make.variable("PATCH")):
         yield f"Not checked: {posixpath.basename(word.shown)} (it is downloaded)."
     for line in make.text.lines():

@@ -10,7 +10,7 @@ from msgspec import Struct, structs
 
 from patchbot.errors import UsageError
 from patchbot.recipes.conda.rendering import PLATFORMS, Rendering
-from patchbot.recipes.core.description import Customs, Licence, PatchEntry, Source
+from patchbot.recipes.core.description import Customs, Licence, ListedPatch, Source
 from patchbot.recipes.core.draft import Draft
 from patchbot.recipes.core.ports import (
     HEX,
@@ -37,7 +37,7 @@ ALGORITHMS = (*HASHES, *(f"content_{name}" for name in HASHES))
 NEXT_ITEM = re.compile(r"[ \t]*- +(?!\w+:)")
 
 
-class Listed(Struct, frozen=True):
+class PatchedSource(Struct, frozen=True):
     source: Source
     patches: Sequence[tuple[Value, Value]]
     """Each name, and the item as it is written."""
@@ -49,7 +49,7 @@ class View(Struct, frozen=True):
 
     rendering: Rendering
     version: Value
-    listed: Sequence[Listed]
+    listed: Sequence[PatchedSource]
     """The release comes first."""
 
 
@@ -139,19 +139,22 @@ def _view(rendering: Rendering) -> View:
     return View(rendering, version, listed)
 
 
-def _listed(rendering: Rendering, node: Node) -> Listed:
+def _listed(rendering: Rendering, node: Node) -> PatchedSource:
     items = (item for key in node.every("patches") for item in rendering.items(key))
     patches = [(name, item.written) for item in items if (name := rendering.value(item))]
     folder = rendering.field(node, "folder", "target_directory").shown.strip("/")
     if git := rendering.field(node, "git_url", "git"):
         ref = rendering.field(node, "git_rev", "git_tag", "tag", "rev")
         commit = ref if HEX.fullmatch(ref.shown) else rendering.field(node, "expected_commit")
-        return Listed(Source(git=git, commit=commit or None, tag=None if ref is commit else ref), patches, folder)
+        return PatchedSource(
+            Source(git=git, commit=commit or None, tag=None if ref is commit else ref), patches, folder
+        )
     urls = [rendering.value(item) for item in rendering.items(node["url"])]
     if len(node.every("url")) > 1:
         urls = [rendering.field(node, "url") or Value(*urls[:1])]
     checksums = [each for algorithm in ALGORITHMS for each in checksums_in(algorithm, rendering.field(node, algorithm))]
-    return Listed(with_commit(Source(urls=urls, checksums=checksums)), patches, folder)
+    saved_as = rendering.field(node, "fn", "file_name") or None
+    return PatchedSource(with_commit(Source(urls=urls, name=saved_as, checksums=checksums)), patches, folder)
 
 
 def _address(view: View) -> str:
@@ -176,13 +179,13 @@ def _parts(views: dict[str, View]) -> dict[str, str]:
     return parts or {"": next((platform for platform, view in views.items() if view.listed), next(iter(views)))}
 
 
-def _entry(tree: Tree, folder: str, strip: Strip, name: Value, written: Value) -> PatchEntry:
+def _entry(tree: Tree, folder: str, strip: Strip, name: Value, written: Value) -> ListedPatch:
     path = posixpath.join(folder, name.text)
-    # A template's pieces may be written anywhere, but the item ends on its own line.
-    last = [piece.span for piece in written.pieces if piece.span][-1:]
+    # A template's fragments may be written anywhere, but the item ends on its own line.
+    last = [fragment.span for fragment in written.fragments if fragment.span][-1:]
     items = [written.span or span for span in last]
     removal = [with_comment(item_removal(item), NEXT_ITEM) for item in items]
     patch = never_unpacked(load_patch(tree, name.shown, path, strip=strip))
     if strip == "guess" and not re.search(rb"(?m)^--- (?!/dev/null)", patch.content):  # No file tells the level.
         patch = structs.replace(patch, strip=int(b"\n+++ b/" in patch.content))
-    return PatchEntry(patch, path, removal)
+    return ListedPatch(patch, path, removal)

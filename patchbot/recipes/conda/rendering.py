@@ -7,9 +7,9 @@ from typing import Any
 from patchbot.errors import UsageError
 from patchbot.recipes.core.spans import Span
 from patchbot.recipes.core.values import Value
-from patchbot.recipes.dialects.jinja import Jinja, Term
+from patchbot.recipes.dialects.jinja import Jinja, JinjaTerm
 from patchbot.recipes.dialects.yaml import Node, parse
-from patchbot.recipes.text import Line, Text
+from patchbot.recipes.text import Text, TextLine
 from patchbot.tree import Tree
 
 PLATFORMS = {
@@ -107,7 +107,7 @@ class Rendering(Jinja):
             spans = [span for span in named if span and span in number.spans] or filter(None, [number.span])
             yield from (span for span in spans if span.text.isdecimal())
 
-    def _selected(self, text: Text, line: Line) -> list[Span | str]:
+    def _selected(self, text: Text, line: TextLine) -> list[Span | str]:
         """conda-build takes any brackets at the end of a line for a selector, and any in a comment."""
         whole, code = Span.of_line(text, line), line.text.rstrip()
         self.budget.spend(30)
@@ -125,10 +125,10 @@ class Rendering(Jinja):
                 return ["{% if undecided() %}", kept, "{% endif %}\n"]
         return [] if truth is False else [kept, "\n"]
 
-    def _typed(self, node: Node) -> Term:
+    def _typed(self, node: Node) -> JinjaTerm:
         written = node.scalar
         if (whole := EXPRESSION.match(written.shown)) and whole.end() == len(written):
             return self.evaluate(written.group(whole, 1))
         value = self.value(node)
         is_plain = node.written.shown == value.shown and re.fullmatch(r"[1-9]\d{0,8}|0|true|false", value.shown)
-        return self.evaluate(value) if is_plain else Term(value.shown, value)
+        return self.evaluate(value) if is_plain else JinjaTerm(value.shown, value)

@@ -79,7 +79,7 @@ class MovedSource(Struct, frozen=True):
     """None where the content stays, no checksum is recorded, or a blocker says that it cannot be had."""
 
 
-class PatchEntry(Struct, frozen=True):
+class ListedPatch(Struct, frozen=True):
     patch: Patch
     path: str
     """Where the build finds it. Unlike `patch.path`, this may be a symlink."""
@@ -115,7 +115,7 @@ class Description(Struct, frozen=True, kw_only=True):
     """As upstream spells it. A `version` setting takes its place, so it may be unknown."""
     sources: Sequence[Source]
     """The first is the release that is patched."""
-    patches: Sequence[PatchEntry]
+    patches: Sequence[ListedPatch]
     customs: Customs
     owned: Sequence[str] = ()
     """The folders whose patch files a drop may delete. A file elsewhere may serve other recipes, so it stays."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
 from patchbot.recipes import quilt
-from patchbot.recipes.core.description import PatchEntry
+from patchbot.recipes.core.description import ListedPatch
 from patchbot.recipes.core.spans import Span
 from patchbot.recipes.patchfiles import load_patch, unpacked_by_name
 from patchbot.recipes.text import read_text
@@ -13,7 +13,7 @@ from patchbot.series import Strip
 from patchbot.tree import Tree, follow_links
 
 
-def folder_entries(tree: Tree, folder: str, pattern: str, strip: Strip) -> Iterator[PatchEntry]:
+def folder_entries(tree: Tree, folder: str, pattern: str, strip: Strip) -> Iterator[ListedPatch]:
     """Without a `series` file, the files that the shell's `pattern` matches. Options in that file are not heeded."""
     folder = follow_links(tree, folder)
     if series := read_text(tree, posixpath.join(folder, "series")):
@@ -23,4 +23,4 @@ def folder_entries(tree: Tree, folder: str, pattern: str, strip: Strip) -> Itera
         listed = [(name, []) for name in names if fnmatchcase(name, pattern) and not name.startswith(".")]
     for name, removal in listed:
         path = posixpath.join(folder, name)
-        yield PatchEntry(unpacked_by_name(load_patch(tree, name, path, strip=strip)), path, removal)
+        yield ListedPatch(unpacked_by_name(load_patch(tree, name, path, strip=strip)), path, removal)

@@ -62,7 +62,7 @@ def checksums_in(algorithm: str, digest: Value) -> list[Checksum]:
     """One that is not written out in one place gets a name that no download has, so a person is asked for it."""
     if digest.span:
         return [Checksum(algorithm, digest.span)]
-    places = [*digest.spans, *(piece.unknown[0] for piece in digest.pieces if piece.unknown)]
+    places = [*digest.spans, *(fragment.unknown[0] for fragment in digest.fragments if fragment.unknown)]
     return [Checksum(f"{algorithm} digest", place) for place in filter(None, places[:1])]
 
 

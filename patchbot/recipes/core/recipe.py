@@ -10,7 +10,7 @@ from msgspec import Struct, structs
 from patchbot.download import Download
 from patchbot.errors import PatchbotError, UsageError
 from patchbot.recipes.changes import check_version
-from patchbot.recipes.core.description import Describe, Description, MovedSource, PatchEntry, Source
+from patchbot.recipes.core.description import Describe, Description, ListedPatch, MovedSource, Source
 from patchbot.recipes.core.draft import Draft
 from patchbot.recipes.core.licences import check_licences
 from patchbot.recipes.fetching import Wanted, fetch, fetch_release
@@ -132,7 +132,7 @@ class DescribedRecipe(Struct, frozen=True):
             raise self.description.error(f"the new release's file is {download.filename}, not {wanted.filename}")
         return download
 
-    def _follow_patch(self, draft: Draft, was: PatchEntry, now: PatchEntry) -> None:
+    def _follow_patch(self, draft: Draft, was: ListedPatch, now: ListedPatch) -> None:
         """A patch that the recipe names after the version is renamed with it."""
         if now.patch.name != was.patch.name:
             draft.renamed[was.patch.name] = now.patch.name
@@ -142,7 +142,7 @@ class DescribedRecipe(Struct, frozen=True):
                 raise UsageError(f"{was.path} must become {now.path}, but other recipes may use it. Copy it there.")
             draft.move(old, new)
 
-    def _owned(self, entry: PatchEntry) -> str | None:
+    def _owned(self, entry: ListedPatch) -> str | None:
         """Its path, if that is in one of the recipe's own folders."""
         path = inside(entry.path)
         return path if path and path.startswith(tuple(each and f"{each}/" for each in self.description.owned)) else None

@@ -5,7 +5,7 @@ import re
 from msgspec import Struct
 
 from patchbot.errors import UsageError
-from patchbot.recipes.text import Line, Text
+from patchbot.recipes.text import Text, TextLine
 
 REST_IS_EMPTY = re.compile(r"[ \t]*(?:\\|#.*)?\r?(?:\n|\Z)")
 
@@ -16,7 +16,7 @@ class Span(Struct, frozen=True):
     end: int
 
     @classmethod
-    def of_line(cls, file: Text, line: Line) -> "Span":
+    def of_line(cls, file: Text, line: TextLine) -> "Span":
         """With its ending."""
         return cls(file, line.start, line.end)
 

@@ -1,4 +1,4 @@
-"""Strings that remember where each piece of them is written, and which pieces only a build could tell."""
+"""Strings that remember where each fragment of them is written, and which fragments only a build could tell."""
 
 import re
 from bisect import bisect_right
@@ -17,7 +17,7 @@ class UnknownError(UsageError):
     """Only a build could tell the value."""
 
 
-class Piece(Struct, frozen=True):
+class Fragment(Struct, frozen=True):
     text: str
     span: Span | None = None
     """Where it is written, letter for letter."""
@@ -26,7 +26,7 @@ class Piece(Struct, frozen=True):
     unknown: tuple[Span | None, str] | None = None
     """The place and the reason, where it cannot be told."""
 
-    def part(self, start: int, end: int) -> "Piece":
+    def part(self, start: int, end: int) -> "Fragment":
         end = min(end, len(self.text))
         return structs.replace(self, text=self.text[start:end], span=self.span and self.span.part(start, end))
 
@@ -34,49 +34,51 @@ class Piece(Struct, frozen=True):
 class Value:
     """Joins its parts: a span stands for its text, and a string is written nowhere in the repository.
 
-    An unknown piece is no error until `text` is asked for, so the other words of a list can still be used.
+    An unknown fragment is no error until `text` is asked for, so the other words of a list can still be used.
     """
 
-    __slots__ = ("_starts", "pieces", "shown")
+    __slots__ = ("_starts", "fragments", "shown")
 
-    def __init__(self, *parts: "Value | Piece | Span | str") -> None:
-        pieces: list[Piece] = []
+    def __init__(self, *parts: "Value | Fragment | Span | str") -> None:
+        fragments: list[Fragment] = []
         for part in parts:
             if isinstance(part, Value):
-                pieces += part.pieces
+                fragments += part.fragments
             else:
-                pieces.append(_as_piece(part))
-        self.pieces: tuple[Piece, ...] = tuple(piece for piece in pieces if piece.text or piece.inputs)
-        self.shown = "".join(piece.text for piece in self.pieces)
-        """With `…` for each unknown piece. Slices and matches count in this."""
+                fragments.append(_as_fragment(part))
+        self.fragments: tuple[Fragment, ...] = tuple(
+            fragment for fragment in fragments if fragment.text or fragment.inputs
+        )
+        self.shown = "".join(fragment.text for fragment in self.fragments)
+        """With `…` for each unknown fragment. Slices and matches count in this."""
         self._starts: list[int] | None = None
 
     @classmethod
     def unknown(cls, reason: str, place: Span | None, *inputs: "Value") -> "Value":
-        return cls(Piece("…", None, cls(*inputs).spans, (place, reason)))
+        return cls(Fragment("…", None, cls(*inputs).spans, (place, reason)))
 
     @classmethod
     def computed(cls, function: Callable[..., str], *inputs: "Value") -> "Value":
         """`function` of the inputs' texts. It is not called if one of them is unknown."""
         joined = cls(*inputs)
-        if unknown := next((piece.unknown for piece in joined.pieces if piece.unknown), None):
-            return cls(Piece("…", None, joined.spans, unknown))
-        return cls(Piece(function(*(value.shown for value in inputs)), None, joined.spans))
+        if unknown := next((fragment.unknown for fragment in joined.fragments if fragment.unknown), None):
+            return cls(Fragment("…", None, joined.spans, unknown))
+        return cls(Fragment(function(*(value.shown for value in inputs)), None, joined.spans))
 
     @property
     def known(self) -> bool:
-        return not any(piece.unknown for piece in self.pieces)
+        return not any(fragment.unknown for fragment in self.fragments)
 
     @property
     def text(self) -> str:
-        for place, reason in (piece.unknown for piece in self.pieces if piece.unknown):
+        for place, reason in (fragment.unknown for fragment in self.fragments if fragment.unknown):
             raise UnknownError(f"{place.where}: {reason}." if place else f"{reason}.")
         return self.shown
 
     @property
     def span(self) -> Span | None:
         """Where all of it is written, if that is one place."""
-        spans = [piece.span for piece in self.pieces if piece.text]
+        spans = [fragment.span for fragment in self.fragments if fragment.text]
         first, last = (spans[0], spans[-1]) if spans else (None, None)
         whole = Span(first.file, first.start, last.end) if first and last and first.file is last.file else None
         return whole if whole and all(spans) and whole.text == self.shown else None
@@ -90,7 +92,7 @@ class Value:
     @property
     def spans(self) -> tuple[Span, ...]:
         """Every place that has a part in it."""
-        found = (span for piece in self.pieces for span in (piece.span, *piece.inputs) if span)
+        found = (span for fragment in self.fragments for span in (fragment.span, *fragment.inputs) if span)
         return tuple(dict.fromkeys(found))
 
     def __repr__(self) -> str:
@@ -102,10 +104,10 @@ class Value:
     def __getitem__(self, part: slice) -> "Value":
         start, end, _ = part.indices(len(self.shown))
         if self._starts is None:
-            self._starts = [0, *accumulate(len(piece.text) for piece in self.pieces)]
+            self._starts = [0, *accumulate(len(fragment.text) for fragment in self.fragments)]
         starts = self._starts
         indices = range(bisect_right(starts, start) - 1, bisect_right(starts, end - 1) if start < end else 0)
-        return Value(*(self.pieces[at].part(max(start - starts[at], 0), end - starts[at]) for at in indices))
+        return Value(*(self.fragments[at].part(max(start - starts[at], 0), end - starts[at]) for at in indices))
 
     def group(self, match: re.Match[str], group: int | str = 0) -> "Value":
         """Of a match in `shown`. Empty where the group took no part."""
@@ -131,7 +133,7 @@ def joined(separator: str, values: Iterable[Value]) -> Value:
     return Value(*[part for value in values for part in (separator, value)][1:])
 
 
-def _as_piece(part: Piece | Span | str) -> Piece:
+def _as_fragment(part: Fragment | Span | str) -> Fragment:
     if isinstance(part, Span):
-        return Piece(part.text, part)
-    return Piece(part) if isinstance(part, str) else part
+        return Fragment(part.text, part)
+    return Fragment(part) if isinstance(part, str) else part

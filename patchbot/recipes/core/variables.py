@@ -152,5 +152,5 @@ class Variables(ABC):
         self._history.setdefault(name, []).append(assignment)
 
     def _paid(self, value: Value) -> Value:
-        self.budget.spend(len(value) + PIECE_COST * sum(1 + len(piece.inputs) for piece in value.pieces))
+        self.budget.spend(len(value) + PIECE_COST * sum(1 + len(fragment.inputs) for fragment in value.fragments))
         return value

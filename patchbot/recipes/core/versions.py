@@ -4,29 +4,32 @@ import re
 from collections.abc import Iterable
 
 from patchbot.recipes.core.spans import Span
-from patchbot.recipes.core.values import Piece, Value
+from patchbot.recipes.core.values import Fragment, Value
 from patchbot.recipes.origin import mention
+from patchbot.regexes import full_match
 
-MAX_PIECES = 8
+MAX_FRAGMENTS = 8
 BRANCH_FOLDERS = (r"(?:(?<=/)|(?<=/v)){}(?=(?:\.x)?/)", r"(?:^|(?<=[/-])|(?<=/v)){}(?=(?:\.x)?/|$)")
 """Where the version's first part, and its first two, are taken to follow it."""
 
 
 def spread(value: Value, version: str) -> dict[Span, str]:
     """Shares the version out among the places that make up `value`, as in `$(MAJOR).$(MINOR)`. Empty if it cannot."""
-    free = [piece for piece in value.pieces if piece.span and re.search(r"\d", piece.text)]
+    free = [fragment for fragment in value.fragments if fragment.span and re.search(r"\d", fragment.text)]
 
-    def by_numbers(piece: Piece) -> str:
-        return re.sub(r"\d+", r"\\d+", re.escape(piece.text))
+    def by_numbers(fragment: Fragment) -> str:
+        return re.sub(r"\d+", r"\\d+", re.escape(fragment.text))
 
-    def by_dots(piece: Piece) -> str:
+    def by_dots(fragment: Fragment) -> str:
         """Each takes as many parts as it has, and the last takes the rest."""
-        return ".+" if piece is free[-1] else r"\.".join(part and "[^.]+" for part in piece.text.split("."))
+        return ".+" if fragment is free[-1] else r"\.".join(part and "[^.]+" for part in fragment.text.split("."))
 
-    for shape in (by_numbers, by_dots) if 0 < len(free) <= MAX_PIECES else ():
-        pattern = "".join(f"({shape(piece)})" if piece in free else re.escape(piece.text) for piece in value.pieces)
-        if match := re.fullmatch(pattern, version):
-            return {piece.span: text for piece, text in zip(free, match.groups(), strict=True) if piece.span}
+    for shape in (by_numbers, by_dots) if 0 < len(free) <= MAX_FRAGMENTS else ():
+        pattern = "".join(
+            f"({shape(fragment)})" if fragment in free else re.escape(fragment.text) for fragment in value.fragments
+        )
+        if match := full_match(pattern, version):
+            return {fragment.span: text for fragment, text in zip(free, match.groups(), strict=True) if fragment.span}
     return {}
 
 

@@ -10,7 +10,7 @@ from patchbot.errors import UsageError
 from patchbot.recipes.debian.control import paragraphs
 from patchbot.recipes.debian.patterns import expanded, mangle
 from patchbot.recipes.origin import with_branch_folders
-from patchbot.recipes.text import Line, Text, read_text
+from patchbot.recipes.text import Text, TextLine, read_text
 from patchbot.regexes import is_match
 from patchbot.templates import expand
 from patchbot.tree import Tree
@@ -88,7 +88,7 @@ def _from_lines(watch: Text) -> Iterator[WatchEntry]:
 def _joined_lines(watch: Text) -> Iterator[tuple[int, str]]:
     keeps_indent = re.search(r"^\s*version\s*=\s*[23]\b", watch.content, re.MULTILINE)
     number, pieces = 0, list[str]()
-    for line in [*watch.lines(), Line(0, 0, 0, "")]:  # The last line may end in a backslash.
+    for line in [*watch.lines(), TextLine(0, 0, 0, "")]:  # The last line may end in a backslash.
         text = line.text.rstrip() if pieces and keeps_indent else line.text.strip()
         if pieces or text[:1] not in ("", "#"):
             number = number if pieces else line.number

@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 from msgspec import Struct
 
 from patchbot.recipes.core.spans import Span
-from patchbot.recipes.core.values import Piece, Value, joined
+from patchbot.recipes.core.values import Fragment, Value, joined
 from patchbot.recipes.core.variables import Variables
 from patchbot.tree import Tree
 
 
-class _Block(Struct):
+class _Conditional(Struct):
     statement: Span
     before: dict[str, Value]
     outcomes: list[dict[str, Value]]
@@ -30,7 +30,7 @@ class Branching(Variables):
     def __init__(self, tree: Tree, given: Mapping[str, str]) -> None:
         super().__init__(tree, given)
         self.values: dict[str, Value] = {}
-        self._blocks: list[_Block] = []
+        self._blocks: list[_Conditional] = []
 
     def __contains__(self, name: str) -> bool:
         return name in self.given or name in self.values
@@ -45,12 +45,15 @@ class Branching(Variables):
 
     def whole(self, value: Value) -> Value:
         """For use as one string, or a part of one, where several possible items would pass for a single value."""
-        doubt = next((piece.unknown for piece in value.pieces if piece.unknown and piece.text == self.SEPARATOR), None)
+        doubt = next(
+            (fragment.unknown for fragment in value.fragments if fragment.unknown and fragment.text == self.SEPARATOR),
+            None,
+        )
         return Value.unknown(doubt[1], doubt[0], value) if doubt else value
 
     def begin_block(self, statement: Span) -> None:
         self.budget.spend(100 + 10 * len(self.values))
-        self._blocks.append(_Block(statement, dict(self.values), []))
+        self._blocks.append(_Conditional(statement, dict(self.values), []))
 
     def begin_branch(self, *, is_else: bool = False) -> None:
         self.budget.spend(100 + 10 * len(self.values))
@@ -76,4 +79,4 @@ class Branching(Variables):
         if len({(value.shown, value.spans) for value in values}) == 1:
             return values[0]
         reason = f"only the build can tell what {name} is; give it under `variables`"
-        return Value(joined(self.SEPARATOR, items.values()), Piece(self.SEPARATOR, unknown=(statement, reason)))
+        return Value(joined(self.SEPARATOR, items.values()), Fragment(self.SEPARATOR, unknown=(statement, reason)))

@@ -11,7 +11,7 @@ from jinja2 import Environment, TemplateSyntaxError, nodes
 from msgspec import Struct
 
 from patchbot.recipes.core.spans import Span
-from patchbot.recipes.core.values import Piece, Value
+from patchbot.recipes.core.values import Fragment, Value
 from patchbot.recipes.core.variables import Variables
 from patchbot.tree import Tree
 
@@ -54,7 +54,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
 OPERATORS = {"Not": "not_", "Mod": "format"}
 
 
-class Term(Struct, frozen=True):
+class JinjaTerm(Struct, frozen=True):
     """What an expression comes to."""
 
     data: Any
@@ -62,7 +62,7 @@ class Term(Struct, frozen=True):
     """As it would be printed. If this is unknown, `data` means nothing."""
 
     @classmethod
-    def of(cls, data: Any) -> "Term":
+    def of(cls, data: Any) -> "JinjaTerm":
         return cls(data, Value(str(data)))
 
     @property
@@ -80,8 +80,8 @@ class _Tag(Struct):
 class Jinja(Variables):
     def __init__(self, tree: Tree, given: Mapping[str, str], facts: Mapping[str, Any]) -> None:
         super().__init__(tree, given)
-        self.bound = {name: Term.of(data) for name, data in facts.items()}
-        self.assigned: list[tuple[str, Term]] = []
+        self.bound = {name: JinjaTerm.of(data) for name, data in facts.items()}
+        self.assigned: list[tuple[str, JinjaTerm]] = []
         self.unsure: set[Span] = set()
         """The text that is there only under a condition that the build decides."""
 
@@ -90,12 +90,12 @@ class Jinja(Variables):
         self.budget.spend(500 * written.shown.count("{"))
         return Value(*self._rendered(_blocks(written), is_sure=True))
 
-    def assign(self, name: str, term: Term, *, is_sure: bool = True) -> None:
+    def assign(self, name: str, term: JinjaTerm, *, is_sure: bool = True) -> None:
         self.assigned.append((name, term))
-        before = self.bound.get(name, Term.of(None))
+        before = self.bound.get(name, JinjaTerm.of(None))
         self.bound[name] = term if is_sure else self._unknown(name, term, before)
 
-    def evaluate(self, expression: Value) -> Term:
+    def evaluate(self, expression: Value) -> JinjaTerm:
         self.budget.spend(200 + 10 * len(expression))
         self.place = next(iter(expression.spans), self.place)
         node = _parsed(expression.shown) if len(expression) < MAX_EXPRESSION else None
@@ -122,7 +122,7 @@ class Jinja(Variables):
         term = self.evaluate(tag.content[len(targets + equals) :])
         names = re.findall(r"\w+", targets)
         for index, name in enumerate(names):
-            part = self._apply("getitem", term, Term.of(index)) if len(names) > 1 else term
+            part = self._apply("getitem", term, JinjaTerm.of(index)) if len(names) > 1 else term
             self.assign(name, part, is_sure=is_sure)
 
     def _if(self, tag: _Tag, is_sure: bool) -> Iterator[Value]:
@@ -141,38 +141,40 @@ class Jinja(Variables):
         outer = dict(self.bound)
         for index in range(len(items.data) if is_known else 1):
             for name in names:
-                self.bound[name] = self._apply("getitem", items, Term.of(index)) if is_known else self._unknown(name)
+                self.bound[name] = (
+                    self._apply("getitem", items, JinjaTerm.of(index)) if is_known else self._unknown(name)
+                )
             yield from self._rendered(tag.branches[0][1], is_sure=is_sure and is_known)
         self.bound = outer | {name: term for name, term in self.bound.items() if not term.value.known}
 
-    def _term(self, node: Any, literals: Mapping[str, Value]) -> Term:
-        def term(inner: Any) -> Term:
+    def _term(self, node: Any, literals: Mapping[str, Value]) -> JinjaTerm:
+        def term(inner: Any) -> JinjaTerm:
             with self.budget:
-                return self._term(inner, literals) if inner else Term.of(None)
+                return self._term(inner, literals) if inner else JinjaTerm.of(None)
 
         kind = type(node).__name__
         match node:
             case nodes.Const():
-                return Term(node.value, literals.get(str(node.value), Value(str(node.value))))
+                return JinjaTerm(node.value, literals.get(str(node.value), Value(str(node.value))))
             case nodes.Name() if node.name in self.given:
-                return Term.of(self.given[node.name])
+                return JinjaTerm.of(self.given[node.name])
             case nodes.Name():
                 found = self.bound.get(node.name) or self._unknown(node.name)
-                return Term(found.data, self._paid(found.value))
+                return JinjaTerm(found.data, self._paid(found.value))
             case nodes.And() | nodes.Or():
                 left, decides = term(node.left), kind == "Or"
                 if left.truth is decides:
                     return left
                 right = term(node.right)
                 if left.truth is None:
-                    return Term.of(decides) if right.truth is decides and isinstance(right.data, bool) else left
+                    return JinjaTerm.of(decides) if right.truth is decides and isinstance(right.data, bool) else left
                 return right
             case nodes.CondExpr():
                 if (test := term(node.test)).truth is None:
-                    return Term(None, Value.computed(str, Value(test.value, term(node.expr1).value)))
-                return term(node.expr1) if test.truth else term(node.expr2) if node.expr2 else Term.of("")
+                    return JinjaTerm(None, Value.computed(str, Value(test.value, term(node.expr1).value)))
+                return term(node.expr1) if test.truth else term(node.expr2) if node.expr2 else JinjaTerm.of("")
             case nodes.Concat():
-                return Term((value := Value(*(term(part).value for part in node.nodes))).shown, value)
+                return JinjaTerm((value := Value(*(term(part).value for part in node.nodes))).shown, value)
             case nodes.Compare() if len(node.ops) == 1:
                 return self._apply(node.ops[0].op, term(node.expr), term(node.ops[0].expr))
             case nodes.BinExpr():
@@ -193,23 +195,23 @@ class Jinja(Variables):
                 return self._apply(method.attr, *map(term, (method.node, *node.args)))
         return self._unknown("this expression")
 
-    def _apply(self, name: str, *arguments: Term) -> Term:
+    def _apply(self, name: str, *arguments: JinjaTerm) -> JinjaTerm:
         inputs = Value(*(argument.value for argument in arguments))
         if not inputs.known:
-            return Term(None, Value.computed(str, inputs))
+            return JinjaTerm(None, Value.computed(str, inputs))
         sizes = [len(argument.value) for argument in arguments] or [0]
         self.budget.spend(100 + sum(sizes) + (sizes[0] * sizes[-1] if name in ("join", "replace") else 0))
         with suppress(ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
             data = FUNCTIONS[name](*(argument.data for argument in arguments))
             if name == "add" and isinstance(data, str):
-                return Term(data, inputs)
+                return JinjaTerm(data, inputs)
             is_same = arguments and str(data) == arguments[0].value.shown
-            return Term(data, arguments[0].value if is_same else Value(Piece(str(data), None, inputs.spans)))
+            return JinjaTerm(data, arguments[0].value if is_same else Value(Fragment(str(data), None, inputs.spans)))
         return self._unknown(f"`{name}` here", *arguments)
 
-    def _unknown(self, what: str, *inputs: Term) -> Term:
+    def _unknown(self, what: str, *inputs: JinjaTerm) -> JinjaTerm:
         reason = f"only the build can tell what {what} is; give it under `variables`"
-        return Term(None, Value.unknown(reason, self.place, *(term.value for term in inputs)))
+        return JinjaTerm(None, Value.unknown(reason, self.place, *(term.value for term in inputs)))
 
 
 def _blocks(template: Value) -> list[_Tag]:

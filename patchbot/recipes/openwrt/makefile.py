@@ -30,7 +30,7 @@ MIRRORS = {
 ALIAS = re.compile(r"^@\w+")
 
 
-class Makefile(GnuMake):
+class OpenwrtMakefile(GnuMake):
     def __init__(self, tree: Tree, folder: str, given: Mapping[str, str]) -> None:
         super().__init__(tree, given, DEFAULTS)
         self.folder, self._is_past_settings = folder, False

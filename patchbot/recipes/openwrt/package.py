@@ -10,7 +10,7 @@ from patchbot.recipes.core.draft import Draft
 from patchbot.recipes.core.folders import folder_entries
 from patchbot.recipes.core.recipe import COMMIT
 from patchbot.recipes.core.values import Value
-from patchbot.recipes.openwrt.makefile import Makefile
+from patchbot.recipes.openwrt.makefile import OpenwrtMakefile
 from patchbot.recipes.origin import mention, url_template
 from patchbot.recipes.protocol import Bump
 from patchbot.series import Tolerance
@@ -23,7 +23,7 @@ ALGORITHMS = {32: "md5", 64: "sha256"}
 
 
 class OpenwrtPackage(Description, frozen=True, kw_only=True):
-    make: Makefile
+    make: OpenwrtMakefile
 
     def finish(self, draft: Draft, bump: Bump, moved: Self | None) -> None:
         if not moved:
@@ -48,7 +48,7 @@ def patch_folders(tree: Tree, package: str) -> list[str]:
 
 
 def describe(tree: Tree, folder: str, entry: SeriesSettings) -> Iterator[OpenwrtPackage]:
-    make = Makefile(tree, folder, entry.variables)
+    make = OpenwrtMakefile(tree, folder, entry.variables)
     sources = list(_sources(make))
     version = Value(entry.version) if isinstance(entry.version, str) else _version(make, sources)
     applied = _applied_folders(make)
@@ -77,7 +77,7 @@ def describe(tree: Tree, folder: str, entry: SeriesSettings) -> Iterator[Openwrt
         )
 
 
-def _sources(make: Makefile) -> Iterator[Source]:
+def _sources(make: OpenwrtMakefile) -> Iterator[Source]:
     protocol, pinned = make.get("PKG_SOURCE_PROTO").text, make.get("PKG_SOURCE_VERSION")
     if protocol == "git":
         is_commit = bool(re.fullmatch(r"[\da-f]{7,40}", pinned.shown)) and pinned.shown != make["PKG_VERSION"].shown
@@ -103,13 +103,13 @@ def _on_forge(url: Value) -> Value:
     return Value("https://", url.group(found, 1), "/archive/", url.group(found, 2), ending)
 
 
-def _checksums(make: Makefile, name: str) -> list[Checksum]:
+def _checksums(make: OpenwrtMakefile, name: str) -> list[Checksum]:
     """`skip` and `x` stand for none."""
     digest = make.get(name)
     return [Checksum(ALGORITHMS[len(digest)], digest.place(name))] if len(digest.text) in ALGORITHMS else []
 
 
-def _version(make: Makefile, sources: list[Source]) -> Value:
+def _version(make: OpenwrtMakefile, sources: list[Source]) -> Value:
     """As upstream spells it. PKG_VERSION may be made from that, since the package manager is stricter."""
     packaged = make["PKG_VERSION"]
     for source in sources[:1]:
@@ -125,7 +125,7 @@ def _version(make: Makefile, sources: list[Source]) -> Value:
     return packaged
 
 
-def _applied_folders(make: Makefile) -> dict[str, Value]:
+def _applied_folders(make: OpenwrtMakefile) -> dict[str, Value]:
     """Each folder that some build applies, with how it is written."""
     rules = (rule.value.shown for rule in make.assignments("Build/Patch"))
     own = [make.expand(folder) for rule in rules for folder in OWN_PATCHING.findall(rule)]

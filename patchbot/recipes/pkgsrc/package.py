@@ -8,7 +8,7 @@ from typing import Self
 from msgspec import structs
 
 from patchbot.errors import UsageError
-from patchbot.recipes.core.description import Customs, Description, MovedSource, PatchEntry, Source
+from patchbot.recipes.core.description import Customs, Description, ListedPatch, MovedSource, Source
 from patchbot.recipes.core.draft import Draft
 from patchbot.recipes.core.values import Value
 from patchbot.recipes.core.versions import respell
@@ -140,7 +140,7 @@ def describe(tree: Tree, folder: str, entry: SeriesSettings) -> Iterator[PkgsrcP
     yield PkgsrcPackage(
         version=version,
         sources=[structs.replace(each, checksums=distinfo.checksums.get(each.filename.shown, ())) for each in sources],
-        patches=[PatchEntry(never_unpacked(each), paths[each.name], distinfo.lines(each.name)) for each in loaded],
+        patches=[ListedPatch(never_unpacked(each), paths[each.name], distinfo.lines(each.name)) for each in loaded],
         customs=Customs(
             tolerance=Tolerance(fuzz=int(fuzz[1]) if fuzz else 0, empty=False),
             subject=f"{posixpath.basename(folder) or '{name}'}: update to {{new}}",

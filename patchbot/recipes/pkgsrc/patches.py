@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Collection, Iterator, Sequence
 
-from patchbot.recipes.core.description import PatchEntry
+from patchbot.recipes.core.description import ListedPatch
 from patchbot.recipes.core.draft import Draft
 from patchbot.recipes.pkgsrc.distinfo import Distinfo, patch_line
 from patchbot.recipes.protocol import Bump
@@ -17,7 +17,7 @@ PLAIN_NAME = re.compile(r"[\w.+@-]+")
 TARGET = re.compile(rb"^\+\+\+ (?:\./)?([^\t\r\n]+)", re.MULTILINE)
 
 
-def finish_patches(draft: Draft, bump: Bump, entries: Sequence[PatchEntry], distinfo: Distinfo, folder: str) -> None:
+def finish_patches(draft: Draft, bump: Bump, entries: Sequence[ListedPatch], distinfo: Distinfo, folder: str) -> None:
     """Renames them with their targets, and takes their checksums."""
     taken = {posixpath.basename(path) for path in draft.original.paths(folder)} | distinfo.checksums.keys()
     refreshed, dropped = ({report.patch.name: report for report in each} for each in (bump.refreshed, bump.dropped))

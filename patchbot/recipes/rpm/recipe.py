@@ -7,8 +7,9 @@ from typing import Self
 
 from patchbot.errors import UsageError
 from patchbot.recipes.changes import packaged_version
-from patchbot.recipes.core.description import Customs, Description, PatchEntry
+from patchbot.recipes.core.description import Customs, Description, ListedPatch
 from patchbot.recipes.core.draft import Draft
+from patchbot.recipes.core.spans import Span
 from patchbot.recipes.core.values import Value
 from patchbot.recipes.core.versions import respell, spread
 from patchbot.recipes.protocol import Bump
@@ -21,6 +22,8 @@ from patchbot.recipes.rpm.unknown import is_known, known
 from patchbot.recipes.text import Text, read_text
 from patchbot.settings import SeriesSettings, UpstreamSettings
 from patchbot.tree import Tree
+
+SETUP_FOLDER = re.compile(r"^%(?:auto)?setup\b.{0,200}?[ \t]-\w{0,9}n[ \t]+(\S+)", re.MULTILINE)
 
 
 class RpmPackage(Description, frozen=True, kw_only=True):
@@ -42,7 +45,8 @@ class RpmPackage(Description, frozen=True, kw_only=True):
         if any("-" in text for text in edits.values()):
             raise spec.span(tag.written).error(f"{new} cannot be a Version")
         alike = [each for each in spec.sources if each.url.startswith(main.url.rpartition(".")[0])]
-        others = respell({spec.span(place) for each in alike for place in each.inputs}, old, new)
+        places = {spec.span(place) for each in alike for place in each.inputs}
+        others = respell({*places, *_setup_folders(spec)}, old, new)
         draft.replace_all(edits | {span: text for span, text in others.items() if not any(map(span.overlaps, edits))})
         # A patch whose name holds `%{version}` has it spelled out, so that the spec goes on naming the same file.
         moved = {patch.statement.line: patch for patch in spec.read_again(draft.tree()).patches}
@@ -86,6 +90,12 @@ class RpmPackage(Description, frozen=True, kw_only=True):
         return {name for name in names if any(name in text for text in texts)}
 
 
+def _setup_folders(spec: Spec) -> Iterator[Span]:
+    """As in `%setup -n demo-1.2`."""
+    for found in SETUP_FOLDER.finditer(spec.text.content):
+        yield spec.span(found.span(1))
+
+
 def describe(tree: Tree, path: str, entry: SeriesSettings) -> Iterator[RpmPackage]:
     if not (text := read_text(tree, path)):
         raise UsageError(f"{path} is missing")
@@ -96,7 +106,7 @@ def describe(tree: Tree, path: str, entry: SeriesSettings) -> Iterator[RpmPackag
         version=Value(entry.version if isinstance(entry.version, str) else source.pinned_version(spec)),
         sources=source.sources(spec, read_text(tree, posixpath.join(folder, "sources"))),
         patches=[
-            PatchEntry(each, posixpath.join(folder, each.name)) for each in patches.load(tree, folder, spec, applied)
+            ListedPatch(each, posixpath.join(folder, each.name)) for each in patches.load(tree, folder, spec, applied)
         ],
         customs=Customs(tolerance=patches.tolerance(spec, applied), subject="Update {name} to {new}"),
         owned=[folder],

@@ -33,7 +33,7 @@ def _write_number(draft: Draft, spec: Spec, *, restart: bool) -> bool:
         return False
     if "autorelease" in tag.statement.text:
         return not (restart and re.search(r"\s-[bps]", tag.statement.text))
-    first = next((piece.span for piece in spec.traced(tag).pieces), None)
+    first = next((fragment.span for fragment in spec.traced(tag).fragments), None)
     if not (first and (number := re.match(r"([0-9]{1,9}\.)*([0-9]{1,9})", first.text))):
         return False
     if number[0] != "0":  # The custom where the build service counts.

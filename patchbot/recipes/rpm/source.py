@@ -7,7 +7,7 @@ from msgspec import structs
 
 from patchbot.recipes.core.description import Checksum, Source
 from patchbot.recipes.core.spans import Span
-from patchbot.recipes.core.values import Piece, Value
+from patchbot.recipes.core.values import Fragment, Value
 from patchbot.recipes.origin import url_template
 from patchbot.recipes.rpm.spec import DeclaredFile, Spec
 from patchbot.recipes.rpm.unknown import doubt, is_known, known
@@ -58,7 +58,7 @@ def sources(spec: Spec, lookaside: Text | None) -> list[SpecSource]:
                 "depends on a condition. Settle it under `variables`" if is_conditional and not declared.number else why
             )
             unknown = (spec.span(declared.written), f"Source{declared.number} {why}") if why else None
-            return Value(Piece("…" if why else text, None, tuple(map(spec.span, declared.inputs)), unknown))
+            return Value(Fragment("…" if why else text, None, tuple(map(spec.span, declared.inputs)), unknown))
 
         checksums, names = listed.get(declared.filename, ((), ()))
         urls = [value(declared.url)] if ":" in declared.url or not is_known(declared.url) else []

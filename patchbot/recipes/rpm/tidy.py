@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from patchbot.recipes.rpm.spec import Spec
 from patchbot.recipes.rpm.statements import LogicalLine
-from patchbot.recipes.text import Line, Replacement
+from patchbot.recipes.text import Replacement, TextLine
 
 PATCH_LINE = re.compile(r"\s*(%\{[!?]+\w+:\s*)?((?i:patch)\s*+\d*\s*:|%(auto)?patch(?!list))")
 COMMENT = re.compile(r"\s*(#|%dnl\b)")
@@ -46,5 +46,5 @@ def _runs(indexes: set[int]) -> list[tuple[int, int]]:
     return list(zip(firsts, sorted(index for index in indexes if index + 1 not in indexes), strict=True))
 
 
-def _text(lines: list[Line], index: int) -> str:
+def _text(lines: list[TextLine], index: int) -> str:
     return lines[index].text if 0 <= index < len(lines) else ""

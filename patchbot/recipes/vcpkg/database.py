@@ -11,7 +11,7 @@ from typing import Any
 from patchbot.recipes.core.draft import Draft
 from patchbot.recipes.core.spans import Span
 from patchbot.recipes.text import read_text
-from patchbot.recipes.vcpkg.documents import Member, members
+from patchbot.recipes.vcpkg.documents import JsonMember, members
 from patchbot.tree import File, Tree
 
 VERSION_KEYS = ("version", "version-semver", "version-date", "version-string")
@@ -83,7 +83,7 @@ class Database:
         return {path: file.content if file else None for path, file in draft.files().items()}
 
 
-def set_revision(document: Mapping[str, Member], after: str, revision: int) -> dict[Span, str]:
+def set_revision(document: Mapping[str, JsonMember], after: str, revision: int) -> dict[Span, str]:
     if "port-version" in document:
         return {document["port-version"].value: str(revision)}
     last = document[after].value

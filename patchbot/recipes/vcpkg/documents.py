@@ -12,7 +12,7 @@ from patchbot.recipes.text import Text
 KEY = re.compile(r'\s*[{,]\s*("(?:[^"\\]|\\.)*+")\s*:\s*')
 
 
-class Member(Struct, frozen=True):
+class JsonMember(Struct, frozen=True):
     data: Any
     key: Span
     value: Span
@@ -33,18 +33,18 @@ class Member(Struct, frozen=True):
         before = self.key.file.content[: self.key.start]
         return before[len(before.rstrip()) :]
 
-    def members(self) -> dict[str, "Member"]:
+    def members(self) -> dict[str, "JsonMember"]:
         return members(self.value.file, self.value.start) if isinstance(self.data, dict) else {}
 
 
-def members(text: Text, start: int = 0) -> dict[str, Member]:
+def members(text: Text, start: int = 0) -> dict[str, JsonMember]:
     found, decoder = {}, json.JSONDecoder()
     while key := KEY.match(text.content, start):
         try:
             data, start = decoder.raw_decode(text.content, key.end())
         except (ValueError, RecursionError):
             raise Span(text, *key.span(1)).error("this is not valid JSON") from None
-        found[key[1][1:-1]] = Member(data, Span(text, *key.span(1)), Span(text, key.end(), start))
+        found[key[1][1:-1]] = JsonMember(data, Span(text, *key.span(1)), Span(text, key.end(), start))
     if not re.compile(r"\s*(?:\{\s*)?\}").match(text.content, start):
         raise Span(text, start, start).error("this is not valid JSON")
     return found

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Self
 
 from patchbot.errors import UsageError
-from patchbot.recipes.core.description import Customs, Licence, PatchEntry
+from patchbot.recipes.core.description import Customs, Licence, ListedPatch
 from patchbot.recipes.core.draft import Draft
 from patchbot.recipes.core.ports import Port, Unchecked, follows, snapshot_commit, unlisted, with_comment
 from patchbot.recipes.core.spans import Span
@@ -16,7 +16,7 @@ from patchbot.recipes.patchfiles import load_patch, never_unpacked
 from patchbot.recipes.protocol import Bump
 from patchbot.recipes.text import read_text
 from patchbot.recipes.vcpkg.database import VERSION_KEYS, Database, set_revision
-from patchbot.recipes.vcpkg.documents import Member, members
+from patchbot.recipes.vcpkg.documents import JsonMember, members
 from patchbot.recipes.vcpkg.portfile import KEYWORD, Fetch, Portfile
 from patchbot.report import Status
 from patchbot.series import Strip, Tolerance
@@ -38,7 +38,7 @@ SCHEMES = {
 
 class VcpkgPort(Port, frozen=True, kw_only=True):
     folder: str
-    manifest: Mapping[str, Member]
+    manifest: Mapping[str, JsonMember]
     key: str
     """That of the version in the manifest."""
     portfile: Portfile
@@ -107,7 +107,7 @@ def describe(tree: Tree, folder: str, entry: SeriesSettings) -> Iterator[VcpkgPo
     portfile = Portfile(tree, posixpath.join(folder, PORTFILE), name, version, entry.variables)
     fetches = sorted(portfile.fetches, key=lambda each: _rank(each, version))
     sources = [fetch.source for fetch in fetches]
-    patches, unchecked = list[PatchEntry](), list[Unchecked]()
+    patches, unchecked = list[ListedPatch](), list[Unchecked]()
     for index, fetch in enumerate(fetches):
         strip: Strip = entry.strip if entry.strip is not None else "guess" if fetch.keeps_top else 1
         for item in fetch.patches:
@@ -145,7 +145,7 @@ def describe(tree: Tree, folder: str, entry: SeriesSettings) -> Iterator[VcpkgPo
     ).with_notes()
 
 
-def _string(manifest: Mapping[str, Member], key: str) -> str:
+def _string(manifest: Mapping[str, JsonMember], key: str) -> str:
     return str(manifest[key].data) if key in manifest else ""
 
 
@@ -155,11 +155,11 @@ def _rank(fetch: Fetch, version: Value) -> tuple[bool, ...]:
     return not fetch.is_unpacked, not is_versioned, not (is_versioned and fetch.patches)
 
 
-def _entry(tree: Tree, folder: str, portfile: Portfile, item: Value, strip: Strip) -> PatchEntry:
+def _entry(tree: Tree, folder: str, portfile: Portfile, item: Value, strip: Strip) -> ListedPatch:
     path = posixpath.normpath(posixpath.join("/", folder, item.text)).lstrip("/")
     patch = never_unpacked(load_patch(tree, path.removeprefix(f"{folder}/"), path, strip=strip))
     found = portfile.token_of(item)
-    return PatchEntry(patch, path, [with_comment(_item(found[1]), NEXT_ITEM)] if found else [])
+    return ListedPatch(patch, path, [with_comment(_item(found[1]), NEXT_ITEM)] if found else [])
 
 
 def _item(token: Span) -> Span:
@@ -174,12 +174,12 @@ def _with_gap(token: Span) -> Span:
     return token.list_item() if is_commented else Span(token.file, start, token.end)
 
 
-def _once(entries: Sequence[PatchEntry]) -> list[PatchEntry]:
+def _once(entries: Sequence[ListedPatch]) -> list[ListedPatch]:
     """Several branches may each list the same patch."""
-    found: dict[str, PatchEntry] = {}
+    found: dict[str, ListedPatch] = {}
     for entry in entries:
         earlier = found[entry.path].removal if entry.path in found else ()
-        found[entry.path] = PatchEntry(entry.patch, entry.path, [*earlier, *entry.removal])
+        found[entry.path] = ListedPatch(entry.patch, entry.path, [*earlier, *entry.removal])
     return list(found.values())
 
 

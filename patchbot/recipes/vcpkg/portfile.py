@@ -67,7 +67,7 @@ class Portfile(CMake):
 
     def token_of(self, item: Value) -> tuple[Command, Span] | None:
         """The argument in which a list's item is written. It may start with a folder from elsewhere."""
-        ends = [piece.span for piece in item.pieces if piece.span][-1:]
+        ends = [fragment.span for fragment in item.fragments if fragment.span][-1:]
         self.budget.spend(len(self.commands))
         commands = (command for command in self.commands for end in ends if command.span.overlaps(end))
         return next(((each, token) for each in commands for token in each.tokens if token.overlaps(ends[0])), None)

@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from patchbot.recipes.core.description import Checksum, Licence, PatchEntry
+from patchbot.recipes.core.description import Checksum, Licence, ListedPatch
 from patchbot.recipes.core.spans import Span
 from patchbot.recipes.patchfiles import load_patch, unpacked_by_name
 from patchbot.recipes.yocto.metadata import UNPACKED, Metadata
@@ -64,7 +64,7 @@ def search_path(metadata: Metadata) -> list[str]:
 
 def patch_entries(
     metadata: Metadata, uris: Sequence[Uri], layout: Layout, folders: Sequence[str], strip: int | None
-) -> Iterator[PatchEntry | str]:
+) -> Iterator[ListedPatch | str]:
     """A string is a note on what is not checked."""
     present = {folder: set(metadata.tree.paths(folder)) for folder in folders}
     uses, others = defaultdict(list), _other_mentions(metadata, uris)
@@ -86,7 +86,7 @@ def patch_entries(
             patch = load_patch(metadata.tree, name, path, strip=level_used, directory=placement[1])
             mentions = [*(each.written for each in (uri, *again)), *others.pop(name, ())]
             removal = [span.list_item() for span in mentions if span]
-            yield PatchEntry(unpacked_by_name(patch), path, removal)
+            yield ListedPatch(unpacked_by_name(patch), path, removal)
     for name, spans in others.items() if uris else ():
         yield f"Not checked: {name} ({spans[0].where}), since only the build can tell whether it applies."
 

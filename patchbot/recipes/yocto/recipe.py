@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Self
 
 from patchbot.errors import UsageError
-from patchbot.recipes.core.description import Customs, Description, PatchEntry, Source
+from patchbot.recipes.core.description import Customs, Description, ListedPatch, Source
 from patchbot.recipes.core.draft import Draft
 from patchbot.recipes.core.recipe import COMMIT
 from patchbot.recipes.core.spans import Span
@@ -45,7 +45,7 @@ class YoctoRecipe(Description, frozen=True, kw_only=True):
         if moved:
             draft.blockers += self._left_behind(draft, moved)
             draft.todo += self._reviews(draft, bump, moved)
-            moved._check_branch(draft, bump.version)
+            moved._check_branch(draft, bump)
 
     def error(self, reason: str) -> UsageError:
         spans = Value(*(uri.address for uri in self.fetched[:1])).spans
@@ -101,13 +101,18 @@ class YoctoRecipe(Description, frozen=True, kw_only=True):
         checksums = (checksum.span for source in self.sources for checksum in source.checksums)
         return {*pins, *checksums, *(entry.patch.path for entry in self.patches)}
 
-    def _check_branch(self, draft: Draft, version: str) -> None:
+    def _check_branch(self, draft: Draft, bump: Bump) -> None:
         """BitBake refuses a commit that is not on the branch, as where that is `stable-1.2` and the release is 1.3."""
-        if self.sources and self.sources[0].git and self.fetched[0].get("nobranch") != "1":
-            branch = self.fetched[0].get("branch", "master")
+        if not (self.sources and self.sources[0].git) or self.fetched[0].get("nobranch") == "1":
+            return
+        branch = self.fetched[0].get("branch", "master")
+        is_on_it = bump.downloads.is_on_branch(bump.version, branch)
+        if is_on_it is None:  # Its name is all there is to go by.
             numbers = re.findall(r"\d+", branch)
-            fits = numbers == re.findall(r"\d+", version)[: len(numbers)]
+            fits = numbers == re.findall(r"\d+", bump.version)[: len(numbers)]
             (draft.todo if fits else draft.blockers).append(f"Check that the new commit is on the branch {branch}.")
+        elif not is_on_it:
+            draft.blockers.append(f"{bump.version} is not on the branch {branch}. Change `branch=` in SRC_URI.")
 
     def _left_behind(self, draft: Draft, moved: Self) -> Iterator[str]:
         for append in self.metadata.appends:
@@ -154,7 +159,7 @@ def describe(layers: Layers, tree: Tree, path: str, entry: SeriesSettings) -> It
     yield YoctoRecipe(
         version=version,
         sources=sources,
-        patches=[each for each in found if isinstance(each, PatchEntry)],
+        patches=[each for each in found if isinstance(each, ListedPatch)],
         customs=Customs(tolerance=Tolerance(fuzz=0), subject=f"{name}: upgrade {{old}} -> {{new}}", signoff=True),
         owned=folders,
         versioned=[each for each in files if mention(version.shown).search(posixpath.basename(each))],

@@ -46,7 +46,7 @@ class Uri(Struct, frozen=True):
     @property
     def written(self) -> Span | None:
         """The whole entry, with its variables unexpanded."""
-        start = self.address.pieces[0].span
+        start = self.address.fragments[0].span
         found = start and WRITTEN_WORD.match(start.file.content, start.start)
         return Span(start.file, *found.span()) if start and found else None
 
