@@ -27,6 +27,7 @@ COMPARED = re.compile(r"(?:[<>]=?|[~^]|!=|~=)[\s\"']*v?$")
 SENTENCE = re.compile(r"\b[A-Z][a-z]+ (?:[\w-]+,? )+v?$")
 VERSION_LINE = re.compile(r"[^=:]{0,80}ver(?:sion)?\W{1,9}v?[0-9]", re.IGNORECASE)
 URL = re.compile(r"://\S+")
+SOURCE = re.compile(r"://|\brepo(sitory)?\W{0,2}[:=]", re.IGNORECASE)
 GIT_COMMAND = re.compile(r"\bgit\s")
 SUMMED_FILE = re.compile(r" [ *]?([^\s\"']+)")
 """After its digest, as `sha256sum` writes it."""
@@ -125,7 +126,7 @@ class ProjectNames:
                 return True
             if VERSION_LINE.match(code):
                 return False
-            if not is_listed and line.number - above.number <= BLOCK_LINES and URL.search(code):
+            if not is_listed and line.number - above.number <= BLOCK_LINES and SOURCE.search(code):
                 return self.occur_in(code) or any(re.search(rf"\b{re.escape(key)}\b", code) for key in self.keys)
         return any(path == file and abs(number - line.number) <= BLOCK_LINES for file, number in self._lines)
 
