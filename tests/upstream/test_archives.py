@@ -154,6 +154,9 @@ def test_a_file_past_the_limit_matters_only_if_it_is_read(opened, monkeypatch):
         (["package/a"], ["package/a", "stray"], "a", ["a"]),
         (["package/a", "stray"], ["package/a", "stray"], "a", ["a"]),
         (["src/a", "README"], ["src/a", "README"], "src/a", ["README", "src/a"]),
+        (["src/a", "README"], ["src/a"], "src/a", ["src/a"]),
+        (["src/a"], ["src/a", "cmake/b"], "src/a", ["cmake/b", "src/a"]),
+        (["app/app/a"], ["app/app/a"], "app/a", ["app/a"]),
         (["a", "src/b", "src/c"], ["src/a", "src/b", "z"], "a", ["src/a", "src/b", "z"]),
     ],
 )

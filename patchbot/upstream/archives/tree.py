@@ -63,14 +63,22 @@ def top_folder(paths: Collection[str], version: str, expected: Callable[[], Iter
     """With its slash, or empty. Of several, the one with most expected files, or else with the version's name."""
     # What macOS adds beside the folder does not count.
     sizes = Counter(path[: path.find("/") + 1] for path in paths if not path.startswith(("._", "__MACOSX/")))
-    if len(sizes) == 1:
-        return next(iter(sizes))
-    wanted, spelt = set(expected()), ".".join(tokens(version))
+    only = next(iter(sizes)) if len(sizes) == 1 else None
+
+    def has_version(top: str) -> bool:
+        return f".{'.'.join(tokens(version))}." in f".{'.'.join(tokens(top))}."
+
+    if only is not None and (not only or has_version(only)):
+        return only
+    wanted = set(expected())
     found = Counter(path[: path.find("/") + 1] for path in paths if path.partition("/")[2] in wanted)
     found[""] = len(wanted.intersection(paths))
 
+    if only:  # An archive with no top folder may hold nothing but `src/`.
+        return "" if found[""] and not found[only] else only
+
     def rank(top: str) -> tuple[int, bool, bool, int]:
-        is_named = f".{spelt}." in f".{'.'.join(tokens(top))}." and 2 * sizes[top] >= sizes[""]
+        is_named = has_version(top) and 2 * sizes[top] >= sizes[""]
         return found[top], is_named, not top, sizes[top]
 
     return max(["", *sizes], key=rank)
