@@ -4,7 +4,8 @@
 - `files(release, patches)`: the package as its maintainer would write it for a `Release`, with the given texts of
   patches by a stem for their names. The stems are in the order of application, which is also their sorted order;
 - `HOSTILE`: files that, written over those, would take a careless reader forever;
-- optionally `patch(path)`, the text of a patch to that file, and `HISTORY`, files that keep old versions.
+- optionally `patch(path)`, the text of a patch to that file; `HISTORY`, files that keep old versions; and
+  `ONLY_ADDS`, where a bump leaves the old release's files beside the new.
 """
 
 import hashlib
@@ -80,6 +81,9 @@ class Package(Repository):
         files = self.sample.files(Release(version, self.site), patches)
         expected = {path: text.encode() if text in patches.values() else save(text) for path, text in files.items()}
         found = self.compared(self.files())
+        if getattr(self.sample, "ONLY_ADDS", False):
+            assert found.keys() >= self.written.keys()
+            found = {path: found[path] for path in found if path in expected or path not in self.written}
         assert found.keys() == self.compared(expected).keys()
         for path, content in found.items():
             assert content.rstrip(b"\r\n").decode() == expected[path].rstrip(b"\r\n").decode(), path
@@ -91,8 +95,8 @@ def package(request, tmp_path, server):
 
 
 def test_every_system_has_a_sample():
-    # Folders and JavaScript have no recipe with a version and an address. An easyconfig is copied, never edited.
-    assert set(SYSTEMS) - set(NAMES) <= {"folder", "javascript", "easybuild"}
+    # Folders and JavaScript have no recipe with a version and an address.
+    assert set(SYSTEMS) - set(NAMES) <= {"folder", "javascript"}
 
 
 def test_it_is_read_with_no_setting(package):
