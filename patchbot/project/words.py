@@ -43,6 +43,12 @@ def key_of(place: Located) -> str:
     return key_before(content[content.rfind("\n", 0, at) + 1 : at])
 
 
+def is_named_version(code: str) -> bool:
+    """Whether a version follows under a key that says whose it is, as after `GOSU_VERSION=`."""
+    key = key_before(code)
+    return bool(stem_of(key) and VERSION_WORDS.intersection(words_of(key)))
+
+
 def twin_lines(place: Located) -> str | None:
     """Why the place cannot be moved unasked: two packages in one file may have the same version by chance."""
     if len(place.lines) == 1 or place.location.every or stem_of(key_of(place)):

@@ -10,10 +10,7 @@ from patchbot.errors import UsageError
 from patchbot.project.config import load_settings
 from patchbot.project.locations import Located, locate, locate_all
 from patchbot.project.tracking import Tracked
-from patchbot.project.words import (
-    number_of,
-    twin_lines,
-)
+from patchbot.project.words import number_of, twin_lines
 from patchbot.project.yamlfile import Keys, parse_yaml
 from patchbot.recipes.text import as_text, read_text
 from patchbot.settings import SETTINGS_FILE, SeriesSettings

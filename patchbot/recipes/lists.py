@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Collection, Iterator, Sequence
 
-from patchbot.recipes.text import Line, Replacement, Text
+from patchbot.recipes.text import Replacement, Text, TextLine
 
 PATCH_NAME = re.compile(r"\.(patch|diff)(\.(gz|bz2|xz|zst))?$", re.IGNORECASE)
 COMMENT = re.compile(r"(?:^|\s)(?:#(?!\{|\s*define\b)|//)|^\s*(?:/\*|\*\s|<!--|dnl\s|REM\s|::|;;|--\s)")
@@ -18,7 +18,7 @@ ENDS_BLOCK = re.compile(r"\s*(?:(?:fi|else|elif|done|end)\b|\})")
 WANTS_OPERAND = re.compile(r"(?:[<=]|\s-\w+|\b(?:apply|am|cat|cp|COPY|ADD))\s*\\\s*$")
 
 
-def code_of(line: Line) -> str:
+def code_of(line: TextLine) -> str:
     return COMMENT.split(line.text, maxsplit=1)[0]
 
 
@@ -43,13 +43,13 @@ def nearness(one: str, other: str) -> int:
     return len(posixpath.commonprefix([one.split("/"), other.split("/")]))
 
 
-def listed_lines(listing: Text, paths: Collection[str]) -> dict[str, list[Line]]:
+def listed_lines(listing: Text, paths: Collection[str]) -> dict[str, list[TextLine]]:
     """The lines that name each of the `paths`, in the order of the list. Some lists leave out `.patch`."""
     for spell in (str, stem):
         by_name: dict[str, list[str]] = {}
         for path in paths:
             by_name.setdefault(posixpath.basename(spell(path)), []).append(path)
-        found: dict[str, list[Line]] = {}
+        found: dict[str, list[TextLine]] = {}
         for line in listing.lines():
             for name in names_in(code_of(line)):
                 namesakes = by_name.get(posixpath.basename(name), [])
@@ -60,7 +60,7 @@ def listed_lines(listing: Text, paths: Collection[str]) -> dict[str, list[Line]]
     return {}
 
 
-def is_entry(lines: Sequence[Line], line: Line) -> bool:
+def is_entry(lines: Sequence[TextLine], line: TextLine) -> bool:
     """Whether the line holds one item of a list and nothing else."""
     before = code_of(lines[line.number - 2]) if line.number > 1 else ""
     is_operand = WANTS_OPERAND.search(before) and not before.rstrip(" \t\\").endswith("=")
@@ -68,7 +68,7 @@ def is_entry(lines: Sequence[Line], line: Line) -> bool:
     return bool(ENTRY.fullmatch(code_of(line))) and not (is_operand or starts_a_list)
 
 
-def _is_command(lines: Sequence[Line], line: Line) -> bool:
+def _is_command(lines: Sequence[TextLine], line: TextLine) -> bool:
     """Whether the line is one whole command about one patch, alone or in the middle of a chain."""
     code, continued = code_of(line), line.number > 1 and _continues(lines[line.number - 2])
     in_chain = continued and (code.lstrip().startswith("&&") or re.search(r"(&&|;)\s*\\\s*$", code))
@@ -83,7 +83,7 @@ def _is_command(lines: Sequence[Line], line: Line) -> bool:
     )
 
 
-def removals(text: Text, gone: Collection[Line]) -> list[Replacement]:
+def removals(text: Text, gone: Collection[TextLine]) -> list[Replacement]:
     """Where the last item of a list goes, so does the `\\` before it, or a comma that the last item went without."""
     lines, numbers = text.lines(), {line.number for line in gone}
     edits = [lines[number - 1].removal() for number in numbers]
@@ -109,5 +109,5 @@ def without(listing: Text, paths: Collection[str], dropped: Collection[str]) -> 
     )
 
 
-def _continues(line: Line) -> bool:
+def _continues(line: TextLine) -> bool:
     return code_of(line).rstrip().endswith("\\")

@@ -321,6 +321,8 @@ def test_a_digest_as_nix_writes_it_moves(small, archives, tmp_path):
         ("\techo 'DIGEST  demo-$(APP_VERSION).tar.gz' | sha256sum -c\n", True),
         (f'sha256 = "{"0mdqa9w1p6cml" * 4}";\n', True),
         ("APP_REV = 0123abcdef45\n", True),
+        ("repository: other/tool\nref: DIGEST\n", False),
+        ('repo = "demo";\nhash = "DIGEST";\n', True),
         ("OTHER_REV = 0123abcdef45\n", False),
         ("url = https://example.org/other.patch\nsha256 = DIGEST\n", False),
         ("\techo 'DIGEST  other-2.0.tar.gz' | sha256sum -c\n", False),
@@ -386,3 +388,8 @@ def test_padding_tells_the_alphabets_of_base64_apart(padding, digit):
     digests.add({"sha256": "69" * 32}, Digested("an archive", lambda: {"sha256": "ff" * 32}))
     (found,) = digests.find(as_base64("69" * 32) + padding)
     assert found.replacement().startswith(digit)
+
+
+def test_another_projects_version_beside_the_pin_is_not_mentioned(small):
+    ran = built(small, {}, "GOSU_VERSION := 1.9\nTITLE := 1.9\n").run("refresh", "--json")
+    assert ran.series[0]["todo"] == ["Makefile still mentions 1.9 on line 3."]

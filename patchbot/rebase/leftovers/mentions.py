@@ -19,7 +19,7 @@ from patchbot.project.words import (
 )
 from patchbot.recipes.folder import ARCHIVE
 from patchbot.recipes.lists import code_of
-from patchbot.recipes.text import Line
+from patchbot.recipes.text import TextLine
 
 NO_NAMES = {"main", "patches", "patch", "debian", ""}
 ASSIGNED = re.compile(r"<([\w.-]+)>|=>")
@@ -79,7 +79,7 @@ class ProjectNames:
         """As a whole: `demo` is not in `demo-tools`."""
         return any(_name_in(word) in self._names for word in re.findall(r"[\w-]+", text))
 
-    def own(self, path: str, lines: Sequence[Line], line: Line, at: int) -> bool:
+    def own(self, path: str, lines: Sequence[TextLine], line: TextLine, at: int) -> bool:
         """Whether the version at this place is plainly the project's."""
         before = ASSIGNED.sub(r"\1=", line.text[max(at - REACH, 0) : at])
         if COMPARED.search(before) or SENTENCE.search(before):
@@ -104,7 +104,7 @@ class ProjectNames:
         home = name.partition(".")[0] if stem_of(name.partition(".")[0]) else posixpath.basename(folder)
         return (path not in self.files and self.occur_in(home)) or any(map(self.occur_in, _block(lines, line)))
 
-    def own_digest(self, path: str, lines: Sequence[Line], line: Line, start: int, end: int) -> bool:
+    def own_digest(self, path: str, lines: Sequence[TextLine], line: TextLine, start: int, end: int) -> bool:
         """Whether the digest at this place has the project's name, or else no name and its version above."""
         if (file := SUMMED_FILE.match(line.text, end)) and ARCHIVE.search(file[1]):
             return self.end(re.split(r"[-_]v?[$%{0-9]", posixpath.basename(file[1]))[0])
@@ -118,7 +118,7 @@ class ProjectNames:
             return self.end(" ".join(key))
         return self._follows_pin(path, lines, line, is_listed=bool(OPENS_LIST.search(before)))
 
-    def _follows_pin(self, path: str, lines: Sequence[Line], line: Line, *, is_listed: bool = False) -> bool:
+    def _follows_pin(self, path: str, lines: Sequence[TextLine], line: TextLine, *, is_listed: bool = False) -> bool:
         """Whether no other version or download comes between them. A list of digests starts with the main source's."""
         for above in reversed(lines[: line.number - 1]):
             code = code_of(above)
@@ -130,7 +130,7 @@ class ProjectNames:
                 return self.occur_in(code) or any(re.search(rf"\b{re.escape(key)}\b", code) for key in self.keys)
         return any(path == file and abs(number - line.number) <= BLOCK_LINES for file, number in self._lines)
 
-    def _is_used_with_name(self, key: str, lines: Sequence[Line]) -> bool:
+    def _is_used_with_name(self, key: str, lines: Sequence[TextLine]) -> bool:
         """As VERSION is in `demo-$VERSION.tar.gz`."""
         reference = re.compile(rf"[$%][{{(]?{re.escape(key)}\b")
         uses = ((code_of(line), use.start()) for line in lines if (use := reference.search(code_of(line))))
@@ -143,7 +143,7 @@ class ProjectNames:
         return bool(GIT_COMMAND.search(code[:at])) and (self.occur_in(code) if urls else path in self.files)
 
 
-def _block(lines: Sequence[Line], line: Line) -> Iterator[str]:
+def _block(lines: Sequence[TextLine], line: TextLine) -> Iterator[str]:
     """The lines above that belong to the same item, as `name: demo` does to `version: 1.0`."""
     below = line
     for above in reversed(lines[max(line.number - 1 - BLOCK_LINES, 0) : line.number - 1]):
@@ -152,5 +152,5 @@ def _block(lines: Sequence[Line], line: Line) -> Iterator[str]:
         yield code_of(below := above)
 
 
-def _indent(line: Line) -> int:
+def _indent(line: TextLine) -> int:
     return len(line.text) - len(line.text.lstrip())

@@ -11,9 +11,7 @@ from patchbot.download import Downloads
 from patchbot.errors import PatchbotError, UsageError
 from patchbot.project.locations import locate_all
 from patchbot.project.tracking import Tracked
-from patchbot.project.words import (
-    number_of,
-)
+from patchbot.project.words import number_of
 from patchbot.rebase.context import Context
 from patchbot.rebase.leftovers.digests import Digested, Digests, digests_of
 from patchbot.rebase.leftovers.imported import ImportedSource, source_in

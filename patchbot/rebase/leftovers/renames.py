@@ -6,12 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property, reduce
 
 from patchbot.project.tracking import Tracked
-from patchbot.project.words import (
-    VERSION_WORDS,
-    number_of,
-    stem_of,
-    words_of,
-)
+from patchbot.project.words import VERSION_WORDS, number_of, stem_of, words_of
 from patchbot.rebase.leftovers.mentions import ProjectNames, is_number, mention
 from patchbot.rebase.leftovers.scope import Scope, texts_in
 from patchbot.recipes import is_glob

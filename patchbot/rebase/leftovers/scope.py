@@ -16,7 +16,7 @@ from patchbot.rebase.leftovers.digests import ANY_SPELLING, Digests
 from patchbot.recipes import is_glob, matches
 from patchbot.recipes.folder import ARCHIVE, FolderRecipe
 from patchbot.recipes.lists import PATCH_NAME, code_of
-from patchbot.recipes.text import Line, Text, as_text
+from patchbot.recipes.text import Text, TextLine, as_text
 from patchbot.settings import SETTINGS_FILE, Location, SeriesSettings
 from patchbot.tree import EXECUTABLE, REGULAR, Tree, follow_links, inside
 
@@ -91,13 +91,13 @@ class Scope:
             globs = [*globs, *self._other_globs]
         return any(matches(folder, glob.split("/")) for glob in globs for folder in folders)
 
-    def lines(self, text: Text) -> Iterator[tuple[Line, str]]:
+    def lines(self, text: Text) -> Iterator[tuple[TextLine, str]]:
         """Each with its code. Without comments and a spec's changelog."""
         for line in takewhile(lambda line: not line.text.startswith("%changelog"), text.lines()):
             if code := code_of(line):
                 yield line, code
 
-    def is_unrelated(self, path: str, line: Line) -> bool:
+    def is_unrelated(self, path: str, line: TextLine) -> bool:
         silenced = (item for item in self._tracked.entry.unrelated if isinstance(item, Location))
         return (path, line.text) in self._other_pins or any(
             matches(path.split("/"), item.file.split("/")) and line_matches(item.pattern, line.text)

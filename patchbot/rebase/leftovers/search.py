@@ -11,9 +11,7 @@ from msgspec import Struct, field
 from patchbot.disk.overlay import Overlay
 from patchbot.project.submodules import submodule_urls
 from patchbot.project.tracking import Tracked
-from patchbot.project.words import (
-    number_of,
-)
+from patchbot.project.words import is_named_version, number_of
 from patchbot.rebase.leftovers.digests import NIX_DIGITS, Digests, FoundDigest, digests_of
 from patchbot.rebase.leftovers.outdated import Files, Outdated
 from patchbot.rebase.leftovers.renames import spelt_out
@@ -21,7 +19,7 @@ from patchbot.rebase.leftovers.scope import texts_in
 from patchbot.recipes import lists
 from patchbot.recipes.folder import ARCHIVE, FolderRecipe
 from patchbot.recipes.protocol import Rewrite
-from patchbot.recipes.text import Line, Replacement, Text, read_text
+from patchbot.recipes.text import Replacement, Text, TextLine, read_text
 from patchbot.report import Report
 from patchbot.tree import Tree
 
@@ -39,8 +37,8 @@ class Spot(Struct, frozen=True):
     """One line that is searched."""
 
     text: Text
-    lines: Sequence[Line]
-    line: Line
+    lines: Sequence[TextLine]
+    line: TextLine
     code: str
     holds_pin: bool
     """Whether its file does."""
@@ -91,7 +89,7 @@ class Leftovers:
         for text, holds_pin in self._texts(files, rewrite, only_written=keeps_old_recipe):
             lines, adds_suffix = text.lines(), bool(removed and self._is_plain and ADDS_SUFFIX.search(text.content))
             edits: list[Replacement] = []
-            gone: list[Line] = []
+            gone: list[TextLine] = []
             for line, code in self._scope.lines(text):
                 spot = Spot(text, lines, line, code, holds_pin, adds_suffix)
                 outdated = list(digests.find(code))
@@ -213,6 +211,8 @@ class Leftovers:
             elif self._names.own(spot.text.path, spot.lines, spot.line, at):
                 advice = "Add it to `version`, or change it" if self._is_plain else "Change it"
                 self._note(found.behind, spot, f"still has {version}. {advice}.")
+            elif is_named_version(spot.code[:at]):
+                continue  # Another project's.
             elif spot.text.path in self._names.files and version == self._tracked.series.version:
                 mentioned = f"{spot.text.path} still mentions {version} on line {spot.line.number}."
                 found.todo += [mentioned] * (not self._is_unrelated(spot))
