@@ -34,9 +34,6 @@ class TextLine(Struct, frozen=True):
         return Replacement(self.start, self.end)
 
 
-Line = TextLine
-
-
 class Text(Struct, frozen=True):
     path: str
     content: str
