@@ -25,13 +25,13 @@ OPTION = re.compile(
 )
 
 
-class ListedPatch(Struct, frozen=True):
+class SeriesLine(Struct, frozen=True):
     name: str
     options: str
     line: TextLine
 
 
-def entries(series: Text) -> list[ListedPatch]:
+def entries(series: Text) -> list[SeriesLine]:
     """The patches that are listed and not commented out. A name runs up to the first option, so it may hold spaces."""
     found = []
     for line in series.lines():
@@ -39,7 +39,7 @@ def entries(series: Text) -> list[ListedPatch]:
             raise UsageError(f"{series.path}, line {line.number}: save it as UTF-8, with LF or CRLF line endings")
         if listed := COMMENT.split(line.text, maxsplit=1)[0].strip():
             name, *options = FIRST_OPTION.split(listed, maxsplit=1)
-            found.append(ListedPatch(name.rstrip(), "".join(options), line))
+            found.append(SeriesLine(name.rstrip(), "".join(options), line))
     return found
 
 
@@ -56,7 +56,7 @@ def without(series: Text, names: Collection[str]) -> bytes:
     return series.replace(entry.line.removal() for entry in entries(series) if entry.name in names)
 
 
-def _with_options(patch: Patch, entry: ListedPatch, series: Text) -> Patch:
+def _with_options(patch: Patch, entry: SeriesLine, series: Text) -> Patch:
     for option in OPTION.finditer(entry.options):
         if option["strip"]:
             patch = structs.replace(patch, strip=int(option["strip"]))

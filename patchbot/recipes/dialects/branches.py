@@ -11,7 +11,7 @@ from patchbot.recipes.core.variables import Variables
 from patchbot.tree import Tree
 
 
-class _Conditional(Struct):
+class _OpenBlock(Struct):
     statement: Span
     before: dict[str, Value]
     outcomes: list[dict[str, Value]]
@@ -30,7 +30,7 @@ class Branching(Variables):
     def __init__(self, tree: Tree, given: Mapping[str, str]) -> None:
         super().__init__(tree, given)
         self.values: dict[str, Value] = {}
-        self._blocks: list[_Conditional] = []
+        self._blocks: list[_OpenBlock] = []
 
     def __contains__(self, name: str) -> bool:
         return name in self.given or name in self.values
@@ -53,7 +53,7 @@ class Branching(Variables):
 
     def begin_block(self, statement: Span) -> None:
         self.budget.spend(100 + 10 * len(self.values))
-        self._blocks.append(_Conditional(statement, dict(self.values), []))
+        self._blocks.append(_OpenBlock(statement, dict(self.values), []))
 
     def begin_branch(self, *, is_else: bool = False) -> None:
         self.budget.spend(100 + 10 * len(self.values))
