@@ -6,16 +6,20 @@ from array import array
 from collections import OrderedDict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import tee
 from typing import NamedTuple
+from weakref import WeakValueDictionary
 
 from patchbot.diff import split_lines
-from patchbot.engine.language import Language
+from patchbot.engine.language import WORDS_ONLY, Language
 from patchbot.engine.lines.keys import Keys
+from patchbot.engine.lines.lexing import Lexed
 from patchbot.engine.lines.outline import Outline
 from patchbot.engine.lines.syntax import Syntax
 from patchbot.tree import REGULAR, File
 
 WORD = re.compile(rb"[\w\x80-\xff]")
+IN_WORDS = frozenset(WORDS_ONLY.replace(b" ", b""))
 SEARCHES_BEFORE_LISTING = 10
 CONTEXT = 3
 MAX_INDEXED = 4 * 2**20
@@ -59,10 +63,14 @@ class Indexed:
             oldest.forget_indexes()
 
 
+_READINGS = ("_outline", "_scopes_at", "_syntax", "_mentions")
+
+
 class FileText:
     """Immutable, and indexed as questions are asked. A line's key is the line less the white space around it."""
 
-    _MADE_AGAIN: tuple[str, ...] = ("lines", "keys", "key_set", "substance", "index", "_outline", "_syntax")
+    _MADE_AGAIN: tuple[str, ...] = ("lines", "keys", "key_set", "substance", "index", *_READINGS)
+    _syntax: Syntax | None = None
 
     def __init__(self, content: bytes = b"", mode: int = REGULAR, indexed: Indexed | None = None) -> None:
         self._content = content
@@ -140,6 +148,8 @@ class FileText:
 
     def same_as(self, other: "FileText") -> bool:
         """In content."""
+        if self is other or self.size != other.size:
+            return self is other
         if isinstance(self, _EditedText) or isinstance(other, _EditedText):
             return self.lines == other.lines
         return self.content == other.content
@@ -165,23 +175,30 @@ class FileText:
 
     def lines_with(self, word: bytes) -> Iterator[int]:
         """The lines in which these bytes stand as a whole word, once for each time that they do."""
-        content = self.content
-        line = done = 0
-        found = -1
-        while (found := content.find(word, found + 1)) >= 0:
-            end = found + len(word)
-            if not (WORD.match(content[end : end + 1]) or WORD.match(content[found - 1 : found])):
-                line, done = line + content.count(b"\n", done, found), found
-                yield line
+        self._mentions[word], lines = tee(self._mentions.get(word) or _lines_with(word, self.content))
+        return lines
+
+    @cached_property
+    def _mentions(self) -> dict[bytes, Iterator[int]]:
+        self._hold_index()
+        return {}
+
+    @cached_property
+    def _scopes_at(self) -> dict[int, bytes | None]:
+        return {}
 
     def scope_at(self, index: int) -> bytes | None:
-        return self._outline.scope_at(index)
+        if index not in self._scopes_at:
+            self._scopes_at[index] = self._outline.scope_at(index)
+        return self._scopes_at[index]
 
     def syntax(self, language: Language) -> Syntax:
-        known: Syntax | None = vars(self).get("_syntax")
-        if known is None or known.language is not language:
-            self._syntax = Syntax(self.content, self.lines, language)
+        if self._syntax is None or self._syntax.language is not language:
+            self._syntax = Syntax(self.lines, self._lexed(language))
         return self._syntax
+
+    def _lexed(self, language: Language) -> Lexed:
+        return Lexed(self.content, language)
 
     def has_scope(self, name: bytes) -> bool:
         if name not in self._scopes:
@@ -195,8 +212,17 @@ class FileText:
 
     def edited(self, edits: Iterable[LineEdit]) -> "FileText":
         """`edits` are in order and do not overlap."""
-        if not (edits := list(edits)):
+        if not (edits := tuple(edits)):
             return self
+        # Measuring, merging and proving a patch each make the same edits.
+        self._versions[edits] = text = self._versions.get(edits) or self._with(edits)
+        return text
+
+    @cached_property
+    def _versions(self) -> "WeakValueDictionary[tuple[LineEdit, ...], FileText]":
+        return WeakValueDictionary()
+
+    def _with(self, edits: Sequence[LineEdit]) -> "FileText":
         last_lines = [edit.added[-1] for edit in edits if edit.added] + self.lines[-1:]
         if b"".join(last_lines).count(b"\n") == len(last_lines):
             return _EditedText(self, edits)
@@ -254,6 +280,16 @@ class _EditedText(FileText):
     def content(self) -> bytes:
         return self._content or b"".join(vars(self).get("lines", ()))
 
+    def _hold_index(self) -> None:
+        if self._indexed:
+            self._indexed.add(self, self.size // 3 if "lines" in vars(self) else self.size)
+
+    def _lexed(self, language: Language) -> Lexed:
+        parent = self._parent
+        if isinstance(parent, _EditedText) and not parent._syntax:
+            return super()._lexed(language)
+        return Lexed(self.content, language, parent.syntax(language).lexed, self._edits)
+
     def forget_indexes(self) -> None:
         self._content = self.content
         super().forget_indexes()
@@ -278,9 +314,19 @@ class _EditedText(FileText):
                 counts[key] = counts.get(key, 0) + 1
         if isinstance(parent, _EditedText) and isinstance(parent._parent, _EditedText):
             # Or a long series would hold every index of every version of its files.
-            for name in ("content", "keys", "index", "_outline", "_syntax"):
+            for name in ("content", "keys", "index", *_READINGS):
                 vars(parent._parent).pop(name, None)
         return Keys(self.keys, counts)
+
+
+def _lines_with(word: bytes, content: bytes) -> Iterator[int]:
+    line = done = 0
+    found = -1
+    while (found := content.find(word, found + 1)) >= 0:
+        end = found + len(word)
+        if (end == len(content) or content[end] not in IN_WORDS) and not (found and content[found - 1] in IN_WORDS):
+            line, done = line + content.count(b"\n", done, found), found
+            yield line
 
 
 def _spliced(items: list[bytes], edits: Sequence[LineEdit], replacements: Iterable[Iterable[bytes]]) -> list[bytes]:

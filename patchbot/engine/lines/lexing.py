@@ -1,0 +1,98 @@
+"""Reads a whole file for what reaches across lines: long comments and strings, and blocks such as `#if`."""
+
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import chain
+from operator import itemgetter
+from typing import Literal, TypeVar
+
+from patchbot.engine.language import UNKNOWN, Kind, Language
+
+MAX_NESTED = 150
+Inside = Literal["comment", "string"]
+Span = tuple[int, int, Inside]
+"""A comment or string: how many lines it reaches below its first, and where in the last it ends."""
+Edits = Sequence[tuple[int, int, tuple[bytes, ...]]]
+Found = TypeVar("Found")
+LINE = itemgetter(0)
+
+
+class Lexed:
+    """An edited file takes over from its `parent` all that the `edits` leave alone."""
+
+    def __init__(self, content: bytes, language: Language, parent: "Lexed | None" = None, edits: Edits = ()) -> None:
+        self._content, self.language = content, language
+        # The quote ends a string that the added lines leave open, so that it shows as one.
+        pieces = [Lexed(b"".join([b"\n", *added, b"'"]), language) for _, _, added in edits] if parent else []
+        if not parent or any(
+            parent.span_at(start) or parent.span_at(end) or piece.span_at(len(added) + 1)
+            for (start, end, added), piece in zip(edits, pieces, strict=True)
+        ):
+            self._spans = list(self._find_spans())
+            return
+        self._spans = _mended(parent._spans, edits, (piece._spans for piece in pieces))
+        if "_block_lines" in vars(parent):
+            self._block_lines = _mended(parent._block_lines, edits, (piece._block_lines for piece in pieces))
+
+    def span_at(self, index: int) -> tuple[Inside, int | None] | None:
+        """What a line starts in, and where in the line that ends, if it does."""
+        if count := bisect_left(self._spans, index, key=LINE):
+            first, (reach, end, kind) = self._spans[count - 1]
+            if index <= first + reach:
+                return kind, end if index == first + reach else None
+        return None
+
+    def blocks_at(self, index: int) -> Iterator[int]:
+        """The lines such as `#if` and `else` that are in force at a line."""
+        return chain.from_iterable(self._stacks[bisect_left(self._block_lines, index, key=LINE)])
+
+    def _find_spans(self) -> Iterator[tuple[int, Span]]:
+        content, line, done = self._content, 0, 0
+        for found in self.language.comment_or_string.finditer(content):
+            if reach := found[0].count(b"\n"):
+                start, end = found.span()
+                line, done = line + content.count(b"\n", done, start), start
+                kind: Inside = "comment" if self.language.comment.match(content, start) else "string"
+                yield line, (reach, end - content.rfind(b"\n", 0, end) - 1, kind)
+
+    @cached_property
+    def _block_lines(self) -> list[tuple[int, str | None]]:
+        """Each with "open", "close" or, for one such as `else`, None."""
+        language, content, lines = self.language, self._content, []
+        line = done = 0
+        # The pattern starts at the line break above, which the first line lacks.
+        first = b"\n" + (content[: content.find(b"\n") + 1] or content)
+        for found in chain(language.block.finditer(first), language.block.finditer(content)):
+            if found.string is content:
+                line, done = line + content.count(b"\n", done, found.start() + 1), found.start() + 1
+            is_directive = b"#" in found[0]
+            if (language is UNKNOWN or is_directive == (language.kind is Kind.BRACED)) and not self.span_at(line):
+                lines.append((line, found.lastgroup))
+        return lines
+
+    @cached_property
+    def _stacks(self) -> list[list[tuple[int, ...]]]:
+        """The blocks that are open at the top of the file, and below each of those lines."""
+        stack: list[tuple[int, ...]] = []
+        stacks = [stack[:]]
+        for line, role in self._block_lines:
+            if role == "open":
+                stack.append((line,))
+            elif stack:
+                stack[-1:] = [] if role else [(stack[-1][0], line)]
+            stacks.append(stack[-MAX_NESTED:])
+        return stacks
+
+
+def _mended(
+    found: list[tuple[int, Found]], edits: Edits, in_added: Iterable[list[tuple[int, Found]]]
+) -> list[tuple[int, Found]]:
+    """What was found in a file's lines, renumbered after the edits. Each edit's added lines count from 1."""
+    mended: list[tuple[int, Found]] = []
+    done = shift = 0
+    for (start, end, added), new in zip(edits, in_added, strict=True):
+        mended += [(line + shift, one) for line, one in found[done : bisect_left(found, start, key=LINE)]]
+        mended += [(start + shift + line - 1, one) for line, one in new]
+        done, shift = bisect_left(found, end, key=LINE), shift + len(added) - (end - start)
+    return mended + [(line + shift, one) for line, one in found[done:]]
