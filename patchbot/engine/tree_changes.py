@@ -90,6 +90,7 @@ def folder_and_family(path: str) -> str:
     return f"{path.rpartition('/')[0]}/*.{_family(path)}"
 
 
+OPEN_LINE_END = re.compile(rb"\n(?<=[,(]\n)")
 MAX_SIZE_RATIO = 8
 CLEAR_LEAD = 0.2
 
@@ -134,8 +135,8 @@ class TreeChanges:
     def _lost_lines(self, path: str) -> set[bytes]:
         was, now = ((release.get(path) or FileText()).content for release in (self.old, self.new))
         # A parameter's line counts with the line that names its function.
-        olds, news = (set(content.replace(b",\n", b",").replace(b"(\n", b"(").split(b"\n")) for content in (was, now))
-        return olds - news
+        olds, news = (OPEN_LINE_END.sub(b"", content).split(b"\n") for content in (was, now))
+        return set(olds).difference(news)
 
     def prepare(self, suspects: Collection[str], others: Collection[str]) -> None:
         """Reads, in one batch for each release, `others` and all that will be asked about the `suspects`."""
@@ -240,7 +241,8 @@ def _clear_best(path: str, scores: dict[str, float]) -> str | None:
     close = [other for other, score in scores.items() if score >= SAME_FILE and score > best - CLEAR_LEAD]
     if len(close) != 1:
         # Its old name settles a tie, and makes up for a file that was much edited as well.
-        namesakes = [other for other in scores if posixpath.basename(other) == posixpath.basename(path)]
+        name = posixpath.basename(path)
+        namesakes = [other for other in scores if other.rpartition("/")[2] == name]
         close = [other for other in namesakes if other in close or (not close and scores[other] >= SAME_FILE / 2)]
     return close[0] if len(close) == 1 else None
 

@@ -5,13 +5,10 @@ exactly once. Lines belong to the heading above them, so a match grows down from
 """
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain, pairwise, takewhile
 from operator import itemgetter
-
-from rapidfuzz.distance import Indel
-from rapidfuzz.process import extractOne
 
 from patchbot.engine.lines.linediff import EqualRun, common_length, heaviest_rising, landmark_runs, matching_runs
 from patchbot.engine.lines.text import FileText, has_substance
@@ -35,10 +32,17 @@ OLD, NEW = itemgetter(0), itemgetter(1)
 
 
 def likeness(one: bytes, other: bytes) -> float:
+    from rapidfuzz.distance import Indel
+
     return Indel.normalized_similarity(one[MAX_LIKENED], other[MAX_LIKENED])
 
 
 def most_like(key: bytes, among: Mapping[int, bytes], enough: float) -> int | None:
+    if not among:
+        return None
+    from rapidfuzz.distance import Indel
+    from rapidfuzz.process import extractOne
+
     found = extractOne(
         key, among, scorer=Indel.normalized_similarity, processor=itemgetter(MAX_LIKENED), score_cutoff=enough
     )
@@ -94,6 +98,18 @@ class Alignment:
     def is_inherited(self, new_index: int) -> bool:
         run = self._around(new_index, NEW)[0]
         return new_index < run.new + run.size
+
+    def gained(self, lines: range) -> Iterator[int]:
+        """Those of the new lines that are not inherited."""
+        index = lines.start
+        while index < lines.stop:
+            run, following = self._around(index, NEW)
+            if index < run.new + run.size:
+                index = run.new + run.size
+            else:
+                end = max(following.new, index + 1)
+                yield from range(index, min(end, lines.stop))
+                index = end
 
     def between(self, start: int, end: int) -> tuple[range, range]:
         """Widens old lines to the nearest that stayed, exclusive, and gives what now stands between those two."""

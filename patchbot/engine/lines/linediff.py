@@ -6,8 +6,6 @@ from itertools import compress, count, pairwise
 from operator import ne
 from typing import NamedTuple
 
-from rapidfuzz.distance import Indel, Levenshtein
-
 from patchbot.engine.lines.keys import Keys
 from patchbot.engine.lines.text import LineEdit, has_substance
 
@@ -99,6 +97,10 @@ def landmark_runs(old: Keys, new: Keys, start: int = 0) -> list[EqualRun]:
 
 
 def _common_subsequence(old: Sequence[bytes], new: Sequence[bytes]) -> Iterator[EqualRun]:
+    if set(old).isdisjoint(new):
+        return iter(())
+    from rapidfuzz.distance import Indel, Levenshtein
+
     numbers = {line: number for number, line in enumerate({*old, *new})}
     sides = [numbers[line] for line in old], [numbers[line] for line in new]
     small = len(old) * len(new) <= EXACT_DIFF_CELLS

@@ -54,7 +54,13 @@ class Syntax:
     def declares(self, index: int, name: bytes) -> bool:
         if found := QUOTED_IMPORT.match(self._lines[index]):
             return found[1] == name
-        return self._declares(b" " * self._lines[index][:1].isspace() + self.code(index), name)
+        code = self.code(index)
+        return name in code and self._declares(b" " * self._lines[index][:1].isspace() + code, name)
+
+    def uses(self, index: int, use: bytes) -> bool:
+        """Whether `Language.names_in` finds this in the line's code. A minified line may use anything."""
+        code = self.code(index)
+        return len(self._lines[index]) > MAX_LINE or (use.lstrip(b"$") in code and use in self.language.names_in(code))
 
     def above(self, index: int) -> int:
         """The last line of code before this one, or -1."""
