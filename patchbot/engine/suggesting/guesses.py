@@ -129,7 +129,15 @@ class Guesses:
             return None
         result = FileText(merged).lines
         placed = _trimmed(LineEdit(now.start, now.stop, tuple(result)), new.lines, result)
+        # The checks would take the second line of a wrapped `if (` for one that is under a new condition.
+        depth = self._depth(old, was.start, edit.start)
+        while placed.start > now.start and self._depth(new, now.start, placed.start) > depth:
+            placed = LineEdit(placed.start - 1, placed.end, (new.lines[placed.start - 1], *placed.added))
         return placed, Why.REWRAPPED if merge.is_rewrapped and list(base) != theirs else Why.BY_WORDS
+
+    def _depth(self, text: FileText, start: int, end: int) -> int:
+        code = b"".join(map(text.syntax(self._language).code, range(start, end)))
+        return code.count(b"(") - code.count(b")")
 
     def _has_a_double(self, line: int, was: range, now: range) -> bool:
         """Whether an old line may be another than the one in its place: it has moved, or there are now two like it."""

@@ -8,13 +8,17 @@ from patchbot.engine.language import CONDITION, JUMP, RELEASES, Kind, Language, 
 from patchbot.engine.lines.align import Alignment
 from patchbot.engine.lines.outline import indent_width, indentation
 from patchbot.engine.lines.text import DISTINCTIVE, FileText, LineEdit, has_substance
+from patchbot.engine.placing.definitions import defined_by
 from patchbot.engine.placing.placement import first_line
 from patchbot.reasons import Why
 
 ASSIGNED = re.compile(rb"(?m)^[^=(\n]*?([\w.>-]+) *:?=(?!=)")
 CALL = re.compile(rb"(\w+) ?\(")
 CALLED = re.compile(rb"\w+ ?\(|\w+(?:\.|->)")
-BRANCH = re.compile(rb"(?:\} *)?(?:el(?:se|s?if)|case|when)\b")
+HEADING = re.compile(
+    rb"(?:\} *|async )?(?:el(?:se|s?if)|case|when|def|class|function|sub)\b|@\w|[\w|\"*-]+(?:\(\) *\{|\))"
+)
+"""Starts a branch or a function, whose variables are its own."""
 
 
 def inserted(edit: LineEdit, alignment: Alignment, language: Language) -> tuple[LineEdit, Why] | None:
@@ -43,35 +47,49 @@ def inserted(edit: LineEdit, alignment: Alignment, language: Language) -> tuple[
     return None
 
 
+def opens_a_definition(lines: Sequence[bytes]) -> bool:
+    """Of a function, a key or a case."""
+    first = next(filter(bytes.strip, lines), b"").strip()
+    return bool(HEADING.match(first) or defined_by(first))
+
+
 def _order(edit: LineEdit, theirs: range, alignment: Alignment, language: Language) -> list[int]:
     """After upstream's lines or before them, the likelier first. Neither where the two may be rivals."""
     old, new = alignment.old, alignment.new
     ours, other = _code(edit.added, language), _code(new.lines[theirs.start : theirs.stop], language)
     after, before = theirs.stop, theirs.start
-    shared = _variables(ours, language) & _variables(other, language)
-    runs = not language.only_declares or old.scope_at(edit.start - 1)
-    if not (language.is_code and runs and shared) or (BRANCH.match(ours) and BRANCH.match(other)):
-        keys = [old.keys[edit.start - 1], *new.keys[before:after]] if edit.start else []
-        is_sorted = keys and keys[0] < edit.added[0].strip() < keys[-1] and keys == sorted(keys)
-        sorted_place = [before + sum(key < edit.added[0].strip() for key in keys[1:])] if is_sorted else []
-        return [*(sorted_place if len(edit.added) == 1 else ()), after, before]
-    assigned = [language.names_in(b" ".join(ASSIGNED.findall(code))) for code in (ours, other)]
-    guards = [bool(CONDITION.search(code)) for code in (ours, other)]
-    is_choice = all(guards) and all(b'""' in code.partition(b"\n")[0] for code in (ours, other))
-    if shared & {name.lstrip(b"$") for names in assigned for name in names} or (all(guards) and not is_choice):
-        return []
-    calls = (CALL.findall(code)[:1] for code in (ours, other))
-    if not is_choice and any(_is_variant(*pair) for pair in product(*calls)):
-        return []
-    if RELEASES.search(other):
-        return [] if RELEASES.search(ours) else [before]
-    return [before] if guards[0] and not is_choice else [after, before]
+    runs = language.is_code and (not language.only_declares or old.scope_at(edit.start - 1))
+    if runs and not (HEADING.match(ours) and HEADING.match(other)):
+        shared = _variables(ours, language) & _variables(other, language)
+        if shared and _are_rivals(ours, other, shared, language):
+            return []
+        if RELEASES.search(other):
+            return [before] if shared else [after]
+        if JUMP.search(ours):  # Before upstream uses what it guards, or takes a lock.
+            return [before]
+    keys, key = [*old.keys[: edit.start][-1:], *new.keys[before:after]], edit.added[0].strip()
+    if len(edit.added) == 1 and keys and keys[0] < key < keys[-1] and keys == sorted(keys):
+        return [after - sum(key < one for one in keys), after, before]
+    return [after, before]
+
+
+def _are_rivals(ours: bytes, theirs: bytes, shared: set[bytes], language: Language) -> bool:
+    """Two pieces of code with variables in common: one sets such a variable, or both test or release it."""
+    assigned = language.names_in(b" ".join(ASSIGNED.findall(ours + b"\n" + theirs)))
+    is_choice = all(b'""' in code.partition(b"\n")[0] for code in (ours, theirs))  # Each compares with its own string.
+    calls = product(CALL.findall(ours)[:1], CALL.findall(theirs)[:1])
+    return bool(
+        shared & assigned
+        or (CONDITION.search(ours) and CONDITION.search(theirs) and not is_choice)
+        or (RELEASES.search(ours) and RELEASES.search(theirs))
+        or any(_is_variant(*pair) for pair in calls)
+    )
 
 
 def _is_like_its_place(
     edit: LineEdit, placed: LineEdit, theirs: range, old: FileText, new: FileText, language: Language
 ) -> bool:
-    """As deep in blocks, brackets and comments, under no heading of upstream's, and not past a jump of upstream's."""
+    """As deep in blocks, brackets and comments, under no heading of upstream's, and leaving no code past a jump."""
     was, now = old.syntax(language), new.syntax(language)
     if was.inside(edit.start) != now.inside(placed.start):
         return False
@@ -79,6 +97,9 @@ def _is_like_its_place(
     if len(olds) != len(news) or any(line in theirs and not old.count(new.keys[line]) for line in news):
         return False
     if [indentation(old.lines[line]) for line in olds] != [indentation(new.lines[line]) for line in news]:
+        return False
+    following, end = now.below(placed.start), next(filter(bytes.strip, reversed(edit.added)), b"")
+    if following in theirs and JUMP.match(end.strip()) and indent_width(end) <= indent_width(new.lines[following]):
         return False
     last = now.above(placed.start)
     if last in theirs and JUMP.match(now.code(last)):

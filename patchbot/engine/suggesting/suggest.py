@@ -22,6 +22,7 @@ from patchbot.engine.placing.placement import Placement, placements
 from patchbot.engine.results import FileResult, HunkResult, by_path
 from patchbot.engine.status import Case
 from patchbot.engine.suggesting.guesses import NO_PLACE, Guesses, NoGuessError
+from patchbot.engine.suggesting.insertions import opens_a_definition
 from patchbot.engine.tree_changes import TreeChanges
 from patchbot.engine.writing.rewrite import new_content
 from patchbot.errors import BadPatchError
@@ -32,7 +33,7 @@ CAUTIONS = {Why.NEIGHBOUR_CONTROLS, Why.NEIGHBOUR_SHARES, Why.OPEN_STATEMENT}
 
 
 def suggestion_for(case: Case, status: Status) -> Suggestion | None:
-    if status not in (Status.CONFLICT, Status.SUPERSEDED):
+    if not (status is Status.CONFLICT or (status is Status.SUPERSEDED and _may_be_news(case))):
         return None
     if case.on_base.problem or not case.fails or case.origin or any(blocker for _, blocker in case.failures):
         return None
@@ -47,13 +48,21 @@ def suggestion_for(case: Case, status: Status) -> Suggestion | None:
         content = new_content(case.on_base, merge, case.measured, case.series, merged=True)
     except (NoGuessError, BadPatchError):
         return None
-    taken = sum(bool(hunk.taken) for hunk in merge.hunks)
-    # Where upstream seems to have the patch, lines beside upstream's would most likely repeat them.
-    if status is Status.SUPERSEDED and (taken or Why.BOTH_ADDED in hows or Why.ONE_NEIGHBOUR in hows):
-        return None
-    if taken:
+    if taken := sum(bool(hunk.taken) for hunk in merge.hunks):
         hows.append(Why.PARTLY_TAKEN.of(taken))
     return Suggestion(Why.ALL_OF.of(tuple(dict.fromkeys(hows))), content or case.on_base.patch.content)
+
+
+def _may_be_news(case: Case) -> bool:
+    """Upstream seems to have the patch, so lines beside upstream's would repeat them, unless they define a sibling."""
+    edits = (
+        edit
+        for file in case.merge.files
+        for hunk, edits in zip(file.hunks, file.section.hunk_edits, strict=False)
+        for edit in edits
+        if hunk.failure and edit.start == edit.end
+    )
+    return not any(hunk.taken for hunk in case.merge.hunks) and all(opens_a_definition(edit.added) for edit in edits)
 
 
 def _guessed(file: FileResult, changes: TreeChanges, hows: list[Reason]) -> FileResult:

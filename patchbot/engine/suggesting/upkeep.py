@@ -26,19 +26,25 @@ class Upkeep:
 
     def renamed(self, lines: Sequence[bytes], edit: LineEdit) -> tuple[bytes, ...]:
         """Lines that stand at the place of this edit."""
+        if _is_minified(lines):
+            return tuple(lines)
         names = self.names
         old_line = edit.start - (edit.start == edit.end)
         new_line = names.alignment.counterpart(old_line) or names.alignment.between(edit.start, edit.end)[1].start
-        for name in sorted(words_in(line[:MAX_LINE] for line in lines) & names.in_lost_lines):
+        scope = names.old.scope_at(old_line)
+        for name in sorted(words_in(lines) & names.in_lost_lines):
             is_gone = not any(True for _ in names.new.lines_with(name))
             is_gone = is_gone or bool(names.removed([b"%s ${%s}\n" % (name, name)], old_line, new_line))
-            if is_gone and name not in KEYWORDS and (new := self._successor(name, names.old.scope_at(old_line))):
-                lines = [self._with_name(line, name, new) for line in lines]
+            if is_gone and name not in KEYWORDS and (new := self._successor(name, scope)):
+                is_local = scope not in (None, name) and is_declared(names.old, name, names.path, only_in=(scope,))
+                lines = [_with_name(line, name, new, is_local) for line in lines]
                 self.hows.append(Why.NEW_NAME.of(name, new))
         return tuple(lines)
 
     def with_arguments(self, lines: Sequence[bytes]) -> tuple[bytes, ...] | None:
         """None where a call lacks upstream's new argument, and upstream's own calls do not tell what to pass."""
+        if _is_minified(lines):
+            return tuple(lines)
         content = b"".join(lines)
         for name in sorted(set(CALL.findall(content)) & self.names.in_lost_lines):
             if (gained := self._argument(name)) is None:
@@ -54,16 +60,6 @@ class Upkeep:
                 content = content[:at] + added + content[at:]
                 self.hows.append(Why.NEW_ARGUMENT.of(name, argument))
         return tuple(FileText(content).lines)
-
-    def _with_name(self, line: bytes, name: bytes, new: bytes) -> bytes:
-        """The text of a string stays, but not a variable that it expands."""
-        quoted = [found.span() for found in TOKEN.finditer(line) if found[0][:1] in b"\"'"]
-
-        def replaced(found: re.Match[bytes]) -> bytes:
-            is_text = any(start < found.start() < end for start, end in quoted)
-            return name if is_text and not line.endswith((b"$", b"{", b"$("), 0, found.start()) else new
-
-        return re.sub(rb"\b%s\b" % re.escape(name), replaced, line)
 
     def _find_successor(self, name: bytes, scope: bytes | None) -> bytes | None:
         """The one new name that stands wherever this one stood: in its function, else its file, else its header."""
@@ -127,6 +123,24 @@ class Upkeep:
         uses = (line for line in lines[:MAX_USES] if not text.syntax(self.language).declares(line, name))
         calls = (next(_calls(b"".join(text.lines[line : line + MAX_USES])[:MAX_LINE], name), None) for line in uses)
         return [[b" ".join(argument.split()) for argument in call[1]] for call in calls if call]
+
+
+def _with_name(line: bytes, name: bytes, new: bytes, is_local: bool) -> bytes:
+    """The text of a string stays, unless it expands the name. A local variable is no member or keyword argument."""
+    quoted = [found.span() for found in TOKEN.finditer(line) if found[0][:1] in b"\"'"]
+
+    def replaced(found: re.Match[bytes]) -> bytes:
+        before, after = line[: found.start()], line[found.end() :]
+        is_text = any(start < found.start() < end for start, end in quoted) and not before.endswith((b"$", b"{", b"$("))
+        is_keyword = re.match(rb"=(?!=)", after) and before.rstrip().endswith((b"(", b","))
+        return name if is_text or (is_local and (is_keyword or before.endswith((b".", b"->")))) else new
+
+    return re.sub(rb"\b%s\b" % re.escape(name), replaced, line)
+
+
+def _is_minified(lines: Sequence[bytes]) -> bool:
+    """Then a name means something else in each function, and there are too many to look up."""
+    return any(len(line) > MAX_LINE for line in lines)
 
 
 def _calls(content: bytes, name: bytes) -> Iterator[tuple[int, list[bytes]]]:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from rapidfuzz.distance import Levenshtein
 
 from patchbot.engine.language import KEYWORDS, Kind, Language
+from patchbot.engine.lines.align import RESEMBLES, likeness
 from patchbot.engine.lines.linediff import EqualRun, matching_runs
 from patchbot.engine.lines.text import has_substance
 
@@ -84,7 +85,7 @@ class WordMerge:
         """Upstream must have kept that share of the words in the `edited` bytes of the base."""
         ours, theirs = changes(self.base.keys, self.ours.keys), changes(self.base.keys, self.theirs.keys)
         own = range(*(bisect_left(self.base.offsets, offset) for offset in (edited.start, edited.stop)))
-        if ours is None or theirs is None or not self._is_recognisable(theirs, own, share):
+        if ours is None or theirs is None or not self._is_recognisable(ours, theirs, own, share):
             return None
         # `a, b` becomes `a, x, b` by adding `x,` or `, x`. Either may keep the sides apart.
         for mine, other in ((ours, theirs), (self._slid(ours, self.ours), self._slid(theirs, self.theirs))):
@@ -92,9 +93,12 @@ class WordMerge:
                 return self._joined(left, mine, other)
         return None
 
-    def _is_recognisable(self, theirs: Sequence[Change], own: range, share: float) -> bool:
-        kept = _kept(theirs, len(self.base.keys))
+    def _is_recognisable(self, ours: Sequence[Change], theirs: Sequence[Change], own: range, share: float) -> bool:
+        untouched, kept = (_kept(side, len(self.base.keys)) for side in (ours, theirs))
         words = [index for index in own if has_substance(self.base.texts[index])]
+        others = [index for index in words if index in untouched]
+        if others and not any(index in kept for index in others):  # `verify: no` is not `insecure: no`.
+            return likeness(b"".join(self.base.texts), b"".join(self.theirs.texts)) >= RESEMBLES
         return sum(index in kept for index in words) >= share * len(words)
 
     def _comes_between(self, theirs: Sequence[Change], own: range) -> bool:
