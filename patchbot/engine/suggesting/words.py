@@ -6,8 +6,6 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-from rapidfuzz.distance import Levenshtein
-
 from patchbot.engine.language import KEYWORDS, Kind, Language
 from patchbot.engine.lines.align import RESEMBLES, likeness
 from patchbot.engine.lines.linediff import EqualRun, matching_runs
@@ -201,6 +199,8 @@ class WordMerge:
 
 def changes(old: Sequence[bytes], new: Sequence[bytes]) -> list[Change] | None:
     """None where there are too many."""
+    from rapidfuzz.distance import Levenshtein
+
     if Levenshtein.distance(old, new, score_cutoff=MAX_CHANGED) > MAX_CHANGED:
         return None
     return list(_between([*matching_runs(old, new), EqualRun(len(old), len(new), 0)]))
