@@ -200,3 +200,8 @@ def test_patches_above_an_accepted_one_follow():
     report = accepted(carry(series, "new", releases), ["1.patch"], releases)
     assert [patch.status for patch in report.patches] == [Status.MERGED, Status.MERGED]
     assert gnu_result({"main.c": new}, report.carried.patches) == {"main.c": edit(merged, "finish();", "end();")}
+
+
+def test_both_add_a_function_at_the_end():
+    old, ours, theirs = "def a(x):\n    return x\n", "\n\ndef ours(x):\n    return -x\n", "\n\ndef new():\n    pass\n"
+    assert suggested(old, old + ours, old + theirs, "a.py")[1] == {"a.py": old + ours + theirs}

@@ -7,7 +7,7 @@ from itertools import product
 from patchbot.engine.language import CONDITION, JUMP, RELEASES, Kind, Language, words_in
 from patchbot.engine.lines.align import Alignment
 from patchbot.engine.lines.outline import indent_width, indentation
-from patchbot.engine.lines.text import DISTINCTIVE, FileText, LineEdit, has_substance
+from patchbot.engine.lines.text import DISTINCTIVE, FileText, LineEdit, has_substance, same_scope
 from patchbot.engine.placing.definitions import defined_by
 from patchbot.engine.placing.placement import first_line
 from patchbot.reasons import Why
@@ -91,7 +91,7 @@ def _is_like_its_place(
 ) -> bool:
     """As deep in blocks, brackets and comments, under no heading of upstream's, and leaving no code past a jump."""
     was, now = old.syntax(language), new.syntax(language)
-    if was.inside(edit.start) != now.inside(placed.start):
+    if was.inside(edit.start) != now.inside(placed.start) or not same_scope(old, edit.start - 1, new, placed.start - 1):
         return False
     olds, news = was.blocks(*first_line(edit)), now.blocks(*first_line(placed))
     if len(olds) != len(news) or any(line in theirs and not old.count(new.keys[line]) for line in news):
