@@ -39,8 +39,11 @@ def accepted(report: Report, names: Collection[str], releases: Releases) -> Repo
             continue
         if shown.suggestion is None:
             raise UsageError(f"{name} has no suggestion for {report.to}. `patchbot resolve` opens it.")
-        report = rewritten(report, name, shown.suggestion.content, releases)
-        merged = replace(report.patches[index], status=Status.MERGED, reason=Why.ACCEPTED, suggestion=shown.suggestion)
+        # The same guess, made again above the patches that were just accepted, has their lines as its context.
+        again = report.patches[index].suggestion
+        suggestion = again if again and again.how == shown.suggestion.how else shown.suggestion
+        report = rewritten(report, name, suggestion.content, releases)
+        merged = replace(report.patches[index], status=Status.MERGED, reason=Why.ACCEPTED, suggestion=suggestion)
         report = replace(report, patches=(*report.patches[:index], merged, *report.patches[index + 1 :]))
     return offered(report) if names else report
 
