@@ -39,6 +39,7 @@ class Why(Enum):
 
     # Proof
     HAS_ITS_LINES = auto()
+    HAS_ITS_CODE = auto()
     HAS_ITS_COMMIT = auto()
     HAS_NET_RESULT = auto()
     HAS_COMBINED_RESULT = auto()
@@ -48,6 +49,10 @@ class Why(Enum):
     GAINED_LINES = auto()
     GAINED_LINES_AND_LIKE = auto()
     GAINED_LIKE_LINES = auto()
+    BUT_LACKS = auto()
+    BUT_STILL_HAS = auto()
+    BUT_ALSO_HAS = auto()
+    BUT_ELSEWHERE = auto()
     ONLY_COMMENTS_LEFT = auto()
     TAKEN_BUT_BLOCKED = auto()
     BINARY_WITHOUT_DATA = auto()

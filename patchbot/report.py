@@ -24,11 +24,14 @@ class Status(StrEnum):
 
     @property
     def rank(self) -> int:
-        return list(Status).index(self)
+        return RANKS[self]
 
     @property
     def settled(self) -> bool:
         return self.rank <= Status.UPSTREAMED.rank
+
+
+RANKS = {status: rank for rank, status in enumerate(Status)}
 
 
 class Place(Struct, frozen=True):

@@ -25,6 +25,8 @@ MAX_NAMES = 50
 MAX_SHOWN = 200
 IN_FUNCTION, IN_SCRIPT, AMONG_DECLARATIONS = 150, 30, 10
 """How many lines away a change is still close."""
+COMMON = frozenset(b"i j k final protected puts printf fprintf println".split())
+"""Names that any two lines may share."""
 CALL = re.compile(rb"\b(\w+) ?\(")
 OWNER = re.compile(rb"\b\w+(?:\.|->)(?=\w++(?! ?\())")
 NUMBER = re.compile(rb"\b(0x[\da-fA-F]+|\d+)[uUlL]*\W*$")
@@ -106,7 +108,7 @@ class Surroundings:
 
     def shared(self, line: ChangedLine) -> set[bytes]:
         """Two fields of one structure have nothing in common."""
-        return self.edit.names.intersection(
+        return (self.edit.names - COMMON).intersection(
             name.lstrip(b"$") for name in self.language.names_in(OWNER.sub(b"", line.code))
         )
 
@@ -160,10 +162,12 @@ def name_in_a_callee_or_caller(near: Surroundings) -> Iterator[Doubt]:
     ours, new = set(CALL.findall(b"\n".join(near.edit.code))), near.new
     beside = b"\n".join(map(near.edit.new.code, range(near.at - CONTEXT, near.edit.placed.end + CONTEXT)))
     ours |= set() if near.language.wraps_freely else near.edit.names
-    for name in sorted(ours.union(CALL.findall(beside)) - KEYWORDS - {near.scope})[:MAX_NAMES]:
+    for name in sorted(
+        ours.union((CALL if near.language.wraps_freely else NAME).findall(beside)) - KEYWORDS - {near.scope}
+    )[:MAX_NAMES]:
         mentions = () if near.alignment.is_unchanged else islice(new.lines_with(name), MAX_NAMES)
-        start = next((index for index in mentions if new.scope_at(index) == name), None)
-        for line in () if start is None else near.between(start, start + IN_FUNCTION, name):
+        start = next((index for index in mentions if _unqualified(new.scope_at(index)) == name), None)
+        for line in () if start is None else near.between(start, start + IN_FUNCTION, new.scope_at(start)):
             if name in ours and near.changes_the_result(line, name):
                 yield near.doubt(Why.DOUBT_RESULT.of(name), line)
             elif name in ours and line.is_added and READS_ARGUMENTS.search(line.key):
@@ -278,7 +282,11 @@ DOUBTS: Sequence[Callable[[Surroundings], Iterator[Doubt]]] = (
 
 
 def _shape(code: bytes) -> list[bytes]:
-    return TOKEN.findall(NAME.sub(b"x", code))
+    return TOKEN.findall(re.sub(rb"x(?: x)+", b"x", NAME.sub(b"x", code)))
+
+
+def _unqualified(scope: bytes | None) -> bytes:
+    return (scope or b"").rpartition(b"::")[2]
 
 
 def _defined_name(line: bytes) -> bytes:
@@ -295,6 +303,7 @@ def _definitions(name: bytes, text: FileText, path: str) -> dict[bytes, int]:
         for line in map(syntax.code, range(index, index + AMONG_DECLARATIONS)):
             if (code := code + line).count(b"(") <= code.count(b")"):
                 break
-        if text.scope_at(index) in (None, name) and text.scope_at(index - 1) != name and syntax.declares(index, name):
+        scope, above = (_unqualified(text.scope_at(line)) for line in (index, index - 1))
+        if scope in (b"", name) and above != name and syntax.declares(index, name):
             found[b"".join(code.split()).rstrip(b"{;")] = index
     return found

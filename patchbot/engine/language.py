@@ -28,6 +28,8 @@ class Language(Struct, frozen=True, dict=True):
     imports: bytes | None = None
     """Finds the files that one takes names from. Without it, files of the language share their names."""
     name: bytes = rb"(?:\$[{(]?|(?<![/.]))\b[A-Za-z_]\w*"
+    section: bytes | None = None
+    """How a line starts that heads all down to the next such line, if that is not only `[name]`."""
     minds_indentation: bool = False
     wraps_freely: bool = False
     """Spaces and line breaks between its tokens mean nothing."""
@@ -66,6 +68,10 @@ class Language(Struct, frozen=True, dict=True):
         """By the look of one line. `Syntax` also knows the lines above."""
         return not self.code_of(key).strip() or (self.kind is Kind.BRACED and key[:2] in (b"*", b"* ", b"*\t", b"*/"))
 
+    def is_remark(self, key: bytes) -> bool:
+        """Whether a comment is only for the source's readers. Scripts print theirs, and settings ship with theirs."""
+        return self.wraps_freely and not FOR_A_TOOL.match(key)
+
     def names_in(self, code: bytes) -> set[bytes]:
         """A variable that a script expands keeps its `$`, which tells it from a word that is spelt the same."""
         return {name.translate(None, b"{(") for name in re.findall(self.name, code)} - KEYWORDS
@@ -98,7 +104,7 @@ POD = (HASH, _until(rb"=(?<![^\n]=)[a-z]", rb"\n=(?:cut|end)\b"), rb"__END__(?<=
 ANY_COMMENT = (
     *(
         _until(rb"%s(?<!\S..)" % one, other)
-        for one, other in ((rb"/\*", rb"\*/"), (rb"\(\*", rb"\*\)"), (b"{-", b"-}"))
+        for one, other in map(bytes.split, (rb"/\* \*/", rb"\(\* \*\)", b"{- -}", rb"\#\| \|\#", b"<# #>", b"#= =#"))
     ),
     *(MARKUP, rb"#(?<!\S#)(?!\s*(?:if|el|endif|define|include))[^\n]*", rb"//(?<!\S//)[^\n]*"),
 )
@@ -108,6 +114,8 @@ SHELL = (rb"(?:if|case|for|while|until)(?! ?\((?![^\n]*\b(?:then|do)\b))", rb"fi
 IF = (rb"(?i:[#.%!]?[ \t]*(?:if(?:n?(?:eq|def|arch))?|foreach))|define", rb"(?i:[#.%!]?[ \t]*end(?:if|foreach|ef))|fi")
 END = (rb"if|unless|while|until|case|for|def|class|module|begin|[^\n#]*\b(?:do(?= *[|\n])|function)", b"end")
 TAGS = (rb"<\w++(?![^\n]*(?:/>|</))", rb"</\w+")
+STANZA = rb"(?:FROM|Host|Match|Package:|%(?:package|files|prep|build|install|check|pre|post)(?:un)?)\s"
+SQL = (rb"(?i:if\b(?=[^\n]*\bthen\b)|while\b(?=[^\n]*\b(?:do|loop)\b))", rb"(?i:end (?:if|while|loop))")
 INCLUDE = rb'include[ \t]*["<][./]*([^">\n]+)'
 REQUIRE = rb"""(?:from|require) ?\(?['"]\.[./]*([^'"\n]+?)(?:\.\w+)?['"]"""
 IMPORT = rb"(?m)^[ \t]*(?:from|import) +\.*([\w.]+)"
@@ -122,10 +130,10 @@ def _braced(files: str, *strings: bytes, imports: bytes | None = None, runs: boo
 
 HEADERS = (".h", ".hh", ".hpp", ".cuh")
 C = _braced(".c .cc .cpp .cxx .cu .m .y " + " ".join(HEADERS), RAW, rb"<(?<=include <)[^>\n]*>", imports=INCLUDE)
-UNKNOWN = Language(Kind.UNKNOWN, "", ANY_COMMENT, (HERE, *TRIPLE), IF, minds_indentation=True)
+UNKNOWN = Language(Kind.UNKNOWN, "", ANY_COMMENT, (HERE, *TRIPLE), IF, section=STANZA, minds_indentation=True)
 LANGUAGES = (
     C,
-    _braced(".java .kt .scala .cs .swift .groovy .gradle .dart .proto", *TRIPLE[:2]),
+    _braced(".java .kt .scala .cs .swift .groovy .gradle .dart .zig .proto", *TRIPLE[:2]),
     _braced(".js .mjs .cjs .jsx .ts .mts .cts .tsx", BACKTICKS, REGEX, imports=REQUIRE, runs=True),
     _braced(".go", _until(b"`", b"`")),
     _braced(".rs", _until(rb'r#+"', b'"#'), LONG_DOUBLE, rb"'\w+\b(?!')"),
@@ -135,7 +143,8 @@ LANGUAGES = (
              imports=IMPORT, name=WORD, minds_indentation=True, wraps_freely=True),
     Language(Kind.SCRIPT, ".rb .gemspec rakefile", POD, (HERE, REGEX, *QUOTES), END, name=WORD, wraps_freely=True),
     Language(Kind.SCRIPT, ".lua", (b"--" + LONG_BRACKETS, DASHES), (LONG_BRACKETS, *QUOTES), END, name=WORD),
-    Language(Kind.SCRIPT, ".sh .bash configure", (HASH,), (HERE, rb"\\['\"]", LONG_DOUBLE, LONG_SINGLE), SHELL),
+    Language(Kind.SCRIPT, ".sh .bash .zsh .ksh configure", (HASH,),
+             (HERE, rb"\\['\"]", LONG_DOUBLE, LONG_SINGLE), SHELL),
     Language(Kind.SCRIPT, ".ac .m4 configure.in", (HASH, DNL), (HERE, *QUOTES), SHELL),
     Language(Kind.SCRIPT, ".mk .mak .am makefile gnumakefile kbuild", (rb"#(?:\\\n|[^\n])*",), QUOTES, IF,
              name=rb"(?:\$[{(]?|(?<![/.]))\b[A-Za-z_][\w-]*", minds_indentation=True),
@@ -143,9 +152,9 @@ LANGUAGES = (
              name=rb"(?:\$\{)?\b[A-Za-z_][\w.-]*"),
     Language(Kind.SCRIPT, "meson.build", (HASH,), TRIPLE, IF),
     Language(Kind.SCRIPT, "meson.options meson_options.txt", (HASH,), TRIPLE, only_declares=True),
-    Language(Kind.SCRIPT, ".sql", (STARS, DASHES), (LONG_SINGLE,)),
+    Language(Kind.SCRIPT, ".sql", (STARS, DASHES), (LONG_SINGLE,), SQL),
     Language(Kind.DATA, ".json", SLASHES, (DOUBLE,)),
-    Language(Kind.DATA, ".yaml .yml", (HASH,), QUOTES, minds_indentation=True),
+    Language(Kind.DATA, ".yaml .yml", (HASH,), QUOTES, section=b"---", minds_indentation=True),
     Language(Kind.DATA, ".toml", (HASH,), TRIPLE),
     Language(Kind.DATA, ".ini .cfg .properties .service", (HASH, rb";(?<!\S;)[^\n]*"), (), minds_indentation=True),
     Language(Kind.DATA, ".xml .html .xsl .svg .plist", (MARKUP,), (_until(rb"<!\[CDATA\[", rb"\]\]>"),), TAGS),
@@ -172,6 +181,20 @@ CONDITION = re.compile(
     rb"|except|rescue|AS_IF|AS_CASE|AM_COND_IF|m4_if\w*|ifelse)\b|#\[cfg\(|^match\b"
 )
 JUMP = re.compile(rb"\b(?:return|continue|break|goto|next|last|exit|throw|raise|die)\b(?! *(?:=|->|\.))|\?;")
+FAILS = re.compile(
+    rb"(?i)\b(?:throw|raise|die|panic|abort|fatal\w*|exit\w*[ (]+(?!0|\w*(?:ok|success))\w)"
+    rb"|\b(?:return|goto)\b.*(?:[ (]-\w|err|fail|bad|inval|\bnull(?:ptr)?\b)|error\w* ?\("
+)
+"""A way out that evidently gives up."""
+GATE = re.compile(rb"(?:if|when|condition):|//go:build")
+"""A condition that opens no block, and holds for the one that it is in."""
+FOR_A_TOOL = re.compile(rb"#!|(?://|#|/\*)(?:[a-z]+:|/ <| *(?:[#@+]\w|-\*-|(?i:usage|type|noqa|nolint|eslint)\b))")
+"""A comment such as `//usage:` or `//go:embed`."""
+BOOKKEEPING = re.compile(rb"(?i)\W*(?:copyright\b|\$\w+: .* \$)")
+CHANGELOG = re.compile(
+    r"(?:^|/)(?:(?:(?i:change_?log|changes|release[-_]?notes|relnotes)|NEWS|News|HISTORY|History)"
+    r"(?:[-._][\d.]+)?(?:\.(?:md|rst|txt|adoc))?$|(?:changelog\.d|NEWS\.d|\.changeset|newsfragments)/)"
+)
 RELEASES = re.compile(
     rb"(?i)unlock|free|close|release|unref|destroy|leave|restore|enable|(?:\b|_)(?:put|end|done|pop)\b"
 )
@@ -188,7 +211,7 @@ DECLARATION = (
     rb"(?:\w+[ \t]+){0,6}[\w<>\[\]]+[ \t]+[*&]*\0\s*[;=,\[()]"
     rb"|^[ \t]*(?:\w+[ \t]+){1,6}[*\w][^();\n]*,[ \t*]*\0\s*[;=,\[]|^[ \t]*\0(?:\s*=\s*\w+)?,?\s*$|\0[\w, ]*:="
     rb"|\b(?:fn|func|function)\b[^{\n]*[(,] *\0|^[ \t]*(?:async )?\0\([^()]*\) \{|exports\.\0 ="
-    rb"|^[ \t]+(?:pub )?\0(?:: |[ \t]+)[\w*\[&][^;(=]*$"
+    rb"|^[ \t]+(?:pub )?\0(?:: |[ \t]+)[\w*\[&][^;(=]*$|^\w+ [^(=\n]*::\0\("
 )
 BINDING = (
     rb"(?m)^[\w, \t@-]*\0[\w, \t]*(?::[^=\n]*|[?!])?=(?!=)|^\0 *:|^[ \t]*\0 *\(\) *\{"
@@ -203,6 +226,8 @@ DEFINITION = (
     rb"((?:\([^)]*\) )?[$@%]?[\w.:]*\w)"
     rb"|(?i:(?:set|option|macro|function|add_library|add_executable|AC_DEFINE|AC_DEFUN|m4_define) ?\(\[?|create \w+ )"
     rb"(['\w.-]+)|<\w+ [^>]*?\b(?:name|id|key)=(\"[^\"]*\")|<([\w.-]+)>.*</|(when .+)"
+    rb"|(?:\(def\w+ |define\(|(?!return)\w+ (?=\w+::\w+\([^;]*$))([\w'\":*-]+)"
+    rb"|(\w+) ::|([\w.-]+)[=>~]=\d|([\w.-]+/\S+) v\d"
     rb"|(?:export |pub )?(?P<key>\"[^\"]*\"|'[^']*'|\[[^\]]*\]|[\w.$/%-]+(?:::\w+)*)"
     rb"\s*(?::(?!:)|=>|\??=(?!=)|,$|\(\) *\{)"
     rb"|(?!return|else|goto)(?:[\w<>]+[ \t*&]+){1,6}(\w+)\s*[;=(\[]"
@@ -218,7 +243,7 @@ def language_of(path: str) -> Language:
 
 
 def is_test(path: str) -> bool:
-    return not {"test", "tests", "testsuite"}.isdisjoint(path.split("/")[:-1])
+    return re.search(r"(?:^|/)(?:tests?|testsuite|__tests__)/|(?:_test|\.test|unittests?)\.\w+$", path) is not None
 
 
 def words_in(lines: Iterable[bytes]) -> set[bytes]:

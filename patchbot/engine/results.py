@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from patchbot.engine.language import CHANGELOG, language_of
 from patchbot.engine.lines.align import Alignment
 from patchbot.engine.lines.text import FileText, LineEdit
 from patchbot.engine.patching.apply import Section
@@ -50,6 +51,28 @@ class FileResult(Struct, frozen=True):
     def taken(self) -> bool:
         return not (self.acts or self.failures or any(hunk.edits for hunk in self.hunks))
 
+    @property
+    def left(self) -> list[LineEdit]:
+        """The edits, as written, that upstream has not made."""
+        taken = {edit for hunk in self.hunks for edit in hunk.taken}
+        return [edit for edit in self.section.edits if edit not in taken]
+
+    def comments_in(self, edits: Sequence[LineEdit]) -> list[bytes] | None:
+        """The lines that these edits add and remove, if all of them are comments."""
+        old, language = self.alignment.old, language_of(self.section.target)
+        syntax, comments = old.syntax(language), []
+        for edit in edits:
+            inside = syntax.inside(edit.start)
+            for lines in (old.lines[edit.start : edit.end], edit.added):
+                keys = list(filter(None, map(bytes.strip, lines)))
+                is_comment = (
+                    all(map(language.is_comment, keys)) if inside else not language.code_of(b"".join(lines)).strip()
+                )
+                if inside == "string" or not is_comment:
+                    return None
+                comments += keys
+        return comments
+
 
 class Merge(Struct, frozen=True):
     files: tuple[FileResult, ...]
@@ -62,8 +85,9 @@ class Merge(Struct, frozen=True):
 
     @property
     def working(self) -> tuple[FileResult, ...]:
-        """The files to which the patch does something, if there are any."""
-        return tuple(file for file in self.files if not file.section.is_idle) or self.files
+        """The files that it is judged by: those that it changes, less changelogs, if there are any."""
+        changed = tuple(file for file in self.files if not file.section.is_idle)
+        return tuple(file for file in changed if not CHANGELOG.search(file.section.target)) or changed or self.files
 
     @property
     def failed(self) -> bool:

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from patchbot.engine.doubts import doubts_about
-from patchbot.engine.language import Kind, is_test, language_of
+from patchbot.engine.language import BOOKKEEPING, Kind, is_test, language_of
 from patchbot.engine.lines.text import FileText, has_substance
 from patchbot.engine.patching.apply import Application, apply_patch, is_applied
 from patchbot.engine.patching.bases import BaseApplication
@@ -19,6 +19,7 @@ from patchbot.engine.placing.stacking import Footprints, is_news, provider_of, t
 from patchbot.engine.presence.advice import Weighing
 from patchbot.engine.presence.commits import CommitLog, Origin
 from patchbot.engine.presence.proof import Proof
+from patchbot.engine.presence.removal import moved_out
 from patchbot.engine.results import FileResult, Merge
 from patchbot.engine.tree_changes import TreeChanges
 from patchbot.engine.writing.rewrite import new_content
@@ -26,6 +27,8 @@ from patchbot.errors import BadPatchError
 from patchbot.reasons import Finding, Reason, Why
 from patchbot.report import Doubt, Evidence, Place, Status
 from patchbot.series import Series
+
+MAX_QUOTED = 80
 
 
 class SkippedPatches(Struct, frozen=True):
@@ -100,7 +103,7 @@ class Case(Struct, frozen=True, dict=True):
         if self.fails:
             blockers = [blocker for _, blocker in self.failures]
             return blockers[0] if all(blockers) else None
-        return next(filter(None, (_missed_patch(file, self) for file in self.merge.files)), None)
+        return next(filter(None, (_missed_patch(file, self) for file in self.merge.working)), None)
 
     def on_evidence(self, status: Status, reason: Reason, origin: Origin | None = None) -> Judgement:
         commit = origin.commit if origin else None
@@ -148,20 +151,27 @@ def _proven_with_an_earlier_patch(case: Case) -> Judgement | None:
 
 
 def _proven_by_content(case: Case) -> Judgement | None:
-    if not case.merge.taken or case.blocker or case.on_base.parsed.binaries_without_data:
+    files = case.merge.working
+    is_taken = case.merge.taken or (all(map(_only_bookkeeping_left, files)) and any(map(_changes_code, files)))
+    if not is_taken or case.on_base.parsed.binaries_without_data:
         return None
-    return case.on_evidence(Status.UPSTREAMED, Why.HAS_ITS_LINES)
+    if any(_missed_patch(file, case) for file in files):
+        return None
+    is_whole = all(file.taken or file.section.is_idle for file in case.merge.files)
+    return case.on_evidence(Status.UPSTREAMED, Why.HAS_ITS_LINES if is_whole else Why.HAS_ITS_CODE)
 
 
 def _proven_by_history(case: Case) -> Judgement | None:
-    if not (case.fails and (origin := case.origin) and origin.whole):
+    files = case.merge.working
+    only_tests_left = any(file.taken for file in files) and all(f.taken or is_test(f.section.target) for f in files)
+    if not ((case.fails or only_tests_left) and (origin := case.origin) and origin.whole):
         return None
     # Tests and prose that came with a fix say nothing of whether it still holds.
-    files = case.merge.working
     code = [
         file for file in files if not is_test(path := file.section.target) and language_of(path).kind is not Kind.PROSE
     ]
-    if not all(map(_still_stands, code or files)):
+    has_code = any(map(_changes_code, code))
+    if not all(_still_stands(file, has_code, case.changes) for file in (code if has_code else files)):
         return None
     return case.on_evidence(Status.UPSTREAMED, Why.HAS_ITS_COMMIT.of(origin.commit.id), origin)
 
@@ -186,7 +196,7 @@ def _probably_taken(case: Case) -> Judgement | None:
     if not case.fails or case.on_base.patch.keep:
         return None
     advice = _advice(case)
-    return case.on_evidence(Status.SUPERSEDED, advice, case.origin) if advice else None
+    return case.on_evidence(Status.SUPERSEDED, _with_obstacle(advice, case), case.origin) if advice else None
 
 
 def _blocked(case: Case) -> Judgement | None:
@@ -317,10 +327,21 @@ def _proven_in(group: Sequence[BaseApplication], case: Case) -> Judgement | None
     return replace(case.on_evidence(Status.UPSTREAMED, reason), group=group)
 
 
-def _still_stands(file: FileResult) -> bool:
-    section, taken = file.section, {edit for hunk in file.hunks for edit in hunk.taken}
-    proof = Proof(section.edits, section.after or FileText(), file.alignment, section.source)
-    return file.taken or bool(file.text and all(edit in taken or proof.still_stands(edit) for edit in section.edits))
+def _still_stands(file: FileResult, has_code: bool, changes: TreeChanges) -> bool:
+    section, old, ours = file.section, file.alignment.old, file.section.after or FileText()
+    proof = Proof(section.edits, ours, file.alignment, section.source)
+    stands = file.text and all(proof.still_stands(edit, has_code) for edit in file.left)
+    return file.taken or bool(stands and not moved_out(section.edits, old, ours, section.source, file.path, changes))
+
+
+def _changes_code(file: FileResult) -> bool:
+    return file.comments_in(file.section.edits) is None
+
+
+def _only_bookkeeping_left(file: FileResult) -> bool:
+    """Such as a year of copyright, or an `$Id$`."""
+    comments = None if file.acts or file.failure or not file.left else file.comments_in(file.left)
+    return file.taken or bool(comments and all(map(BOOKKEEPING.match, comments)))
 
 
 def _advice(case: Case) -> Reason | None:
@@ -333,6 +354,19 @@ def _advice(case: Case) -> Reason | None:
     if weighing.mostly_there and found:
         return Why.GAINED_LINES_AND_LIKE.of(found, added, alike) if alike else Why.GAINED_LINES.of(found, added)
     return Why.GAINED_LIKE_LINES.of(alike, added) if weighing.mostly_there and alike else None
+
+
+def _with_obstacle(advice: Reason, case: Case) -> Reason:
+    """Names the one thing that keeps it from being proof."""
+    evidence, file = case.weighing.evidence, next(file for file in case.merge.working if not file.taken)
+    if evidence.missing:
+        is_comment = language_of(file.section.target).is_comment
+        return Why.BUT_LACKS.of(advice, min(evidence.missing, key=is_comment)[:MAX_QUOTED])
+    if evidence.surviving:
+        return Why.BUT_STILL_HAS.of(advice, evidence.surviving[0].text[:MAX_QUOTED])
+    proof = Proof(file.section.edits, file.section.after or FileText(), file.alignment, file.section.source)
+    line = next(filter(None, map(proof.obstacle, file.left if file.text else ())), None)
+    return Why.BUT_ALSO_HAS.of(advice, line[:MAX_QUOTED]) if line else Why.BUT_ELSEWHERE.of(advice, file.section.source)
 
 
 def _doubts(case: Case) -> tuple[Doubt, ...]:
@@ -354,9 +388,8 @@ def _only_comments_or_tests_left(file: FileResult) -> bool:
     path = file.section.target
     if file.acts:
         return file.section.before is None and is_test(path)
-    edits = ((hunk.text or FileText(), edit) for hunk in file.hunks for edit in hunk.edits)
-    keys = [line.strip() for text, edit in edits for line in (*text.lines[edit.start : edit.end], *edit.added)]
-    return not keys or (language_of(path).wraps_freely and all(map(language_of(path).is_comment, keys)))
+    comments = file.comments_in(file.left)
+    return comments is not None and all(map(language_of(path).is_remark, comments))
 
 
 def _needs_merging(case: Case) -> bool:

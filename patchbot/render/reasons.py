@@ -34,6 +34,7 @@ CLAUSES = {
     Why.SPACE_LEFT_OUT: "left out a change to white space alone",
     Why.DESPITE: "kept its edits, although {0}",
     Why.HAS_ITS_LINES: "the new release has every line that it adds, and none that it removes",
+    Why.HAS_ITS_CODE: "the new release has all of it but a changelog entry, copyright line or version stamp",
     Why.HAS_ITS_COMMIT: "the new release includes it as commit {0:.12}",
     Why.HAS_NET_RESULT: "the new release has its net result",
     Why.HAS_COMBINED_RESULT: "the new release has the combined result of this patch and {0:, }",
@@ -41,6 +42,10 @@ CLAUSES = {
     Why.GAINED_LINES: "the new release has gained {0} of its {1:added line}",
     Why.GAINED_LINES_AND_LIKE: "the new release has gained {0} of its {1:added line}, and {2} like the rest",
     Why.GAINED_LIKE_LINES: "the new release has gained {0:line} much like the {1} that it adds",
+    Why.BUT_LACKS: "{0}, but lacks `{1}`",
+    Why.BUT_STILL_HAS: "{0}, but still has `{1}`",
+    Why.BUT_ALSO_HAS: "{0}, but also `{1}`, which may change their effect",
+    Why.BUT_ELSEWHERE: "{0}, but the code around them in {1} has changed",
     Why.ONLY_COMMENTS_LEFT: "the new release has all of its code; only comments or new tests are left",
     Why.TAKEN_BUT_BLOCKED: "the new release seems to have it, but it builds on {0}, which is not settled",
     Why.BINARY_WITHOUT_DATA: (

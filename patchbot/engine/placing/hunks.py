@@ -5,14 +5,13 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from patchbot.engine.language import language_of
 from patchbot.engine.lines.align import Alignment
 from patchbot.engine.lines.text import CONTEXT, FileText, LineEdit, has_substance
 from patchbot.engine.patching.stack import Stack
 from patchbot.engine.placing.moves import Destination, Move, find_move
 from patchbot.engine.placing.place import UnplaceableError, place
 from patchbot.engine.presence.proof import Proof
-from patchbot.engine.presence.removal import Removal, only_removes
+from patchbot.engine.presence.removal import moved_out
 from patchbot.engine.results import HunkResult
 from patchbot.engine.tree_changes import TreeChanges
 from patchbot.reasons import Why
@@ -44,13 +43,7 @@ class FileMerge:
     @cached_property
     def taken(self) -> set[LineEdit]:
         taken = Proof(self.edits, self.ours, self.alignment, self.source).taken() if self.new else set()
-        # Added lines show that upstream made this change. Lines that are only gone may have gone to another file.
-        if not taken or not all(only_removes(edit, self.old) for edit in taken):
-            return taken
-        others = self.changes.anywhere_near(self.source)
-        olds = self.changes.predecessors([path for path in others if path != self.path])
-        removals = (Removal(edit, self.old, self.ours, language_of(self.source)) for edit in taken)
-        return {one.edit for one in removals if not any(one.went_to(olds[p] or FileText(), others[p]) for p in olds)}
+        return taken - moved_out(taken, self.old, self.ours, self.source, self.path, self.changes)
 
     def _result(self, edits: Sequence[LineEdit]) -> HunkResult:
         taken = tuple(edit for edit in edits if edit in self.taken)

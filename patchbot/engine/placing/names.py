@@ -118,14 +118,11 @@ def is_declared(text: FileText | None, use: bytes, path: str, only_in: Collectio
 
 def _has(text: FileText | None, use: bytes, path: str, only_in: Collection[bytes | None] = ()) -> bool:
     """Whether its code uses the name in this way, or declares it."""
-    language = language_of(path)
-    return text is not None and (
-        any(
-            len(text.lines[index]) > MAX_LINE or use in language.names_in(text.syntax(language).code(index))
-            for index in _lines(text, use.lstrip(b"$"), only_in)
-        )
-        or is_declared(text, use, path, only_in)
-    )
+    if text is None:
+        return False
+    language, name = language_of(path), use.lstrip(b"$")
+    lines = ((text.syntax(language), index) for index in _lines(text, name, only_in))
+    return any(syntax.uses(index, use) or syntax.declares(index, name) for syntax, index in lines)
 
 
 def _lines(text: FileText, name: bytes, only_in: Collection[bytes | None]) -> Iterator[int]:

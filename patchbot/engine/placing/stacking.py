@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from patchbot.engine.language import CHANGELOG
 from patchbot.engine.lines.align import Alignment
 from patchbot.engine.lines.linediff import edits_between
 from patchbot.engine.lines.text import FileText, LineEdit
@@ -60,14 +61,14 @@ def taken_together(
 ) -> list[BaseApplication]:
     """`first` and the later patches that rework its lines, if upstream has their combined result; else nothing."""
     for group, before, after in _groups(first, later):
-        sections = [section for member in group for section in member.sections]
+        sections = [section for member in group for section in member.sections if not CHANGELOG.search(section.target)]
         paths = {section.target for section in sections}
         if len(paths) == len(sections):
             continue
         on_skipped = any(Footprints(section, skipped, warily=True).under(section.edits) for section in sections)
         if _has_net_change(paths, before, after, stack, changes, on_skipped):
             # A line that one member writes and another takes away shows in no net change.
-            written = {(path, line.strip()) for member in group for path, line in member.added}
+            written = {(path, line.strip()) for member in group for path, line in member.added if path in paths}
             lingers = (_count(stack, *line) and not _count(after, *line) for line in written)
             return [] if any(lingers) else group
     return []
@@ -91,7 +92,9 @@ def _groups(
     group, before, after = [first], first.applied.before, first.applied.after
     yield group, before, after
     for on_base in later:
-        reworks = not on_base.problem and any(not member.added.isdisjoint(on_base.removed) for member in group)
+        reworks = not on_base.problem and any(
+            not CHANGELOG.search(path) for member in group for path, _ in member.added & on_base.removed
+        )
         if reworks and on_base.base.version == first.base.version and len(group) < MAX_GROUP:
             try:
                 group, after = [*group, on_base], _stacked(on_base.sections, after)

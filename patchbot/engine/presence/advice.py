@@ -8,7 +8,7 @@ from itertools import takewhile
 
 from msgspec import Struct
 
-from patchbot.engine.language import language_of, words_in
+from patchbot.engine.language import CONDITION, FOR_A_TOOL, language_of, words_in
 from patchbot.engine.lines.align import CLEARLY_MORE, RESEMBLES, Alignment, likeness, most_like
 from patchbot.engine.lines.outline import indent_width
 from patchbot.engine.lines.text import CONTEXT, DISTINCTIVE, FileText, LineEdit, has_substance
@@ -35,7 +35,10 @@ class Gains:
     def wanted(self, edit: LineEdit) -> list[bytes]:
         """The keys that the edit really adds."""
         added = Counter(filter(has_substance, map(bytes.strip, edit.added)))
-        return list((added - Counter(self.old.keys[edit.start : edit.end])).elements())
+        removed = self.old.keys[edit.start : edit.end]
+        news = (added - Counter(removed)).elements()
+        # A line that only gains a comma is not what the edit is for.
+        return [key for key in news if key[:-1] not in removed or not key.endswith(b",") or len(added) == 1]
 
     def near(self, edit: LineEdit) -> dict[int, bytes]:
         return {index: self.new.keys[index] for index in self._near(edit) if index not in self._claimed}
@@ -47,7 +50,7 @@ class Gains:
         # Where much is rewritten, take the same part of each side.
         length = MAX_SURROUNDINGS + max(edit.end - edit.start, len(edit.added))
         first = int((edit.start - was.start) / max(len(was), 1) * max(len(now) - length, 0))
-        return [index for index in now[first : first + length] if not self.alignment.is_inherited(index)]
+        return list(self.alignment.gained(now[first : first + length]))
 
     def seek(self, keys: Sequence[bytes], edit: LineEdit) -> list[int | None]:
         """Near the edit however they are spaced or braced, and lines that are new to the file anywhere."""
@@ -91,18 +94,24 @@ class Gains:
         """Not in a comment or string unless ours is, nor in a sibling of the function, key or row that it is for."""
         old, new = self.old.syntax(self.language), self.new.syntax(self.language)
         code, parents, subject = self._place(edit)
-        if not new.code(index) and self.language.code_of(key).strip() in code:
-            return bool(old.inside(edit.start))
+        if not new.code(index) and self.language.code_of(key).strip() in code and not old.inside(edit.start):
+            return False
         scope = self.new.scope_at(index)
         if scope and scope not in map(self.old.scope_at, (edit.start - 1, edit.start)) and self.old.has_scope(scope):
             return False
         if subject is not None:
             return self.alignment.counterpart(subject) == new.subject(index)
         now, headings = list(new.parents(index)), {self.old.keys[parent] for parent in parents}
-        if any(self.alignment.is_landmark(self.new.keys[line]) and self.new.keys[line] not in headings for line in now):
+        known = {*headings, *map(bytes.strip, edit.added), *(self.old.keys[line] for line in old.blocks(edit.start))}
+        others = [line for line in new.blocks(index) if self.new.keys[line] not in known]
+        if any(self.alignment.is_inherited(line) or self.alignment.is_landmark(self.new.keys[line]) for line in others):
             return False
-        if self.alignment.has_lost(edit.start, edit.end):
+        if self._went_near(edit, index):
             return True
+        # Upstream's line may be under new conditions, and under an edited form of one of our headings.
+        edited = sum(not self.new.count(heading) for heading in known - {b""} - set(map(bytes.strip, edit.added[-1:])))
+        if sum(not CONDITION.search(new.code(line)) for line in others) > edited:
+            return False
         if parents:
             place, heading = self.alignment.counterpart(parents[0]), self.old.keys[parents[0]]
             return (
@@ -118,6 +127,13 @@ class Gains:
         starts = {word for line in added for word in new.code(line).split()[:1]}
         above = (word for line in range(edit.start - CONTEXT, edit.start) for word in old.code(line).split()[:1])
         return self.language.wraps_freely or edit.start < edit.end or starts.isdisjoint(above)
+
+    def _went_near(self, edit: LineEdit, index: int) -> bool:
+        """Whether the code around an edit has left its place for that of this line."""
+        around = set(filter(has_substance, self.old.keys[max(edit.start - CONTEXT, 0) : edit.end + CONTEXT]))
+        there = range(max(index - NEARBY, 0), min(index + NEARBY, len(self.new)))
+        arrived = (line for line in there if self.new.keys[line] in around and not self.alignment.is_inherited(line))
+        return self.alignment.has_lost(edit.start, edit.end) and any(arrived)
 
     def _find_place(self, edit: LineEdit) -> tuple[set[bytes], list[int], int | None]:
         """The code that it adds, the old lines that this is under, and the one that it is only an attribute of."""
@@ -161,7 +177,7 @@ class Weighing:
     """How much of a patch the new release has."""
 
     def __init__(self, merge: Merge, changes: TreeChanges) -> None:
-        edits = [edit for file in merge.files for edit in _weigh_file(file, changes)]
+        edits = [edit for file in merge.working for edit in _weigh_file(file, changes)]
         parts = [edit.evidence for edit in edits]
         self.evidence = Evidence(
             found=tuple(line for part in parts for line in part.found),
@@ -217,7 +233,8 @@ def _weigh_file(file: FileResult, changes: TreeChanges) -> Iterator[EditEvidence
                 old.count(key) < pinned.count(key) >= new.count(key) for key in wanted if key not in evidence.missing
             )
             left = [line.text for line in evidence.surviving]
-            only_comments = all(map(language.is_comment, (*wanted, *(old.keys[index] for index in removed))))
+            keys = (*wanted, *(old.keys[index] for index in removed))
+            only_comments = all(language.is_comment(key) and not FOR_A_TOOL.match(key) for key in keys)
             untouched = 2 * len(left) >= len(removed) and any(map(should_be_gone, left))
             yield EditEvidence(
                 evidence, size, seen, resembled, untouched, only_comments or not (file.section.before or file.text)

@@ -56,21 +56,34 @@ class Proof:
         taken.update(edit for edit in self.edits if edit not in taken and self._is_defined_elsewhere(edit))
         return {edit for edit in taken if not self._lives_on(edit)}
 
-    def still_stands(self, edit: LineEdit) -> bool:
-        """For an edit that a commit made: no line of it was changed, disabled, moved or met by a new condition."""
-        setting, since, added = self._setting, self._since, self.lines_of[edit]
-        lines = [index for index in added if setting.our.code(index) or setting.our.inside(index) == "string"]
+    def still_stands(self, edit: LineEdit, has_code: bool) -> bool:
+        """For an edit that a commit made: no line of it was changed, disabled, moved or met by a new condition.
+
+        Remarks may have changed, if the patch `has_code`.
+        """
+        setting, since, added = self._setting, self._setting.since, self.lines_of[edit]
+        lines = [index for index in added if self.ours.keys[index] and not (has_code and setting.is_our_remark(index))]
         pairs = [(line, place) for line in lines if (place := since.kept(line)) is not None]
         if len(pairs) < len(lines) or self._lives_on(edit):
             return False
         news = [index for index in since.between(added.start, added.stop)[1] if lines and not since.is_inherited(index)]
         if any(CONDITION.search(code) or JUMP.search(code) for code in map(setting.their.code, news)):
             return False
-        return setting.our.names(lines).isdisjoint(setting.their.names(news)) and self._all_in_place(pairs)
+        is_untouched = setting.our.names(lines).isdisjoint(setting.their.names(news))
+        return (
+            is_untouched
+            and self._all_in_place(pairs)
+            and not (pairs and self._undermining(added, pairs[0][1] - pairs[0][0]))
+        )
 
-    @cached_property
-    def _since(self) -> Alignment:
-        return Alignment(self.ours, self.new)
+    def obstacle(self, edit: LineEdit) -> bytes | None:
+        """For an edit that is not proven, the line of upstream's own that is most likely in the way."""
+        since, their, lines = self._setting.since, self._setting.their, self.lines_of[edit]
+        suspects = list(since.between(lines.start, lines.stop)[1])
+        if lines and (place := since.kept(lines.start)) is not None:
+            suspects = [*their.conditions(place), *self._undermining(lines, place - lines.start), *suspects]
+        keys = (self.new.keys[index] for index in suspects if their.names([index]) and not since.is_inherited(index))
+        return next((key for key in keys if self.new.count(key) > self.ours.count(key)), None)
 
     @cached_property
     def _setting(self) -> Setting:
@@ -107,14 +120,18 @@ class Proof:
         if theirs.lines == ours.lines:
             shift = theirs.start - ours.start
             places = [(lines.start, lines.start + shift) for edit in group if (lines := self.lines_of[edit])]
-            return all(self._has_its_context(self.lines_of[edit], shift) for edit in group) and self._all_in_place(
-                places
+            is_safe = (
+                self._has_its_context(own := self.lines_of[edit], shift) and not self._undermining(own, shift)
+                for edit in group
             )
+            return all(is_safe) and self._all_in_place(places)
         content = b"".join(theirs.lines)
         exact = [any(map(has_substance, edit.added)) and b"".join(edit.added) in content for edit in group]
         if any(_only_spaces(edit, self.old) and not is_there for edit, is_there in zip(group, exact, strict=True)):
             return False
-        has_words = words_in(line for edit in group for line in edit.added) <= words_in([content])
+        has_words = words_in(
+            line for edit in group for line in edit.added if not self.language.is_comment(line.strip())
+        ) <= words_in([content])
         is_loose = has_words and not any(self._must_be_exact(self.lines_of[edit]) for edit in group)
         return is_loose and self._has_statements(base, ours, theirs, all(exact))
 
@@ -131,14 +148,20 @@ class Proof:
                 return False
             shift = sum(other.growth for other in others if other.end <= start)
             for other in (other for other in others if other.start <= end and start <= other.end):
-                is_above = other.end == start
-                first = other.start + shift - other.growth * is_above
+                first = other.start + sum(one.growth for one in others if one.start < other.start)
                 beside = lines[other.start : other.end], places[first : first + len(other.added)]
-                if not (is_above or other.start == end) or not self._setting.is_harmless(
-                    lines[start:end], *beside, is_above
+                if other.end == start or other.start == end:
+                    if not self._setting.is_harmless(lines[start:end], *beside, other.end == start):
+                        return False
+                elif not (
+                    start < other.start and other.end < end and self._setting.may_be_among(lines[start:end], *beside)
                 ):
                     return False
-            pairs += [(lines[start], places[start + shift])] if start < end else []
+            if start < end:
+                pairs.append((lines[start], places[start + shift]))
+                own = range(lines[start], lines[end] if end < len(lines) else ours.end)
+                if self._undermining(own, places[start + shift] - own.start):
+                    return False
         return (bool(changes) or has_every_line) and self._all_in_place(pairs)
 
     def _must_be_exact(self, lines: range) -> bool:
@@ -150,6 +173,10 @@ class Proof:
             return True
         lines = range(max(lines.start - CONTEXT, 0), min(lines.stop + CONTEXT, len(self.ours)))
         return self.ours.lines[lines.start : lines.stop] == self.new.lines[lines.start + shift : lines.stop + shift]
+
+    def _undermining(self, lines: range, shift: int) -> list[int]:
+        code = [] if self.ours.same_as(self.new) else list(filter(self._setting.our.code, lines))
+        return list(self._setting.undermining(code, code[0] + shift)) if code else []
 
     def _all_in_place(self, pairs: Sequence[Pair]) -> bool:
         return all(self._setting.are_same(*pair) and not self._setting.is_reordered(*pair) for pair in pairs)
@@ -170,7 +197,7 @@ class Proof:
     def _lives_on(self, edit: LineEdit) -> bool:
         removal = Removal(edit, self.old, self.ours, self.language)
         is_bare = not edit.added or all(only_removes(other, self.old) for other in self.edits)
-        return removal.is_still_in(self.new) or (is_bare and removal.went_to(self.ours, self.new))
+        return removal.is_still_in(self.new) or removal.went_to(self.ours, self.new, nearby=not is_bare)
 
 
 def _joined(lines: Sequence[bytes]) -> bytes:

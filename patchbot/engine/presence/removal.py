@@ -1,9 +1,12 @@
 """That lines are gone from a place does not show that they are gone for good."""
 
-from patchbot.engine.language import KEYWORDS, NAME, Language, words_in
+from collections.abc import Collection
+
+from patchbot.engine.language import KEYWORDS, NAME, Language, language_of, words_in
 from patchbot.engine.lines.align import ALIKE, RESEMBLES, likeness
 from patchbot.engine.lines.syntax import MAX_LINE
 from patchbot.engine.lines.text import CONTEXT, DISTINCTIVE, FileText, LineEdit, has_substance
+from patchbot.engine.tree_changes import TreeChanges
 
 MAX_SOUGHT = 50
 FEW = 3
@@ -31,15 +34,21 @@ class Removal:
         is_split = scope is not None and not new.has_scope(scope)
         return is_split and len(new.find(unpatched)) > len(ours.find(unpatched))
 
-    def went_to(self, was: FileText, now: FileText) -> bool:
-        """Whether a file has gained most of these lines, if only edited or reworded."""
+    def went_to(self, was: FileText, now: FileText, nearby: bool = False) -> bool:
+        """Whether a file has gained most of these lines, if only edited or reworded. `nearby`: in their function."""
+        scope = self.old.scope_at(self.edit.start)
+
+        def is_back(key: bytes, line: bytes) -> bool:
+            is_ours = any(likeness(added.strip(), line) > likeness(key, line) for added in self.edit.added[:MAX_SOUGHT])
+            return not is_ours and scope in map(now.scope_at, now.places(line)[:MAX_SOUGHT])
 
         def has_gained(key: bytes, word: bytes, is_rare: bool) -> bool:
-            if now.content.count(word) <= (before := was.content.count(word)):
+            if not (after := now.content.count(word)) or after <= (before := was.content.count(word)):
                 return False
             enough = 0 if is_rare and before <= 1 else ALIKE if was is self.ours else RESEMBLES
             gained = (line for line in now.key_set if word in line and now.count(line) > was.count(line))
-            return any(likeness(key, line) >= enough for line in gained)
+            alike = (line for line in gained if likeness(key, line) >= enough)
+            return any(not nearby or is_back(key, line) for line in alike)
 
         code = [key for key in self.keys[:MAX_SOUGHT] if not self.language.is_comment(key)] or self.keys[:MAX_SOUGHT]
         found = (key for key in code if any(has_gained(key, *word) for word in self._telling_words(key).items()))
@@ -57,6 +66,18 @@ class Removal:
             first = [word for word in list(counts)[:1] if names and counts[word] <= FEW]
             self._words[key] = {word: counts[word] <= 1 and len(word) > FEW for word in (*first, *rarest)}
         return self._words[key]
+
+
+def moved_out(
+    edits: Collection[LineEdit], old: FileText, ours: FileText, source: str, path: str | None, changes: TreeChanges
+) -> set[LineEdit]:
+    """Added lines show that upstream made a change. Lines that are only gone may have gone to another file."""
+    if not edits or not all(only_removes(edit, old) for edit in edits):
+        return set()
+    others = changes.anywhere_near(source)
+    olds = changes.predecessors([other for other in others if other != path])
+    removals = (Removal(edit, old, ours, language_of(source)) for edit in edits)
+    return {one.edit for one in removals if any(one.went_to(olds[p] or FileText(), others[p]) for p in olds)}
 
 
 def only_removes(edit: LineEdit, old: FileText) -> bool:

@@ -1,10 +1,12 @@
 """Whether lines that upstream has mean there what they do in the patched file."""
 
 import re
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import takewhile
 
-from patchbot.engine.language import CONDITION, JUMP, RELEASES, TOKEN, Language
-from patchbot.engine.lines.align import ALIKE, RESEMBLES, likeness, most_like
+from patchbot.engine.language import CONDITION, FAILS, GATE, JUMP, RELEASES, TOKEN, Kind, Language, words_in
+from patchbot.engine.lines.align import ALIKE, NEARLY_SAME, RESEMBLES, Alignment, likeness, most_like
 from patchbot.engine.lines.outline import indent_width
 from patchbot.engine.lines.syntax import MAX_LINE
 from patchbot.engine.lines.text import CONTEXT, FileText, has_substance, same_scope
@@ -14,8 +16,14 @@ REACH = 50
 BARE = re.compile(rb"(?!return|goto)\w+ [\w *,]+;")
 """A declaration that does nothing."""
 DECLARING = (b"def ", b"class ", b"import ", b"from ", b"function ", b"export ", b"sub ", b"use ")
-BOTH = re.compile(rb"&&|\b(?:and|AND)\b| -a ")
+LOOP, LOOP_JUMP = re.compile(rb"\b(?:for|foreach|while|do|loop|switch)\b"), re.compile(rb"(?:break|continue|next)\b")
+TESTS = re.compile(rb"&&|\b(?:and|AND|\d\w*)\b| -[a-z]{1,2} |(?<!-)[<>]=?|==")
+NEGATION = re.compile(rb"!|\b(?:not|NOT|ifn\w+|unless)\b")
 ASSIGNED = re.compile(rb"(\w+)\s*[-+|&:]?=(?!=)")
+SETS = re.compile(
+    rb"(?:#\s*(?:define|undef)|unset|del|\(setq|(?i:set)\(?)\s*\b([\w.]+)|([A-Z]\w+|set) [^=]*$"
+    rb"|(?:\w+ )?([\w$.>\[\]\"-]+)\s*(?:(?P<adds>[+|])?[:?]?=(?!=)|: )"
+)
 
 
 class Setting:
@@ -24,6 +32,7 @@ class Setting:
     def __init__(self, ours: FileText, new: FileText, language: Language) -> None:
         self.ours, self.new, self.language = ours, new, language
         self.our, self.their = ours.syntax(language), new.syntax(language)
+        self.since = Alignment(ours, new)
 
     def are_same(self, line: int, place: int) -> bool:
         """The same line in a comment, under another heading or condition, or before another function, is another."""
@@ -52,6 +61,75 @@ class Setting:
                     return True
         return False
 
+    def undermining(self, lines: Sequence[int], place: int) -> Iterator[int]:
+        """Upstream's own lines that get round ours, or take them back. `place` is that of the first of ours."""
+        our, their, start = self.our, self.their, max(place - REACH, 0)
+        near = (range(max(now.start, start), min(now.stop, place + len(lines) + REACH)) for _, now in self.since.gaps)
+        news = [index for now in near for index in now if not self.since.is_inherited(index)]
+        if not news or self.language.kind is Kind.PROSE:
+            return
+        parents, follower = set(their.parents(place)), our.below(lines[-1] + 1)
+        use = self.ours.keys[follower] if our.names([follower]) else b""
+        runs = self.language.is_code and not self.are_declarations(lines[0], lines[-1] + 1)
+        depth = indent_width(self.ours.lines[lines[0]])
+        names = {_set_by(our.code(line)) for line in lines if indent_width(self.ours.lines[line]) == depth}
+        for index in news:
+            code = their.code(index)
+            if GATE.match(self.new.keys[index]):
+                is_harm = parents.issuperset(their.parents(index))
+            elif not code or self._function_at(index) != self._function_at(place):
+                continue
+            elif index > place:
+                name = _set_by(code, anew=True)
+                is_harm = bool(
+                    name and name in names and self._overrides(index, name, range(place, place + len(lines)))
+                )
+            else:
+                key = self.new.keys[index]
+                is_the_use = use and (likeness(key, use) >= NEARLY_SAME or words_in([use]) <= words_in([key]))
+                is_harm = runs and bool(is_the_use or JUMP.search(code)) and self._gets_round(index, lines, place)
+            if is_harm and self._is_unprecedented(index):
+                yield index
+
+    def _function_at(self, place: int) -> bytes | None:
+        return self.new.scope_at(place) if indent_width(self.new.lines[place]) else None
+
+    def _is_unprecedented(self, place: int) -> bool:
+        """Not merely a line of ours, edited."""
+        was = self.since.reverse.between(place, place + 1)[1]
+        return most_like(self.new.keys[place], {index: self.ours.keys[index] for index in was[:REACH]}, ALIKE) is None
+
+    def _gets_round(self, index: int, lines: Sequence[int], place: int) -> bool:
+        """Whether a jump or a use above our lines is on the way to them, and is no part of giving up."""
+        their, code = self.their, self.their.code(index)
+        own = sorted(set(their.blocks(index)).difference(their.blocks(place)))
+        if not own:
+            return not FAILS.search(code)
+        if any(self.since.is_inherited(start) and their.code(start).startswith(b"#") for start in own):
+            return False
+        depth = indent_width(self.new.lines[index])
+        below = takewhile(lambda i: indent_width(self.new.lines[i]) >= depth, filter(their.code, range(index, place)))
+        jumps = {found for line in lines if JUMP.search(found := self.our.code(line))}
+        if LOOP_JUMP.match(code):  # It skips the use as well, unless the loop is there to check.
+            return (
+                bool(jumps)
+                and not any(map(LOOP_JUMP.match, jumps))
+                and not LOOP.search(b" ".join(map(their.code, own)))
+            )
+        return not any(FAILS.search(their.code(line)) for line in (*range(own[-1] + 1, index), *below))
+
+    def _overrides(self, index: int, name: bytes, places: range) -> bool:
+        """Whether a later line of our block sets a name, before a program has used our value."""
+        their = self.their
+        parent, parents = next(their.parents(places.start), None), [*their.parents(index), None]
+        if parent not in (parents if self.language.is_code else parents[:1]):
+            return False
+        others = (line for line in self.new.lines_with(name) if line != index and line not in places)
+        if self.language.wraps_freely:
+            return not any(places.start < line < index for line in others)
+        # A command that a script runs often, such as `RUN`, is no setting.
+        return b"=" in their.code(index) or not any(_set_by(their.code(line)) == name for line in others)
+
     def is_harmless(self, lines: list[int], was: list[int], now: list[int], is_above: bool) -> bool:
         """Of upstream's change from `was` to `now`, right next to our `lines`."""
         olds, news = list(filter(self.our.code, was)), list(filter(self.their.code, now))
@@ -70,8 +148,7 @@ class Setting:
         neighbour = self.ours.keys[olds[-is_above]] if olds else b""
         if has_substance(neighbour) and self.new.count(neighbour) >= self.ours.count(neighbour):
             return False  # It has moved.
-        are_rows = all(code.endswith(b",") for code in (self.our.code(lines[-1]), *new))
-        if are_rows and all(indent_width(self.new.lines[index]) == depth for index in news):
+        if self.are_rows(lines[-1:], news):
             return True
         pairs = zip(old[::-1], new[::-1], strict=False) if is_above else zip(old, new, strict=False)
         is_edit = len(new) <= len(old) and all(
@@ -79,13 +156,38 @@ class Setting:
         )
         if is_above:
             same_flow = any(map(CONDITION.search, old)) == any(map(CONDITION.search, new))
-            return (is_edit and same_flow) or all(map(BARE.fullmatch, new))
+            if (is_edit and same_flow) or all(map(BARE.fullmatch, new)):
+                return True
+            # A new statement may be the use that ours should come before. One more check that gives up is not.
+            heads = {i for i in news if indent_width(self.new.lines[i]) <= depth and has_substance(self.their.code(i))}
+            is_check = heads == {news[0]} and CONDITION.match(new[0]) and any(map(FAILS.search, new[-2:]))
+            follower = self.our.below(lines[-1] + 1)
+            return bool(is_check and not old) and self.our.names([*lines, follower]).isdisjoint(self.their.names(heads))
         # What follows our lines matters where it goes on with them, or takes them back.
         following = self.ours.lines[(below := self.our.below(lines[-1] + 1)) : below + 1]
         is_deeper = news and indent_width(self.new.lines[news[0]]) > max([depth, *map(indent_width, following)])
         if is_deeper or (now and self.our.is_open(lines[-1] + 1) != self.their.is_open(now[0])):
             return False
         return is_edit or not (own & (self._targets(new) - self._targets(old)) or any(map(RELEASES.search, beside)))
+
+    def is_our_remark(self, line: int) -> bool:
+        is_comment = not self.our.code(line) and self.our.inside(line) != "string"
+        return is_comment and self.language.is_remark(self.ours.keys[line])
+
+    def are_rows(self, lines: list[int], places: list[int]) -> bool:
+        """Whole rows of one table, which mean the same among any others."""
+        rows = [(self.ours.lines[i], self.our.code(i)) for i in lines] + [
+            (self.new.lines[i], self.their.code(i)) for i in places
+        ]
+        return len({indent_width(line) for line, _ in rows}) == 1 and all(code.endswith(b",") for _, code in rows)
+
+    def may_be_among(self, lines: list[int], was: list[int], now: list[int]) -> bool:
+        """Of upstream's change in the midst of our `lines`: more rows of a table, or a remark that is reworded."""
+        if all(map(self.is_our_remark, was)) and not any(
+            self.their.code(i) or self.their.inside(i) == "string" for i in now
+        ):
+            return self.language.wraps_freely and len(was) <= len(now) and any(map(self.our.code, lines))
+        return not was and self.are_rows(lines, now)
 
     def are_declarations(self, start: int, end: int) -> bool:
         """Whether these lines of ours are whole, outside any function, and so mean the same beside any others."""
@@ -107,13 +209,15 @@ class Setting:
     def _is_same_heading(self, line: int, place: int) -> bool:
         """One that upstream has since edited will do, unless it is a label or a narrower condition."""
         old, new = self.ours.keys[line], self.new.keys[place]
+        if self.since.kept(line) not in (None, place) and not self.language.is_code:
+            return False
         if old == new or TOKEN.findall(old[:MAX_LINE].strip(b"{}")) == TOKEN.findall(new[:MAX_LINE].strip(b"{}")):
             return True
         is_label = not self.language.is_code or old.startswith((b"case ", b"when "))
         if is_label or self.new.count(old) >= self.ours.count(old):
             return False
         if CONDITION.search(old) or CONDITION.search(new):
-            return likeness(old, new) >= ALIKE and len(BOTH.findall(new)) <= len(BOTH.findall(old))
+            return likeness(old, new) >= ALIKE and _is_as_wide(self.our.code(line), self.their.code(place))
         return self.ours.scope_at(line) is not None and same_scope(self.ours, line, self.new, place)
 
     def _changed(self, text: FileText, at: int, other: FileText, other_at: int) -> list[dict[int, bytes]]:
@@ -136,3 +240,16 @@ class Setting:
             for line in code
         )
         return self.language.names_in(b"\n".join(heads))
+
+
+def _set_by(code: bytes, anew: bool = False) -> bytes | None:
+    found = SETS.match(code)
+    return next(filter(None, found.groups())) if found and not (anew and found["adds"]) else None
+
+
+def _is_as_wide(old: bytes, new: bytes) -> bool:
+    """Whether an edited condition has gained no test, negation or limit, but perhaps an alternative."""
+    if LOOP.match(new) or new.removeprefix(old.rstrip(b") {:")).lstrip().startswith((b"||", b"or ")):
+        return True
+    was, now = (Counter(TESTS.findall(code)) for code in (old, new))
+    return now <= was and len(NEGATION.findall(old)) == len(NEGATION.findall(new))
