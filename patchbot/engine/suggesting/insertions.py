@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from itertools import product
 
 from patchbot.engine.language import CONDITION, JUMP, RELEASES, Kind, Language, words_in
 from patchbot.engine.lines.align import Alignment
@@ -13,10 +12,11 @@ from patchbot.engine.placing.placement import first_line
 from patchbot.reasons import Why
 
 ASSIGNED = re.compile(rb"(?m)^[^=(\n]*?([\w.>-]+) *:?=(?!=)")
-CALL = re.compile(rb"(\w+) ?\(")
+CALL = re.compile(rb"(\w+) ?\((\w+)")
 CALLED = re.compile(rb"\w+ ?\(|\w+(?:\.|->)")
 HEADING = re.compile(
-    rb"(?:\} *|async )?(?:el(?:se|s?if)|case|when|def|class|function|sub)\b|@\w|[\w|\"*-]+(?:\(\) *\{|\))"
+    rb"(?:\} *)?el(?:se |s)?if[^<>\n]*=="
+    rb"|(?:async )?(?:case|when|def|class|function|sub)\b|@\w|[\w|\"*-]+(?:\(\) *\{|\))"
 )
 """Starts a branch or a function, whose variables are its own."""
 
@@ -32,8 +32,8 @@ def inserted(edit: LineEdit, alignment: Alignment, language: Language) -> tuple[
         places = [above + 1] if above is not None else [below] if below is not None else []
         # With the code that it was about gone, the other neighbour tells nothing.
         stayed, lost = (start - 1, start) if above is not None else (start, start - 1)
-        ours = _variables(_code(edit.added, language), language)
-        is_about_lost = language.is_code and not ours.isdisjoint(_variables(old.syntax(language).code(lost), language))
+        ours = FileText(b"".join(edit.added)).syntax(language).names(range(len(edit.added)))
+        is_about_lost = language.is_code and not ours.isdisjoint(old.syntax(language).names([lost]))
         if is_about_lost or not (0 <= stayed < len(old) and has_substance(old.keys[stayed])):
             return None
     # A long name that both bring to the file is a sign of one fix, made twice.
@@ -61,7 +61,7 @@ def _order(edit: LineEdit, theirs: range, alignment: Alignment, language: Langua
     runs = language.is_code and (not language.only_declares or old.scope_at(edit.start - 1))
     if runs and not (HEADING.match(ours) and HEADING.match(other)):
         shared = _variables(ours, language) & _variables(other, language)
-        if shared and _are_rivals(ours, other, shared, language):
+        if (shared and _are_rivals(ours, other, shared, language)) or _make_one_call(ours, other):
             return []
         if RELEASES.search(other):
             return [before] if shared else [after]
@@ -77,12 +77,10 @@ def _are_rivals(ours: bytes, theirs: bytes, shared: set[bytes], language: Langua
     """Two pieces of code with variables in common: one sets such a variable, or both test or release it."""
     assigned = language.names_in(b" ".join(ASSIGNED.findall(ours + b"\n" + theirs)))
     is_choice = all(b'""' in code.partition(b"\n")[0] for code in (ours, theirs))  # Each compares with its own string.
-    calls = product(CALL.findall(ours)[:1], CALL.findall(theirs)[:1])
     return bool(
         shared & assigned
         or (CONDITION.search(ours) and CONDITION.search(theirs) and not is_choice)
         or (RELEASES.search(ours) and RELEASES.search(theirs))
-        or any(_is_variant(*pair) for pair in calls)
     )
 
 
@@ -107,9 +105,12 @@ def _is_like_its_place(
     return language.kind is Kind.PROSE or was.is_open(edit.start) == now.is_open(placed.start)
 
 
-def _is_variant(one: bytes, other: bytes) -> bool:
-    """As `free` and `g_free`."""
-    return one != other and (one.lower() in other.lower() or other.lower() in one.lower())
+def _make_one_call(ours: bytes, theirs: bytes) -> bool:
+    """In two spellings, as `free(p)` and `g_free(p)`."""
+    one, other = CALL.search(ours), CALL.search(theirs)
+    if not (one and other) or one[1] == other[1] or one[2] != other[2]:
+        return False
+    return one[1].lower() in other[1].lower() or other[1].lower() in one[1].lower()
 
 
 def _code(lines: Sequence[bytes], language: Language) -> bytes:
