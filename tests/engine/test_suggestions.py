@@ -208,3 +208,12 @@ def test_patches_above_an_accepted_one_follow():
 def test_both_add_a_function_at_the_end():
     old, ours, theirs = "def a(x):\n    return x\n", "\n\ndef ours(x):\n    return -x\n", "\n\ndef new():\n    pass\n"
     assert suggested(old, old + ours, old + theirs, "a.py")[1] == {"a.py": old + ours + theirs}
+
+
+def test_two_neighbours_are_accepted_at_once():
+    old = FRAMES["c"] % "    make(path, 0666);\n    note();\n    wait(root, 10);"
+    first, new = edit(old, "0666", "0600"), edit(old, "(path,", "(at, path,", "(root,", "(at, root,")
+    series = series_of(diff(old, first), diff(first, edit(first, "10", "60")))
+    releases = Releases(old={"main.c": old}, new={"main.c": new})
+    report = accepted(carry(series, "new", releases), ["1.patch", "2.patch"], releases)
+    assert gnu_result({"main.c": new}, report.carried.patches) == {"main.c": edit(new, "0666", "0600", "10", "60")}
