@@ -13,7 +13,7 @@ from pathlib import Path
 from git import Git, GitCommandError, InvalidGitRepositoryError, NoSuchPathError, Repo
 from msgspec import Struct
 
-from patchbot.bot.commits import SIGNOFF, TRAILERS, Committer, CommitWriter, complaint
+from patchbot.bot.commits import SIGNOFF, Committer, CommitWriter, complaint, read_trailers
 from patchbot.bot.files import CommitFiles, ObjectReader
 from patchbot.disk.overlay import Overlay
 from patchbot.errors import UnavailableError, UsageError
@@ -121,22 +121,27 @@ class Clone:
         while len(last.parents) > 1:
             last = self._repo.commit(self.fetch(last.parents[0].hexsha, self._source))
         message = str(last.message)
-        trailers = re.search(TRAILERS.format(base="([0-9a-f]+)", tree="([0-9a-f]+)"), message)
-        built_on = self._built_on(tip, base, *trailers.groups()) if trailers else None
+        built_on = None
+        if trailers := read_trailers(message):
+            first_base, first_tree = trailers
+            is_plain = last.hexsha == tip and self.tree_id(tip) == first_tree
+            built_on = first_base if is_plain else self._built_on(tip, base, first_base, first_tree)
         return Head(tip, last.authored_datetime, built_on, SIGNOFF in message, bool(last.gpgsig))
 
     def _built_on(self, tip: str, base: str, first_base: str, first_tree: str) -> str | None:
-        """After a merge of the base or a rebase, it is ours if taking the base's news out gives the first tree."""
-        if self.tree_id(tip) == first_tree:
-            return first_base
-        fork_point = self.fork_point(base, tip)
-        if fork_point in (None, first_base):
+        """After a merge of the base or a rebase, it is ours if it holds the first tree and the base's news, no more."""
+        if (fork_point := self.fork_point(base, tip)) is None:
             return None
         try:
             self.fetch(first_base)
         except UnavailableError:  # The base branch was rewritten since.
             return None
-        return fork_point if fork_point and self._merged_tree(fork_point, tip, first_base) == first_tree else None
+        # Taking the news out also recreates the first tree, which the remote may no longer have. Putting it back
+        # shows a person who undid some of it, as by deleting a patch that the base had gained.
+        is_ours = self._merged_tree(fork_point, tip, first_base) == first_tree and self._merged_tree(
+            first_base, fork_point, first_tree
+        ) == self.tree_id(tip)
+        return fork_point if is_ours else None
 
     def fetch(self, commit: str, remote: str | None = None) -> str:
         if commit not in self._trees and not self._succeeds("cat-file", "-e", f"{commit}^{{commit}}"):
@@ -175,12 +180,14 @@ class Clone:
 
     def merged(self, fork_point: str, base: str, head: str) -> str | None:
         """The commit that merging `head` into `base` would give. None where they conflict, or git is before 2.38."""
-        tree = self._merged_tree(fork_point, base, head)
+        tree = self._merged_tree(*map(self.fetch, (fork_point, base, head)))
         return tree and self.commits.commit_tree(tree, [base, head], "Merge", Committer(Author()))
 
     def _merged_tree(self, common: str, *sides: str) -> str | None:
-        def copy(commit: str, *parents: str) -> str:
-            return self.commits.commit_tree(self.tree_id(commit), parents, "", Committer(Author()))
+        """Each is a commit or a tree."""
+
+        def copy(name: str, *parents: str) -> str:
+            return self.commits.commit_tree(f"{name}^{{tree}}", parents, "", Committer(Author()))
 
         root = copy(common)  # A history of three commits, as this git may lack --merge-base.
         try:

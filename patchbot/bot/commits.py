@@ -34,6 +34,12 @@ class Committer(Struct, frozen=True):
     """A paragraph of our own for each message."""
 
 
+def read_trailers(message: str) -> tuple[str, str] | None:
+    """The base and the tree. `git merge --squash` indents the messages that it quotes."""
+    found = re.search(r"Patchbot-Base: ([0-9a-f]+)\n *Patchbot-Tree: ([0-9a-f]+)$", message, re.MULTILINE)
+    return (found[1], found[2]) if found else None
+
+
 def named_author(settings: CommitSettings) -> Author | None:
     if settings.author is None:
         return None
@@ -146,13 +152,19 @@ def committing(
             raise UsageError(f"{changed.splitlines()[0][3:]} has uncommitted changes. Commit or stash them first.")
         signer = "key" if writer.setting("--type=bool", "commit.gpgSign") == "true" else None
         signoff = signs_off(settings, [report.series for report in reports])
-        committer = Committer(named_author(settings) or user, signoff, signer)
+        committer = Committer(named_author(settings) or _gits_author(git) or user, signoff, signer)
         commit = writer.write(writer.trees_and_messages(plan, parent, committer, False), parent, committer)
         yield
         git.update_ref("-m", "patchbot refresh", "HEAD", commit, parent)
         git.reset("--quiet", commit, "--", *paths)
     except GitCommandError as error:
         raise UsageError(f"git could not commit in {root}: {complaint(error)}") from None
+
+
+def _gits_author(git: Git) -> Author | None:
+    """Whom `git commit` would name, unless it would have to guess."""
+    identity = git(c="user.useConfigOnly=true").var("GIT_AUTHOR_IDENT", with_exceptions=False)
+    return Author(*found.groups()) if (found := re.match(r"(.+) <(.+)>", identity)) else None
 
 
 def complaint(error: GitCommandError) -> str:

@@ -19,9 +19,8 @@ def update_dashboard(forge: Forge, folder: str, results: Sequence[SeriesResult],
     body = paragraphs(overview(results, LIMIT - len(FOOTER + marker)), FOOTER, marker)
 
     def is_ours(issue: Issue) -> bool:
-        return (issue.author == forge.account.login if forge.account else issue.by_bot) and marker in issue.body.split(
-            "\n"
-        )
+        by_us = issue.author == forge.account.login if forge.account else issue.by_bot
+        return by_us and marker in issue.body.split("\n")
 
     def found(state: Literal["open", "closed"]) -> list[Issue]:
         return sorted(filter(is_ours, forge.issues(state)), key=lambda issue: issue.number)

@@ -24,7 +24,7 @@ LIFETIME = 7 * 24 * 3600
 LASTING = (Action.NOTHING, Action.CAPPED, Action.REFUSED)
 
 
-class _Row(Struct, frozen=True):
+class _KnownSeries(Struct, frozen=True):
     action: Action
     version: str
     newest: str
@@ -37,7 +37,7 @@ class _Known(Struct, frozen=True):
     fingerprint: str | None
     """None for series that failed."""
     time: float
-    rows: tuple[_Row, ...] = ()
+    rows: tuple[_KnownSeries, ...] = ()
 
 
 class Memo:
@@ -72,7 +72,10 @@ class Memo:
         if any(result.failure for result in results):
             self._known[key] = _Known(None, time.time())
         elif releases and situation.ours is None and all(result.action in LASTING for result in results):
-            rows = [_Row(one.action, one.version, one.newest, one.drift, one.needs_person, one.pull) for one in results]
+            rows = [
+                _KnownSeries(one.action, one.version, one.newest, one.drift, one.needs_person, one.pull)
+                for one in results
+            ]
             self._known[key] = _Known(_fingerprint(situation, releases), time.time(), tuple(rows))
 
     def save(self) -> None:

@@ -3,10 +3,7 @@
 from msgspec.structs import replace
 
 from patchbot.bot.job import Action, PullLink, SeriesResult
-from patchbot.bot.observe import (
-    BaseBranch,
-    Situation,
-)
+from patchbot.bot.observe import BaseBranch, Situation
 from patchbot.bot.update import Update
 from patchbot.forges.protocol import Pull
 from patchbot.project.tracking import Tracked

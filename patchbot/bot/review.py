@@ -34,8 +34,14 @@ ATTEMPTS = 3
 MOST_REPAIRS, REMEMBERED = 3, 20
 """Of the same content. More means that whoever owns the branch keeps taking the repair off."""
 LONGEST_DIFF = 300
+OTHER_RELEASE = "This pull request names another upstream, which may lack a fix that the base branch's has taken."
 OVERWRITABLE = {"dependabot[bot]": "[dependabot skip]"}
 """What lets each bot go on rebasing its branch over our commits."""
+WHAT_IS_LEFT = {
+    "success": "Every patch is settled.",
+    "neutral": "Not everything could be checked.",
+    "failure": "The check fails until the rest is settled.",
+}
 
 
 class Reviewed(Struct, frozen=True):
@@ -149,11 +155,16 @@ class _UnderReview(Struct, frozen=True):
 
         committer = space.committer(settings, [tracked.series for tracked in group], self.base.name)
         committer = replace(committer, footer=OVERWRITABLE.get(self.pull.author, ""))
-        obstacle = self._obstacle(head, record, insisted)
+        unchecked = {item.name for item in found if isinstance(item, Failure)}
+        drops_blindly = any(
+            one.dropped for report in reports if report.series.name in unchecked for one in report.patches
+        )
+        obstacle = OTHER_RELEASE if drops_blindly else self._obstacle(head, record, insisted)
         if obstacle is None:
             try:
                 commit = space.commit(plan, head, committer, own_branch=False)
-                self._hold_back(reports, plan)
+                if unchecked or _wants_review(reports, plan):
+                    self._turn_off_auto_merge()
                 space.clone.push(self.pull.branch, commit, head)
                 return _Repair(reports, plan, commit)
             except (PushError, RefusedError):
@@ -174,11 +185,9 @@ class _UnderReview(Struct, frozen=True):
             return "The repair was taken off this branch, so patchbot pushes it again only on `/patchbot fix`."
         return None
 
-    def _hold_back(self, reports: Sequence[Report], plan: Plan) -> None:
+    def _turn_off_auto_merge(self) -> None:
         """What patchbot would not land by itself must not land by the other bot's auto-merge."""
-        patches = [patch for report in reports for patch in report.patches]
-        wants_review = plan.blockers or any(one.pending or one.doubts or one.status is Status.MERGED for one in patches)
-        if wants_review and (self.pull.auto_merge or not self.space.forge.capabilities.shows_auto_merge):
+        if self.pull.auto_merge or not self.space.forge.capabilities.shows_auto_merge:
             self.space.forge.disable_auto_merge(self.pull)
 
     def _read(self, commit: str, start: str) -> tuple[list[Tracked | Failure], Context]:
@@ -188,6 +197,11 @@ class _UnderReview(Struct, frozen=True):
         access = replace(space.job.access, root=None)  # Its files must not lead outside the repository.
         author = space.author(base.settings.commits)
         return found, Context(files.tree, access, author, repository=files.history, trusted=base.files.tree)
+
+
+def _wants_review(reports: Sequence[Report], plan: Plan) -> bool:
+    patches = (patch for report in reports for patch in report.patches)
+    return bool(plan.blockers) or any(one.pending or one.doubts or one.status is Status.MERGED for one in patches)
 
 
 def _posted(space: Workspace, head: str, reviewed: Reviewed) -> Reviewed:
@@ -210,7 +224,7 @@ def _read_record(comment: Comment | None) -> RepairRecord:
 def _describe(repair: _Repair, pull: Pull, check: CheckResult) -> str:
     reports, plan = repair.reports[:MOST_SERIES], repair.plan
     what = ", ".join(f"**{text(report.series.name)}** {text(report.to)}" for report in reports)
-    left = "The check fails until the rest is settled." if check.conclusion == "failure" else "Every patch is settled."
+    left = WHAT_IS_LEFT[check.conclusion]
     if repair.pushed:
         parts = [
             Section(f"patchbot carried the patches to {what}, in {wording.counted(len(plan.steps), 'commit')}. {left}")

@@ -14,16 +14,7 @@ from patchbot.bot.decide import Close, Leave, Publish, Push, decide, may_go, new
 from patchbot.bot.job import Action, Job, NoSettingsError, SeriesResult, Summary
 from patchbot.bot.measure import Measurer
 from patchbot.bot.memo import Memo
-from patchbot.bot.observe import (
-    BaseBranch,
-    OwnPull,
-    Revision,
-    Situation,
-    observe,
-    observe_branch,
-    own,
-    read_base,
-)
+from patchbot.bot.observe import BaseBranch, OwnPull, Revision, Situation, observe, observe_branch, own, read_base
 from patchbot.bot.results import is_stuck, results_of, unreached
 from patchbot.bot.review import review_pull
 from patchbot.bot.update import Update
@@ -219,9 +210,9 @@ class _Run:
         match decide(situation, update, state, room):
             case Leave(why, pull):
                 return results(why, pull)
-            case Close() as closing:
-                self._close(closing)
-                return results(Action.CLOSE, closing.ours.pull)
+            case Close() as decision:
+                self._close(decision)
+                return results(Action.CLOSE, decision.ours.pull)
             case Push():
                 try:
                     if committer and not self._job.dry_run:

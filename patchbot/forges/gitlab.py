@@ -46,7 +46,7 @@ DEVELOPER = 30
 T = TypeVar("T")
 
 
-class _User(Struct):
+class _Member(Struct):
     username: str = "ghost"
     id: int = 0
     name: str = ""
@@ -64,18 +64,18 @@ class _Project(Struct):
 class _Note(Struct):
     id: int
     body: str | None = None
-    author: _User | None = None
+    author: _Member | None = None
     system: bool = False
 
 
 class _Issue(Struct, kw_only=True):
     iid: int
     description: str | None = None
-    author: _User | None = None
+    author: _Member | None = None
 
     @property
     def fields(self) -> dict[str, Any]:
-        return {"number": self.iid, "author": (self.author or _User()).username, "body": plain_text(self.description)}
+        return {"number": self.iid, "author": (self.author or _Member()).username, "body": plain_text(self.description)}
 
 
 class _MergeRequest(_Issue, kw_only=True):
@@ -88,12 +88,12 @@ class _MergeRequest(_Issue, kw_only=True):
     web_url: str = ""
     detailed_merge_status: str | None = None
     merge_when_pipeline_succeeds: bool = False
-    merge_user: _User | None = None
+    merge_user: _Member | None = None
     labels: list[str] = []
-    reviewers: list[_User] | None = None
+    reviewers: list[_Member] | None = None
 
 
-class _Status(Struct):
+class _JobStatus(Struct):
     id: int
     name: str
     status: str
@@ -118,12 +118,12 @@ class GitLab:
 
     @cached_property
     def account(self) -> Account:
-        user = self._api.get(_User, "/user")
+        user = self._api.get(_Member, "/user")
         return Account(user.username, user.name or user.username, user.commit_email)
 
     def may_write(self, login: str) -> bool | None:
         with unless_refused():
-            members = self._items(list[_User], "members/all", query=login)
+            members = self._items(list[_Member], "members/all", query=login)
             return any(member.username == login and member.access_level >= DEVELOPER for member in members)
         return None
 
@@ -183,7 +183,7 @@ class GitLab:
     def request_reviews(self, pull: Pull, reviewers: Sequence[str]) -> None:
         """The list replaces the present one."""
         names = dict.fromkeys((*pull.reviewers, *reviewers))
-        found = {name: self._api.get(list[_User], "/users", username=name) for name in names}
+        found = {name: self._api.get(list[_Member], "/users", username=name) for name in names}
         self._edit(pull, reviewer_ids=[user.id for users in found.values() for user in users])
         if missing := [name for name in names if not found[name]]:
             raise RefusedError(f"there is no user named {', '.join(missing)}")
@@ -208,7 +208,7 @@ class GitLab:
     def comments(self, pull: Pull) -> list[Comment]:
         notes = self._items(list[_Note], f"merge_requests/{pull.number}/notes", sort="asc", order_by="created_at")
         return [
-            Comment(id=note.id, author=(note.author or _User()).username, body=plain_text(note.body))
+            Comment(id=note.id, author=(note.author or _Member()).username, body=plain_text(note.body))
             for note in notes
             if not note.system
         ]
@@ -238,7 +238,7 @@ class GitLab:
 
     def statuses(self, commit: str) -> Mapping[str, CommitStatus]:
         """A pipeline's jobs are among them."""
-        listed = sorted(self._items(list[_Status], f"repository/commits/{commit}/statuses"), key=lambda one: one.id)
+        listed = sorted(self._items(list[_JobStatus], f"repository/commits/{commit}/statuses"), key=lambda one: one.id)
         return {one.name: CommitStatus(_state(one), one.description or "", one.name) for one in listed}
 
     def checks(self, commit: str) -> Mapping[str, CheckState]:
@@ -290,12 +290,12 @@ class GitLab:
             draft=bool(prefix),
             draft_prefix=prefix,
             behind=reply.detailed_merge_status == "need_rebase",
-            auto_merge=(reply.merge_user or _User()).username if reply.merge_when_pipeline_succeeds else None,
+            auto_merge=(reply.merge_user or _Member()).username if reply.merge_when_pipeline_succeeds else None,
             labels=tuple(reply.labels),
             reviewers=tuple(user.username for user in reply.reviewers or ()),
         )
 
 
-def _state(status: _Status) -> CheckState:
+def _state(status: _JobStatus) -> CheckState:
     state = STATES.get(status.status, "pending")
     return "skipped" if state == "failure" and status.allow_failure else state

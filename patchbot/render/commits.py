@@ -10,22 +10,23 @@ from patchbot.report import PatchReport, Report
 
 MOST_NAMES = 3
 CI_DIRECTIVE = re.compile(
-    r"\[(?=[^\]\n]{0,20}(?:\bskip|skip\b|\bno[ _-]ci\b)[^\]\n]{0,20}\])|\bskip(?=-checks\s*:)|\bNO(?=_CI\b)",
+    r"\[[^\]\n]{0,20}(?:\bskip|skip\b|\bno[ _-]ci\b)[^\]\n]{0,20}\]|\bskip-checks\s*:|\bNO_CI\b",
     re.IGNORECASE,
 )
 """Such as `[skip ci]`, `[actions skip]`, `skip-checks: true` and `***NO_CI***`."""
+SCOPE = re.compile(r"(\S+: |\[\S+\] )(\w)")
 
 
 def starts_ci(message: str) -> str:
     """Breaks each directive that would keep CI from running, such as one in a quoted subject of upstream's."""
-    return CI_DIRECTIVE.sub(rf"\g<0>{BREAK}", message)
+    return CI_DIRECTIVE.sub(lambda match: re.sub("(?i)s(?=kip)|n(?=o.ci)", rf"\g<0>{BREAK}", match[0]), message)
 
 
 def subject(reports: Sequence[Report]) -> str:
     """Of a commit or a pull request, by the custom of the first series that moves."""
     moving = [report for report in reports if report.to != report.series.version]
     if not moving:
-        return f"Refresh the patches of {_names(reports)}"
+        return _scoped(reports, "Refresh the patches", "of")
     first = moving[0]
     alike = [report for report in moving if report.to == first.to]
     values = {"name": _names(alike), "old": first.series.version, "new": first.to}
@@ -44,27 +45,34 @@ def refresh_message(report: Report, refreshed: Sequence[PatchReport]) -> str:
 
 def drop_message(report: Report, dropped: Sequence[PatchReport]) -> str:
     return _message(
-        f"Drop {counted(len(dropped), 'patch')} from {report.series.name}",
+        _scoped([report], f"Drop {counted(len(dropped), 'patch')}", "from"),
         *([_entry(patch), *(f"  {line}" for line in _grounds(patch))] for patch in dropped),
     )
 
 
 def merge_message(report: Report, merged: Sequence[PatchReport]) -> str:
     return _message(
-        f"Merge {counted(len(merged), 'patch')} of {report.series.name} with {report.to}",
+        _scoped([report], f"Merge {counted(len(merged), 'patch')}", "of") + f" with {report.to}",
         _listed("GNU patch would fail or go wrong on these:", merged),
     )
 
 
 def accept_message(report: Report, accepted: Sequence[PatchReport]) -> str:
     return _message(
-        f"Accept {counted(len(accepted), 'suggestion')} for {report.series.name}",
+        _scoped([report], f"Accept {counted(len(accepted), 'suggestion')}", "for"),
         [
             f"- {one_line(one.patch.name)}: {one_line(reason_text(one.suggestion.how))}"
             for one in accepted
             if one.suggestion
         ],
     )
+
+
+def _scoped(reports: Sequence[Report], deed: str, preposition: str) -> str:
+    """`Drop 1 patch from zlib`; or `package/zlib: drop 1 patch`, where the custom starts with the package."""
+    if not (custom := SCOPE.match(reports[0].series.subject)):
+        return f"{deed} {preposition} {_names(reports)}"
+    return custom[1].replace("{name}", _names(reports)) + (deed.lower() if custom[2].islower() else deed)
 
 
 def _names(reports: Sequence[Report]) -> str:

@@ -51,8 +51,30 @@ def test_it_names_no_upstream_and_runs_no_command(world, tmp_path):
         run = checked(world, {"patchbot.yaml": settings, "more/a.patch": PATCHES["patches/first.patch"]})
 
     assert elsewhere.requests == [] and not (tmp_path / "ran").exists()
-    assert (run["conclusion"], run["output"]["title"]) == ("neutral", "3 clean, 1 not checked")
+    assert (run["conclusion"], run["output"]["title"]) == ("neutral", "3 clean, 2 not checked")
     assert "runs no command" in world.run("--pr", 1, "--verify", status=2).output
+
+
+def test_another_upstream_is_never_green_but_another_timeout_is(world):
+    upstream = world.entry()["upstream"]
+    run = checked(world, {"patchbot.yaml": world.settings(world.entry(upstream=upstream | {"tag": "fork-{version}"}))})
+    assert run["conclusion"] == "neutral"
+
+    world.repo.commit({"patchbot.yaml": world.settings(world.entry(upstream=upstream | {"timeout": 5}))}, "slow")
+    world.run("--pr", world.repo.open_pull("slow").number)
+    assert world.repo.check_runs[-1]["conclusion"] == "success"
+
+
+def test_a_series_that_the_base_cannot_read_either_is_named_only_where_it_is_touched(world):
+    world.add_second_series()
+    world.configure(
+        world.entry(), world.entry(name="other", path="more", version={"file": "V", "pattern": "{version}"})
+    )
+    run = checked(world, {"more/first.patch": PATCHES["patches/second.patch"]})
+    assert (run["conclusion"], run["output"]["title"]) == ("neutral", "1 not checked")
+
+    world.repo.commit({"README": "words\n"}, "words")
+    world.assert_at_rest("--pr", world.repo.open_pull("words").number)
 
 
 def test_one_that_lags_behind_its_base_is_checked_as_it_would_merge(world):

@@ -4,7 +4,10 @@ import subprocess
 
 import pytest
 
-from patchbot.render.commits import starts_ci
+from patchbot.render.commits import starts_ci, subject
+from patchbot.report import Report
+from patchbot.series import Series
+from patchbot.settings import UpstreamSettings
 from tests.bot.world import BRANCH, SHIFTED, SOURCE, TOOK_THIRD, changed, patch
 from tests.tools import require_program
 
@@ -91,6 +94,57 @@ def test_a_persons_work_counts_wherever_it_lies(world, where):
     assert (world.repo.read(BRANCH, "NEWS"), world.pin()) == ("mine\n", "1.1")
 
 
+def test_a_squash_that_quotes_our_messages_is_no_takeover(world):
+    world.opened(TOOK_THIRD)
+    world.repo.commit({"README": "News.\n"})
+    world.git("fetch", world.repo.path, "+refs/heads/*:refs/remotes/origin/*")
+    world.git("switch", "--create", BRANCH, "origin/main")
+    world.git("merge", "--squash", f"origin/{BRANCH}")
+    world.git("commit", "--no-edit")
+    world.git("push", "--force", world.repo.path, BRANCH)
+    world.release("1.2")
+    world.run()
+
+    assert world.pin() == "1.2"
+
+
+@pytest.mark.parametrize("news", [{}, {"README": "News.\n"}])
+def test_a_merge_in_which_a_person_undid_what_the_base_gained_is_theirs(world, news):
+    pull = world.opened()
+    world.repo.commit({"obsolete.txt": "Only for 1.0.\n", **news})
+    world.git("fetch", world.repo.path, "+refs/heads/*:refs/remotes/origin/*")
+    world.git("switch", BRANCH)
+    world.git("merge", "--no-commit", "origin/main")
+    world.git("rm", "--force", "obsolete.txt")
+    world.git("commit", "--no-edit")
+    world.git("push", world.repo.path, BRANCH)
+    world.release("1.2")
+    world.run()
+
+    assert pull.sha == world.git("rev-parse", "HEAD").strip()
+
+
+@pytest.mark.parametrize(
+    ("custom", "expected"),
+    [
+        ("package/zlib: bump version to {new}", "package/zlib: refresh the patches"),
+        ("{name}: New upstream release {new}", "zlib: Refresh the patches"),
+        ("[zlib] Update to {new}", "[zlib] Refresh the patches"),
+        ("{name} v{new}", "Refresh the patches of zlib"),
+    ],
+)
+def test_every_subject_starts_with_the_package_where_that_is_the_custom(custom, expected):
+    series = Series("zlib", "1.0", UpstreamSettings(), (), subject=custom)
+    assert subject([Report(series, (), series)]) == expected
+
+
+def test_refresh_commits_as_git_would(world):
+    world.release("1.1")
+    world.patchbot("refresh", "--commit", GIT_AUTHOR_NAME="Ada", GIT_AUTHOR_EMAIL="ada@example.org")
+
+    assert world.git("log", "-1", "--format=%an <%ae> %s") == "Ada <ada@example.org> Update tool to 1.1\n"
+
+
 def test_upstreams_skip_ci_reaches_no_commit_title_or_body(world):
     taken = changed(SOURCE, 50, "third_fix(50) /* Take the third fix [skip ci] */")
     world.repo.commit({"patches/third.patch": patch(SOURCE, taken)})
@@ -116,7 +170,7 @@ def test_upstreams_skip_ci_reaches_no_commit_title_or_body(world):
     ],
 )
 def test_each_directive_is_broken(directive):
-    assert directive not in starts_ci(f"Fix it {directive}")
+    assert directive.strip("[]*") not in starts_ci(f"Fix it {directive}")
     assert starts_ci("Skip items[0] and [no] more") == "Skip items[0] and [no] more"
 
 

@@ -23,6 +23,7 @@ def test_settings_are_offered_once(github, tmp_path):
 
     assert onboard(job) == onboard(job) == 1
     assert "path: patches" in repo.read(repo.pulls[0].head, "patchbot.yaml")
+    assert "Before merging" in repo.pulls[0].body and "upstream" in repo.pulls[0].body.partition("Before merging")[2]
     repo.pulls[0].state = "closed"
     assert (onboard(job), len(repo.pulls)) == (None, 1)
 

@@ -117,11 +117,19 @@ def test_a_repair_takes_no_upstream_and_no_command_from_the_pull_request(world, 
     with GitHub(tmp_path / "elsewhere") as elsewhere:
         command = f"touch {tmp_path}/ran"
         upstream = {"git": f"{elsewhere.server_url}/a/b.git"}
-        bump(world, changed(TOOK_THIRD, 30, "rewritten()"), upstream=upstream, verify=command, resolve_with=command)
+        pull = bump(world, CONFLICTING, upstream=upstream, verify=command, resolve_with=command)
         world.run("--pr", 1, "--fix")
 
-    assert is_repaired(world)
+    assert "rewritten(3, 0)" in pull.comments[0].body and len(world.repo.subjects("bump")) == 2
     assert elsewhere.requests == [] and not (tmp_path / "ran").exists()
+
+
+def test_no_patch_is_dropped_where_the_pull_request_moves_to_another_upstream(world):
+    pull = bump(world, upstream={"git": (world.folder / "a-fork-without-the-fix").as_uri()})
+    world.run("--pr", 1, "--fix")
+
+    assert (is_repaired(world), world.repo.status(pull, "patchbot check")) == (False, "failure")
+    assert "names another upstream" in pull.comments[0].body
 
 
 @pytest.mark.parametrize("merge", ["pr", "push"])

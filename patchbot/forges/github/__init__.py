@@ -99,8 +99,9 @@ class GitHub:
                 user = self._api.get(UserReply, f"/users/{quote(login, safe='')}")
         if user is None:
             return None
-        domain = f"users.noreply.{urlsplit(self._connection.server_url).hostname}"
-        return Account(user.login, user.name or user.login, f"{user.id}+{user.login}@{domain}" if user.id else None)
+        mailbox = f"{user.id}+{user.login}" if user.id else user.login
+        host = urlsplit(self._connection.server_url).hostname or "github.com"
+        return Account(user.login, user.name or user.login, f"{mailbox}@users.noreply.{host}")
 
     def may_write(self, login: str) -> bool | None:
         try:
