@@ -81,6 +81,8 @@ class SeriesSettings(SettingsSection, frozen=True):
     path: str
     listed_in: str | None = None
     """The build's file that lists the patches. It gives their order, and loses a dropped patch's line."""
+    subfolders: tuple[str, ...] = ()
+    """Folders in `path`, such as one platform's, whose patches the build applies after those of `path` itself."""
     version: str | Locations | None = None
     commit: Locations | None = None
     """Where the build has the release's commit id. Without `version`, that is the pin."""

@@ -6,7 +6,7 @@ from patchbot.report import HunkReport, PatchReport, Place, Status
 from patchbot.series import Patch
 
 
-class Attempt(Struct):
+class LoggedPatch(Struct):
     name: str = ""
     announced: bool = False
     file: str = ""

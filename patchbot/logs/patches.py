@@ -7,7 +7,7 @@ from typing import Literal
 from msgspec import structs
 
 from patchbot.errors import UsageError
-from patchbot.logs.attempt import Attempt
+from patchbot.logs.attempt import LoggedPatch
 from patchbot.logs.text import messages
 from patchbot.report import PatchReport
 
@@ -78,8 +78,8 @@ class PatchReader:
     """Where a log applies a patch more than once, the last attempt stands."""
 
     def __init__(self) -> None:
-        self._attempts: dict[str, Attempt] = {}
-        self._current = Attempt()
+        self._attempts: dict[str, LoggedPatch] = {}
+        self._current = LoggedPatch()
         self._count = 0
 
     def read(self, block: str) -> None:
@@ -92,7 +92,7 @@ class PatchReader:
 
     def reports(self) -> tuple[PatchReport, ...]:
         attempts = list(self._attempts.values())
-        if not attempts and self._current != Attempt():
+        if not attempts and self._current != LoggedPatch():
             attempts.append(self._current)
         return tuple(attempt.report() for attempt in attempts)
 
@@ -132,16 +132,16 @@ class PatchReader:
     def _start(self, name: str) -> None:
         # In a pipe, quilt's error about a missing patch overtakes its announcement.
         earlier = self._attempts.pop(name, None)
-        attempt = earlier if earlier and earlier.damage and not earlier.announced else Attempt(name)
+        attempt = earlier if earlier and earlier.damage and not earlier.announced else LoggedPatch(name)
         self._current = self._attempts[name] = structs.replace(attempt, announced=True)
 
-    def _conclude(self, path: str) -> Attempt:
+    def _conclude(self, path: str) -> LoggedPatch:
         """The attempt that a closing message is about. pkgsrc names a patch only after it has failed."""
         name = _listed_name(path)
         if name not in self._attempts:
-            self._attempts[name] = Attempt() if self._current.name else self._current
+            self._attempts[name] = LoggedPatch() if self._current.name else self._current
             self._attempts[name].name = name
-        self._current = Attempt()
+        self._current = LoggedPatch()
         return self._attempts[name]
 
 

@@ -3,9 +3,9 @@
 import posixpath
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from datetime import datetime
-from functools import cache, cached_property
-from itertools import takewhile
+from datetime import datetime, timedelta
+from functools import cache, cached_property, partial
+from itertools import product, takewhile
 
 from msgspec import Struct, structs
 
@@ -19,6 +19,9 @@ from patchbot.project.tracking import Tracked, read_entry, with_record
 from patchbot.series import Base
 from patchbot.settings import SETTINGS_FILE, SeriesSettings
 from patchbot.tree import Tree, read_file
+
+LOOK_BACK = (timedelta(days=365), timedelta(days=4 * 365), None)
+"""How far each try reads the log. git takes many seconds for all of a large repository's."""
 
 
 class Earlier(Struct, frozen=True, dict=True):
@@ -91,16 +94,19 @@ class SeriesPast:
             return
         paths = {digest: state.tracked.series.patches[state.positions[digest]].path for digest in digests}
         record = pending.record_path(state.tracked.name)
-        log = self._past.changes(start, {*paths.values(), record, state.tracked.recipe.path, *self._pin_paths})
-
-        def last_change(digest: str) -> str:
-            for commit in log:
-                then = self._at(commit.id) if commit.paths & {paths[digest], record} else None
+        watched = {*paths.values(), record, state.tracked.recipe.path, *self._pin_paths}
+        left = set(digests)
+        for age in LOOK_BACK:
+            log = self._past.changes(start, watched, self._past.date(start) - age if age else None)
+            for commit, digest in product(log, sorted(left)):
+                then = self._at(commit.id) if digest in left and commit.paths & {paths[digest], record} else None
                 if then and digest in (then.positions if paths[digest] in commit.paths else then.tracked.confirmed):
-                    return commit.id
-            return [start, *takewhile(lambda commit: self._holds(commit, digest), (commit.id for commit in log))][-1]
-
-        yield from ((digest, last_change(digest)) for digest in digests)
+                    left.remove(digest)
+                    yield digest, commit.id
+            if not left:
+                return
+        for digest in left:
+            yield digest, [start, *takewhile(partial(self._holds, digest=digest), (commit.id for commit in log))][-1]
 
     def _holds(self, commit: str, digest: str) -> bool:
         return (state := self._at(commit)) is not None and digest in state.positions

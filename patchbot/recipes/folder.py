@@ -110,18 +110,25 @@ def _read(tree: Tree, folder: str, name: str, entry: SeriesSettings, *, whole: b
         return whole or name == wanted or matches(posixpath.normpath(name).split("/"), wanted.split("/"))
 
     names = list(filter(is_chosen, _names(tree, folder)))
+    if entry.subfolders and (listing or not whole):
+        raise UsageError("`subfolders` needs a `path` that is a folder, and no file that lists the patches.")
     if listing and is_quilt:
         patches = tuple(patch for patch in quilt.listed_patches(tree, folder, listing, strip) if is_chosen(patch.name))
     elif listing:
         missing = list(filter(is_chosen, _missing(listing, folder, names)))
         patches = _as_listed(listing, folder, _patches_among(tree, folder, *names, *missing, strip=strip))
+    elif whole:
+        layers = ("", *map(posixpath.normpath, entry.subfolders))
+        patches = tuple(patch for layer in layers for patch in _bare_patches(tree, folder, strip, layer))
     else:
-        patches = _bare_patches(tree, folder, strip) if whole else _patches_among(tree, folder, *names, strip=strip)
+        patches = _patches_among(tree, folder, *names, strip=strip)
     others = set(names) - {posixpath.normpath(patch.name) for patch in patches}
     why = f"not listed in {listing.path}" if listing else "not patches, set aside, or in a subfolder"
     releases = (entry.upstream.directory or "").partition("{")[0]
     strays = {name for name in others if not (releases and (_prefix(folder) + name).startswith(releases))}
     notes = _ignored(strays - {SERIES_FILE, SETTINGS_FILE}, why)
+    used = {posixpath.dirname(patch.name) for patch in patches}
+    notes += tuple(f"The subfolder {one} has no patches." for one in entry.subfolders if one.rstrip("/") not in used)
     if not (whole or patches):
         notes += (f"No patch matches {entry.path}. If upstream has taken the last one, remove this series.",)
     tolerance = Tolerance() if entry.applied_with == "patch" else Tolerance(entry.applied_with, fuzz=0, empty=False)
@@ -144,8 +151,9 @@ def _missing(listing: Text, folder: str, names: Sequence[str]) -> set[str]:
     return set(map(posixpath.basename, here)).difference(names)
 
 
-def _bare_patches(tree: Tree, folder: str, strip: int) -> tuple[Patch, ...]:
-    return _patches_among(tree, folder, *(name for name in _names(tree, folder) if "/" not in name), strip=strip)
+def _bare_patches(tree: Tree, folder: str, strip: int, subfolder: str = "") -> tuple[Patch, ...]:
+    names = (name for name in _names(tree, folder) if posixpath.dirname(name) == subfolder)
+    return _patches_among(tree, folder, *names, strip=strip)
 
 
 def _patches_among(tree: Tree, folder: str, *names: str, strip: int) -> tuple[Patch, ...]:

@@ -15,6 +15,7 @@ from patchbot.plan import Plan, Step
 from patchbot.project import pending
 from patchbot.project.config import load_settings
 from patchbot.rebase import Context, Downstream, Outcome, Tracked, harm_to_others, hunks_digest, traced, track
+from patchbot.rebase.combining import combine
 from patchbot.rebase.locking import with_lock_files
 from patchbot.rebase.planning import plan_for
 from patchbot.rebase.suggestions import offered, rewritten
@@ -185,23 +186,32 @@ class Resolver:
         return PinnedSeries(tracked, context, upstream, report)
 
     def _pinned(self, series: str) -> PinnedSeries:
-        tree, (tracked,) = self._track([series])
-        return _succeeded(self._pin(tree, tracked))
+        tree, everything = self._track([series])  # An entry's name stands for all of its series.
+        return _succeeded(self._pin(tree, next((one for one in everything if one.name == series), everything[0])))
 
     def _write(self, pinned: PinnedSeries, opened: OpenPatch, content: bytes | None) -> Outcome:
-        report = offered(rewritten(pinned.report, opened.name, content, pinned.upstream))
-        # Nothing else would show that a person has been here, if the hunks stay as they were.
-        pending_hunks = {hunks_digest(patch) for patch in pinned.tracked.series.patches if patch.base}
-        written = (patch for patch in report.carried.patches if patch.name == opened.name)
-        tracked = pinned.tracked.confirming(*(patch for patch in written if hunks_digest(patch) in pending_hunks))
-        outcome = Outcome(tracked, report, plan_for(tracked, report, pinned.upstream, pinned.context))
-        if harm := harm_to_others(outcome, {}):
-            raise UsageError(harm)
+        path = next(patch.path for patch in pinned.tracked.series.patches if patch.name == opened.name)
+        outcome = _with_patch(pinned, path, content)
+        # Other platforms' series may list the same files, and must take the same change.
+        edited = {edit.path for edit in outcome.plan.edits} | {path}
+        sharing = dict.fromkeys(use.other for use in pinned.tracked.shared if use.path in edited)
+        on_this_pin = {use.other for use in pinned.tracked.shared if use.path is None or use.same_recipe}
+        others = [_with_patch(self._pinned(name), path, content) for name in sharing if name in on_this_pin]
+        everyone = {one.tracked.name: one for one in (outcome, *others)}
+        for one in everyone.values():
+            if harm := harm_to_others(one, everyone):
+                raise UsageError(harm)
         if not outcome.plan.steps and outcome.plan.todo:  # The recipe is one that patchbot can only report on.
             raise UsageError(" ".join(outcome.plan.todo))
         if outcome.plan.lock_update:
             outcome = _succeeded(with_lock_files([outcome], pinned.context)[0])
-        relied_on = contents(pinned.context.tree, [patch.path for patch in report.series.patches])
+        if others:
+            plan, results = combine([outcome, *others])
+            for result in results:
+                _succeeded(result)
+            outcome = replace(outcome, plan=plan)
+        paths = [patch.path for one in everyone.values() for patch in one.report.series.patches]
+        relied_on = contents(pinned.context.tree, paths)
         if (backups := disk.write(self._folder.root, outcome.plan, relied_on)) and not self.session.backed_up:
             self._say(
                 f"Each step saves the files that git could not restore under {(self._folder.root / backups).parent}"
@@ -257,6 +267,18 @@ class Resolver:
     def _save(self, **changes: object) -> None:
         self.session = replace(self.session, **changes)
         self._folder.save(self.session)
+
+
+def _with_patch(pinned: PinnedSeries, path: str, content: bytes | None) -> Outcome:
+    """The series once the patch at `path`, if it has one, is `content`. None drops it."""
+    tracked, report = pinned.tracked, pinned.report
+    if name := next((patch.name for patch in report.carried.patches if patch.path == path), None):
+        report = offered(rewritten(report, name, content, pinned.upstream))
+        # Nothing else would show that a person has been here, if the hunks stay as they were.
+        pending_hunks = {hunks_digest(patch) for patch in tracked.series.patches if patch.base}
+        written = (patch for patch in report.carried.patches if patch.name == name)
+        tracked = tracked.confirming(*(patch for patch in written if hunks_digest(patch) in pending_hunks))
+    return Outcome(tracked, report, plan_for(tracked, report, pinned.upstream, pinned.context))
 
 
 def _succeeded(result: Result | Failure) -> Result:

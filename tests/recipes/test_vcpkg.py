@@ -69,6 +69,21 @@ def test_an_untracked_file_is_no_part_of_the_tree(registry):
     assert_recorded(registry, "HEAD", "1.10", 0)
 
 
+def test_the_tree_is_that_of_the_bytes_that_git_stores(registry):
+    registry.edit(VERSIONS, "1f" * 20, registry.commit().git("rev-parse", f"HEAD:{PATH}").strip()).commit()
+    registry.git("config", "core.autocrlf", "true")
+    shutil.rmtree(registry / PATH)
+    registry.git("checkout", "--", PATH)
+    assert "\r\n" in registry.read(PORTFILE)
+    registry.refresh("--to", "1.10")
+    assert_recorded(registry.commit(), "HEAD", "1.10", 0)
+
+
+def test_a_tree_with_crlf_that_cannot_be_confirmed_needs_a_person(registry):
+    ran = registry.edit(PORTFILE, "\n", "\r\n").run("refresh", "--to", "1.10")
+    assert ran.status == 1 and "x-add-version --overwrite-version" in said(ran)
+
+
 def test_a_change_at_the_pin_is_a_new_port_version(registry):
     registry.commit().refresh("--to", "1.9", "--drop", "same.patch", "--commit")
     assert_recorded(registry, "HEAD", "1.9", 4)

@@ -12,7 +12,7 @@ from msgspec import Struct, structs
 from patchbot.errors import PatchbotError, UsageError
 from patchbot.project.discovery.buildfiles import BuildFiles, read_build_files, read_workflows
 from patchbot.project.discovery.candidates import COMMIT, Candidate, find_candidates, typed_candidate
-from patchbot.project.discovery.matching import Match, is_for_patches, match_patches
+from patchbot.project.discovery.matching import PatchMatch, is_for_patches, match_patches
 from patchbot.project.discovery.trial import Trials
 from patchbot.project.locations import locate, locate_all
 from patchbot.project.submodules import submodule_commit, submodule_urls
@@ -45,17 +45,20 @@ class FolderReader:
     def __init__(self, tree: Tree, files: Sequence[str], trials: Trials, questions: Questions | None) -> None:
         self._tree, self._files, self._trials, self._questions = tree, files, trials, questions
         self.found = Found()
+        self._added: dict[str, tuple[SeriesSettings, PatchMatch]] = {}
 
     def add(self, folder: str, name: str) -> None:
         """One entry for each upstream that the folder has patches for."""
         patches = self._patches(folder)
+        if self._add_on_top(folder, patches):
+            return
         build = read_build_files(self._tree, self._files, folder)
         candidates = [*self._submodules(), *self._candidates(build)]
         if not candidates:  # The build may be nothing but a workflow.
             candidates = self._candidates(build := read_workflows(self._tree))
         matches = match_patches(patches, candidates, build, self._trials)
         if not matches and (answer := self._asked_for(folder, candidates)):
-            matches = [Match(answer, list(patches), self._trials.fit(answer, patches))]
+            matches = [PatchMatch(answer, list(patches), self._trials.fit(answer, patches))]
         if not matches and (is_for_patches(folder) or not self.found.entries):
             self.found.entries.append(SeriesSettings(name=name, path=folder))
             self.found.missing.append(f"{folder}: `version` and `upstream`. {self._why_none(candidates)}")
@@ -63,11 +66,29 @@ class FolderReader:
         for match in matches:
             is_whole = len(match.patches) == len(patches)
             path = folder if is_whole else _glob(folder, match.patches, patches)
-            self._add_match(self._with_upstream(path, match), path, name if is_whole else "", build)
+            match = self._with_upstream(path, match)
+            self._add_match(match, path, name if is_whole else "", build)
+            self._added[path] = self.found.entries[-1], match
         if left := [patch.name for patch in patches if not any(patch in match.patches for match in matches)]:
             self.found.notes.append(f"{folder}: left out, since no release was found for them: {listed(left)}.")
 
-    def _add_match(self, match: Match, path: str, name: str, build: BuildFiles) -> None:
+    def _add_on_top(self, folder: str, patches: Sequence[Patch]) -> bool:
+        """As with patches/linux beside patches/*.patch, unless the subfolder's patches fit better on their own."""
+        parent, subfolder = posixpath.split(folder)
+        if parent not in self._added or posixpath.join(parent, "series") in self._files:
+            return False
+        entry, beneath = self._added[parent]
+        if entry.listed_in or posixpath.join(folder, "series") in self._files:
+            return False
+        above = [structs.replace(patch, name=f"{subfolder}/{patch.name}") for patch in patches]
+        fitting = self._trials.fit(beneath.candidate, [*beneath.patches, *above]).names & {one.name for one in above}
+        if not fitting or len(fitting) < len(self._trials.fit(beneath.candidate, above).names):
+            return False
+        self.found.entries.append(structs.replace(entry, name=f"{entry.name}-{subfolder}", subfolders=(subfolder,)))
+        self.found.notes.append(f"{folder}: on top of {parent}. Patches that apply: {len(fitting)} of {len(above)}.")
+        return True
+
+    def _add_match(self, match: PatchMatch, path: str, name: str, build: BuildFiles) -> None:
         candidate, fit = match.candidate, match.fit
         strip = _strip_to(candidate.submodule, match.patches) if fit.problem else fit.strip
         self.found.entries.append(
@@ -139,12 +160,12 @@ class FolderReader:
         version = self._questions.ask(f"Which version do the patches in {folder} apply to?")
         return Candidate((), version) if re.fullmatch(r"\w\S*", version) else None
 
-    def _with_upstream(self, path: str, match: Match) -> Match:
+    def _with_upstream(self, path: str, match: PatchMatch) -> PatchMatch:
         question = f"Where is the upstream of {path}? Give a git repository, or the address of this version's archive."
         if match.candidate.upstream or not (self._questions and (address := self._questions.ask(question))):
             return match
         candidate = typed_candidate(match.candidate, address)
-        return Match(candidate, match.patches, self._trials.fit(candidate, match.patches))
+        return PatchMatch(candidate, match.patches, self._trials.fit(candidate, match.patches))
 
     def _why_none(self, candidates: Sequence[Candidate]) -> str:
         if untried := [one.label for one in candidates if one.upstream and self._trials.upstream(one) is None]:

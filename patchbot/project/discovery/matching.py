@@ -17,7 +17,7 @@ MOST_GUESSES = 6
 """How many releases are fetched for a patch that no name ties to one."""
 
 
-class Match(Struct, frozen=True):
+class PatchMatch(Struct, frozen=True):
     candidate: Candidate
     patches: list[Patch]
     fit: Fit
@@ -25,7 +25,7 @@ class Match(Struct, frozen=True):
 
 def match_patches(
     patches: Sequence[Patch], candidates: Sequence[Candidate], build: BuildFiles, trials: Trials
-) -> list[Match]:
+) -> list[PatchMatch]:
     """Without a trial, a patch goes to the candidate that it names, or else to the only one there is."""
     hints = {patch.name: {one: _hint(patch, one, build) for one in candidates} for patch in patches}
     queues = {patch.name: _in_order(patch, hints[patch.name]) for patch in patches}
@@ -56,7 +56,7 @@ def match_patches(
         named = (one for one in used if stands_out(patch, one) or len(used) == 1)
         if found := chosen.get(patch.name) or next(named, None):
             matched[found].append(patch)
-    return [Match(candidate, group, fits[candidate]) for candidate, group in matched.items()]
+    return [PatchMatch(candidate, group, fits[candidate]) for candidate, group in matched.items()]
 
 
 def is_for_patches(folder: str) -> bool:

@@ -87,7 +87,9 @@ def _entries(system: System, paths: Sequence[str], files: Sequence[str], name: s
         by_shape[path.count("/"), splitext(path)[1] if path in recipe_files else ""].append(path)
     for (_, suffix), alike in by_shape.items():
         if len(alike) <= MOST_ENTRIES:
-            yield from (SeriesSettings(name=system.package_name(path).lstrip("-") or name, path=path) for path in alike)
+            for path in alike:
+                package = system.package_name(path) or system.package_name(f"{name}/{path}")  # As in curl-feedstock.
+                yield SeriesSettings(name=package.lstrip("-") or name, path=path)
             continue
         columns = [set(column) for column in zip(*(path.split("/") for path in alike), strict=True)]
         parts = [column.pop() if len(column) == 1 else "*" for column in columns]

@@ -16,7 +16,7 @@ Keys = tuple[str, ...]
 NOT_IN_YAML = re.compile("[\t\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
 
 
-class Document(Struct, frozen=True):
+class DataDocument(Struct, frozen=True):
     text: Text
     data: dict[str, Any]
 
@@ -30,17 +30,17 @@ class Document(Struct, frozen=True):
     def strings(self, keys: Keys) -> dict[str, str]:
         return {key: value for key, value in self.section(keys).items() if isinstance(value, str)}
 
-    def with_value(self, keys: Keys, value: str) -> "Document":
+    def with_value(self, keys: Keys, value: str) -> "DataDocument":
         parent, index = self._find(keys)
         return self._with_scalar(parent.value[index][1], value)
 
-    def with_key(self, keys: Keys, key: str) -> "Document":
+    def with_key(self, keys: Keys, key: str) -> "DataDocument":
         if key != keys[-1] and key in self.section(keys[:-1]):
             raise UsageError(f"{self.path} lists {key} already. Remove it or {keys[-1]}.")
         parent, index = self._find(keys)
         return self._with_scalar(parent.value[index][0], key)
 
-    def without(self, keys: Keys) -> "Document":
+    def without(self, keys: Keys) -> "DataDocument":
         """A section goes with its last entry."""
         parent, index = self._find(keys)
         if len(parent.value) == 1 and len(keys) > 1:
@@ -56,7 +56,7 @@ class Document(Struct, frozen=True):
             start = _end(parent.value[index - 1][1])
         return self._with(Replacement(start, end))
 
-    def _with_scalar(self, node: yaml.ScalarNode, value: str) -> "Document":
+    def _with_scalar(self, node: yaml.ScalarNode, value: str) -> "DataDocument":
         if node.value == value:
             return self
         if node.style == '"':
@@ -68,7 +68,7 @@ class Document(Struct, frozen=True):
             raise UsageError(f"{self.path}, line {line} has to change. Write its value on one line, with no anchor.")
         return self._with(Replacement(node.start_mark.index, node.end_mark.index, written))
 
-    def _with(self, replacement: Replacement) -> "Document":
+    def _with(self, replacement: Replacement) -> "DataDocument":
         return parse_document(as_text(self.path, self.text.replace([replacement])))
 
     def _find(self, keys: Keys) -> tuple[yaml.MappingNode, int]:
@@ -91,12 +91,12 @@ def section(data: Any, *keys: str) -> dict[str, Any]:
     return data if isinstance(data, dict) else {}
 
 
-def read_document(tree: Tree, path: str) -> Document | None:
+def read_document(tree: Tree, path: str) -> DataDocument | None:
     text = read_text(tree, path)
     return parse_document(text) if text else None
 
 
-def parse_document(text: Text) -> Document:
+def parse_document(text: Text) -> DataDocument:
     is_yaml = text.path.endswith((".yaml", ".yml"))
     try:
         data = (yaml.safe_load(text.content) or {}) if is_yaml else json.loads(text.content)
@@ -105,7 +105,7 @@ def parse_document(text: Text) -> Document:
         raise UsageError(f"{text.path} is not valid {'YAML' if is_yaml else 'JSON'}: {problem}") from None
     if not isinstance(data, dict):
         raise UsageError(f"{text.path} should hold keys with values")
-    return Document(text, data)
+    return DataDocument(text, data)
 
 
 def _end(node: yaml.Node) -> int:

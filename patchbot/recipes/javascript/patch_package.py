@@ -10,10 +10,10 @@ from msgspec import Struct, structs
 from patchbot.recipes.javascript.locks import Lock, Locked
 from patchbot.recipes.javascript.patched import (
     TOLERANCE,
-    Change,
     Installed,
     Listed,
     NotPublishedError,
+    PackageChange,
     ahead_of_lock,
     asking_for,
     successor,
@@ -64,7 +64,7 @@ class PatchPackage(Struct, frozen=True):
         before, _, after = listed.path.rpartition(f"+{listed.base}")
         return f"{before}+{version}{after}"
 
-    def update(self, project: Project, change: Change) -> None:
+    def update(self, project: Project, change: PackageChange) -> None:
         """The folder is the only list."""
 
     def _placed(self, project: Project, lock: Lock) -> Locked | None:

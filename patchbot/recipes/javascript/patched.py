@@ -8,7 +8,7 @@ from typing import Protocol
 from msgspec import Struct
 
 from patchbot.errors import UsageError
-from patchbot.recipes.javascript.documents import Document
+from patchbot.recipes.javascript.documents import DataDocument
 from patchbot.recipes.javascript.project import Declaration, Project
 from patchbot.recipes.javascript.ranges import VERSION, admits, lowest, newest
 from patchbot.recipes.patchfiles import load_patch
@@ -40,7 +40,7 @@ class Installed(Struct, frozen=True):
     """The other installed versions that get the same patch."""
 
 
-class Change(Struct):
+class PackageChange(Struct):
     """A bump on its way through the tool's files."""
 
     version: str
@@ -48,7 +48,7 @@ class Change(Struct):
     installed: Installed
     patches: Mapping[str, Patch | None]
     """Each patch as it will be, by its present path; None where it is dropped."""
-    documents: dict[str, Document]
+    documents: dict[str, DataDocument]
     lock: bytes | None = None
     """The lock file, where it can be edited with certainty."""
     needs_manager: bool = False
@@ -74,7 +74,7 @@ class Patched(Protocol):
     def renamed(self, listed: Listed, version: str) -> str:
         """The path of the patch once it is written for `version`."""
 
-    def update(self, project: Project, change: Change) -> None:
+    def update(self, project: Project, change: PackageChange) -> None:
         """Edits what lists the patches. The declarations have been moved already."""
 
 

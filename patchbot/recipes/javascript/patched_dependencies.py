@@ -12,9 +12,9 @@ from patchbot.recipes.javascript.documents import Keys, read_document
 from patchbot.recipes.javascript.locks import Lock
 from patchbot.recipes.javascript.patched import (
     TOLERANCE,
-    Change,
     Installed,
     Listed,
+    PackageChange,
     ahead_of_lock,
     asking_for,
     listed_at,
@@ -62,7 +62,7 @@ class PatchedDependency(Struct, frozen=True):
     def renamed(self, listed: Listed, version: str) -> str:
         return with_version_in_name(listed.path, version)
 
-    def update(self, project: Project, change: Change) -> None:
+    def update(self, project: Project, change: PackageChange) -> None:
         """A pending patch's key moves too: with the old one, Bun would install the package unpatched."""
         document, listed = change.documents[self.path], self.listed[0]
         if (patch := change.patches[listed.path]) is None:

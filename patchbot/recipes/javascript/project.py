@@ -8,7 +8,7 @@ from functools import cached_property
 from msgspec import Struct
 
 from patchbot.errors import UsageError
-from patchbot.recipes.javascript.documents import Document, Keys, read_document
+from patchbot.recipes.javascript.documents import DataDocument, Keys, read_document
 from patchbot.recipes.javascript.locks import Lock, find_lock
 from patchbot.recipes.javascript.ranges import split_alias, split_name
 from patchbot.tree import Tree, inside
@@ -47,7 +47,7 @@ class Declaration(Struct, frozen=True):
 class Project(Struct, frozen=True, dict=True):
     tree: Tree
     folder: str
-    manifest: Document
+    manifest: DataDocument
 
     @cached_property
     def lock(self) -> Lock | None:
@@ -60,7 +60,7 @@ class Project(Struct, frozen=True, dict=True):
         return posixpath.dirname(self.lock.text.path) if self.lock else self.folder
 
     @cached_property
-    def documents(self) -> dict[str, Document]:
+    def documents(self) -> dict[str, DataDocument]:
         """Every file that may ask for a package, by its path."""
         folders = _workspaces(self.tree, self.lock) if self.lock else [self.folder]
         paths = [posixpath.join(folder, MANIFEST) for folder in folders]
@@ -83,7 +83,7 @@ def read_project(tree: Tree, path: str) -> Project:
     return Project(tree, posixpath.dirname(path), manifest)
 
 
-def declarations_in(document: Document, is_root: bool) -> Iterator[Declaration]:
+def declarations_in(document: DataDocument, is_root: bool) -> Iterator[Declaration]:
     sections: list[Keys] = [(name,) for name in DEPENDENCIES]
     for home in ((), ("workspaces",)) if is_root else ():
         sections += [(*home, "catalog"), *((*home, "catalogs", name) for name in document.section((*home, "catalogs")))]

@@ -8,7 +8,7 @@ from patchbot.errors import UsageError
 from patchbot.plan import LockUpdate
 from patchbot.recipes.changes import check_version
 from patchbot.recipes.javascript.bots import Bots
-from patchbot.recipes.javascript.patched import Change, Installed, Patched, asking_for
+from patchbot.recipes.javascript.patched import Installed, PackageChange, Patched, asking_for
 from patchbot.recipes.javascript.project import Project
 from patchbot.recipes.javascript.ranges import admits, moved, split_alias
 from patchbot.recipes.protocol import Bump, Rewrite
@@ -36,7 +36,7 @@ class PackageRecipe(Struct, frozen=True):
         check_version(bump.version)
         project, lock, installed = self.project, self.project.lock, self.installed
         patches = self._patches(bump)
-        change = Change(bump.version, installed, patches, dict(project.documents))
+        change = PackageChange(bump.version, installed, patches, dict(project.documents))
         change.needs_manager = bool(lock) and bump.version not in (lock.versions(installed.package) if lock else ())
         if bump.version != installed.version:
             self._move_declarations(change)
@@ -76,7 +76,7 @@ class PackageRecipe(Struct, frozen=True):
             patches[listed.path] = None if patch.name in dropped else new
         return patches
 
-    def _move_declarations(self, change: Change) -> None:
+    def _move_declarations(self, change: PackageChange) -> None:
         if not (declarations := self.patched.declarations(self.project, self.installed)):
             raise UsageError(
                 f"No package.json asks for {self.installed.package} {self.installed.version} itself. "
@@ -88,7 +88,7 @@ class PackageRecipe(Struct, frozen=True):
                 change.documents[one.path] = change.documents[one.path].with_value(one.keys, specifier)
         change.needs_manager = True
 
-    def _lock_update(self, change: Change) -> LockUpdate | None:
+    def _lock_update(self, change: PackageChange) -> LockUpdate | None:
         if not (lock := self.project.lock) or not change.needs_manager:
             return None
         where = f" in {self.project.root}" if self.project.root else ""

@@ -14,7 +14,7 @@ from msgspec import Struct
 from patchbot.errors import UsageError
 from patchbot.plan import LockUpdate
 from patchbot.recipes.javascript import patched_dependencies, yarn
-from patchbot.recipes.javascript.documents import Document, parse_document, section
+from patchbot.recipes.javascript.documents import DataDocument, parse_document, section
 from patchbot.recipes.javascript.locks import Lock, parse_lock, read_lock
 from patchbot.recipes.javascript.patched import Patched, asking_for
 from patchbot.recipes.javascript.project import MANIFEST, YARN_SETTINGS, Project, declarations_in, read_project
@@ -101,7 +101,7 @@ def _refuse_code(project: Project, lock: Lock) -> None:
         raise UsageError(f"It would run the repository's code, for `{found[0].strip('@:%' + chr(34))}`")
 
 
-def _install(project: Project, documents: Mapping[str, Document], lock: Lock, scratch: Scratch) -> Lock:
+def _install(project: Project, documents: Mapping[str, DataDocument], lock: Lock, scratch: Scratch) -> Lock:
     root, variables = project.root, NO_CODE
     files = _inputs(project, lock) | {path: _harmless(document, lock) for path, document in documents.items()}
     files[lock.text.path] = lock.text.replace()
@@ -159,7 +159,7 @@ def _local_files(project: Project) -> dict[str, bytes]:
     return files
 
 
-def _harmless(document: Document, lock: Lock) -> bytes:
+def _harmless(document: DataDocument, lock: Lock) -> bytes:
     """Scripts keep their names, of which npm's lock file takes note."""
     if posixpath.basename(document.path) != MANIFEST:
         return json.dumps(_resolving(document.data), default=str, skipkeys=True).encode()
@@ -178,7 +178,7 @@ def _resolving(settings: Mapping[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in settings.items() if RESOLVING.fullmatch(str(key))}
 
 
-def _built(manifest: Document, lock: Lock) -> list[str]:
+def _built(manifest: DataDocument, lock: Lock) -> list[str]:
     """Yarn runs these packages' code even with scripts off, so the mark is taken away while it works."""
     meta = manifest.section(("dependenciesMeta",)) if lock.manager == "yarn" else {}
     return [name for name in meta if section(meta, name).get("built")]

@@ -11,10 +11,10 @@ from msgspec import Struct
 
 from patchbot.recipes.javascript.patched import (
     TOLERANCE,
-    Change,
     Installed,
     Listed,
     NotPublishedError,
+    PackageChange,
     ahead_of_lock,
     asking_for,
     listed_at,
@@ -85,7 +85,7 @@ class YarnPatch(Struct, frozen=True):
         path = with_version_in_name(listed.path, version)
         return path.replace(_locator_hash(package, listed.base or ""), _locator_hash(package, version))
 
-    def update(self, project: Project, change: Change) -> None:
+    def update(self, project: Project, change: PackageChange) -> None:
         """A pending patch's specifier moves too: with the old one, Yarn may install the package unpatched."""
         unserved = self._unserved_ranges(project, change)
         for use in self.uses:
@@ -105,7 +105,7 @@ class YarnPatch(Struct, frozen=True):
             )
         change.needs_manager = True
 
-    def _unserved_ranges(self, project: Project, change: Change) -> list[str]:
+    def _unserved_ranges(self, project: Project, change: PackageChange) -> list[str]:
         """The ranges that will lead to the new version, and that no key in `resolutions` names yet."""
         installed = change.installed
         if not all(use.declaration.selector for use in self.uses):
@@ -120,7 +120,7 @@ class YarnPatch(Struct, frozen=True):
         served = {split_alias(use.declaration.selector)[2] for use in self.uses}
         return [wanted for wanted in dict.fromkeys(ranges) if wanted not in served]
 
-    def _is_left_behind(self, project: Project, change: Change, override: Declaration) -> bool:
+    def _is_left_behind(self, project: Project, change: PackageChange, override: Declaration) -> bool:
         """A key that only other packages ask for stays, and takes them along to the new version."""
         declared = {one.range for one in asking_for(project, change.installed.package, change.installed.version)}
         return bool(change.installed.faults) or split_alias(override.selector)[2] in declared
@@ -159,7 +159,7 @@ def _path(file: str, root: str, workspace: str) -> str | None:
     return posixpath.normpath(posixpath.join(*((root, file[2:]) if file.startswith("~/") else (workspace, file))))
 
 
-def _written(use: Use, change: Change) -> str:
+def _written(use: Use, change: PackageChange) -> str:
     """The new specifier, which is a plain range once no patch is left."""
     prefix, alias, wanted = split_alias(use.specifier.source)
     if change.version != change.installed.version or not admits(wanted, change.version):

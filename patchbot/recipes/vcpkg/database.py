@@ -4,9 +4,11 @@ import hashlib
 import json
 import posixpath
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from itertools import combinations, islice
 from typing import Any
+
+from msgspec import Struct
 
 from patchbot.recipes.core.draft import Draft
 from patchbot.recipes.core.spans import Span
@@ -18,6 +20,19 @@ VERSION_KEYS = ("version", "version-semver", "version-date", "version-string")
 PORT_FILES = (".patch", ".diff", ".json", ".cmake")
 MAX_TRIES = 64
 FOLDER_MODE = 0o40000
+
+
+class Checkout(Struct, frozen=True):
+    """How the port's folder differs from what git stores."""
+
+    untracked: tuple[str, ...] = ()
+    """Such as an editor's backup."""
+    converted: bool = False
+    """Whether git has turned LF into CRLF."""
+
+    def git_tree(self, files: Mapping[str, File]) -> str:
+        tracked = {name: file for name, file in files.items() if name not in self.untracked}
+        return tree_id({name: _with_lf(file) if self.converted else file for name, file in tracked.items()}).hex()
 
 
 class Database:
@@ -43,27 +58,28 @@ class Database:
         found = ((each.get("port-version", 0), str(each["git-tree"])) for each in entries)
         return {revision: git_tree for revision, git_tree in found if isinstance(revision, int)}
 
-    def untracked(self, tree: Tree, version: str, revision: int) -> Collection[str] | None:
-        """The files, such as an editor's backup, without which the folder has its recorded id. None if it never has."""
+    def checkout(self, tree: Tree, version: str, revision: int) -> Checkout | None:
+        """The way in which the folder gets its recorded id. None if there is none."""
         recorded, files = self.trees(version).get(revision), self._files(tree)
-        others = [name for name in files if not name.endswith(PORT_FILES)]
-        choices = (choice for count in range(len(others) + 1) for choice in combinations(others, count))
-        for choice in islice(choices, MAX_TRIES):
-            if recorded in (None, tree_id({name: files[name] for name in files.keys() - choice}).hex()):
-                return choice
-        return None
+        names = sorted(files, key=lambda name: name.endswith(PORT_FILES))
+        choices = (choice for count in range(len(names)) for choice in combinations(names, count))
+        tries = (Checkout(choice, converted) for choice in islice(choices, MAX_TRIES) for converted in (False, True))
+        return next((one for one in tries if recorded in (None, one.git_tree(files))), None)
+
+    def has_crlf(self, tree: Tree) -> bool:
+        return any(_with_lf(file) != file for file in self._files(tree).values())
 
     def _files(self, tree: Tree) -> dict[str, File]:
         files = tree.read(tree.paths(self._folder))
         return {path.removeprefix(f"{self._folder}/"): file for path, file in files.items()}
 
     def recorded(
-        self, key: str, version: str, revision: int, untracked: Collection[str], tree: Tree
+        self, key: str, version: str, revision: int, checkout: Checkout, tree: Tree
     ) -> dict[str, bytes | None]:
         """Its files once they have the port as it is in `tree`, as `vcpkg x-add-version` writes them."""
         assert self._list
         draft, listed = Draft(tree), self._list.value
-        git_tree = tree_id({name: file for name, file in self._files(tree).items() if name not in untracked}).hex()
+        git_tree = checkout.git_tree(self._files(tree))
         start = listed.text.index("{")
         if (old := self.trees(version).get(revision)) and (at := listed.text.find(old)) >= 0:
             draft.replace(listed.part(at, at + len(old)), git_tree)
@@ -103,6 +119,10 @@ def tree_id(files: Mapping[str, File]) -> bytes:
     entries |= {f"{name}/": (FOLDER_MODE, tree_id(inner)) for name, inner in folders.items()}
     named = sorted((name.encode(errors="surrogateescape"), *entry) for name, entry in entries.items())
     return _object_id(b"tree", b"".join(b"%o %s\0%s" % (mode, name.rstrip(b"/"), id) for name, mode, id in named))
+
+
+def _with_lf(file: File) -> File:
+    return file if b"\0" in file.content else File(file.content.replace(b"\r\n", b"\n"), file.mode)
 
 
 def _object_id(kind: bytes, content: bytes) -> bytes:

@@ -15,7 +15,7 @@ from patchbot.recipes.core.values import Value
 from patchbot.recipes.patchfiles import load_patch, never_unpacked
 from patchbot.recipes.protocol import Bump
 from patchbot.recipes.text import read_text
-from patchbot.recipes.vcpkg.database import VERSION_KEYS, Database, set_revision
+from patchbot.recipes.vcpkg.database import VERSION_KEYS, Checkout, Database, set_revision
 from patchbot.recipes.vcpkg.documents import JsonMember, members
 from patchbot.recipes.vcpkg.portfile import KEYWORD, Fetch, Portfile
 from patchbot.report import Status
@@ -75,11 +75,13 @@ class VcpkgPort(Port, frozen=True, kw_only=True):
         elif written and moved:
             draft.remove(written.removal)
         if database:
-            if (untracked := database.untracked(draft.original, self.manifest[self.key].data, old)) is None:
-                draft.todo.append(
-                    f"{self.folder} did not match its git-tree. Check the new one with `vcpkg x-add-version`."
+            if (checkout := database.checkout(draft.original, self.manifest[self.key].data, old)) is None:
+                # Without CRLF, the old id was merely out of date. With it, git may store other bytes than these.
+                (draft.blockers if database.has_crlf(draft.original) else draft.todo).append(
+                    f"{self.folder} did not match its git-tree. "
+                    "Commit it, and run `vcpkg x-add-version --overwrite-version` to be sure of the new one."
                 )
-            draft.derive = partial(database.recorded, self.key, version, revision, untracked or ())
+            draft.derive = partial(database.recorded, self.key, version, revision, checkout or Checkout())
         elif not moved:
             draft.todo.append("Raise port-version if the built package changes.")
 

@@ -32,13 +32,13 @@ class Dist(Struct, frozen=True):
     shasum: str | None = None
 
 
-class Release(Struct, frozen=True):
+class NpmRelease(Struct, frozen=True):
     dist: Dist = Dist()
     deprecated: Any = None
 
 
 class Packument(Struct, frozen=True):
-    versions: dict[str, Release] = {}
+    versions: dict[str, NpmRelease] = {}
     tags: dict[str, Any] = field(default_factory=dict, name="dist-tags")
 
 
@@ -53,7 +53,7 @@ class NpmRegistry:
         _, packument = self._listing
         latest = str(packument.tags.get("latest"))
         ceiling = _numbers(latest) if _numbers(like) <= _numbers(latest) else ()
-        is_abandoned = all(packument.versions.get(version, Release()).deprecated for version in (like, latest))
+        is_abandoned = all(packument.versions.get(version, NpmRelease()).deprecated for version in (like, latest))
         return [
             version
             for version, release in packument.versions.items()
