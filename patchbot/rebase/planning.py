@@ -137,7 +137,7 @@ class _Planner:
             return Rewrite({})
         behind = frozenset(patch.patch.name for patch in report.pending)
         bump = Bump(report.to, refreshed, dropped, self._downloads, context.author, context.now, pending=behind)
-        return self._tracked.recipe.rewrite(bump)
+        return self._tracked.recipe.rewrite(structs.replace(bump, completes=self._tracked.is_behind))
 
     def _renamed_patches(self) -> Iterator[tuple[str, str]]:
         for patch in self._tracked.series.patches if self._outdated.renames.moves else ():

@@ -36,6 +36,8 @@ class Bump(Struct, frozen=True):
     date: datetime
     pending: frozenset[str] = frozenset()
     """The names of the patches that stay behind, written for an older release."""
+    completes: bool = False
+    """Whether it finishes a move to `version` that someone has begun, so that no package of it was built yet."""
 
 
 class Rewrite(Struct, frozen=True):

@@ -43,7 +43,7 @@ class DescribedRecipe(Struct, frozen=True):
             moved = self._move(draft, bump)
         elif not (bump.refreshed or bump.dropped):
             return Rewrite({})
-        elif description.revision:
+        elif description.revision and not bump.completes:
             draft.todo.append(f"Raise {description.revision} if the built package changes.")
         self._edit_patches(draft, bump)
         description.finish(draft, bump, moved)
