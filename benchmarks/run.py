@@ -11,19 +11,32 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from workloads import GIT_ENVIRONMENT, Size, git, write_archive_case, write_git_case
+from workloads import (
+    GIT_ENVIRONMENT,
+    Size,
+    git,
+    write_archive_case,
+    write_git_case,
+    write_huge_case,
+    write_minified_case,
+)
 
 USUAL = Size(patches=40, hunks=3, lines=2000)
-SHAPES = {
-    "usual": USUAL,
-    "10 x patches": replace(USUAL, patches=400),
-    "10 x hunks": replace(USUAL, hunks=30),
-    "10 x file size": replace(USUAL, lines=20_000),
+CASES = {
+    "usual": (write_git_case, USUAL),
+    "10 x patches": (write_git_case, replace(USUAL, patches=400)),
+    "10 x hunks": (write_git_case, replace(USUAL, hunks=30)),
+    "10 x file size": (write_git_case, replace(USUAL, lines=20_000)),
+    "100 MiB file": (write_huge_case, 100),
+    "minified, 50 kB": (write_minified_case, 50),
+    "minified, 500 kB": (write_minified_case, 500),
+    "minified, 5 MB": (write_minified_case, 5000),
 }
 
 
@@ -31,6 +44,10 @@ SHAPES = {
 class Cost:
     seconds: float
     megabytes: float = 0
+
+
+def conflicts(case: Path) -> bool:
+    return (case / "upstream/bundle.js").exists()
 
 
 def refresh(case: Path, work: Path, cache: Path) -> Cost:
@@ -41,8 +58,8 @@ def refresh(case: Path, work: Path, cache: Path) -> Cost:
     with subprocess.Popen(command, cwd=work, env=environment, stdout=subprocess.PIPE, text=True) as process:
         (series,) = json.load(process.stdout)["series"]
         _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"patchbot did not settle {case.name}: {series['error']}")
+    if os.waitstatus_to_exitcode(status) != conflicts(case):
+        raise SystemExit(f"patchbot did not end as expected: {series['error']}")
     return Cost(time.perf_counter() - start, usage.ru_maxrss / 1024)
 
 
@@ -51,7 +68,8 @@ def git_rebase(url: str, case: Path, work: Path) -> Cost:
     start = time.perf_counter()
     git(case, "clone", "--quiet", "--branch", "v1.0", url, work)
     git(work, "am", "--quiet", *sorted((case / "downstream/patches").iterdir()))
-    git(work, "rebase", "--quiet", "--onto", "v2.0", "v1.0")
+    with suppress(subprocess.CalledProcessError) if conflicts(case) else nullcontext():
+        git(work, "rebase", "--quiet", "--onto", "v2.0", "v1.0")
     git(work, "format-patch", "--quiet", "v2.0")
     return Cost(time.perf_counter() - start)
 
@@ -101,13 +119,18 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=5, help="each figure is the median of this many")
     parser.add_argument("--archive-megabytes", type=int, default=400, help="0 leaves the archive out")
+    parser.add_argument("--only", default="", help="the cases whose names hold this, such as `minified`")
     options = parser.parse_args()
     print("| Case | Cold cache | Warm cache | Peer | patchbot's peak memory |\n|---|---|---|---|---|")
-    for label, size in SHAPES.items():
+    for label, (write, size) in CASES.items():
+        if options.only not in label:
+            continue
         with tempfile.TemporaryDirectory() as folder, git_server(Path(folder)) as url:
-            write_git_case(Path(folder), size, url)
+            # In a process of its own, since a child starts with its parent's peak memory.
+            with ProcessPoolExecutor(1) as pool:
+                pool.submit(write, Path(folder), size, url).result()
             row(label, Path(folder), options.runs, partial(git_rebase, url))
-    if options.archive_megabytes:
+    if options.archive_megabytes and options.only in "archives":
         with tempfile.TemporaryDirectory() as folder:
             write_archive_case(Path(folder), USUAL, options.archive_megabytes)
             row(f"{options.archive_megabytes} MB archives", Path(folder), 1, unpack_and_patch)

@@ -51,6 +51,43 @@ def write_archive_case(case: Path, size: Size, megabytes: int) -> None:
     _write_settings(case, f'{{archive: "{case.as_uri()}/project-{{version}}.tar.gz"}}')
 
 
+def write_huge_case(case: Path, mebibytes: int, url: str) -> None:
+    """One hunk, which the new release moves down a line."""
+    source = "".join(_source("huge", mebibytes * 2**20 // 20))
+    old = source[: source.rfind("\n\n", 0, mebibytes * 2**20) + 1]
+    middle = old.index("step", len(old) // 2)
+    _write_file_case(case, "huge.c", old, f"{old[:middle]}checked_{old[middle:]}", f"/* Release 2.0 */\n{old}", url)
+
+
+def write_minified_case(case: Path, kilobytes: int, url: str) -> None:
+    """The patch and the new release each change one word of the same line."""
+    count = kilobytes * 1000 // 50
+    old = "".join(f'function f{n:06}(a,b){{return a.x{n:06}+"{n:06}"/b}};' for n in range(count)) + "\n"
+    patched, new = (old.replace(f"a.x{n:06}", "a.changed") for n in (count // 3, count // 2))
+    _write_file_case(case, "bundle.js", old, patched, new, url)
+
+
+def _write_file_case(case: Path, name: str, old: str, patched: str, new: str, url: str) -> None:
+    upstream = case / "upstream"
+    upstream.mkdir()
+    git(upstream, "init")
+    git(upstream, "config", "uploadpack.allowFilter", "true")
+
+    def commit(content: str, subject: str) -> None:
+        (upstream / name).write_text(content)
+        git(upstream, "add", name)
+        git(upstream, "commit", "--message", subject)
+
+    commit(old, "1.0")
+    git(upstream, "tag", "v1.0")
+    commit(patched, "Fix")
+    git(upstream, "format-patch", "--output-directory", case / "downstream/patches", "v1.0")
+    git(upstream, "reset", "--hard", "v1.0")
+    commit(new, "2.0")
+    git(upstream, "tag", "v2.0")
+    _write_settings(case, f'{{git: "{url}", tag: "v{{version}}"}}')
+
+
 def _write_settings(case: Path, upstream: str) -> None:
     settings = f'series:\n  - {{name: project, path: patches, version: "1.0", upstream: {upstream}}}\n'
     (case / "downstream/patchbot.yaml").write_text(settings)

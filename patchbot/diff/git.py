@@ -68,7 +68,9 @@ def blob_id(content: bytes | None, digits: int) -> str:
     import hashlib  # Slow to import.
 
     algorithm = "sha256" if digits > SHA1_DIGITS else "sha1"
-    return hashlib.new(algorithm, b"blob %d\0%s" % (len(content), content)).hexdigest()[:digits]
+    digest = hashlib.new(algorithm, b"blob %d\0" % len(content))
+    digest.update(content)
+    return digest.hexdigest()[:digits]
 
 
 def with_true_index(header: bytes, old: bytes | None, new: bytes | None, mode: int) -> bytes:

@@ -172,7 +172,7 @@ class TreeChanges:
         return {other: text for other, text in self.relatives(path).items() if text.has_line(key)}
 
     def _mentioning(self, word: bytes, path: str) -> dict[str, FileText]:
-        return {other: text for other, text in self.relatives(path).items() if word in text.content}
+        return {other: text for other, text in self.relatives(path).items() if text.mentions(word)}
 
     def arrival(self, key: bytes, path: str) -> Place | None:
         """Where another file has gained this line of `path`."""

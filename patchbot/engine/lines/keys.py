@@ -1,8 +1,8 @@
 """Finds lines in a file. Indexes are built as they pay off, since most files are asked about only a few lines."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
-from itertools import count
+from collections.abc import Callable, Sequence
+from itertools import count, islice
 
 NEAR = 40
 SCANS_BEFORE_INDEXING = 6
@@ -14,6 +14,8 @@ class Keys:
     def __init__(self, keys: Sequence[bytes], counts: dict[bytes, int] | None = None) -> None:
         self.keys = keys
         self.counts = Counter(keys) if counts is None else counts
+        self.count: Callable[[bytes], int | None] = self.counts.get
+        """None or 0 for a key that is not there."""
         self._scans = 0
         self._last_places: dict[bytes, int] = {}
         self._places: dict[bytes, list[int]] = {}
@@ -33,7 +35,7 @@ class Keys:
 
     def places(self, key: bytes) -> list[int]:
         if key not in self._places:
-            times, index = self.counts.get(key, 0), -1
+            times, index = self.count(key) or 0, -1
             several = (index := self.keys.index(key, index + 1) for _ in range(times))
             self._places[key] = [self.place(key)] if times == 1 else list(several)
         return self._places[key]
@@ -47,7 +49,7 @@ class Keys:
         return self._found[run]
 
     def _possible_starts(self, run: tuple[bytes, ...]) -> list[int]:
-        times = [self.counts.get(key, 0) for key in run]
+        times = [self.count(key) or 0 for key in run]
         if min(times) <= COMMON or len(run) == 1:
             rarest = times.index(min(times))
             return [index - rarest for index in self.places(run[rarest]) if index >= rarest]
@@ -55,6 +57,7 @@ class Keys:
         opening = run[:MAX_OPENING]
         if len(opening) not in self._openings:
             starts = self._openings[len(opening)] = defaultdict(list)
-            for index, keys in enumerate(zip(*(self.keys[skip:] for skip in range(len(opening))), strict=False)):
+            shifted = (islice(self.keys, skip, None) for skip in range(len(opening)))
+            for index, keys in enumerate(zip(*shifted, strict=False)):
                 starts[keys].append(index)
         return self._openings[len(opening)].get(opening, [])

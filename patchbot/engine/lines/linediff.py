@@ -84,10 +84,10 @@ def heaviest_rising(runs: list[EqualRun]) -> list[EqualRun]:
 def landmark_runs(old: Keys, new: Keys, start: int = 0) -> list[EqualRun]:
     """The equal lines from each line of substance on that both sides have exactly once, in the old order."""
     runs, expected = [], 0
-    old_keys, new_keys, old_counts, new_counts = old.keys, new.keys, old.counts, new.counts
+    old_keys, new_keys, old_count, new_count = old.keys, new.keys, old.count, new.count
     while start < len(old_keys):
         key, size = old_keys[start], 1
-        if new_counts.get(key) == 1 == old_counts[key] and has_substance(key):
+        if new_count(key) == 1 == old_count(key) and has_substance(key):
             place = new.place(key, expected)
             size = common_length(old_keys, start, new_keys, place)
             runs.append(EqualRun(start, place, size))

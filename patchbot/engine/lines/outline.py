@@ -2,8 +2,8 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 from typing import NamedTuple
 
 CONTROL = rb"(?:if|else|elif|elsif|for|foreach|while|until|do|switch|case|try|catch|except|with|return|match|sizeof)\b"
@@ -23,6 +23,8 @@ NOT_AT_MARGIN = frozenset(b" \t\r\n\f#/*")
 OPENERS = tuple(opener + end for opener in (b"{", b":", b"(") for end in (b"\n", b"\r\n"))
 MAX_HEADING_BYTES = 200
 MAX_HEADING_LINES = 20
+PART = 10_000
+"""Lines that are read at once, since all of a huge file may be one block."""
 
 
 def indentation(line: bytes) -> bytes:
@@ -52,7 +54,7 @@ class _Block(NamedTuple):
 class Outline:
     """Reads only the blocks that it is asked about."""
 
-    def __init__(self, lines: list[bytes], has_sections: bool) -> None:
+    def __init__(self, lines: Sequence[bytes], has_sections: bool) -> None:
         self._lines = lines
         self._sections = (
             [i for i, line in enumerate(lines) if line[0] == BRACKET and SECTION.match(line)] if has_sections else []
@@ -92,7 +94,8 @@ class Outline:
             return block
         # Nothing is defined inside a C function, so its end only matters once it is asked about again.
         end = index + 1 if is_function else self._bottom(start, index)
-        body = () if is_function else enumerate(lines[start + 1 : end], start + 1)
+        parts = (lines[first : min(first + PART, end)] for first in range(start + 1, end, PART))
+        body = () if is_function else enumerate(chain.from_iterable(parts), start + 1)
         openers = [i for i, line in body if line.endswith(OPENERS) and NESTED.match(line)]
         nested = [_Definition(i, self._end_of(i, end), name) for i in openers if (name := _name(lines[i]))]
         self._blocks.insert(position, _Block(start, end, self._heading(start), nested))

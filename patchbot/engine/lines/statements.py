@@ -41,7 +41,8 @@ def _unwrapped(lines: Sequence[bytes]) -> Iterator[Statement]:
         tokens = (tokens[:-1] if tokens[-1:] == [b","] and more[:1] in ([b")"], [b"]"]) else tokens) + more
         is_open = tokens and (tokens[-1] in CONTINUES or tokens.count(b"(") > tokens.count(b")"))
         if tokens and not (is_open and index - first < MAX_WRAPPED and index + 1 < len(lines)):
-            yield first, [token for token in tokens if token != b"\\"]
+            if statement := [token for token in tokens if token != b"\\"]:
+                yield first, statement
             tokens = []
 
 

@@ -154,7 +154,8 @@ class Syntax:
     @cached_property
     def _sections(self) -> list[int]:
         lines = self._lines if self.language.kind in (Kind.DATA, Kind.UNKNOWN) else ()
-        return [index for index, line in enumerate(lines) if line[:1] == b"[" and SECTION.match(line)]
+        starts = re.compile(b"|".join(filter(None, (SECTION.pattern, self.language.section)))).match
+        return [index for index, line in enumerate(lines) if starts(line) and (index or line != b"---\n")]
 
 
 def _unpaired_brackets(code: bytes) -> bytes:

@@ -12,6 +12,7 @@ from weakref import WeakValueDictionary
 
 from patchbot.diff import split_lines
 from patchbot.engine.language import WORDS_ONLY, Language
+from patchbot.engine.lines.huge import ChunkedLines, HashedKeys, chunks_of
 from patchbot.engine.lines.keys import Keys
 from patchbot.engine.lines.lexing import Lexed
 from patchbot.engine.lines.outline import Outline
@@ -24,6 +25,8 @@ SEARCHES_BEFORE_LISTING = 10
 CONTEXT = 3
 MAX_INDEXED = 4 * 2**20
 """In bytes of text, for each release."""
+HUGE = 8 * 2**20
+"""The lines of a larger file are not kept as a list."""
 ALWAYS_INDEXED = 8
 """So that a few huge files that are compared do not take turns."""
 DISTINCTIVE = 12
@@ -95,13 +98,14 @@ class FileText:
         return self._content
 
     @cached_property
-    def lines(self) -> list[bytes]:
+    def lines(self) -> list[bytes] | ChunkedLines:
         self._hold_index()
-        return split_lines(self.content)
+        return ChunkedLines(chunks_of(self.content)) if self.size > HUGE else split_lines(self.content)
 
     @cached_property
-    def keys(self) -> list[bytes]:
-        return list(map(bytes.strip, self.lines))
+    def keys(self) -> list[bytes] | ChunkedLines:
+        lines = self.lines
+        return list(map(bytes.strip, lines)) if isinstance(lines, list) else ChunkedLines(lines.chunks, stripped=True)
 
     @cached_property
     def key_set(self) -> set[bytes]:
@@ -111,7 +115,17 @@ class FileText:
     @cached_property
     def key_hashes(self) -> bytes:
         """Of the distinct keys, in 8 bytes each: small enough to keep for the many files that are only searched."""
-        return array("q", set(map(hash, map(bytes.strip, self.content.split(b"\n"))))).tobytes()
+        if self.size > HUGE:
+            return array("q", map(hash, self.keys)).tobytes()
+        return array("q", set(map(hash, map(bytes.strip, self._glimpse().split(b"\n"))))).tobytes()
+
+    def _glimpse(self) -> bytes:
+        """The content, for one look that should not crowd out the files that are worked on."""
+        return self.content
+
+    def mentions(self, word: bytes) -> bool:
+        """If only as a part of another."""
+        return word in self._glimpse()
 
     def shared(self, hashes: set[int]) -> set[int]:
         """Those of the hashes that are of one of its keys."""
@@ -136,7 +150,7 @@ class FileText:
 
     @cached_property
     def index(self) -> Keys:
-        return Keys(self.keys)
+        return Keys(self.keys) if isinstance(self.keys, list) else HashedKeys(self.keys)
 
     @cached_property
     def _outline(self) -> Outline:
@@ -158,13 +172,14 @@ class FileText:
         return self if mode == self.mode else FileText(self.content, mode)
 
     def count(self, key: bytes) -> int:
-        return self.index.counts.get(key, 0)
+        return self.index.count(key) or 0
 
     def has_line(self, key: bytes) -> bool:
         """For a file that is only searched. A few scans cost less than hashing its lines."""
-        self._searches += 1
-        if self._searches <= SEARCHES_BEFORE_LISTING and "key_hashes" not in vars(self) and key not in self.content:
-            return False
+        if self._searches < SEARCHES_BEFORE_LISTING:
+            self._searches += 1
+            if "key_hashes" not in vars(self) and key not in self.content:
+                return False
         return hash(key).to_bytes(8, sys.byteorder, signed=True) in self.key_hashes
 
     def places(self, key: bytes) -> list[int]:
@@ -256,7 +271,10 @@ class PackedText(FileText):
     @cached_property
     def content(self) -> bytes:
         self._hold_index()
-        return self._packer.unpack(self._content)
+        return self._glimpse()
+
+    def _glimpse(self) -> bytes:
+        return vars(self).get("content") or self._packer.unpack(self._content)
 
 
 class _EditedText(FileText):
@@ -273,12 +291,14 @@ class _EditedText(FileText):
         self._may_have_sections = parent._may_have_sections or any(
             line[:1] == b"[" for edit in edits for line in edit.added
         )
-        self.lines = _spliced(parent.lines, edits, (edit.added for edit in edits))
+        lines, added = parent.lines, (edit.added for edit in edits)
+        self.lines = _spliced(lines, edits, added) if isinstance(lines, list) else lines.edited(edits)
         self._hold_index()
 
     @cached_property
     def content(self) -> bytes:
-        return self._content or b"".join(vars(self).get("lines", ()))
+        lines = vars(self).get("lines", [])
+        return self._content or b"".join(lines if isinstance(lines, list) else (one.content for one in lines.chunks))
 
     def _hold_index(self) -> None:
         if self._indexed:
@@ -291,20 +311,24 @@ class _EditedText(FileText):
         return Lexed(self.content, language, parent.syntax(language).lexed, self._edits)
 
     def forget_indexes(self) -> None:
-        self._content = self.content
+        lines = vars(self).get("lines")
+        if not isinstance(lines, ChunkedLines):
+            self._content = self.content
         super().forget_indexes()
+        if isinstance(lines, ChunkedLines):  # They take less room than a copy of the content.
+            self.lines = lines
 
     @cached_property
-    def keys(self) -> list[bytes]:
+    def keys(self) -> list[bytes] | ChunkedLines:
         self._hold_index()
-        if "keys" not in vars(self._parent):
+        if not isinstance(keys := vars(self._parent).get("keys"), list):
             return super().keys
-        return _spliced(self._parent.keys, self._edits, (map(bytes.strip, edit.added) for edit in self._edits))
+        return _spliced(keys, self._edits, (map(bytes.strip, edit.added) for edit in self._edits))
 
     @cached_property
     def index(self) -> Keys:
         parent = self._parent
-        if "index" not in vars(parent):
+        if type(vars(parent).get("index")) is not Keys:
             return super().index
         counts = dict(parent.index.counts)
         for start, end, added in self._edits:
@@ -329,7 +353,7 @@ def _lines_with(word: bytes, content: bytes) -> Iterator[int]:
             yield line
 
 
-def _spliced(items: list[bytes], edits: Sequence[LineEdit], replacements: Iterable[Iterable[bytes]]) -> list[bytes]:
+def _spliced(items: Sequence[bytes], edits: Sequence[LineEdit], replacements: Iterable[Iterable[bytes]]) -> list[bytes]:
     result: list[bytes] = []
     done = 0
     for edit, added in zip(edits, replacements, strict=True):
