@@ -201,7 +201,9 @@ class _UnderReview(Struct, frozen=True):
 
 def _wants_review(reports: Sequence[Report], plan: Plan) -> bool:
     patches = (patch for report in reports for patch in report.patches)
-    return bool(plan.blockers) or any(one.pending or one.doubts or one.status is Status.MERGED for one in patches)
+    return bool(plan.blockers or plan.todo) or any(
+        one.pending or one.doubts or one.status is Status.MERGED for one in patches
+    )
 
 
 def _posted(space: Workspace, head: str, reviewed: Reviewed) -> Reviewed:

@@ -20,6 +20,7 @@ SHAPES = [
         rf"({SECRET_WORD}(?:_\w{{1,30}})?[\"']?[ \t]*(?:=(?!=)|:(?![:\d]))[ \t]*){VALUE}",
         rf"(--[\w-]{{0,30}}{SECRET_WORD}[ \t]+|\bpassword[ \t]+(?=\S*[^a-z\s.,]))(?!-){VALUE}",
         r"((?<!\S)(?:-u|--user)[ \t=]*[\"']?[^\s:]{1,100}:)\S+",
+        r"(\b(?:mysql\w*|mariadb|sshpass|login)(?= )[^\n]{0,200}? (?-i:-p) ?)\S+",
         r"()\b(?:gh[pousr]_|github_pat_|glpat-|glcbt-|npm_|pypi-|xox[abpr]-|(?-i:AKIA|eyJ))[\w.-]{16,}",
         r"(?m)^()[a-z0-9+/]{64,76}={0,2}$(?<![0-9a-f]{64})",  # A line of a key file.
     )

@@ -1,6 +1,9 @@
 """Repairing a bump that someone else made."""
 
+import hashlib
+
 import pytest
+import yaml
 
 from tests.bot.world import BRANCH, CONFLICTING, PATCHES, SHIFTED, SOURCE, TOOK_THIRD, changed, patch
 from tests.forges.github import GitHub
@@ -104,6 +107,33 @@ def test_what_is_left_stays_pending_until_a_person_settles_it_and_auto_merge_goe
     world.run("--pr", 1)
     assert world.repo.status(pull, "patchbot check") == "success"
     assert len(pull.comments) == 1 and "Every patch is settled" in pull.comments[0].body
+
+
+def test_a_recipes_old_checksum_fails_the_check_and_moves_in_one_repair(world):
+    def recipe(version, archive):
+        url, digest = f"{world.folder.as_uri()}/tool-{version}.tar.gz", digests[archive]
+        source = {"url": url, "sha256": digest, "patches": ["first.patch"]}
+        return {"recipe/meta.yaml": yaml.safe_dump({"package": {"name": "tool", "version": version}, "source": source})}
+
+    world.release("1.1", SOURCE + "int more;\n")
+    digests = {}
+    for version in ("1.0", "1.1"):
+        archive = world.folder / f"tool-{version}.tar.gz"
+        world.upstream.git("archive", "--prefix=tool/", "-o", archive, f"v{version}")
+        digests[version] = hashlib.sha256(archive.read_bytes()).hexdigest()
+    settings = world.settings({"name": "tool", "path": "recipe"})
+    first = {"recipe/first.patch": PATCHES["patches/first.patch"]}
+    world.repo.commit({"patchbot.yaml": settings, **first, **recipe("1.0", "1.0")})
+    world.repo.commit(recipe("1.1", "1.0"), "bump")
+    pull = world.repo.open_pull("bump")
+    pull.auto_merge = "renovate[bot]"
+    world.run("--pr", 1)
+    assert world.repo.status(pull, "patchbot check") == "failure"
+
+    world.run("--pr", 1, "--fix")
+    assert digests["1.1"] in world.repo.read("bump", "recipe/meta.yaml")
+    assert (world.repo.status(pull, "patchbot check"), pull.auto_merge) == ("success", None)  # Nothing vouches for it.
+    world.assert_at_rest("--pr", 1, "--fix")
 
 
 def test_line_numbers_alone_add_no_commit(world):
