@@ -1,6 +1,7 @@
 """The likely place and text of each edit in one file's failed hunks."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 from msgspec.structs import replace
 
@@ -23,6 +24,8 @@ NO_PLACE = {Why.SAME_LINES, Why.SAME_WHITE_SPACE, Why.SAME_PLACE, Why.SURROUNDIN
 """The failures that a guess can overcome."""
 HALF, MOST = 0.5, 0.7
 """The share of its words by which a line is known: alone in its place, and among others that changed."""
+MAX_MERGED = 2**21
+"""Bytes of all three sides. Merging by words takes a hundred times as much memory."""
 Pair = tuple[LineEdit, LineEdit]
 """An edit in the old file, and in the new."""
 
@@ -114,6 +117,8 @@ class Guesses:
         if own.start < was.start or own.stop > was.stop or max(len(was), len(now)) > MAX_COMPARED + len(own):
             return None
         theirs = new.lines[now.start : now.stop]
+        if sum(map(len, chain(old.lines[was.start : was.stop], edit.added, theirs))) > MAX_MERGED:
+            return None
         if any(self._has_a_double(line, was, now) for line in own if self.alignment.kept(line) is None):
             return None
         lines = self._upkeep.renamed([*old.lines[was.start : was.stop], *edit.added], edit)
