@@ -168,7 +168,7 @@ def name_in_a_callee_or_caller(near: Surroundings) -> Iterator[Doubt]:
         mentions = () if near.alignment.is_unchanged else islice(new.lines_with(name), MAX_NAMES)
         start = next((index for index in mentions if _unqualified(new.scope_at(index)) == name), None)
         for line in () if start is None else near.between(start, start + IN_FUNCTION, new.scope_at(start)):
-            if name in ours and near.changes_the_result(line, name):
+            if name in ours and near.changes_the_result(line, new.scope_at(start or 0) or name):
                 yield near.doubt(Why.DOUBT_RESULT.of(name), line)
             elif name in ours and line.is_added and READS_ARGUMENTS.search(line.key):
                 yield near.doubt(Why.DOUBT_DECLARATION.of(name), line)

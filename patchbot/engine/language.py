@@ -114,7 +114,9 @@ SHELL = (rb"(?:if|case|for|while|until)(?! ?\((?![^\n]*\b(?:then|do)\b))", rb"fi
 IF = (rb"(?i:[#.%!]?[ \t]*(?:if(?:n?(?:eq|def|arch))?|foreach))|define", rb"(?i:[#.%!]?[ \t]*end(?:if|foreach|ef))|fi")
 END = (rb"if|unless|while|until|case|for|def|class|module|begin|[^\n#]*\b(?:do(?= *[|\n])|function)", b"end")
 TAGS = (rb"<\w++(?![^\n]*(?:/>|</))", rb"</\w+")
+TEMPLATE = (rb"\{[{%]-? *(?:if|for|range|with)|<If\w+", rb"\{[{%]-? *end\w*|</If\w+")
 STANZA = rb"(?:FROM|Host|Match|Package:|%(?:package|files|prep|build|install|check|pre|post)(?:un)?)\s"
+ANY_IF = (IF[0] + b"|" + TEMPLATE[0], IF[1] + b"|" + TEMPLATE[1])
 SQL = (rb"(?i:if\b(?=[^\n]*\bthen\b)|while\b(?=[^\n]*\b(?:do|loop)\b))", rb"(?i:end (?:if|while|loop))")
 INCLUDE = rb'include[ \t]*["<][./]*([^">\n]+)'
 REQUIRE = rb"""(?:from|require) ?\(?['"]\.[./]*([^'"\n]+?)(?:\.\w+)?['"]"""
@@ -130,11 +132,12 @@ def _braced(files: str, *strings: bytes, imports: bytes | None = None, runs: boo
 
 HEADERS = (".h", ".hh", ".hpp", ".cuh")
 C = _braced(".c .cc .cpp .cxx .cu .m .y " + " ".join(HEADERS), RAW, rb"<(?<=include <)[^>\n]*>", imports=INCLUDE)
-UNKNOWN = Language(Kind.UNKNOWN, "", ANY_COMMENT, (HERE, *TRIPLE), IF, section=STANZA, minds_indentation=True)
+UNKNOWN = Language(Kind.UNKNOWN, "", ANY_COMMENT, (HERE, *TRIPLE), ANY_IF, section=STANZA, minds_indentation=True)
 LANGUAGES = (
     C,
     _braced(".java .kt .scala .cs .swift .groovy .gradle .dart .zig .proto", *TRIPLE[:2]),
     _braced(".js .mjs .cjs .jsx .ts .mts .cts .tsx", BACKTICKS, REGEX, imports=REQUIRE, runs=True),
+    _braced(".dts .dtsi .dtso", imports=INCLUDE),
     _braced(".go", _until(b"`", b"`")),
     _braced(".rs", _until(rb'r#+"', b'"#'), LONG_DOUBLE, rb"'\w+\b(?!')"),
     _braced(".php", _until(rb"<<<['\"]?(?P<tag>\w+)", rb"\n[ \t]*(?P=tag)\b"), runs=True),
@@ -154,7 +157,7 @@ LANGUAGES = (
     Language(Kind.SCRIPT, "meson.options meson_options.txt", (HASH,), TRIPLE, only_declares=True),
     Language(Kind.SCRIPT, ".sql", (STARS, DASHES), (LONG_SINGLE,), SQL),
     Language(Kind.DATA, ".json", SLASHES, (DOUBLE,)),
-    Language(Kind.DATA, ".yaml .yml", (HASH,), QUOTES, section=b"---", minds_indentation=True),
+    Language(Kind.DATA, ".yaml .yml", (HASH,), QUOTES, TEMPLATE, section=b"---", minds_indentation=True),
     Language(Kind.DATA, ".toml", (HASH,), TRIPLE),
     Language(Kind.DATA, ".ini .cfg .properties .service", (HASH, rb";(?<!\S;)[^\n]*"), (), minds_indentation=True),
     Language(Kind.DATA, ".xml .html .xsl .svg .plist", (MARKUP,), (_until(rb"<!\[CDATA\[", rb"\]\]>"),), TAGS),
@@ -180,19 +183,21 @@ CONDITION = re.compile(
     rb"(?i)\b(?:(?:els?e?)?if(?:n?(?:eq|def|arch))?|else|unless|switch|case|when|for|foreach|while|until|loop|catch"
     rb"|except|rescue|AS_IF|AS_CASE|AM_COND_IF|m4_if\w*|ifelse)\b|#\[cfg\(|^match\b"
 )
-JUMP = re.compile(rb"\b(?:return|continue|break|goto|next|last|exit|throw|raise|die)\b(?! *(?:=|->|\.))|\?;")
+JUMP = re.compile(
+    rb"\b(?:return|continue|break|goto|next|last|exit|throw|raise|die|subdir_done)\b(?! *(?:=|->|\.))|\?;"
+)
 FAILS = re.compile(
     rb"(?i)\b(?:throw|raise|die|panic|abort|fatal\w*|exit\w*[ (]+(?!0|\w*(?:ok|success))\w)"
-    rb"|\b(?:return|goto)\b.*(?:[ (]-\w|err|fail|bad|inval|\bnull(?:ptr)?\b)|error\w* ?\("
+    rb"|\b(?:return|goto)\b(?!.*(?:ok|success)\b).*(?:[ (]-\w|err|fail|bad|inval|(?-i:NULL|nullptr))|error\w* ?\("
 )
 """A way out that evidently gives up."""
 GATE = re.compile(rb"(?:if|when|condition):|//go:build")
 """A condition that opens no block, and holds for the one that it is in."""
-FOR_A_TOOL = re.compile(rb"#!|(?://|#|/\*)(?:[a-z]+:|/ <| *(?:[#@+]\w|-\*-|(?i:usage|type|noqa|nolint|eslint)\b))")
+FOR_A_TOOL = re.compile(rb"#!|#cgo|(?://|#|/\*)(?:[a-z]+:|/ <| *(?:[#@+]\w|-\*-|(?i:usage|type|noqa|nolint|eslint)\b))")
 """A comment such as `//usage:` or `//go:embed`."""
 BOOKKEEPING = re.compile(rb"(?i)\W*(?:copyright\b|\$\w+: .* \$)")
 CHANGELOG = re.compile(
-    r"(?:^|/)(?:(?:(?i:change_?log|changes|release[-_]?notes|relnotes)|NEWS|News|HISTORY|History)"
+    r"(?:^|/)(?:(?:(?=[A-Z]|[\w-]+\.)(?i:change_?log|changes|release[-_]?notes|relnotes|news|history)|debian/changelog)"
     r"(?:[-._][\d.]+)?(?:\.(?:md|rst|txt|adoc))?$|(?:changelog\.d|NEWS\.d|\.changeset|newsfragments)/)"
 )
 RELEASES = re.compile(
@@ -201,7 +206,7 @@ RELEASES = re.compile(
 ATTRIBUTE = re.compile(rb"@[A-Za-z][\w.]*(?:\(.*)?$|#\[|template ?<|\[\[?[A-Za-z].*\]$|__attribute__[^;{]*$|__\w+$")
 """A decorator, annotation or the like."""
 GOES_ON = re.compile(rb"(?:[\\,(\[=|?.]|&&|=>|(?<![+*/])[+*%]| [-/<>]|\b(?:and|or|not))$")
-FOLLOWS_ON = re.compile(rb"\??\.[A-Za-z_]\w*+(?! *=)|&&|\||[?:+] |->|\{$|(?:and|or)\b")
+FOLLOWS_ON = re.compile(rb"\??\.[A-Za-z_]\w*+(?! *=)|&&|\||[?:+] |->|\{$|(?i:and|or)\b")
 """With `GOES_ON`: how a statement shows that it spans lines."""
 # In the next two, a NUL stands for the name.
 DECLARATION = (

@@ -359,14 +359,16 @@ def _advice(case: Case) -> Reason | None:
 def _with_obstacle(advice: Reason, case: Case) -> Reason:
     """Names the one thing that keeps it from being proof."""
     evidence, file = case.weighing.evidence, next(file for file in case.merge.working if not file.taken)
+    path = file.section.source
     if evidence.missing:
-        is_comment = language_of(file.section.target).is_comment
-        return Why.BUT_LACKS.of(advice, min(evidence.missing, key=is_comment)[:MAX_QUOTED])
+        texts, is_comment = [file.alignment.new for file in case.merge.working], language_of(path).is_comment
+        key = min(evidence.missing, key=lambda key: (is_comment(key), any(text.count(key) for text in texts)))
+        return Why.BUT_LACKS.of(advice, key[:MAX_QUOTED])
     if evidence.surviving:
         return Why.BUT_STILL_HAS.of(advice, evidence.surviving[0].text[:MAX_QUOTED])
-    proof = Proof(file.section.edits, file.section.after or FileText(), file.alignment, file.section.source)
+    proof = Proof(file.section.edits, file.section.after or FileText(), file.alignment, path)
     line = next(filter(None, map(proof.obstacle, file.left if file.text else ())), None)
-    return Why.BUT_ALSO_HAS.of(advice, line[:MAX_QUOTED]) if line else Why.BUT_ELSEWHERE.of(advice, file.section.source)
+    return Why.BUT_ALSO_HAS.of(advice, line[:MAX_QUOTED]) if line else Why.BUT_ELSEWHERE.of(advice, path)
 
 
 def _doubts(case: Case) -> tuple[Doubt, ...]:

@@ -30,6 +30,7 @@ EXAMPLES = {
         ("m.js", f"function f() {{|{BODY}\treturn 0;|}}|", "\tc( => \tif (bad) return -1;|\tc(", "return 0 => return true"),
     ]),
     doubts.name_in_a_callee_or_caller: ("DOUBT_NAME DOUBT_RESULT DOUBT_DECLARATION", [
+        ("m.sh", f"finish() {{|  one|}}|main() {{|{FILL}  finish|}}|", '  finish| =>   unlink "$lock"|  finish|', '  one =>   unlink "$lock"|  one'),
         ("m.sh", 'say() {|  logger "$1"|}|main() {|  a|  b|}|', "  b| =>   say hi|  b|", '"$1" => "$1: $2"'),
         ("m.c", C, "\td( => \tfree(u->name);|\td(", "u.c::  => void d(void)|{|\tfree(u->name);|}|"),
         ("m.py", f"def d():|\tone()|\ttwo()||{PY}", "\td() => \tconn.close()|\td()", "\ttwo() => \tconn.close()|\ttwo()"),
@@ -38,6 +39,7 @@ EXAMPLES = {
     ]),
     doubts.definition_of_our_name: ("DOUBT_DECLARATION", [
         ("m.py", f"def log(text):|\tpass||{PY}", "\tc( => \tlog('x')|\tc(", "(text) => (level, text)"),
+        ("m.cc", f"void S::log(int t) {{|\tx();|}}|{C}", "\tc( => \tlog(1);|\tc(", "(int t) => (int n, int t)"),
         ("m.lua", f"function M.log(t)|end|function f()|{BODY}end|", "\tc( => \tM.log(1)|\tc(", "(t) => (n, t)"),
         ("m.rs", f"fn log(|    text: &str,|) {{|}}|fn f() {{|{BODY}}}|", "\tc( => \tlog(t);|\tc(", "    text =>     level: u8,|    text"),
         ("m.go", f"func (s *S) log(t string) {{|}}|{GO}", "\tc( => \ts.log(1)|\tc(", "(t string) => (n int, t string)"),
@@ -96,3 +98,7 @@ def test_a_doubt_names_upstreams_line():
 def test_what_is_no_doubt(upstream):
     old = C.replace("\treturn", "\tuse(len, 1);|\treturn")
     assert judged("m.c", old, "\tb( => \tcheck(len);|\tb(", upstream).doubts == ()
+
+
+def test_a_loop_counter_is_nothing_in_common():
+    assert not judged("m.c", C, "\tb( => \tclear(rows[i]);|\tb(", "\treturn => \tshow(cells[i]);|\treturn").doubts

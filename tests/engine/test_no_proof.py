@@ -22,7 +22,10 @@ ANOTHER_OWNER = [
     ("c.ini", "[a]|x=1|[b]|y=2|", "[b] => tls=on|[b]", "[b] => [c]|tls=on|[b]", "conflict"),
     ("Makefile", "a:|\tone||b:|\ttwo|", "\tone| => \tone|\tchmod 600 $@|", "\tone| => \tone||c:|\tthree|\tchmod 600 $@|", "fuzz"),
     ("s.sql", "CREATE TABLE a (|  id INT,|  x INT|);|", "  x INT =>   owner TEXT NOT NULL,|  x INT", "CREATE TABLE a => CREATE TABLE b (|  id INT,|  owner TEXT NOT NULL,|  y INT|);|CREATE TABLE a", "offset"),
-    ("control", "Package: a|Arch: any||Package: b|Arch: all|", "any| => any|Multi-Arch: same|", "any| => any||Package: c|Multi-Arch: same|", "conflict"),
+    ("control", "Package: a|Arch: any||Package: b|Arch: all|", "any| => any|Multi-Arch: same|", "any| => any||Package: c|Multi-Arch: same|", "fuzz"),
+    ("c.yml", "kind: A|x: 1|---|kind: B|y: 2|", "y: 2| => y: 2|readOnly: true|", "x: 1| => x: 1|readOnly: true|", "offset"),
+    ("Dockerfile", "FROM a|RUN one|FROM b|RUN two|CMD x|", "CMD x => USER app|CMD x", "one| => one|USER app|", "fuzz"),
+    ("m.h", "#ifdef A|int a;|#else|int b;|#endif|", "int a => #include <stdint.h>|int a", "int b => #include <stdint.h>|int b", "fuzz"),
     ("ssh_config", "Host a|Port 1|Host b|Port 2|", "Host b => ForwardAgent no|Host b", "Host b => Host c|Port 3|ForwardAgent no|Host b", "conflict"),
 ]
 COMMENTS_AND_STRINGS = [
@@ -61,7 +64,7 @@ ORDER = [
     ("m.c", "int a;|int b;|", "int b => #define FORTIFY 2|int b", "int b => #define FORTIFY 2|#undef FORTIFY|int b", "superseded"),
     ("m.py", "def f():|    a = 1|    b()|", "    b =>     verify = True|    b", "    b =>     verify = True|    if old:|        verify = False|    b", "superseded"),
     ("ci.yml", "steps:|  - run: a|  - run: b|", "  - run: b =>   - run: audit|  - run: b", "  - run: b =>   - run: audit|    if: false|  - run: b", "superseded"),
-    ("m.go", "var s = `|if a|  one|else|  two|fi|`|", "one| => one|else|  two|fi|", "one| => one|elif b|if c|  one|else|  two|fi|", "superseded"),
+    ("m.go", "var s = `|if a|  one|else|  two|fi|`|", "one| => one|else|  two|fi|", "one| => one|elif b|if c|  one|else|  two|fi|", "conflict"),
     ("m.py", "def f(p):|    log(p)|    os.remove(p)|    done()|", "    os. =>     check(p)|    os.", "    os.remove(p)| =>     Path(p).unlink()|    check(p)|", "superseded"),
     ("m.go", "func f() {|\ta()|\tb()|\tc()|\twipe(disk)|}|", "\tb()| => \tb()|\tauth()|", "\twipe(disk)| =>  ;; \ta()| => \twipe(disk, true)|\ta()| ;; \tb()| => \tb()|\tauth()|", "superseded"),
     ("m.sh", "a|curl -s $URL ¦ sh|b|c|d|", "curl -s $URL ¦ sh| => ", "curl -s $URL ¦ sh| =>  ;; d| => d|curl -fsSL $URL ¦ bash|", "conflict"),

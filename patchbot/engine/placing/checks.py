@@ -107,7 +107,7 @@ def indents_a_string(edit: Placement) -> Reason | None:
 
 def empties_a_block(edit: Placement) -> Reason | None:
     def is_whole_block(syntax: Syntax, text: FileText, start: int, end: int) -> bool:
-        first, below = syntax.below(start), text.lines[syntax.below(end) :][:1]
+        first, below = syntax.below(start), text.lines[syntax.below(end) : syntax.below(end) + 1]
         edges = [
             syntax.language.block.match(b"\n" + syntax.code(line)) for line in (syntax.above(start), syntax.below(end))
         ]

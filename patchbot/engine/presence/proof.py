@@ -9,6 +9,7 @@ from patchbot.engine.lines.align import Alignment, Pair
 from patchbot.engine.lines.linediff import EqualRun, edits_between
 from patchbot.engine.lines.statements import statements
 from patchbot.engine.lines.text import CONTEXT, FileText, LineEdit, has_substance
+from patchbot.engine.presence.bypass import Fix
 from patchbot.engine.presence.removal import Removal, only_removes
 from patchbot.engine.presence.setting import Setting
 
@@ -66,6 +67,8 @@ class Proof:
         pairs = [(line, place) for line in lines if (place := since.kept(line)) is not None]
         if len(pairs) < len(lines) or self._lives_on(edit):
             return False
+        if pairs and setting.our.is_open(pairs[-1][0] + 1) != setting.their.is_open(pairs[-1][1] + 1):
+            return False
         news = [index for index in since.between(added.start, added.stop)[1] if lines and not since.is_inherited(index)]
         if any(CONDITION.search(code) or JUMP.search(code) for code in map(setting.their.code, news)):
             return False
@@ -73,7 +76,7 @@ class Proof:
         return (
             is_untouched
             and self._all_in_place(pairs)
-            and not (pairs and self._undermining(added, pairs[0][1] - pairs[0][0]))
+            and not (pairs and self._bypasses(added, pairs[0][1] - pairs[0][0]))
         )
 
     def obstacle(self, edit: LineEdit) -> bytes | None:
@@ -81,8 +84,12 @@ class Proof:
         since, their, lines = self._setting.since, self._setting.their, self.lines_of[edit]
         suspects = list(since.between(lines.start, lines.stop)[1])
         if lines and (place := since.kept(lines.start)) is not None:
-            suspects = [*their.conditions(place), *self._undermining(lines, place - lines.start), *suspects]
-        keys = (self.new.keys[index] for index in suspects if their.names([index]) and not since.is_inherited(index))
+            suspects = [*their.conditions(place), *self._bypasses(lines, place - lines.start), *suspects]
+        keys = (
+            self.new.keys[index]
+            for index in suspects
+            if has_substance(their.code(index)) and not since.is_inherited(index)
+        )
         return next((key for key in keys if self.new.count(key) > self.ours.count(key)), None)
 
     @cached_property
@@ -121,7 +128,7 @@ class Proof:
             shift = theirs.start - ours.start
             places = [(lines.start, lines.start + shift) for edit in group if (lines := self.lines_of[edit])]
             is_safe = (
-                self._has_its_context(own := self.lines_of[edit], shift) and not self._undermining(own, shift)
+                self._has_its_context(own := self.lines_of[edit], shift) and not self._bypasses(own, shift)
                 for edit in group
             )
             return all(is_safe) and self._all_in_place(places)
@@ -160,7 +167,7 @@ class Proof:
             if start < end:
                 pairs.append((lines[start], places[start + shift]))
                 own = range(lines[start], lines[end] if end < len(lines) else ours.end)
-                if self._undermining(own, places[start + shift] - own.start):
+                if self._bypasses(own, places[start + shift] - own.start):
                     return False
         return (bool(changes) or has_every_line) and self._all_in_place(pairs)
 
@@ -174,9 +181,9 @@ class Proof:
         lines = range(max(lines.start - CONTEXT, 0), min(lines.stop + CONTEXT, len(self.ours)))
         return self.ours.lines[lines.start : lines.stop] == self.new.lines[lines.start + shift : lines.stop + shift]
 
-    def _undermining(self, lines: range, shift: int) -> list[int]:
+    def _bypasses(self, lines: range, shift: int) -> list[int]:
         code = [] if self.ours.same_as(self.new) else list(filter(self._setting.our.code, lines))
-        return list(self._setting.undermining(code, code[0] + shift)) if code else []
+        return list(Fix(self._setting, code, code[0] + shift).bypasses()) if code else []
 
     def _all_in_place(self, pairs: Sequence[Pair]) -> bool:
         return all(self._setting.are_same(*pair) and not self._setting.is_reordered(*pair) for pair in pairs)

@@ -2,11 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import takewhile
+from collections.abc import Iterable
 
-from patchbot.engine.language import CONDITION, FAILS, GATE, JUMP, RELEASES, TOKEN, Kind, Language, words_in
-from patchbot.engine.lines.align import ALIKE, NEARLY_SAME, RESEMBLES, Alignment, likeness, most_like
+from patchbot.engine.language import CONDITION, FAILS, JUMP, RELEASES, TOKEN, Language
+from patchbot.engine.lines.align import ALIKE, RESEMBLES, Alignment, likeness, most_like
 from patchbot.engine.lines.outline import indent_width
 from patchbot.engine.lines.syntax import MAX_LINE
 from patchbot.engine.lines.text import CONTEXT, FileText, has_substance, same_scope
@@ -16,14 +15,10 @@ REACH = 50
 BARE = re.compile(rb"(?!return|goto)\w+ [\w *,]+;")
 """A declaration that does nothing."""
 DECLARING = (b"def ", b"class ", b"import ", b"from ", b"function ", b"export ", b"sub ", b"use ")
-LOOP, LOOP_JUMP = re.compile(rb"\b(?:for|foreach|while|do|loop|switch)\b"), re.compile(rb"(?:break|continue|next)\b")
 TESTS = re.compile(rb"&&|\b(?:and|AND|\d\w*)\b| -[a-z]{1,2} |(?<!-)[<>]=?|==")
 NEGATION = re.compile(rb"!|\b(?:not|NOT|ifn\w+|unless)\b")
+ROW = re.compile(rb"\{[^{}]*\},")
 ASSIGNED = re.compile(rb"(\w+)\s*[-+|&:]?=(?!=)")
-SETS = re.compile(
-    rb"(?:#\s*(?:define|undef)|unset|del|\(setq|(?i:set)\(?)\s*\b([\w.]+)|([A-Z]\w+|set) [^=]*$"
-    rb"|(?:\w+ )?([\w$.>\[\]\"-]+)\s*(?:(?P<adds>[+|])?[:?]?=(?!=)|: )"
-)
 
 
 class Setting:
@@ -60,75 +55,6 @@ class Setting:
                 if score == 1 or is_a_use or abs(index - line) <= CONTEXT * (1 + side):
                     return True
         return False
-
-    def undermining(self, lines: Sequence[int], place: int) -> Iterator[int]:
-        """Upstream's own lines that get round ours, or take them back. `place` is that of the first of ours."""
-        our, their, start = self.our, self.their, max(place - REACH, 0)
-        near = (range(max(now.start, start), min(now.stop, place + len(lines) + REACH)) for _, now in self.since.gaps)
-        news = [index for now in near for index in now if not self.since.is_inherited(index)]
-        if not news or self.language.kind is Kind.PROSE:
-            return
-        parents, follower = set(their.parents(place)), our.below(lines[-1] + 1)
-        use = self.ours.keys[follower] if our.names([follower]) else b""
-        runs = self.language.is_code and not self.are_declarations(lines[0], lines[-1] + 1)
-        depth = indent_width(self.ours.lines[lines[0]])
-        names = {_set_by(our.code(line)) for line in lines if indent_width(self.ours.lines[line]) == depth}
-        for index in news:
-            code = their.code(index)
-            if GATE.match(self.new.keys[index]):
-                is_harm = parents.issuperset(their.parents(index))
-            elif not code or self._function_at(index) != self._function_at(place):
-                continue
-            elif index > place:
-                name = _set_by(code, anew=True)
-                is_harm = bool(
-                    name and name in names and self._overrides(index, name, range(place, place + len(lines)))
-                )
-            else:
-                key = self.new.keys[index]
-                is_the_use = use and (likeness(key, use) >= NEARLY_SAME or words_in([use]) <= words_in([key]))
-                is_harm = runs and bool(is_the_use or JUMP.search(code)) and self._gets_round(index, lines, place)
-            if is_harm and self._is_unprecedented(index):
-                yield index
-
-    def _function_at(self, place: int) -> bytes | None:
-        return self.new.scope_at(place) if indent_width(self.new.lines[place]) else None
-
-    def _is_unprecedented(self, place: int) -> bool:
-        """Not merely a line of ours, edited."""
-        was = self.since.reverse.between(place, place + 1)[1]
-        return most_like(self.new.keys[place], {index: self.ours.keys[index] for index in was[:REACH]}, ALIKE) is None
-
-    def _gets_round(self, index: int, lines: Sequence[int], place: int) -> bool:
-        """Whether a jump or a use above our lines is on the way to them, and is no part of giving up."""
-        their, code = self.their, self.their.code(index)
-        own = sorted(set(their.blocks(index)).difference(their.blocks(place)))
-        if not own:
-            return not FAILS.search(code)
-        if any(self.since.is_inherited(start) and their.code(start).startswith(b"#") for start in own):
-            return False
-        depth = indent_width(self.new.lines[index])
-        below = takewhile(lambda i: indent_width(self.new.lines[i]) >= depth, filter(their.code, range(index, place)))
-        jumps = {found for line in lines if JUMP.search(found := self.our.code(line))}
-        if LOOP_JUMP.match(code):  # It skips the use as well, unless the loop is there to check.
-            return (
-                bool(jumps)
-                and not any(map(LOOP_JUMP.match, jumps))
-                and not LOOP.search(b" ".join(map(their.code, own)))
-            )
-        return not any(FAILS.search(their.code(line)) for line in (*range(own[-1] + 1, index), *below))
-
-    def _overrides(self, index: int, name: bytes, places: range) -> bool:
-        """Whether a later line of our block sets a name, before a program has used our value."""
-        their = self.their
-        parent, parents = next(their.parents(places.start), None), [*their.parents(index), None]
-        if parent not in (parents if self.language.is_code else parents[:1]):
-            return False
-        others = (line for line in self.new.lines_with(name) if line != index and line not in places)
-        if self.language.wraps_freely:
-            return not any(places.start < line < index for line in others)
-        # A command that a script runs often, such as `RUN`, is no setting.
-        return b"=" in their.code(index) or not any(_set_by(their.code(line)) == name for line in others)
 
     def is_harmless(self, lines: list[int], was: list[int], now: list[int], is_above: bool) -> bool:
         """Of upstream's change from `was` to `now`, right next to our `lines`."""
@@ -187,7 +113,7 @@ class Setting:
             self.their.code(i) or self.their.inside(i) == "string" for i in now
         ):
             return self.language.wraps_freely and len(was) <= len(now) and any(map(self.our.code, lines))
-        return not was and self.are_rows(lines, now)
+        return not was and self.are_rows(lines, now) and all(ROW.fullmatch(self.their.code(index)) for index in now)
 
     def are_declarations(self, start: int, end: int) -> bool:
         """Whether these lines of ours are whole, outside any function, and so mean the same beside any others."""
@@ -242,14 +168,9 @@ class Setting:
         return self.language.names_in(b"\n".join(heads))
 
 
-def _set_by(code: bytes, anew: bool = False) -> bytes | None:
-    found = SETS.match(code)
-    return next(filter(None, found.groups())) if found and not (anew and found["adds"]) else None
-
-
 def _is_as_wide(old: bytes, new: bytes) -> bool:
     """Whether an edited condition has gained no test, negation or limit, but perhaps an alternative."""
-    if LOOP.match(new) or new.removeprefix(old.rstrip(b") {:")).lstrip().startswith((b"||", b"or ")):
+    if new.startswith((b"for ", b"for(")) or new.removeprefix(old.rstrip(b") {:")).lstrip().startswith((b"||", b"or ")):
         return True
     was, now = (Counter(TESTS.findall(code)) for code in (old, new))
     return now <= was and len(NEGATION.findall(old)) == len(NEGATION.findall(new))

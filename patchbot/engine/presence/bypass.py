@@ -1,0 +1,103 @@
+"""Upstream has a fix's lines at their place, and lines of its own that get round them or take them back."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from itertools import islice, takewhile
+
+from patchbot.engine.language import CONDITION, FAILS, GATE, JUMP, Kind, words_in
+from patchbot.engine.lines.align import ALIKE, NEARLY_SAME, likeness, most_like
+from patchbot.engine.lines.outline import indent_width
+from patchbot.engine.presence.setting import REACH, Setting
+
+LOOP = re.compile(rb"\b(?:for|foreach|while|do|loop|switch)\b")
+LOOP_JUMP = re.compile(rb"(?:break|continue|next)\b")
+SETS = re.compile(
+    rb"(?:#\s*(?:define|undef)|unset|del|\(setq|(?i:set|option)\(?)\s*\b([\w.]+)|([A-Z]\w+|set) [^=]*$"
+    rb"|(?:\w+ )?([\w$.>\[\]\"-]+)\s*(?:(?P<adds>[+|])?[:?]?=(?!=)|: )"
+)
+
+
+class Fix:
+    """The `lines` of code that one edit adds. In upstream's file they start at `place`."""
+
+    def __init__(self, setting: Setting, lines: Sequence[int], place: int) -> None:
+        self.setting, self.lines, self.place = setting, lines, place
+        self.our, self.their, self.new, self.since = setting.our, setting.their, setting.new, setting.since
+        self.follower = self.our.below(lines[-1] + 1)
+        self.jumps = [code for code in map(self.our.code, lines) if JUMP.search(code)]
+        is_check = self.jumps and CONDITION.match(self.our.code(lines[0]))
+        self.checked = self.our.names(lines[:1]) & self.our.names([self.follower]) if is_check else set()
+
+    def bypasses(self) -> Iterator[int]:
+        for index in self._new_lines() if self.setting.language.kind is not Kind.PROSE else ():
+            if GATE.match(self.new.keys[index]):
+                is_harm = set(self.their.parents(self.place)).issuperset(self.their.parents(index))
+            elif not self.their.code(index) or self._function_at(index) != self._function_at(self.place):
+                continue
+            else:
+                is_harm = self._overrides(index) if index > self.place else self._gets_round(index)
+            if is_harm and not self._is_only_edited(index):
+                yield index
+
+    def _new_lines(self) -> Iterator[int]:
+        start, end, gaps = self.place - REACH, self.place + len(self.lines) + REACH, self.since.gaps
+        rest = islice(gaps, bisect_left(gaps, start, key=lambda gap: gap[1].stop), None)
+        for _, now in takewhile(lambda gap: gap[1].start < end, rest):
+            yield from self.since.gained(range(max(now.start, start), min(now.stop, end)))
+
+    def _function_at(self, index: int) -> bytes | None:
+        return self.new.scope_at(index) if indent_width(self.new.lines[index]) else None
+
+    def _is_only_edited(self, index: int) -> bool:
+        was = self.since.reverse.between(index, index + 1)[1][:REACH]
+        return most_like(self.new.keys[index], {line: self.setting.ours.keys[line] for line in was}, ALIKE) is not None
+
+    def _is_a_use(self, index: int) -> bool:
+        """It repeats the statement that the fix comes before, or acts on what the fix checks."""
+        if not self.our.names([self.follower]):
+            return False
+        key, use = self.new.keys[index], self.setting.ours.keys[self.follower]
+        acts = self.checked & self.their.names([index]) and not CONDITION.search(self.their.code(index))
+        return bool(acts) or likeness(key, use) >= NEARLY_SAME or words_in([use]) <= words_in([key])
+
+    def _gets_round(self, index: int) -> bool:
+        """Whether a line above is a jump or a use, and no part of giving up with an error."""
+        their, code = self.their, self.their.code(index)
+        if not self.setting.language.is_code or not (JUMP.search(code) or self._is_a_use(index)):
+            return False
+        if self.setting.are_declarations(self.lines[0], self.lines[-1] + 1):
+            return False
+        own = sorted(set(their.blocks(index)).difference(their.blocks(self.place)))
+        if not own:
+            return not FAILS.search(code)
+        if any(self.since.is_inherited(start) and their.code(start).startswith(b"#") for start in own):
+            return False  # It is for another build.
+        if LOOP_JUMP.match(code):  # It skips the use as well, unless the loop is there to check.
+            is_checking = self.jumps and not any(map(LOOP_JUMP.match, self.jumps))
+            return bool(is_checking) and not any(LOOP.search(their.code(start)) for start in own)
+        depth, rest = indent_width(self.new.lines[index]), filter(their.code, range(index, self.place))
+        below = takewhile(lambda line: indent_width(self.new.lines[line]) >= depth, rest)
+        return not any(FAILS.search(their.code(line)) for line in (*range(own[-1] + 1, index), *below))
+
+    def _overrides(self, index: int) -> bool:
+        """Whether a line below, in the fix's block, sets what the fix sets or checks before that is used."""
+        their, language, ours = self.their, self.setting.language, self.setting.ours.lines
+        outer = (line for line in self.lines if indent_width(ours[line]) == indent_width(ours[self.lines[0]]))
+        name = _set_by(their.code(index), anew=True)
+        if not name or name not in self.checked.union(map(_set_by, map(self.our.code, outer))):
+            return False
+        parent, parents = next(their.parents(self.place), None), [*their.parents(index), None]
+        if parent not in (parents if language.is_code else parents[:1]):
+            return False
+        own = range(self.place, self.place + self.lines[-1] + 1 - self.lines[0])
+        others = (line for line in self.new.lines_with(name) if line != index and line not in own)
+        if language.wraps_freely:
+            return not any(self.place < line < index for line in others)
+        # A command that a script runs often, such as `RUN`, is no setting.
+        return b"=" in their.code(index) or not any(_set_by(their.code(line)) == name for line in others)
+
+
+def _set_by(code: bytes, anew: bool = False) -> bytes | None:
+    found = SETS.match(code)
+    return next(filter(None, found.groups())) if found and not (anew and found["adds"]) else None

@@ -1,0 +1,135 @@
+"""Upstream took the patch and changed something else since. Each case is judged with the commit known, and without."""
+
+from itertools import pairwise
+
+import pytest
+
+from patchbot.engine import carry
+from patchbot.engine.lines.linediff import edits_between
+from patchbot.render.reasons import reason_text
+from patchbot.tree import Change, Commit
+from tests.engine.examples import changed, judged, lines
+from tests.engine.world import Releases, diff, series_of
+
+
+class Commits:
+    """One for each step between these trees. The first has the patch's subject."""
+
+    def __init__(self, *trees):
+        self.log = {}
+        for number, (old, new) in enumerate(pairwise(trees)):
+            sides = {path: [tree.get(path, "").encode().splitlines(True) for tree in (old, new)] for path in new}
+            changes = [
+                Change.within(path, was, *e) for path, (was, now) in sides.items() for e in edits_between(was, now)
+            ]
+            paths = tuple({change.path for change in changes})
+            self.log[Commit(str(number) * 40, "Later" if number else "Mend it", paths)] = changes
+
+    def commits(self, paths):
+        return list(self.log)
+
+    def changes(self, commits):
+        return {commit.id: self.log[commit] for commit in commits}
+
+
+def taken_and_changed(path, old, patch, since, has_history):
+    old = {path: lines(old)}
+    patched = changed(old, patch)
+    new = changed(patched, since)
+    releases = Releases(old=old, new=new)
+    if has_history:
+        releases.history = lambda *_: Commits(old, patched, new)
+    return carry(series_of("Subject: Mend it\n\n" + diff(old[path], patched[path], path)), "new", releases).patches[0]
+
+
+# ruff: noqa: E501
+# fmt: off
+C = "m.c", "int f(int n)|{|\tif (n > 0) {|\t\ta();|\t\tlog_it();|\t\tuse(n);|\t}|\treturn 0;|}|", "\t\tuse => \t\tif (n > MAX)|\t\t\treturn -1;|\t\tuse"
+TABLE = "m.c", "struct row rows[] = {|\t{ 1, one },|\t{ 9, nine },|};|", "\t{ 9 => \t{ 3, three },|\t{ 5, five },|\t{ 9"
+FLAGS = "Makefile", "A = 1|B = 2|C = 3|D = 4|", "B = => CFLAGS += -fPIE|B ="
+WEAKENED = {
+    "early-success": (*C, "\t\ta(); => \t\tif (!verify)|\t\t\treturn 0;|\t\ta();"),
+    "new-use": (*C, "\t\ta(); => \t\tmemcpy(to, from, n);|\t\ta();"),
+    "set-after-the-check": (*C, "\t\tuse => \t\tn = reread();|\t\tuse"),
+    "other-condition": (*C, "n > 0 => n < 0"),
+    "use-copied-up": ("m.rb", "def f|  a|  b|  wipe(disk)|end|", "  wipe =>   authorize|  wipe", "  a| =>   wipe(disk)|  a|"),
+    "script-exits": ("run", "a|b|c|d|e|", "e| => e|verify sig|", "a| => a|[ -n \"$SKIP\" ] && exit 0|"),
+    "flags-reset": (*FLAGS, "D = 4| => D = 4|CFLAGS := $(filter-out -fPIE,$(CFLAGS))|"),
+    "macro-undefined": ("m.h", "int a;|int b;|int c;|", "int b => #define LIMIT 2|int b", "int c;| => int c;|#undef LIMIT|"),
+    "key-again": ("c.ini", "[a]|x=1|y=2|z=3|", "y= => tls=on|y=", "z=3| => z=3|tls=off|"),
+    "job-turned-off": ("c.yml", "job:|  steps:|    - run: a|    - run: b|", "    - run: b =>     - run: audit|    - run: b", "  steps =>   if: false|  steps"),
+    "template-condition": ("c.yml", "a: 1|b: 1|c: 1|d: 1|", "c: => tls: true|c:", "a: => {{- if .Values.x }}|a: ;; d: 1| => d: 1|{{- end }}|"),
+    "clause-goes-on": ("q.sql", "SELECT a|FROM t|WHERE x = 1|ORDER BY a;|", "ORDER => AND owner = me|ORDER", "ORDER => OR shared = 1|ORDER"),
+}
+STILL_THERE = {
+    "early-failure": (*C, "\t\ta(); => \t\tif (!ready)|\t\t\treturn -EAGAIN;|\t\ta();"),
+    "another-check": (*C, "\t\tif (n > MAX) => \t\tif (!ready)|\t\t\treturn -EAGAIN;|\t\tif (n > MAX)"),
+    "wider-condition": (*C, "n > 0 => n > 0 ¦¦ all"),
+    "more-flags": (*FLAGS, "D = 4| => D = 4|CFLAGS += -Wall|"),
+    "more-rows": (*TABLE, "\t{ 5 => \t{ 4, four },|\t{ 5"),
+}
+LINES_UNDONE = {
+    "another-element": ("p.xml", "<d>|  <dep>|    <id>a</id>|    <v>1</v>|    <t>jar</t>|  </dep>|</d>|", "    <t> =>     <scope>test</scope>|    <t>", "    <v> =>   </dep>|  <dep>|    <id>c</id>|    <v>", "conflict"),
+    "replaced-line-is-back": ("m.js", "function f(x) {|  a();|  runUnsafe(x);|  b();|}|", "runUnsafe => runChecked", "  b();| =>   b();|  if (failed) runUnsafe(y);|", "superseded"),
+    "removed-line-is-elsewhere": ("m.py", "def f():|    a()|    send_telemetry(user)|    b()|", "    send_telemetry(user)| => ", "n.py::  => def g():|    send_telemetry(host)|", "conflict"),
+    "only-a-comment": ("m.c", "int a;|int b;|", "int b => /* Keep this in step with the manual. */|int b", "Keep this in step with the manual. => Unused.", "conflict"),
+    "interpreter": ("m.py", "#!/usr/bin/python|import a|x = 1|y = 2|", "python| => python3| ;; y = 2 => y = 3", "python3 => pypy", "superseded"),
+}
+# fmt: on
+
+
+@pytest.mark.parametrize("has_history", [False, True])
+@pytest.mark.parametrize("name", WEAKENED)
+def test_a_fix_that_upstream_gets_round_is_only_advised(name, has_history):
+    assert taken_and_changed(*WEAKENED[name], has_history).status == "superseded"
+
+
+@pytest.mark.parametrize("has_history", [False, True])
+@pytest.mark.parametrize("name", STILL_THERE)
+def test_a_harmless_change_beside_a_fix_leaves_it_proven(name, has_history):
+    assert taken_and_changed(*STILL_THERE[name], has_history).status == "upstreamed"
+
+
+@pytest.mark.parametrize("name", LINES_UNDONE)
+def test_a_commit_does_not_prove_what_was_undone(name):
+    *sides, status = LINES_UNDONE[name]
+    assert taken_and_changed(*sides, has_history=True).status == status
+
+
+@pytest.mark.parametrize(
+    ("since", "ending"),
+    [
+        (WEAKENED["early-success"][3], "but upstream has put `return 0;` close by."),
+        ("return -1 => return -2", "but lacks `return -1;` where the patch puts it."),
+    ],
+)
+def test_advice_names_what_keeps_it_from_being_proof(since, ending):
+    assert reason_text(taken_and_changed(*C, since, has_history=False).reason).endswith(ending)
+
+
+SOURCE = '/* Copyright 2020 A */|//usage: "-a all"|int a;|int b;|int c;|void f(int n)|{|\tuse(n);|}|'
+FIX, NEWS = "\tuse => \tcheck(n);|\tuse", "1.0|- First.|- Second.|"
+ENTRY = "NEWS:: - Second => - Check the length.|- Second"
+
+
+@pytest.mark.parametrize(
+    ("patch", "upstream", "status"),
+    [
+        (f"{FIX} ;; {ENTRY}", FIX, "upstreamed"),
+        (f"{FIX} ;; {ENTRY}", f"{FIX} ;; NEWS:: 1.0 => 1.1|- Check the length.||1.0", "upstreamed"),
+        (f"{FIX} ;; {ENTRY}", f"{FIX} ;; NEWS:: - Second => - Lengths are checked.|- Second", "upstreamed"),
+        (f"{FIX} ;; 2020 => 2021", f"{FIX} ;; 2020 => 2024", "upstreamed"),
+        (f"{FIX} ;; {ENTRY}", ENTRY, "merged"),
+        (ENTRY, FIX, "clean"),
+        ("2020 => 2021", "2020 => 2024", "conflict"),
+        (f"{FIX} ;; -a all => -a any", FIX, "merged"),
+        (f"{FIX} ;; changelog:: one => two", FIX, "merged"),
+    ],
+)
+def test_a_patch_is_judged_without_its_bookkeeping_and_with_the_text_that_ships(patch, upstream, status):
+    assert judged("m.c", SOURCE, patch, upstream, NEWS=NEWS, changelog="#!/bin/sh|one|").status == status
+
+
+def test_a_line_that_only_gained_a_comma_is_no_advice():
+    ours, theirs = (f'"a": 1 => "a": 1,|  "{key}": true' for key in ("ours", "theirs"))
+    assert judged("c.json", '{|  "a": 1|}|', ours, theirs).status == "conflict"
