@@ -75,11 +75,14 @@ def track(
     shared = _shared({item.name: _uses(tree, entry, item) for entry, item in found}, recipes)
     chosen = {item.name for entry, item in found if not names or entry.name in names or item.name in names}
     chosen |= {use.other for name in chosen for use in shared[name] if whole_pins and use.path is None}
-    return [
-        item if isinstance(item, Failure) else with_record(tree, structs.replace(item, shared=shared[item.name]), stray)
-        for _, item in found
-        if item.name in chosen
-    ]
+    in_use = {patch.path for _, item in found if isinstance(item, Tracked) for patch in item.series.patches}
+
+    def completed(item: Tracked) -> Tracked | Failure:
+        ignored = item.recipe.ignored(but=in_use) if isinstance(item.recipe, folder.FolderRecipe) else ()
+        series = structs.replace(item.series, notes=(*ignored, *item.series.notes))
+        return with_record(tree, structs.replace(item, series=series, shared=shared[item.name]), stray)
+
+    return [item if isinstance(item, Failure) else completed(item) for _, item in found if item.name in chosen]
 
 
 def read_entry(tree: Tree, entry: SeriesSettings) -> Sequence[Tracked | Failure]:

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import takewhile
 
 from msgspec import Struct
@@ -37,6 +37,15 @@ class FolderRecipe(Struct, frozen=True):
     """Its `series` file, or the one that `listed_in` names."""
     is_quilt: bool
     has_other_files: bool
+    left_out: frozenset[str]
+    """The names of those that a reader may have taken for its patches."""
+
+    def ignored(self, but: Collection[str]) -> tuple[str, ...]:
+        """A note on the files that are left out, `but` for the paths that other series have."""
+        names = sorted(name for name in self.left_out if name[0] != "." and _prefix(self.path) + name not in but)
+        why = f"not listed in {self.listing.path}" if self.listing else "not patches, set aside, or in a subfolder"
+        more = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
+        return (f"Ignored ({why}): {', '.join(names[:MOST_NAMED])}{more}.",) if names else ()
 
     def rewrite(self, bump: Bump) -> Rewrite:
         files: dict[str, bytes | None] = {report.patch.path: report.refreshed for report in bump.refreshed}
@@ -123,17 +132,17 @@ def _read(tree: Tree, folder: str, name: str, entry: SeriesSettings, *, whole: b
     else:
         patches = _patches_among(tree, folder, *names, strip=strip)
     others = set(names) - {posixpath.normpath(patch.name) for patch in patches}
-    why = f"not listed in {listing.path}" if listing else "not patches, set aside, or in a subfolder"
     releases = (entry.upstream.directory or "").partition("{")[0]
     strays = {name for name in others if not (releases and (_prefix(folder) + name).startswith(releases))}
-    notes = _ignored(strays - {SERIES_FILE, SETTINGS_FILE}, why)
     used = {posixpath.dirname(patch.name) for patch in patches}
-    notes += tuple(f"The subfolder {one} has no patches." for one in entry.subfolders if one.rstrip("/") not in used)
+    notes = tuple(f"The subfolder {one} has no patches." for one in entry.subfolders if one.rstrip("/") not in used)
     if not (whole or patches):
         notes += (f"No patch matches {entry.path}. If upstream has taken the last one, remove this series.",)
     tolerance = Tolerance() if entry.applied_with == "patch" else Tolerance(entry.applied_with, fuzz=0, empty=False)
     series = Series(name, entry.version, entry.upstream, patches, notes=notes, tolerance=tolerance)
-    return FolderRecipe(folder, series, listing, is_quilt, bool(others))
+    return FolderRecipe(
+        folder, series, listing, is_quilt, bool(others), frozenset(strays - {SERIES_FILE, SETTINGS_FILE})
+    )
 
 
 def _as_listed(listing: Text, folder: str, patches: Sequence[Patch]) -> tuple[Patch, ...]:
@@ -180,12 +189,6 @@ def _lists_a_patch(tree: Tree, folder: str) -> bool:
     except UsageError:
         return False
     return any(looks_like_patch(patch.content) for patch in patches)
-
-
-def _ignored(names: Iterable[str], why: str) -> tuple[str, ...]:
-    visible = sorted(name for name in names if not name.startswith("."))
-    more = f" and {len(visible) - MOST_NAMED} more" if len(visible) > MOST_NAMED else ""
-    return (f"Ignored ({why}): {', '.join(visible[:MOST_NAMED])}{more}.",) if visible else ()
 
 
 def _names(tree: Tree, folder: str) -> list[str]:

@@ -27,6 +27,7 @@ from patchbot.resolve.opening import OPENABLE, lay_release, open_patch
 from patchbot.resolve.session import OpenPatch, ResolveFolder, ResolveState, fingerprint
 from patchbot.resolve.unattended import Trial, trials
 from patchbot.resolve.worktree import WorkTree
+from patchbot.settings import UpstreamSettings
 from patchbot.tree import Tree
 from patchbot.upstream import Access, Upstream
 
@@ -40,6 +41,10 @@ class PinnedSeries(Struct, frozen=True):
     context: Context
     upstream: Upstream
     report: Report
+
+    @property
+    def release(self) -> tuple[UpstreamSettings, str]:
+        return self.tracked.series.upstream, self.tracked.series.version
 
 
 class Resolver:
@@ -193,10 +198,11 @@ class Resolver:
         path = next(patch.path for patch in pinned.tracked.series.patches if patch.name == opened.name)
         outcome = _with_patch(pinned, path, content)
         # Other platforms' series may list the same files, and must take the same change.
-        edited = {edit.path for edit in outcome.plan.edits} | {path}
+        edited = {edit.path for edit in outcome.plan.edits}
         sharing = dict.fromkeys(use.other for use in pinned.tracked.shared if use.path in edited)
-        on_this_pin = {use.other for use in pinned.tracked.shared if use.path is None or use.same_recipe}
-        others = [_with_patch(self._pinned(name), path, content) for name in sharing if name in on_this_pin]
+        others = [
+            _with_patch(one, path, content) for one in map(self._pinned, sharing) if one.release == pinned.release
+        ]
         everyone = {one.tracked.name: one for one in (outcome, *others)}
         for one in everyone.values():
             if harm := harm_to_others(one, everyone):

@@ -11,11 +11,11 @@ ON_TOP = diff(OURS, OURS.replace("default_10\n", "for_linux\n"))
 PATCHES = {"patches/all.patch": MOVES, "patches/taken.patch": TAKEN, "patches/linux/all.patch": ON_TOP}
 
 
-@pytest.fixture
-def layered(empty):
-    version = '{file: VERSION, pattern: "{version}"}'
+@pytest.fixture(params=['{file: VERSION, pattern: "{version}"}', '"1.9"'])
+def layered(request, empty):
+    version = request.param
     entries = entry(version=version), entry("linux", version=version, more="    subfolders: [linux]\n")
-    return empty.write(RELEASES | PATCHES | settings(*entries) | {"VERSION": "1.9\n"})
+    return empty.write(RELEASES | PATCHES | settings(*entries) | ({"VERSION": "1.9\n"} if "file" in version else {}))
 
 
 def built(repository):
@@ -25,7 +25,8 @@ def built(repository):
 
 
 def test_they_are_carried_on_top(layered):
-    assert layered.run("refresh").status == 0
+    ran = layered.run("refresh")
+    assert ran.status == 0 and "Ignored" not in ran.out
     assert not (layered / "patches/taken.patch").exists()
     assert built(layered) == NEW.replace("default_8\n", "ours\n").replace("default_10\n", "for_linux\n")
 

@@ -8,7 +8,7 @@ from patchbot.recipes import read_recipes
 from patchbot.settings import SeriesSettings
 from patchbot.upstream import folder_tree
 from tests.cli.packaging import Repository
-from tests.recipes.easybuild_and_pkgsrc import ARCHIVES, patch, said, serve_releases, settings, sha256
+from tests.recipes.easybuild_and_pkgsrc import ARCHIVES, OLD, archive, patch, said, serve_releases, settings, sha256
 from tests.recipes.packages import bump, read, reason
 from tests.recipes.samples import conda
 from tests.recipes.test_conformance import TARGETS, Package
@@ -199,3 +199,15 @@ def test_rattler_build_takes_the_bump(tmp_path, server):
     command = [program, "build", "--recipe", RECIPE, "--channel", channel, "--output-dir", tmp_path / "out"]
     subprocess.run(command, cwd=repository.root, env=environment, check=True)
     assert list((tmp_path / "out").glob("*/demo-1.10-*_0.conda"))
+
+
+def test_a_patch_for_every_platform_is_resolved_once(tmp_path, server):
+    theirs = OLD["fuzzy.c"].replace("default_8\n", "theirs(1, 2)\n")
+    server.pages["/demo-1.10.tar.gz"] = archive("1.10", OLD | {"fuzzy.c": theirs})
+    package = Package(tmp_path / "feedstock", conda, server.url)
+    package.edit("recipe/meta.yaml", "patches/same.patch", "patches/same.patch  # [win]")
+    assert package.run("refresh", "--to", "1.10").status == package.run("resolve").status == 1
+    package.write({".patchbot/resolve/work/fuzzy.c": theirs.replace("theirs", "ours")})
+    assert package.run("resolve", "--continue").status == 0
+    assert "+fuzzy_8 = ours(1, 2)" in package.read("recipe/patches/fuzzy.patch")
+    assert not list((package / ".patchbot").glob("pending/**/*.json"))

@@ -106,6 +106,12 @@ def test_it_is_read_with_no_setting(package):
     assert "1.10" in series.subject.format(name="demo", old="1.9", new="1.10")
 
 
+@pytest.mark.parametrize(("system", "subject"), [("conda", "demo v"), ("debian", "demo: New")])
+def test_a_subject_names_the_package_and_not_the_clone(tmp_path, system, subject):
+    package = Package(tmp_path / "clone", import_module(f"{samples.__name__}.{system}"), "https://example.org")
+    assert package.edit("patchbot.yaml", "name: demo", "name: clone").series().subject.startswith(subject)
+
+
 def test_init_finds_it_once(package):
     (package / "patchbot.yaml").unlink()
     package.run("init")
@@ -117,6 +123,21 @@ def test_a_bump_to_the_pin_changes_nothing(package):
     before = package.files()
     package.refresh("--to", "1.9")
     assert package.files() == before
+
+
+def test_a_checksum_that_a_bump_by_hand_left_behind_fails_the_check(package):
+    patches = {"same": package.patches["same"]}
+    for path in package.written:
+        (package / path).unlink()
+    old, new = Release("1.9", package.site), Release("1.10", package.site)
+    package.write(package.sample.files(old, patches)).commit().refresh("--to", "1.10")
+    assert package.commit().run("check", "--pinned").status == 0
+    moved = package.files()
+    for kind in "md5", "sha256", "sha512", "blake2s":
+        package.write(
+            {path: package.read(path).replace(new.digest(kind), old.digest(kind)) for path in package.compared(moved)}
+        )
+    assert package.run("check", "--pinned").status == (package.files() != moved)
 
 
 def test_a_bump_moves_the_version_the_checksums_and_the_list_together(package, tmp_path):

@@ -63,15 +63,12 @@ def test_the_tree_is_taken_after_an_old_digest_has_moved_too(registry):
 
 
 def test_an_untracked_file_is_no_part_of_the_tree(registry):
-    recorded = registry.commit().git("rev-parse", f"HEAD:{PATH}").strip()
-    registry.edit(VERSIONS, "1f" * 20, recorded)
     registry.commit().write({f"{PORTFILE}~": "An editor's backup\n"}).refresh("--to", "1.10", "--commit")
     assert_recorded(registry, "HEAD", "1.10", 0)
 
 
 def test_the_tree_is_that_of_the_bytes_that_git_stores(registry):
-    registry.edit(VERSIONS, "1f" * 20, registry.commit().git("rev-parse", f"HEAD:{PATH}").strip()).commit()
-    registry.git("config", "core.autocrlf", "true")
+    registry.commit().git("config", "core.autocrlf", "true")
     shutil.rmtree(registry / PATH)
     registry.git("checkout", "--", PATH)
     assert "\r\n" in registry.read(PORTFILE)
@@ -80,15 +77,16 @@ def test_the_tree_is_that_of_the_bytes_that_git_stores(registry):
 
 
 def test_a_tree_with_crlf_that_cannot_be_confirmed_needs_a_person(registry):
-    ran = registry.edit(PORTFILE, "\n", "\r\n").run("refresh", "--to", "1.10")
+    ran = registry.edit(PORTFILE, "\n", " \r\n").run("refresh", "--to", "1.10")
     assert ran.status == 1 and "x-add-version --overwrite-version" in said(ran)
 
 
 def test_a_change_at_the_pin_is_a_new_port_version(registry):
-    registry.commit().refresh("--to", "1.9", "--drop", "same.patch", "--commit")
+    recorded = registry.commit().git("rev-parse", f"HEAD:{PATH}").strip()
+    registry.refresh("--to", "1.9", "--drop", "same.patch", "--commit")
     assert_recorded(registry, "HEAD", "1.9", 4)
     assert json.loads(registry.read(MANIFEST))["port-version"] == 4
-    assert json.loads(registry.read(VERSIONS))["versions"][1]["git-tree"] == "1f" * 20
+    assert json.loads(registry.read(VERSIONS))["versions"][1]["git-tree"] == recorded
 
 
 def test_settling_a_pending_patch_mends_the_same_entry(registry, server):

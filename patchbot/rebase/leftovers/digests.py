@@ -13,6 +13,7 @@ ANY_SPELLING = "[0-9A-Za-z+/_-]{22,}"
 LENGTHS = (103, 86, 64, 52, 43, 38, 32, 27, 22)
 """Of digests in base64, and in Nix's base32."""
 NIX_DIGITS = "0123456789abcdfghijklmnpqrsvwxyz"
+ANY_DIGEST = re.compile(rf"\b((?:[0-9a-fA-F]{{32,128}}|[{NIX_DIGITS}]{{52}})\b|sha(?:256|512)-[A-Za-z0-9+/]{{43,86}})")
 SHORTEST_COMMIT = 7
 
 

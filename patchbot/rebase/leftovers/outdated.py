@@ -13,7 +13,7 @@ from patchbot.project.locations import locate_all
 from patchbot.project.tracking import Tracked
 from patchbot.project.words import number_of
 from patchbot.rebase.context import Context
-from patchbot.rebase.leftovers.digests import Digested, Digests, digests_of
+from patchbot.rebase.leftovers.digests import ANY_DIGEST, Digested, Digests, digests_of
 from patchbot.rebase.leftovers.imported import ImportedSource, source_in
 from patchbot.rebase.leftovers.mentions import ProjectNames, is_number, mention
 from patchbot.rebase.leftovers.renames import Renames
@@ -89,11 +89,21 @@ class Outdated:
 
     @cached_property
     def _releases(self) -> dict[str, tuple[str | None, Mapping[str, str]]]:
-        """The commit and the archive's digests of each old release, where these need no new download."""
+        """The commit and the archive's digests of each old release, where these need no new download or may matter."""
         series = self._tracked.series
         fetched = {series.version, *(patch.base.version for patch in series.patches if patch.base)}
-        wanted = [old for old in self.olds if old in fetched or self._tracked.is_behind]
+        wanted = [old for old in self.olds if old in fetched or self._tracked.is_behind or self._lacks_pins_digest]
         return {old: (self.commit(old), self.archive(old) if old in wanted else {}) for old in self.olds}
+
+    @cached_property
+    def _lacks_pins_digest(self) -> bool:
+        """The build has digests, but none of the pinned archive: someone may have moved only the version."""
+        contents = [text.content for text in self.scope.texts_at_pin()]
+        if not any(map(ANY_DIGEST.search, contents)):
+            return False
+        pinned = Digests()
+        pinned.add(self.archive(self._tracked.series.version), Digested("the pinned archive", lambda: None))
+        return not any(any(pinned.find(content)) for content in contents)
 
     @cached_property
     def candidates(self) -> list[str]:

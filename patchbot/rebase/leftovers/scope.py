@@ -62,6 +62,10 @@ class Scope:
         found = self._repository.matching(ANY_SPELLING) if self._repository else None
         return self._among(None if found is None else [path for path, word in found if any(digests.find(word))])
 
+    def texts_at_pin(self) -> Iterator[Text]:
+        """The files that hold the pin, and those beside the recipe, such as a file of checksums."""
+        return texts_in(self._tree, self._among([path for path in self.paths if posixpath.dirname(path) == self._home]))
+
     def outer_texts(self, words: Collection[str]) -> list[Text]:
         """Where patchbot.yaml is in a subfolder: the files above it, and the CI's, that hold any of the words."""
         files = self._repository.above(words) if self._repository and words else {}

@@ -12,7 +12,7 @@ from patchbot.disk.overlay import Overlay
 from patchbot.project.submodules import submodule_urls
 from patchbot.project.tracking import Tracked
 from patchbot.project.words import is_named_version, number_of
-from patchbot.rebase.leftovers.digests import NIX_DIGITS, Digests, FoundDigest, digests_of
+from patchbot.rebase.leftovers.digests import ANY_DIGEST, Digests, FoundDigest, digests_of
 from patchbot.rebase.leftovers.outdated import Files, Outdated
 from patchbot.rebase.leftovers.renames import spelt_out
 from patchbot.rebase.leftovers.scope import texts_in
@@ -23,7 +23,6 @@ from patchbot.recipes.text import Replacement, Text, TextLine, read_text
 from patchbot.report import Report
 from patchbot.tree import Tree
 
-ANY_DIGEST = re.compile(rf"\b((?:[0-9a-fA-F]{{32,128}}|[{NIX_DIGITS}]{{52}})\b|sha(?:256|512)-[A-Za-z0-9+/]{{43,86}})")
 SHORT_COMMIT = re.compile(r"(?i:commit|rev|ref)\W{1,9}((?=[0-9]*[a-f])[0-9a-f]{7,31})\b(?![./-])")
 ADDS_SUFFIX = re.compile(r"""(?:[\s/"'](?:\$\$?[{(]?\w+[})]?|%s?|\{\w*\})"?|\+ *["']|addsuffix )\.(?:patch|diff)\b""")
 """As in `$name.patch`: the file then lists its patches without their ending."""

@@ -102,6 +102,8 @@ def describe(parts: dict[str, dict[str, str]], tree: Tree, path: str, entry: Ser
             rendering.value(item) for key in root["about"].every("license_file") for item in rendering.items(key)
         ]
         top = f"{view.listed[0].folder}/".lstrip("/") if view.listed else ""
+        named = (rendering.field(root["package"], "name") or rendering.field(root["recipe"], "name")).shown
+        package = named if re.fullmatch(r"[\w.+-]+", named) else "{name}"
         yield CondaPackage(
             version=commit or view.version,
             label=view.version if commit else None,
@@ -109,7 +111,7 @@ def describe(parts: dict[str, dict[str, str]], tree: Tree, path: str, entry: Ser
             patches=patches,
             unchecked=[*unchecked, *strays],
             # The platforms share patch files, and need not agree on their line numbers.
-            customs=Customs(tolerance=tolerance, subject="{name} v{new}", renumber=len(parts[path]) == 1),
+            customs=Customs(tolerance=tolerance, subject=f"{package} v{{new}}", renumber=len(parts[path]) == 1),
             owned=[folder],
             revision="the build number",
             reset={span: "0" for each in views.values() for span in each.rendering.build_numbers()},

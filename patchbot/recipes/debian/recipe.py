@@ -103,7 +103,7 @@ def read_recipe(tree: Tree, path: str, folder: str, name: str, entry: SeriesSett
         release_range=followed_range(watch, version) if watch else None,
         notes=(generated, *notes) if generated else tuple(notes),
         tolerance=Tolerance(fuzz=0 if by_dpkg else 2),
-        subject="{name}: New upstream release {new}",
+        subject=f"{changelog.heading['package']}: New upstream release {{new}}",
     )
     return DebianRecipe(path, series, folder, changelog, watch, listing, others, generated)
 

@@ -81,6 +81,8 @@ class VcpkgPort(Port, frozen=True, kw_only=True):
                     f"{self.folder} did not match its git-tree. "
                     "Commit it, and run `vcpkg x-add-version --overwrite-version` to be sure of the new one."
                 )
+            elif checkout.converted:
+                draft.todo.append(f"The git-tree of {self.folder} is for LF line endings. Let git convert the CRLF.")
             draft.derive = partial(database.recorded, self.key, version, revision, checkout or Checkout())
         elif not moved:
             draft.todo.append("Raise port-version if the built package changes.")
