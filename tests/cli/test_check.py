@@ -37,7 +37,7 @@ def test_the_table_has_the_drift_the_conflict_and_the_next_command(example):
     assert re.search(r"old code +upstream now, files.c:\d+ +with our patch", out)
     assert re.search(r'/usr/local/etc/tally.conf";.*tallyrc";.*"/etc/tally.conf";', out)
     assert "found at main.c:" in out
-    assert out.rstrip().endswith("Next: patchbot refresh tally --to 1.1")
+    assert "\nNext: patchbot refresh tally --to 1.1\nTo take a suggestion: patchbot refresh tally" in out
 
 
 def test_leads_with_what_gnu_patch_would_misplace(small):

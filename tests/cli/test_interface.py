@@ -53,7 +53,8 @@ def test_colour_unless_no_color(example):
 @pytest.mark.parametrize("columns", [40, 80])
 def test_narrow_terminals(example, columns):
     screen = re.sub(r"\x1b\[[\d;]*m", "", on_a_terminal(example, "check", COLUMNS=str(columns)))
-    assert max(map(len, screen.splitlines())) <= columns
+    # A command stays in one line, so that it can be copied.
+    assert max(len(line) for line in screen.splitlines() if ": patchbot " not in line) <= columns
     assert all(name in screen for name in example.run("check", "--json").statuses)
 
 
