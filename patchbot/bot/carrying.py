@@ -26,6 +26,11 @@ def check_together(group: Sequence[Tracked], context: Context, request: Request)
     return _outcomes(check_all(group, context, request))
 
 
+def moved_by_others(tracked: Tracked, earlier: str) -> Tracked:
+    """Whoever moved it from the `earlier` version may have left a checksum, so the old archives are looked for too."""
+    return tracked if earlier == tracked.series.version else replace(tracked.moved_from(earlier), is_behind=True)
+
+
 def unrefreshed(report: Report) -> tuple[PatchReport, ...]:
     """The settled patches that a build would get wrong, or refuse, until `refresh` has been run."""
     refused = report.refused

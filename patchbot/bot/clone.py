@@ -118,8 +118,11 @@ class Clone:
         if (tip := self.tip(f"refs/heads/{branch}")) is None:
             return None
         last = self._repo.commit(self.fetch(tip, self._source))
-        while len(last.parents) > 1:
-            last = self._repo.commit(self.fetch(last.parents[0].hexsha, self._source))
+        while last.parents and (len(last.parents) > 1 or not read_trailers(str(last.message))):
+            parent = self._repo.commit(self.fetch(last.parents[0].hexsha, self._source))
+            if len(last.parents) == 1 and last.tree != parent.tree:
+                break
+            last = parent  # Past a merge, or an empty commit that was to start CI.
         message = str(last.message)
         built_on = None
         if trailers := read_trailers(message):

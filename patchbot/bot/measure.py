@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from patchbot.bot.by_hand import as_left_by_hand, series_in
-from patchbot.bot.carrying import carry_together, check_together, committed
+from patchbot.bot.carrying import carry_together, check_together, committed, moved_by_others
 from patchbot.bot.choices import ACCEPT, Choices, name_key, patch_key, suggestion_key
 from patchbot.bot.observe import Revision, Situation
 from patchbot.bot.update import SeriesUpdate, Update
@@ -74,10 +74,10 @@ class Measurer(Struct, frozen=True):
         series = [replace(one, newest=version) for one, version in zip(update.series, newest, strict=True)]
         update = replace(update, series=tuple(series), date=date, overtaken=overtaken)
         if theirs and situation.files:
-            update = as_left_by_hand(
-                situation, update, check_together(theirs, self._context(situation.files), Request(pinned=True))
-            )
-            upstreams = [self._context(situation.files).open_upstream(tracked) for tracked in theirs]
+            on_branch = self._context(situation.files)
+            theirs = [moved_by_others(one, ours.series.version) for one, ours in zip(theirs, group, strict=True)]
+            update = as_left_by_hand(situation, update, check_together(theirs, on_branch, Request(pinned=True)))
+            upstreams = [on_branch.open_upstream(tracked) for tracked in theirs]
         if theirs or (update.plan.steps and not (overtaken and situation.by_hand)):
             verified = map(partial(self._verified, situation), group, upstreams, update.series)
             update = replace(update, series=tuple(verified))

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 
 from msgspec.structs import replace
 
+from patchbot.bot.carrying import moved_by_others
 from patchbot.bot.observe import BaseBranch
 from patchbot.errors import UsageError
 from patchbot.project.config import load_settings
@@ -47,8 +48,7 @@ def touched_series(base: BaseBranch, start: Tree, tree: Tree, changed: Collectio
                 yield Failure(item.name, UNTRUSTED, 0)
                 continue
             entry = replace(item.entry, upstream=given, verify=None, resolve_with=None)
-            if was and was.version != item.series.version:  # So a checksum of the old archive is looked for too.
-                item = replace(item.moved_from(was.version), is_behind=True)
+            item = moved_by_others(item, was.version) if was else item
             yield replace(item, entry=entry, series=replace(item.series, upstream=upstream))
             if _source(item.series.upstream) not in (_source(upstream), was and _source(was.upstream)):
                 yield Failure(item.name, OTHER_UPSTREAM, 0)

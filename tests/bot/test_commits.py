@@ -57,7 +57,13 @@ def test_a_person_signs_with_their_own_key_and_is_told_if_they_have_none(world, 
 
 
 @pytest.mark.parametrize(
-    "how", ["rebase --signoff origin/main", "rebase --signoff HEAD~2", "merge --no-edit origin/main"]
+    "how",
+    [
+        "rebase --signoff origin/main",
+        "rebase --signoff HEAD~2",
+        "merge --no-edit origin/main",
+        "commit --allow-empty -mCI",
+    ],
 )
 def test_a_rebase_or_a_merge_that_changes_nothing_of_ours_is_no_takeover(world, how):
     pull = world.opened(TOOK_THIRD)

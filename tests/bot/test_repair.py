@@ -109,21 +109,39 @@ def test_what_is_left_stays_pending_until_a_person_settles_it_and_auto_merge_goe
     assert len(pull.comments) == 1 and "Every patch is settled" in pull.comments[0].body
 
 
-def test_a_recipes_old_checksum_fails_the_check_and_moves_in_one_repair(world):
-    def recipe(version, archive):
-        url, digest = f"{world.folder.as_uri()}/tool-{version}.tar.gz", digests[archive]
-        source = {"url": url, "sha256": digest, "patches": ["first.patch"]}
+@pytest.fixture
+def recipe(world):
+    """Puts a conda recipe on the base branch. Gives its file for a version, with the checksum of some release."""
+
+    def files(version, checksummed):
+        archive = world.folder / f"tool-{checksummed}.tar.gz"
+        source = {
+            "url": f"{world.folder.as_uri()}/tool-{version}.tar.gz",
+            "sha256": hashlib.sha256(archive.read_bytes()).hexdigest(),
+            "patches": ["first.patch"],
+        }
         return {"recipe/meta.yaml": yaml.safe_dump({"package": {"name": "tool", "version": version}, "source": source})}
 
-    world.release("1.1", SOURCE + "int more;\n")
-    digests = {}
-    for version in ("1.0", "1.1"):
-        archive = world.folder / f"tool-{version}.tar.gz"
-        world.upstream.git("archive", "--prefix=tool/", "-o", archive, f"v{version}")
-        digests[version] = hashlib.sha256(archive.read_bytes()).hexdigest()
-    settings = world.settings({"name": "tool", "path": "recipe"})
-    first = {"recipe/first.patch": PATCHES["patches/first.patch"]}
-    world.repo.commit({"patchbot.yaml": settings, **first, **recipe("1.0", "1.0")})
+    for version in ("1.0", "1.1", "1.2"):
+        world.release(version, f"{SOURCE}/* {version} */\n")
+        world.upstream.git("archive", "--prefix=tool/", "-o", world.folder / f"tool-{version}.tar.gz", f"v{version}")
+    settings, first = world.settings({"name": "tool", "path": "recipe"}), PATCHES["patches/first.patch"]
+    world.repo.commit({"patchbot.yaml": settings, "recipe/first.patch": first, **files("1.0", "1.0")})
+    return files
+
+
+def test_a_person_who_moves_our_branch_to_another_version_must_move_its_checksum(world, recipe):
+    world.run()
+    world.repo.commit(recipe("1.1", "1.2"), BRANCH)
+    world.run()
+    assert (world.pull.draft, world.repo.status(world.pull)) == (True, "failure")
+
+    world.repo.commit(recipe("1.1", "1.1"), BRANCH)
+    world.run()
+    assert not world.pull.draft
+
+
+def test_a_recipes_old_checksum_fails_the_check_and_moves_in_one_repair(world, recipe):
     world.repo.commit(recipe("1.1", "1.0"), "bump")
     pull = world.repo.open_pull("bump")
     pull.auto_merge = "renovate[bot]"
@@ -131,7 +149,7 @@ def test_a_recipes_old_checksum_fails_the_check_and_moves_in_one_repair(world):
     assert world.repo.status(pull, "patchbot check") == "failure"
 
     world.run("--pr", 1, "--fix")
-    assert digests["1.1"] in world.repo.read("bump", "recipe/meta.yaml")
+    assert world.repo.read("bump", "recipe/meta.yaml") == recipe("1.1", "1.1")["recipe/meta.yaml"]
     assert (world.repo.status(pull, "patchbot check"), pull.auto_merge) == ("success", None)  # Nothing vouches for it.
     world.assert_at_rest("--pr", 1, "--fix")
 
@@ -168,16 +186,17 @@ def test_after_a_bump_by_hand_our_pull_request_becomes_the_repair(world, merge):
     old, new = f"[live]\n{block}\n", f"[test]\n{block}\n[live]\n{block}\n"
     world.release("1.0", SOURCE, {"conf": old})
     world.release("1.1", TOOK_THIRD, {"conf": new})
-    world.repo.commit({"patches/first.patch": patch(old, old.replace("3 = off", "3 = on"), "conf")})
+    added = {"patches/conf.patch": patch(old, old.replace("3 = off", "3 = on"), "conf")}
+    world.repo.commit({**added, "patches/series": PATCHES["patches/series"] + "conf.patch\n"})
     world.configure(merge=merge)
     world.run()
-    carried = {path: world.repo.read(BRANCH, path) for path in PATCHES}
+    carried = {path: world.repo.read(BRANCH, path) for path in PATCHES | added}
     world.configure(world.entry(version="1.1"), merge=merge)
     by_hand = world.repo.head()
     world.run()
 
     assert (world.pull.state, world.pull.title, world.repo.head()) == ("open", "Refresh the patches of tool", by_hand)
-    assert {path: world.repo.read(BRANCH, path) for path in PATCHES} == carried
+    assert {path: world.repo.read(BRANCH, path) for path in PATCHES | added} == carried
     world.assert_at_rest()
 
 
