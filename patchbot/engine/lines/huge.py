@@ -13,7 +13,7 @@ from patchbot.engine.lines.keys import Keys
 
 CHUNK = 2**16
 CHUNKS_KEPT_SPLIT = 8
-LINES_PER_BUCKET = 100
+LINES_PER_BUCKET = 1000
 
 
 class Chunk(NamedTuple):
