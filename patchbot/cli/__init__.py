@@ -6,12 +6,13 @@ import signal
 import sys
 from collections.abc import Collection
 from importlib import import_module
-from typing import Annotated
-
-import typer
+from typing import TYPE_CHECKING, Annotated
 
 from patchbot import __version__
 from patchbot.errors import PatchbotError
+
+if TYPE_CHECKING:
+    import typer
 
 COMMANDS = {
     "init": "init",
@@ -31,7 +32,24 @@ COMMANDS = {
 COULD_NOT_CHECK = 3
 
 
-def application(names: Collection[str] = COMMANDS) -> typer.Typer:
+def application(names: Collection[str] = COMMANDS) -> "typer.Typer":
+    import typer  # After `main` has calmed the garbage collector.
+
+    def print_version(wanted: bool) -> None:
+        if wanted:
+            print(f"patchbot {__version__}")
+            raise typer.Exit
+
+    def patchbot(
+        version: Annotated[
+            bool, typer.Option("--version", callback=print_version, is_eager=True, help="Show the version and exit.")
+        ] = False,
+    ) -> None:
+        """Carries patch series to new upstream releases.
+
+        Exit status: 0 nothing needs a person, 1 something does, 2 wrong usage or settings, 3 could not check.
+        """
+
     # Plain help, because importing Rich would triple its time.
     app = typer.Typer(
         name="patchbot",
@@ -44,23 +62,6 @@ def application(names: Collection[str] = COMMANDS) -> typer.Typer:
     for name in names:
         app.command(name)(getattr(import_module(f"{__name__}.{COMMANDS[name]}"), name.replace("-", "_")))
     return app
-
-
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        print(f"patchbot {__version__}")
-        raise typer.Exit
-
-
-def patchbot(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit.")
-    ] = False,
-) -> None:
-    """Carries patch series to new upstream releases.
-
-    Exit status: 0 nothing needs a person, 1 something does, 2 wrong usage or settings, 3 could not check.
-    """
 
 
 def main() -> None:

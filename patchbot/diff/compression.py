@@ -1,22 +1,26 @@
 """Patch files compressed with gzip, bzip2 or xz, known by their first bytes."""
 
 import io
-import re
 import zlib
 from typing import Literal
 
 from patchbot.errors import BadPatchError
 
 MAX_PATCH_SIZE = 64 * 2**20
-MAGIC = re.compile(
-    rb"(?P<gzip>\x1f\x8b)|(?P<bzip2>BZh[1-9](?:1AY&SY|\x17rE8P\x90))|(?P<xz>\xfd7zXZ\0)"
-    rb"|(?P<zstd>\x28\xb5\x2f\xfd)|(?P<lzip>LZIP\x01)|(?P<lzma>\x5d\0\0)|(?P<zip>PK\x03\x04)|(?P<compress>\x1f\x9d)"
-)
+MAGIC: dict[str, bytes | tuple[bytes, ...]] = {
+    "gzip": b"\x1f\x8b",
+    "bzip2": tuple(b"BZh%d%s" % (level, block) for level in range(1, 10) for block in (b"1AY&SY", b"\x17rE8P\x90")),
+    "xz": b"\xfd7zXZ\0",
+    "zstd": b"\x28\xb5\x2f\xfd",
+    "lzip": b"LZIP\x01",
+    "lzma": b"\x5d\0\0",
+    "zip": b"PK\x03\x04",
+    "compress": b"\x1f\x9d",
+}
 
 
 def compression_of(content: bytes) -> str | None:
-    found = MAGIC.match(content)
-    return found.lastgroup if found else None
+    return next((name for name, magic in MAGIC.items() if content.startswith(magic)), None)
 
 
 def unpacked(content: bytes) -> bytes:

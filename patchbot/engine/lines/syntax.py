@@ -2,8 +2,9 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, cached_property, lru_cache
+from itertools import compress, count
 
 from patchbot.engine.language import ATTRIBUTE, CONDITION, FOLLOWS_ON, GOES_ON, Kind, Language
 from patchbot.engine.lines.lexing import Inside, Lexed
@@ -17,21 +18,36 @@ NOT_BRACKETS = bytes(set(range(256)).difference(b"()[]{}"))
 DIRECTIVE = re.compile(rb"#(?!\[)|(?:ifn?(?:eq|def)|endif)\b")
 """These stand at the margin of whatever they are in."""
 QUOTED_IMPORT = re.compile(rb'(?:import |\t)"(?:[\w./-]*/)?(\w+)"\s*$')
+AT_TOP = (b"}", b"def ", b"class ")
+"""How a line starts that no bracket above it is open at."""
 PAIRS = (b"()", b"[]", b"{}")
 MAX_REMEMBERED = 2**14
 
 
-@cache
-def _line_readers(language: Language) -> tuple[Callable[[bytes], bytes], Callable[[bytes, bytes], bool]]:
-    """These remember their answers, since the versions of a file have most of their lines in common."""
-    remembered = lru_cache(MAX_REMEMBERED)
-    return remembered(lambda line: language.code_of(line).strip()), remembered(language.declares)
+class _LineReader:
+    """Remembers its answers, since the versions of a file have most of their lines in common."""
+
+    def __init__(self, language: Language) -> None:
+        remembered = lru_cache(MAX_REMEMBERED)
+        self.code = remembered(lambda line: language.code_of(line).strip())
+        self.declares = remembered(language.declares)
+        self.may_bound_a_block = remembered(self._may_bound_a_block)
+
+    def _may_bound_a_block(self, line: bytes) -> bool:
+        if not BRACKET.search(line):
+            return False
+        return bool(
+            line.startswith(AT_TOP) or _unpaired_brackets(line) or _unpaired_brackets(self.code(line[:MAX_LINE]))
+        )
+
+
+_reader_of = cache(_LineReader)
 
 
 class Syntax:
     def __init__(self, lines: Sequence[bytes], lexed: Lexed) -> None:
         self._lines, self.lexed, self.language = lines, lexed, lexed.language
-        self._code_of, self._declares = _line_readers(self.language)
+        self._reader = _reader_of(self.language)
         self._code: dict[int, bytes] = {}
         self._blocks: dict[tuple[int, bytes | None], list[int]] = {}
 
@@ -45,7 +61,7 @@ class Syntax:
             line = self._lines[index] if 0 <= index < len(self._lines) else b""
             if span := self.lexed.span_at(index):
                 line = b"" if span[1] is None else line[span[1] :]
-            self._code[index] = self._code_of(line[:MAX_LINE])
+            self._code[index] = self._reader.code(line[:MAX_LINE])
         return self._code[index]
 
     def names(self, indexes: Iterable[int]) -> set[bytes]:
@@ -55,7 +71,7 @@ class Syntax:
         if found := QUOTED_IMPORT.match(self._lines[index]):
             return found[1] == name
         code = self.code(index)
-        return name in code and self._declares(b" " * self._lines[index][:1].isspace() + code, name)
+        return name in code and self._reader.declares(b" " * self._lines[index][:1].isspace() + code, name)
 
     def uses(self, index: int, use: bytes) -> bool:
         """Whether `Language.names_in` finds this in the line's code. A minified line may use anything."""
@@ -102,8 +118,8 @@ class Syntax:
             if not (is_label or DIRECTIVE.match(other.lstrip())) and self.code(above):
                 margin = indentation(other)
                 yield self._heading(above)
-        if count := bisect_left(self._sections, index):
-            yield self._sections[count - 1]
+        if number := bisect_left(self._sections, index):
+            yield self._sections[number - 1]
 
     def blocks(self, index: int, line: bytes | None = None) -> list[int]:
         """The first lines of all that a line is in, indented or not, with the conditions that attributes put on it."""
@@ -136,10 +152,9 @@ class Syntax:
 
     def _open_brackets(self, index: int) -> Iterator[int]:
         closed: list[int] = []
-        for above in range(index - 1, max(index - REACH, -1), -1) if self.language.is_code else ():
-            if not BRACKET.search(line := self._lines[above]):
-                continue
-            if not closed and line.startswith((b"}", b"def ", b"class ")) and self.code(above):
+        lines = self._lines[max(index - REACH + 1, 0) : max(index, 0)][::-1] if self.language.is_code else []
+        for above in compress(count(index - 1, -1), map(self._reader.may_bound_a_block, lines)):
+            if (line := self._lines[above]).startswith(AT_TOP) and not closed and self.code(above):
                 return
             for bracket in _unpaired_brackets(self.code(above)):
                 if bracket in b")]}":
