@@ -145,7 +145,7 @@ class Syntax:
             return index
         follows = self.code(self.above(index)).endswith((b",", b";", b"{", b"[", b"}"))
         if self.code(index).startswith(b"}") or (follows and not self.code(index).startswith(b")")):
-            return self.below(index + 1)
+            return min(self.below(index + 1), len(self._lines) - 1)
         width = indent_width(self._lines[index])
         earlier = filter(self.code, range(index - 1, max(index - REACH, -1), -1))
         return next((above for above in earlier if indent_width(self._lines[above]) <= width), index)
