@@ -104,3 +104,8 @@ def test_a_like_heading_in_another_file_is_no_proof():
     old, added = "package p||const (|\tone = 1|\ttwo = 2|)|", "\tlimit = 100|"
     upstream = f"const (|\tone = 1|\ttwo = 2|)| =>  ;; n.go::  => package q||const (|{added})|"
     assert judged("m.go", old, f"\tone => {added}\tone", upstream).status == "conflict"
+
+
+def test_a_row_that_holds_no_code_yet_has_a_heading():
+    old = "a();|{|\t/* none */|"
+    assert judged("m.c", old, "*/| => */|\tharden(all);|", "*/| => */|\tother();|\tharden(all);|").status == "conflict"
