@@ -160,7 +160,8 @@ def before_the_use(added: Addition) -> Iterator[Invention]:
 def in_another_file(added: Addition, old: Source, new: Source) -> Iterator[Invention]:
     """Below the same line, in a file of the same folder that never gets it."""
     key = added.new.keys[added.start]
-    if not (old.counts[key] or new.counts[key]) and (was := old.only(added.new.keys[added.start - 1])) is not None:
+    has_it = key.split() in map(bytes.split, (*old.keys, *new.keys))
+    if not has_it and (was := old.only(added.new.keys[added.start - 1])) is not None:
         yield was + 1, added.indented(added.new.indents[added.start])
 
 
