@@ -14,7 +14,6 @@ from patchbot.engine.placing.checks import objections_to_rewrite
 from patchbot.engine.presence.commits import CommitLog
 from patchbot.engine.reporting import patch_report
 from patchbot.engine.status import Case, Judgement, SkippedPatches, judge
-from patchbot.engine.suggesting.suggest import suggestion_for
 from patchbot.engine.tree_changes import TreeChanges, prefetch
 from patchbot.engine.writing.notes import form_notes
 from patchbot.reasons import Reason
@@ -103,6 +102,8 @@ class Replay:
             if drops.cover(report):
                 report = replace(report, dropped_on_request=True, refreshed=None, applies_anyway=False)
             elif report.pending:
+                from patchbot.engine.suggesting.suggest import suggestion_for  # Most runs need none.
+
                 report = replace(report, suggestion=suggestion_for(case, report.status))
             yield ReplayedPatch(on_base, stack, judgement, report)
             if report.pending:

@@ -78,7 +78,7 @@ class Names:
             return False
         if any(self.old.keys[index].startswith(IMPORTS) for index in declarations(self.old, use, self.path)):
             return True
-        others = self.changes.mentioning(use.lstrip(b"$"), self.path).items()
+        others = (item for item in self.changes.relatives(self.path).items() if item[1].mentions(use.lstrip(b"$")))
         if any(_has(text, use, other) for other, text in others if other != self.path):
             return False
         if not was_here or is_declared(self.old, use, self.path) or self._was_renamed(use.lstrip(b"$")):
