@@ -14,7 +14,7 @@ SUMMARY = re.compile(rb" (?:create mode|delete mode|mode change|rename|copy|rewr
 SIMILARITY = re.compile(rb"(?m)^similarity index (\d+%)")
 
 
-class Change(NamedTuple):
+class ChangedFile(NamedTuple):
     """A diff, with what its header may not tell."""
 
     diff: FileDiff
@@ -31,7 +31,7 @@ class _Row(NamedTuple):
     binary: bytes = b""
 
 
-def with_true_diffstat(message: bytes, changes: Sequence[Change], without_data: Sequence[str] = ()) -> bytes:
+def with_true_diffstat(message: bytes, changes: Sequence[ChangedFile], without_data: Sequence[str] = ()) -> bytes:
     """A message with no diffstat, or a true one, stays as it is. `without_data` are binary files that it also names."""
     lines = split_lines(message)
     totals = max((index for index, line in enumerate(lines) if TOTALS.match(line)), default=0)
@@ -72,13 +72,13 @@ def _abbreviates(shown: bytes, name: bytes) -> bool:
     return name.endswith(shown[3:]) if shown.startswith(b"...") else shown == name
 
 
-def _row(change: Change) -> _Row:
+def _row(change: ChangedFile) -> _Row:
     ops = [line.op for hunk in change.diff.hunks for line in hunk.lines]
     binary = b"Bin %d -> %d bytes" % change.sizes if change.diff.payload else b""
     return _Row(_name(change), ops.count("+"), ops.count("-"), binary)
 
 
-def _name(change: Change) -> bytes:
+def _name(change: ChangedFile) -> bytes:
     """A rename is written as `src/{old => new}/main.c`."""
     old, new = git_quoted(change.source), git_quoted(change.target)
     if old == new:
@@ -135,7 +135,7 @@ def _bar(added: int, removed: int, width: int, most: int) -> bytes:
     return b"+" * added + b"-" * removed
 
 
-def _summary(change: Change) -> Iterator[bytes]:
+def _summary(change: ChangedFile) -> Iterator[bytes]:
     diff, name = change.diff, _name(change)
     if diff.old.absent and diff.new.mode:
         yield b" create mode %06o %s" % (diff.new.mode, name)

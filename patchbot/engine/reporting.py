@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from patchbot.diff import Hunk
 from patchbot.engine.lines.text import DISTINCTIVE, FileText
-from patchbot.engine.patching.apply import Application, Section
+from patchbot.engine.patching.apply import Application, AppliedDiff
 from patchbot.engine.patching.bases import BaseApplication
 from patchbot.engine.patching.gnu import Match
 from patchbot.engine.presence.commits import CommitLog
@@ -45,7 +45,7 @@ def patch_report(
 
 
 def _hunk_reports(
-    measured: Section, result: FileResult | None, status: Status, changes: TreeChanges, log: CommitLog
+    measured: AppliedDiff, result: FileResult | None, status: Status, changes: TreeChanges, log: CommitLog
 ) -> Iterator[HunkReport]:
     places = _places(result) if result else {}
     for index, (hunk, match) in enumerate(zip(measured.hunks, measured.matches, strict=True)):

@@ -7,7 +7,7 @@ from msgspec import Struct
 from patchbot.engine.language import CHANGELOG, language_of
 from patchbot.engine.lines.align import Alignment
 from patchbot.engine.lines.text import FileText, LineEdit
-from patchbot.engine.patching.apply import Section
+from patchbot.engine.patching.apply import AppliedDiff
 from patchbot.engine.patching.stack import Stack
 from patchbot.reasons import Finding, Reason, Why
 
@@ -32,7 +32,7 @@ class HunkResult(Struct, frozen=True):
 
 
 class FileResult(Struct, frozen=True):
-    section: Section
+    section: AppliedDiff
     path: str | None
     """The name of the diff's source in the new release."""
     text: FileText | None

@@ -12,7 +12,7 @@ from patchbot.engine.language import HEADERS, UNKNOWN, C, Kind, language_of, wor
 from patchbot.engine.lines.align import SAME_FILE, lost_much
 from patchbot.engine.lines.bundles import rehashed
 from patchbot.engine.lines.text import FileText, LineEdit
-from patchbot.engine.patching.apply import Section
+from patchbot.engine.patching.apply import AppliedDiff
 from patchbot.engine.patching.bases import BaseApplication
 from patchbot.engine.patching.release import Release
 from patchbot.report import Place
@@ -289,7 +289,7 @@ def prefetch(on_bases: Sequence[BaseApplication], changes: TreeChanges) -> None:
     changes.prepare(suspects, others + [other for path in olds for other in changes.arrived.near(path)])
 
 
-def _seems_moved(section: Section, was: FileText, now: FileText | None) -> bool:
+def _seems_moved(section: AppliedDiff, was: FileText, now: FileText | None) -> bool:
     """Whether code that the diff edits seems to have left the file."""
     if now is None or now.same_as(was):
         return now is None

@@ -20,7 +20,7 @@ from patchbot.series import Patch, Tolerance
 from patchbot.tree import SYMLINK, File, Tree
 
 
-class Section(Struct, frozen=True):
+class AppliedDiff(Struct, frozen=True):
     """One file's diff on one stack."""
 
     diff: FileDiff
@@ -58,7 +58,7 @@ class Section(Struct, frozen=True):
 
 
 class Application(Struct, frozen=True):
-    sections: tuple[Section, ...]
+    sections: tuple[AppliedDiff, ...]
     before: Stack
     after: Stack
 
@@ -158,7 +158,7 @@ def _assumed_level(diff: FileDiff) -> int:
 
 def _apply_diff(
     patch: Patch, diff: FileDiff, sides: tuple[Side, Side], paths: list[str | None], stack: Stack
-) -> Section:
+) -> AppliedDiff:
     old, new = sides
     hunks = tuple(_as_applied(hunk, patch, diff) for hunk in diff.hunks)
     named = [path for path in paths if path]
@@ -169,8 +169,8 @@ def _apply_diff(
         source = target if already_renamed else named[0]
     before = stack.get(source)
 
-    def failed(problem: str) -> Section:
-        return Section(diff, hunks, source, target, before, before, (None,) * len(hunks), problem)
+    def failed(problem: str) -> AppliedDiff:
+        return AppliedDiff(diff, hunks, source, target, before, before, (None,) * len(hunks), problem)
 
     if stack.release.tolerance.program != "patch" and stack.release.real_path(target) != target:
         return failed(f"the file {target} is in a symlinked folder, which git does not follow")
@@ -193,7 +193,7 @@ def _apply_diff(
     if new.absent and after.content:
         problem = problem or f"the file {source} has more than the patch deletes"
     result = None if new.absent and not after.content else after.with_mode(new.mode or text.mode)
-    return Section(diff, hunks, source, target, before, result, matches, problem)
+    return AppliedDiff(diff, hunks, source, target, before, result, matches, problem)
 
 
 def _mismatch(hunks: Sequence[Hunk], index: int, path: str) -> str:

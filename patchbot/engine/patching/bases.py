@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from patchbot.diff import PatchFile
 from patchbot.engine.lines.text import has_substance
-from patchbot.engine.patching.apply import Application, Section, apply_patch, is_applied, read_patch
+from patchbot.engine.patching.apply import Application, AppliedDiff, apply_patch, is_applied, read_patch
 from patchbot.engine.patching.release import Release
 from patchbot.engine.patching.stack import Stack
 from patchbot.engine.patching.targets import possible_paths
@@ -26,7 +26,7 @@ class BaseApplication(Struct, frozen=True, dict=True):
     """Why it cannot be read, or does not apply to its base."""
 
     @property
-    def sections(self) -> Sequence[Section]:
+    def sections(self) -> Sequence[AppliedDiff]:
         return self.applied.sections if self.applied else ()
 
     @cached_property

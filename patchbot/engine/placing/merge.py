@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from patchbot.engine.lines.align import Alignment
 from patchbot.engine.lines.text import FileText
-from patchbot.engine.patching.apply import Section
+from patchbot.engine.patching.apply import AppliedDiff
 from patchbot.engine.patching.stack import Files, Stack
 from patchbot.engine.placing.checks import CHECKS, Check, objection
 from patchbot.engine.placing.hunks import FileMerge
@@ -21,7 +21,7 @@ from patchbot.tree import SYMLINK
 
 
 def merge_patch(
-    sections: Iterable[Section],
+    sections: Iterable[AppliedDiff],
     stack: Stack,
     changes: TreeChanges,
     finish: Callable[[FileResult, TreeChanges], FileResult] | None = None,
@@ -50,7 +50,7 @@ def checked(file: FileResult, changes: TreeChanges, checks: Sequence[Check] = CH
     return replace(file, hunks=kept_whole(hunks, file.alignment.old, file.section.source))
 
 
-def _file_result(section: Section, stack: Stack, changes: TreeChanges) -> FileResult:
+def _file_result(section: AppliedDiff, stack: Stack, changes: TreeChanges) -> FileResult:
     path = _successor(section, stack, changes)
     text = stack.get(path) if path else None
     result = FileResult(section, path, text, Alignment(section.before or FileText(), text or FileText()))
@@ -70,7 +70,7 @@ def _file_result(section: Section, stack: Stack, changes: TreeChanges) -> FileRe
     return result if section.hunks or section.after.mode != section.before.mode else replace(result, acts=True)
 
 
-def _successor(section: Section, stack: Stack, changes: TreeChanges) -> str | None:
+def _successor(section: AppliedDiff, stack: Stack, changes: TreeChanges) -> str | None:
     moved = section.before and section.after and stack.link_target(section.source)
     if moved and moved == changes.renamed(section.source):  # Upstream left a symlink behind.
         return moved

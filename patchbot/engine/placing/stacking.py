@@ -6,7 +6,7 @@ from patchbot.engine.language import CHANGELOG
 from patchbot.engine.lines.align import Alignment
 from patchbot.engine.lines.linediff import edits_between
 from patchbot.engine.lines.text import FileText, LineEdit
-from patchbot.engine.patching.apply import Section
+from patchbot.engine.patching.apply import AppliedDiff
 from patchbot.engine.patching.bases import BaseApplication
 from patchbot.engine.patching.stack import Stack
 from patchbot.engine.placing.hunks import FileMerge
@@ -20,7 +20,7 @@ MAX_GROUP = 8
 class Footprints:
     """The lines of one file, as a patch found it, that certain earlier patches had written."""
 
-    def __init__(self, section: Section, earlier: Iterable[BaseApplication], warily: bool = False) -> None:
+    def __init__(self, section: AppliedDiff, earlier: Iterable[BaseApplication], warily: bool = False) -> None:
         """Nobody knows where a broken patch writes; `warily`, it is taken to be everywhere in its files."""
         self._spans = [
             (on_base, span)
@@ -43,7 +43,7 @@ class Footprints:
 def provider_of(name: str, earlier: Iterable[BaseApplication]) -> BaseApplication | None:
     """The first of the patches that brings a name into a file."""
 
-    def brings(section: Section) -> bool:
+    def brings(section: AppliedDiff) -> bool:
         return (
             name.encode() in (section.after or FileText()).content
             and name.encode() not in (section.before or FileText()).content
@@ -103,7 +103,7 @@ def _groups(
             yield group, before, after
 
 
-def _spans(shaped: Section, text: FileText, everywhere: bool) -> Iterator[range]:
+def _spans(shaped: AppliedDiff, text: FileText, everywhere: bool) -> Iterator[range]:
     if everywhere or shaped.after is None or shaped.before is None or shaped.diff.transfer or shaped.diff.payload:
         yield range(len(text))
         return
@@ -118,7 +118,7 @@ def _spans(shaped: Section, text: FileText, everywhere: bool) -> Iterator[range]
             yield range(seam, seam)
 
 
-def _stacked(sections: Iterable[Section], stack: Stack) -> Stack:
+def _stacked(sections: Iterable[AppliedDiff], stack: Stack) -> Stack:
     for section in sections:
         text = stack.get(section.source)
         if not (text and section.before and section.after) or section.diff.transfer or section.diff.payload:

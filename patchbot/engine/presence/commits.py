@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from patchbot.engine.lines.align import NEARLY_SAME, likeness
 from patchbot.engine.lines.text import has_substance
-from patchbot.engine.patching.apply import Section
+from patchbot.engine.patching.apply import AppliedDiff
 from patchbot.engine.results import FileResult
 from patchbot.report import CommitRef
 from patchbot.tree import Change, Commit, History
@@ -185,7 +185,7 @@ def _has_every_line(theirs: Sequence[Change], ours: Sequence[Change]) -> bool:
     return all(line in added for line in wanted if has_substance(line[1]))
 
 
-def _does_more(section: Section) -> bool:
+def _does_more(section: AppliedDiff) -> bool:
     """Than lines can show."""
     changes_mode = section.before and section.after and section.before.mode != section.after.mode
     return bool(changes_mode or section.diff.transfer or not section.hunks)

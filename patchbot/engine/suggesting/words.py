@@ -57,7 +57,7 @@ class Words:
         self.offsets.append(offset)
 
 
-class Change(NamedTuple):
+class WordChange(NamedTuple):
     """The base's words from `start` to `end` became one side's from `first` to `last`."""
 
     start: int
@@ -91,7 +91,9 @@ class WordMerge:
                 return self._joined(left, mine, other)
         return None
 
-    def _is_recognisable(self, ours: Sequence[Change], theirs: Sequence[Change], own: range, share: float) -> bool:
+    def _is_recognisable(
+        self, ours: Sequence[WordChange], theirs: Sequence[WordChange], own: range, share: float
+    ) -> bool:
         untouched, kept = (_kept(side, len(self.base.keys)) for side in (ours, theirs))
         words = [index for index in own if has_substance(self.base.texts[index])]
         others = [index for index in words if index in untouched]
@@ -99,24 +101,24 @@ class WordMerge:
             return likeness(b"".join(self.base.texts), b"".join(self.theirs.texts)) >= RESEMBLES
         return sum(index in kept for index in words) >= share * len(words)
 
-    def _comes_between(self, theirs: Sequence[Change], own: range) -> bool:
+    def _comes_between(self, theirs: Sequence[WordChange], own: range) -> bool:
         """Whether upstream put a statement among those that we edit, and so into a block that we may open."""
         inner = own[1:-1]
         added = (self.theirs.keys[change.first : change.last] for change in theirs if change.start in inner)
         return END in self.base.keys[inner.start : inner.stop] and any(END in keys for keys in added)
 
-    def _slid(self, found: Sequence[Change], side: Words) -> list[Change]:
-        slid, keys = list[Change](), self.base.keys
+    def _slid(self, found: Sequence[WordChange], side: Words) -> list[WordChange]:
+        slid, keys = list[WordChange](), self.base.keys
         for change in found:
             while change.start > (slid[-1].end if slid else 0) and (
                 (change.start == change.end or change.first == change.last)
                 and keys[change.end - 1] == side.keys[change.last - 1]
             ):
-                change = Change(*(index - 1 for index in change))
+                change = WordChange(*(index - 1 for index in change))
             slid.append(change)
         return slid
 
-    def _left_to_do(self, ours: Sequence[Change], theirs: Sequence[Change]) -> list[Change] | None:
+    def _left_to_do(self, ours: Sequence[WordChange], theirs: Sequence[WordChange]) -> list[WordChange] | None:
         """Our changes less those that upstream made too. None where one clashes with upstream's."""
         base, done = self.base.keys, {(*one[:2], *self.theirs.keys[one.first : one.last]) for one in theirs}
         left = [one for one in ours if (*one[:2], *self.ours.keys[one.first : one.last]) not in done]
@@ -136,7 +138,7 @@ class WordMerge:
                 return None
         return left
 
-    def _clash(self, one: Change, other: Change) -> bool:
+    def _clash(self, one: WordChange, other: WordChange) -> bool:
         if one.start < other.end and other.start < one.end:
             return True
         base = self.base.keys
@@ -160,7 +162,7 @@ class WordMerge:
         is_rename = other.is_swap and all(key.replace(b"_", b"a")[:1].isalpha() for key in theirs)
         return not is_rename and not OPERATORS.isdisjoint((*ours, *between, *theirs)) and self.language.is_code
 
-    def _is_item(self, change: Change, side: Words) -> bool:
+    def _is_item(self, change: WordChange, side: Words) -> bool:
         """Whether it only adds or removes whole members of a list, or whole statements."""
         if change.start < change.end and change.first < change.last:
             return False
@@ -171,13 +173,15 @@ class WordMerge:
         is_apart = all(words.spaces[at] or not has_substance(words.texts[at - (at == start)]) for at in (start, end))
         return is_text and is_apart and OPERATORS.isdisjoint(words.keys[start:end])
 
-    def _joined(self, left: Sequence[Change], ours: Sequence[Change], theirs: Sequence[Change]) -> bytes | None:
+    def _joined(
+        self, left: Sequence[WordChange], ours: Sequence[WordChange], theirs: Sequence[WordChange]
+    ) -> bytes | None:
         base, size = self.base, len(self.base.keys)
         in_ours, in_theirs = _kept(ours, size), _kept(theirs, size)
         steps = sorted([(one[:2], 0, one) for one in theirs] + [(one[:2], 1, one) for one in left])
         parts, keys, done, last_side = list[bytes](), list[bytes](), 0, 0
 
-        for (start, end), side, change in (*steps, ((size, size), 0, Change(size, size, 0, 0))):
+        for (start, end), side, change in (*steps, ((size, size), 0, WordChange(size, size, 0, 0))):
             for index in range(done, start):
                 was = base.spaces[index]
                 mine, other = self.ours.spaces[in_ours[index]], self.theirs.spaces[in_theirs[index]]
@@ -197,7 +201,7 @@ class WordMerge:
         return merged if [key for key in again if key != END] == [key for key in keys if key != END] else None
 
 
-def changes(old: Sequence[bytes], new: Sequence[bytes]) -> list[Change] | None:
+def changes(old: Sequence[bytes], new: Sequence[bytes]) -> list[WordChange] | None:
     """None where there are too many."""
     from rapidfuzz.distance import Levenshtein
 
@@ -206,19 +210,19 @@ def changes(old: Sequence[bytes], new: Sequence[bytes]) -> list[Change] | None:
     return list(_between([*matching_runs(old, new), EqualRun(len(old), len(new), 0)]))
 
 
-def _between(runs: Sequence[EqualRun]) -> Iterator[Change]:
+def _between(runs: Sequence[EqualRun]) -> Iterator[WordChange]:
     old = new = 0
     for run in runs:
         if (run.old, run.new) != (old, new):
-            yield Change(old, run.old, new, run.new)
+            yield WordChange(old, run.old, new, run.new)
         old, new = run.old + run.size, run.new + run.size
 
 
-def _kept(found: Sequence[Change], size: int) -> dict[int, int]:
+def _kept(found: Sequence[WordChange], size: int) -> dict[int, int]:
     """From each word of the base that stayed to its place."""
     places: dict[int, int] = {}
     old = new = 0
-    for change in (*found, Change(size, size, 0, 0)):
+    for change in (*found, WordChange(size, size, 0, 0)):
         places.update(zip(range(old, change.start), range(new, new + change.start - old), strict=True))
         old, new = change.end, change.last
     return places

@@ -7,18 +7,20 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from patchbot.diff import FileDiff, PatchFile, git, mailbox
-from patchbot.diff.diffstat import Change, with_true_diffstat
+from patchbot.diff.diffstat import ChangedFile, with_true_diffstat
 from patchbot.diff.quilt import quilt_form
 from patchbot.diff.reader import parse_text
 from patchbot.diff.writer import file_content
 from patchbot.engine.lines.text import FileText
-from patchbot.engine.patching.apply import Section, apply_patch, read_patch
+from patchbot.engine.patching.apply import AppliedDiff, apply_patch, read_patch
 from patchbot.engine.patching.stack import Stack, same_file
 from patchbot.errors import BadPatchError
 from patchbot.series import Patch
 
 
-def in_authors_form(patch: Patch, draft: PatchFile, authors: Sequence[Section], before: Stack, after: Stack) -> bytes:
+def in_authors_form(
+    patch: Patch, draft: PatchFile, authors: Sequence[AppliedDiff], before: Stack, after: Stack
+) -> bytes:
     """`authors` are the patch's diffs as they were, on the files that they were written for."""
     parsed = parse_text(bytes(draft), before.release.tolerance.program)
     if any(git.INDEX.search(diff.header) or b" changed" in diff.lead for diff in parsed.files):
@@ -54,7 +56,7 @@ def _proven(patch: Patch, text: bytes, before: Stack, after: Stack) -> bytes:
 
 
 def _true_mails(
-    patch: Patch, parsed: PatchFile, sections: Sequence[Section], authors: Sequence[Section]
+    patch: Patch, parsed: PatchFile, sections: Sequence[AppliedDiff], authors: Sequence[AppliedDiff]
 ) -> Iterator[mailbox.Mail]:
     """Each with what `git format-patch` would now write, as far as the author's patch was as it writes them."""
     seen = [
@@ -69,25 +71,25 @@ def _true_mails(
     for mail, own in _by_mail(parsed, sections):
         if own:
             own = _sorted(own) if was_sorted else own
-            changes = [Change(_true_diff(patch, one, habits), *_names_and_sizes(patch, one)) for one in own]
+            changes = [ChangedFile(_true_diff(patch, one, habits), *_names_and_sizes(patch, one)) for one in own]
             mail = mail.with_diffs([change.diff] for change in changes)
             message = with_true_diffstat(mail.files[0].lead, changes, mailbox.joined([mail]).binaries_without_data)
             mail = replace(mail, files=(replace(mail.files[0], lead=message), *mail.files[1:]))
         yield mail
 
 
-def _by_mail(parsed: PatchFile, sections: Sequence[Section]) -> list[tuple[mailbox.Mail, list[Section]]]:
+def _by_mail(parsed: PatchFile, sections: Sequence[AppliedDiff]) -> list[tuple[mailbox.Mail, list[AppliedDiff]]]:
     remaining = iter(sections)
     return [(mail, [next(remaining) for _ in mail.files]) for mail in mailbox.mails(parsed)]
 
 
-def _sorted(sections: list[Section]) -> list[Section]:
+def _sorted(sections: list[AppliedDiff]) -> list[AppliedDiff]:
     """In git's order, where they are git's, and no remark stands between them."""
     movable = all(b"diff --git " in one.diff.header for one in sections) and not any(s.diff.lead for s in sections[1:])
     return sorted(sections, key=lambda section: section.target) if movable else sections
 
 
-def _true_diff(patch: Patch, section: Section, habits: git.Habits) -> FileDiff:
+def _true_diff(patch: Patch, section: AppliedDiff, habits: git.Habits) -> FileDiff:
     diff, old, new = section.diff, section.before, section.after
     if not (diff.hunks and git.INDEX.search(diff.header)):
         return diff
@@ -98,7 +100,7 @@ def _true_diff(patch: Patch, section: Section, habits: git.Habits) -> FileDiff:
     return replace(diff, hunks=git.true_hunks(diff, section.hunks, old.lines, habits, patch.binary))
 
 
-def _names_and_sizes(patch: Patch, section: Section) -> tuple[str, str, tuple[int, int]]:
+def _names_and_sizes(patch: Patch, section: AppliedDiff) -> tuple[str, str, tuple[int, int]]:
     old, new = (len(_content(text) or b"") if section.diff.payload else 0 for text in (section.before, section.after))
     return _name(patch, section.source), _name(patch, section.target), (old, new)
 

@@ -13,7 +13,7 @@ from patchbot.diff.model import Side
 from patchbot.diff.reader import parse_text
 from patchbot.engine.lines.linediff import edits_between
 from patchbot.engine.lines.text import FileText, LineEdit
-from patchbot.engine.patching.apply import Application, Section, apply_patch, read_patch
+from patchbot.engine.patching.apply import Application, AppliedDiff, apply_patch, read_patch
 from patchbot.engine.patching.gnu import match_hunks
 from patchbot.engine.patching.release import Release
 from patchbot.engine.patching.stack import Stack, same_file
@@ -88,7 +88,7 @@ def _diffs(patch: Patch, parsed: PatchFile, start: Stack, end: Stack) -> list[li
 
 
 def _header_fits(
-    patch: Patch, section: Section, old: FileText | None, new: FileText | None, source_after: FileText | None
+    patch: Patch, section: AppliedDiff, old: FileText | None, new: FileText | None, source_after: FileText | None
 ) -> bool:
     diff = section.diff
     was, now = (diff.new, diff.old) if patch.reverse else (diff.old, diff.new)
