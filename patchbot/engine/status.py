@@ -135,7 +135,7 @@ def _not_written_for_its_base(case: Case) -> Judgement | None:
     if not (on_base.applied and on_base.problem):
         return None
     patch, parsed, version = on_base.patch, on_base.parsed, on_base.base.version
-    if not measured.problem and _is_unmistakable(measured) and not is_applied(patch, parsed, measured.before):
+    if measured.is_unmistakable and not is_applied(patch, parsed, measured.before):
         return None
     if is_applied(patch, parsed, on_base.applied.before):
         return Judgement(Status.BROKEN, Why.BASE_HAS_IT.of(version))
@@ -269,18 +269,6 @@ DECISIONS: Sequence[Callable[[Case], Judgement | None]] = (
 
 def _sentence(clause: str) -> str:
     return clause[:1].upper() + clause[1:].removesuffix(".") + "."
-
-
-def _is_unmistakable(measured: Application) -> bool:
-    return all(
-        match
-        and not match.fuzz
-        and (not match.offset or len(section.before.find([line.strip() for line in hunk.old])) == 1)
-        for section in measured.sections
-        if section.before
-        for hunk, match in zip(section.hunks, section.matches, strict=True)
-        if hunk.old
-    )
 
 
 def _adds_its_context(on_base: BaseApplication, unsettled: Sequence[BaseApplication]) -> BaseApplication | None:

@@ -118,3 +118,16 @@ def test_a_lost_final_newline_is_named_where_it_breaks_a_patch():
     patch = diff(old, edit(old, OLD.splitlines(True)[-1], "ours();\n")).removesuffix("\n")
     (report,) = rebase(old, old, patch)[0].patches
     assert report.status == "broken" and "final newline" in reason_text(report.reason)
+
+
+def test_a_patch_beneath_that_was_rewritten_since_is_not_upstreams_change():
+    old = "int f(int n)\n{\n" + "".join(f"\tstep_{number}(n);\n" for number in range(20)) + "}\n"
+    was, now = (edit(old, "\tstep_1(n);\n", f"\t{line}\n") for line in ("other(n);", "if (!on) return 0;"))
+    fixed, taken = (edit(text, "\tstep_15", "\tcheck(n);\n\tstep_15") for text in (was, old))
+    first, second = series_of(diff(old, now), diff(was, fixed)).patches
+    beneath = (replace(first, content=diff(old, was).encode()),)
+    by_hand = series_of(replace(first, base=Base("old")), replace(second, base=Base("old", beneath)))
+    releases = Releases(old={"main.c": old}, new={"main.c": taken})
+
+    assert statuses(carry(series_of(first, second), "new", releases)) == ["clean", "upstreamed"]
+    assert statuses(carry(replace(by_hand, version="new"), "new", releases)) == ["clean", "upstreamed"]

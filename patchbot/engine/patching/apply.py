@@ -80,6 +80,17 @@ class Application(Struct, frozen=True):
         return self.fits and not any(match.offset for match in self.matches)
 
     @property
+    def is_unmistakable(self) -> bool:
+        """It fits, and a hunk that has moved fits nowhere else."""
+        return self.fits and all(
+            match and (not match.offset or len(section.before.find([line.strip() for line in hunk.old])) == 1)
+            for section in self.sections
+            if section.before
+            for hunk, match in zip(section.hunks, section.matches, strict=True)
+            if hunk.old
+        )
+
+    @property
     def accepted(self) -> bool:
         """Whether the build's own program takes the patch as it stands, with this result."""
         tolerance = self.before.release.tolerance

@@ -6,7 +6,7 @@ from functools import cache, cached_property, partial
 
 from msgspec import Struct
 
-from patchbot.diff import PatchFile
+from patchbot.diff import Line, PatchFile
 from patchbot.engine.lines.text import has_substance
 from patchbot.engine.patching.apply import Application, AppliedDiff, apply_patch, is_applied, read_patch
 from patchbot.engine.patching.release import Release
@@ -57,10 +57,11 @@ def base_applications(series: Series, releases: Mapping[str, Release]) -> list[B
     stacked: list[tuple[Patch, set[str]]] = []
     former_names: dict[str, set[str]] = {}
     found = []
+    present = {patch.name: patch for patch in series.patches}
     for patch in series.patches:
         try:
             content = read(patch)
-            stack = _rebuild(patch.base, possible_paths(patch, content), releases, read) if patch.base else pinned
+            stack = _rebuild(patch, patch.base, present, releases[patch.base.version], read) if patch.base else pinned
             applied = apply_patch(patch, content, stack)
         except BadPatchError as error:
             found.append(BaseApplication(patch, patch.base or Base(series.version), problem=str(error)))
@@ -84,9 +85,32 @@ def _all_patches(series: Series) -> Iterator[Patch]:
         yield from patch.base.beneath if patch.base else ()
 
 
-def _rebuild(base: Base, paths: set[str], releases: Mapping[str, Release], read: Callable[[Patch], PatchFile]) -> Stack:
-    stack = Stack(releases[base.version])
-    renames = any(diff.transfer for patch in base.beneath for diff in read(patch).files)
-    for patch in base.beneath:
-        stack = apply_patch(patch, read(patch), stack, only=None if renames else paths).after
-    return stack
+def _rebuild(
+    patch: Patch, base: Base, present: Mapping[str, Patch], release: Release, read: Callable[[Patch], PatchFile]
+) -> Stack:
+    """A patch beneath that was rewritten since counts as it is now, or its rewriting would pass for upstream's work."""
+
+    def stacked(beneath: Sequence[Patch]) -> Stack:
+        stack, renames = Stack(release), any(diff.transfer for earlier in beneath for diff in read(earlier).files)
+        for earlier in beneath:
+            applied = apply_patch(earlier, read(earlier), stack, only=None if renames else paths)
+            if earlier not in base.beneath and not applied.is_unmistakable:
+                raise BadPatchError("it was rewritten for another release")
+            stack = applied.after
+        return stack
+
+    def updated(earlier: Patch) -> Patch:
+        now = present.get(earlier.name, earlier)
+        return earlier if now.content == earlier.content or _changes(read(now)) == _changes(read(earlier)) else now
+
+    paths = possible_paths(patch, read(patch))
+    with suppress(BadPatchError):
+        beneath = tuple(map(updated, base.beneath))
+        if beneath != base.beneath and apply_patch(patch, read(patch), stack := stacked(beneath)).is_unmistakable:
+            return stack
+    return stacked(base.beneath)
+
+
+def _changes(parsed: PatchFile) -> list[Line]:
+    """What stays the same when a patch is only refreshed."""
+    return [line for diff in parsed.files for hunk in diff.hunks for line in hunk.lines if line.op != " "]
