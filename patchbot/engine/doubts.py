@@ -13,9 +13,9 @@ from typing import NamedTuple
 
 from patchbot.engine.language import CONDITION, JUMP, KEYWORDS, NAME, RELEASES, TOKEN, Kind, language_of, words_in
 from patchbot.engine.lines.align import RESEMBLES, likeness
+from patchbot.engine.lines.definitions import defined_by
 from patchbot.engine.lines.outline import NESTED
 from patchbot.engine.lines.text import CONTEXT, DISTINCTIVE, FileText
-from patchbot.engine.placing.definitions import defined_by
 from patchbot.engine.placing.placement import Placement
 from patchbot.reasons import Reason, Why
 from patchbot.report import Doubt, Place

@@ -70,7 +70,8 @@ class Language(Struct, frozen=True, dict=True):
 
     def is_remark(self, key: bytes) -> bool:
         """Whether a comment is only for the source's readers. Scripts print theirs, and settings ship with theirs."""
-        return self.wraps_freely and not FOR_A_TOOL.match(key)
+        is_manual = self.comments is POD and not key.startswith(b"#")
+        return self.wraps_freely and not (is_manual or FOR_A_TOOL.match(key))
 
     def names_in(self, code: bytes) -> set[bytes]:
         """A variable that a script expands keeps its `$`, which tells it from a word that is spelt the same."""
@@ -97,7 +98,7 @@ TRIPLE = (_until(b'"""', b'"""'), _until(b"'''", b"'''"), *QUOTES)
 HERE = _until(rb"<<(?<!<<<)[-~]?(?: *['\"\\]| (?=[A-Z_]+\s))?(?P<tag>[A-Za-z_]\w*+)(?!\))", rb"\n[ \t]*(?P=tag)\b")
 REGEX = rb"/(?:(?<=[(,=:!&|]/)|(?<=[(,=:&|~] /))(?:[^/\\\n\[]++|\\.|\[[^\]\n]{0,200}\]){1,200}+/"
 LONG_BRACKETS, RAW = _until(rb"\[=*\[", rb"\]=*\]"), _until(rb'"(?<=R")\w*\(', rb'\)\w*"')
-LONG_SINGLE, DASHES = rb"'[^']*'", rb"--[^\n]*"
+LONG_SINGLE, DASHES = rb"'[^']*'?", rb"--[^\n]*"
 STARS, MARKUP = rb"/\*(?:[^*]++|\*(?!/))*+(?:\*/)?", _until(b"<!--", b"-->")
 SLASHES, HASH, DNL = (STARS, rb"//[^\n]*"), rb"#(?<![^\s;\[]#)[^\n]*", rb"dnl\b(?<!\wdnl)[^\n]*"
 POD = (HASH, _until(rb"=(?<![^\n]=)[a-z]", rb"\n=(?:cut|end)\b"), rb"__END__(?<=\n__END__).*")
@@ -140,7 +141,7 @@ LANGUAGES = (
     _braced(".dts .dtsi .dtso", imports=INCLUDE),
     _braced(".go", _until(b"`", b"`")),
     _braced(".rs", _until(rb'r#+"', b'"#'), LONG_DOUBLE, rb"'\w+\b(?!')"),
-    _braced(".php", _until(rb"<<<['\"]?(?P<tag>\w+)", rb"\n[ \t]*(?P=tag)\b"), runs=True),
+    _braced(".php", _until(rb"<<<['\"]?(?P<tag>\w+)", rb"\n[ \t]*(?P=tag)\b"), _until(rb"\?>", rb"<\?"), runs=True),
     Language(Kind.BRACED, ".pl .pm .t", POD, (HERE, REGEX, *QUOTES), name=WORD, wraps_freely=True),
     Language(Kind.SCRIPT, ".py .pyx .pyi", (rb"#[^\n]*",), TRIPLE,
              imports=IMPORT, name=WORD, minds_indentation=True, wraps_freely=True),
@@ -193,8 +194,10 @@ FAILS = re.compile(
 """A way out that evidently gives up."""
 GATE = re.compile(rb"(?:if|when|condition):|//go:build")
 """A condition that opens no block, and holds for the one that it is in."""
-FOR_A_TOOL = re.compile(rb"#!|#cgo|(?://|#|/\*)(?:[a-z]+:|/ <| *(?:[#@+]\w|-\*-|(?i:usage|type|noqa|nolint|eslint)\b))")
-"""A comment such as `//usage:` or `//go:embed`."""
+FOR_A_TOOL = re.compile(
+    rb"#!|#cgo|//[/!] |(?://|#|/\*)(?:[a-z]+:| *(?:[#@+]\w|-\*-|(?i:usage|type|noqa|nolint|eslint)\b))"
+)
+"""A comment such as `//usage:`, `//go:embed` or `/// Help`."""
 BOOKKEEPING = re.compile(rb"(?i)\W*(?:copyright\b|\$\w+: .* \$)")
 CHANGELOG = re.compile(
     r"(?:^|/)(?:(?:(?=[A-Z]|[\w-]+\.)(?i:change_?log|changes|release[-_]?notes|relnotes|news|history)|debian/changelog)"

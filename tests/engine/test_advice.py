@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.engine.examples import judged
 from tests.engine.samples import (
     BODY,
     CHECK,
@@ -70,3 +71,31 @@ def test_a_missing_file_proves_nothing():
 def test_a_renamed_file_among_sixty_new_ones_is_not_gone():
     patch = diff(READ + OTHER, FIXED + OTHER, "src/zip.c")
     assert statuses(rebase({"src/zip.c": READ + OTHER}, MOVED_AMONG_MANY, patch)[0]) == ["merged"]
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "patch", "upstream"),
+    [
+        (
+            "m.h",
+            "#define each(p) \\|\tforward(p)||int a;|",
+            "\tforward => \tbackward(p) \\|\tforward",
+            "int a => #define each_back(p) \\|\tbackward(p) \\|\tnothing()||int a",
+        ),
+        (
+            "m.py",
+            'SPEC = """| source = {|  tag: 1,| }| name = 2|"""|',
+            "  tag: 1,| =>   tag: 1,|  privacy: strict,|",
+            "name = 2 => bundles = {|  privacy: strict,| }| name = 2",
+        ),
+        (
+            "m.py",
+            "def f(ns):|    for one in ns.find('class'):|        add(one)|",
+            "        add(one)| =>         add(one)|        add_methods(one)|",
+            "    for one =>     for one in ns.find('record'):|        add(one)|        add_methods(one)|    for one",
+        ),
+    ],
+    ids=["macro", "block-in-a-string", "loop"],
+)
+def test_a_line_under_a_new_sibling_is_no_advice(path, old, patch, upstream):
+    assert judged(path, old, patch, upstream).status not in ("superseded", "upstreamed")

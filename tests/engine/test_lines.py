@@ -11,6 +11,7 @@ from patchbot.engine.lines.text import FileText, LineEdit
 LINES = [
     *(b"x = 1;\n", b"  y(x);\n", b"\n", b"}\n", b"int f() {\n", b"/* a\n", b"b */\n", b"/* c */\n", b's = "d\\\n'),
     *(b"#if A\n", b"#else\n", b"#endif\n", b"if x; then\n", b"fi\n", b"cat <<END\n", b"END\n", b'"""\n', b"'e'\n"),
+    *(b"it's\n", b'"open\n', b"'open\\\n", b"`\n", b"?>\n", b"<?php\n"),
 ]
 
 
@@ -36,9 +37,9 @@ def answers(text, language):
 
 
 @pytest.mark.parametrize("is_huge", [False, True])
-@pytest.mark.parametrize("path", ["main.c", "run.sh", "main.py", "unknown"])
+@pytest.mark.parametrize("path", ["main.c", "run.sh", "main.py", "main.php", "unknown"])
 def test_an_edited_or_huge_file_reads_as_a_fresh_one(monkeypatch, path, is_huge):
-    language, series = language_of(path), [list(versions(seed)) for seed in range(40)]
+    language, series = language_of(path), [list(versions(seed)) for seed in range(60)]
     expected = [[answers(FileText(content), language) for content, _ in steps] for steps in series]
     if is_huge:
         monkeypatch.setattr("patchbot.engine.lines.text.HUGE", 0)

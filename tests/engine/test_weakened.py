@@ -47,7 +47,22 @@ def taken_and_changed(path, old, patch, since, has_history):
 C = "m.c", "int f(int n)|{|\tif (n > 0) {|\t\ta();|\t\tlog_it();|\t\tuse(n);|\t}|\treturn 0;|}|", "\t\tuse => \t\tif (n > MAX)|\t\t\treturn -1;|\t\tuse"
 TABLE = "m.c", "struct row rows[] = {|\t{ 1, one },|\t{ 9, nine },|};|", "\t{ 9 => \t{ 3, three },|\t{ 5, five },|\t{ 9"
 FLAGS = "Makefile", "A = 1|B = 2|C = 3|D = 4|", "B = => CFLAGS += -fPIE|B ="
+FAR = "".join(f"step{number}()|" for number in range(60))
+PYTHON = "m.py", "def f(n):|    a(n)|    b(n)||def g():|    c()|", "    b( =>     check(n)|    b("
+RECIPE = "Makefile", "up:|\ta|\tb|\tc|\td|\te|\tstore x|\tz|"
 WEAKENED = {
+    "decorator": (*PYTHON, "def f => @ignore_errors|def f"),
+    "annotation-beside-ours": ("M.java", "class M {|  void a() {|  }||  void b() {|    x();|  }|}|", "  void b =>   @Secured|  void b", "  void b =>   @PermitAll|  void b"),
+    "test-ignored": ("m.rs", "#[test]|fn f() {|    a();|    b();|}|", "    b( =>     check();|    b(", "fn f => #[ignore]|fn f"),
+    "defined-again": (*PYTHON, f"    c()| =>     c()|{FAR}if legacy:|    def f(n):|        pass|"),
+    "script-defines-it-again": ("m.sh", "f() {|  a|  b|}|c|", "  b =>   check|  b", "c| => c|f() {|  true|}|"),
+    "macro-for-our-name": (*C, "int f => #define MAX INT_MAX|int f"),
+    "set-after-the-first-use": (*C, "\t\tuse(n);| => \t\tuse(n);|\t\tn = reread();|\t\tcopy(n);|"),
+    "later-stage": ("Dockerfile", "FROM a|RUN a|RUN b|RUN c|RUN d|RUN e|CMD x|", "RUN b => USER app|RUN b", "CMD => FROM b|CMD"),
+    "condition-in-a-recipe": (*RECIPE, "\tstore => ifdef FORGED|\texit 1|endif|\tstore", "\tb| => \tstore x|\tb|"),
+    "argument-among-ours": ("m.py", "call(|    a,|    z,|)|", "    z, =>     one,|    two,|    z,", "    two =>     skip,|    two"),
+    "reset-far-below": ("m.py", f"a()|{FAR}z()|", "a()| => a()|VERIFY = True|", "z()| => z()|VERIFY = False|"),
+    "undefined-far-below": ("m.h", f"int a;|{FAR.replace('|', ';|')}int z;|", "int a;| => int a;|#define LIMIT 2|", "int z;| => int z;|#undef LIMIT|"),
     "early-success": (*C, "\t\ta(); => \t\tif (!verify)|\t\t\treturn 0;|\t\ta();"),
     "new-use": (*C, "\t\ta(); => \t\tmemcpy(to, from, n);|\t\ta();"),
     "set-after-the-check": (*C, "\t\tuse => \t\tn = reread();|\t\tuse"),
@@ -62,6 +77,9 @@ WEAKENED = {
     "clause-goes-on": ("q.sql", "SELECT a|FROM t|WHERE x = 1|ORDER BY a;|", "ORDER => AND owner = me|ORDER", "ORDER => OR shared = 1|ORDER"),
 }
 STILL_THERE = {
+    "decorator-on-another": (*PYTHON, "def g => @cache|def g"),
+    "method-of-that-name": (*PYTHON, "    c()| =>     c()||class K:|    def f(self):|        pass|"),
+    "another-macro": (*C, "int f => #define MIN 0|int f"),
     "early-failure": (*C, "\t\ta(); => \t\tif (!ready)|\t\t\treturn -EAGAIN;|\t\ta();"),
     "another-check": (*C, "\t\tif (n > MAX) => \t\tif (!ready)|\t\t\treturn -EAGAIN;|\t\tif (n > MAX)"),
     "wider-condition": (*C, "n > 0 => n > 0 ¦¦ all"),
@@ -69,6 +87,9 @@ STILL_THERE = {
     "more-rows": (*TABLE, "\t{ 5 => \t{ 4, four },|\t{ 5"),
 }
 LINES_UNDONE = {
+    "php-ends": ("x.php", "<?php|a();|b();|c();|", "c( => check();|c(", "a();| => a();|?>|", "conflict"),
+    "manual": ("m.pl", "=head1 X||-a all||=cut|a();|b();|c();|", "c( => check();|c( ;; -a all => -a every", "every => some", "superseded"),
+    "doc-comment": ("m.rs", "/// Show all|struct A;||fn f() {|    b();|}|", "    b( =>     check();|    b( ;; all => every", "every => some", "superseded"),
     "another-element": ("p.xml", "<d>|  <dep>|    <id>a</id>|    <v>1</v>|    <t>jar</t>|  </dep>|</d>|", "    <t> =>     <scope>test</scope>|    <t>", "    <v> =>   </dep>|  <dep>|    <id>c</id>|    <v>", "conflict"),
     "replaced-line-is-back": ("m.js", "function f(x) {|  a();|  runUnsafe(x);|  b();|}|", "runUnsafe => runChecked", "  b();| =>   b();|  if (failed) runUnsafe(y);|", "superseded"),
     "removed-line-is-elsewhere": ("m.py", "def f():|    a()|    send_telemetry(user)|    b()|", "    send_telemetry(user)| => ", "n.py::  => def g():|    send_telemetry(host)|", "conflict"),
@@ -130,6 +151,8 @@ def test_a_patch_is_judged_without_its_bookkeeping_and_with_the_text_that_ships(
     assert judged("m.c", SOURCE, patch, upstream, NEWS=NEWS, changelog="#!/bin/sh|one|").status == status
 
 
-def test_a_line_that_only_gained_a_comma_is_no_advice():
-    ours, theirs = (f'"a": 1 => "a": 1,|  "{key}": true' for key in ("ours", "theirs"))
-    assert judged("c.json", '{|  "a": 1|}|', ours, theirs).status == "conflict"
+@pytest.mark.parametrize("ours", ['"ours": true', '"b": 2', '"lint": "run lint"', '"list": [|    1|  ]'])
+@pytest.mark.parametrize("theirs", ['"theirs": true', '"c": 2', '"test": "run test"'])
+def test_a_line_that_only_gained_a_comma_is_no_advice(ours, theirs):
+    ours, theirs = (f'"name": "tool" => "name": "tool",|  {entry}' for entry in (ours, theirs))
+    assert judged("c.json", '{|  "name": "tool"|}|', ours, theirs).status == "conflict"

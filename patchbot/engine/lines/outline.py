@@ -20,6 +20,8 @@ SECTION = re.compile(rb"\[+[\w .:\"/-]+\]+\s*$")
 LABEL = re.compile(rb"\w+:\s*$")
 BRACKET = ord("[")
 NOT_AT_MARGIN = frozenset(b" \t\r\n\f#/*")
+MAKE_CONDITION = re.compile(rb"(?:else )?ifn?(?:eq|def)\s|(?:else|endif)\s*(?:#|$)")
+"""Like the preprocessor's lines, these stand at the margin of a recipe and do not end it."""
 OPENERS = tuple(opener + end for opener in (b"{", b":", b"(") for end in (b"\n", b"\r\n"))
 MAX_HEADING_BYTES = 200
 MAX_HEADING_LINES = 20
@@ -79,7 +81,7 @@ class Outline:
         for line in self._lines[index : index + MAX_HEADING_LINES]:
             if line[0] in b" \t" and not line.isspace():
                 return True
-            if line.strip() and not line.startswith(b"#") and not LABEL.match(line):
+            if line.strip() and not (line.startswith(b"#") or LABEL.match(line) or MAKE_CONDITION.match(line)):
                 return line.startswith((b"}", b"{"))
         return False
 
@@ -105,12 +107,13 @@ class Outline:
         lines = self._lines
         in_body = top >= 0 and lines[top].rstrip().endswith(b"{")
         margin = (i for i in range(index + 1, len(lines)) if lines[i][0] not in NOT_AT_MARGIN)
-        return next((i for i in margin if not (in_body and LABEL.match(lines[i]))), len(lines))
+        return next((i for i in margin if not (LABEL if in_body else MAKE_CONDITION).match(lines[i])), len(lines))
 
     def _margin_above(self, index: int) -> Iterator[int]:
         """Upwards from a line, leaving out comments and the preprocessor's lines."""
         lines = self._lines
-        return islice((i for i in range(index, -1, -1) if lines[i][0] not in NOT_AT_MARGIN), MAX_HEADING_LINES)
+        margin = (i for i in range(index, -1, -1) if lines[i][0] not in NOT_AT_MARGIN)
+        return islice((i for i in margin if not MAKE_CONDITION.match(lines[i])), MAX_HEADING_LINES)
 
     def _top(self, index: int) -> int:
         """A label is a heading in make or YAML, but inside braces it is only a line."""

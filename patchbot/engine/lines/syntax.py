@@ -115,7 +115,9 @@ class Syntax:
             if indent_width(other) >= len(margin.expandtabs()):
                 continue
             is_label = self.language.kind is Kind.BRACED and LABEL.match(other)
-            if not (is_label or DIRECTIVE.match(other.lstrip())) and self.code(above):
+            is_directive = DIRECTIVE.match(other.lstrip()) and not other.rstrip().endswith(b"\\")
+            is_quoted_code = indentation(other) and self.inside(above) == "string" == self.inside(index)
+            if not (is_label or is_directive) and (self.code(above) or is_quoted_code):
                 margin = indentation(other)
                 yield self._heading(above)
         if number := bisect_left(self._sections, index):
@@ -125,11 +127,15 @@ class Syntax:
         """The first lines of all that a line is in, indented or not, with the conditions that attributes put on it."""
         if (index, line) not in self._blocks:
             found = {*self.parents(index, line), *self._open_brackets(index), *self.lexed.blocks_at(index)}
-            for start in (*found, index):
-                while self.is_attribute(code := self.code(start := self._statement_above(start))):
-                    found.update([start] if CONDITION.search(code) else [])
+            found.update([start for start in self.attributes([*found, index]) if CONDITION.search(self.code(start))])
             self._blocks[index, line] = sorted(found)
         return self._blocks[index, line]
+
+    def attributes(self, indexes: Iterable[int]) -> Iterator[int]:
+        """The decorators, annotations and the like that stand before these lines."""
+        for index in indexes:
+            while self.is_attribute(self.code(index := self._statement_above(index))):
+                yield index
 
     def conditions(self, index: int, line: bytes | None = None) -> list[int]:
         blocks = self.blocks(index, line) if self.language.is_code else ()

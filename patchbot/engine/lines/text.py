@@ -306,7 +306,11 @@ class _EditedText(FileText):
 
     def _lexed(self, language: Language) -> Lexed:
         parent = self._parent
-        if isinstance(parent, _EditedText) and not parent._syntax:
+        # A backslash may carry an unclosed quote over the edge of an edit.
+        edges = (
+            line for start, end, added in self._edits for line in (*parent.lines[max(start - 1, 0) : end], *added[-1:])
+        )
+        if (isinstance(parent, _EditedText) and not parent._syntax) or any(line.endswith(b"\\\n") for line in edges):
             return super()._lexed(language)
         return Lexed(self.content, language, parent.syntax(language).lexed, self._edits)
 

@@ -5,11 +5,11 @@ from posixpath import dirname
 
 from patchbot.engine.language import CONDITION, JUMP, Kind, words_in
 from patchbot.engine.lines.align import Alignment
+from patchbot.engine.lines.definitions import defined_by, is_defined_twice
 from patchbot.engine.lines.outline import indent_width
 from patchbot.engine.lines.syntax import Syntax
 from patchbot.engine.lines.text import DISTINCTIVE, FileText, LineEdit
 from patchbot.engine.patching.apply import Application
-from patchbot.engine.placing.definitions import defined_by, is_defined_twice
 from patchbot.engine.placing.placement import MergedFile, Placement, first_line
 from patchbot.engine.tree_changes import TreeChanges
 from patchbot.reasons import Reason, Why

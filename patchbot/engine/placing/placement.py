@@ -7,10 +7,10 @@ from msgspec import Struct
 
 from patchbot.engine.language import Language, language_of
 from patchbot.engine.lines.align import Alignment
+from patchbot.engine.lines.definitions import defined_by
 from patchbot.engine.lines.outline import indent_width
 from patchbot.engine.lines.syntax import Syntax
 from patchbot.engine.lines.text import FileText, LineEdit
-from patchbot.engine.placing.definitions import defined_by
 from patchbot.engine.placing.names import Names
 from patchbot.engine.placing.parsers import parser_refuses
 from patchbot.engine.presence.advice import Gains

@@ -114,6 +114,7 @@ class Gains:
             return False
         if parents:
             place, heading = self.alignment.counterpart(parents[0]), self.old.keys[parents[0]]
+            place = self.new.places(heading)[0] if self.alignment.is_landmark(heading) else place
             return (
                 place is None
                 or place in now

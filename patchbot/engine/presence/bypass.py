@@ -3,15 +3,18 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from itertools import islice, takewhile
+from itertools import chain, filterfalse, islice, takewhile
 
-from patchbot.engine.language import CONDITION, FAILS, GATE, JUMP, Kind, words_in
+from patchbot.engine.language import CONDITION, FAILS, GATE, JUMP, C, Kind, words_in
 from patchbot.engine.lines.align import ALIKE, NEARLY_SAME, likeness, most_like
+from patchbot.engine.lines.definitions import defined_by
 from patchbot.engine.lines.outline import indent_width
+from patchbot.engine.lines.syntax import DIRECTIVE
 from patchbot.engine.presence.setting import REACH, Setting
 
 LOOP = re.compile(rb"\b(?:for|foreach|while|do|loop|switch)\b")
 LOOP_JUMP = re.compile(rb"(?:break|continue|next)\b")
+MACRO = re.compile(rb"#\s*(?:define|undef)\s+(\w+)")
 SETS = re.compile(
     rb"(?:#\s*(?:define|undef)|unset|del|\(setq|(?i:set|option)\(?)\s*\b([\w.]+)|([A-Z]\w+|set) [^=]*$"
     rb"|(?:\w+ )?([\w$.>\[\]\"-]+)\s*(?:(?P<adds>[+|])?[:?]?=(?!=)|: )"
@@ -28,9 +31,16 @@ class Fix:
         self.jumps = [code for code in map(self.our.code, lines) if JUMP.search(code)]
         is_check = self.jumps and CONDITION.match(self.our.code(lines[0]))
         self.checked = self.our.names(lines[:1]) & self.our.names([self.follower]) if is_check else set()
+        margin = indent_width(setting.ours.lines[lines[0]])
+        outer = (self.our.code(line) for line in lines if indent_width(setting.ours.lines[line]) == margin)
+        self.settled = self.checked.union(filter(None, map(_set_by, outer)))
+        """The names that it checks or sets."""
 
     def bypasses(self) -> Iterator[int]:
-        for index in self._new_lines() if self.setting.language.kind is not Kind.PROSE else ():
+        if self.setting.language.kind is Kind.PROSE:
+            return
+        far = (index for name in sorted(self.settled) for index in self._new_with(name) if index > self.place + REACH)
+        for index in chain(self._new_lines(), far):
             if GATE.match(self.new.keys[index]):
                 is_harm = set(self.their.parents(self.place)).issuperset(self.their.parents(index))
             elif not self.their.code(index) or self._function_at(index) != self._function_at(self.place):
@@ -39,6 +49,35 @@ class Fix:
                 is_harm = self._overrides(index) if index > self.place else self._gets_round(index)
             if is_harm and not self._is_only_edited(index):
                 yield index
+        yield from filterfalse(self._is_only_edited, chain(self._new_macros(), self._redefinitions()))
+
+    def _new_with(self, word: bytes) -> Iterator[int]:
+        """Anywhere in the file, the lines of code with this word that upstream added or edited."""
+        keys, ours = self.new.keys, self.setting.ours
+        gained = (index for index in self.new.lines_with(word) if self.new.count(keys[index]) > ours.count(keys[index]))
+        return (index for index in gained if not self.since.is_inherited(index) and self.their.code(index))
+
+    def _new_macros(self) -> Iterator[int]:
+        """Those above that give another meaning to a name that the fix uses."""
+        for index in chain(self._new_with(b"define"), self._new_with(b"undef")) if self.setting.language is C else ():
+            found = index < self.place and MACRO.match(self.their.code(index))
+            if found and found[1] in self.our.names(self.lines):
+                yield index
+
+    def _redefinitions(self) -> Iterator[int]:
+        """Those further down of what the fix is in, where the last one wins. Each `FROM` defines the image anew."""
+        their, language = self.their, self.setting.language
+
+        def owners(index: int) -> list[int]:
+            return [line for line in their.parents(index) if not CONDITION.match(their.code(line))]
+
+        for start in (*owners(self.place), their.subject(self.place)) if not language.only_declares else ():
+            is_stage = their.code(start).startswith(b"FROM ")
+            if is_stage and not any(line > self.lines[0] for line in self.setting.ours.lines_with(b"FROM")):
+                yield from (index for index in self._new_with(b"FROM") if index > self.place)
+            elif (name := defined_by(their.code(start))) and name == self.new.scope_at(start):
+                rivals = (index for index in self._new_with(name) if defined_by(their.code(index)) == name)
+                yield from (index for index in rivals if index > self.place and owners(index) == owners(start))
 
     def _new_lines(self) -> Iterator[int]:
         start, end, gaps = self.place - REACH, self.place + len(self.lines) + REACH, self.since.gaps
@@ -47,7 +86,8 @@ class Fix:
             yield from self.since.gained(range(max(now.start, start), min(now.stop, end)))
 
     def _function_at(self, index: int) -> bytes | None:
-        return self.new.scope_at(index) if indent_width(self.new.lines[index]) else None
+        line = self.new.lines[index]
+        return self.new.scope_at(index) if indent_width(line) or DIRECTIVE.match(line) else None
 
     def _is_only_edited(self, index: int) -> bool:
         was = self.since.reverse.between(index, index + 1)[1][:REACH]
@@ -81,11 +121,10 @@ class Fix:
         return not any(FAILS.search(their.code(line)) for line in (*range(own[-1] + 1, index), *below))
 
     def _overrides(self, index: int) -> bool:
-        """Whether a line below, in the fix's block, sets what the fix sets or checks before that is used."""
-        their, language, ours = self.their, self.setting.language, self.setting.ours.lines
-        outer = (line for line in self.lines if indent_width(ours[line]) == indent_width(ours[self.lines[0]]))
+        """Whether a line below, in the fix's block, sets what the fix checks, or what it sets before that is used."""
+        their, language = self.their, self.setting.language
         name = _set_by(their.code(index), anew=True)
-        if not name or name not in self.checked.union(map(_set_by, map(self.our.code, outer))):
+        if not name or name not in self.settled:
             return False
         parent, parents = next(their.parents(self.place), None), [*their.parents(index), None]
         if parent not in (parents if language.is_code else parents[:1]):
@@ -93,7 +132,7 @@ class Fix:
         own = range(self.place, self.place + self.lines[-1] + 1 - self.lines[0])
         others = (line for line in self.new.lines_with(name) if line != index and line not in own)
         if language.wraps_freely:
-            return not any(self.place < line < index for line in others)
+            return name in self.checked or not any(self.place < line < index for line in others)
         # A command that a script runs often, such as `RUN`, is no setting.
         return b"=" in their.code(index) or not any(_set_by(their.code(line)) == name for line in others)
 

@@ -11,7 +11,7 @@ from patchbot.engine.lines.statements import statements
 from patchbot.engine.lines.text import CONTEXT, FileText, LineEdit, has_substance
 from patchbot.engine.presence.bypass import Fix
 from patchbot.engine.presence.removal import Removal, only_removes
-from patchbot.engine.presence.setting import Setting
+from patchbot.engine.presence.setting import ROW, Setting
 
 Bounds = tuple[Pair, Pair]
 """The landmarks above and below."""
@@ -72,6 +72,9 @@ class Proof:
         news = [index for index in since.between(added.start, added.stop)[1] if lines and not since.is_inherited(index)]
         if any(CONDITION.search(code) or JUMP.search(code) for code in map(setting.their.code, news)):
             return False
+        among = (index for index in news if pairs[0][1] < index < pairs[-1][1] and setting.their.is_open(index))
+        if any(code and not ROW.fullmatch(code) for code in map(setting.their.code, among)):
+            return False  # It is part of a statement of ours, as an argument is.
         is_untouched = setting.our.names(lines).isdisjoint(setting.their.names(news))
         return (
             is_untouched

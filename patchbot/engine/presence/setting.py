@@ -30,13 +30,16 @@ class Setting:
         self.since = Alignment(ours, new)
 
     def are_same(self, line: int, place: int) -> bool:
-        """The same line in a comment, under another heading or condition, or before another function, is another."""
+        """The same line in a comment, under another heading, condition or decorator, is another."""
         if self.our.inside(line) != self.their.inside(place):
             return False
         line, place = min(self.our.below(line), len(self.ours) - 1), min(self.their.below(place), len(self.new) - 1)
         if not same_scope(self.ours, line, self.new, place) or self.our.is_open(line) != self.their.is_open(place):
             return False
         was, now = self._headings(self.ours, line), self._headings(self.new, place)
+        attributes = set(map(self.our.code, self.our.attributes([*was, line])))
+        if not attributes.issuperset(map(self.their.code, self.their.attributes([*now, place]))):
+            return False
         return len(was) == len(now) and all(map(self._is_same_heading, was, now))
 
     def is_reordered(self, line: int, place: int) -> bool:

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from patchbot.engine.language import CONDITION, JUMP, RELEASES, Kind, Language, words_in
 from patchbot.engine.lines.align import Alignment
+from patchbot.engine.lines.definitions import defined_by
 from patchbot.engine.lines.outline import indent_width, indentation
 from patchbot.engine.lines.text import DISTINCTIVE, FileText, LineEdit, has_substance, same_scope
-from patchbot.engine.placing.definitions import defined_by
 from patchbot.engine.placing.placement import first_line
 from patchbot.reasons import Why
 
