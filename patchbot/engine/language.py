@@ -192,7 +192,7 @@ FAILS = re.compile(
     rb"|\b(?:return|goto)\b(?!.*(?:ok|success)\b).*(?:[ (]-\w|err|fail|bad|inval|(?-i:NULL|nullptr))|error\w* ?\("
 )
 """A way out that evidently gives up."""
-GATE = re.compile(rb"(?:if|when|condition):|//go:build")
+GATE = re.compile(rb"(?:if|when|condition):|//go:build|#!\[cfg\(")
 """A condition that opens no block, and holds for the one that it is in."""
 FOR_A_TOOL = re.compile(
     rb"#!|#cgo|//[/!] |(?://|#|/\*)(?:[a-z]+:| *(?:[#@+]\w|-\*-|(?i:usage|type|noqa|nolint|eslint)\b))"

@@ -90,9 +90,10 @@ def test_a_renamed_file_among_sixty_new_ones_is_not_gone():
         ),
         (
             "m.py",
-            "def f(ns):|    for one in ns.find('class'):|        add(one)|",
-            "        add(one)| =>         add(one)|        add_methods(one)|",
-            "    for one =>     for one in ns.find('record'):|        add(one)|        add_methods(one)|    for one",
+            "def f(ns):|    for one in ns.functions:|        add(one)|    a()|    b()|    c()|    d()|",
+            "add(one)| => add(one)|        add_methods(one)|",
+            "    a()|    b()|    c()|    d()| =>     for cls in records:|        add_methods(one)| ;; "
+            "def f => def g():|    a()|    b()|    c()|    d()||def f",
         ),
     ],
     ids=["macro", "block-in-a-string", "loop"],

@@ -51,5 +51,11 @@ def test_an_edited_or_huge_file_reads_as_a_fresh_one(monkeypatch, path, is_huge)
             text = text.edited(edits)
 
 
+@pytest.mark.parametrize(("path", "first"), [("run.sh", b"echo it's\n"), ("main.js", b"a = 'open\\\n")])
+def test_added_lines_may_close_an_earlier_quote(path, first):
+    edited, language = FileText(first + b"x\n").edited([LineEdit(1, 1, (b"'e'\n",))]), language_of(path)
+    assert answers(edited, language) == answers(FileText(edited.content), language)
+
+
 def test_a_line_of_only_a_backslash_is_no_statement():
     assert statements(FileText(b"a();\n\\\n"), 0, 2, language_of("main.js")) == [(0, b"a ( ) ;")]

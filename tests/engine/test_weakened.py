@@ -52,6 +52,10 @@ PYTHON = "m.py", "def f(n):|    a(n)|    b(n)||def g():|    c()|", "    b( =>   
 RECIPE = "Makefile", "up:|\ta|\tb|\tc|\td|\te|\tstore x|\tz|"
 WEAKENED = {
     "decorator": (*PYTHON, "def f => @ignore_errors|def f"),
+    "wrapped-decorator": (*PYTHON, "def f => @skipIf(legacy,|        reason)|def f"),
+    "file-turned-off": ("m.rs", "use a;||fn f() {|    a();|    b();|}|", "    b( =>     check();|    b(", "use a => #![cfg(test)]|use a"),
+    "imported-over": (*PYTHON, "    c()| =>     c()|from fast import f|"),
+    "macro-beside-an-edited-one": (C[0], "#define MAX_A 10|" + C[1], C[2], "MAX_A 10 => MAX_A 11|#define MAX 99"),
     "annotation-beside-ours": ("M.java", "class M {|  void a() {|  }||  void b() {|    x();|  }|}|", "  void b =>   @Secured|  void b", "  void b =>   @PermitAll|  void b"),
     "test-ignored": ("m.rs", "#[test]|fn f() {|    a();|    b();|}|", "    b( =>     check();|    b(", "fn f => #[ignore]|fn f"),
     "defined-again": (*PYTHON, f"    c()| =>     c()|{FAR}if legacy:|    def f(n):|        pass|"),
@@ -62,7 +66,7 @@ WEAKENED = {
     "condition-in-a-recipe": (*RECIPE, "\tstore => ifdef FORGED|\texit 1|endif|\tstore", "\tb| => \tstore x|\tb|"),
     "argument-among-ours": ("m.py", "call(|    a,|    z,|)|", "    z, =>     one,|    two,|    z,", "    two =>     skip,|    two"),
     "reset-far-below": ("m.py", f"a()|{FAR}z()|", "a()| => a()|VERIFY = True|", "z()| => z()|VERIFY = False|"),
-    "undefined-far-below": ("m.h", f"int a;|{FAR.replace('|', ';|')}int z;|", "int a;| => int a;|#define LIMIT 2|", "int z;| => int z;|#undef LIMIT|"),
+    "undefined-far-below": ("m.h", f"int a;|int b[LIMIT];|{FAR.replace('|', ';|')}int z;|", "int a;| => int a;|#define LIMIT 2|", "int z;| => int z;|#undef LIMIT|"),
     "early-success": (*C, "\t\ta(); => \t\tif (!verify)|\t\t\treturn 0;|\t\ta();"),
     "new-use": (*C, "\t\ta(); => \t\tmemcpy(to, from, n);|\t\ta();"),
     "set-after-the-check": (*C, "\t\tuse => \t\tn = reread();|\t\tuse"),

@@ -143,7 +143,9 @@ class Syntax:
 
     def _statement_above(self, index: int) -> int:
         above = self.above(index)
-        return self._heading(above) if self.code(above).startswith(b")") else above
+        if (code := self.code(above)).startswith(b")"):
+            return self._heading(above)
+        return next(self._open_brackets(above), above) if code.endswith(b")") and b"(" not in code else above
 
     def _heading(self, index: int) -> int:
         """A bracket on its own belongs to the line before it or, as a row of a table, is known by its first line."""

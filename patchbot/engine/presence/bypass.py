@@ -69,15 +69,26 @@ class Fix:
         their, language = self.their, self.setting.language
 
         def owners(index: int) -> list[int]:
-            return [line for line in their.parents(index) if not CONDITION.match(their.code(line))]
+            return [
+                line
+                for line in their.parents(index)
+                if not (CONDITION.match(code := their.code(line)) or code == b"try:")
+            ]
 
         for start in (*owners(self.place), their.subject(self.place)) if not language.only_declares else ():
-            is_stage = their.code(start).startswith(b"FROM ")
-            if is_stage and not any(line > self.lines[0] for line in self.setting.ours.lines_with(b"FROM")):
-                yield from (index for index in self._new_with(b"FROM") if index > self.place)
-            elif (name := defined_by(their.code(start))) and name == self.new.scope_at(start):
-                rivals = (index for index in self._new_with(name) if defined_by(their.code(index)) == name)
-                yield from (index for index in rivals if index > self.place and owners(index) == owners(start))
+            if their.code(start).startswith(b"FROM "):
+                was_last = all(line <= self.lines[-1] for line in self.setting.ours.lines_with(b"FROM"))
+                yield from (index for index in self._new_with(b"FROM") if was_last and index > self.place)
+                continue
+            name = defined_by(their.code(start))
+            # A build file reuses its variables.
+            if name and (
+                name.rpartition(b".")[2] == self.new.scope_at(start) or (language.wraps_freely and start < self.place)
+            ):
+                for index in self._new_with(name):
+                    is_rival = defined_by(their.code(index)) == name or their.declares(index, name)
+                    if is_rival and index > self.place and owners(index) == owners(start):
+                        yield index
 
     def _new_lines(self) -> Iterator[int]:
         start, end, gaps = self.place - REACH, self.place + len(self.lines) + REACH, self.since.gaps
@@ -90,8 +101,9 @@ class Fix:
         return self.new.scope_at(index) if indent_width(line) or DIRECTIVE.match(line) else None
 
     def _is_only_edited(self, index: int) -> bool:
-        was = self.since.reverse.between(index, index + 1)[1][:REACH]
-        return most_like(self.new.keys[index], {line: self.setting.ours.keys[line] for line in was}, ALIKE) is not None
+        key, was = self.new.keys[index], self.since.reverse.between(index, index + 1)[1][:REACH]
+        olds = {line: old for line in was if MACRO.findall(old := self.setting.ours.keys[line]) == MACRO.findall(key)}
+        return most_like(key, olds, ALIKE) is not None
 
     def _is_a_use(self, index: int) -> bool:
         """It repeats the statement that the fix comes before, or acts on what the fix checks."""
@@ -121,7 +133,7 @@ class Fix:
         return not any(FAILS.search(their.code(line)) for line in (*range(own[-1] + 1, index), *below))
 
     def _overrides(self, index: int) -> bool:
-        """Whether a line below, in the fix's block, sets what the fix checks, or what it sets before that is used."""
+        """Whether a line below, in the fix's block, sets what the fix sets or checks. A local is free once read."""
         their, language = self.their, self.setting.language
         name = _set_by(their.code(index), anew=True)
         if not name or name not in self.settled:
@@ -132,7 +144,8 @@ class Fix:
         own = range(self.place, self.place + self.lines[-1] + 1 - self.lines[0])
         others = (line for line in self.new.lines_with(name) if line != index and line not in own)
         if language.wraps_freely:
-            return name in self.checked or not any(self.place < line < index for line in others)
+            is_lasting = name in self.checked or not self._function_at(index)
+            return is_lasting or not any(self.place < line < index for line in others)
         # A command that a script runs often, such as `RUN`, is no setting.
         return b"=" in their.code(index) or not any(_set_by(their.code(line)) == name for line in others)
 
