@@ -53,12 +53,13 @@ def test_a_branch_that_must_be_up_to_date_is_rebuilt_and_then_merged(world):
     pull = world.opened()
     base = world.repo.commit({"README": "unrelated\n"})
     world.repo.report(pull, "build", "success")
-    until(lambda: pull.mergeable)
+    until(lambda: world.host.server.commits_behind(pull) and pull.mergeable)
     assert "behind" in world.run().output and not pull.merged
 
     world.run()
     assert world.repo.git("rev-parse", f"{BRANCH}~").strip() == base
     world.repo.report(pull, "build", "success")
+    until(lambda: not world.host.server.commits_behind(pull) and pull.mergeable)
     world.run()
     assert pull.merged
 

@@ -6,10 +6,11 @@ import os
 import pwd
 import shutil
 import socket
+import sqlite3
 import subprocess
 import tempfile
 import time
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -76,7 +77,7 @@ def running_gitea():
             subprocess.run([*command, "admin", "user", "create", *account], check=True, **options)
             with subprocess.Popen([*command, "web"], **options) as process:
                 try:
-                    server = GiteaServer(f"http://127.0.0.1:{port}")
+                    server = GiteaServer(f"http://127.0.0.1:{port}", Path(folder, "data/gitea.db"))
                     until(server.answers)
                     yield server
                 finally:
@@ -84,8 +85,15 @@ def running_gitea():
 
 
 class GiteaServer:
-    def __init__(self, url):
-        self.url, self.numbers, self._tokens = url, itertools.count(1), {}
+    def __init__(self, url, database):
+        self.url, self.numbers, self._tokens, self._database = url, itertools.count(1), {}, database
+
+    def commits_behind(self, pull):
+        """Gitea counts them in the background after a push, and its API does not tell."""
+        with closing(sqlite3.connect(f"file:{self._database}?mode=ro", timeout=60, uri=True)) as database:
+            return database.execute(
+                "SELECT commits_behind FROM pull_request WHERE id = ?", [pull.facts["id"]]
+            ).fetchone()[0]
 
     def answers(self):
         with suppress(requests.ConnectionError):
