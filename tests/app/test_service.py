@@ -164,7 +164,9 @@ def test_maintainers_hear_of_a_job_that_was_ended_at_a_limit(deployment, github)
     for pattern in (*(f"^/repos/{repo.name}$" for repo in (ports, quiet, plain)), f"/pulls/{pull.number}$"):
         github.hold("GET", pattern)  # Each job stays, with its clone, until it is measured.
 
-    server.deliver(push(ports), push(quiet), push(plain), pull_request(ports, "opened", pull.number, "topic"))
+    server.deliver(push(ports), push(quiet), push(plain))
+    # Only now, or the check could use up the hold that is meant for the run.
+    server.deliver(pull_request(ports, "opened", pull.number, "topic"))
 
     assert server.metric("patchbot_jobs_total", outcome="over_limit") == 4
     assert "more than 1 MB of disk" in ports.issues[0].body
