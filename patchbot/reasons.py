@@ -36,6 +36,11 @@ class Why(Enum):
     NEW_ARGUMENT = auto()
     SPACE_LEFT_OUT = auto()
     DESPITE = auto()
+    REMOVED_AS_IT_IS = auto()
+    TEXT_LEFT_OUT = auto()
+    LINES_LEFT_OUT = auto()
+    ABOVE_SUGGESTIONS = auto()
+    WITHOUT_PENDING = auto()
 
     # Proof
     HAS_ITS_LINES = auto()
