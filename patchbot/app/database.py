@@ -26,6 +26,10 @@ MIGRATIONS = (
             job TEXT PRIMARY KEY, repository BIGINT NOT NULL, attempt INTEGER NOT NULL, due_at BIGINT NOT NULL)""",
         "CREATE TABLE patchbot_workers (id TEXT PRIMARY KEY, expires_at BIGINT NOT NULL)",
     ),
+    (
+        """CREATE TABLE patchbot_slots (
+            repository BIGINT PRIMARY KEY, installation BIGINT NOT NULL, worker TEXT NOT NULL)""",
+    ),
 )
 MIGRATION_LOCK = int.from_bytes(b"patchbot")
 

@@ -2,17 +2,16 @@
 
 import logging
 import random
-from itertools import takewhile
 
 import msgspec
 
 from patchbot.app.cache import Cache
 from patchbot.app.identity import Identity, RemovedError
 from patchbot.app.jobs import Order, QueuedJob, Repository, Result, Run, Task
-from patchbot.app.lease import living_workers
 from patchbot.app.metrics import Metrics
 from patchbot.app.sandbox import Sandbox
 from patchbot.app.settings import AppSettings
+from patchbot.app.slots import free_slot, take_slot
 from patchbot.app.store import Store
 from patchbot.errors import UnavailableError
 from patchbot.render.wording import one_line
@@ -22,19 +21,6 @@ BACKOFF = 3
 DEFERRAL_SECONDS = 2
 
 logger = logging.getLogger(__name__)
-
-
-def exceeds_share(store: Store, repository: int, slots_per_worker: int) -> bool:
-    """One installation leaves a quarter of all slots, and at least one, to the others."""
-    earlier = list(takewhile(lambda running: running != repository, store.running_repositories()))
-    with store.transaction() as records:
-        if not earlier or (own := records.repository(repository)) is None:
-            return False
-        slots = slots_per_worker * len(living_workers(records))
-        taken = sum(
-            other is not None and other.installation == own.installation for other in map(records.repository, earlier)
-        )
-        return taken >= max(1, slots - max(1, slots // 4)) and records.has_other_installations(own.installation)
 
 
 class Runner(msgspec.Struct, frozen=True):
@@ -48,20 +34,25 @@ class Runner(msgspec.Struct, frozen=True):
     def run(self, queued: str) -> str:
         """Safe to repeat from the top, which is what happens after a crash."""
         job = msgspec.json.decode(queued, type=QueuedJob)
-        if exceeds_share(self.store, job.repository, self.settings.jobs):
+        worker = self.sandbox.lease.worker
+        try:
             with self.store.transaction() as records:
+                repository = records.repository(job.repository)
+                if repository and not take_slot(records, repository, worker, self.settings.jobs):
+                    records.stop_waiting(queued)
+                    records.enqueue(job, delay=DEFERRAL_SECONDS)
+                    return "deferred"
+                if isinstance(job.task, Run):
+                    # The run may find new paths to watch, and a push to those must not be ignored meanwhile.
+                    records.set_watch(job.repository, None)
+                    records.claim_sweep(job.repository, self.settings.sweep_seconds)  # A due one would repeat it.
                 records.stop_waiting(queued)
-                records.enqueue(job, delay=DEFERRAL_SECONDS)
-            return "deferred"
-        with self.store.transaction() as records:
-            if isinstance(job.task, Run):
-                # The run may find new paths to watch, and a push to those must not be ignored meanwhile.
-                records.set_watch(job.repository, None)
-                records.claim_sweep(job.repository, self.settings.sweep_seconds)  # One that is due would repeat it.
-            records.stop_waiting(queued)
-            repository = records.repository(job.repository)
-        if repository is None:
-            return "removed"
+            return self.work(job, repository) if repository else "removed"
+        finally:
+            with self.store.transaction() as records:
+                free_slot(records, job.repository, worker)
+
+    def work(self, job: QueuedJob, repository: Repository) -> str:
         with self.metrics.job_seconds.time():
             result = self.attempt(job.task, repository)
         if result.outcome == "over_limit":

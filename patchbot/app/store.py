@@ -51,12 +51,6 @@ class Store:
         running = self.client.list_workflows(status=RUNNING, load_input=False, load_output=False)
         return {workflow.executor_id for workflow in running if workflow.executor_id}
 
-    def running_repositories(self) -> list[int]:
-        """In the order in which their jobs were started."""
-        jobs = self.client.list_workflows(status=RUNNING, queue_name=JOBS, load_input=False, load_output=False)
-        jobs.sort(key=lambda job: (job.dequeued_at or 0, job.workflow_id))
-        return [int(job.queue_partition_key or 0) for job in jobs]
-
     def job_counts(self) -> tuple[int, int]:
         """How many wait and how many run. Only DBOS knows of those that it took back from a dead worker."""
         jobs = self.client.list_workflows(

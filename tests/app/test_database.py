@@ -8,6 +8,8 @@ import sqlalchemy as sa
 
 from patchbot.app.database import MIGRATIONS, migrate, open_database
 from patchbot.app.jobs import Ask, Check, QueuedJob, Repository, Run, Watch
+from patchbot.app.slots import take_slot
+from patchbot.app.store import Store
 from patchbot.errors import UnavailableError, UsageError
 
 TABLES = ("deliveries", "repositories", "upstreams", "waiting")
@@ -24,6 +26,23 @@ def test_an_upgrade_keeps_the_records_and_the_older_release_then_refuses_them(st
         assert records.sql("SELECT id, name, note FROM patchbot_repositories").all() == [(2**40, "distro/ports", None)]
     with pytest.raises(UsageError, match=f"schema version {len(NEXT_VERSION)}.*upgrade patchbot"):
         open_database(database)
+
+
+def test_the_first_releases_database_opens_with_its_records(database):
+    engine = open_database(database)
+    with Store(engine).transaction() as records:
+        records.add([Repository(7, 1, "distro/ports")])
+        records.enqueue(QueuedJob(7, Run()))
+        records.sql("DROP TABLE patchbot_slots")
+        records.sql("DELETE FROM patchbot_schema WHERE version > 1")
+    engine.dispose()
+
+    store = Store(open_database(database))
+
+    with store.transaction() as records:
+        assert take_slot(records, records.repository(7), "worker", 1)
+    assert store.job_counts() == (1, 0)
+    store.engine.dispose()
 
 
 def test_a_process_from_before_an_upgrade_carries_on(store):

@@ -6,6 +6,7 @@ import os
 import socket
 import subprocess
 import sys
+from functools import partial
 from urllib.parse import urlsplit
 
 import pytest
@@ -161,12 +162,12 @@ def test_maintainers_hear_of_a_job_that_was_ended_at_a_limit(deployment, github)
     )
     ports.commit({"README": "Hello\n"}, branch="topic")
     pull = ports.open_pull("topic")
-    for pattern in (*(f"^/repos/{repo.name}$" for repo in (ports, quiet, plain)), f"/pulls/{pull.number}$"):
-        github.hold("GET", pattern)  # Each job stays, with its clone, until it is measured.
+    for repo in (ports, quiet, plain):
+        # A job that has its clone waits until it is measured and ended. The one that tells of it has none.
+        clone = deployment.folder / f"cache/app/repositories/10-{repo.id}/scratch/clone"
+        github.before("GET", f"^/repos/{repo.name}", partial(eventually, lambda at=clone: not at.exists()), times=999)
 
-    server.deliver(push(ports), push(quiet), push(plain))
-    # Only now, or the check could use up the hold that is meant for the run.
-    server.deliver(pull_request(ports, "opened", pull.number, "topic"))
+    server.deliver(push(ports), push(quiet), push(plain), pull_request(ports, "opened", pull.number, "topic"))
 
     assert server.metric("patchbot_jobs_total", outcome="over_limit") == 4
     assert "more than 1 MB of disk" in ports.issues[0].body

@@ -196,7 +196,7 @@ def test_a_hostile_recipe_meets_a_limit(package):
 SCRAPS = st.sampled_from([*"$%{}()[]\"'\\#:=,;|&*?@/. \t\n\r\0é", "${", "$(", "{{", "%{", "../", "9" * 30, ""])
 
 
-@effort(max_examples=60, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@effort(max_examples=60, suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow])
 @given(st.lists(st.tuples(st.integers(0, 99), st.floats(0, 1), st.integers(0, 9), SCRAPS), min_size=1, max_size=3))
 def test_a_damaged_recipe_is_read_or_gets_a_reason(package, damage):
     files = {path: text for path, text in package.written.items() if text not in package.patches.values()}
