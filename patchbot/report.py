@@ -114,6 +114,8 @@ class Suggestion(Struct, frozen=True):
 
     how: Reason
     content: bytes
+    needs: tuple[str, ...] = ()
+    """The earlier patches whose suggestions must be accepted with it."""
 
 
 class PatchReport(Struct, frozen=True):
