@@ -64,9 +64,17 @@ class Mirror:
         self._present.update(ref.id for ref in refs)
 
     def descends(self, later: RemoteRef, earlier: RemoteRef) -> bool:
-        """Whether `earlier` is an ancestor of `later`. Their dates mostly tell that it is not, without the history."""
-        if later.commit == earlier.commit:
+        """Whether `earlier` is an ancestor of `later`. A no is kept: each run asks it of each pin and newer release."""
+        denial = self._slot.path / f"{later.commit}-lacks-{earlier.commit}"
+        if later.commit == earlier.commit or denial.exists():
             return False
+        if not (answer := self._descends(later, earlier)):
+            with self._slot.writing():
+                denial.touch()
+        return answer
+
+    def _descends(self, later: RemoteRef, earlier: RemoteRef) -> bool:
+        """Their dates mostly tell that it does not, without the history."""
         self.fetch_commits([later, earlier])
         commits = self.repository.commits([later.commit, earlier.commit])
         if len(commits) < 2 or later.commit in commits[earlier.commit].parents:  # A tag may name a tree.
