@@ -29,7 +29,7 @@ class Cursor:
     def take_text(self, text: bytes) -> bytes:
         """Steps over a hunk's line, and the note after it that the file has no final newline."""
         self.index += 1
-        if not self.peek().startswith(b"\\"):
+        if self.index >= len(self.lines) or self.lines[self.index][:1] != b"\\":
             return text
         self.take()
         return text.removesuffix(b"\n")

@@ -4,7 +4,6 @@ import io
 import os
 import re
 from functools import cached_property
-from itertools import groupby
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
@@ -60,14 +59,18 @@ class Hunk(Struct, frozen=True, dict=True):
     def runs(self) -> list[tuple[int, int, tuple[bytes, ...]]]:
         """Each run of changes: where among the old lines it starts and ends, and the lines that it adds."""
         runs = []
-        start = 0
-        for is_context, group in groupby(self.lines, key=lambda line: line.op == " "):
-            run = list(group)
-            added = () if is_context else tuple(text for op, text in run if op == "+")
-            end = start + len(run) - len(added)
-            if not is_context:
-                runs.append((start, end, added))
-            start = end
+        start = end = 0
+        added: list[bytes] = []
+        for op, text in (*self.lines, (" ", b"")):
+            if op == "+":
+                added.append(text)
+            elif op == "-":
+                end += 1
+            else:
+                if added or start < end:
+                    runs.append((start, end, tuple(added)))
+                    added.clear()
+                start = end = end + 1
         return runs
 
     def reversed(self) -> "Hunk":

@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from functools import lru_cache
 
 from msgspec.structs import replace
 
@@ -56,6 +57,7 @@ def parse(content: bytes, program: Program = "patch") -> PatchFile:
     return parse_text(content, program)
 
 
+@lru_cache(maxsize=256)  # A patch is read to apply it, to prove its refreshed form, and to record it.
 def parse_text(content: bytes, program: Program) -> PatchFile:
     if WEB_PAGE.match(content):
         raise BadPatchError("it is a web page, not a patch")

@@ -19,11 +19,13 @@ def read(cursor: Cursor, crlf: bool) -> Hunk:
     old_left, new_left = int(header[2] or 1), int(header[4] or 1)
     old_start, new_start = max(int(header[1]) - bool(old_left), 0), max(int(header[3]) - bool(new_left), 0)
     lines: list[Line] = []
-    while (old_left or new_left) and (raw := cursor.peek()).endswith(b"\n"):
-        if raw.startswith(b"#"):  # GNU patch allows comments anywhere.
+    while (old_left or new_left) and (raw := cursor.peek())[-1:] == b"\n":
+        op, text = OPS.get(raw[:1]), raw[1:]
+        if op is None and raw.startswith(b"#"):  # GNU patch allows comments anywhere.
             cursor.take()
             continue
-        op, text = (" ", raw) if raw.startswith((b"\n", b"\r\n", b"\t")) else (OPS.get(raw[:1]), raw[1:])
+        if op is None and raw.startswith((b"\n", b"\r\n", b"\t")):
+            op, text = " ", raw
         old_left, new_left = old_left - (op != "+"), new_left - (op != "-")
         if op is None or old_left < 0 or new_left < 0:
             raise cursor.error(f"does not fit the line counts of the hunk at line {first + 1}")

@@ -15,7 +15,7 @@ from patchbot.engine.language import CONDITION, JUMP, KEYWORDS, NAME, RELEASES, 
 from patchbot.engine.lines.align import RESEMBLES, likeness
 from patchbot.engine.lines.definitions import defined_by
 from patchbot.engine.lines.outline import NESTED
-from patchbot.engine.lines.text import CONTEXT, DISTINCTIVE, FileText
+from patchbot.engine.lines.text import CONTEXT, DISTINCTIVE, FileText, lines_holding
 from patchbot.engine.placing.placement import Placement
 from patchbot.reasons import Reason, Why
 from patchbot.report import Doubt, Place
@@ -89,14 +89,16 @@ class Surroundings:
         """Anywhere in the file."""
         return self.changed(True, self.new.lines_with(word) if word in self.alignment.gained_content else ())
 
-    def gained_elsewhere(self, word: bytes) -> Iterator[tuple[str, FileText, int]]:
-        """The new lines of the other files that mention a word."""
-        others = self.tree.mentioning(word, self.file.source)
-        for path, was in self.tree.predecessors([path for path in others if path != self.file.path]).items():
-            known = (
-                was or self.tree.old.get(self.tree.former_name(path, self.file.source) or path) or FileText()
-            ).key_set
-            yield from ((path, others[path], i) for i, key in enumerate(others[path].keys) if key not in known)
+    def gained_elsewhere(
+        self, word: bytes, lines_of: Callable[[FileText, bytes], Iterable[int]]
+    ) -> Iterator[tuple[str, FileText, int]]:
+        """In the other files that mention a word, those of some lines that are new."""
+        mentioning = self.tree.mentioning(word, self.file.source).items()
+        others = {path: text for path, text in mentioning if path != self.file.path}
+        found = {path: lines for path, text in others.items() if (lines := list(lines_of(text, word)))}
+        for path, was in self.tree.predecessors(found).items():
+            was = was or self.tree.old.get(self.tree.former_name(path, self.file.source) or path) or FileText()
+            yield from ((path, others[path], i) for i in found[path] if not was.has_line(others[path].keys[i]))
 
     def is_still_used(self, word: bytes) -> bool:
         """In the patched file."""
@@ -165,8 +167,8 @@ def name_in_a_callee_or_caller(near: Surroundings) -> Iterator[Doubt]:
     for name in sorted(
         ours.union((CALL if near.language.wraps_freely else NAME).findall(beside)) - KEYWORDS - {near.scope}
     )[:MAX_NAMES]:
-        mentions = () if near.alignment.is_unchanged else islice(new.lines_with(name), MAX_NAMES)
-        start = next((index for index in mentions if _unqualified(new.scope_at(index)) == name), None)
+        headings = () if near.alignment.is_unchanged else islice(new.headings_with(name), MAX_NAMES)
+        start = next((index for index in headings if _unqualified(new.scope_at(index)) == name), None)
         for line in () if start is None else near.between(start, start + IN_FUNCTION, new.scope_at(start)):
             if name in ours and near.changes_the_result(line, new.scope_at(start or 0) or name):
                 yield near.doubt(Why.DOUBT_RESULT.of(name), line)
@@ -176,13 +178,12 @@ def name_in_a_callee_or_caller(near: Surroundings) -> Iterator[Doubt]:
                 yield near.doubt(Why.DOUBT_NAME.of(min(names)), line)
         # Other files are slow to search, and worth it where a resource may now be released twice.
         is_worth_it = start is None and name not in ours and any(map(RELEASES.search, near.edit.code))
-        for path, text, index in near.gained_elsewhere(name) if is_worth_it else ():
-            if (
-                text.scope_at(index) == name
-                and len(names := near.edit.names & text.syntax(near.language).names([index])) > 1
-            ):
+        for path, text, index in near.gained_elsewhere(name, _lines_of_function) if is_worth_it else ():
+            if len(names := near.edit.names & text.syntax(near.language).names([index])) > 1:
                 yield Doubt(Why.DOUBT_NAME.of(min(names)), Place(path, index + 1), text.keys[index][:MAX_SHOWN])
-    for call in islice(new.lines_with(near.scope), MAX_NAMES) if near.scope else ():
+    for call in islice(new.lines_with(near.scope), MAX_NAMES) if near.scope and near.alignment.gaps else ():
+        if sum(map(b"".join(new.lines[max(call - CONTEXT, 0) : call + CONTEXT + 1]).__contains__, near.edit.names)) < 2:
+            continue
         for line in near.between(call - CONTEXT, call + CONTEXT + 1, new.scope_at(call)):
             if line.is_added and len(names := near.shared(line)) > 1 and near.scope not in words_in([line.code]):
                 yield near.doubt(Why.DOUBT_NAME.of(min(names)), line)
@@ -197,11 +198,13 @@ def definition_of_our_name(near: Surroundings) -> Iterator[Doubt]:
     for path in [file.path, *file.names.providers] if near.language.is_code else ():
         is_here = path == file.path
         suspects = used & (file.names.in_lost_lines if is_here else tree.names_in_lost_lines(path))
-        lost = () if not suspects else near.alignment.lost_content.split(b"\n") if is_here else tree.lost_lines(path)
-        outer = (line for line in lost if not (is_program and line[:1].isspace()) or NESTED.match(line))
-        suspects &= {_defined_name(line) for line in outer if any(name in line for name in suspects)}
+        if suspects:
+            lost = near.alignment.lost_content if is_here else b"\n".join(tree.lost_lines(path))
+            lines = lines_holding(suspects, lost)
+            outer = (line for line in lines if not (is_program and line[:1].isspace()) or NESTED.match(line))
+            suspects &= set(map(_defined_name, outer))
         if is_here and not is_program:  # A script may set a variable again.
-            suspects |= used & set(map(_defined_name, near.alignment.gained_content.split(b"\n")))
+            suspects |= used & set(map(_defined_name, lines_holding(used, near.alignment.gained_content)))
         old, new = tree.old.get(file.source if is_here else path) or FileText(), tree.new.get(path) or FileText()
         for name in sorted(suspects):
             was, now = _definitions(name, old, path), _definitions(name, new, path)
@@ -225,8 +228,8 @@ def use_of_what_we_remove(near: Surroundings) -> Iterator[Doubt]:
             if word in words_in([line.code]) and not near.edit.new.declares(line.line, word):
                 yield near.doubt(Why.DOUBT_USED.of(word), line)
         is_shared = word in defined and not any(near.old.keys[index].startswith(b"static") for index in code)
-        for path, text, index in near.gained_elsewhere(word) if is_shared else ():
-            if word in text.keys[index] and word in text.syntax(near.language).names([index]):
+        for path, text, index in near.gained_elsewhere(word, FileText.lines_with) if is_shared else ():
+            if word in text.syntax(near.language).names([index]):
                 yield Doubt(Why.DOUBT_USED.of(word), Place(path, index + 1), text.keys[index][:MAX_SHOWN])
 
 
@@ -279,6 +282,11 @@ DOUBTS: Sequence[Callable[[Surroundings], Iterator[Doubt]]] = (
     use_of_what_we_remove,
     our_number,
 )
+
+
+def _lines_of_function(text: FileText, name: bytes) -> Iterator[int]:
+    start = next((index for index in text.headings_with(name) if text.scope_at(index) == name), len(text))
+    return (index for index in range(start, len(text)) if text.scope_at(index) == name)
 
 
 def _shape(code: bytes) -> list[bytes]:

@@ -6,7 +6,7 @@ import pytest
 
 from patchbot.engine.language import language_of
 from patchbot.engine.lines.statements import statements
-from patchbot.engine.lines.text import FileText, LineEdit
+from patchbot.engine.lines.text import FileText, LineEdit, lines_holding
 
 LINES = [
     *(b"x = 1;\n", b"  y(x);\n", b"\n", b"}\n", b"int f() {\n", b"/* a\n", b"b */\n", b"/* c */\n", b's = "d\\\n'),
@@ -49,6 +49,22 @@ def test_an_edited_or_huge_file_reads_as_a_fresh_one(monkeypatch, path, is_huge)
         for (_, edits), fresh in zip(steps, wanted, strict=True):
             assert answers(text, language) == fresh
             text = text.edited(edits)
+
+
+@pytest.mark.parametrize("path", ["main.c", "run.sh", "main.py", "main.php", "unknown"])
+def test_a_file_that_was_read_in_part_passes_on_the_right_part(path):
+    language = language_of(path)
+    for seed in range(200):
+        steps = list(versions(seed))
+        text = FileText(steps[0][0])
+        for _, edits in steps:
+            text.syntax(language).inside(seed % 20)
+            text = text.edited(edits)
+        assert answers(text, language) == answers(FileText(text.content), language)
+
+
+def test_lines_are_found_by_a_part():
+    assert lines_holding([b"a", b"c"], b"aa\nb\nxa\r\nc") == {b"aa", b"xa\r", b"c"}
 
 
 @pytest.mark.parametrize(("path", "first"), [("run.sh", b"echo it's\n"), ("main.js", b"a = 'open\\\n")])

@@ -16,28 +16,34 @@ Span = tuple[int, int, Inside]
 Edits = Sequence[tuple[int, int, tuple[bytes, ...]]]
 Found = TypeVar("Found")
 LINE = itemgetter(0)
+NEWLINE = ord("\n")
 
 
 class Lexed:
-    """An edited file takes over from its `parent` all that the `edits` leave alone."""
+    """Reads only as far down as it is asked. An edited file takes over from its `parent` what `edits` leave alone."""
 
     def __init__(self, content: bytes, language: Language, parent: "Lexed | None" = None, edits: Edits = ()) -> None:
         self._content, self.language = content, language
+        self._spans: list[tuple[int, Span]] = []
+        self._unread = len(content)
+        """How many bytes follow the last of those spans; 0 once there are no more."""
         # The quote ends a string that the added lines leave open, so that it shows as one.
         pieces = [Lexed(b"".join([b"\n", *added, b"'"]), language) for _, _, added in edits] if parent else []
         if not parent or any(
             parent.span_at(start) or parent.span_at(end) or piece.span_at(len(added) + 1)
             for (start, end, added), piece in zip(edits, pieces, strict=True)
         ):
-            self._spans = list(self._find_spans())
             return
         self._spans = _mended(parent._spans, edits, (piece._spans for piece in pieces))
+        self._unread = parent._unread
         if "_block_lines" in vars(parent):
             self._block_lines = _mended(parent._block_lines, edits, (piece._block_lines for piece in pieces))
 
     def span_at(self, index: int) -> tuple[Inside, int | None] | None:
         """What a line starts in, and where in the line that ends, if it does."""
-        if count := bisect_left(self._spans, index, key=LINE):
+        if self._unread and not (self._spans and self._spans[-1][0] >= index):
+            self._read_to(index)
+        if count := bisect_left(self._spans, (index,)):
             first, (reach, end, kind) = self._spans[count - 1]
             if index <= first + reach:
                 return kind, end if index == first + reach else None
@@ -47,14 +53,21 @@ class Lexed:
         """The lines such as `#if` and `else` that are in force at a line."""
         return chain.from_iterable(self._stacks[bisect_left(self._block_lines, index, key=LINE)])
 
-    def _find_spans(self) -> Iterator[tuple[int, Span]]:
-        content, line, done = self._content, 0, 0
-        for found in self.language.comment_or_string.finditer(content):
-            if reach := found[0].count(b"\n"):
+    def _read_to(self, index: int) -> None:
+        """Up to the first span that starts in this line or below."""
+        content, spans, done = self._content, self._spans, len(self._content) - self._unread
+        line = spans[-1][0] + spans[-1][1][0] if spans else 0
+        for found in self.language.comment_or_string.finditer(content, done):
+            if NEWLINE in found[0]:
                 start, end = found.span()
-                line, done = line + content.count(b"\n", done, start), start
+                line, reach = line + content.count(b"\n", done, start), found[0].count(b"\n")
                 kind: Inside = "comment" if self.language.comment.match(content, start) else "string"
-                yield line, (reach, end - content.rfind(b"\n", 0, end) - 1, kind)
+                spans.append((line, (reach, end - content.rfind(b"\n", 0, end) - 1, kind)))
+                if line >= index:
+                    self._unread = len(content) - end
+                    return
+                line, done = line + reach, end
+        self._unread = 0
 
     @cached_property
     def _block_lines(self) -> list[tuple[int, str | None]]:

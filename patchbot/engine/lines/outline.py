@@ -3,7 +3,8 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 CONTROL = rb"(?:if|else|elif|elsif|for|foreach|while|until|do|switch|case|try|catch|except|with|return|match|sizeof)\b"
@@ -34,7 +35,12 @@ def indentation(line: bytes) -> bytes:
 
 
 def indent_width(line: bytes) -> int:
-    return len(indentation(line).expandtabs())
+    return len(line[: len(line) - len(line.lstrip(b" \t"))].expandtabs())
+
+
+def may_be_heading(line: bytes) -> bool:
+    """Of a definition. Far quicker than asking for the line's scope."""
+    return line[0] not in NOT_AT_MARGIN or (line.endswith(OPENERS) and NESTED.match(line) is not None)
 
 
 class _Definition(NamedTuple):
@@ -68,7 +74,7 @@ class Outline:
         if not 0 <= index < len(self._lines):
             return None
         top, _, name, nested = self._block(index)
-        for definition in reversed(nested[: bisect_left(nested, (index + 1,))]):
+        for definition in reversed(nested[: bisect_left(nested, (index + 1,))]) if nested else ():
             if index < definition.end:
                 return definition.name
         if name and (index == top or (not self._lines[top].startswith(b"}") and self._is_indented(index))):
@@ -96,24 +102,32 @@ class Outline:
             return block
         # Nothing is defined inside a C function, so its end only matters once it is asked about again.
         end = index + 1 if is_function else self._bottom(start, index)
-        parts = (lines[first : min(first + PART, end)] for first in range(start + 1, end, PART))
-        body = () if is_function else enumerate(chain.from_iterable(parts), start + 1)
-        openers = [i for i, line in body if line.endswith(OPENERS) and NESTED.match(line)]
-        nested = [_Definition(i, self._end_of(i, end), name) for i in openers if (name := _name(lines[i]))]
+        nested = [] if is_function or end == start + 1 else self._nested(start, end)
         self._blocks.insert(position, _Block(start, end, self._heading(start), nested))
         return self._blocks[position]
+
+    def _nested(self, top: int, end: int) -> list[_Definition]:
+        lines = self._lines
+        body = chain.from_iterable(lines[first : min(first + PART, end)] for first in range(top + 1, end, PART))
+        openers = [i for i, line in enumerate(body, top + 1) if line.endswith(OPENERS) and NESTED.match(line)]
+        return [_Definition(i, self._end_of(i, end), name) for i in openers if (name := _name(lines[i]))]
 
     def _bottom(self, top: int, index: int) -> int:
         lines = self._lines
         in_body = top >= 0 and lines[top].rstrip().endswith(b"{")
-        margin = (i for i in range(index + 1, len(lines)) if lines[i][0] not in NOT_AT_MARGIN)
-        return next((i for i in margin if not (LABEL if in_body else MAKE_CONDITION).match(lines[i])), len(lines))
+        for below in range(index + 1, len(lines)):
+            if lines[below][0] not in NOT_AT_MARGIN and not (LABEL if in_body else MAKE_CONDITION).match(lines[below]):
+                return below
+        return len(lines)
 
     def _margin_above(self, index: int) -> Iterator[int]:
         """Upwards from a line, leaving out comments and the preprocessor's lines."""
-        lines = self._lines
-        margin = (i for i in range(index, -1, -1) if lines[i][0] not in NOT_AT_MARGIN)
-        return islice((i for i in margin if not MAKE_CONDITION.match(lines[i])), MAX_HEADING_LINES)
+        lines, left = self._lines, MAX_HEADING_LINES
+        for above in range(index, -1, -1):
+            if lines[above][0] not in NOT_AT_MARGIN and not MAKE_CONDITION.match(lines[above]):
+                yield above
+                if not (left := left - 1):
+                    return
 
     def _top(self, index: int) -> int:
         """A label is a heading in make or YAML, but inside braces it is only a line."""
@@ -145,7 +159,11 @@ class Outline:
 
 
 def _name(line: bytes) -> bytes | None:
-    key = line.strip()[:MAX_HEADING_BYTES]
+    return _name_in(line.strip()[:MAX_HEADING_BYTES])
+
+
+@lru_cache(maxsize=2**12)
+def _name_in(key: bytes) -> bytes | None:
     if found := BY_KEYWORD.match(key):
         return found[1] or found[2]
     if found := BY_PARAMETERS.match(key):

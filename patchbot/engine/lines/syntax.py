@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, cached_property, lru_cache
 from itertools import compress, count
 
@@ -30,6 +30,7 @@ class _LineReader:
     def __init__(self, language: Language) -> None:
         remembered = lru_cache(MAX_REMEMBERED)
         self.code = remembered(lambda line: language.code_of(line).strip())
+        self.names = remembered(language.names_in)
         self.declares = remembered(language.declares)
         self.may_bound_a_block = remembered(self._may_bound_a_block)
 
@@ -44,25 +45,31 @@ class _LineReader:
 _reader_of = cache(_LineReader)
 
 
+class _Code(dict[int, bytes]):
+    """By line. No question is asked more often, so one that is asked again runs no Python."""
+
+    def __init__(self, lines: Sequence[bytes], lexed: Lexed) -> None:
+        self._lines, self._span_at, self._code_of = lines, lexed.span_at, _reader_of(lexed.language).code
+
+    def __missing__(self, index: int) -> bytes:
+        line = self._lines[index] if 0 <= index < len(self._lines) else b""
+        if span := self._span_at(index):
+            line = b"" if span[1] is None else line[span[1] :]
+        self[index] = code = self._code_of(line[:MAX_LINE])
+        return code
+
+
 class Syntax:
     def __init__(self, lines: Sequence[bytes], lexed: Lexed) -> None:
         self._lines, self.lexed, self.language = lines, lexed, lexed.language
         self._reader = _reader_of(self.language)
-        self._code: dict[int, bytes] = {}
+        self.code: Callable[[int], bytes] = _Code(lines, lexed).__getitem__
+        """Empty for a comment, a line of a long string, and one that the file lacks."""
         self._blocks: dict[tuple[int, bytes | None], list[int]] = {}
 
     def inside(self, index: int) -> Inside | None:
         """What a line starts in."""
         return span[0] if (span := self.lexed.span_at(index)) else None
-
-    def code(self, index: int) -> bytes:
-        """Empty for a comment, a line of a long string, and one that the file lacks."""
-        if index not in self._code:
-            line = self._lines[index] if 0 <= index < len(self._lines) else b""
-            if span := self.lexed.span_at(index):
-                line = b"" if span[1] is None else line[span[1] :]
-            self._code[index] = self._reader.code(line[:MAX_LINE])
-        return self._code[index]
 
     def names(self, indexes: Iterable[int]) -> set[bytes]:
         return {name.lstrip(b"$") for name in self.language.names_in(b"\n".join(map(self.code, indexes)))}
@@ -76,7 +83,7 @@ class Syntax:
     def uses(self, index: int, use: bytes) -> bool:
         """Whether `Language.names_in` finds this in the line's code. A minified line may use anything."""
         code = self.code(index)
-        return len(self._lines[index]) > MAX_LINE or (use.lstrip(b"$") in code and use in self.language.names_in(code))
+        return len(self._lines[index]) > MAX_LINE or (use.lstrip(b"$") in code and use in self._reader.names(code))
 
     def above(self, index: int) -> int:
         """The last line of code before this one, or -1."""
@@ -107,18 +114,17 @@ class Syntax:
         """Outwards, the headings that a line is indented under, and its [section]. `line` is one to be put there."""
         lines = self._lines
         margin = indentation(b"".join(lines[index : index + 1]) if line is None else line)
+        width = indent_width(margin)
         for above in range(index - 1, -1, -1):
             if not margin:
                 break
-            if (other := lines[above]).startswith(margin) or other.isspace():
-                continue
-            if indent_width(other) >= len(margin.expandtabs()):
+            if (other := lines[above]).startswith(margin) or other.isspace() or indent_width(other) >= width:
                 continue
             is_label = self.language.kind is Kind.BRACED and LABEL.match(other)
             is_directive = DIRECTIVE.match(other.lstrip()) and not other.rstrip().endswith(b"\\")
             is_quoted_code = indentation(other) and self.inside(above) == "string" == self.inside(index)
             if not (is_label or is_directive) and (self.code(above) or is_quoted_code):
-                margin = indentation(other)
+                margin, width = indentation(other), indent_width(other)
                 yield self._heading(above)
         if number := bisect_left(self._sections, index):
             yield self._sections[number - 1]
@@ -176,11 +182,13 @@ class Syntax:
 
     @cached_property
     def _sections(self) -> list[int]:
-        lines = self._lines if self.language.kind in (Kind.DATA, Kind.UNKNOWN) else ()
+        if self.language.kind not in (Kind.DATA, Kind.UNKNOWN):
+            return []
         starts = re.compile(b"|".join(filter(None, (SECTION.pattern, self.language.section)))).match
-        return [index for index, line in enumerate(lines) if starts(line) and (index or line != b"---\n")]
+        return [index for index, line in enumerate(self._lines) if starts(line) and (index or line != b"---\n")]
 
 
+@lru_cache(MAX_REMEMBERED)
 def _unpaired_brackets(code: bytes) -> bytes:
     """From right to left, less the most common pairs."""
     return code.translate(None, NOT_BRACKETS).replace(b"[]", b"").replace(b"()", b"")[::-1]

@@ -15,7 +15,7 @@ from patchbot.engine.language import WORDS_ONLY, Language
 from patchbot.engine.lines.huge import ChunkedLines, HashedKeys, chunks_of
 from patchbot.engine.lines.keys import Keys
 from patchbot.engine.lines.lexing import Lexed
-from patchbot.engine.lines.outline import Outline
+from patchbot.engine.lines.outline import Outline, may_be_heading
 from patchbot.engine.lines.syntax import Syntax
 from patchbot.tree import REGULAR, File
 
@@ -217,8 +217,12 @@ class FileText:
 
     def has_scope(self, name: bytes) -> bool:
         if name not in self._scopes:
-            self._scopes[name] = any(self.scope_at(index) == name for index in self.lines_with(name))
+            self._scopes[name] = name in map(self.scope_at, self.headings_with(name))
         return self._scopes[name]
+
+    def headings_with(self, word: bytes) -> Iterator[int]:
+        """Those of its lines that may open a definition."""
+        return (index for index in self.lines_with(word) if may_be_heading(self.lines[index]))
 
     def excerpt(self, start: int, end: int, edits: Iterable[LineEdit]) -> "FileText":
         """These lines alone, with the edits made that lie among them."""
@@ -355,6 +359,17 @@ def _lines_with(word: bytes, content: bytes) -> Iterator[int]:
         if (end == len(content) or content[end] not in IN_WORDS) and not (found and content[found - 1] in IN_WORDS):
             line, done = line + content.count(b"\n", done, found), found
             yield line
+
+
+def lines_holding(parts: Iterable[bytes], content: bytes) -> set[bytes]:
+    """The lines in which any of these stands, without their line feeds. The others are never split off."""
+    lines = set()
+    for part in parts:
+        end = 0
+        while (found := content.find(part, end)) >= 0:
+            end = content.find(b"\n", found) + 1 or len(content) + 1
+            lines.add(content[content.rfind(b"\n", 0, found) + 1 : end - 1])
+    return lines
 
 
 def _spliced(items: Sequence[bytes], edits: Sequence[LineEdit], replacements: Iterable[Iterable[bytes]]) -> list[bytes]:
