@@ -162,7 +162,7 @@ LANGUAGES = (
     Language(Kind.DATA, ".toml", (HASH,), TRIPLE),
     Language(Kind.DATA, ".ini .cfg .properties .service", (HASH, rb";(?<!\S;)[^\n]*"), (), minds_indentation=True),
     Language(Kind.DATA, ".xml .html .xsl .svg .plist", (MARKUP,), (_until(rb"<!\[CDATA\[", rb"\]\]>"),), TAGS),
-    Language(Kind.PROSE, ".md .rst .adoc .texi .texinfo .pod .1 .3 .5 .7 .8 readme news changes changelog",
+    Language(Kind.PROSE, ".md .rst .adoc .texi .texinfo .pod .man .1 .3 .5 .7 .8 readme news changes changelog",
              (MARKUP, rb'\.\\"[^\n]*'), (_until(b"```", b"```"),)),
 )  # fmt: skip
 BY_FILE = {file: language for language in LANGUAGES for file in language.files.split()}

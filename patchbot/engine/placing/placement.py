@@ -10,7 +10,7 @@ from patchbot.engine.lines.align import Alignment
 from patchbot.engine.lines.definitions import defined_by
 from patchbot.engine.lines.outline import indent_width
 from patchbot.engine.lines.syntax import Syntax
-from patchbot.engine.lines.text import FileText, LineEdit
+from patchbot.engine.lines.text import FileText, LineEdit, lines_holding
 from patchbot.engine.placing.names import Names
 from patchbot.engine.placing.parsers import parser_refuses
 from patchbot.engine.presence.advice import Gains
@@ -54,9 +54,7 @@ class MergedFile(Struct, frozen=True, dict=True):
     def defined_by_upstream(self) -> set[bytes | None]:
         """Of what the patch defines."""
         ours = {defined_by(line.strip(), fields=True) for edit in self.edits for line in edit.added}
-        gained = self.alignment.gained_content
-        names = [name for name in ours if name and name in gained]
-        lines = (line for line in (gained.split(b"\n") if names else ()) if any(name in line for name in names))
+        lines = lines_holding(filter(None, ours), self.alignment.gained_content)
         return {defined_by(line.strip(), fields=True) for line in lines}
 
     @cached_property

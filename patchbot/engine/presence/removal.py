@@ -51,8 +51,13 @@ class Removal:
             return any(not nearby or is_back(key, line) for line in alike)
 
         code = [key for key in self.keys[:MAX_SOUGHT] if not self.language.is_comment(key)] or self.keys[:MAX_SOUGHT]
-        found = (key for key in code if any(has_gained(key, *word) for word in self._telling_words(key).items()))
-        return bool(code) and 2 * sum(map(len, found)) >= sum(map(len, code))
+        may_be_missing = sum(map(len, code)) / 2
+        for key in sorted(code, key=len, reverse=True):
+            if not any(has_gained(key, *word) for word in self._telling_words(key).items()):
+                may_be_missing -= len(key)
+                if may_be_missing < 0:
+                    return False
+        return bool(code)
 
     def _telling_words(self, key: bytes) -> dict[bytes, bool]:
         """The first and the rarest that a line loses, each with whether no more than its definition is left."""
