@@ -143,6 +143,8 @@ class CommitSettings(SettingsSection, frozen=True):
     """As `Name <address>`; the token's own account by default."""
     signoff: bool | None = None
     """By default, as is the packaging system's custom."""
+    squash: bool = False
+    """One commit for the whole update, for projects in which every commit must build."""
 
 
 class Settings(SettingsSection, frozen=True):
