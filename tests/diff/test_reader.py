@@ -128,7 +128,7 @@ def test_any_bytes_write_back_or_are_refused(content):
     try:
         assert bytes(parse(content)) == content
     except BadPatchError:
-        assert report.status == "broken"
+        assert report.status == ("broken" if content else "clean")  # An empty file is a placeholder.
 
 
 def test_a_hunk_in_a_mails_message_is_prose():
