@@ -5,13 +5,14 @@ import re
 import zlib
 from collections.abc import Iterator
 
+from patchbot import lazy
 from patchbot.diff.cursor import Cursor
 from patchbot.errors import BadPatchError
 
 START = b"GIT binary patch"
-BLOCK = re.compile(rb"(literal|delta) (\d{1,12})\s*$")
-DATA = re.compile(rb"[A-Za-z]\S{5,}\s*$")
-BLANK = re.compile(rb"\r?\n")
+BLOCK = lazy.regex(rb"(literal|delta) (\d{1,12})\s*$")
+DATA = lazy.regex(rb"[A-Za-z]\S{5,}\s*$")
+BLANK = lazy.regex(rb"\r?\n")
 MAX_RESULT_SIZE = 256 * 2**20
 
 

@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator
 from itertools import groupby
 
+from patchbot import lazy
 from patchbot.diff.cursor import Cursor
 from patchbot.diff.model import Hunk, Line
 from patchbot.diff.unified import NO_NEWLINE
 
 START = b"********"
-OLD_RANGE = re.compile(rb"\*\*\* (\d{1,12})(?:,(\d{1,12}))? \*+\s*$")
-NEW_RANGE = re.compile(rb"--- (\d{1,12})(?:,(\d{1,12}))? -+\s*$")
+OLD_RANGE = lazy.regex(rb"\*\*\* (\d{1,12})(?:,(\d{1,12}))? \*+\s*$")
+NEW_RANGE = lazy.regex(rb"--- (\d{1,12})(?:,(\d{1,12}))? -+\s*$")
 
 Marked = tuple[bytes, bytes]
 """A line's mark (space, `-`, `+` or `!`) and its text."""

@@ -4,14 +4,15 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from patchbot import lazy
 from patchbot.diff.header import git_quoted
 from patchbot.diff.model import FileDiff, split_lines
 
 WIDTH = 72
-ROW = re.compile(rb" (\S.*?)(?<! ) ++\| +(?:(\d{1,12})(?: [-+!]*)?|(Bin.*?))\r?\n")
-TOTALS = re.compile(rb" \d+ files? changed(?:, (\d{1,12}) insertions?\(\+\))?(?:, (\d{1,12}) deletions?\(-\))?.*\n")
-SUMMARY = re.compile(rb" (?:create mode|delete mode|mode change|rename|copy|rewrite) ")
-SIMILARITY = re.compile(rb"(?m)^similarity index (\d+%)")
+ROW = lazy.regex(rb" (\S.*?)(?<! ) ++\| +(?:(\d{1,12})(?: [-+!]*)?|(Bin.*?))\r?\n")
+TOTALS = lazy.regex(rb" \d+ files? changed(?:, (\d{1,12}) insertions?\(\+\))?(?:, (\d{1,12}) deletions?\(-\))?.*\n")
+SUMMARY = lazy.regex(rb" (?:create mode|delete mode|mode change|rename|copy|rewrite) ")
+SIMILARITY = lazy.regex(rb"(?m)^similarity index (\d+%)")
 
 
 class ChangedFile(NamedTuple):

@@ -5,17 +5,18 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from patchbot import lazy
 from patchbot.diff.mailbox import FROM_LINE, boundaries
 from patchbot.errors import BadPatchError
 
-DECLARATION = re.compile(
+DECLARATION = lazy.regex(
     rb"(?im)^Content-Transfer-Encoding:[ \t]*(quoted-printable|base64)[ \t]*(\r?\n)(?:[^\r\n].*\n){0,200}+\r?\n"
 )
-ESCAPE = re.compile(rb"=(?:\n|([0-9A-Fa-f]{2}))")
+ESCAPE = lazy.regex(rb"=(?:\n|([0-9A-Fa-f]{2}))")
 # People decode a mail and leave its header as it was. These show that a body is no longer encoded.
 NEVER_IN = {
-    "quoted-printable": re.compile(rb"=(?!\r?\n|[0-9A-F]{2})"),
-    "base64": re.compile(rb"[^A-Za-z0-9+/=\s]"),
+    "quoted-printable": lazy.regex(rb"=(?!\r?\n|[0-9A-F]{2})"),
+    "base64": lazy.regex(rb"[^A-Za-z0-9+/=\s]"),
 }
 BASE64_BYTES_A_LINE = 57
 

@@ -7,14 +7,15 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from patchbot import lazy
 from patchbot.diff.hunks import RCS_KEYWORD, USUAL_CONTEXT, cut, headings
 from patchbot.diff.model import FileDiff, Hunk
 from patchbot.diff.writer import written
 
-INDEX = re.compile(rb"(?m)^index ([0-9a-f]+)\.\.[0-9a-f]+( [0-7]{6})?(?=\r?$)")
-SIMILARITY = re.compile(rb"(?m)(?<=^similarity index )\d+")
-STATES_A_MODE = re.compile(rb"(?m)^(?:new|new file|deleted file) mode ")
-CHUNK = re.compile(rb"[^\n]{0,63}\n|[^\n]{1,64}")
+INDEX = lazy.regex(rb"(?m)^index ([0-9a-f]+)\.\.[0-9a-f]+( [0-7]{6})?(?=\r?$)")
+SIMILARITY = lazy.regex(rb"(?m)(?<=^similarity index )\d+")
+STATES_A_MODE = lazy.regex(rb"(?m)^(?:new|new file|deleted file) mode ")
+CHUNK = lazy.regex(rb"[^\n]{0,63}\n|[^\n]{1,64}")
 HEADING_WIDTH = 80
 SHA1_DIGITS = 40
 

@@ -6,18 +6,19 @@ import re
 
 from msgspec.structs import replace
 
+from patchbot import lazy
 from patchbot.diff import context, unified
 from patchbot.diff.cursor import Cursor
 from patchbot.diff.model import FileDiff, Side, Style, split_lines
 
-PREAMBLE = re.compile(rb"Index: |={20}|RCS file: |retrieving revision |diff (?!--git )")
-GIT_FIELD = re.compile(
+PREAMBLE = lazy.regex(rb"Index: |={20}|RCS file: |retrieving revision |diff (?!--git )")
+GIT_FIELD = lazy.regex(
     rb"(index|(?:old|new|deleted file|new file) mode|(?:rename|copy) (?:from|to)|(?:dis)?similarity index) (.*?)\s*$"
 )
-GIT_INDEX = re.compile(rb"([0-9a-f]+)\.\.([0-9a-f]+)")
-QUOTED = re.compile(rb'"((?:[^"\\]|\\[0-3][0-7]{2}|\\[abfnrtv"\\])*)"')
+GIT_INDEX = lazy.regex(rb"([0-9a-f]+)\.\.([0-9a-f]+)")
+QUOTED = lazy.regex(rb'"((?:[^"\\]|\\[0-3][0-7]{2}|\\[abfnrtv"\\])*)"')
 ESCAPES = {b'"': b'\\"', b"\\": b"\\\\", b"\t": b"\\t", b"\n": b"\\n"}
-EPOCH = re.compile(rb"1970-01-01|1969-12-31|Jan +1 [\d:]+ 1970|Dec 31 [\d:]+ 1969")
+EPOCH = lazy.regex(rb"1970-01-01|1969-12-31|Jan +1 [\d:]+ 1970|Dec 31 [\d:]+ 1969")
 
 
 def read_header(cursor: Cursor) -> FileDiff | None:

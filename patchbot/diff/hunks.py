@@ -1,14 +1,14 @@
 """Cuts a file's changes into hunks, as `diff -up` and git both do."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from patchbot import lazy
 from patchbot.diff.model import Hunk, Line
 
 USUAL_CONTEXT = 3
-RCS_KEYWORD = re.compile(rb"\$(?:Id|Header|Date|Author|Revision|Source|Log|NetBSD|FreeBSD)\b[^$\n]*\$")
+RCS_KEYWORD = lazy.regex(rb"\$(?:Id|Header|Date|Author|Revision|Source|Log|NetBSD|FreeBSD)\b[^$\n]*\$")
 """CVS would expand one inside the patch file, which then no longer applies. So it is kept out of the context."""
-FUNCTION = re.compile(rb"[A-Za-z$_]")
+FUNCTION = lazy.regex(rb"[A-Za-z$_]")
 
 Replacement = tuple[int, int, tuple[bytes, ...]]
 """Where some old lines start and end, and the lines that take their place."""

@@ -1,24 +1,24 @@
 """A patch file as a run of mails, each a message with its diffs. A patch that is no mail counts as one."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from patchbot import lazy
 from patchbot.diff.model import FileDiff, PatchFile
 
 FROM_LINE = rb"^From \S+ [^\n]{0,80}\d:\d\d:\d\d[^\n]{0,20} \d{4}\r?\n"
 """What starts a mail in a mailbox."""
-HEADERS = re.compile(rb"(?m)(%s)|^(?:[A-Za-z][\w-]*:.*\n(?:[ \t]+\S.*\n)*+)++" % FROM_LINE)
-SUBJECT = re.compile(rb"(?im)^Subject:")
-BOUNDARY = re.compile(rb'(?im)^Content-Type:\s{0,80}multipart/[^"]{0,200}?boundary="?([^"\s;]{1,80})')
+HEADERS = lazy.regex(rb"(?m)(%s)|^(?:[A-Za-z][\w-]*:.*\n(?:[ \t]+\S.*\n)*+)++" % FROM_LINE)
+SUBJECT = lazy.regex(rb"(?im)^Subject:")
+BOUNDARY = lazy.regex(rb'(?im)^Content-Type:\s{0,80}multipart/[^"]{0,200}?boundary="?([^"\s;]{1,80})')
 MAX_BOUNDARIES = 100
 MESSAGE_ENDS = (
-    re.compile(rb"(?m)^ \d+ files? changed"),
-    re.compile(rb"(?m)^---\r?$"),
-    re.compile(rb"(?m)^Signed-off-by: "),
+    lazy.regex(rb"(?m)^ \d+ files? changed"),
+    lazy.regex(rb"(?m)^---\r?$"),
+    lazy.regex(rb"(?m)^Signed-off-by: "),
 )
 """The surest first."""
 

@@ -2,17 +2,18 @@
 
 import io
 import os
-import re
 from functools import cached_property
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from patchbot import lazy
+
 Op = Literal[" ", "-", "+"]
 Style = Literal["unified", "context"]
 Program = Literal["patch", "git apply", "git am"]
-BINARY_WITHOUT_DATA = re.compile(
+BINARY_WITHOUT_DATA = lazy.regex(
     rb"(?m)^(?:Binary files|Files) (?=.* differ\r?$)(.+?) and (.*) differ\r?$"  # diff and git
     rb"|^Binary file (.+) has changed\r?$"  # Mercurial
     rb"|^Index: (.+?)\r?\n=+\r?\nCannot display: file marked as a binary type"  # Subversion

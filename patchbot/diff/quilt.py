@@ -1,18 +1,18 @@
 """What `quilt refresh -p ab --no-index --no-timestamps` writes with QUILT_DIFF_OPTS=-p, as OpenWrt demands."""
 
 import os
-import re
 from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
+from patchbot import lazy
 from patchbot.diff import unified
 from patchbot.diff.compare import changes
 from patchbot.diff.hunks import cut, headings
 from patchbot.diff.model import split_lines
 from patchbot.errors import BadPatchError
 
-HEADER_END = re.compile(rb"(?m)^(?:(?:---|\*\*\*|Index:)[ \t][^ \t\n]|diff -)|\Z")
+HEADER_END = lazy.regex(rb"(?m)^(?:(?:---|\*\*\*|Index:)[ \t][^ \t\n]|diff -)|\Z")
 HEADING_WIDTH = 40
 
 

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from msgspec.structs import replace
 
+from patchbot import lazy
 from patchbot.diff import binary, context, encoding, mailbox, unified
 from patchbot.diff.compression import unpacked
 from patchbot.diff.cursor import Cursor
@@ -16,24 +17,24 @@ from patchbot.errors import BadPatchError
 MAX_HEADERS_SIZE = 2**14
 FORMATS = {"unified": unified, "context": context}
 
-PATCH_LINE = re.compile(rb"(?m)^(?:\xef\xbb\xbf)?(?:@@ -\d|\*{15}.*\n\*\*\* \d|diff --git |--- .*\n\+\+\+ )")
-WEB_PAGE = re.compile(rb"(?i)(?:\xef\xbb\xbf)?\s*<(?:!doctype html|html|\?xml)")
+PATCH_LINE = lazy.regex(rb"(?m)^(?:\xef\xbb\xbf)?(?:@@ -\d|\*{15}.*\n\*\*\* \d|diff --git |--- .*\n\+\+\+ )")
+WEB_PAGE = lazy.regex(rb"(?i)(?:\xef\xbb\xbf)?\s*<(?:!doctype html|html|\?xml)")
 # What may not stand in the text around the diffs, since GNU patch would skip it or apply it unseen.
 STRAYS = {
-    "starts a hunk that is cut off from its file's header": re.compile(rb"(?m)^(?:@@ -\d|\*{15}.*\n\*\*\* \d)"),
-    "names a file, but no hunk header follows": re.compile(rb"(?m)^--- .*\n\+\+\+ .*\n[-+ \t\r\n]*?^[-+ ](?!-- )"),
+    "starts a hunk that is cut off from its file's header": lazy.regex(rb"(?m)^(?:@@ -\d|\*{15}.*\n\*\*\* \d)"),
+    "names a file, but no hunk header follows": lazy.regex(rb"(?m)^--- .*\n\+\+\+ .*\n[-+ \t\r\n]*?^[-+ ](?!-- )"),
 }
 GNU_STRAYS = {
-    "starts an indented diff, which GNU patch applies and git does not": re.compile(
+    "starts an indented diff, which GNU patch applies and git does not": lazy.regex(
         rb"(?m)^[ \t]+\+\+\+ .*\n[ \t]+@@ -\d"
     ),
-    "starts a hunk in diff's normal format, which has no context; use diff -u": re.compile(
+    "starts a hunk in diff's normal format, which has no context; use diff -u": lazy.regex(
         rb"(?m)^\d+(?:,\d+)?[acd]\d+(?:,\d+)?\r?\n[<>] "
     ),
 }
-GIT_BINARY_WITHOUT_DATA = re.compile(rb"\nindex .*\nBinary files ")
-AUTHOR = re.compile(rb"(?im)^(?:From:|Author:|# User )")
-SPILLED_LINE = re.compile(rb"(?:[ \t].*\n|\r?\n)*+(?!-{2,}\s)[-+]")
+GIT_BINARY_WITHOUT_DATA = lazy.regex(rb"\nindex .*\nBinary files ")
+AUTHOR = lazy.regex(rb"(?im)^(?:From:|Author:|# User )")
+SPILLED_LINE = lazy.regex(rb"(?:[ \t].*\n|\r?\n)*+(?!-{2,}\s)[-+]")
 
 
 def looks_like_patch(content: bytes) -> bool:

@@ -2,11 +2,12 @@
 
 import re
 
+from patchbot import lazy
 from patchbot.diff.cursor import Cursor
 from patchbot.diff.model import Hunk, Line, Op
 
 START = b"@@ -"
-HEADER = re.compile(rb"@@ -(\d{1,12})(?:,(\d{1,12}))? ?\+(\d{1,12})(?:,(\d{1,12}))? ?@@?(.*?)\r?\n")
+HEADER = lazy.regex(rb"@@ -(\d{1,12})(?:,(\d{1,12}))? ?\+(\d{1,12})(?:,(\d{1,12}))? ?@@?(.*?)\r?\n")
 OPS: dict[bytes, Op] = {b" ": " ", b"-": "-", b"+": "+"}
 NO_NEWLINE = b"\n\\ No newline at end of file\n"
 MAX_LOST_CONTEXT = 3

@@ -11,6 +11,7 @@ from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
+from patchbot import lazy
 from patchbot.engine.language import CONDITION, JUMP, KEYWORDS, NAME, RELEASES, TOKEN, Kind, language_of, words_in
 from patchbot.engine.lines.align import RESEMBLES, likeness
 from patchbot.engine.lines.definitions import defined_by
@@ -27,12 +28,12 @@ IN_FUNCTION, IN_SCRIPT, AMONG_DECLARATIONS = 150, 30, 10
 """How many lines away a change is still close."""
 COMMON = frozenset(b"i j k final protected puts printf fprintf println".split())
 """Names that any two lines may share."""
-CALL = re.compile(rb"\b(\w+) ?\(")
-OWNER = re.compile(rb"\b\w+(?:\.|->)(?=\w++(?! ?\())")
-NUMBER = re.compile(rb"\b(0x[\da-fA-F]+|\d+)[uUlL]*\W*$")
-RETURNS_A_CONSTANT = re.compile(rb"\breturn \(?-?(?:\d+|(?i:true|false|none|null|nil)|[A-Z_]+)\)?;?$")
-READS_ARGUMENTS = re.compile(rb"\$\{?[1-9]|@_;|\bshift\b")
-NOT_THE_TYPE = re.compile(rb"\(.*\)|\(.*|\b(?:static|pub|inline)\b|[\s{]")
+CALL = lazy.regex(rb"\b(\w+) ?\(")
+OWNER = lazy.regex(rb"\b\w+(?:\.|->)(?=\w++(?! ?\())")
+NUMBER = lazy.regex(rb"\b(0x[\da-fA-F]+|\d+)[uUlL]*\W*$")
+RETURNS_A_CONSTANT = lazy.regex(rb"\breturn \(?-?(?:\d+|(?i:true|false|none|null|nil)|[A-Z_]+)\)?;?$")
+READS_ARGUMENTS = lazy.regex(rb"\$\{?[1-9]|@_;|\bshift\b")
+NOT_THE_TYPE = lazy.regex(rb"\(.*\)|\(.*|\b(?:static|pub|inline)\b|[\s{]")
 
 
 class ChangedLine(NamedTuple):

@@ -1,7 +1,6 @@
 """What the name of a variable in a build says: that it holds a version or a digest, and whose."""
 
-import re
-
+from patchbot import lazy
 from patchbot.project.locations import Located
 from patchbot.upstream.versions import lead
 
@@ -17,8 +16,8 @@ GENERAL_WORDS = {
     *("makefile", "dockerfile", "archive", "tarball", "tar", "gz"),
 }
 """What may stand between a project's name and its version, and names no project."""
-WORD = re.compile(r"[A-Z]?[a-z0-9]+|[A-Z][A-Z0-9]*(?![a-z])")
-KEY = re.compile(r"([A-Za-z_][\w.-]*)\W*v?$")
+WORD = lazy.regex(r"[A-Z]?[a-z0-9]+|[A-Z][A-Z0-9]*(?![a-z])")
+KEY = lazy.regex(r"([A-Za-z_][\w.-]*)\W*v?$")
 REACH = 200
 """How many characters before a value can say whose it is."""
 

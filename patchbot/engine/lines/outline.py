@@ -1,27 +1,28 @@
 """The functions, types and sections of a file, told by indentation alone so that any language will do."""
 
-import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import chain
 from typing import NamedTuple
 
+from patchbot import lazy
+
 CONTROL = rb"(?:if|else|elif|elsif|for|foreach|while|until|do|switch|case|try|catch|except|with|return|match|sizeof)\b"
-BY_KEYWORD = re.compile(
+BY_KEYWORD = lazy.regex(
     rb"(?:[\w()]+\s+){0,3}?(?:def|fn|func|function|sub|class|struct|union|enum|impl|trait|module)\s+"
     rb"(?:\([^()]*\)\s*)?(?:\w+[.:])*(\w+)\b(?!\s*[*&]|\s+\w+\s*[(\[=;,])|(?i:function|macro|AC_DEFUN)\(\[?(\w+)(?![^{]*\{)"
 )
-BY_PARAMETERS = re.compile(rb"(?!%s)((?:[\w:<>,\[\]]+[\s*&]+){0,8})\**([\w:~]+)\s*\(" % CONTROL)
-BY_BODY = re.compile(rb"(?!%s)(?:[\w.$%%/-]+[\s*]+){0,8}([\w.$%%/-]+)(?:\[\w*\])*\s*(?::|=?\s*\{|=$)" % CONTROL)
-NESTED = re.compile(
+BY_PARAMETERS = lazy.regex(rb"(?!%s)((?:[\w:<>,\[\]]+[\s*&]+){0,8})\**([\w:~]+)\s*\(" % CONTROL)
+BY_BODY = lazy.regex(rb"(?!%s)(?:[\w.$%%/-]+[\s*]+){0,8}([\w.$%%/-]+)(?:\[\w*\])*\s*(?::|=?\s*\{|=$)" % CONTROL)
+NESTED = lazy.regex(
     rb"[ \t]+(?:(?:\w+ )?(?:def|fn|func|function|sub|class) |(?!%s)\w[\w<>,\[\]]*+ [^=;(]*+\(.*\{\s*$)" % CONTROL
 )
-SECTION = re.compile(rb"\[+[\w .:\"/-]+\]+\s*$")
-LABEL = re.compile(rb"\w+:\s*$")
+SECTION = lazy.regex(rb"\[+[\w .:\"/-]+\]+\s*$")
+LABEL = lazy.regex(rb"\w+:\s*$")
 BRACKET = ord("[")
 NOT_AT_MARGIN = frozenset(b" \t\r\n\f#/*")
-MAKE_CONDITION = re.compile(rb"(?:else )?ifn?(?:eq|def)\s|(?:else|endif)\s*(?:#|$)")
+MAKE_CONDITION = lazy.regex(rb"(?:else )?ifn?(?:eq|def)\s|(?:else|endif)\s*(?:#|$)")
 """Like the preprocessor's lines, these stand at the margin of a recipe and do not end it."""
 OPENERS = tuple(opener + end for opener in (b"{", b":", b"(") for end in (b"\n", b"\r\n"))
 MAX_HEADING_BYTES = 200

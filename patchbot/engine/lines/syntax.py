@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, cached_property, lru_cache
 from itertools import compress, count
 
+from patchbot import lazy
 from patchbot.engine.language import ATTRIBUTE, CONDITION, FOLLOWS_ON, GOES_ON, Kind, Language
 from patchbot.engine.lines.lexing import Inside, Lexed
 from patchbot.engine.lines.outline import LABEL, SECTION, indent_width, indentation
@@ -13,11 +14,11 @@ from patchbot.engine.lines.outline import LABEL, SECTION, indent_width, indentat
 MAX_LINE = 1000
 """Bytes of a line that are read. More is minified code, whose shape says nothing."""
 REACH = 150
-BRACKET = re.compile(rb"[][(){}]")
+BRACKET = lazy.regex(rb"[][(){}]")
 NOT_BRACKETS = bytes(set(range(256)).difference(b"()[]{}"))
-DIRECTIVE = re.compile(rb"#(?!\[)|(?:ifn?(?:eq|def)|endif)\b")
+DIRECTIVE = lazy.regex(rb"#(?!\[)|(?:ifn?(?:eq|def)|endif)\b")
 """These stand at the margin of whatever they are in."""
-QUOTED_IMPORT = re.compile(rb'(?:import |\t)"(?:[\w./-]*/)?(\w+)"\s*$')
+QUOTED_IMPORT = lazy.regex(rb'(?:import |\t)"(?:[\w./-]*/)?(\w+)"\s*$')
 AT_TOP = (b"}", b"def ", b"class ")
 """How a line starts that no bracket above it is open at."""
 PAIRS = (b"()", b"[]", b"{}")

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from patchbot import lazy
 from patchbot.diff import FileDiff, Hunk, mailbox, split_lines
 from patchbot.diff.header import retarget
 from patchbot.diff.hunks import RCS_KEYWORD, USUAL_CONTEXT, hunk_lines
@@ -20,7 +21,7 @@ from patchbot.engine.results import FileResult, Merge
 from patchbot.engine.writing.forms import in_authors_form, in_quilts_form
 from patchbot.series import Patch, Series, Tolerance
 
-GIT_ACTION = re.compile(
+GIT_ACTION = lazy.regex(
     rb"(?:old|new|deleted file|new file) mode |(?:rename|copy) (?:from|to) |(?:dis)?similarity index "
 )
 

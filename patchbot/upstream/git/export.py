@@ -1,10 +1,10 @@
 """A commit as `git archive` writes it, which is what a forge offers for download."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from patchbot import lazy
 from patchbot.tree import Tree
 from patchbot.upstream.cache import Slot
 from patchbot.upstream.git.tree import Snapshot
@@ -12,7 +12,7 @@ from patchbot.upstream.git.tree import Snapshot
 if TYPE_CHECKING:
     from patchbot.upstream.archives.members import Member
 
-ALTERING = re.compile(rb"\s(?:export-ignore|export-subst|eol=crlf|ident|working-tree-encoding)\b")
+ALTERING = lazy.regex(rb"\s(?:export-ignore|export-subst|eol=crlf|ident|working-tree-encoding)\b")
 
 
 def is_altered(snapshot: Snapshot) -> bool:

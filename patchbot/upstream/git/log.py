@@ -5,14 +5,15 @@ import os
 import re
 from collections.abc import Collection, Iterator, Sequence
 
+from patchbot import lazy
 from patchbot.diff import Hunk, Line
 from patchbot.diff.unified import OPS
 from patchbot.tree import Change, Commit, inside
 from patchbot.upstream.git.mirror import Mirror
 
 SHOW = ("log", "--root", "--no-renames", "--no-abbrev", "--ignore-submodules", "--stdin")
-FILE_RECORD = re.compile(rb"\n?:\d+ \d+ (\w+) (\w+) \w+\0([^\0]+)\0")
-COMMIT_RECORD = re.compile(rb"\0(\w+)\0([^\0]*)\0((?:" + FILE_RECORD.pattern + rb")*)")
+FILE_RECORD = lazy.regex(rb"\n?:\d+ \d+ (\w+) (\w+) \w+\0([^\0]+)\0")
+COMMIT_RECORD = lazy.regex(rb"\0(\w+)\0([^\0]*)\0((?:" + FILE_RECORD.pattern + rb")*)")
 
 Blobs = tuple[str, str]
 """A file's blob before a commit and after it. One that does not exist is all zeros."""

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Mapping
 from functools import cached_property
 
+from patchbot import lazy
 from patchbot.errors import UsageError
 from patchbot.templates import expand, matcher
 from patchbot.upstream.git.remote import RemoteRef
@@ -12,8 +13,8 @@ from patchbot.upstream.versions import IDLE_WORDS, is_named_like, lead, near, nu
 
 USUAL_PREFIX = r"(?i)(?:(?:{project}|release|releases|rel|version|ver)[-_/.]?)?(?:[vr][-_.]?)?(?=\d)"
 # In v1.2.3, what stands before 2.3 is the start of another version. Not so in pcre2-10.4.
-PART_OF_VERSION = re.compile(r"\d[._]\d|\d\.$|(?<![a-z]{2})\d[_-]$")
-VERSION_AT_END = re.compile(r"\d+(?:\.\d+)+.*|\d+(?:_\d+)+.*")
+PART_OF_VERSION = lazy.regex(r"\d[._]\d|\d\.$|(?<![a-z]{2})\d[_-]$")
+VERSION_AT_END = lazy.regex(r"\d+(?:\.\d+)+.*|\d+(?:_\d+)+.*")
 
 Family = dict[str, str]
 """Tags that follow one pattern, each with the version as it writes it."""
