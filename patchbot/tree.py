@@ -1,9 +1,9 @@
 """Read-only views of files: a release, a commit or a folder. Paths are relative and use `/`."""
 
 import posixpath
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from msgspec import Struct
 
@@ -34,6 +34,26 @@ class Tree(Protocol):
 
     def export(self, into: Path) -> None:
         """Writes the whole tree into an empty folder, for a build."""
+
+
+class StoredFile(Struct, frozen=True):
+    size: int
+    mode: int
+    read: Callable[[], bytes]
+
+
+@runtime_checkable
+class RandomAccess(Protocol):
+    """A tree that reads any one file so quickly that there is no need for batches, or to keep what was read."""
+
+    def stored(self, paths: Iterable[str]) -> dict[str, StoredFile]:
+        """The files that `read` would give."""
+
+
+@runtime_checkable
+class Identifiable(Protocol):
+    def identity(self) -> str | None:
+        """The same only for trees with the same files and modes. None where that cannot be promised."""
 
 
 class EditedFiles:

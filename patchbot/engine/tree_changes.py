@@ -4,7 +4,8 @@ import os
 import posixpath
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cache, cached_property
 from heapq import nlargest
 
@@ -32,6 +33,9 @@ class FileGroup:
     def named(self, name: str) -> list[str]:
         return [path for path in self._by_stem.get(_stem(name), ()) if path.rpartition("/")[2] == name]
 
+    def with_content(self, blob: str) -> list[str]:
+        return list(self._by_blob.get(blob, ()))
+
     def near(self, path: str, widely: bool = False) -> list[str]:
         """The other files in its language: those of its folder, and beyond it a few or, `widely`, many."""
         neighbours = _nearest(path, self._by_folder.get(folder_and_family(path), []), MAX_IN_FOLDER)
@@ -53,6 +57,10 @@ class FileGroup:
     @cached_property
     def _by_stem(self) -> dict[str, list[str]]:
         return self._grouped(_stem)
+
+    @cached_property
+    def _by_blob(self) -> dict[str, list[str]]:
+        return self._grouped(self._release.listing.__getitem__)
 
     @cached_property
     def _by_family(self) -> dict[str, list[str]]:
@@ -93,6 +101,8 @@ def folder_and_family(path: str) -> str:
 OPEN_LINE_END = re.compile(rb"\n(?<=[,(]\n)")
 MAX_SIZE_RATIO = 8
 CLEAR_LEAD = 0.2
+Mention = tuple[bytes, str]
+"""A word, and the file whose relatives are searched for it."""
 
 
 class TreeChanges:
@@ -100,10 +110,11 @@ class TreeChanges:
         self.old = old
         self.new = new
         self.holding = cache(self._holding)
-        self.mentioning = cache(self._mentioning)
+        self._mentions: dict[Mention, dict[str, FileText]] = {}
         self.relatives = cache(self._relatives)
         self.renamed = cache(self._renamed)
         self._likest = cache(self._likest_departed)
+        self.altered_files = cache(self._altered_files)
         self.lost_lines = cache(self._lost_lines)
         self.names_in_lost_lines = cache(lambda path: words_in(self.lost_lines(path)))
 
@@ -125,7 +136,7 @@ class TreeChanges:
     def altered_headers(self) -> list[str]:
         return [path for group in (self.changed, self.departed) for path in group.paths if path.endswith(HEADERS)]
 
-    def altered_files(self, ending: str) -> list[str]:
+    def _altered_files(self, ending: str) -> list[str]:
         """The changed and removed files whose paths end in these folders and name."""
         namesakes = (
             path for group in (self.changed, self.departed) for path in group.named(posixpath.basename(ending))
@@ -171,8 +182,22 @@ class TreeChanges:
         """The relatives that have this line."""
         return {other: text for other, text in self.relatives(path).items() if text.has_line(key)}
 
-    def _mentioning(self, word: bytes, path: str) -> dict[str, FileText]:
-        return {other: text for other, text in self.relatives(path).items() if text.mentions(word)}
+    def mentioning(self, word: bytes, path: str) -> dict[str, FileText]:
+        """The relatives that have this word, if only as a part of another."""
+        if (word, path) not in self._mentions:
+            self.seek([(word, path)])
+        return self._mentions[word, path]
+
+    def seek(self, mentions: Collection[Mention]) -> None:
+        """Prepares `mentioning`, with one look at each file: reading it costs more than a search."""
+        sought: dict[FileText, list[bytes]] = defaultdict(list)
+        for word, path in mentions:
+            for text in self.relatives(path).values():
+                sought[text].append(word)
+        found = {(text, word) for text, words in sought.items() for word in filter(text.glimpse().__contains__, words)}
+        for word, path in mentions:
+            relatives = self.relatives(path).items()
+            self._mentions[word, path] = {other: text for other, text in relatives if (text, word) in found}
 
     def arrival(self, key: bytes, path: str) -> Place | None:
         """Where another file has gained this line of `path`."""
@@ -214,7 +239,7 @@ class TreeChanges:
             return None
         if bundle := rehashed(path, self.departed.paths, self.arrived.paths):
             return bundle
-        copies = [other for other in self.arrived.paths if self.new.listing[other] == self.old.listing[path]]
+        copies = self.arrived.with_content(self.old.listing[path])
         if copies and self.departed.named(name := posixpath.basename(path)) == [path]:
             copies += self.arrived.named(name)  # The exact copy may be an archive, while a namesake lives on.
         candidates = self.arrived.read(copies) or self.arrived.of(path, widely=True)
@@ -280,13 +305,25 @@ def providers(path: str, texts: Iterable[FileText], changes: TreeChanges) -> lis
 def prefetch(on_bases: Sequence[BaseApplication], changes: TreeChanges) -> None:
     sections = [section for on_base in on_bases for section in on_base.sections]
     olds = {section.source: was for section in sections if (was := changes.old.get(section.source))}
-    suspects = {
-        section.source
+    suspects = [
+        section
         for section in sections
         if section.source in olds and _seems_moved(section, olds[section.source], changes.new.get(section.source))
-    }
+    ]
     others = [other for path, was in olds.items() for other in providers(path, [was], changes)]
-    changes.prepare(suspects, others + [other for path in olds for other in changes.arrived.near(path)])
+    others += [other for path in olds for other in changes.arrived.near(path)]
+    changes.prepare({section.source for section in suspects}, others)
+    changes.seek({(scope, section.source) for section in suspects for scope in _lost_scopes(section, changes)})
+
+
+def _lost_scopes(section: AppliedDiff, changes: TreeChanges) -> Iterator[bytes]:
+    """The functions that the diff edits and its file no longer has."""
+    if not (section.before and section.after):
+        return
+    now = changes.new.get(section.source) or changes.new.get(changes.renamed(section.source) or section.source)
+    for edits in filter(None, section.hunk_edits):
+        if (scope := section.before.scope_at(edits[0].start)) and not (now and now.has_scope(scope)):
+            yield scope
 
 
 def _seems_moved(section: AppliedDiff, was: FileText, now: FileText | None) -> bool:

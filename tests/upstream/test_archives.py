@@ -36,10 +36,8 @@ FORMATS = {kind or "tar": tar(FILES, kind) for kind in ("", "gz", "bz2", "xz")}
 FORMATS |= {"zst": zstandard.compress(tar(FILES, ""), 1), "zip": zipped(FILES)}
 
 
-@pytest.fixture(params=[100, 2**18], ids=["many blocks", "one block"])
-def opened(request, tmp_path, monkeypatch):
-    monkeypatch.setattr("patchbot.upstream.archives.contents.BLOCK", request.param)
-
+@pytest.fixture
+def opened(tmp_path):
     def open_archive(content):
         (tmp_path / "the app-1.0").write_bytes(content)
         return release(archive=f"{tmp_path.as_uri()}/the%20app-{{version}}")
@@ -109,7 +107,7 @@ def test_a_truncated_archive_never_looks_like_missing_files(opened, kind):
             opened(whole[:length]).read(["last"])
 
 
-@settings(max_examples=150, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=150, suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow])
 @given(st.sampled_from(sorted(FORMATS)), st.lists(st.tuples(st.integers(-600, 2000), st.integers(0, 255)), max_size=3))
 def test_damage_gives_a_clear_error_or_every_file(opened, kind, damage):
     content = bytearray(FORMATS[kind])

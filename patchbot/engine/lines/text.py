@@ -117,15 +117,11 @@ class FileText:
         """Of the distinct keys, in 8 bytes each: small enough to keep for the many files that are only searched."""
         if self.size > HUGE:
             return array("q", map(hash, self.keys)).tobytes()
-        return array("q", set(map(hash, map(bytes.strip, self._glimpse().split(b"\n"))))).tobytes()
+        return array("q", set(map(hash, map(bytes.strip, self.glimpse().split(b"\n"))))).tobytes()
 
-    def _glimpse(self) -> bytes:
+    def glimpse(self) -> bytes:
         """The content, for one look that should not crowd out the files that are worked on."""
         return self.content
-
-    def mentions(self, word: bytes) -> bool:
-        """If only as a part of another."""
-        return word in self._glimpse()
 
     def shared(self, hashes: set[int]) -> set[int]:
         """Those of the hashes that are of one of its keys."""
@@ -248,37 +244,6 @@ class FileText:
         # Only a file's last line may lack its newline.
         *leading, last = _spliced(self.lines, edits, (edit.added for edit in edits)) or [b""]
         return FileText(b"".join(line if line.endswith(b"\n") else line + b"\n" for line in leading) + last, self.mode)
-
-
-class Packer:
-    def __init__(self) -> None:
-        import zstandard
-
-        self._compressor = zstandard.ZstdCompressor(level=-1)
-        self.unpack = zstandard.ZstdDecompressor().decompress
-
-    def pack(self, content: bytes) -> bytes:
-        return bytes(memoryview(self._compressor.compress(content)))  # The original holds on to its worst-case size.
-
-
-class PackedText(FileText):
-    """Stays compressed, for a file that is likely only to be searched."""
-
-    _MADE_AGAIN = (*FileText._MADE_AGAIN, "content")
-
-    def __init__(self, file: File, indexed: Indexed, packer: Packer) -> None:
-        super().__init__(packer.pack(file.content), file.mode, indexed)
-        self.size = len(file.content)
-        self._packer = packer
-        self._searches = SEARCHES_BEFORE_LISTING
-
-    @cached_property
-    def content(self) -> bytes:
-        self._hold_index()
-        return self._glimpse()
-
-    def _glimpse(self) -> bytes:
-        return vars(self).get("content") or self._packer.unpack(self._content)
 
 
 class _EditedText(FileText):

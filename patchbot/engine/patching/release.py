@@ -3,12 +3,14 @@
 import fnmatch
 import posixpath
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cached_property
+from itertools import filterfalse
 
-from patchbot.engine.lines.text import FileText, Indexed, PackedText, Packer
+from patchbot.engine.lines.stored import Packer, StoredText
+from patchbot.engine.lines.text import FileText, Indexed
 from patchbot.series import Tolerance
-from patchbot.tree import MAX_LINK_DEPTH, SYMLINK, Tree, inside
+from patchbot.tree import MAX_LINK_DEPTH, SYMLINK, RandomAccess, Tree, inside
 
 GNU_PATCH = Tolerance()
 
@@ -25,6 +27,7 @@ class Release:
     def __init__(self, tree: Tree | None, excluded: Collection[str] = (), tolerance: Tolerance = GNU_PATCH) -> None:
         """With no tree, the release is empty."""
         self._tree = tree
+        self._random_access = tree if isinstance(tree, RandomAccess) else None
         self.tolerance = tolerance
         self._excluded = {glob: _glob_pattern(glob) for glob in excluded if not glob.startswith("!")}
         self._included = [_glob_pattern(glob[1:]) for glob in excluded if glob.startswith("!")]
@@ -37,15 +40,21 @@ class Release:
         wanted = {path for path in paths if path not in self._texts}
         parents = {path[: path.rfind("/") + 1] for path in wanted}
         wanted |= {folder for parent in parents for folder in _folders(parent) if folder not in self._texts}
-        unread = sorted(path for path in wanted if not self.excludes(path))
-        for start in range(0, len(unread), MAX_BATCH):
-            for path, file in (self._tree.read(unread[start : start + MAX_BATCH]) if self._tree else {}).items():
+        unread = sorted(filterfalse(self.excludes, wanted) if self._excluded else wanted)
+        self._texts |= dict.fromkeys(wanted) | dict(self._read(unread, searching))
+
+    def _read(self, paths: list[str], searching: bool) -> Iterator[tuple[str, FileText]]:
+        if self._random_access:
+            for path, stored in self._random_access.stored(paths).items():
+                yield path, StoredText(stored, self._indexed)
+            return
+        for start in range(0, len(paths), MAX_BATCH):
+            for path, file in (self._tree.read(paths[start : start + MAX_BATCH]) if self._tree else {}).items():
                 self._size += len(file.content)
                 if searching and self._size > MAX_UNPACKED:
-                    self._texts[path] = PackedText(file, self._indexed, self._packer)
+                    yield path, StoredText(self._packer.pack(file), self._indexed)
                 else:
-                    self._texts[path] = FileText(file.content, file.mode, self._indexed)
-        self._texts |= {path: None for path in wanted if path not in self._texts}
+                    yield path, FileText(file.content, file.mode, self._indexed)
 
     @cached_property
     def _packer(self) -> Packer:

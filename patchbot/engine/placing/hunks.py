@@ -1,7 +1,7 @@
 """Decides on a file's hunks: does upstream have each, and if not, where does it go?"""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 from msgspec.structs import replace
 
@@ -97,7 +97,7 @@ class FileMerge:
 
     def _is_in_a_newcomer(self, edits: Sequence[LineEdit], move: Move) -> bool:
         """Whether the match is in another function, which may have brought those lines along from a third file."""
-        _, was, now = move.home
+        was, now = move.home.was, move.home.now
         scope = now.scope_at(move.edits[0].start)
         if scope is None or scope == self.old.scope_at(edits[0].start) or (was and was.has_scope(scope)):
             return False
@@ -109,7 +109,8 @@ class FileMerge:
             return False
         block = self.old.excerpt(max(edits[0].start - CONTEXT, 0), edits[-1].end + CONTEXT, edits).keys
         homes = self._others(max(block, key=len)) if block else ()
-        return any(other != path and now.find(block) and not (was and was.find(block)) for other, was, now in homes)
+        others = (home for home in homes if home.path != path and home.now.find(block))
+        return any(not (home.was and home.was.find(block)) for home in others)
 
     def _new_homes_of(self, scope: bytes | None) -> list[Destination]:
         """The other files that have gained a function which this one has lost."""
@@ -137,7 +138,7 @@ class FileMerge:
 
     def _homes(self, key: bytes, edits: Sequence[LineEdit]) -> Iterator[Destination]:
         if self.path and self.new:
-            yield Destination(self.path, self.old, self.new)
+            yield Destination(self.path, lambda: self.old, self.new)
         if self.alignment.has_lost(edits[0].start, edits[-1].end):
             yield from self._others(key)
 
@@ -147,7 +148,9 @@ class FileMerge:
 
     def _homes_among(self, paths: Iterable[str]) -> list[Destination]:
         olds = self.changes.predecessors([path for path in paths if path != self.path])
-        for path in olds:
-            if (former := self.changes.former_name(path, self.source)) and former != self.source:
-                olds[path] = self.changes.old.get(former)
-        return [Destination(path, was, now) for path, was in olds.items() if (now := self.stack.get(path))]
+
+        def predecessor(path: str) -> FileText | None:
+            former = self.changes.former_name(path, self.source)
+            return self.changes.old.get(former) if former and former != self.source else olds[path]
+
+        return [Destination(path, partial(predecessor, path), now) for path in olds if (now := self.stack.get(path))]

@@ -1,7 +1,11 @@
 """Finds a hunk's code where upstream has moved it, in its own file or another."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from patchbot.engine.lines.align import RESEMBLES, Alignment, likeness
 from patchbot.engine.lines.text import CONTEXT, FileText, LineEdit, has_substance
@@ -15,12 +19,17 @@ ENOUGH_LINES = 3
 MAX_CANDIDATES = 20
 
 
-class Destination(NamedTuple):
+class Destination(Struct, frozen=True, dict=True):
     """A file that code may have moved to."""
 
     path: str
-    was: FileText | None
+    predecessor: Callable[[], FileText | None]
     now: FileText
+
+    @cached_property
+    def was(self) -> FileText | None:
+        """Slow for a new file, which may be a renamed one."""
+        return self.predecessor()
 
 
 class Move(NamedTuple):
@@ -48,7 +57,8 @@ def find_move(
         return None  # The patch itself moves these lines, so a copy elsewhere is its result.
     needle = max(old.keys[first:last], key=len)
     holders = list(homes(needle))
-    candidates = [candidate for home in holders for candidate in _candidates(old, first, last, home)]
+    hopeful = (home for home in holders if home.now is in_place.new or _may_match(old, first, last, home.now))
+    candidates = [candidate for home in hopeful for candidate in _candidates(old, first, last, home)]
     candidates = [candidate for candidate in candidates if candidate.same_scope] or candidates
     if not candidates:
         return None
@@ -57,15 +67,12 @@ def find_move(
     home, run, shift, same_scope = candidates[0]
     if not (same_scope and home.now is in_place.new) and _stays_in_place(in_place, edits, run, same_scope):
         return None
-    block = old.keys[run.start : run.stop]
-    if (
-        not same_scope
-        and home.was is not old
-        and any(was and was is not old and was.find(block) for _, was, _ in holders)
-    ):
-        return None  # It may as well have been copied from that other file.
     if _added_in_place(in_place, edits) or (home.now is in_place.new and may_be_a_copy(in_place, start, shift)):
         return None
+    block = old.keys[run.start : run.stop]
+    formers = (holder.was for holder in holders if holder.was is not old)
+    if not same_scope and home.was is not old and any(was and was.find(block) for was in formers):
+        return None  # It may as well have been copied from that other file.
     kept = {index: index + shift for index in run}
     return Move(home, tuple(place_by(edit, old, home.now, kept.get, kept.get).edit for edit in edits))
 
@@ -80,6 +87,18 @@ def _core(old: FileText, start: int, end: int) -> tuple[int, int] | None:
     return None
 
 
+def _may_match(old: FileText, first: int, last: int, text: FileText) -> bool:
+    """Spares indexing the many files that share no more with the core than one common line, such as `return 0;`."""
+    core = old.keys[first:last]
+    if not all(map(text.has_line, core)):
+        return False
+    if sum(map(has_substance, core)) >= ENOUGH_LINES - 1:
+        return True
+    sides = reversed(old.keys[max(first - REACH, 0) : first]), old.keys[last : last + REACH]
+    neighbours = (key for side in sides for key in islice(filter(has_substance, side), 1))
+    return any(map(text.has_line, neighbours)) or text.glimpse().count(max(core, key=len)) > MAX_CANDIDATES
+
+
 def _candidates(old: FileText, first: int, last: int, home: Destination) -> Iterable[_Candidate]:
     scope = old.scope_at(first)
     places = home.now.find(old.keys[first:last])
@@ -87,10 +106,13 @@ def _candidates(old: FileText, first: int, last: int, home: Destination) -> Iter
         raise UnplaceableError(Why.AMBIGUOUS)
     for found in places:
         run = matching_run(old, home.now, first, last, found - first, REACH)
-        block = old.keys[run.start : run.stop]
+        substance = sum(map(has_substance, old.keys[run.start : run.stop]))
+        if substance < ENOUGH_LINES - 1:
+            continue
         same_scope = scope is not None and scope == home.now.scope_at(found)
-        astray = scope and not same_scope and home.was is not old and home.now.has_scope(scope)
-        if astray or sum(map(has_substance, block)) < ENOUGH_LINES - same_scope:
+        if not same_scope and (
+            substance < ENOUGH_LINES or (scope and home.now.has_scope(scope) and home.was is not old)
+        ):
             continue
         if not _is_lookalike(old, run, first, last, home, found):
             yield _Candidate(home, run, found - first, same_scope)

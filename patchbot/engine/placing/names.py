@@ -78,10 +78,11 @@ class Names:
             return False
         if any(self.old.keys[index].startswith(IMPORTS) for index in declarations(self.old, use, self.path)):
             return True
-        others = (item for item in self.changes.relatives(self.path).items() if item[1].mentions(use.lstrip(b"$")))
+        relatives, name = self.changes.relatives(self.path), use.lstrip(b"$")
+        others = (item for item in relatives.items() if name in item[1].glimpse())
         if any(_has(text, use, other) for other, text in others if other != self.path):
             return False
-        if not was_here or is_declared(self.old, use, self.path) or self._was_renamed(use.lstrip(b"$")):
+        if not was_here or is_declared(self.old, use, self.path) or self._was_renamed(name):
             return True
         formers = self.changes.former_relatives(self.path).items()
         return any(

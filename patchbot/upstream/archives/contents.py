@@ -1,7 +1,6 @@
 """An archive's files, repacked in the cache so that any one can be read at once. The archive is read only once.
 
-The pack is the files' bytes end to end, cut into blocks that are compressed one by one; then the table of contents;
-then that table's length.
+The pack is the files end to end, each compressed on its own; then the table of contents; then that table's length.
 """
 
 import os
@@ -17,18 +16,19 @@ import zstandard
 from msgspec import Struct
 
 from patchbot.errors import UnavailableError, UsageError
-from patchbot.tree import MAX_FILE_SIZE, File, inside
+from patchbot.tree import MAX_FILE_SIZE, inside
 from patchbot.upstream.archives.members import FOLDER, HARD_LINK, Member
-from patchbot.upstream.cache import Slot, disk_errors
+from patchbot.upstream.cache import Slot
 from patchbot.upstream.files import blob_hash, check_size
 
-BLOCK = 2**18
-SUFFIX = ".pack-1"
+SUFFIX = ".pack-2"
 DAMAGE = (zstandard.ZstdError, msgspec.DecodeError, OSError, ValueError)
 
 
 class PackedFile(Struct, frozen=True, gc=False, array_like=True):
     start: int
+    length: int
+    """In the pack."""
     size: int
     mode: int
     modified: float
@@ -41,50 +41,36 @@ class Table(Struct, frozen=True, array_like=True):
     """Of the files, with NUL between: they need not be text."""
     files: list[PackedFile]
     folders: list[bytes]
-    block_starts: list[int]
-    """And where the last block ends."""
 
 
 class Contents:
     def __init__(self, path: Path, name: str, slot: Slot) -> None:
         self._path, self._name, self._slot = path, name, slot
+        self.key = path.stem
         self._decompressor = zstandard.ZstdDecompressor()
         self._descriptor = os.open(path, os.O_RDONLY)
         weakref.finalize(self, os.close, self._descriptor)
         end = os.fstat(self._descriptor).st_size - 8
         length = min(end, int.from_bytes(os.pread(self._descriptor, 8, end)))
-        table = msgspec.msgpack.decode(self._unpacked(end - length, end), type=Table)
+        table = msgspec.msgpack.decode(self._unpacked(end - length, length), type=Table)
         self._names, self._files = table.names, table.files
         self.folders = list(map(os.fsdecode, table.folders))
-        self._block_starts = table.block_starts
 
     def files(self) -> Iterator[tuple[str, PackedFile]]:
         return zip(os.fsdecode(self._names).split("\0"), self._files, strict=False)
 
-    def read(self, files: Mapping[str, PackedFile]) -> Iterator[tuple[str, File]]:
-        number, block = -1, b""
-        for path, file in sorted(files.items(), key=lambda item: item[1].start):
+    def read(self, path: str, file: PackedFile) -> bytes:
+        if file.size > MAX_FILE_SIZE:
             check_size(f"{path} in {self._name}", file.size)
-            pieces, start, end = [], file.start, file.start + file.size
-            while start < end:
-                if start // BLOCK != number:
-                    block = self._block(number := start // BLOCK)
-                pieces.append(block[start % BLOCK : end - number * BLOCK])
-                start = (number + 1) * BLOCK
-            content = b"".join(pieces)
-            pieces.clear()
-            yield path, File(content, file.mode)
-
-    def _block(self, number: int) -> bytes:
         try:
-            return self._unpacked(*self._block_starts[number : number + 2])
+            return self._unpacked(file.start, file.length)
         except DAMAGE as error:
             with suppress(OSError):
                 self._path.unlink()
             raise UnavailableError(f"the cache's copy of {self._name} was damaged ({error}); try again") from error
 
-    def _unpacked(self, start: int, end: int) -> bytes:
-        return self._decompressor.decompress(os.pread(self._descriptor, end - start, start))
+    def _unpacked(self, start: int, length: int) -> bytes:
+        return self._decompressor.decompress(os.pread(self._descriptor, length, start))
 
 
 def open_contents(
@@ -95,11 +81,11 @@ def open_contents(
     with slot.writing():
         with suppress(*DAMAGE):
             return Contents(path, name, slot)
-        for outdated in slot.path.glob(f"*{SUFFIX}"):
+        for outdated in slot.path.glob("*.pack-*"):
             outdated.unlink()
         partial = slot.path / f"partial{SUFFIX}"
         try:
-            with partial.open("wb") as file, members() as found:
+            with partial.open("wb", buffering=2**20) as file, members() as found:
                 write_pack(found, name, PackWriter(file))
             partial.rename(path)
         finally:
@@ -112,26 +98,29 @@ class PackWriter:
         self._file = file
         # Quicker than any positive level, and a pack is only a cache.
         self._compressor = zstandard.ZstdCompressor(level=-3, write_checksum=True)
-        self._waiting = bytearray()
-        self.size = 0
-        self.block_starts = [0]
+        self._length = 0
 
-    def add(self, piece: bytes) -> None:
-        self.size += len(piece)
-        self._waiting += piece
-        while len(self._waiting) >= BLOCK:
-            self.end_block()
-
-    def end_block(self) -> None:
-        self.block_starts.append(self.block_starts[-1] + self._write(self._waiting[:BLOCK]))
-        del self._waiting[:BLOCK]
+    def add(self, member: Member) -> PackedFile:
+        start, blob = self._length, blob_hash(member.size)
+        frame = self._compressor.compressobj(member.size)
+        is_kept = member.size <= MAX_FILE_SIZE
+        for piece in member.chunks:
+            blob.update(piece)
+            if is_kept:
+                self._write(frame.compress(piece))
+        if is_kept:
+            self._write(frame.flush())
+        return PackedFile(start, self._length - start, member.size, member.mode, member.modified, blob.hexdigest())
 
     def finish(self, table: Table) -> None:
-        self._file.write(self._write(msgspec.msgpack.encode(table)).to_bytes(8))
+        packed = self._compressor.compress(msgspec.msgpack.encode(table))
+        self._write(packed + len(packed).to_bytes(8))
 
-    def _write(self, content: bytes | bytearray) -> int:
-        with disk_errors(f"write {self._file.name}"):  # Or a full disk would be blamed on the archive.
-            return self._file.write(self._compressor.compress(content))
+    def _write(self, content: bytes) -> None:
+        try:
+            self._length += self._file.write(content)
+        except OSError as error:  # Or a full disk would be blamed on the archive.
+            raise UnavailableError(f"cannot write {self._file.name}: {error}") from error
 
 
 def write_pack(members: Iterable[Member], name: str, writer: PackWriter) -> None:
@@ -140,20 +129,10 @@ def write_pack(members: Iterable[Member], name: str, writer: PackWriter) -> None
     for member in members:
         if member.mode == FOLDER:
             folders.add(member.path)
-        elif member.mode == HARD_LINK:
-            files[member.path] = linked_file(member, files, name)
         else:
-            start, blob = writer.size, blob_hash(member.size)
-            for piece in member.chunks:
-                blob.update(piece)
-                if member.size <= MAX_FILE_SIZE:
-                    writer.add(piece)
-            size = writer.size - start if member.size <= MAX_FILE_SIZE else member.size
-            files[member.path] = PackedFile(start, size, member.mode, member.modified, blob.hexdigest())
+            files[member.path] = linked_file(member, files, name) if member.mode == HARD_LINK else writer.add(member)
     refuse_paths_through_files(files, folders, name)
-    writer.end_block()
-    names = os.fsencode("\0".join(files))
-    writer.finish(Table(names, list(files.values()), list(map(os.fsencode, folders)), writer.block_starts))
+    writer.finish(Table(os.fsencode("\0".join(files)), list(files.values()), list(map(os.fsencode, folders))))
 
 
 def linked_file(link: Member, files: Mapping[str, PackedFile], name: str) -> PackedFile:

@@ -5,13 +5,13 @@ import posixpath
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from patchbot.diff import parse
 from patchbot.errors import BadPatchError
 from patchbot.series import Patch
-from patchbot.tree import File
+from patchbot.tree import File, StoredFile
 from patchbot.upstream.archives.contents import Contents, PackedFile
 from patchbot.upstream.cache import disk_errors
 from patchbot.upstream.files import is_exported, paths_under, write_files
@@ -26,7 +26,12 @@ class ArchiveTree:
         self._expected = expected
 
     def read(self, paths: Iterable[str]) -> dict[str, File]:
-        return dict(self._contents.read({path: self._files[path] for path in paths if path in self._files}))
+        return dict(self._read(paths))
+
+    def stored(self, paths: Iterable[str]) -> dict[str, StoredFile]:
+        files, read = self._files, self._contents.read
+        found = ((path, files[path]) for path in paths if path in files)
+        return {path: StoredFile(file.size, file.mode, partial(read, path, file)) for path, file in found}
 
     def paths(self, under: str = "") -> list[str]:
         return paths_under(self._files, under)
@@ -34,16 +39,23 @@ class ArchiveTree:
     def listing(self) -> dict[str, str]:
         return {path: file.blob for path, file in self._files.items()}
 
+    def identity(self) -> str:
+        return f"archive {self._contents.key} {self._top}"
+
     def export(self, into: Path) -> None:
         """Keeps empty folders and files' times: without them, make would try to regenerate `configure`."""
         folders = (folder.removeprefix(self._top) for folder in self._contents.folders if folder.startswith(self._top))
         with disk_errors(f"write the release to {into}"):
             for folder in filter(is_exported, folders):
                 (into / folder).mkdir(parents=True, exist_ok=True)
-            write_files(into, self._contents.read(self._files))
+            write_files(into, self._read(self._files))
             for path in filter(is_exported, self._files):
                 modified = min(max(0, self._files[path].modified), 2**33)
                 os.utime(into / path, (modified, modified), follow_symlinks=False)
+
+    def _read(self, paths: Iterable[str]) -> Iterator[tuple[str, File]]:
+        found = ((path, self._files[path]) for path in paths if path in self._files)
+        return ((path, File(self._contents.read(path, file), file.mode)) for path, file in found)
 
     @cached_property
     def _contents(self) -> Contents:
