@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cache, cached_property
 from heapq import nlargest
+from itertools import filterfalse
 
 from patchbot.engine.language import HEADERS, UNKNOWN, C, Kind, language_of, words_in
 from patchbot.engine.lines.align import SAME_FILE, lost_much
@@ -29,6 +30,7 @@ class FileGroup:
         self._release = release
         self.paths = sorted(paths)
         self._relatives: dict[tuple[str, bool], dict[str, FileText]] = {}
+        self._by_folder = cache(lambda family: _grouped(self._by_family.get(family, []), _folder))
 
     def named(self, name: str) -> list[str]:
         return [path for path in self._by_stem.get(_stem(name), ()) if path.rpartition("/")[2] == name]
@@ -38,11 +40,12 @@ class FileGroup:
 
     def near(self, path: str, widely: bool = False) -> list[str]:
         """The other files in its language: those of its folder, and beyond it a few or, `widely`, many."""
-        neighbours = _nearest(path, self._by_folder.get(folder_and_family(path), []), MAX_IN_FOLDER)
-        family = self._by_family.get(_family(path), [])
+        kind = _family(path)
+        family = self._by_family.get(kind, [])
+        neighbours = _nearest(path, self._by_folder(kind).get(_folder(path), []), MAX_IN_FOLDER)
         beyond = _nearest(path, family, MANY) if widely else family if len(family) <= FEW else []
         namesakes = _nearest(path, self._by_stem.get(_stem(path), []), FEW)
-        namesakes = [other for other in namesakes if widely or _family(other) == _family(path)]
+        namesakes = [other for other in namesakes if widely or _family(other) == kind]
         return [other for other in dict.fromkeys([*namesakes, *neighbours, *beyond]) if other != path]
 
     def of(self, path: str, widely: bool = False) -> dict[str, FileText]:
@@ -56,30 +59,31 @@ class FileGroup:
 
     @cached_property
     def _by_stem(self) -> dict[str, list[str]]:
-        return self._grouped(_stem)
+        return _grouped(self.paths, _stem)
 
     @cached_property
     def _by_blob(self) -> dict[str, list[str]]:
-        return self._grouped(self._release.listing.__getitem__)
+        return _grouped(self.paths, self._release.listing.__getitem__)
 
     @cached_property
     def _by_family(self) -> dict[str, list[str]]:
-        return self._grouped(_family)
+        return _grouped(self.paths, _family)
 
-    @cached_property
-    def _by_folder(self) -> dict[str, list[str]]:
-        return self._grouped(folder_and_family)
 
-    def _grouped(self, key: Callable[[str], str]) -> dict[str, list[str]]:
-        groups: dict[str, list[str]] = {}
-        for path in self.paths:
-            groups.setdefault(key(path), []).append(path)
-        return groups
+def _grouped(paths: Iterable[str], key: Callable[[str], str]) -> dict[str, list[str]]:
+    groups: dict[str, list[str]] = defaultdict(list)
+    for path in paths:
+        groups[key(path)].append(path)
+    return groups
 
 
 def _nearest(path: str, paths: list[str], count: int) -> list[str]:
     first = max(min(bisect_left(paths, path) - count // 2, len(paths) - count), 0)
     return paths[first : first + count]
+
+
+def _folder(path: str) -> str:
+    return path.rpartition("/")[0]
 
 
 def _stem(path: str) -> str:
@@ -93,12 +97,11 @@ def _family(path: str) -> str:
     return name.rpartition(".")[2] if "." in name else ""
 
 
-def folder_and_family(path: str) -> str:
+def _folder_and_family(path: str) -> str:
     """A pattern, which also serves as the path of any such file."""
-    return f"{path.rpartition('/')[0]}/*.{_family(path)}"
+    return f"{_folder(path)}/*.{_family(path)}"
 
 
-OPEN_LINE_END = re.compile(rb"\n(?<=[,(]\n)")
 MAX_SIZE_RATIO = 8
 CLEAR_LEAD = 0.2
 Mention = tuple[bytes, str]
@@ -115,22 +118,22 @@ class TreeChanges:
         self.renamed = cache(self._renamed)
         self._likest = cache(self._likest_departed)
         self.altered_files = cache(self._altered_files)
+        self.imports = cache(lambda pattern, text: list(map(os.fsdecode, re.findall(pattern, text.content))))
         self.lost_lines = cache(self._lost_lines)
         self.names_in_lost_lines = cache(lambda path: words_in(self.lost_lines(path)))
 
     @cached_property
     def arrived(self) -> FileGroup:
-        return FileGroup(self.new, (path for path in self.new.listing if path not in self.old.listing))
+        return FileGroup(self.new, filterfalse(self.old.listing.__contains__, self.new.listing))
 
     @cached_property
     def departed(self) -> FileGroup:
-        return FileGroup(self.old, (path for path in self.old.listing if path not in self.new.listing))
+        return FileGroup(self.old, filterfalse(self.new.listing.__contains__, self.old.listing))
 
     @cached_property
     def changed(self) -> FileGroup:
-        return FileGroup(
-            self.new, (path for path, blob in self.new.listing.items() if self.old.listing.get(path, blob) != blob)
-        )
+        old = self.old.listing
+        return FileGroup(self.new, [path for path, blob in self.new.listing.items() if old.get(path, blob) != blob])
 
     @cached_property
     def altered_headers(self) -> list[str]:
@@ -144,9 +147,9 @@ class TreeChanges:
         return [path for path in namesakes if f"/{path}".endswith(f"/{ending}")]
 
     def _lost_lines(self, path: str) -> set[bytes]:
-        was, now = ((release.get(path) or FileText()).content for release in (self.old, self.new))
+        was, now = ((release.get(path) or FileText()).glimpse() for release in (self.old, self.new))
         # A parameter's line counts with the line that names its function.
-        olds, news = (OPEN_LINE_END.sub(b"", content).split(b"\n") for content in (was, now))
+        olds, news = (content.replace(b",\n", b",").replace(b"(\n", b"(").split(b"\n") for content in (was, now))
         return set(olds).difference(news)
 
     def prepare(self, suspects: Collection[str], others: Collection[str]) -> None:
@@ -212,7 +215,7 @@ class TreeChanges:
 
     def former_name(self, path: str, near: str) -> str | None:
         """Of the vanished files near another, the one that a new file most resembles."""
-        scores = {} if path in self.old.listing else self._likest(path, folder_and_family(near))
+        scores = {} if path in self.old.listing else self._likest(path, _folder_and_family(near))
         return _clear_best(path, {other: score for other, score in scores.items() if other != near})
 
     def _likest_departed(self, path: str, pattern: str) -> dict[str, float]:
@@ -296,7 +299,7 @@ def providers(path: str, texts: Iterable[FileText], changes: TreeChanges) -> lis
         return near + [other for name in shared for other in changes.altered_files(name)]
     if language is C and 0 < len(changes.altered_headers) <= FEW_HEADERS:
         return changes.altered_headers  # Any of them may reach the file through another.
-    names = dict.fromkeys(os.fsdecode(name) for text in texts for name in re.findall(language.imports, text.content))
+    names = dict.fromkeys(name for text in texts for name in changes.imports(language.imports, text))
     if language is not C:
         names = {name.replace(".", "/") + ending: None for name in names for ending in language.files.split()}
     return [other for name in names for other in changes.altered_files(name)]

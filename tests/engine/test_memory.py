@@ -1,21 +1,24 @@
-"""Giving up indexes and compressing searched files must change no result."""
+"""Giving up indexes and contents must change no result."""
 
 import pytest
 
 from patchbot.engine.lines.text import FileText, LineEdit
 from patchbot.engine.patching.release import Release
 from patchbot.upstream import folder_tree
-from tests.upstream.sources import write
+from tests.upstream import sources
+from tests.upstream.sources import tar, write
 
 
-@pytest.mark.parametrize("searching", [False, True])
-def test_files_read_the_same_after_others_have_taken_their_room(tmp_path, monkeypatch, searching):
+@pytest.mark.parametrize("source", ["folder", "searched folder", "archive"])
+def test_files_read_the_same_after_others_have_taken_their_room(tmp_path, monkeypatch, source):
     monkeypatch.setattr("patchbot.engine.lines.text.MAX_INDEXED", 0)
     monkeypatch.setattr("patchbot.engine.patching.release.MAX_UNPACKED", 0)
     files = {f"{number}.c": b"first\n  line %d\n" % number for number in range(10)}
     write(tmp_path, files)
-    release = Release(folder_tree(tmp_path))
-    release.fetch(files, searching)
+    (tmp_path / "1.0").write_bytes(tar(files, "gz"))
+    archive = sources.release(archive=f"{tmp_path.as_uri()}/{{version}}")
+    release = Release(archive if source == "archive" else folder_tree(tmp_path))
+    release.fetch(files, searching=source != "folder")
     first = release.get("0.c")
     edited = first.edited([LineEdit(0, 1, (b"changed\n",))])
     assert [release.get(path).count(b"first") for path in files] == [1] * 10

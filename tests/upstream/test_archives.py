@@ -286,3 +286,23 @@ def test_large_archives_are_read_side_by_side_and_damage_is_still_reported(tmp_p
     assert contents(old, "last") == {"last": b"z"}
     with pytest.raises(UnavailableError, match="damaged"):
         new.paths()
+
+
+def test_a_file_that_is_damaged_in_the_cache_is_refused_and_then_read_anew(opened):
+    tree = opened(tar({"a": (content := random.Random(0).randbytes(5000))}, "gz"))
+    assert tree.paths() == ["a"]
+    (pack,) = default_cache().rglob("*.pack-*")
+    with pack.open("r+b") as file:
+        file.seek(2000)
+        file.write(b"damage")
+    with pytest.raises(UnavailableError, match="damaged"):
+        tree.read(["a"])
+    assert opened(tar({"a": content}, "gz")).read(["a"]) == {"a": File(content)}
+
+
+def test_a_pack_of_an_earlier_release_is_replaced(opened):
+    assert opened(FORMATS["gz"]).paths()
+    (pack,) = default_cache().rglob("*.pack-*")
+    pack.rename(pack.with_suffix(".pack-1"))
+    assert opened(FORMATS["gz"]).read(["main.c"])
+    assert list(default_cache().rglob("*.pack-*")) == [pack]
