@@ -9,7 +9,19 @@ from patchbot.errors import UsageError
 from patchbot.reasons import Why
 from patchbot.render.reasons import reason_text
 from patchbot.report import PatchReport, Report, Status, Suggestion
-from patchbot.series import Attempt, Base, Patch
+from patchbot.series import Attempt, Base, Patch, Series
+
+
+def with_attempts(series: Series, attempts: Mapping[str, Attempt]) -> Series:
+    """`attempts`, by patch name, join those that are stored."""
+
+    def tried(patch: Patch) -> Patch:
+        if (new := attempts.get(patch.name)) is None:
+            return patch
+        others = (old for old in patch.attempts if (old.command, old.version) != (new.command, new.version))
+        return replace(patch, attempts=(*others, new))
+
+    return replace(series, patches=tuple(map(tried, series.patches))) if attempts else series
 
 
 def offered(report: Report, attempts: Mapping[str, Attempt] = {}) -> Report:

@@ -121,7 +121,7 @@ OPEN = {
     "one option": ("mk", "CFLAGS = -g", "CFLAGS = -g -O2", "CFLAGS = -g -O3"),
     "its line is gone": ("c", "    a();\n    chmod(path, 0666);", "    a();\n    chmod(path, 0600);", "    a();"),
     "its line is a comment": ("c", "    chmod(path, 0666);", "    chmod(path, 0600);", "    // chmod(path, 0666);"),
-    "it removes an edited line": ("c", "    a();\n    report(host, 1);", "    a();", "    a();\n    report(host, 2);"),
+    "it removes a replaced line": ("c", "    a();\n    report(host);", "    a();", "    a();\n    check(key, 2);"),
     "its line is now two": ("c", "    make(path, name, 0666);", "    make(path, name, 0600);",
                             "    make(path, name, 0666, 1);\n    make(path, name, 0666, 2);"),
     "its argument is gone": ("c", "    copy(to, from, len);", "    copy(to, from, len + 1);", "    copy(to, from);"),

@@ -1,115 +1,148 @@
-"""The likely place and text of each edit in one file's failed hunks."""
+"""The likely place and text of each edit in a failed hunk."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import chain
-
-from msgspec.structs import replace
+from typing import NamedTuple
 
 from patchbot.engine.language import words_in
-from patchbot.engine.lines.align import MAX_COMPARED
+from patchbot.engine.lines.align import MAX_COMPARED, Alignment
 from patchbot.engine.lines.linediff import common_length
 from patchbot.engine.lines.outline import indentation
 from patchbot.engine.lines.text import FileText, LineEdit, same_scope
 from patchbot.engine.placing.indent import follow_indentation
 from patchbot.engine.placing.names import Names
 from patchbot.engine.placing.place import UnplaceableError, place
-from patchbot.engine.results import FileResult, HunkResult
+from patchbot.engine.suggesting import lines
 from patchbot.engine.suggesting.insertions import inserted
 from patchbot.engine.suggesting.upkeep import Upkeep
 from patchbot.engine.suggesting.words import WordMerge
-from patchbot.engine.tree_changes import TreeChanges
 from patchbot.reasons import Reason, Why
 
-NO_PLACE = {Why.SAME_LINES, Why.SAME_WHITE_SPACE, Why.SAME_PLACE, Why.SURROUNDINGS_CHANGED, Why.NEIGHBOURS_GONE}
+NO_PLACE = {
+    Why.SAME_LINES,
+    Why.SAME_WHITE_SPACE,
+    Why.SAME_PLACE,
+    Why.SURROUNDINGS_CHANGED,
+    Why.NEIGHBOURS_GONE,
+    Why.SOME_LINES_ADDED,
+}
 """The failures that a guess can overcome."""
 HALF, MOST = 0.5, 0.7
 """The share of its words by which a line is known: alone in its place, and among others that changed."""
 MAX_MERGED = 2**21
 """Bytes of all three sides. Merging by words takes a hundred times as much memory."""
-Pair = tuple[LineEdit, LineEdit]
-"""An edit in the old file, and in the new."""
 
 
 class NoGuessError(Exception):
     pass
 
 
+class Guess(NamedTuple):
+    written: LineEdit
+    """In the old file, with the lines that the checks are to read."""
+    placed: LineEdit
+    authors: LineEdit | None = None
+    """What the patch itself brings, where `placed` has upstream's words too."""
+
+
 class Guesses:
-    def __init__(self, file: FileResult, changes: TreeChanges) -> None:
-        self.file, self.alignment, self.old, self.new = file, file.alignment, file.alignment.old, file.alignment.new
+    """For the edits to one old file, in one new file."""
+
+    def __init__(self, alignment: Alignment, names: Names, added: Collection[bytes]) -> None:
+        """`added` has the keys of all lines that the patch adds."""
+        self.alignment, self.old, self.new = alignment, alignment.old, alignment.new
         self.hows: list[Reason] = []
-        self.by_words: dict[LineEdit, LineEdit] = {}
-        """From each edit that was merged word by word to the author's."""
-        lines = (line for edit in file.section.edits for line in (*self.old.lines[edit.start : edit.end], *edit.added))
-        self._upkeep = Upkeep(Names(file.section.source, file.alignment, lines, changes), self.hows)
-        self._language = self._upkeep.language
+        self.upkeep = Upkeep(names, self.hows)
+        self._language, self._added = names.language, added
 
-    def result(self) -> FileResult:
-        """The checks read an edit's lines from the section, so that gets the guessed ones too."""
-        section, hunks, matches = self.file.section, [], []
-        for hunk, match in zip(self.file.hunks, filter(None, section.matches), strict=True):
-            edits = [edit for edit in match.edits if edit not in hunk.taken]
-            if hunk.failure:
-                pairs = self._pairs(edits)
-                hunk = HunkResult(self.file.path, self.new, taken=hunk.taken, how=hunk.failure)
-            else:
-                pairs = list(zip(edits, hunk.edits, strict=True))
-            pairs = [(self._kept_up(was, was), self._kept_up(now, was)) for was, now in pairs]
-            hunks.append(replace(hunk, edits=tuple(now for _, now in pairs)))
-            matches.append(match._replace(edits=tuple(was for was, _ in pairs)))
-        return replace(self.file, section=replace(section, matches=tuple(matches)), hunks=tuple(hunks))
-
-    def _kept_up(self, edit: LineEdit, written: LineEdit) -> LineEdit:
-        if (added := self._upkeep.with_arguments(self._upkeep.renamed(edit.added, written))) is None:
+    def of_hunk(self, edits: Sequence[LineEdit], taken: Collection[LineEdit]) -> list[Guess]:
+        if len({text.lines[0].endswith(b"\r\n") for text in (self.old, self.new) if text.lines}) > 1:
             raise NoGuessError
-        return edit._replace(added=added)
+        if guess := self._remainder(edits):
+            return [guess]
+        return self._in_order([edit for edit in edits if edit not in taken])
 
-    def _pairs(self, edits: Sequence[LineEdit]) -> list[Pair]:
-        pairs: list[Pair] = []
+    def depth(self, edits: Iterable[LineEdit]) -> int:
+        """How many blocks they leave open."""
+        sides = ((edit.added, self.old.lines[edit.start : edit.end]) for edit in edits)
+        codes = ([[self._language.code_of(b"".join(side))] for side in pair] for pair in sides)
+        return sum(lines.depth(added, self._language) - lines.depth(gone, self._language) for added, gone in codes)
+
+    def _in_order(self, edits: Sequence[LineEdit]) -> list[Guess]:
+        guesses: list[Guess] = []
         last = edits[0]
         for edit in edits:
-            pair = self._pair(edit)
-            if pair and pairs and pair[1].start < pairs[-1][1].end:  # Upstream has joined their lines.
-                pairs.pop()
+            found = self._of_edit(edit)
+            if found and guesses and found[0].placed.start < guesses[-1].placed.end:  # Upstream has joined their lines.
+                guesses.pop()
                 between = self.old.lines[last.end : edit.start]
-                pair = self._pair(edit := LineEdit(last.start, edit.end, (*last.added, *between, *edit.added)))
-            if pair:
-                pairs.append(pair)
+                edit = LineEdit(last.start, edit.end, (*last.added, *between, *edit.added))
+                found = self._of_edit(edit, may_split=False)
+            if found:
+                guesses += found
                 last = edit
-        return pairs
+        return guesses
 
-    def _pair(self, edit: LineEdit) -> Pair | None:
-        """None where nothing is left to do."""
+    def _of_edit(self, edit: LineEdit, may_split: bool = True) -> list[Guess]:
+        """Empty where nothing is left to do."""
         try:
-            return edit, place(edit, self.alignment).edit
+            return [Guess(edit, place(edit, self.alignment).edit)]
         except UnplaceableError as error:
-            if error.reason not in NO_PLACE or len({text.lines[0].endswith(b"\r\n") for text in self._texts}) > 1:
+            if error.reason not in NO_PLACE:
                 raise NoGuessError from error
-        is_insertion = edit.start == edit.end
-        if is_insertion and (found := inserted(edit, self.alignment, self._language)):
-            placed, how = found
-        elif found := self._merged(edit):
-            placed, how = found
-            self.by_words[placed] = edit
-            edit = _trimmed(edit, self.old.keys, list(map(bytes.strip, edit.added)))._replace(added=placed.added)
-        elif _visible(self.old.lines[edit.start : edit.end]) == _visible(edit.added):
+        readings = self._inserted, self._by_words, self._quoting, self._removal
+        rest = None if self.depth([edit]) else self._remainder([edit])
+        if guess := rest or next(filter(None, (read(edit) for read in readings)), None):
+            return self._in_scope(guess)
+        if _visible(self.old.lines[edit.start : edit.end]) == _visible(edit.added):
             self.hows.append(Why.SPACE_LEFT_OUT)
-            return None
-        else:
-            raise NoGuessError
-        self.hows.append(how)
-        if placed.start == placed.end and not placed.added:
-            return None
+            return []
+        if may_split and len(pieces := lines.one_by_one(edit, self.old, self._language)) > 1:
+            self.hows.append(Why.BY_WORDS)
+            return self._in_order(pieces)
+        raise NoGuessError
+
+    def _in_scope(self, guess: Guess) -> list[Guess]:
+        written, placed, _ = guess
         above = placed.start == placed.end
-        if not same_scope(self.old, edit.start - above, self.new, placed.start - above):
+        if above and not placed.added:
+            return []
+        # A function's type may be on a line of its own, outside the function.
+        ends = (written.start - above, placed.start - above), (written.end - 1, placed.end - 1)
+        if not any(same_scope(self.old, was, self.new, now) for was, now in ends):
             raise NoGuessError
-        return edit, placed
+        return [guess]
 
-    @property
-    def _texts(self) -> list[FileText]:
-        return [text for text in (self.old, self.new) if text.lines]
+    def _remainder(self, edits: Sequence[LineEdit]) -> Guess | None:
+        if not (found := lines.remainder(edits, self.alignment)):
+            return None
+        left, placed, count = found
+        self.hows.append(Why.LINES_LEFT_OUT.of(count))
+        return Guess(left._replace(added=placed.added), placed, left)
 
-    def _merged(self, edit: LineEdit) -> tuple[LineEdit, Why] | None:
+    def _inserted(self, edit: LineEdit) -> Guess | None:
+        if edit.start < edit.end or not (found := inserted(edit, self.alignment, self._language)):
+            return None
+        placed, how = found
+        self.hows.append(how)
+        if count := len(edit.added) - len(placed.added):
+            self.hows.append(Why.LINES_LEFT_OUT.of(count))
+        return Guess(edit._replace(added=placed.added), placed)
+
+    def _removal(self, edit: LineEdit) -> Guess | None:
+        if not (placed := lines.removal(edit, self.alignment, self._language, self._added)):
+            return None
+        count = sum(bool(self.new.keys[line]) for line in self.alignment.gained(range(placed.start, placed.end)))
+        self.hows.append(Why.REMOVED_AS_IT_IS.of(count) if count else Why.BY_WORDS)
+        return Guess(edit, placed)
+
+    def _quoting(self, edit: LineEdit) -> Guess | None:
+        if not (placed := lines.quoting(edit, self.alignment)):
+            return None
+        self.hows.append(Why.BY_WORDS)
+        return Guess(edit._replace(added=placed.added), placed, edit)
+
+    def _by_words(self, edit: LineEdit) -> Guess | None:
         old, new = self.old, self.new
         was, now = self.alignment.between(edit.start, edit.end)
         reach = edit.start == edit.end  # An insertion is known by its neighbours.
@@ -117,32 +150,33 @@ class Guesses:
         if own.start < was.start or own.stop > was.stop or max(len(was), len(now)) > MAX_COMPARED + len(own):
             return None
         theirs = new.lines[now.start : now.stop]
-        if sum(map(len, chain(old.lines[was.start : was.stop], edit.added, theirs))) > MAX_MERGED:
+        if not theirs or sum(map(len, chain(old.lines[was.start : was.stop], edit.added, theirs))) > MAX_MERGED:
             return None
         if any(self._has_a_double(line, was, now) for line in own if self.alignment.kept(line) is None):
             return None
-        lines = self._upkeep.renamed([*old.lines[was.start : was.stop], *edit.added], edit)
+        known = len(self.hows)
+        both = self.upkeep.renamed([*old.lines[was.start : was.stop], *edit.added], edit)
         first = self.alignment.counterpart(own.start)
-        sample = (old.lines[own.start], new.lines[first]) if first is not None else (lines[0], b"".join(theirs[:1]))
+        sample = (old.lines[own.start], new.lines[first]) if first is not None else (both[0], theirs[0])
         if indentation(sample[0]) != indentation(sample[1]):
-            lines = follow_indentation(lines, [sample]) or lines
-        base, added = lines[: len(was)], lines[len(was) :]
+            both = follow_indentation(both, [sample]) or both
+        base, added = both[: len(was)], both[len(was) :]
         ours = [*base[: edit.start - was.start], *added, *base[edit.end - was.start :]]
         merge = WordMerge(b"".join(base), b"".join(ours), b"".join(theirs), self._language)
         edited = range(*(sum(map(len, base[: line - was.start])) for line in (own.start, own.stop)))
         if (merged := merge.merged(edited, HALF if len(was) == len(own) == len(now) else MOST)) is None:
+            del self.hows[known:]
             return None
+        self.hows.append(Why.REWRAPPED if merge.is_rewrapped and list(base) != theirs else Why.BY_WORDS)
         result = FileText(merged).lines
         placed = _trimmed(LineEdit(now.start, now.stop, tuple(result)), new.lines, result)
-        # The checks would take the second line of a wrapped `if (` for one that is under a new condition.
-        depth = self._depth(old, was.start, edit.start)
-        while placed.start > now.start and self._depth(new, now.start, placed.start) > depth:
-            placed = LineEdit(placed.start - 1, placed.end, (new.lines[placed.start - 1], *placed.added))
-        return placed, Why.REWRAPPED if merge.is_rewrapped and list(base) != theirs else Why.BY_WORDS
-
-    def _depth(self, text: FileText, start: int, end: int) -> int:
-        code = b"".join(map(text.syntax(self._language).code, range(start, end)))
-        return code.count(b"(") - code.count(b")")
+        written = _trimmed(edit, old.keys, list(map(bytes.strip, edit.added)))
+        # The checks compare what an edit's first line is under, so both must start with the same word.
+        if placed.start < placed.end and written.start < written.end:
+            start = now.start + merge.line_of(sum(map(len, base[: written.start - was.start])))
+            if start < placed.start:
+                placed = LineEdit(start, placed.end, (*new.lines[start : placed.start], *placed.added))
+        return Guess(written._replace(added=placed.added), placed, edit)
 
     def _has_a_double(self, line: int, was: range, now: range) -> bool:
         """Whether an old line may be another than the one in its place: it has moved, or there are now two like it."""
@@ -157,13 +191,13 @@ class Guesses:
         return has_moved or after > before
 
 
-def _trimmed(edit: LineEdit, lines: Sequence[bytes], added: Sequence[bytes]) -> LineEdit:
-    """Less the lines at either end that stay. `added` are its lines in the same form as `lines`."""
-    removed = lines[edit.start : edit.end]
+def _trimmed(edit: LineEdit, olds: Sequence[bytes], added: Sequence[bytes]) -> LineEdit:
+    """Less the lines at either end that stay. `added` are its lines in the same form as `olds`."""
+    removed = olds[edit.start : edit.end]
     head = common_length(removed, 0, added, 0)
     tail = common_length(removed[head:][::-1], 0, added[head:][::-1], 0)
     return LineEdit(edit.start + head, edit.end - tail, edit.added[head : len(added) - tail])
 
 
-def _visible(lines: Sequence[bytes]) -> list[bytes]:
-    return list(filter(None, map(bytes.rstrip, lines)))
+def _visible(text: Sequence[bytes]) -> list[bytes]:
+    return list(filter(None, map(bytes.rstrip, text)))

@@ -3,15 +3,21 @@
 import re
 from collections.abc import Sequence
 
-from patchbot.engine.language import CONDITION, JUMP, RELEASES, Kind, Language, words_in
+from patchbot.engine.language import CONDITION, JUMP, KEYWORDS, RELEASES, Kind, Language, words_in
 from patchbot.engine.lines.align import Alignment
 from patchbot.engine.lines.definitions import defined_by
 from patchbot.engine.lines.outline import indent_width, indentation
 from patchbot.engine.lines.text import DISTINCTIVE, FileText, LineEdit, has_substance, same_scope
 from patchbot.engine.placing.placement import first_line
+from patchbot.engine.suggesting.lines import is_flat
 from patchbot.reasons import Why
 
 ASSIGNED = re.compile(rb"(?m)^[^=(\n]*?([\w.>-]+) *:?=(?!=)")
+TEST = re.compile(
+    rb"(?:%s)(?:[^\n]*(?:&&|\|\||[,(])\n)*[^\n]*" % CONDITION.pattern.removeprefix(b"(?i)"), re.IGNORECASE
+)
+"""A condition, with the lines that it is wrapped onto."""
+OWN_TO_AN_IF = re.compile(rb"\bif (\w+) :=")
 CALL = re.compile(rb"(\w+) ?\((\w+)")
 CALLED = re.compile(rb"\w+ ?\(|\w+(?:\.|->)")
 HEADING = re.compile(
@@ -26,6 +32,9 @@ def inserted(edit: LineEdit, alignment: Alignment, language: Language) -> tuple[
     above, below = alignment.counterpart(start - 1), alignment.counterpart(start)
     if above is not None and below is not None:
         why, theirs = Why.BOTH_ADDED, range(above + 1, below)
+        if is_flat(edit.added, language):
+            both = set(filter(has_substance, new.lines[theirs.start : theirs.stop]))
+            edit = edit._replace(added=tuple(line for line in edit.added if line not in both) or edit.added)
         places = _order(edit, theirs, alignment, language) if above < below else []
     else:
         why, theirs = Why.ONE_NEIGHBOUR, alignment.between(start, start)[1]
@@ -36,9 +45,7 @@ def inserted(edit: LineEdit, alignment: Alignment, language: Language) -> tuple[
         is_about_lost = language.is_code and not ours.isdisjoint(old.syntax(language).names([lost]))
         if is_about_lost or not (0 <= stayed < len(old) and has_substance(old.keys[stayed])):
             return None
-    # A long name that both bring to the file is a sign of one fix, made twice.
-    shared = words_in(edit.added) & words_in(new.lines[theirs.start : theirs.stop]) if language.is_code else ()
-    if any(len(word) >= DISTINCTIVE and word not in old.content for word in shared):
+    if language.is_code and _may_be_one_fix(edit.added, new.lines[theirs.start : theirs.stop], old):
         return None
     for place in places:
         placed = LineEdit(place, place, edit.added)
@@ -53,6 +60,15 @@ def opens_a_definition(lines: Sequence[bytes]) -> bool:
     return bool(HEADING.match(first) or defined_by(first))
 
 
+def _may_be_one_fix(ours: Sequence[bytes], theirs: Sequence[bytes], old: FileText) -> bool:
+    """Both bring one long name to the file, and not each a name of its own as well."""
+    one, other = (
+        {word for word in words_in(lines) if next(old.lines_with(word), None) is None} for lines in (ours, theirs)
+    )
+    own = (any(not word.isdigit() for word in words - KEYWORDS) for words in (one - other, other - one))
+    return any(len(word) >= DISTINCTIVE for word in one & other) and not all(own)
+
+
 def _order(edit: LineEdit, theirs: range, alignment: Alignment, language: Language) -> list[int]:
     """After upstream's lines or before them, the likelier first. Neither where the two may be rivals."""
     old, new = alignment.old, alignment.new
@@ -60,7 +76,7 @@ def _order(edit: LineEdit, theirs: range, alignment: Alignment, language: Langua
     after, before = theirs.stop, theirs.start
     runs = language.is_code and (not language.only_declares or old.scope_at(edit.start - 1))
     if runs and not (HEADING.match(ours) and HEADING.match(other)):
-        shared = _variables(ours, language) & _variables(other, language)
+        shared = _variables(ours, language) & _variables(other, language) - set(OWN_TO_AN_IF.findall(ours))
         if (shared and _are_rivals(ours, other, shared, language)) or _make_one_call(ours, other):
             return []
         if RELEASES.search(other):
@@ -76,10 +92,11 @@ def _order(edit: LineEdit, theirs: range, alignment: Alignment, language: Langua
 def _are_rivals(ours: bytes, theirs: bytes, shared: set[bytes], language: Language) -> bool:
     """Two pieces of code with variables in common: one sets such a variable, or both test or release it."""
     assigned = language.names_in(b" ".join(ASSIGNED.findall(ours + b"\n" + theirs)))
+    tested = (_variables(b"\n".join(TEST.findall(code)), language) for code in (ours, theirs))
     is_choice = all(b'""' in code.partition(b"\n")[0] for code in (ours, theirs))  # Each compares with its own string.
     return bool(
         shared & assigned
-        or (CONDITION.search(ours) and CONDITION.search(theirs) and not is_choice)
+        or (set.intersection(*tested) and not is_choice)
         or (RELEASES.search(ours) and RELEASES.search(theirs))
     )
 

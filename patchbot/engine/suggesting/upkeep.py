@@ -8,7 +8,7 @@ from patchbot.engine.language import KEYWORDS, NAME, TOKEN, words_in
 from patchbot.engine.lines.align import Alignment
 from patchbot.engine.lines.syntax import MAX_LINE
 from patchbot.engine.lines.text import FileText, LineEdit
-from patchbot.engine.placing.names import Names, is_declared
+from patchbot.engine.placing.names import NEARBY, Names, is_declared
 from patchbot.engine.suggesting.words import changes
 from patchbot.reasons import Reason, Why
 
@@ -32,10 +32,12 @@ class Upkeep:
         old_line = edit.start - (edit.start == edit.end)
         new_line = names.alignment.counterpart(old_line) or names.alignment.between(edit.start, edit.end)[1].start
         scope = names.old.scope_at(old_line)
-        for name in sorted(words_in(lines) & names.in_lost_lines):
+        close = range(new_line - NEARBY, new_line + NEARBY)
+        in_use = names.new.syntax(self.language).names(line for line in close if names.new.scope_at(line) == scope)
+        for name in sorted(words_in(lines) & names.in_lost_lines - in_use - KEYWORDS):
             is_gone = not any(True for _ in names.new.lines_with(name))
             is_gone = is_gone or bool(names.removed([b"%s ${%s}\n" % (name, name)], old_line, new_line))
-            if is_gone and name not in KEYWORDS and (new := self._successor(name, scope)):
+            if is_gone and (new := self._successor(name, scope)):
                 is_local = scope not in (None, name) and is_declared(names.old, name, names.path, only_in=(scope,))
                 lines = [_with_name(line, name, new, is_local) for line in lines]
                 self.hows.append(Why.NEW_NAME.of(name, new))
@@ -90,17 +92,20 @@ class Upkeep:
                 yield Alignment(old, changes.new.get(path) or FileText()), list(old.lines_with(name))
 
     def _in_place_of(self, name: bytes, alignment: Alignment, was: range, now: range) -> Iterator[tuple[bytes, bool]]:
-        """For each use that was not simply deleted, with whether that is all that changed in its line."""
+        """For each use that was not simply deleted, with whether its line changed in nothing but names."""
         olds, news = (
             [WORD.findall(text.syntax(self.language).code(line)) for line in span]
             for text, span in ((alignment.old, was), (alignment.new, now))
         )
         old, new = ([word for line in lines for word in line] for lines in (olds, news))
+        old_lines, new_lines = ([line for line in lines for _ in line] for lines in (olds, news))
         for start, end, first, last in changes(old, new) or ():
             for index in (index for index in range(start, end) if old[index] == name and first < last):
-                word = new[index + first - start] if end - start == last - first else b""
-                renamed = ([word if one == name else one for one in line] for line in olds if name in line)
-                yield word, any(line in news for line in renamed)
+                if end - start == last - first:
+                    place = index + first - start
+                    yield new[place], _only_names_differ(old_lines[index], new_lines[place])
+                else:
+                    yield b"", False
 
     def _find_argument(self, name: bytes) -> tuple[int, int, bytes] | None:
         """How many arguments each call had, and the position and text of the one that each has gained."""
@@ -136,6 +141,14 @@ def _with_name(line: bytes, name: bytes, new: bytes, is_local: bool) -> bytes:
         return name if is_text or (is_local and (is_keyword or before.endswith((b".", b"->")))) else new
 
     return re.sub(rb"\b%s\b" % re.escape(name), replaced, line)
+
+
+def _only_names_differ(was: Sequence[bytes], now: Sequence[bytes]) -> bool:
+    """Of two lines' words, and in no more than two names."""
+    if len(was) != len(now):
+        return False
+    swaps = {pair for pair in zip(was, now, strict=True) if pair[0] != pair[1]}
+    return len(swaps) <= 2 and all(NAME.fullmatch(word) for pair in swaps for word in pair)
 
 
 def _is_minified(lines: Sequence[bytes]) -> bool:

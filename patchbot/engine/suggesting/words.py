@@ -15,7 +15,7 @@ MAX_CHANGED = 1000
 """In words. More is a rewrite, and the bound keeps the work linear on minified code."""
 LAST_COMMA = rb"(?:,(?=[ \t\r]*+\n\s*+[])}]))?"
 """Formatters add one where a bracket gets a line of its own, so it counts as white space."""
-OPERATOR = rb"[-+*/%&|^<>=!:]=+|&&|\|\||->|=>|\+\+|--|::"
+OPERATOR = rb"[-+*/%&|^<>=!:]=+|&&|\|\||\?\?|->|=>|\+\+|--|::"
 CODE = re.compile(rb"(%s\s*)(\d[\w.]*|[\w$\x80-\xff]+|%s|\S|\Z)" % (LAST_COMMA, OPERATOR))
 TEXT = re.compile(rb"((?:\s|\\\r?\n)*)((?:[\w@$%+\x80-\xff-]|\.(?=\w))+|[<>=!]=+|&&|\|\||\S|\Z)")
 END = b"\n"
@@ -33,7 +33,7 @@ class Words:
         self.spaces: list[bytes] = []
         self.texts: list[bytes] = []
         self.keys: list[bytes] = []
-        """Marked in comments and strings, whose words are not the code's."""
+        """Marked in comments and strings, whose words are not the code's. Formatters change quotes, so all are one."""
         self.offsets: list[int] = []
         spans = language.comment_or_string.finditer(content) if language.kind is not Kind.PROSE else iter(())
         span, depth = next(spans, None), 0
@@ -42,11 +42,12 @@ class Words:
             while span and span.end() <= at:
                 span = next(spans, None)
             mark = content[span.start() : span.start() + 1] + b" " if span and span.start() <= at else b""
+            key = (mark + text).replace(b"'", b'"') if language.wraps_freely else mark + text
             if b"\n" in space and self.keys and not (depth and text) and _ends(self.keys[-1], space, text, language):
                 breaks, _, space = space.rpartition(b"\n")
                 self._add(breaks + b"\n", b"", END, found.start())
-            self._add(space, text, mark + text, at)
-            depth = max(depth + DEPTH.get(mark + text, 0), 0)
+            self._add(space, text, key, at)
+            depth = max(depth + DEPTH.get(key, 0), 0)
             if not text:
                 break
 
@@ -74,21 +75,30 @@ class WordMerge:
     def __init__(self, base: bytes, ours: bytes, theirs: bytes, language: Language) -> None:
         self.base, self.ours, self.theirs = (Words(side, language) for side in (base, ours, theirs))
         self.language = language
+        self._theirs = changes(self.base.keys, self.theirs.keys)
 
     @property
     def is_rewrapped(self) -> bool:
         return self.base.keys == self.theirs.keys
 
+    def line_of(self, offset: int) -> int:
+        """Upstream's line for the first of the base's words from this byte on that it kept."""
+        kept = _kept(self._theirs or (), len(self.base.keys))
+        words = range(bisect_left(self.base.offsets, offset), len(self.base.keys))
+        place = next((kept[word] for word in words if word in kept), 0)
+        return b"".join(self.theirs.spaces[: place + 1]).count(b"\n")
+
     def merged(self, edited: range, share: float) -> bytes | None:
         """Upstream must have kept that share of the words in the `edited` bytes of the base."""
-        ours, theirs = changes(self.base.keys, self.ours.keys), changes(self.base.keys, self.theirs.keys)
+        ours, theirs = changes(self.base.keys, self.ours.keys), self._theirs
         own = range(*(bisect_left(self.base.offsets, offset) for offset in (edited.start, edited.stop)))
         if ours is None or theirs is None or not self._is_recognisable(ours, theirs, own, share):
             return None
         # `a, b` becomes `a, x, b` by adding `x,` or `, x`. Either may keep the sides apart.
         for mine, other in ((ours, theirs), (self._slid(ours, self.ours), self._slid(theirs, self.theirs))):
-            if not self._comes_between(other, own) and (left := self._left_to_do(mine, other)) is not None:
-                return self._joined(left, mine, other)
+            left = None if self._comes_between(other, own) else self._left_to_do(mine, other)
+            if left is not None and (merged := self._joined(left, mine, other)) is not None:
+                return merged
         return None
 
     def _is_recognisable(
@@ -124,7 +134,8 @@ class WordMerge:
         left = [one for one in ours if (*one[:2], *self.ours.keys[one.first : one.last]) not in done]
         places = _kept(theirs, len(base))
         depths = [[0, *accumulate(DEPTH.get(key, 0) for key in keys)] for keys in (base, self.theirs.keys)]
-        dropped = set(filter(has_substance, base)) - set(self.theirs.keys)
+        replaced = (key for other in theirs if other.first < other.last for key in base[other.start : other.end])
+        dropped = set(filter(has_substance, replaced)) - set(self.theirs.keys)
         for one in left:
             above = [other for other in theirs if other.start < one.start][-1:]
             below = [other for other in theirs if other.start >= one.start][:2]
@@ -134,7 +145,12 @@ class WordMerge:
                 return None
             # In `f(g(a))`, the bracket that closed `f(a)` seems to have stayed, but it is now g's.
             place = places.get(one.start)
-            if place is not None and not one.is_swap and depths[0][one.start] != depths[1][place]:
+            if (
+                place is not None
+                and one.first < one.last
+                and not one.is_swap
+                and depths[0][one.start] != depths[1][place]
+            ):
                 return None
         return left
 
@@ -159,8 +175,12 @@ class WordMerge:
         if not between and not all(change.is_swap or change.start == change.end for change in (one, other)):
             return True
         # Two changes to one sum or comparison may be two fixes for one fault, as `<` for `<=` and `n - 1` for `n`.
-        is_rename = other.is_swap and all(key.replace(b"_", b"a")[:1].isalpha() for key in theirs)
-        return not is_rename and not OPERATORS.isdisjoint((*ours, *between, *theirs)) and self.language.is_code
+        is_rename = any(
+            change.is_swap and all(key.replace(b"_", b"a")[:1].isalpha() for key in keys)
+            for change, keys in ((one, ours), (other, theirs))
+        )
+        operators = OPERATORS if self.language.wraps_freely else OPERATORS - {b"/"}  # A script's are in paths.
+        return not is_rename and not operators.isdisjoint((*ours, *between, *theirs)) and self.language.is_code
 
     def _is_item(self, change: WordChange, side: Words) -> bool:
         """Whether it only adds or removes whole members of a list, or whole statements."""
@@ -186,7 +206,11 @@ class WordMerge:
                 was = base.spaces[index]
                 mine, other = self.ours.spaces[in_ours[index]], self.theirs.spaces[in_theirs[index]]
                 is_mine = other == was or (mine != was and index == done and last_side)
-                parts += mine if is_mine else other, base.texts[index]
+                text = self.theirs.texts[in_theirs[index]]
+                parts += (
+                    mine if is_mine else other,
+                    self.ours.texts[in_ours[index]] if text == base.texts[index] else text,
+                )
             words = self.ours if side else self.theirs
             spaces = words.spaces[change.first : change.last]
             is_appended = start == end and base.keys[start : start + 1] in ([b")"], [b"]"], [b"}"], [END])

@@ -1,0 +1,85 @@
+"""Other ways to pair a file's old lines with upstream's, for a hunk that the usual way has no place for."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import pairwise
+
+from patchbot.engine.lines.align import Alignment
+from patchbot.engine.lines.linediff import EqualRun, heaviest_rising
+from patchbot.engine.lines.text import CONTEXT, DISTINCTIVE, FileText, LineEdit
+from patchbot.engine.patching.stack import Stack
+from patchbot.engine.results import FileResult
+from patchbot.engine.tree_changes import TreeChanges
+
+REACH = 2 * CONTEXT
+WITNESSES = 2
+
+
+class BracedAlignment(Alignment):
+    """Where upstream has put a block around a body, the old braces pair with the outer ones, as they are indented."""
+
+    def __init__(self, usual: Alignment) -> None:
+        super().__init__(usual.old, usual.new)
+        self._usual = usual
+
+    @cached_property
+    def anchors(self) -> list[EqualRun]:
+        usual = self._usual.anchors
+        runs = usual[:1]
+        for (old, new, size), following in pairwise(usual[1:]):
+            above = runs[-1]
+            outer = self._outer(old - 1, new - 1, range(above.new + above.size, new - 1))
+            if outer is not None and old > above.old + above.size:
+                runs.append(EqualRun(old - 1, outer, 1))
+            outer = self._outer(old + size - 1, new + size - 1, range(new + size, following.new))
+            runs.append(EqualRun(old, new, size - (outer is not None)))
+            if outer is not None:
+                runs.append(EqualRun(old + size - 1, outer, 1))
+        return [*runs, usual[-1]]
+
+    def _outer(self, was: int, now: int, among: range) -> int | None:
+        if not (among and self.old.keys[was] in (b"{", b"}") and self.old.keys[was] == self.new.keys[now]):
+            return None
+        same = [line for line in among if self.new.lines[line] == self.old.lines[was]]
+        return same[0] if len(same) == 1 and self.old.lines[was] != self.new.lines[now] else None
+
+
+class MovedAlignment(Alignment):
+    """Holds to one pair of lines, whatever else has changed places."""
+
+    def __init__(self, old: FileText, new: FileText, was: int, now: int) -> None:
+        super().__init__(old, new)
+        self._was, self._now = was, now
+
+    @cached_property
+    def anchors(self) -> list[EqualRun]:
+        agreeing = [run for run in self.runs[1:-1] if (run.old <= self._was) == (run.new <= self._now)]
+        return [self.runs[0], *heaviest_rising(agreeing), self.runs[-1]]
+
+
+def new_home(
+    edits: Sequence[LineEdit], file: FileResult, stack: Stack, changes: TreeChanges
+) -> tuple[str, Alignment] | None:
+    """The one file, which may be the same, where lines in and around the edits have turned up."""
+    in_place, old, source = file.alignment, file.alignment.old, file.section.source
+    start, end = edits[0].start, edits[-1].end
+    near = sorted(range(max(start - REACH, 0), min(end + REACH, len(old))), key=lambda line: abs(line - start))
+    telling = (line for line in near if len(old.keys[line]) >= DISTINCTIVE and old.count(old.keys[line]) == 1)
+    gone = [line for line in telling if in_place.kept(line) is None][: 2 * REACH]
+    if len(gone) < WITNESSES:
+        return None
+    is_wide = in_place.has_lost(start, end)
+    found: dict[str, list[tuple[int, int]]] = {}
+    for line in gone:
+        key = old.keys[line]
+        holders = changes.holding(key, source) if is_wide and not in_place.new.count(key) else {}
+        gainers = [path for path, was in changes.predecessors(holders).items() if not (was and was.has_line(key))]
+        for path in filter(None, {*gainers, file.path}):
+            if (text := stack.get(path)) and text.count(key) == 1:
+                found.setdefault(path, []).append((line, text.places(key)[0]))
+    ranked = Counter({path: len(pairs) for path, pairs in found.items()}).most_common(2)
+    if not ranked or ranked[0][1] < WITNESSES or (ranked[1:] and 2 * ranked[1][1] > ranked[0][1]):
+        return None
+    path = ranked[0][0]
+    return path, MovedAlignment(old, stack.get(path) or FileText(), *found[path][0])

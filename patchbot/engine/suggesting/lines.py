@@ -1,0 +1,114 @@
+"""Readings of an edit that go by whole lines, where its words cannot be merged with upstream's."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+
+from patchbot.engine.language import Language, words_in
+from patchbot.engine.lines.align import ALIKE, Alignment, likeness
+from patchbot.engine.lines.outline import indent_width
+from patchbot.engine.lines.text import DISTINCTIVE, FileText, LineEdit, has_substance
+
+MOSTLY_REMOVES = 3
+"""So many lines that an edit removes for each that it adds."""
+
+
+def one_by_one(edit: LineEdit, old: FileText, language: Language) -> list[LineEdit]:
+    """An edit of several lines as one for each, if it only removes the members of a list or edits each line alone."""
+    lines = range(edit.start, edit.end)
+    if not edit.added and is_flat(old.lines[edit.start : edit.end], language):
+        return [LineEdit(line, line + 1, ()) for line in lines]
+    pairs = list(zip(lines, edit.added, strict=False))
+    if not edit.growth and all(likeness(old.lines[line], added) >= ALIKE for line, added in pairs):
+        return [LineEdit(line, line + 1, (added,)) for line, added in pairs]
+    return [edit]
+
+
+def is_flat(lines: Sequence[bytes], language: Language) -> bool:
+    """Whether each line stands by itself, as an `#include` or a member of a list does."""
+    visible = list(filter(bytes.strip, lines))
+    codes = [language.code_of(line) for line in visible]
+    is_whole = not any(depth([code], language) or language.block.match(b"\n" + code) for code in codes)
+    return is_whole and len(set(map(indent_width, visible))) == 1
+
+
+def remainder(edits: Sequence[LineEdit], alignment: Alignment) -> tuple[LineEdit, LineEdit, int] | None:
+    """Where all that upstream did among these lines is a part of the edits, they end as the patch has them.
+
+    Gives what is left of the edits, the one that makes it so in the new file, and how many lines upstream has added.
+    """
+    old, new = alignment.old, alignment.new
+    was, now = alignment.between(edits[0].start, edits[-1].end)
+    ours = old.excerpt(was.start, was.stop, edits)
+    before, mine, theirs = (
+        list(filter(None, keys)) for keys in (old.keys[was.start : was.stop], ours.keys, new.keys[now.start : now.stop])
+    )
+    removed, gained = Counter(before) - Counter(mine), Counter(theirs) - Counter(before)
+    lost = Counter(before) - Counter(theirs)
+    if not gained or gained - Counter(mine) or any(map(has_substance, lost - removed)):
+        return None
+    in_order = iter(mine)
+    if not all(key in in_order for key in theirs if key not in removed):
+        return None
+    left = tuple(line for line in ours.lines if line.strip() not in gained)
+    # The checks read an edit's depth from its first line, so a blank one takes the line above along.
+    above = int(min(was.start, now.start) > 0 and not (old.keys[was.start] and new.keys[now.start])) if was else 0
+    placed = LineEdit(now.start - above, now.stop, (*new.lines[now.start - above : now.start], *ours.lines))
+    return LineEdit(was.start - above, was.stop, left), placed, gained.total()
+
+
+def removal(edit: LineEdit, alignment: Alignment, language: Language, added: Collection[bytes]) -> LineEdit | None:
+    """Removes code that upstream has edited. `added` is all that the patch adds, since what it moves must be kept."""
+    old, new = alignment.old, alignment.new
+    keys = list(filter(has_substance, old.keys[edit.start : edit.end]))
+    telling = [key for key in keys if len(key) >= DISTINCTIVE]
+    if MOSTLY_REMOVES * sum(map(has_substance, edit.added)) > len(keys):
+        return None
+    if not keys or 2 * sum(key in added for key in telling) > len(telling):
+        return None
+    was, now = alignment.between(edit.start, edit.end)
+    first, last = alignment.counterpart(edit.start), alignment.counterpart(edit.end - 1)
+    spans = [now] if was == range(edit.start, edit.end) else []
+    spans += [range(first, last + 1)] if first is not None and last is not None else []
+    words, shape = words_in(keys), _shape(old, range(edit.start, edit.end), language)
+    for span in spans:
+        others = words_in(new.lines[span.start : span.stop])
+        is_alike = 3 * len(words & others) >= 2 * len(words) and len(others) <= 2 * len(words)
+        if is_alike and _shape(new, span, language) == shape:
+            return LineEdit(span.start, span.stop, edit.added)
+    return None
+
+
+def quoting(edit: LineEdit, alignment: Alignment) -> LineEdit | None:
+    """An edit that keeps the text of its lines whole, as in a comment, keeps upstream's new text in the same way."""
+    old, new = alignment.old, alignment.new
+    first, added, done = alignment.counterpart(edit.start), list(edit.added), 0
+    for step, line in enumerate(range(edit.start, edit.end)):
+        if first is None or alignment.counterpart(line) != first + step:
+            return None
+        was, now = old.keys[line], new.keys[first + step]
+        if not was:
+            continue
+        at = next((index for index in range(done, len(added)) if was in added[index]), None)
+        if at is None or has_substance(added[at].replace(was, b"", 1)) or likeness(was, now) < ALIKE:
+            return None
+        added[at], done = added[at].replace(was, now, 1), at + 1
+    return LineEdit(first, first + edit.end - edit.start, tuple(added)) if first is not None and done else None
+
+
+def _shape(text: FileText, lines: range, language: Language) -> tuple[int, int]:
+    """How many statements stand at its outermost level, and how many blocks it leaves open."""
+    syntax = text.syntax(language)
+    code = [line for line in lines if syntax.code(line)]
+    margin = min((indent_width(text.lines[line]) for line in code), default=0)
+    outermost = [line for line in code if indent_width(text.lines[line]) == margin and has_substance(syntax.code(line))]
+    count = sum(
+        line == code[0] or not syntax.is_open(line) or syntax.code(line - 1).endswith(b",") for line in outermost
+    )
+    return count, depth(map(syntax.code, code), language)
+
+
+def depth(codes: Iterable[bytes], language: Language) -> int:
+    """How many more blocks and brackets these lines open than they close."""
+    code = b"\n".join([b"", *codes])
+    words = sum(bool(found["open"]) - bool(found["close"]) for found in language.block.finditer(code))
+    return words + sum(map(code.count, b"([{")) - sum(map(code.count, b")]}"))

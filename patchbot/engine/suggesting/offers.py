@@ -1,0 +1,155 @@
+"""Gives each pending patch of a series its suggestion, and puts an accepted one in the patch's place."""
+
+from collections.abc import Collection, Sequence
+from functools import cached_property
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from patchbot.engine.patching.apply import Application, apply_patch, read_patch
+from patchbot.engine.patching.bases import BaseApplication
+from patchbot.engine.patching.stack import Stack
+from patchbot.engine.placing.merge import merge_patch
+from patchbot.engine.presence.commits import CommitLog
+from patchbot.engine.reporting import patch_report
+from patchbot.engine.status import Case, Judgement, SkippedPatches, judge
+from patchbot.engine.tree_changes import TreeChanges
+from patchbot.errors import BadPatchError, UsageError
+from patchbot.reasons import Why
+from patchbot.report import PatchReport, Status, Suggestion
+from patchbot.series import Base
+
+
+class Rewrite(Struct, frozen=True, dict=True):
+    """What a pending patch becomes, once its own suggestion or those that it `needs` are accepted."""
+
+    case: Case
+    content: bytes
+    needs: tuple[str, ...] = ()
+
+    @cached_property
+    def applied(self) -> Application:
+        patch = replace(self.case.on_base.patch, content=self.content)
+        return apply_patch(patch, read_patch(patch, self.case.series.tolerance), self.case.stack)
+
+    @property
+    def applies(self) -> bool:
+        """Fuzz will do where a hunk can mean no other place, as next to another patch that was rewritten since."""
+        try:
+            return not self.applied.problem and all(
+                len(section.before.find([line.strip() for line in hunk.old[match.fuzz : -match.fuzz]])) == 1
+                for section in self.applied.sections
+                for hunk, match in zip(section.hunks, section.matches, strict=True)
+                if section.before and match and match.fuzz
+            )
+        except BadPatchError:
+            return False
+
+
+class Offers:
+    """Is asked about the pending patches in their order."""
+
+    def __init__(self, to: str, accept: Collection[str]) -> None:
+        self._to, self._accept = to, accept
+        self._rewrites: dict[str, Rewrite] = {}
+        self._suggested: set[str] = set()
+        self._superseded: set[str] = set()
+        self._accepted_paths: set[str] = set()
+
+    def offer(self, case: Case, judgement: Judgement, report: PatchReport) -> tuple[Judgement, PatchReport]:
+        name = report.patch.name
+        suggestion = self._by_a_command(case) or self._own(case, judgement)
+        if name in self._accept:
+            return self._accepted(case, suggestion)
+        if report.status is Status.SUPERSEDED:
+            self._superseded.add(name)
+        if suggestion:
+            self._suggested.add(name)
+            self._rewrites.setdefault(name, Rewrite(case, suggestion.content))
+        return judgement, replace(report, suggestion=suggestion)
+
+    def _by_a_command(self, case: Case) -> Suggestion | None:
+        """The latest that still applies. One that only an accepted patch is in the way of was shown, so it counts."""
+        for attempt in reversed(case.on_base.patch.attempts):
+            content = attempt.content if attempt.version == self._to else None
+            if content and (Rewrite(case, content).applies or not self._accepted_paths.isdisjoint(_paths(case))):
+                return Suggestion(Why.MADE_BY_COMMAND.of(attempt.command), content)
+        return None
+
+    def _own(self, case: Case, judgement: Judgement) -> Suggestion | None:
+        from patchbot.engine.suggesting.suggest import suggestion_for  # Most runs need none.
+
+        patch, needs = case.on_base.patch, list[str]()
+        above = case
+        while judgement.merge and (blockers := self._blockers(above, judgement.status)):
+            wanted = {*needs, *blockers, *(name for one in blockers for name in self._rewrites[one].needs)}
+            needs = [name for name in self._rewrites if name in wanted]
+            if (stack := _with_rewrites(case, [self._rewrites[name] for name in needs])) is None:
+                return None
+            unsettled = [other for other in case.skipped.unsettled if other.patch.name not in needs]
+            judgement = judge(above := replace(case, stack=stack, skipped=replace(case.skipped, unsettled=unsettled)))
+        suggestion = suggestion_for(above, judgement.status, self._superseded)
+        if needs and (suggestion or judgement.after):
+            content = suggestion.content if suggestion else judgement.refreshed or patch.content
+            self._rewrites[patch.name] = Rewrite(above, content, tuple(needs))
+        if not (suggestion and needs):
+            return suggestion
+        first = tuple(name for name in needs if name in self._suggested)
+        return Suggestion(Why.ALL_OF.of((Why.ABOVE_SUGGESTIONS.of(first), suggestion.how)), suggestion.content, first)
+
+    def _blockers(self, case: Case, status: Status) -> set[str]:
+        """The pending patches beneath it that have a rewrite, unless upstream seems to have them."""
+        if not (self._rewrites and status in (Status.BLOCKED, Status.CONFLICT)):
+            return set()
+        names = {one.patch.name for one in (case.blocker, *(blocker for _, blocker in case.failures)) if one}
+        return (names & self._rewrites.keys()) - self._superseded
+
+    def _accepted(self, case: Case, suggestion: Suggestion | None) -> tuple[Judgement, PatchReport]:
+        """It is then `merged`, and keeps `suggestion` to show why."""
+        patch = case.on_base.patch
+        if suggestion is None and (rewrite := self._rewrites.get(patch.name)):
+            first = ", ".join(name for name in rewrite.needs if name in self._suggested)
+            raise UsageError(f"{patch.name} needs no suggestion. It is carried once you accept that for {first}.")
+        if suggestion is None:
+            raise UsageError(f"{patch.name} has no suggestion for {self._to}. `patchbot resolve` opens it.")
+        if suggestion.needs:
+            first = ", ".join(suggestion.needs)
+            raise UsageError(f"The suggestion for {patch.name} builds on that for {first}. Accept them together.")
+        if not (rewrite := Rewrite(case, suggestion.content)).applies:
+            raise UsageError(
+                f"The suggestion for {patch.name} does not apply above the others that you accept. "
+                "Accept those first, and then repeat `patchbot resolve --with` with `--again`."
+            )
+        new, applied = replace(patch, content=rewrite.content), rewrite.applied
+        on_base = BaseApplication(new, Base(self._to), read_patch(new, case.series.tolerance), applied)
+        changes, log = _no_changes(case), CommitLog(None, ())
+        judgement = judge(Case(on_base, case.stack, (), (), SkippedPatches([], []), changes, log, case.series))
+        if judgement.after is None:
+            raise UsageError(f"With its suggestion, {patch.name} would be {judgement.status}, so nothing was written.")
+        self._accepted_paths |= applied.paths
+        content = judgement.refreshed or rewrite.content
+        refreshed = None if content == patch.content else content
+        judgement = replace(judgement, status=Status.MERGED, reason=Why.ACCEPTED, refreshed=refreshed)
+        report = patch_report(on_base, judgement, applied, changes, log)
+        return judgement, replace(report, patch=patch, suggestion=suggestion)
+
+
+def _paths(case: Case) -> set[str]:
+    """Its files, by their names in both releases."""
+    return {path for file in case.merge.files for path in (file.section.source, file.path) if path}
+
+
+def _no_changes(case: Case) -> TreeChanges:
+    return TreeChanges(case.changes.new, case.changes.new)
+
+
+def _with_rewrites(case: Case, rewrites: Sequence[Rewrite]) -> Stack | None:
+    """Its stack with these on top, in its own files. None where settled patches have come in their way."""
+    stack, paths = case.stack, _paths(case)
+    for rewrite in rewrites:
+        sections = (section for section in rewrite.applied.sections if section.target in paths)
+        merge = merge_patch(sections, stack, _no_changes(case), finish=lambda file, _: file)
+        if merge.failed:
+            return None
+        stack = merge.after
+    return stack
