@@ -60,7 +60,7 @@ def test_another_upstream_is_never_green_but_another_timeout_is(world):
     run = checked(world, {"patchbot.yaml": world.settings(world.entry(upstream=upstream | {"tag": "fork-{version}"}))})
     assert run["conclusion"] == "neutral"
 
-    world.repo.commit({"patchbot.yaml": world.settings(world.entry(upstream=upstream | {"timeout": 5}))}, "slow")
+    world.repo.commit({"patchbot.yaml": world.settings(world.entry(upstream=upstream | {"timeout": 500}))}, "slow")
     world.run("--pr", world.repo.open_pull("slow").number)
     assert world.repo.check_runs[-1]["conclusion"] == "success"
 

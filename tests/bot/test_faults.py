@@ -40,11 +40,11 @@ def test_a_short_rate_limit_is_waited_out(world, limit):
     times = []
 
     def limited():
-        times.append(time.time())
+        times.append(time.monotonic())
         spent = {"X-RateLimit-Remaining": "0", "X-RateLimit-Reset": str(int(time.time()) + 1)}
         headers = spent if limit == "primary" else {"Retry-After": "1"}
         world.host.fail("POST", "/pulls$", 403, f"You have exceeded a {limit} rate limit", headers)
-        world.host.before("POST", "/pulls$", lambda: times.append(time.time()))
+        world.host.before("POST", "/pulls$", lambda: times.append(time.monotonic()))
 
     world.host.before("POST", "/statuses/", limited)
     world.run()

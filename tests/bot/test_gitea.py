@@ -13,7 +13,7 @@ from patchbot.forges.gitea import Gitea
 from patchbot.forges.workflow import scheduled_job
 from tests.bot.test_action import expand
 from tests.bot.world import BRANCH, SHIFTED
-from tests.forges.gitea import BOT, until
+from tests.forges.gitea import BOT
 
 
 @pytest.fixture
@@ -53,13 +53,11 @@ def test_a_branch_that_must_be_up_to_date_is_rebuilt_and_then_merged(world):
     pull = world.opened()
     base = world.repo.commit({"README": "unrelated\n"})
     world.repo.report(pull, "build", "success")
-    until(lambda: world.host.server.commits_behind(pull) and pull.mergeable)
     assert "behind" in world.run().output and not pull.merged
 
     world.run()
     assert world.repo.git("rev-parse", f"{BRANCH}~").strip() == base
     world.repo.report(pull, "build", "success")
-    until(lambda: not world.host.server.commits_behind(pull) and pull.mergeable)
     world.run()
     assert pull.merged
 
@@ -68,7 +66,6 @@ def test_a_persons_auto_merge_does_not_carry_over_to_a_new_release(world):
     rule = {"rule_name": "main", "enable_push": True, "enable_status_check": True, "status_check_contexts": ["build"]}
     world.repo.call("POST", "/branch_protections", rule)
     pull = world.opened()
-    until(lambda: pull.mergeable)
     world.repo.call("POST", "/pulls/1/merge", {"Do": "merge", "merge_when_checks_succeed": True})
     world.release("1.2", SHIFTED)
     world.run()

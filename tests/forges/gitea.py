@@ -1,9 +1,14 @@
-"""A real Gitea on loopback, driven as the stand-ins are."""
+"""A real Gitea on loopback, driven as the stand-ins are.
+
+Gitea does part of the work of a push in the background. Each push, merge and run of patchbot is followed by
+`wait_until_idle`, so what a test sees next does not depend on how fast the machine is.
+"""
 
 import base64
 import itertools
 import os
 import pwd
+import re
 import shutil
 import socket
 import sqlite3
@@ -20,6 +25,9 @@ from tests.forges.repository import PERSON, Comment, Repository
 from tests.tools import require_program
 
 BOT, PASSWORD = "the-bot", "only-for-tests"
+PATIENCE = 600
+"""In seconds. Only a server that hangs should use it up."""
+BACKGROUND_WORK = re.compile(r"gitea/services/(?:pull|repository|automerge)\.\S+")
 SETTINGS = """\
 WORK_PATH = {folder}
 [server]
@@ -31,8 +39,14 @@ OFFLINE_MODE = true
 [database]
 DB_TYPE = sqlite3
 SQLITE_JOURNAL_MODE = WAL
+; Gitea runs git inside transactions. By default, another writer fails after half a second of that.
+SQLITE_TIMEOUT = {patience}000
+[queue.push_update]
+; So a push has started all of its background work by the time that it returns.
+TYPE = immediate
 [security]
 INSTALL_LOCK = true
+INTERNAL_TOKEN = {password}
 [cron]
 ENABLED = false
 [cron.update_checker]
@@ -46,22 +60,25 @@ LEVEL = warn
 """
 
 
-def until(condition, seconds=120):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "Gitea took too long"
+def until(condition, what):
+    deadline = time.monotonic() + PATIENCE
+    while not condition():
+        assert time.monotonic() < deadline, f"Gitea took too long to {what}"
         time.sleep(0.1)
-    return result
 
 
 @contextmanager
 def running_gitea():
     """It refuses to run as root, so it gets a folder and a copy of its own that an ordinary user can reach."""
     program = require_program("gitea")
-    with tempfile.TemporaryDirectory(prefix="gitea-", ignore_cleanup_errors=True) as folder:
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            port = probe.getsockname()[1]
-        Path(folder, "app.ini").write_text(SETTINGS.format(folder=folder, port=port))
+    with tempfile.TemporaryDirectory(prefix="gitea-", ignore_cleanup_errors=True) as folder, socket.socket() as held:
+        # Bound but not listening: Gitea can take this port, and the kernel gives it to nobody else meanwhile.
+        held.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        held.bind(("127.0.0.1", 0))
+        port = held.getsockname()[1]
+        Path(folder, "app.ini").write_text(
+            SETTINGS.format(folder=folder, port=port, patience=PATIENCE, password=PASSWORD)
+        )
         user, identity = pwd.getpwuid(os.getuid()), {}
         if user.pw_uid == 0:
             user, program = pwd.getpwnam("nobody"), shutil.copy(program, folder)
@@ -78,7 +95,8 @@ def running_gitea():
             with subprocess.Popen([*command, "web"], **options) as process:
                 try:
                     server = GiteaServer(f"http://127.0.0.1:{port}", Path(folder, "data/gitea.db"))
-                    until(server.answers)
+                    until(lambda: process.poll() is not None or server.answers(), "start")
+                    assert process.poll() is None, Path(folder, "log").read_text()
                     yield server
                 finally:
                     process.kill()
@@ -88,16 +106,25 @@ class GiteaServer:
     def __init__(self, url, database):
         self.url, self.numbers, self._tokens, self._database = url, itertools.count(1), {}, database
 
-    def commits_behind(self, pull):
-        """Gitea counts them in the background after a push, and its API does not tell."""
-        with closing(sqlite3.connect(f"file:{self._database}?mode=ro", timeout=60, uri=True)) as database:
-            return database.execute(
-                "SELECT commits_behind FROM pull_request WHERE id = ?", [pull.facts["id"]]
-            ).fetchone()[0]
+    def wait_until_idle(self):
+        until(lambda: not (self._background_work() or self._unchecked_pulls()), "finish its background work")
+
+    def _background_work(self):
+        """From what `gitea manager processes --stacktraces` prints. No queue holds this work, and no API tells."""
+        url, headers = f"{self.url}/api/internal/manager/processes", {"X-Gitea-Internal-Auth": f"Bearer {PASSWORD}"}
+        reply = requests.get(url, {"stacktraces": "true"}, headers=headers, timeout=PATIENCE)
+        assert "gitea/routers/private." in reply.text, f"these are not Gitea's stacks: {reply.text[:500]}"
+        return BACKGROUND_WORK.findall(reply.text)
+
+    def _unchecked_pulls(self):
+        """The API does not tell one that waits for its check from a draft or a conflict."""
+        query = "SELECT p.id FROM pull_request p JOIN issue i ON i.id = p.issue_id WHERE status = 1 AND NOT is_closed"
+        with closing(sqlite3.connect(f"file:{self._database}?mode=ro", timeout=PATIENCE, uri=True)) as database:
+            return database.execute(query).fetchall()
 
     def answers(self):
         with suppress(requests.ConnectionError):
-            return requests.get(f"{self.url}/api/healthz", timeout=60).ok
+            return requests.get(f"{self.url}/api/healthz", timeout=PATIENCE).ok
         return False
 
     def token(self, login):
@@ -111,12 +138,14 @@ class GiteaServer:
                 else ["write:repository", "write:issue", "read:user", "read:organization"]
             )
             url, fields = f"{self.url}/api/v1/users/{login}/tokens", {"name": "tests", "scopes": scopes}
-            self._tokens[login] = requests.post(url, json=fields, auth=(login, PASSWORD), timeout=60).json()["sha1"]
+            self._tokens[login] = requests.post(url, json=fields, auth=(login, PASSWORD), timeout=PATIENCE).json()[
+                "sha1"
+            ]
         return self._tokens[login]
 
     def call(self, method, path, body=None, login=PERSON):
         headers = {"Authorization": f"token {self.token(login)}"}
-        reply = requests.request(method, f"{self.url}/api/v1{path}", json=body, headers=headers, timeout=60)
+        reply = requests.request(method, f"{self.url}/api/v1{path}", json=body, headers=headers, timeout=PATIENCE)
         assert reply.ok, f"{method} {path}: {reply.status_code} {reply.text}"
         return reply.json() if reply.content else None
 
@@ -135,9 +164,8 @@ class Gitea:
         number = next(self.server.numbers)
         owner, short = (f"{part}{number}" for part in name.split("/"))
         self.server.call("POST", "/orgs", {"username": owner})
-        self.server.call("POST", f"/orgs/{owner}/repos", {"name": short, "default_branch": "main", "auto_init": True})
+        self.server.call("POST", f"/orgs/{owner}/repos", {"name": short, "default_branch": "main"})
         repo = self._mirror(f"{owner}/{short}", PERSON)
-        repo.fetch()
         repo.commit(files)
         self.server.token(BOT)
         repo.call("PUT", f"/collaborators/{BOT}", {"permission": "write"})
@@ -157,21 +185,10 @@ class Gitea:
         return {"PATCHBOT_TOKEN": token, "PATCHBOT_FORGE": "gitea"}
 
     def sync(self):
+        self.server.wait_until_idle()
         for repo in self.repositories.values():
             if repo.fetch():
                 self.writes.append(SimpleNamespace(method="push", path=repo.name))
-        self.wait_for_pulls()
-
-    def wait_for_pulls(self):
-        """The server learns of a push in the background."""
-
-        def caught_up(repo, pull):
-            head = repo.call("GET", f"/pulls/{pull['number']}")["head"]
-            return head["sha"] in repo.git("ls-remote", repo.url, f"refs/pull/{pull['number']}/head")
-
-        for repo in self.repositories.values():
-            for pull in repo.call("GET", "/pulls?state=open"):
-                until(lambda: caught_up(repo, pull))  # noqa: B023
 
     def _mirror(self, name, login):
         self.repositories[name] = GiteaRepository(self, name, login)
@@ -197,7 +214,7 @@ class GiteaRepository(Repository):
 
     def follow_branches(self):
         self.git("push", "--force", "--all", self.url)
-        self._host.wait_for_pulls()
+        self._host.server.wait_until_idle()
 
     @property
     def pulls(self):
@@ -211,14 +228,13 @@ class GiteaRepository(Repository):
     def open_pull(self, head, author=PERSON):
         self._host.server.token(author)
         self.call("PUT", f"/collaborators/{author}", {"permission": "write"})
-        return GiteaPull(
-            self, self.call("POST", "/pulls", {"head": head, "base": "main", "title": "A change"}, author)["number"]
-        )
+        number = self.call("POST", "/pulls", {"head": head, "base": "main", "title": "A change"}, author)["number"]
+        self._host.sync()
+        return GiteaPull(self, number)
 
     def merge(self, pull):
-        until(lambda: pull.facts["mergeable"])
         self.call("POST", f"/pulls/{pull.number}/merge", {"Do": "squash"})
-        self.fetch()
+        self._host.sync()
 
     def update_branch(self, pull, style="merge"):
         self.call("POST", f"/pulls/{pull.number}/update?style={style}")
