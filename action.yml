@@ -30,7 +30,7 @@ inputs:
     description: The verdicts output of a job that verified.
     default: ""
   cache:
-    description: Keep fetched upstreams between runs. Turn it off in a job that takes verdicts.
+    description: Keep fetched upstreams, and what was found for each series, between runs. Turn it off in a job that takes verdicts.
     default: "true"
 
 outputs:
@@ -65,8 +65,9 @@ runs:
         patchbot/bin/pip install --quiet --disable-pip-version-check "$GITHUB_ACTION_PATH"
 
     # A job that ran upstream's code may have tampered with the cache, so the job that trusts its verdicts takes none.
-    - if: inputs.cache == 'true' && inputs.verdicts == ''
-      uses: actions/cache@v5
+    - id: cache
+      if: inputs.cache == 'true' && inputs.verdicts == ''
+      uses: actions/cache/restore@v5
       with:
         path: ${{ runner.temp }}/patchbot-cache
         key: patchbot-${{ github.job }}-${{ github.run_id }}-${{ github.run_attempt }}
@@ -105,4 +106,12 @@ runs:
         status=0
         "$patchbot" run "${options[@]}" || status=$?
         if [[ $VERIFY == true && -f $verdicts ]]; then echo "verdicts=$(<"$verdicts")" >>"$GITHUB_OUTPUT"; fi
+        "$patchbot" cache --prune >/dev/null
         exit "$status"
+
+    # Also after a failure: one series may fail in every run, and a run that is out of quota goes on from the cache.
+    - if: ${{ !cancelled() && steps.cache.outputs.cache-primary-key }}
+      uses: actions/cache/save@v5
+      with:
+        path: ${{ runner.temp }}/patchbot-cache
+        key: ${{ steps.cache.outputs.cache-primary-key }}

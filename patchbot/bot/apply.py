@@ -71,7 +71,7 @@ class Publication:
                 self._space.say_once(pull, topic, words)
         pull = self._mark_ready(pull)
         self._add_labels_and_reviewers(pull)
-        pull = self._save(pull)
+        pull = replace(self._save(pull), head=commit)
         if status_error:
             raise status_error
         lands = wanted.landing.wanted and not pull.draft and self._marker.auto_merge != commit

@@ -41,11 +41,13 @@ class Measurer(Struct, frozen=True):
             return situation.group[0].failure(UnavailableError(str(error) or "There is not enough memory."))
 
     def listed_releases(self, situation: Situation) -> str | Failure | None:
-        """Changes with the pinned or the newest release, as far as upstream's listing tells. None if it does not."""
+        """Changes with the pinned or the newest release. None where upstream has no way to tell."""
         context = self._context(situation.base.files)
         try:
             upstreams = [context.open_upstream(tracked) for tracked in situation.group]
-            return _listed(situation.group, upstreams, _newest(situation.group, context, upstreams))
+            newest = _newest(situation.group, context, upstreams)
+            listed = _listed(situation.group, upstreams, newest)
+            return _with_archives(listed, upstreams, newest) if situation.ours else listed
         except PatchbotError as error:
             return situation.group[0].failure(error)
 
@@ -66,7 +68,11 @@ class Measurer(Struct, frozen=True):
         date = _date(situation, " ".join(versions))
         targets = dict(zip((tracked.name for tracked in group), versions, strict=True))
         moves = versions != [tracked.series.version for tracked in group]
-        if moves and not (room or situation.ours or situation.merge == "push"):
+        waits = moves and not (room or situation.ours or situation.merge == "push")
+        listed = _listed(group, upstreams, newest)
+        # Before carrying, so that an archive that is replaced meanwhile is news to the next run.
+        offered = _with_archives(listed, upstreams, newest) if situation.ours or (moves and not waits) else None
+        if waits:
             reports = [outcome.report for outcome in check_together(group, context, Request(targets))]
             update = Update(tuple(SeriesUpdate(report, report.to, ()) for report in reports), Plan(), waits=True)
         else:
@@ -81,7 +87,7 @@ class Measurer(Struct, frozen=True):
         if theirs or (update.plan.steps and not (overtaken and situation.by_hand)):
             verified = map(partial(self._verified, situation), group, upstreams, update.series)
             update = replace(update, series=tuple(verified))
-        return update if situation.ours else replace(update, releases=_listed(group, upstreams, newest))
+        return replace(update, releases=listed, offered_releases=offered)
 
     def _carry(self, situation: Situation, context: Context, upstreams: list[Upstream], to: dict[str, str]) -> Update:
         """A suggestion may rest on a command's attempt, or on another that was accepted, so this can take rounds."""
@@ -134,6 +140,14 @@ def _listed(group: Sequence[Tracked], upstreams: Sequence[Upstream], newest: Seq
         for version in dict.fromkeys([tracked.series.version, last])
     ]
     return ascii(ids) if all(known for _, known in ids) else None
+
+
+def _with_archives(listed: str | None, upstreams: Sequence[Upstream], newest: Sequence[str]) -> str | None:
+    """A pull request must also follow an archive that is replaced under its address, which no listing shows."""
+    try:
+        return listed and listed + ascii([one.release_download(to) for one, to in zip(upstreams, newest, strict=True)])
+    except PatchbotError:  # Carrying reports it, where it matters.
+        return None
 
 
 def _refuse_a_vanished_release(situation: Situation, upstreams: Sequence[Upstream], newest: Sequence[str]) -> None:

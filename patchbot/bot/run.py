@@ -95,7 +95,7 @@ class _Run:
         self._ours: dict[tuple[str, str], OwnPull] = {}
         self._open = 0
         self._list_pulls()
-        self.memo = Memo(space.job.access, f"{space.job.connection.git_url(space.source)}/{space.clone.folder}")
+        self.memo = Memo(space)
         self.results: dict[tuple[str, str], SeriesResult] = {}
 
     def close_outside(self, bases: Collection[str]) -> None:
@@ -123,7 +123,7 @@ class _Run:
         situations.sort(key=self.memo.failed)
         offered = [one for one in situations if (base.name, one.name) in self._ours]
         rest = [one for one in situations if (base.name, one.name) not in self._ours]
-        self._settle_all(measurer, list(self._observed(offered)))
+        self._settle_all(measurer, self._recall(measurer, list(self._observed(offered)))[1])
         waiting, changed = self._recall(measurer, rest)
         while waiting and (room := self._max_open - self._open) > 0:
             self._settle_all(measurer, waiting[:room])
@@ -141,8 +141,8 @@ class _Run:
                 self._note(results_of(replace(one, ours=ours), _failure(one.name, error)))
 
     def _recall(self, measurer: Measurer, situations: Sequence[Situation]) -> tuple[list[Situation], list[Situation]]:
-        """Takes the last run's word for those with no news. Gives those of them that wait for room, and the others."""
-        known = [one for one in situations if self.memo.has(one)]
+        """Takes the last run's word for those with no news. Gives those that wait for room, and those with news."""
+        known = [one for one in situations if self.memo.may_have(one)]
         batches = [known[start :: self._job.jobs] for start in range(self._job.jobs)]  # A fork each would cost more.
         listings = as_finished(
             lambda batch: {one.name: measurer.listed_releases(one) for one in batch if self._has_time},
@@ -154,10 +154,13 @@ class _Run:
         waiting, changed = [], []
         for situation in situations:
             listed = releases.get(situation.name)
-            results = self.memo.recall(situation, listed) if isinstance(listed, str) else None
+            try:
+                results = self.memo.recall(situation, listed) if isinstance(listed, str) else None
+            except PatchbotError as error:
+                listed = _failure(situation.name, error)
             if isinstance(listed, Failure):
-                self._note(results := results_of(situation, listed))
-                self.memo.remember(situation, None, results)
+                self._note(results_of(situation, listed))
+                self.memo.remember_failure(situation)
             elif results is None or (results[0].action is Action.CAPPED and situation.merge == "push"):
                 changed.append(situation)
             else:
@@ -170,8 +173,10 @@ class _Run:
             return measurer.measure(situation, room=self._open < self._max_open)
 
         for situation, update in _measured(measure, situations if self._has_time else (), self._job.jobs):
+            self.memo.forget(situation)
             self._note(results := self._settle(measurer, situation, update))
-            self.memo.remember(situation, None if isinstance(update, Failure) else update.releases, results)
+            if results[0].failure:
+                self.memo.remember_failure(situation)
             if not self._has_time:
                 return
 
@@ -199,7 +204,7 @@ class _Run:
 
     def _act(self, situation: Situation, update: Update, may_push: bool = True) -> list[SeriesResult]:
         space, room = self._space, self._open < self._max_open
-        state, committer = None, None
+        state, committer, warnings = None, None, len(space.warnings)
         if may_go(situation, update, room):
             series = [tracked.series for tracked in situation.group]
             committer = space.committer(situation.base.settings.commits, series, situation.base.name)
@@ -209,7 +214,8 @@ class _Run:
 
         match decide(situation, update, state, room):
             case Leave(why, pull):
-                return results(why, pull)
+                self.memo.remember(situation, update, left := results(why, pull))
+                return left
             case Close() as decision:
                 self._close(decision)
                 return results(Action.CLOSE, decision.ours.pull)
@@ -228,7 +234,10 @@ class _Run:
                 if committer and not self._job.dry_run:
                     pull = apply.Publication(space, situation, update, wanted).publish(committer)
                     self._open -= pull.state == "merged"
-                    return results(Action.MERGE if pull.state == "merged" else action, pull)
+                    published = results(Action.MERGE if pull.state == "merged" else action, pull)
+                    if len(space.warnings) == warnings:  # Or something is left to try again.
+                        self.memo.remember_pull(situation, update, published, pull, wanted.status)
+                    return published
                 words = body.body(situation, update, wanted.marker, wanted.branch, wanted.landing.note)
                 return results(action, pull, body.title(update), words)
 

@@ -49,7 +49,9 @@ class Update(Struct, frozen=True):
     """There is no room for its pull request, so only its drift was measured: nothing was planned or built."""
     accepted: frozenset[str] = frozenset()
     releases: str | None = None
-    """As `listed_releases` gives them."""
+    """As `listed_releases` gives them while there is no pull request."""
+    offered_releases: str | None = None
+    """As it gives them once there is one."""
 
     @property
     def needs_person(self) -> bool:

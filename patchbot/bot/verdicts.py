@@ -51,6 +51,11 @@ class Verifier(Struct, frozen=True):
     """From another job, in which they did."""
     resolve: Resolve | None = None
 
+    @property
+    def has_results(self) -> bool:
+        """Of the commands, or can get them."""
+        return self.may_run or self.handed_on != CommandResults()
+
     def judge(
         self, report: Report, entry: SeriesSettings, releases: Releases, earlier: Verdict | None
     ) -> tuple[Verification | None, Verdict | None]:

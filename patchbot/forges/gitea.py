@@ -11,7 +11,6 @@ from typing import Any, Literal, TypeVar
 from urllib.parse import quote
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from patchbot.forges.connection import Connection
 from patchbot.forges.protocol import (
@@ -19,7 +18,6 @@ from patchbot.forges.protocol import (
     BehindError,
     BranchRules,
     Capabilities,
-    CheckResult,
     CheckState,
     Comment,
     CommitStatus,
@@ -30,6 +28,7 @@ from patchbot.forges.protocol import (
     plain_text,
     unless_refused,
 )
+from patchbot.forges.rest import GitHubLike
 from patchbot.forges.transport import Transport
 
 DRAFT = "WIP: "
@@ -124,16 +123,14 @@ class _Status(Struct):
     description: str = ""
 
 
-class Gitea:
+class Gitea(GitHubLike):
+    _draft_prefix = DRAFT
     capabilities = Capabilities(shows_auto_merge=False)
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._api = Transport(connection, "Gitea", "check PATCHBOT_FORGE and the server's address")
         self._closed: list[Pull] | None = None
-
-    def close(self) -> None:
-        self._api.close()
 
     @property
     def repository(self) -> RepositoryInfo:
@@ -217,30 +214,14 @@ class Gitea:
                 self._edit(pull, allow_maintainer_edit=True)
         return pull
 
-    def edit_pull(self, pull: Pull, title: str, body: str) -> None:
-        self._edit(pull, title=pull.draft_prefix + title, body=body)
-
     def close_pull(self, pull: Pull, body: str) -> None:
         self._closed = None
-        self._edit(pull, state="closed", body=body)
-
-    def set_draft(self, pull: Pull, draft: bool) -> Pull:
-        self._edit(pull, title=DRAFT * draft + pull.title)
-        return replace(pull, draft=draft, draft_prefix=DRAFT * draft)
-
-    def last_editor(self, pull: Pull) -> str | None:
-        return None
+        super().close_pull(pull, body)
 
     def add_labels(self, pull: Pull, labels: Sequence[str]) -> None:
         added = self._api.call(list[_Label], "POST", f"{self._root}/issues/{pull.number}/labels", {"labels": labels})
         if missing := set(labels) - {label.name for label in added}:
             raise RefusedError(f"the repository has no label named {', '.join(sorted(missing))}")
-
-    def request_reviews(self, pull: Pull, reviewers: Sequence[str]) -> None:
-        people = [name for name in reviewers if "/" not in name]
-        teams = [name.partition("/")[2] for name in reviewers if "/" in name]
-        fields = {"reviewers": people, "team_reviewers": teams}
-        self._api.send("POST", f"{self._root}/pulls/{pull.number}/requested_reviewers", fields)
 
     def merge(self, pull: Pull, head: str) -> None:
         repository = self._repository
@@ -271,49 +252,19 @@ class Gitea:
             self._api.send("DELETE", f"{self._root}/pulls/{pull.number}/merge")
 
     def comments(self, pull: Pull) -> list[Comment]:
-        listed = self._api.get(list[_Post], f"{self._root}/issues/{pull.number}/comments")
+        listed = self._api.get(list[_Post], self._comments_path(pull))
         return [Comment(id=one.id, **one.fields) for one in listed]
-
-    def add_comment(self, pull: Pull, body: str) -> None:
-        def done() -> bool:
-            return any(comment.body == body for comment in self.comments(pull))
-
-        self._api.send("POST", f"{self._root}/issues/{pull.number}/comments", {"body": body}, done=done)
-
-    def edit_comment(self, pull: Pull, comment: Comment, body: str) -> None:
-        self._api.send("PATCH", f"{self._root}/issues/comments/{comment.id}", {"body": body})
 
     def issues(self, state: Literal["open", "closed"]) -> Iterator[Issue]:
         query = {"state": state, "type": "issues", **self._only_ours("created_by")}
         listed = self._items(list[_Post], f"{self._root}/issues", **query)
         return (Issue(number=one.number, state=state, **one.fields) for one in listed)
 
-    def create_issue(self, title: str, body: str) -> None:
-        def done() -> bool:
-            return any(issue.body == body for issue in self.issues("open"))
-
-        self._api.send("POST", f"{self._root}/issues", {"title": title, "body": body}, done=done)
-
-    def edit_issue(self, issue: Issue, body: str, close: bool = False) -> None:
-        fields = {"body": body} | ({"state": "closed"} if close else {})
-        self._api.send("PATCH", f"{self._root}/issues/{issue.number}", fields)
-
     def statuses(self, commit: str) -> Mapping[str, CommitStatus]:
         listed = sorted(self._items(list[_Status], f"{self._root}/commits/{commit}/statuses"), key=lambda one: one.id)
         return {
             one.context: CommitStatus(STATES.get(one.status, "failure"), one.description, one.context) for one in listed
         }
-
-    def checks(self, commit: str) -> Mapping[str, CheckState]:
-        return {name: status.state for name, status in self.statuses(commit).items()}
-
-    def set_status(self, commit: str, status: CommitStatus) -> None:
-        fields = {"state": status.state, "description": status.description, "context": status.name}
-        self._api.send("POST", f"{self._root}/statuses/{commit}", fields)
-
-    def post_check(self, commit: str, check: CheckResult) -> None:
-        if check.as_status not in self.statuses(commit).values():
-            self.set_status(commit, check.as_status)
 
     def sign(self, ref: str, parent: str, commits: Sequence[tuple[str, str]]) -> str:
         raise RefusedError("Gitea signs no commits for patchbot")
@@ -322,19 +273,12 @@ class Gitea:
     def _repository(self) -> _Repository:
         return self._api.get(_Repository, f"/repos/{self._connection.repository}")
 
-    @property
-    def _root(self) -> str:
-        return f"/repos/{self.repository.name}"
-
     def _items(self, kind: type[list[T]], path: str, **query: str) -> Iterator[T]:
         return self._api.items(kind, path, limit="50", **query)
 
     def _only_ours(self, parameter: str) -> dict[str, str]:
         """The user of a workflow's token is in no table, so the server cannot filter by it."""
         return {parameter: self.account.login} if self.account and not self.account.login.endswith("-actions") else {}
-
-    def _edit(self, pull: Pull, **fields: str | bool) -> None:
-        self._api.send("PATCH", f"{self._root}/pulls/{pull.number}", fields)
 
 
 def _pull(reply: _Pull) -> Pull:

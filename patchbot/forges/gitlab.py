@@ -10,7 +10,6 @@ from typing import Any, Literal, TypeVar
 from urllib.parse import quote
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from patchbot.forges.connection import Connection
 from patchbot.forges.protocol import (
@@ -18,7 +17,6 @@ from patchbot.forges.protocol import (
     BehindError,
     BranchRules,
     Capabilities,
-    CheckResult,
     CheckState,
     Comment,
     CommitStatus,
@@ -30,6 +28,7 @@ from patchbot.forges.protocol import (
     plain_text,
     unless_refused,
 )
+from patchbot.forges.rest import RestForge
 from patchbot.forges.transport import Transport
 
 DRAFT = "Draft: "
@@ -101,16 +100,14 @@ class _JobStatus(Struct):
     allow_failure: bool = False
 
 
-class GitLab:
+class GitLab(RestForge):
+    _draft_prefix, _body_field = DRAFT, "description"
     capabilities = Capabilities()
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._api = Transport(connection, "GitLab", "check PATCHBOT_FORGE and the server's address")
         self._fork: _Project | None = None
-
-    def close(self) -> None:
-        self._api.close()
 
     @property
     def repository(self) -> RepositoryInfo:
@@ -164,18 +161,8 @@ class GitLab:
             self._api.call(_MergeRequest, "POST", f"/projects/{project.id}/merge_requests", fields, look=look)
         )
 
-    def edit_pull(self, pull: Pull, title: str, body: str) -> None:
-        self._edit(pull, title=pull.draft_prefix + title, description=body)
-
     def close_pull(self, pull: Pull, body: str) -> None:
         self._edit(pull, state_event="close", description=body)
-
-    def set_draft(self, pull: Pull, draft: bool) -> Pull:
-        self._edit(pull, title=DRAFT * draft + pull.title)
-        return replace(pull, draft=draft, draft_prefix=DRAFT * draft)
-
-    def last_editor(self, pull: Pull) -> str | None:
-        return None
 
     def add_labels(self, pull: Pull, labels: Sequence[str]) -> None:
         self._edit(pull, add_labels=",".join(labels))
@@ -213,24 +200,12 @@ class GitLab:
             if not note.system
         ]
 
-    def add_comment(self, pull: Pull, body: str) -> None:
-        def done() -> bool:
-            return any(comment.body == body for comment in self.comments(pull))
-
-        self._api.send("POST", f"{self._root}/merge_requests/{pull.number}/notes", {"body": body}, done=done)
-
     def edit_comment(self, pull: Pull, comment: Comment, body: str) -> None:
-        self._api.send("PUT", f"{self._root}/merge_requests/{pull.number}/notes/{comment.id}", {"body": body})
+        self._api.send("PUT", f"{self._comments_path(pull)}/{comment.id}", {"body": body})
 
     def issues(self, state: Literal["open", "closed"]) -> Iterator[Issue]:
         query = {"state": "opened" if state == "open" else state, "author_username": self.account.login}
         return (Issue(state=state, **one.fields) for one in self._items(list[_Issue], "issues", **query))
-
-    def create_issue(self, title: str, body: str) -> None:
-        def done() -> bool:
-            return any(issue.body == body for issue in self.issues("open"))
-
-        self._api.send("POST", f"{self._root}/issues", {"title": title, "description": body}, done=done)
 
     def edit_issue(self, issue: Issue, body: str, close: bool = False) -> None:
         fields = {"description": body} | ({"state_event": "close"} if close else {})
@@ -241,17 +216,10 @@ class GitLab:
         listed = sorted(self._items(list[_JobStatus], f"repository/commits/{commit}/statuses"), key=lambda one: one.id)
         return {one.name: CommitStatus(_state(one), one.description or "", one.name) for one in listed}
 
-    def checks(self, commit: str) -> Mapping[str, CheckState]:
-        return {name: status.state for name, status in self.statuses(commit).items()}
-
     def set_status(self, commit: str, status: CommitStatus) -> None:
         state = "failed" if status.state == "failure" else status.state
         fields = {"state": state, "description": status.description, "name": status.name}
         self._api.send("POST", f"{self._root}/statuses/{commit}", fields)
-
-    def post_check(self, commit: str, check: CheckResult) -> None:
-        if check.as_status not in self.statuses(commit).values():
-            self.set_status(commit, check.as_status)
 
     def sign(self, ref: str, parent: str, commits: Sequence[tuple[str, str]]) -> str:
         raise RefusedError("GitLab signs no commits for patchbot")
@@ -270,6 +238,9 @@ class GitLab:
     def _from(self, source: str, branch: str, state: str) -> Iterator[_MergeRequest]:
         listed = self._items(list[_MergeRequest], "merge_requests", state=state, source_branch=branch)
         return (one for one in listed if self._pull(one).source == source)
+
+    def _comments_path(self, pull: Pull) -> str:
+        return f"{self._root}/merge_requests/{pull.number}/notes"
 
     def _edit(self, pull: Pull, **fields: object) -> None:
         self._api.send("PUT", f"{self._root}/merge_requests/{pull.number}", fields)

@@ -54,13 +54,31 @@ jobs:
           GIT_CONFIG_KEY_0: http.extraHeader
           GIT_CONFIG_VALUE_0: "Authorization: Bearer ${{{{ secrets.PATCHBOT_TOKEN }}}}"
 """
-INSTALL_AND_RUN = """\
+INSTALL = """\
       - run: python3 -m venv /tmp/patchbot && /tmp/patchbot/bin/pip install --quiet "$PATCHBOT_SOURCE"
         env:
           PATCHBOT_SOURCE: {source}
+"""
+RUN = """\
       - run: /tmp/patchbot/bin/patchbot run
         env:
           PATCHBOT_TOKEN: ${{{{ {token} }}}}
+"""
+RESTORE_CACHE = """\
+      - id: cache
+        uses: actions/cache/restore@v5
+        with:
+          path: ~/.cache/patchbot
+          key: patchbot-${{ github.job }}-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: patchbot-${{ github.job }}-
+      - run: /tmp/patchbot/bin/patchbot cache --prune
+"""
+SAVE_CACHE = """\
+      - if: ${{ !cancelled() }}
+        uses: actions/cache/save@v5
+        with:
+          path: ~/.cache/patchbot
+          key: ${{ steps.cache.outputs.cache-primary-key }}
 """
 GITLAB = """\
 patchbot:
@@ -69,8 +87,15 @@ patchbot:
     - if: $CI_PIPELINE_SOURCE == "schedule" || $CI_PIPELINE_SOURCE == "web"
   needs: []
   resource_group: patchbot
+  variables:
+    PATCHBOT_CACHE: $CI_PROJECT_DIR/.patchbot-cache
+  cache:
+    key: patchbot
+    paths: [.patchbot-cache]
+    when: always
   script:
     - pip install --quiet "{source}"
+    - patchbot cache --prune
     - patchbot run
 """
 
@@ -129,14 +154,14 @@ def scheduled_job(root: Path, ask: Callable[[str], str] | None = None) -> Schedu
     requirement = source.requirement if source else f"${{{{ vars.{VARIABLE} }}}}"
     if not path.startswith(".github/") or forge_kind(root, os.environ) == "gitea":
         job = GITEA.format(runner="docker" if path.startswith(".forgejo/") else "ubuntu-latest")
-        steps = INSTALL_AND_RUN.format(source=requirement, token="secrets.PATCHBOT_TOKEN")
+        steps = INSTALL.format(source=requirement) + RUN.format(token="secrets.PATCHBOT_TOKEN")
         scopes = "write:repository, write:issue, read:user and read:organization"
         secret = f"Set the secret PATCHBOT_TOKEN to a token with {scopes}."
         return ScheduledJob(path, ACTIONS + job + steps, (secret, *notes))
     if source and source.server == (origin_of(root) or ("https://github.com",))[0]:
         steps = f"      - uses: {source.repository}@{source.ref}\n"
     else:
-        steps = INSTALL_AND_RUN.format(source=requirement, token="github.token")
+        steps = INSTALL.format(source=requirement) + RESTORE_CACHE + RUN.format(token="github.token") + SAVE_CACHE
     setting = "Turn on Settings > Actions > General > Allow GitHub Actions to create and approve pull requests."
     return ScheduledJob(path, ACTIONS + GITHUB + steps, (setting, *notes))
 

@@ -65,7 +65,7 @@ def test_a_branch_that_must_be_up_to_date_is_rebuilt_and_then_merged(world):
 def test_a_persons_auto_merge_does_not_carry_over_to_a_new_release(world):
     rule = {"rule_name": "main", "enable_push": True, "enable_status_check": True, "status_check_contexts": ["build"]}
     world.repo.call("POST", "/branch_protections", rule)
-    pull = world.opened()
+    world.opened()
     world.repo.call("POST", "/pulls/1/merge", {"Do": "merge", "merge_when_checks_succeed": True})
     world.release("1.2", SHIFTED)
     world.run()

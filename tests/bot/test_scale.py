@@ -5,7 +5,7 @@ import socket
 import pytest
 
 from patchbot.bot.measure import Measurer
-from tests.bot.world import PATCHES, SHIFTED
+from tests.bot.world import BRANCH, CONFLICTING, PATCHES, SHIFTED, SOURCE
 
 
 def many(world, count, first=(), **forge):
@@ -40,8 +40,7 @@ def test_only_series_with_news_are_carried_again_and_those_that_wait_get_their_t
     many(world, 4, max_open=1)
     world.run()
     measured.clear()
-    world.assert_at_rest()
-    assert measured == ["tool0"]
+    assert (world.run().writes, measured) == ([], [])
 
     world.repo.commit({"tool3/fix.patch": PATCHES["patches/second.patch"]})
     world.repo.pulls[0].state = "closed"
@@ -53,6 +52,58 @@ def test_only_series_with_news_are_carried_again_and_those_that_wait_get_their_t
     measured.clear()
     world.run()
     assert len(measured) == 4
+
+
+NEWS = {
+    "a moved tag": lambda world: world.release("1.1", files={"NEWS": "The tag has moved.\n"}),
+    "a commit on the base branch": lambda world: world.repo.commit({"README": "News.\n"}),
+    "a tick": lambda world: world.repo.tick(world.pull, "Drop `first.patch`"),
+    "a command": lambda world: world.repo.comment(world.pull, "/patchbot run"),
+    "a title": lambda world: setattr(world.pull, "title", "Mine"),
+    "a status": lambda world: world.repo.report(world.pull, "patchbot", "failure"),
+    "a rule": lambda world: setattr(world.repo, "required_checks", ["build"]),
+    "a push": lambda world: world.repo.commit({"NEWS": "mine\n"}, BRANCH),
+}
+
+
+def test_an_open_pull_request_is_carried_again_on_any_news_and_only_then(world, measured):
+    world.opened()
+    for news, happen in NEWS.items():
+        measured.clear()
+        assert (world.run().writes, measured) == ([], []), f"before {news}"
+        happen(world)
+        world.run()
+        assert measured == ["tool"], news
+
+
+def test_an_archive_that_is_replaced_is_news_for_its_pull_request(world, measured, tmp_path):
+    def publish(version, source):
+        world.release(version, source)
+        world.upstream.git("archive", "--prefix=tool/", "-o", tmp_path / f"tool-{version}.tar", f"v{version}")
+
+    archive = {"archive": f"{tmp_path.as_uri()}/tool-{{version}}.tar"}
+    world.configure(world.entry(upstream=world.entry()["upstream"] | archive))
+    publish("1.0", SOURCE)
+    publish("1.1", SHIFTED)
+    world.run()
+    world.run()
+    assert (measured, world.pull.draft) == (["tool"], False)
+
+    publish("1.1", CONFLICTING)
+    world.run()
+    assert world.pull.draft
+
+
+def test_a_second_pin_that_is_moved_by_hand_is_news(world):
+    places = [{"file": name, "pattern": "V={version}"} for name in ("one.sh", "two.sh")]
+    world.release("1.1", SOURCE, {"NEWS": "1.1\n"})
+    world.repo.commit({"one.sh": "V=1.1\n", "two.sh": "V=1.1\n"})
+    world.configure(world.entry(version=places))
+    assert "up to date" in world.run().output
+
+    world.repo.commit({"two.sh": "V=1.0\n"})
+    world.run()
+    assert world.repo.read(BRANCH, "two.sh") == "V=1.1\n"
 
 
 def test_out_of_quota_it_reports_what_it_did_and_the_next_run_goes_on(world):

@@ -1,9 +1,12 @@
 """An upstream, a packager's repository on a forge, and a checkout of it in which `patchbot run` runs."""
 
 import difflib
+import os
+import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 import yaml
@@ -116,7 +119,13 @@ class World:
         return self.pull
 
     def assert_at_rest(self, *arguments):
+        """By its own lights, not because it remembers the last run."""
+        self.forget_runs()
         assert [(request.method, request.path) for request in self.run(*arguments).writes] == []
+
+    def forget_runs(self):
+        for memo in Path(os.environ["PATCHBOT_CACHE"]).glob("*/runs-*"):
+            shutil.rmtree(memo)
 
     @property
     def pull(self):

@@ -44,6 +44,7 @@ from patchbot.forges.protocol import (
     RepositoryInfo,
     unless_refused,
 )
+from patchbot.forges.rest import GitHubLike
 from patchbot.forges.transport import Transport, messages_in
 
 NOT_READY = "[Not ready] "
@@ -63,15 +64,14 @@ PROTECTION = """query($owner: String!, $name: String!, $ref: String!) { reposito
 T = TypeVar("T")
 
 
-class GitHub:
+class GitHub(GitHubLike):
+    _draft_prefix = NOT_READY
+
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         # GitHub asks for a second between writes. A plain-HTTP server is a local one, with no such limit.
         self._api = Transport(connection, "GitHub", "check GITHUB_API_URL", connection.api_url.startswith("https:"))
         self._rules: dict[str, tuple[BranchRules, list[str]]] = {}
-
-    def close(self) -> None:
-        self._api.close()
 
     @property
     def capabilities(self) -> Capabilities:
@@ -154,24 +154,15 @@ class GitHub:
                 raise
         return create(NOT_READY + title, False)
 
-    def edit_pull(self, pull: Pull, title: str, body: str) -> None:
-        self._edit(pull, title=pull.draft_prefix + title, body=body)
-
-    def close_pull(self, pull: Pull, body: str) -> None:
-        self._edit(pull, state="closed", body=body)
-
     def set_draft(self, pull: Pull, draft: bool) -> Pull:
-        if not draft:
-            if pull.draft_prefix:
-                self._edit(pull, title=pull.title)
-            else:
-                self._mutate("markPullRequestReadyForReview", pull)
-            return replace(pull, draft=False, draft_prefix="")
-        with unless_refused():
-            self._mutate("convertPullRequestToDraft", pull)
-            return replace(pull, draft=True)
-        self._edit(pull, title=NOT_READY + pull.title)
-        return replace(pull, draft=True, draft_prefix=NOT_READY)
+        if not (draft or pull.draft_prefix):
+            self._mutate("markPullRequestReadyForReview", pull)
+            return replace(pull, draft=False)
+        if draft:
+            with unless_refused():
+                self._mutate("convertPullRequestToDraft", pull)
+                return replace(pull, draft=True)
+        return super().set_draft(pull, draft)
 
     def last_editor(self, pull: Pull) -> str | None:
         with unless_refused():
@@ -182,12 +173,6 @@ class GitHub:
 
     def add_labels(self, pull: Pull, labels: Sequence[str]) -> None:
         self._api.send("POST", f"{self._root}/issues/{pull.number}/labels", {"labels": labels})
-
-    def request_reviews(self, pull: Pull, reviewers: Sequence[str]) -> None:
-        people = [name for name in reviewers if "/" not in name]
-        teams = [name.partition("/")[2] for name in reviewers if "/" in name]
-        fields = {"reviewers": people, "team_reviewers": teams}
-        self._api.send("POST", f"{self._root}/pulls/{pull.number}/requested_reviewers", fields)
 
     def merge(self, pull: Pull, head: str) -> None:
         def by(method: str) -> None:
@@ -213,29 +198,10 @@ class GitHub:
             Comment(id=one.id, **one.fields) for one in self._items(list[PostReply], f"issues/{pull.number}/comments")
         ]
 
-    def add_comment(self, pull: Pull, body: str) -> None:
-        def done() -> bool:
-            return any(comment.body == body for comment in self.comments(pull))
-
-        self._api.send("POST", f"{self._root}/issues/{pull.number}/comments", {"body": body}, done=done)
-
-    def edit_comment(self, pull: Pull, comment: Comment, body: str) -> None:
-        self._api.send("PATCH", f"{self._root}/issues/comments/{comment.id}", {"body": body})
-
     def issues(self, state: Literal["open", "closed"]) -> Iterator[Issue]:
         query = {"creator": self.account.login} if self.account else {}
         listed = self._items(list[IssueReply], "issues", state=state, **query)
         return (Issue(number=one.number, state=state, **one.fields) for one in listed if one.pull_request is None)
-
-    def create_issue(self, title: str, body: str) -> None:
-        def done() -> bool:
-            return any(issue.body == body for issue in self.issues("open"))
-
-        self._api.send("POST", f"{self._root}/issues", {"title": title, "body": body}, done=done)
-
-    def edit_issue(self, issue: Issue, body: str, close: bool = False) -> None:
-        fields = {"body": body} | ({"state": "closed"} if close else {})
-        self._api.send("PATCH", f"{self._root}/issues/{issue.number}", fields)
 
     def statuses(self, commit: str) -> Mapping[str, CommitStatus]:
         newest_first = list(self._items(list[StatusReply], f"commits/{commit}/statuses"))
@@ -246,14 +212,13 @@ class GitHub:
 
     def checks(self, commit: str) -> Mapping[str, CheckState]:
         """Several workflows may each have a job of one name, and then the worst counts."""
-        results = [(name, status.state) for name, status in self.statuses(commit).items()]
+        results = list(super().checks(commit).items())
         results += [(run.name, STATES.get(run.conclusion, "failure")) for run in self._check_runs(commit)]
         return dict(sorted(results, key=lambda result: ["skipped", "success", "pending", "failure"].index(result[1])))
 
     def set_status(self, commit: str, status: CommitStatus) -> None:
-        fields = {"state": status.state, "description": status.description, "context": status.name}
         try:
-            self._api.send("POST", f"{self._root}/statuses/{commit}", fields)
+            super().set_status(commit, status)
         except RefusedError as error:
             raise RefusedError(f"{error} (it needs `statuses: write`)", error.status) from None
 
@@ -261,10 +226,7 @@ class GitHub:
         try:
             self._post_check_run(commit, check)
         except RefusedError:  # Only Apps may.
-            with unless_refused():
-                if check.as_status in self.statuses(commit).values():
-                    return
-            self.set_status(commit, check.as_status)
+            super().post_check(commit, check)
 
     def sign(self, ref: str, parent: str, commits: Sequence[tuple[str, str]]) -> str:
         """GitHub signs a bot's commit only if it names no author and no committer."""
@@ -287,19 +249,12 @@ class GitHub:
     def _repository(self) -> RepositoryReply:
         return self._api.get(RepositoryReply, f"/repos/{self._connection.repository}")
 
-    @property
-    def _root(self) -> str:
-        return f"/repos/{self.repository.name}"
-
     def _items(self, kind: type[list[T]], path: str, **query: str) -> Iterator[T]:
         return self._api.items(kind, f"{self._root}/{path}", per_page="100", **query)
 
     def _pulls_from(self, source: str, branch: str, state: str) -> Iterator[PullReply]:
         listed = self._items(list[PullReply], "pulls", state=state, head=f"{source.partition('/')[0]}:{branch}")
         return (one for one in listed if (_pull(one).source, one.head.ref) == (source, branch))
-
-    def _edit(self, pull: Pull, **fields: str) -> None:
-        self._api.send("PATCH", f"{self._root}/pulls/{pull.number}", fields)
 
     def _by_any_method(self, pull: Pull, attempt: Callable[[str], None]) -> None:
         """Not every rule can be read, so a refusal of one method leads to the next."""
