@@ -12,6 +12,7 @@ from patchbot.bot.carrying import carry_together, committed
 from patchbot.bot.checks import MOST_SERIES, conclude
 from patchbot.bot.choices import commands
 from patchbot.bot.clone import MovedError, PushError
+from patchbot.bot.downgrades import FORWARD_ONLY, missing_patches, moved_back_from
 from patchbot.bot.job import Job, NoSettingsError
 from patchbot.bot.marker import BRANCH_PREFIX, hidden
 from patchbot.bot.observe import BaseBranch, comments_on, read_base, revision
@@ -136,8 +137,11 @@ class _UnderReview(Struct, frozen=True):
         """As it would merge, or one that lags behind a bump would be blamed for what the bump has refreshed."""
         lags = self.fork_point != self.base.commit
         merged = self.space.clone.merged(self.fork_point, self.base.commit, head) if lags else None
-        found, context = self._read(merged or head, self.base.commit if merged else self.fork_point)
+        start = self.base.commit if merged else self.fork_point
+        found, context = self._read(merged or head, start)
         results = check_all(found, context, Request(pinned=True))
+        for tracked, old in _downgrades(found, context):
+            results += filter(None, [missing_patches(tracked, old, revision(self.space, start))])
         if failure := next((one for one in results if isinstance(one, Failure) and one.exit_status == 3), None):
             raise UnavailableError(f"{failure.name}: {failure.message}")
         return results
@@ -146,6 +150,9 @@ class _UnderReview(Struct, frozen=True):
         space, settings = self.space, self.base.settings.commits
         found, context = self._read(head, self.fork_point)
         group = [item for item in found if isinstance(item, Tracked)]
+        if downgrades := _downgrades(group, context):
+            tracked, old = downgrades[0]
+            return _Repair(obstacle=FORWARD_ONLY.format(name=tracked.name, old=old, new=tracked.series.version))
         try:
             reports, plan = carry_together(group, context, Request(pinned=True)) if group else ([], Plan())
         except UsageError as error:
@@ -199,6 +206,11 @@ class _UnderReview(Struct, frozen=True):
         return found, Context(files.tree, access, author, repository=files.history, trusted=base.files.tree)
 
 
+def _downgrades(found: Sequence[Tracked | Failure], context: Context) -> list[tuple[Tracked, str]]:
+    """Each with the newer release that it leaves."""
+    return [(item, old) for item in found if isinstance(item, Tracked) and (old := moved_back_from(item, context))]
+
+
 def _wants_review(reports: Sequence[Report], plan: Plan) -> bool:
     patches = (patch for report in reports for patch in report.patches)
     return bool(plan.blockers or plan.todo) or any(
@@ -231,7 +243,7 @@ def _describe(repair: _Repair, pull: Pull, check: CheckResult) -> str:
         parts = [
             Section(f"patchbot carried the patches to {what}, in {wording.counted(len(plan.steps), 'commit')}. {left}")
         ]
-    elif repair.obstacle:
+    elif repair.obstacle and (reports or check.conclusion != "success"):
         refresh = "\n".join(wording.command("refresh", one.series.name, "--to", one.to) for one in reports)
         fits = 0 < repair.diff.count(b"\n") <= LONGEST_DIFF and len(repair.diff) < LIMIT // 3
         parts = [

@@ -209,3 +209,27 @@ def test_a_doubt_turns_the_other_bots_auto_merge_off_once(world):
 
     pull.auto_merge = "packager"
     world.assert_at_rest("--pr", 1, "--fix")
+
+
+def test_a_downgrade_fails_without_the_patches_that_were_dropped_since_and_a_revert_passes(world):
+    world.repo.merge(world.opened(TOOK_THIRD))
+    world.repo.commit({"patchbot.yaml": world.settings()}, "back")
+    pull = world.repo.open_pull("back")
+    before = pull.sha
+    world.run("--pr", pull.number, "--fix")
+    assert (pull.sha, world.repo.status(pull, "patchbot check")) == (before, "failure")
+    assert "but lacks third.patch" in world.repo.check_runs[-1]["output"]["summary"]
+    assert "moves tool back from 1.1 to 1.0" in pull.comments[0].body and "Revert" in pull.comments[0].body
+
+    world.repo.commit(PATCHES, "back")
+    world.run("--pr", pull.number)
+    assert world.repo.status(pull, "patchbot check") == "success"
+    assert "nothing to change" in pull.comments[0].body
+
+
+def test_a_downgrade_to_a_release_that_was_never_pinned_is_not_green(world):
+    world.release("0.9", SOURCE, {"NEWS": "0.9\n"})
+    world.upstream.git("tag", "--force", "v1.0", world.upstream.commit({"NEWS": "1.0\n"}))
+    world.repo.commit({"patchbot.yaml": world.settings(world.entry(version="0.9"))}, "back")
+    assert "whether 0.9 needs a patch" in world.run("--pr", world.repo.open_pull("back").number).output
+    assert world.repo.status(world.pull, "patchbot check") == "neutral"
