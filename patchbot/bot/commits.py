@@ -11,7 +11,7 @@ from git import Git, GitCommandError
 from msgspec import Struct
 
 from patchbot.errors import UsageError
-from patchbot.plan import Edit, Plan
+from patchbot.plan import Edit, Plan, Step
 from patchbot.recipes.protocol import Author
 from patchbot.render.commits import starts_ci
 from patchbot.render.markdown.text import inert, paragraphs
@@ -32,6 +32,7 @@ class Committer(Struct, frozen=True):
     """`key` for the user's own, or `forge`."""
     footer: str = ""
     """A paragraph of our own for each message."""
+    squash: bool = False
 
 
 def read_trailers(message: str) -> tuple[str, str] | None:
@@ -73,6 +74,8 @@ class CommitWriter:
         self, plan: Plan, parent: str, committer: Committer, own_branch: bool
     ) -> list[tuple[str, str]]:
         """On patchbot's own branch the last commit has trailers, by which it knows the branch. So a removal shows."""
+        if committer.squash:
+            plan = Plan((Step(paragraphs(*(step.message.strip() for step in plan.steps)), plan.edits),))
         tree, steps = parent, []
         for step in plan.steps:
             tree = self.edited(tree, step.edits)
@@ -152,7 +155,9 @@ def committing(
             raise UsageError(f"{changed.splitlines()[0][3:]} has uncommitted changes. Commit or stash them first.")
         signer = "key" if writer.setting("--type=bool", "commit.gpgSign") == "true" else None
         signoff = signs_off(settings, [report.series for report in reports])
-        committer = Committer(named_author(settings) or _gits_author(git) or user, signoff, signer)
+        committer = Committer(
+            named_author(settings) or _gits_author(git) or user, signoff, signer, squash=settings.squash
+        )
         commit = writer.write(writer.trees_and_messages(plan, parent, committer, False), parent, committer)
         yield
         git.update_ref("-m", "patchbot refresh", "HEAD", commit, parent)

@@ -240,9 +240,7 @@ def _describe(repair: _Repair, pull: Pull, check: CheckResult) -> str:
     what = ", ".join(f"**{text(report.series.name)}** {text(report.to)}" for report in reports)
     left = WHAT_IS_LEFT[check.conclusion]
     if repair.pushed:
-        parts = [
-            Section(f"patchbot carried the patches to {what}, in {wording.counted(len(plan.steps), 'commit')}. {left}")
-        ]
+        parts = [Section(f"patchbot carried the patches to {what}. {left}")]
     elif repair.obstacle and (reports or check.conclusion != "success"):
         refresh = "\n".join(wording.command("refresh", one.series.name, "--to", one.to) for one in reports)
         fits = 0 < repair.diff.count(b"\n") <= LONGEST_DIFF and len(repair.diff) < LIMIT // 3

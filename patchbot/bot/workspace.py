@@ -52,7 +52,7 @@ class Workspace(Struct, frozen=True):
                 self.warnings.append(warning)
         # The forge signs only as the token's account, and a sign-off must match the author.
         author = self.author(CommitSettings() if signer == "forge" else settings)
-        return Committer(author, signs_off(settings, series), signer)
+        return Committer(author, signs_off(settings, series), signer, squash=settings.squash)
 
     def commit(self, plan: Plan, parent: str, committer: Committer, own_branch: bool = True) -> str:
         """Makes a commit of each step, and returns the last."""

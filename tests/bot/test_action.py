@@ -113,3 +113,10 @@ def test_the_documented_jobs_verify_without_a_write_token_and_then_publish(world
 
     runner.use(world.host.issue_token(), {"pull-request": "1"})
     assert world.repo.check_runs[0]["conclusion"] == "failure"
+
+
+def test_the_cache_is_also_saved_after_a_run_that_fails():
+    restore, save = (step for step in ACTION["runs"]["steps"] if step.get("uses", "").startswith("actions/cache"))
+    run = next(step for step in ACTION["runs"]["steps"] if step.get("id") == "run")
+    assert restore["with"]["path"] == save["with"]["path"] == run["env"]["PATCHBOT_CACHE"]
+    assert save["uses"].startswith("actions/cache/save@") and "!cancelled()" in save["if"]

@@ -16,6 +16,15 @@ def last(world, placeholder):
     return world.repo.git("log", "-1", f"--format={placeholder}", BRANCH).strip()
 
 
+def test_with_squash_the_one_commit_has_the_version_and_the_drop(world):
+    world.configure(commits={"squash": True})
+    world.opened(TOOK_THIRD)
+    assert world.repo.subjects(BRANCH) == ["Update tool to 1.1"]
+    assert "Drop 1 patch from tool\n\n- third.patch (upstreamed)" in last(world, "%b")
+    assert (world.pin(), world.repo.read(BRANCH, "patches/third.patch")) == ("1.1", None)
+    world.assert_at_rest()
+
+
 def test_the_author_can_be_named_and_turning_on_signoff_reaches_an_open_pull_request(world):
     world.opened(TOOK_THIRD)
     assert last(world, "%ae").endswith("+github-actions[bot]@users.noreply.127.0.0.1")

@@ -1,6 +1,9 @@
 """Many series: requests, engine work, quota and time."""
 
+import os
 import socket
+import subprocess
+import sys
 
 import pytest
 
@@ -74,6 +77,18 @@ def test_an_open_pull_request_is_carried_again_on_any_news_and_only_then(world, 
         happen(world)
         world.run()
         assert measured == ["tool"], news
+
+
+def test_a_fresh_checkout_in_another_process_gains_from_the_cache(world, measured, tmp_path):
+    """As in a scheduled job."""
+    world.repo.required_checks = [f"check {number}" for number in range(9)]  # Each process orders a set in its own way.
+    world.release("1.1")
+    many(world, 2, max_open=1)
+    world.git("clone", "--depth=1", world.repo.path.as_uri(), tmp_path / "job")
+    environment = os.environ | world.environment | {"CI": "true"}
+    subprocess.run([sys.executable, "-m", "patchbot", "run"], cwd=tmp_path / "job", env=environment, check=True)
+
+    assert (world.run().writes, measured) == ([], [])
 
 
 def test_an_archive_that_is_replaced_is_news_for_its_pull_request(world, measured, tmp_path):
