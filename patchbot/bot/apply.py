@@ -9,11 +9,12 @@ from contextlib import AbstractContextManager, nullcontext
 from msgspec.structs import replace
 
 from patchbot.bot import body
+from patchbot.bot.choices import offered_keys
 from patchbot.bot.clone import MovedError, PushError
 from patchbot.bot.commits import Committer
 from patchbot.bot.decide import Close, Publish
 from patchbot.bot.marker import BRANCH_PREFIX, with_marker
-from patchbot.bot.observe import Situation
+from patchbot.bot.observe import Situation, comments_on, new_requests
 from patchbot.bot.update import Update
 from patchbot.bot.workspace import Workspace
 from patchbot.forges.protocol import BehindError, ForgeError, LockedOutError, Pull, RefusedError, unless_refused
@@ -206,5 +207,12 @@ class Publication:
         if (pull.title, pull.body) != (title, content):
             if must_be_open:
                 self._unchanged(pull)
+                self._refuse_unheard_requests(pull, content)
             self._forge.edit_pull(pull, title, content)
         return replace(pull, title=title, body=content)
+
+    def _refuse_unheard_requests(self, pull: Pull, content: str) -> None:
+        """`/patchbot accept` means the suggestion in the body, so it must be heard before another takes its place."""
+        is_replaced = offered_keys(content) - offered_keys(pull.body)
+        if is_replaced and new_requests(self._space, comments_on(self._space, pull), self._marker.heard):
+            raise MovedError(f"pull request {pull.number} got a command during the run")

@@ -44,7 +44,7 @@ def body(
         own_notes = [*filter(None, [_verification(tracked, report)]), *report.notes]
         parts += [
             *[Section(f"## {text(tracked.name)}")] * several,
-            *sections.attention(report, _how_to_settle(situation, tracked, branch, fork)),
+            *sections.attention(report, _how_to_settle(situation, report, branch, fork)),
             *sections.drift(report),
             *sections.changes(one.changes),
             *sections.bullets("Notes", own_notes if several else [*notes, *own_notes]),
@@ -104,17 +104,20 @@ def _advice_by_hand(situation: Situation, one: SeriesUpdate) -> list[str]:
     return lines
 
 
-def _how_to_settle(situation: Situation, tracked: Tracked, branch: str, fork: str | None) -> str:
+def _how_to_settle(situation: Situation, report: Report, branch: str, fork: str | None) -> str:
     name, remote = shlex.quote(branch), shlex.quote(fork or "")
     commands = [
         f"git fetch {remote} {name}:{name} && git switch {name}" if fork else f"git fetch origin && git switch {name}",
         *([f"cd {shlex.quote(situation.base.folder)}"] if situation.base.folder else []),
-        wording.command("resolve", tracked.name),
+        wording.command("resolve", report.series.name),
         "# Edit the files that it names, and repeat this until none is left:",
         wording.command("resolve", "--continue"),
         "git add --all && git commit && git push" + (f" {remote} {name}" if fork else ""),
     ]
     ticking = "" if situation.by_hand else " To drop one instead, tick its box at the end."
+    if any(patch.suggestion for patch in report.pending):
+        how = "run `patchbot refresh --accept NAME`" if situation.by_hand else "tick its box there"
+        ticking += f" To accept a suggestion, {how}."
     return paragraphs(
         f"These patches are as they were. Settle them with the commands below, or with quilt or an editor, "
         f"and push: patchbot checks the result and marks this ready.{ticking}",

@@ -13,7 +13,7 @@ from patchbot.series import Patch
 FRESH_START, ACCEPT = "fresh-start", "accept-"
 BOX = re.compile(r"^[-*] \[([ xX])\] <!-- patchbot:(was-)?([\w-]+) -->", re.MULTILINE)
 COMMAND = re.compile(
-    r"\s*/patchbot[ \t]+(?:(drop|keep|accept)[ \t]+(\S.*?)|(fresh[ -]start|run|fix))[ \t]*\r?$", re.MULTILINE
+    r"\s*/patchbot[ \t]+(?:(drop|keep|accept)(?:[ \t]+(\S.*?))?|(fresh[ -]start|run|fix))[ \t]*\r?$", re.MULTILINE
 )
 
 
@@ -27,6 +27,9 @@ class Choices(Struct, frozen=True):
     """The id of the last comment that these choices take in."""
     replies: tuple[str, ...] = ()
     """Why commands in new comments could not be obeyed, in Markdown."""
+
+    def replying(self, reply: str) -> "Choices":
+        return replace(self, replies=(*self.replies, reply))
 
     def choosing(self, key: str, chosen: bool) -> "Choices":
         if key == FRESH_START:
@@ -51,8 +54,13 @@ def suggestion_key(patch: Patch, suggestion: bytes) -> str:
     return f"{ACCEPT}{patch_key(patch)}-{hashlib.sha256(suggestion).hexdigest()[:16]}"
 
 
-def offered_key(body: str, patch: Patch) -> str | None:
-    return next((key for _, _, key in BOX.findall(body) if key.startswith(f"{ACCEPT}{patch_key(patch)}-")), None)
+def is_suggestion_for(key: str, patch: Patch) -> bool:
+    return key.startswith(f"{ACCEPT}{patch_key(patch)}-")
+
+
+def offered_keys(body: str) -> set[str]:
+    """Of the suggestions that it shows."""
+    return {key for _, _, key in BOX.findall(body) if key.startswith(ACCEPT)}
 
 
 def box(key: str, label: str, ticked: bool = False) -> str:

@@ -113,13 +113,18 @@ class Clone:
         """Of one of patchbot's own refs, as the remote has it now."""
         return self._tip(self._source, ref)
 
+    def branches(self, prefix: str) -> dict[str, str]:
+        """The tips of those of patchbot's own that start with it."""
+        lines = self._transfer("ls-remote", "--heads", self._source, f"refs/heads/{prefix}*").splitlines()
+        return {name.removeprefix("refs/heads/"): commit for commit, name in (line.split("\t") for line in lines)}
+
     def head(self, branch: str, base: str) -> Head | None:
         """One of patchbot's branches, beside the commit `base` of its base branch."""
         if (tip := self.tip(f"refs/heads/{branch}")) is None:
             return None
-        last = self._repo.commit(self.fetch(tip, self._source))
+        last = self._repo.commit(self.fetch_own(tip))
         while last.parents and (len(last.parents) > 1 or not read_trailers(str(last.message))):
-            parent = self._repo.commit(self.fetch(last.parents[0].hexsha, self._source))
+            parent = self._repo.commit(self.fetch_own(last.parents[0].hexsha))
             if len(last.parents) == 1 and last.tree != parent.tree:
                 break
             last = parent  # Past a merge, or an empty commit that was to start CI.
@@ -151,6 +156,10 @@ class Clone:
             depth = ["--depth=1"] if self._disposable and self._shallow else []
             self._transfer("fetch", *QUIET, *depth, remote or self._parent, commit)
         return commit
+
+    def fetch_own(self, commit: str) -> str:
+        """From where patchbot's branches are."""
+        return self.fetch(commit, self._source)
 
     def deepen(self, options: Sequence[str], commits: Sequence[str]) -> None:
         """The repository also serves the commits of a fork's pull request, but not of a branch without one."""

@@ -5,12 +5,14 @@ from collections.abc import Iterable
 from msgspec import Struct
 from msgspec.structs import replace
 
+from patchbot.bot.choices import is_suggestion_for
 from patchbot.bot.job import Action
 from patchbot.bot.marker import Marker
 from patchbot.bot.observe import BranchState, OwnPull, Situation
 from patchbot.bot.update import Update
 from patchbot.bot.verdicts import PASSING
 from patchbot.forges.protocol import CHECK_NAME, STATUS_NAME, CommitStatus, Pull
+from patchbot.render.markdown.text import code, text
 from patchbot.render.wording import counted, tally
 from patchbot.report import Status
 
@@ -19,6 +21,7 @@ STEPPED_BACK = (
     "This branch now has commits that are not mine, so I will not push to it again. I still check it on every run "
     "and keep the description and the status current. To hand it back, tick **Fresh start**."
 )
+LAPSED = "The suggestion that was accepted for {} is not the one for {}, so the patch needs a person again."
 
 
 class Leave(Struct, frozen=True):
@@ -148,6 +151,7 @@ def _publish(situation: Situation, update: Update, state: BranchState) -> Publis
     asked = {*marker.reviewers, *((*ours.pull.reviewers, ours.pull.author) if ours else ())}
     comments = [("stepped-back", STEPPED_BACK)] * situation.by_hand
     comments += [(f"unknown-{choices.heard}", " ".join(choices.replies))] * bool(choices.replies)
+    comments += [] if situation.by_hand else _lapsed_acceptances(situation, update)
     has_rights = not state.from_fork
     return Publish(
         branch=state.branch,
@@ -161,6 +165,15 @@ def _publish(situation: Situation, update: Update, state: BranchState) -> Publis
         labels=tuple(label for label in settings.labels if label not in labelled and has_rights),
         reviewers=tuple(name for name in settings.reviewers if name not in asked and has_rights),
     )
+
+
+def _lapsed_acceptances(situation: Situation, update: Update) -> list[tuple[str, str]]:
+    return [
+        (f"lapsed-{key}", LAPSED.format(code(one.patch.name), text(update.version)))
+        for key in sorted(situation.choices.accepts - update.accepted)
+        for one in update.patches
+        if one.pending and is_suggestion_for(key, one.patch)
+    ]
 
 
 def _behind(situation: Situation, state: BranchState) -> bool:

@@ -2,14 +2,23 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import count
 from typing import Literal
 
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from patchbot.bot.choices import FRESH_START, Choices, commands, name_key, new_ticks, offered_key, patch_key
+from patchbot.bot.choices import (
+    FRESH_START,
+    Choices,
+    commands,
+    is_suggestion_for,
+    name_key,
+    new_ticks,
+    offered_keys,
+    patch_key,
+)
 from patchbot.bot.clone import Head
 from patchbot.bot.commits import Committer
 from patchbot.bot.job import NoSettingsError
@@ -22,6 +31,7 @@ from patchbot.project.config import load_settings
 from patchbot.project.repository import Downstream
 from patchbot.project.tracking import Tracked
 from patchbot.render.markdown.text import code
+from patchbot.render.wording import command
 from patchbot.series import Patch
 from patchbot.settings import SETTINGS_FILE, Settings
 from patchbot.tree import Tree, read_file
@@ -59,7 +69,7 @@ class Situation(Struct, frozen=True):
     ours: OwnPull | None = None
     head: Head | None = None
     files: Revision | None = None
-    """The pull request's."""
+    """The pull request's, or those on the branch that a closed one has left."""
     choices: Choices = field(default_factory=Choices)
     fork_point: Tree | None = None
     """The base branch as the pull request last took it in."""
@@ -149,6 +159,18 @@ def observe(space: Workspace, base: BaseBranch, group: tuple[Tracked, ...], ours
     return replace(situation, choices=_listen(space, situation, ours))
 
 
+def with_left_branches(space: Workspace, situations: Sequence[Situation]) -> list[Situation]:
+    """A closed pull request's branch has what `resolve_with` has tried, which need not be tried again."""
+    asking = {one.name for one in situations if any(tracked.entry.resolve_with for tracked in one.group)}
+    tips = space.clone.branches(BRANCH_PREFIX) if asking else {}
+    return [
+        replace(one, files=revision(space, space.clone.fetch_own(tips[one.branch])))
+        if one.name in asking and one.branch in tips
+        else one
+        for one in situations
+    ]
+
+
 def observe_branch(
     space: Workspace, situation: Situation, update: Update, committer: Committer, open_pulls: Iterable[Pull]
 ) -> BranchState:
@@ -196,6 +218,12 @@ def comments_on(space: Workspace, pull: Pull) -> list[Comment]:
     return []
 
 
+def new_requests(space: Workspace, comments: Iterable[Comment], heard: int) -> list[Comment]:
+    """The comments after `heard` in which someone with write access gives a command."""
+    later = (comment for comment in comments if comment.id > heard)
+    return [comment for comment in later if any(commands(comment.body)) and space.obeys(comment.author)]
+
+
 def _listen(space: Workspace, situation: Situation, ours: OwnPull) -> Choices:
     """What was chosen before, with the ticks and comments that people with write access have added since."""
     pull, marker = ours.pull, ours.marker
@@ -206,13 +234,15 @@ def _listen(space: Workspace, situation: Situation, ours: OwnPull) -> Choices:
         for key, ticked in ticks.items():
             choices = choices.choosing(renamed.get(key, key), ticked)
 
-    heard = marker.heard
-    for comment in comments_on(space, pull):
-        asked = list(commands(comment.body)) if comment.id > marker.heard else []
-        if asked and space.obeys(comment.author):
-            heard = comment.id
-            for verb, name in asked:
-                choices = _obeying(choices, verb, name, [patch for patch in patches if patch.name == name], pull.body)
+    heard, asked = marker.heard, list[tuple[str, str]]()
+    for comment in new_requests(space, comments_on(space, pull), marker.heard):
+        heard = comment.id
+        asked += commands(comment.body)
+    choices = choices.choosing(FRESH_START, True) if (FRESH_START, "") in asked else choices
+    by_hand = replace(situation, choices=choices).by_hand
+    for verb, name in asked:
+        if verb in ("drop", "keep", "accept"):
+            choices = _obeying(choices, verb, name, patches, pull.body, by_hand)
     drops = choices.drops & set(map(patch_key, patches)) if choices.drops else choices.drops
     return replace(choices, drops=drops, heard=heard)
 
@@ -223,16 +253,21 @@ def _edited_by_a_writer(space: Workspace, pull: Pull) -> bool:
     return editor is None or (space.job.fork and editor == space.login) or space.forge.may_write(editor) is not False
 
 
-def _obeying(choices: Choices, verb: str, name: str, patches: list[Patch], body: str) -> Choices:
+def _obeying(choices: Choices, verb: str, name: str, patches: list[Patch], body: str, by_hand: bool) -> Choices:
+    named = {patch_key(patch): patch for patch in patches if name in (patch.name, patch.path)}
     if not name:
-        return choices.choosing(FRESH_START, True) if verb == FRESH_START else choices
-    if len({patch_key(patch) for patch in patches}) != 1:
-        reply = "Several patches are named {}; tick the box instead." if patches else "There is no patch named {}."
-        return replace(choices, replies=(*choices.replies, reply.format(code(name))))
-    suggestion = offered_key(body, patches[0])
+        return choices.replying(f"Name the patch, as in `/patchbot {verb} NAME`.")
+    if len(named) != 1:
+        reply = "Several patches are named {}; tick the box instead." if named else "There is no patch named {}."
+        return choices.replying(reply.format(code(name)))
+    ((key, patch),) = named.items()
+    if by_hand and verb != "keep":
+        refresh = code(command("refresh", f"--{verb}", patch.name))
+        choices = choices.replying(f"A person has pushed to this branch, so I leave it alone. Run {refresh} on it.")
+    suggestion = next((offered for offered in offered_keys(body) if is_suggestion_for(offered, patch)), None)
     if verb == "accept" and suggestion is None:
-        return replace(choices, replies=(*choices.replies, f"There is no suggestion for {code(name)}."))
-    choices = choices.choosing(patch_key(patches[0]), verb == "drop")
+        return choices if by_hand else choices.replying(f"There is no suggestion for {code(name)}.")
+    choices = choices.choosing(key, verb == "drop")
     return choices.choosing(suggestion, verb == "accept") if suggestion else choices
 
 

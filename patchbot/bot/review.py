@@ -15,7 +15,7 @@ from patchbot.bot.clone import MovedError, PushError
 from patchbot.bot.downgrades import FORWARD_ONLY, missing_patches, moved_back_from
 from patchbot.bot.job import Job, NoSettingsError
 from patchbot.bot.marker import BRANCH_PREFIX, hidden
-from patchbot.bot.observe import BaseBranch, comments_on, read_base, revision
+from patchbot.bot.observe import BaseBranch, comments_on, new_requests, read_base, revision
 from patchbot.bot.untrusted import touched_series
 from patchbot.bot.workspace import Workspace, open_workspace
 from patchbot.errors import UnavailableError, UsageError
@@ -93,8 +93,8 @@ def review_pull(space: Workspace, pull: Pull, fix: bool = False) -> Reviewed | N
     comments = comments_on(space, pull)
     comment = next((one for one in comments if one.body.startswith(f"<!-- {TAG} ") and space.wrote(one)), None)
     record = _read_record(comment)
-    asking = (one for one in reversed(comments) if one.id > record.heard and ("fix", "") in commands(one.body))
-    asked = next((one.id for one in asking if space.obeys(one.author)), None)
+    requests = reversed(new_requests(space, comments, record.heard))
+    asked = next((one.id for one in requests if ("fix", "") in commands(one.body)), None)
     # Once asked, it goes on repairing whatever the other bot pushes. Its own branches it rebuilds instead.
     wanted = fix or asked or comment or pull.author in base.settings.bot.fix
     if not wanted or (pull.branch.startswith(BRANCH_PREFIX) and not (fix or asked)):

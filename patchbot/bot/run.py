@@ -14,7 +14,17 @@ from patchbot.bot.decide import Close, Leave, Publish, Push, decide, may_go, new
 from patchbot.bot.job import Action, Job, NoSettingsError, SeriesResult, Summary
 from patchbot.bot.measure import Measurer
 from patchbot.bot.memo import Memo
-from patchbot.bot.observe import BaseBranch, OwnPull, Revision, Situation, observe, observe_branch, own, read_base
+from patchbot.bot.observe import (
+    BaseBranch,
+    OwnPull,
+    Revision,
+    Situation,
+    observe,
+    observe_branch,
+    own,
+    read_base,
+    with_left_branches,
+)
 from patchbot.bot.results import is_stuck, results_of, unreached
 from patchbot.bot.review import review_pull
 from patchbot.bot.update import Update
@@ -124,7 +134,7 @@ class _Run:
         offered = [one for one in situations if (base.name, one.name) in self._ours]
         rest = [one for one in situations if (base.name, one.name) not in self._ours]
         self._settle_all(measurer, self._recall(measurer, list(self._observed(offered)))[1])
-        waiting, changed = self._recall(measurer, rest)
+        waiting, changed = (with_left_branches(self._space, some) for some in self._recall(measurer, rest))
         while waiting and (room := self._max_open - self._open) > 0:
             self._settle_all(measurer, waiting[:room])
             del waiting[:room]

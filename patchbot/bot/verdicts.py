@@ -23,6 +23,8 @@ from patchbot.verify.masking import masked
 
 FORMAT = 1
 LONGEST_EXCERPT, LONGEST_REASON = 3000, 500
+LARGEST_FILE, LARGEST_ATTEMPT = 130_000, 100_000
+"""In bytes. Actions hands the file on in an environment variable, and Linux starts no program with one of 128 KiB."""
 PASSING = ("passed", "fixed")
 
 Resolve = Callable[[Report, SeriesSettings, str, Releases], dict[str, Attempt]]
@@ -129,12 +131,21 @@ class _Header(Struct, frozen=True):
 
 
 def save_results(path: Path, commands: Iterable[CommandResults]) -> None:
+    """An attempt that does not fit is left for a later run. One that never would is saved as a failure."""
     each = list(commands)
-    verdicts, attempts = (
-        [one for some in each for one in some.verdicts],
-        [one for some in each for one in some.attempts],
-    )
-    path.write_bytes(msgspec.json.encode({"format": FORMAT, "verdicts": verdicts, "attempts": attempts}))
+    attempts: list[SavedAttempt] = []
+    saved = {"format": FORMAT, "verdicts": [one for some in each for one in some.verdicts], "attempts": attempts}
+    room = LARGEST_FILE - _size(saved)
+    for one in (one for some in each for one in some.attempts):
+        one = one if _size(one) < LARGEST_ATTEMPT else replace(one, attempt=replace(one.attempt, content=None))
+        if _size(one) < room:
+            attempts.append(one)
+            room -= _size(one) + 1
+    path.write_bytes(msgspec.json.encode(saved))
+
+
+def _size(value: object) -> int:
+    return len(msgspec.json.encode(value))
 
 
 def load_results(path: Path) -> CommandResults:

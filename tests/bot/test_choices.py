@@ -98,4 +98,4 @@ def test_what_is_a_command():
         return bool(list(commands(comment)))
 
     assert all(map(is_command, ["/patchbot run", " /patchbot fresh-start\r\nThanks", "/patchbot drop a b.patch"]))
-    assert not any(map(is_command, ["> /patchbot run", "/patchbot", "/patchbot drop", "/patchbots run", ""]))
+    assert not any(map(is_command, ["> /patchbot run", "/patchbot", "/patchbot dropped", "/patchbots run", ""]))

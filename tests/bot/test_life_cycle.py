@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.bot.world import BRANCH, CONFLICTING, CONTRIBUTOR, RESOLVED, SHIFTED, TOOK_THIRD
+from tests.bot.world import BRANCH, CONFLICTING, CONTRIBUTOR, RESOLVED, RETYPED, SHIFTED, TOOK_THIRD
 
 with_and_without_write_access = pytest.mark.parametrize("fork", [False, True], ids=["write access", "from a fork"])
 
@@ -67,6 +67,17 @@ def test_ticks_and_comments_count_only_from_people_with_write_access(world):
     world.run()
     assert (world.repo.read(BRANCH, "patches/series"), pull.draft) == ("third.patch\n", False)
     world.assert_at_rest()
+
+
+def test_a_writer_accepts_a_suggestion_into_a_commit_of_its_own(world):
+    pull = world.opened(RETYPED)
+    world.repo.comment(pull, "/patchbot accept second.patch", CONTRIBUTOR)
+    world.assert_at_rest()
+
+    world.repo.tick(pull, "Accept")
+    world.run()
+    assert (pull.draft, world.repo.subjects(BRANCH)) == (False, ["Update tool to 1.1", "Accept 1 suggestion for tool"])
+    assert "+long value_30 = second_fix(30);" in world.repo.read(BRANCH, "patches/second.patch")
 
 
 def test_merging_the_base_in_is_no_takeover_and_a_removed_series_is_closed(world):

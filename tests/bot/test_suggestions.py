@@ -1,8 +1,12 @@
 """A suggestion lands only when someone accepts it."""
 
+import subprocess
+
 import pytest
 
-from tests.bot.world import BRANCH, CONFLICTING, PATCHES, changed
+from patchbot.bot.verdicts import CommandResults, SavedAttempt, load_results, save_results
+from patchbot.series import Attempt
+from tests.bot.world import BRANCH, CONFLICTING, PATCHES, RETYPED, changed
 
 
 @pytest.fixture
@@ -53,3 +57,45 @@ def test_an_acceptance_does_not_cover_another_suggestion(world, tries):
 
     assert (tries(), world.pull.draft) == (2, True)
     assert world.repo.read(BRANCH, "patches/second.patch") == PATCHES["patches/second.patch"]
+    assert "accepted for `second.patch` is not the one for 1.2" in world.pull.comments[0].body
+    world.assert_at_rest()
+
+
+def test_a_comment_made_during_a_run_does_not_accept_the_suggestion_that_the_run_brings(world):
+    pull = world.opened(RETYPED)
+    world.release("1.2", RETYPED.replace("long", "short"))
+    world.host.before("POST", "git-receive-pack", lambda: world.repo.comment(pull, "/patchbot accept second.patch"))
+    world.run()
+    world.run()
+
+    assert (pull.draft, world.repo.read(BRANCH, "patches/second.patch")) == (True, PATCHES["patches/second.patch"])
+    assert "+short value_30" in pull.body and "is not the one for 1.2" in pull.comments[-1].body
+
+
+def test_a_command_that_cannot_be_obeyed_is_answered(world):
+    pull = world.opened(RETYPED)
+    world.repo.comment(pull, "/patchbot accept")
+    world.run()
+    assert "`/patchbot accept NAME`" in pull.comments[-1].body
+
+    theirs = world.repo.commit({"NEWS": "mine\n"}, BRANCH)
+    world.repo.comment(pull, "/patchbot accept patches/second.patch")
+    world.run()
+    assert pull.sha == theirs and "Run `patchbot refresh --accept second.patch`" in pull.comments[-1].body
+
+
+def test_the_command_does_not_try_again_for_a_pull_request_that_was_closed(world, tries):
+    world.release("1.1", CONFLICTING)
+    tries()
+    world.pull.state = "closed"
+
+    assert (tries(), len(world.repo.pulls)) == (1, 1)
+
+
+def test_the_results_of_many_large_attempts_fit_in_an_environment_variable(tmp_path):
+    sizes = [200_000, 50_000, 50_000, 10]
+    attempts = [SavedAttempt(str(size), Attempt("agent", "1.1", b"x" * size)) for size in sizes]
+    save_results(file := tmp_path / "results.json", [CommandResults(attempts=tuple(attempts))])
+
+    subprocess.run(["true"], env={"VERDICTS": file.read_text()}, check=True)
+    assert [len(one.attempt.content or b"") for one in load_results(file).attempts] == [0, 50_000, 10]

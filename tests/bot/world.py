@@ -37,6 +37,8 @@ PATCHES = {
 SHIFTED = "/* A licence. */\n" + SOURCE
 CONFLICTING = changed(SHIFTED, 30, "rewritten(3, 0)")
 RESOLVED = patch(CONFLICTING, CONFLICTING.replace("rewritten(3, 0)", "second_fix(3, 0)"))
+RETYPED = SHIFTED.replace("int value_30", "long value_30")
+"""A conflict for which patchbot has a suggestion."""
 TOOK_THIRD = changed(SHIFTED, 50, "third_fix(50)")
 
 
