@@ -83,7 +83,7 @@ class Slot:
 class CacheEntry(Struct, frozen=True):
     path: Path
     kind: str
-    """`git`, `history`, `download` or, for the files of an archive that was not downloaded, `archive`."""
+    """Such as `git`, `download`, `report` or, for the files of an archive that was not downloaded, `archive`."""
     source: str
     size: int
     used: float

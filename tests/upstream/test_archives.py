@@ -16,8 +16,10 @@ from patchbot.series import Patch
 from patchbot.settings import ReleaseSettings
 from patchbot.tree import SYMLINK, File
 from patchbot.upstream import Access, default_cache
+from patchbot.upstream.archives import archive as archive_module
 from patchbot.upstream.archives import releases
 from patchbot.upstream.archives.members import open_members
+from patchbot.upstream.downloads import measure_file
 from tests.tools import require_program
 from tests.upstream.sources import contents, release, tar, upstream, write
 
@@ -168,7 +170,7 @@ def test_the_patches_and_the_old_release_tell_the_top_folder(tmp_path, old, new,
 
 def test_an_archive_is_read_once_until_it_changes(tmp_path, monkeypatch):
     passes = []
-    monkeypatch.setattr(releases, "open_members", lambda *given: passes.append(given) or open_members(*given))
+    monkeypatch.setattr(archive_module, "open_members", lambda *given: passes.append(given) or open_members(*given))
     for content, expected in ((b"one", 1), (b"one", 1), (b"two", 2)):
         (tmp_path / "1.0").write_bytes(tar({"a": content, "large": bytes(9 * 2**20), "z": content}, ""))
         tree = release(archive=f"{tmp_path.as_uri()}/{{version}}")
@@ -307,3 +309,21 @@ def test_a_pack_of_an_earlier_release_is_replaced(opened):
     pack.rename(pack.with_suffix(".pack-1"))
     assert opened(FORMATS["gz"]).read(["main.c"])
     assert list(default_cache().rglob("*.pack-*")) == [pack]
+
+
+def test_a_local_archive_is_measured_once_until_it_changes(tmp_path, monkeypatch):
+    passes = []
+    monkeypatch.setattr(archive_module, "measure_file", lambda path: passes.append(path) or measure_file(path))
+    for content, expected in ((FORMATS["gz"], 1), (FORMATS["gz"], 1), (FORMATS["xz"], 2)):
+        (tmp_path / "1.0").write_bytes(content)
+        download = upstream(archive=f"{tmp_path.as_uri()}/{{version}}").release_download("1.0")
+        assert (download.digests["sha512"], len(passes)) == (hashlib.sha512(content).hexdigest(), expected)
+
+
+def test_a_local_archive_that_is_replaced_after_it_was_checked_gets_no_checksum(tmp_path):
+    (tmp_path / "1.0").write_bytes(tar({"a": b"checked"}, ""))
+    source = upstream(archive=f"{tmp_path.as_uri()}/{{version}}")
+    assert source.trees(["1.0"])["1.0"].paths() == ["a"]
+    (tmp_path / "1.0").write_bytes(tar({"a": b"another"}, "gz"))
+    with pytest.raises(UnavailableError, match="changed while it was being read"):
+        source.release_download("1.0")

@@ -10,16 +10,15 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from patchbot.download import Download
-from patchbot.errors import PatchbotError, UnavailableError
+from patchbot.errors import PatchbotError
 from patchbot.series import Patch
 from patchbot.tree import Tree
 from patchbot.upstream.access import Access
-from patchbot.upstream.archives.contents import Contents, open_contents
-from patchbot.upstream.archives.members import open_members
+from patchbot.upstream.archives.archive import Archive
+from patchbot.upstream.archives.contents import Contents
 from patchbot.upstream.archives.signatures import Signatures
 from patchbot.upstream.archives.tree import ArchiveTree, patched_paths
-from patchbot.upstream.cache import Slot
-from patchbot.upstream.downloads import Fetched, exists, fetch_any
+from patchbot.upstream.downloads import exists, fetch_any
 from patchbot.upstream.urls import printable
 
 LARGE = 4 * 2**20
@@ -46,7 +45,7 @@ class ArchiveReleases:
         self._signatures = signatures
         self._access = access
         self._patches = patches
-        self._archives: dict[str, Fetched] = {}
+        self._archives: dict[str, Archive] = {}
         self._trees: dict[str, ArchiveTree] = {}
 
     def versions(self, like: str) -> Collection[str]:
@@ -58,8 +57,8 @@ class ArchiveReleases:
         large = []
         for version in versions:
             expected = next(iter(trees.values())).paths if trees else partial(patched_paths, self._patches)
-            contents = cache(partial(contents_of, archive := self._archive(version), self._access))
-            if version not in self._trees and archive.path.stat().st_size >= LARGE:
+            contents = cache((archive := self._archive(version)).contents)
+            if version not in self._trees and archive.fetched.path.stat().st_size >= LARGE:
                 large.append(contents)
             trees[version] = self._trees.get(version) or ArchiveTree(contents, version, expected)
         read_side_by_side(large)
@@ -80,29 +79,19 @@ class ArchiveReleases:
 
     def download(self, version: str) -> Download:
         archive = self._archive(version)
-        contents_of(archive, self._access)  # An error page or half a file must never get a checksum.
+        archive.contents()  # An error page or half a file must never get a checksum.
         published = self._catalogue.locate(version)
         verified = "the index's checksum" if published.checksums else None
         if self._signatures:
-            verified = self._signatures.verify(archive, version)
+            verified = self._signatures.verify(archive.fetched, version)
         download = archive.describe()
         return replace(download, filename=published.filename or download.filename, verified=verified)
 
-    def _archive(self, version: str) -> Fetched:
+    def _archive(self, version: str) -> Archive:
         if version not in self._archives:
             published = self._catalogue.locate(version)
-            self._archives[version] = fetch_any(published.url, self._access, published.checksums)
+            self._archives[version] = Archive(fetch_any(published.url, self._access, published.checksums), self._access)
         return self._archives[version]
-
-
-def contents_of(archive: Fetched, access: Access) -> Contents:
-    name = printable(archive.url)
-    slot = archive.slot or Slot(access, "archive", archive.url)
-    try:
-        return open_contents(slot, archive.sha256(), name, partial(open_members, archive.path, name))
-    except UnavailableError:
-        archive.forget()
-        raise
 
 
 def read_side_by_side(archives: Sequence[Callable[[], Contents]]) -> None:
