@@ -14,6 +14,7 @@ from patchbot.engine.placing.checks import objections_to_rewrite
 from patchbot.engine.presence.commits import CommitLog
 from patchbot.engine.reporting import patch_report
 from patchbot.engine.status import Case, Judgement, SkippedPatches, judge
+from patchbot.engine.suggesting.offers import Offers
 from patchbot.engine.tree_changes import TreeChanges, prefetch
 from patchbot.engine.writing.notes import form_notes
 from patchbot.reasons import Reason
@@ -48,10 +49,11 @@ class ReplayedPatch(Struct, frozen=True):
     report: PatchReport
 
 
-def carry(series: Series, to: str, releases: Releases, drops: Drops = Drops()) -> Report:
+def carry(series: Series, to: str, releases: Releases, drops: Drops = Drops(), accept: Collection[str] = ()) -> Report:
+    """`accept` names the patches that are to become their suggestions."""
     replay = Replay(series, to, releases)
     reports, patches, notes = [], [], list(series.notes)
-    for step in replay.steps(drops):
+    for step in replay.steps(drops, Offers(to, accept)):
         reports.append(report := step.report)
         notes += form_notes(step.on_base, report, step.beneath, series)
         if not report.dropped:
@@ -86,7 +88,7 @@ class Replay:
             version: CommitLog(releases.history(version, to) if version != to else None, paths) for version in bases
         }
 
-    def steps(self, drops: Drops) -> Iterator[ReplayedPatch]:
+    def steps(self, drops: Drops, offers: Offers | None = None) -> Iterator[ReplayedPatch]:
         for version, changes in self.changes.items():
             prefetch([on_base for on_base in self.on_bases if on_base.base.version == version], changes)
         stack = Stack(self.new)
@@ -101,10 +103,8 @@ class Replay:
             report = patch_report(on_base, judgement, case.attempt, changes, log)
             if drops.cover(report):
                 report = replace(report, dropped_on_request=True, refreshed=None, applies_anyway=False)
-            elif report.pending:
-                from patchbot.engine.suggesting.suggest import suggestion_for  # Most runs need none.
-
-                report = replace(report, suggestion=suggestion_for(case, report.status))
+            elif report.pending and offers:
+                judgement, report = offers.offer(case, judgement, report)
             yield ReplayedPatch(on_base, stack, judgement, report)
             if report.pending:
                 skipped.unsettled.append(on_base)
