@@ -72,6 +72,11 @@ class SeriesPast:
                 return before[0]
         return True
 
+    def has_pin(self) -> bool:
+        """Whether the last commit has it, and not only the working tree."""
+        committed = self._at(self._past.head)
+        return committed is not None and committed.version == self._tracked.series.version
+
     def bases(self, digests: Collection[str]) -> dict[str, Base]:
         """For each patch, the pin at the time that its hunks last changed, or that a person confirmed it."""
         found: dict[str, Base] = {}

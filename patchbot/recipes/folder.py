@@ -57,7 +57,7 @@ class FolderRecipe(Struct, frozen=True):
             files[self.listing.path] = lists.without(
                 self.listing, paths, [_prefix(self.path) + name for name in dropped]
             )
-        for name in dropped:
+        for name in (report.patch.name for report in bump.dropped):
             # Not `patch.path`: of a symlink only the link goes, and a file elsewhere may serve others too.
             if (path := inside(posixpath.join(self.path, name))) and path.startswith(_prefix(self.path)):
                 files[path] = None
