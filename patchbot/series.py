@@ -1,8 +1,9 @@
 """A patch series, whatever packaging system it came from."""
 
+from collections.abc import Sequence
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from patchbot.settings import UpstreamSettings
 
@@ -96,3 +97,23 @@ class Series(Struct, frozen=True):
     """Whether a lock file decides what is built. The old version in any other place is then no leftover of a bump."""
     unpatched: tuple[str, ...] = ()
     """The other versions that the project itself asks for, and that get no patch. A pull request may add none."""
+    builds: tuple[tuple[str, ...], ...] = ()
+    """The names of the patches that each build applies, in its order, where `patches` as one stack would mislead."""
+
+    def only(self, names: Sequence[str]) -> "Series":
+        """As one of `builds` has it."""
+        others = {patch.name for patch in self.patches}.difference(names)
+
+        def alone(patch: Patch) -> Patch:
+            beneath = tuple(each for each in patch.base.beneath if each.name not in others) if patch.base else ()
+            return structs.replace(patch, base=patch.base and Base(patch.base.version, beneath))
+
+        own = sorted((each for each in self.patches if each.name not in others), key=lambda p: names.index(p.name))
+        return structs.replace(self, patches=tuple(map(alone, own)), builds=())
+
+    def build_with(self, name: str | None = None) -> "Series":
+        """The first build, or the first that applies this patch above all that it was written on."""
+        base = next((patch.base for patch in self.patches if patch.name == name), None)
+        beneath = {patch.name for patch in base.beneath} if base else set()
+        having = [names for names in self.builds if name is None or name in names]
+        return self.only(max(having, key=lambda names: len(beneath.intersection(names)))) if having else self

@@ -17,7 +17,7 @@ def verify(report: Report, entry: SeriesSettings, releases: Releases) -> Verific
     if report.pending:
         return Verification("skipped", "Some patches are unsettled.")
 
-    old, new = report.series, report.carried
+    old, new = report.series.build_with(), report.carried.build_with()
     trees = releases.trees({old.version, new.version})
     builder = Builder(entry.verify, entry.verify_timeout, old)
     after = builder.build(trees[new.version], new.patches)
