@@ -7,6 +7,7 @@ from patchbot.engine.language import Language, words_in
 from patchbot.engine.lines.align import ALIKE, Alignment, likeness
 from patchbot.engine.lines.outline import indent_width
 from patchbot.engine.lines.text import DISTINCTIVE, FileText, LineEdit, has_substance
+from patchbot.engine.placing.checks import MOSTLY
 
 MOSTLY_REMOVES = 3
 """So many lines that an edit removes for each that it adds."""
@@ -63,7 +64,7 @@ def removal(edit: LineEdit, alignment: Alignment, language: Language, added: Col
     telling = [key for key in keys if len(key) >= DISTINCTIVE]
     if MOSTLY_REMOVES * sum(map(has_substance, edit.added)) > len(keys):
         return None
-    if not keys or 2 * sum(key in added for key in telling) > len(telling):
+    if not keys or sum(key in added for key in telling) > MOSTLY * len(telling):
         return None
     was, now = alignment.between(edit.start, edit.end)
     first, last = alignment.counterpart(edit.start), alignment.counterpart(edit.end - 1)
@@ -72,7 +73,7 @@ def removal(edit: LineEdit, alignment: Alignment, language: Language, added: Col
     words, shape = words_in(keys), _shape(old, range(edit.start, edit.end), language)
     for span in spans:
         others = words_in(new.lines[span.start : span.stop])
-        is_alike = 3 * len(words & others) >= 2 * len(words) and len(others) <= 2 * len(words)
+        is_alike = len(words & others) >= MOSTLY * len(words) and len(others) <= 2 * len(words)
         if is_alike and _shape(new, span, language) == shape:
             return LineEdit(span.start, span.stop, edit.added)
     return None

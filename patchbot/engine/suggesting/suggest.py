@@ -60,7 +60,7 @@ def suggestion_for(case: Case, status: Status, superseded: Collection[str] = ())
     hows += map(Why.WITHOUT_PENDING.of, blockers)
     if taken := sum(bool(hunk.taken) for hunk in merge.hunks):
         hows.append(Why.PARTLY_TAKEN.of(taken))
-    return Suggestion(Why.ALL_OF.of(tuple(dict.fromkeys(hows))), content or case.on_base.patch.content)
+    return Suggestion(_summary(hows), content or case.on_base.patch.content)
 
 
 def _edits_pending_lines(case: Case, superseded: Collection[str]) -> bool:
@@ -210,6 +210,18 @@ def _without_unchanged_lines(hunk: HunkResult) -> HunkResult:
         for part in edits_between(hunk.text.lines[edit.start : edit.end], edit.added)
     )
     return replace(hunk, edits=tuple(edits))
+
+
+def _summary(hows: Sequence[Reason]) -> Reason:
+    """Each once, with the lines that they count added up."""
+
+    def summed(how: Reason) -> Reason:
+        if not (isinstance(how, Finding) and how.why in (Why.REMOVED_AS_IT_IS, Why.LINES_LEFT_OUT)):
+            return how
+        counts = (other.facts[0] for other in hows if isinstance(other, Finding) and other.why is how.why)
+        return how.why.of(sum(count for count in counts if isinstance(count, int)))
+
+    return Why.ALL_OF.of(tuple(dict.fromkeys(map(summed, hows))))
 
 
 def _why(reason: Reason) -> Reason:
