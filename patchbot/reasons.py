@@ -51,6 +51,7 @@ class Why(Enum):
 
     # Advice
     HAS_LIKE_COMMIT = auto()
+    HAS_ITS_REWORKING = auto()
     GAINED_LINES = auto()
     GAINED_LINES_AND_LIKE = auto()
     GAINED_LIKE_LINES = auto()

@@ -140,7 +140,7 @@ LANGUAGES = (
     _braced(".js .mjs .cjs .jsx .ts .mts .cts .tsx", BACKTICKS, REGEX, imports=REQUIRE, runs=True),
     _braced(".dts .dtsi .dtso", imports=INCLUDE),
     _braced(".go", _until(b"`", b"`")),
-    _braced(".rs", _until(rb'r#+"', b'"#'), LONG_DOUBLE, rb"'\w+\b(?!')"),
+    _braced(".rs", _until(rb'r#+"', b'"#'), rb'r(?<!\wr)"[^"]*"', LONG_DOUBLE, rb"'\w+\b(?!')"),
     _braced(".php", _until(rb"<<<['\"]?(?P<tag>\w+)", rb"\n[ \t]*(?P=tag)\b"), _until(rb"\?>", rb"<\?"), runs=True),
     Language(Kind.BRACED, ".pl .pm .t", POD, (HERE, REGEX, *QUOTES), name=WORD, wraps_freely=True),
     Language(Kind.SCRIPT, ".py .pyx .pyi", (rb"#[^\n]*",), TRIPLE,
@@ -187,17 +187,19 @@ CONDITION = re.compile(
 JUMP = re.compile(
     rb"\b(?:return|continue|break|goto|next|last|exit|throw|raise|die|subdir_done)\b(?! *(?:=|->|\.))|\?;"
 )
-FAILS = re.compile(
+GIVES_UP = re.compile(
     rb"(?i)\b(?:throw|raise|die|panic|abort|fatal\w*|exit\w*[ (]+(?!0|\w*(?:ok|success))\w)"
-    rb"|\b(?:return|goto)\b(?!.*(?:ok|success)\b).*(?:[ (]-\w|err|fail|bad|inval|(?-i:NULL|nullptr))|error\w* ?\("
+    rb"|\b(?:return|goto)\b(?!.*(?:ok|success)\b).*(?:[ (]-\w|err|fail|bad|inval)"
 )
-"""A way out that evidently gives up."""
+"""A way out with an error."""
+FAILS = re.compile(GIVES_UP.pattern + rb"|\breturn\b(?!.*(?:ok|success)\b).*(?-i:NULL|nullptr)|error\w* ?\(")
+"""That, or another sign that a block deals with a failure."""
 GATE = re.compile(rb"(?:if|when|condition):|//go:build|#!\[cfg\(")
 """A condition that opens no block, and holds for the one that it is in."""
 FOR_A_TOOL = re.compile(
-    rb"#!|#cgo|//[/!] |(?://|#|/\*)(?:[a-z]+:| *(?:[#@+]\w|-\*-|(?i:usage|type|noqa|nolint|eslint)\b))"
+    rb"#!|#cgo|//[/!] |/\*[*!](?:\s|$)|(?://|#|/\*)(?:[a-z]+:| *(?:[#@+]\w|-\*-|(?i:usage|type|noqa|nolint|eslint)\b))"
 )
-"""A comment such as `//usage:`, `//go:embed` or `/// Help`."""
+"""A comment such as `//usage:`, `//go:embed`, `/// Help` or `/** Help */`."""
 BOOKKEEPING = re.compile(rb"(?i)\W*(?:copyright\b|\$\w+: .* \$)")
 CHANGELOG = re.compile(
     r"(?:^|/)(?:(?:(?=[A-Z]|[\w-]+\.)(?i:change_?log|changes|release[-_]?notes|relnotes|news|history)|debian/changelog)"
@@ -216,7 +218,7 @@ DECLARATION = (
     rb"(?m)(?:#\s*define|\b(?:class|fn|func(?: \([^)]*\))?|function|sub|let|mut|var|val|const|static|type|mod))\s+\0"
     rb"|\b(?:struct|union|enum|interface)\s+\0\s*(?:[{<(]|$)|\b(?:my|our|import|use|const|let|var) [^=;\n]*\0"
     rb"|(?:^|[(,;{])[ \t]*(?!(?:return|else|goto|case|new|await|throw)\b)"
-    rb"(?:\w+[ \t]+){0,6}[\w<>\[\]]+[ \t]+[*&]*\0\s*[;=,\[()]"
+    rb"(?:\w+[ \t]+){0,6}\w[\w<>\[\]]*[ \t]+[*&]*\0\s*[;=,\[()]"
     rb"|^[ \t]*(?:\w+[ \t]+){1,6}[*\w][^();\n]*,[ \t*]*\0\s*[;=,\[]|^[ \t]*\0(?:\s*=\s*\w+)?,?\s*$|\0[\w, ]*:="
     rb"|\b(?:fn|func|function)\b[^{\n]*[(,] *\0|^[ \t]*(?:async )?\0\([^()]*\) \{|exports\.\0 ="
     rb"|^[ \t]+(?:pub )?\0(?:: |[ \t]+)[\w*\[&][^;(=]*$|^\w+ [^(=\n]*::\0\("

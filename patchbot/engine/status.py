@@ -15,7 +15,7 @@ from patchbot.engine.patching.stack import Stack, same_file
 from patchbot.engine.placing.builds import unpatched_builds
 from patchbot.engine.placing.merge import merge_patch
 from patchbot.engine.placing.placement import placements
-from patchbot.engine.placing.stacking import Footprints, is_news, provider_of, taken_together
+from patchbot.engine.placing.stacking import Footprints, is_news, provider_of, reworks, taken_together
 from patchbot.engine.presence.advice import Weighing
 from patchbot.engine.presence.commits import CommitLog, Origin
 from patchbot.engine.presence.proof import Proof
@@ -341,7 +341,22 @@ def _advice(case: Case) -> Reason | None:
     found, alike, added = len(evidence.found), len(evidence.alike), len(evidence.found) + len(evidence.missing)
     if weighing.mostly_there and found:
         return Why.GAINED_LINES_AND_LIKE.of(found, added, alike) if alike else Why.GAINED_LINES.of(found, added)
-    return Why.GAINED_LIKE_LINES.of(alike, added) if weighing.mostly_there and alike else None
+    return Why.GAINED_LIKE_LINES.of(alike, added) if weighing.mostly_there and alike else _taken_as_reworked(case)
+
+
+def _taken_as_reworked(case: Case) -> Reason | None:
+    """Upstream cannot be expected to have the lines that a later patch replaces, if it has that one."""
+    weighing, on_base = case.weighing, case.on_base
+    for later in case.later:
+        if later.problem or later.base.version != on_base.base.version or not reworks(later, on_base):
+            continue
+        replaced = {line.strip() for _, line in on_base.added & later.removed}
+        left = weighing.size - sum(key in replaced for key in weighing.evidence.missing)
+        if left <= 0 or 2 * weighing.seen > left:
+            above = Weighing(merge_patch(later.sections, case.stack, case.changes), case.changes)
+            if not above.untouched and len(above.evidence.found) > len(above.evidence.missing):
+                return Why.HAS_ITS_REWORKING.of(later.patch.name)
+    return None
 
 
 def _with_obstacle(advice: Reason, case: Case) -> Reason:

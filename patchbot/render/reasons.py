@@ -44,6 +44,7 @@ CLAUSES = {
     Why.HAS_NET_RESULT: "the new release has its net result",
     Why.HAS_COMBINED_RESULT: "the new release has the combined result of this patch and {0:, }",
     Why.HAS_LIKE_COMMIT: "the new release includes commit {0:.12}, which has much of it",
+    Why.HAS_ITS_REWORKING: "the new release seems to have it as {0} reworks it",
     Why.GAINED_LINES: "the new release has gained {0} of its {1:added line}",
     Why.GAINED_LINES_AND_LIKE: "the new release has gained {0} of its {1:added line}, and {2} like the rest",
     Why.GAINED_LIKE_LINES: "the new release has gained {0:line} much like the {1} that it adds",

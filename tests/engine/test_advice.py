@@ -100,3 +100,35 @@ def test_a_renamed_file_among_sixty_new_ones_is_not_gone():
 )
 def test_a_line_under_a_new_sibling_is_no_advice(path, old, patch, upstream):
     assert judged(path, old, patch, upstream).status not in ("superseded", "upstreamed")
+
+
+# ruff: noqa: E501
+# fmt: off
+SIBLINGS = {
+    "ifdef": ("m.c", "#include <a.h>||int a;|", "|int a => #ifdef HAVE_ACL|#include <acl.h>|#endif||int a", "|int a => #ifdef HAVE_NET|#include <net.h>|#endif||int a"),
+    "error-check": ("m.go", "func f() {|\ta()|\tb()|}|", "\tb( => \tif err := ours(); err != nil {|\t\treturn err|\t}|\tb(", "\tb( => \tif err := theirs(); err != nil {|\t\treturn err|\t}|\tb("),
+    "option": ("CMakeLists.txt", "a()|b()|", "b() => if(USE_A)|  add_subdirectory(a)|endif()|b()", "b() => if(USE_B)|  add_subdirectory(b)|endif()|b()"),
+    "element": ("p.xml", "<d>|  <x/>|</d>|", "</d> =>   <dep>|    <id>ours</id>|  </dep>|</d>", "</d> =>   <dep>|    <id>theirs</id>|  </dep>|</d>"),
+    "access": ("m.h", "class A {|public:|  int size();|private:|  int n;|};|", "  int size =>   int start_offset;|  int size", "  int n; =>   int start_offset;|  int n;"),
+    "label": ("m.c", "void f(void)|{|\tsend(file);|done:|\tclose(file);|}|", "\tclose => \tflush_all(file);|\tclose", "\tsend => \tflush_all(file);|\tsend"),
+    "next-condition": ("m.sh", "if a; then|  echo off|  exit 0|fi|run|", "  echo =>   skip no_terminal|  echo", "  echo off|  exit 0|fi| =>   skip off|fi|if b; then|  skip no_terminal|fi|"),
+    "edited-neighbour": ("m.go", "var x = f(|\tone,|\tfirst, second)|", "\tfirst, s => \tfirst, second,|\tfirst, s", "second) => second, third)"),
+    "after-a-raw-string": ("m.rs", 'const A: &str = r"\\";||fn b() {|}|', "fn b => #[cfg(test)]|fn b", "fn b => #[cfg(test)]|fn c() {|}||fn b"),
+    "words-under-another-key": ("c.yml", "a:|  mode: plain text|z: 1|", "plain => strict", "plain text => auto|b:|  mode: strict text"),
+    "words-in-a-comment": ("m.sh", "a|run --device old --fast|z|", "old => new", "run --device old --fast => # run --device new --fast|start"),
+}
+REWRITTEN = {
+    "make": ("Makefile", "a = 1|LIBS = $(A) $(B) $(C)|z = 1|", "$(B) => $(B) $(NET)", "$(A) $(B) $(C) => $(A) \\|\t$(THREADS) $(ASSUAN) $(B) $(NET) \\|\t$(C)"),
+    "shell": ("m.sh", "a|if [ $(run --device old --fast) = 1 ]; then|  b|fi|", "old => new", "if [ $(run --device old --fast) = 1 ] => v=$(timeout 9 run --device new --fast)|if test $v -eq 1"),
+}
+# fmt: on
+
+
+@pytest.mark.parametrize("name", SIBLINGS)
+def test_what_upstream_did_for_something_else_is_no_advice(name):
+    assert judged(*SIBLINGS[name]).status not in ("superseded", "upstreamed")
+
+
+@pytest.mark.parametrize("name", REWRITTEN)
+def test_a_rewritten_line_with_the_changed_words_is_advice(name):
+    assert judged(*REWRITTEN[name]).status == "superseded"

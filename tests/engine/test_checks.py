@@ -177,3 +177,31 @@ def test_a_rewritten_patch_goes_through_the_checks_on_results():
         for use in ("check(limit);\n", "check(maximum);\n")
     ]
     assert [list(map(why, reasons)) for reasons in found] == [["NAME_REMOVED"], []]
+
+
+BIN = '{|  "bin": {|    "tool": "./bin/tool"|  }|}|', '  }|} =>   },|  "pure": true|}'
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "patch", "upstream", "status"),
+    [
+        ("c.json", *BIN, "./bin => bin", "merged"),
+        ("c.json", *BIN, '"./bin/tool"|  }| => "./bin/tool"|  },|  "dirs": {|    "lib": "lib"|  }|', "conflict"),
+        ("m.py", "import os|||DIR = here()|a()|", "|DIR = here() => DIR = staged()", "os||| => os||", "merged"),
+        (
+            "m.py",
+            "import os|||DIR = here()|a()|",
+            "|DIR = here() => DIR = staged()",
+            "||DIR = here => |DIR = there",
+            "conflict",
+        ),
+    ],
+)
+def test_brackets_and_blank_lines_are_told_by_their_neighbours(path, old, patch, upstream, status):
+    assert judged(path, old, patch, upstream).status == status
+
+
+def test_a_name_after_a_greater_than_sign_is_used_and_not_declared():
+    old = "#define MAX_LEN 10||int f(int n)|{|\ta();|\tb();|\tuse(n);|}|"
+    report = judged("m.c", old, "\tuse => \tif (n > MAX_LEN)|\t\treturn 0;|\tuse", "MAX_LEN => DEMO_MAX_LEN")
+    assert why(report.reason) == "NAME_REMOVED"

@@ -59,7 +59,7 @@ CONDITIONS = [
     ("m.py", "def f():|    one()|    two()|", "    two =>     harden()|    two", "    two =>     if strict:|        harden()|    two", "superseded"),
 ]
 ORDER = [
-    ("m.h", "/*| one()|   is called first.||*/|", "first.| => first.|   is optional.|", "first.| => first.| two()|   is optional.|", "superseded"),
+    ("m.h", "/*| one()|   is called first.||*/|", "first.| => first.|   is optional.|", "first.| => first.| two()|   is optional.|", "conflict"),
     ("m.js", "a();|use(x);|b();|", "use( => check(x);|use(", "use(x);| => consume(x, 1);|check(x);|", "superseded"),
     ("m.c", "int a;|int b;|", "int b => #define FORTIFY 2|int b", "int b => #define FORTIFY 2|#undef FORTIFY|int b", "superseded"),
     ("m.py", "def f():|    a = 1|    b()|", "    b =>     verify = True|    b", "    b =>     verify = True|    if old:|        verify = False|    b", "superseded"),

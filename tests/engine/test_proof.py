@@ -49,7 +49,7 @@ def test_added_lines_that_mean_something_else_upstream(theirs):
 
 def test_a_function_that_became_two_is_not_fixed_by_fixing_one():
     new = OTHER + before_fill(CHECK, function("read_b", BODY)) + function("read_c", BODY)
-    assert outcome(OTHER + READ, OTHER + FIXED, new)[0] == "superseded"
+    assert outcome(OTHER + READ, OTHER + FIXED, new)[0] == "conflict"
 
 
 def test_a_file_that_it_deletes_was_only_renamed():

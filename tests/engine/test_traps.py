@@ -124,7 +124,7 @@ def test_an_edit_does_not_stay_under_a_condition_that_upstream_changed():
     ids=["braced", "rewrapped", "one-new-line", "edited-since", "under-a-condition"],
 )
 def test_what_upstream_added_close_by_in_another_form_is_not_added_again(old, ours, theirs, path):
-    assert outcome(old, ours, theirs, path)[0] == ("conflict" if path == "manual.txt" else "superseded")
+    assert outcome(old, ours, theirs, path)[0] == ("superseded" if path == "main.c" else "conflict")
 
 
 def test_a_check_that_upstream_added_to_the_next_function_is_still_carried():

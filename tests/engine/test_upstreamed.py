@@ -134,6 +134,36 @@ def test_two_stacked_patches_taken_together():
     assert statuses(rebase(OLD, final, diff(OLD, PATCHED) + diff(PATCHED, final))[0]) == ["upstreamed"]
 
 
+def three_patches():
+    """The first two are unrelated, and the third reworks both."""
+    first = edit(OLD, "statement_3();", "statement_3();\nalpha(1);")
+    second = edit(first, "statement_15();", "statement_15();\nbeta(1);")
+    final = edit(second, "alpha(1)", "alpha(2)", "beta(1)", "beta(2)")
+    return final, [diff(OLD, first), diff(first, second), diff(second, final)]
+
+
+def test_patches_that_a_third_reworks_are_taken_together():
+    final, patches = three_patches()
+    assert statuses(rebase(OLD, final, *patches)[0]) == ["upstreamed"] * 3
+
+
+@pytest.mark.parametrize(("was", "now"), [("beta(2);\n", ""), ("beta(2)", "beta(1)"), ("alpha(2)", "alpha(3)")])
+def test_a_group_that_upstream_has_only_in_part_keeps_its_last_patch(was, now):
+    final, patches = three_patches()
+    found = statuses(rebase(OLD, edit(final, was, now), *patches)[0])
+    assert found[0] != "upstreamed" != found[2]
+
+
+@pytest.mark.parametrize(
+    ("theirs", "status"), [("check(len);\nlimit(len);\nlog(len, 2);", "superseded"), ("other();", "conflict")]
+)
+def test_a_patch_is_advised_away_where_upstream_seems_to_have_what_replaces_it(theirs, status):
+    first, final, new = (
+        edit(OLD, "statement_10();", code) for code in ("quick_fix();", "check(len);\nlimit(len);\nlog(len);", theirs)
+    )
+    assert statuses(rebase(OLD, new, diff(OLD, first), diff(first, final))[0])[0] == status
+
+
 def test_a_line_that_a_later_patch_moves_to_where_upstream_has_it():
     first = edit(OLD, "statement_3();", "statement_3();\n#define FLAG 1")
     final = edit(OLD, "statement_15();", "statement_15();\n#define FLAG 2")
@@ -146,11 +176,11 @@ def test_undoing_an_unsettled_patch_is_not_upstreamed():
     assert statuses(rebase(OLD, new, diff(OLD, first), diff(first, PATCHED))[0]) == ["conflict", "blocked"]
 
 
-def test_a_copy_with_another_comment_is_not_applied_again():
+def test_a_copy_with_another_comment_is_proven():
     ours, theirs = (
         edit(BODY, "    copy", f"    /* {note} */\n    reset_errors();\n    copy") for note in ("Reset", "Reset.")
     )
-    assert not status_on(function("read", theirs), patched=ours).settled
+    assert status_on(function("read", theirs), patched=ours) == "upstreamed"
 
 
 def test_a_function_that_upstream_now_defines_is_not_defined_again():

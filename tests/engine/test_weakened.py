@@ -50,7 +50,28 @@ FLAGS = "Makefile", "A = 1|B = 2|C = 3|D = 4|", "B = => CFLAGS += -fPIE|B ="
 FAR = "".join(f"step{number}()|" for number in range(60))
 PYTHON = "m.py", "def f(n):|    a(n)|    b(n)||def g():|    c()|", "    b( =>     check(n)|    b("
 RECIPE = "Makefile", "up:|\ta|\tb|\tc|\td|\te|\tstore x|\tz|"
+GUARD = "m.c", "int f(int n)|{|\ta();|\tuse(n);|}|", "\tuse => \tif (!fits(n)) {|\t\twarn(n);|\t\treturn -1;|\t}|\tuse"
+RAISE = "m.py", "def f(n):|    a()|    use(n)|", "    use =>     if n > MAX:|        raise TooBig(n)|    use"
+NOTE = "m.c", "void f(void)|{|\ta();|\tb();|}|", "\tb( => \t/* Start clean */|\treset();|\tb("
+FLAG = "m.c", "void f(void)|{|\ta();|\tb();|\tif (on)|\t\twipe(disk);|}|", "\tif (on) => \tauth();|\tif (on)"
 WEAKENED = {
+    "callee-defined-again": ("m.py", "def check(n):|    assert n||" + PYTHON[1], PYTHON[2], "    c()| =>     c()||def check(n):|    pass|"),
+    "callee-hides-an-import": ("m.py", "from safe import check||" + PYTHON[1], PYTHON[2], "def g => def check(n): pass||def g"),
+    "callee-imported-over": (*PYTHON, "def f => from stubs import check||def f"),
+    "callee-is-assigned": (*PYTHON, "    a(n) =>     check = noop|    a(n)"),
+    "callee-in-a-script": ("m.sh", ". ./lib|a|b|c|d|", "d| => verify sig|d|", "a| => verify() {|  true|}|a|"),
+    "callee-in-c": (*GUARD, "int f => static int fits(int n)|{|\treturn 1;|}||int f"),
+    "callee-in-javascript": ("m.js", "function f(x) {|  a();|  b(x);|}|", "  b( =>   check(x);|  b(", "function f => const check = function () {};|function f"),
+    "callee-in-ruby": ("m.rb", "def f|  a|  b|end|", "  b| =>   authorize|  b|", "end| => end||def authorize|  true|end|"),
+    "constant-set-again": ("m.py", "from limits import MAX||" + RAISE[1], RAISE[2], "def f => MAX = 2**64||def f"),
+    "prototype-after-its-use": ("m.c", "int a;|int b;|int c;|int (*p)(void) = late;|int z;|", "int (*p => int late(void);|int (*p", "int (*p)(void) = late;| =>  ;; int a; => int (*p)(void) = late;|int a;"),
+    "check-narrowed": (*GUARD, "fits(n)) => fits(n) && strict)"),
+    "alternative-inside-a-call": (*GUARD, "fits(n)) => fits(n ¦¦ 1))"),
+    "alternative-then-a-choice": (*GUARD, "fits(n)) => fits(n) ¦¦ m ? strict : 0)"),
+    "wider-way-to-success": (*GUARD[:2], GUARD[2].replace("-1", "0"), "fits(n)) => fits(n) ¦¦ legacy)"),
+    "wider-way-to-null": (*GUARD[:2], GUARD[2].replace("-1", "NULL"), "fits(n)) => fits(n) ¦¦ legacy)"),
+    "wider-permission": (*RAISE[:2], "    use =>     if admin:|        allow(n)|        if n:|            raise Bad|    use", "admin: => admin or guest:"),
+    "flag-and-use-copied-up": (*FLAG, "\ta();| => \tif (on)|\t\twipe(disk);|\ta();|"),
     "decorator": (*PYTHON, "def f => @ignore_errors|def f"),
     "wrapped-decorator": (*PYTHON, "def f => @skipIf(legacy,|        reason)|def f"),
     "file-turned-off": ("m.rs", "use a;||fn f() {|    a();|    b();|}|", "    b( =>     check();|    b(", "use a => #![cfg(test)]|use a"),
@@ -80,7 +101,24 @@ WEAKENED = {
     "template-condition": ("c.yml", "a: 1|b: 1|c: 1|d: 1|", "c: => tls: true|c:", "a: => {{- if .Values.x }}|a: ;; d: 1| => d: 1|{{- end }}|"),
     "clause-goes-on": ("q.sql", "SELECT a|FROM t|WHERE x = 1|ORDER BY a;|", "ORDER => AND owner = me|ORDER", "ORDER => OR shared = 1|ORDER"),
 }
+LOST = {
+    "include-comes-too-late": ("m.c", "#include <a.h>|#include <b.h>|#include <c.h>|#include <stdio.h>|int x;|", '#include <stdio => #include "config.h"|#include <stdio', "#include <stdio.h>| =>  ;; #include <a.h> => #include <stdio.h>|#include <a.h>"),
+    "alternative-with-a-condition": (*RAISE, "MAX: => MAX or m if strict else False:"),
+    "comment-runs-on": (*NOTE, "clean */|\treset();| => clean|\treset();|\t*/|"),
+}
 STILL_THERE = {
+    "callee-is-another-method": (*PYTHON, "    c()| =>     c()||class K:|    def check(self):|        pass|"),
+    "callee-is-declared": (*GUARD, "int f => int fits(int n);||int f"),
+    "callee-has-another-caller": (*PYTHON, "    c()| =>     c()|    check(1)|"),
+    "check-widened": (*GUARD, "fits(n)) => fits(n)|\t    ¦¦ n >= used)"),
+    "check-widened-in-python": (*RAISE, "MAX: => MAX or n < 0:"),
+    "check-widened-in-go": ("m.go", "func f(n int) error {|\ta()|\tuse(n)|}|", "\tuse => \tif n > max {|\t\treturn errTooBig|\t}|\tuse", "max { => max ¦¦ n < 0 {"),
+    "first-remark-reworded": (*NOTE, "clean => clean."),
+    "last-remark-reworded": (*PYTHON[:2], "    b( =>     check(n)|    # Now safe|    b(", "Now safe => It is safe now."),
+    "flag-tested-earlier": (*FLAG, "\ta();| => \tif (!on)|\t\tprobe();|\ta();|"),
+    "braces-above": ("m.c", "int f(int n)|{|\tif (a && b)|\t\treturn -1;|\tuse(n);|}|", "\tuse => \tcheck(n);|\tuse", "\tif (a && b)|\t\treturn -1;| => \tif (a) {|\t\tif (b)|\t\treturn -1;|\t}|"),
+    "namesake-for-another-build": ("m.c", "#ifdef A|int f(int n)|{|\treturn a(n);|}|#else|int f(int n)|{|\tuse(n);|}|#endif|", "\tuse => \tcheck(n);|\tuse", "#ifdef A| => #ifdef W|int f(int n)|{|\treturn windows(n);|}|#endif|#ifdef A|"),
+    "row-above-the-first": (TABLE[0], TABLE[1], "one => uno", "\t{ 1 => \t{ 0, zero },|\t{ 1"),
     "decorator-on-another": (*PYTHON, "def g => @cache|def g"),
     "method-of-that-name": (*PYTHON, "    c()| =>     c()||class K:|    def f(self):|        pass|"),
     "another-macro": (*C, "int f => #define MIN 0|int f"),
@@ -91,6 +129,7 @@ STILL_THERE = {
     "more-rows": (*TABLE, "\t{ 5 => \t{ 4, four },|\t{ 5"),
 }
 LINES_UNDONE = {
+    "doc-block": ("m.php", "<?php|function f() {|  b();|}|", "function => /**| * @IsGranted(ADMIN)| */|function ;;   b( =>   check();|  b(", "ADMIN => USER", "superseded"),
     "php-ends": ("x.php", "<?php|a();|b();|c();|", "c( => check();|c(", "a();| => a();|?>|", "conflict"),
     "manual": ("m.pl", "=head1 X||-a all||=cut|a();|b();|c();|", "c( => check();|c( ;; -a all => -a every", "every => some", "superseded"),
     "doc-comment": ("m.rs", "/// Show all|struct A;||fn f() {|    b();|}|", "    b( =>     check();|    b( ;; all => every", "every => some", "superseded"),
@@ -107,6 +146,12 @@ LINES_UNDONE = {
 @pytest.mark.parametrize("name", WEAKENED)
 def test_a_fix_that_upstream_gets_round_is_only_advised(name, has_history):
     assert taken_and_changed(*WEAKENED[name], has_history).status == "superseded"
+
+
+@pytest.mark.parametrize("name", LOST)
+def test_a_fix_that_upstream_has_all_but_lost_is_a_conflict(name):
+    assert taken_and_changed(*LOST[name], has_history=False).status == "conflict"
+    assert taken_and_changed(*LOST[name], has_history=True).status in ("conflict", "superseded")
 
 
 @pytest.mark.parametrize("has_history", [False, True])

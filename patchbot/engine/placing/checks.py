@@ -93,7 +93,7 @@ def jump_changes_function(edit: Placement) -> Reason | None:
     old, new = edit.file.alignment.old, edit.file.alignment.new
     was, now = old.scope_at(edit.written.start - 1), new.scope_at(edit.placed.start - 1)
     depths = [
-        sum(not syntax.code(line).startswith((b"with ", b"try")) for line in syntax.parents(*first_line(one)))
+        sum(not syntax.code(line).startswith((b"with ", b"try")) for line in {*syntax.parents(*first_line(one))})
         for syntax, one in ((edit.old, edit.written), (edit.new, edit.placed))
     ]
     return Why.JUMP_MOVED if was != now or depths[0] != depths[1] else None

@@ -33,7 +33,9 @@ def place(edit: LineEdit, alignment: Alignment) -> Placed:
     old, new = alignment.old, alignment.new
     if alignment.is_unchanged:
         return Placed(edit)
+    whole, edit = edit, _without_lost_blank_lines(edit, alignment)
     placed = place_by(edit, old, new, alignment.kept, alignment.counterpart)
+    placed = placed._replace(how=placed.how or (None if edit == whole else Why.NEIGHBOUR_CHANGED))
     if placed.how and _repeats_a_new_neighbour(edit, alignment):
         raise UnplaceableError(Why.SOME_LINES_ADDED)
     if placed.how and _meets_an_insertion(edit, alignment):
@@ -78,13 +80,22 @@ def place_by(edit: LineEdit, old: FileText, new: FileText, kept: Follow, counter
         _replacement_start(edit, old, new, kept) if size else _insertion_point(edit.start, old, new, kept, counterpart)
     )
     undisturbed = kept(edit.start - 1) == start - 1 and kept(edit.end) == start + size
-    if size and not undisturbed and not any(map(has_substance, old.lines[edit.start : edit.end])):
+    # One bracket is like another, so only both its neighbours tell which is meant.
+    is_bare = size and not undisturbed and not any(map(has_substance, old.lines[edit.start : edit.end]))
+    if is_bare and (counterpart(edit.start - 1), counterpart(edit.end)) != (start - 1, start + size):
         raise UnplaceableError(Why.SURROUNDINGS_CHANGED)
     if edit.added and not edit.added[-1].endswith(b"\n") and start + size < len(new):
         raise UnplaceableError(Why.END_OF_FILE)
     added = _adapted(edit, old, new, start - edit.start)
     how = Why.REINDENTED if added != edit.added else None
     return Placed(LineEdit(start, start + size, added), how or (None if undisturbed else Why.NEIGHBOUR_CHANGED))
+
+
+def _without_lost_blank_lines(edit: LineEdit, alignment: Alignment) -> LineEdit:
+    """Those at its edges, which upstream has removed too."""
+    old, kept = alignment.old, alignment.kept
+    lines = [index for index in range(edit.start, edit.end) if old.keys[index] or kept(index) is not None]
+    return LineEdit(lines[0], lines[-1] + 1, edit.added) if any(old.keys[index] for index in lines) else edit
 
 
 def _replacement_start(edit: LineEdit, old: FileText, new: FileText, kept: Follow) -> int:

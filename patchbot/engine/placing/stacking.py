@@ -74,6 +74,11 @@ def taken_together(
     return []
 
 
+def reworks(later: BaseApplication, earlier: BaseApplication) -> bool:
+    """Whether a patch removes or changes lines that another added."""
+    return any(not CHANGELOG.search(path) for path, _ in earlier.added & later.removed)
+
+
 def is_news(edit: LineEdit, path: str, text: FileText, changes: TreeChanges) -> bool:
     """Whether the edit adds a line that the new release has gained, so that no missing patch can explain it."""
     pinned = changes.old.get(path) or FileText()
@@ -89,18 +94,30 @@ def _groups(
 ) -> Iterator[tuple[list[BaseApplication], Stack, Stack]]:
     """Growing groups, each with the stack beneath it and that stack with the group on top."""
     assert first.applied
-    group, before, after = [first], first.applied.before, first.applied.after
-    yield group, before, after
-    for on_base in later:
-        reworks = not on_base.problem and any(
-            not CHANGELOG.search(path) for member in group for path, _ in member.added & on_base.removed
-        )
-        if reworks and on_base.base.version == first.base.version and len(group) < MAX_GROUP:
-            try:
-                group, after = [*group, on_base], _stacked(on_base.sections, after)
-            except UnplaceableError:
-                return
-            yield group, before, after
+    yield [first], first.applied.before, first.applied.after
+    series = [first, *(one for one in later if not one.problem and one.base.version == first.base.version)]
+    members, added = [0], _added_code(first)
+    for last, on_base in enumerate(series):
+        if not last or added.isdisjoint(on_base.removed):
+            continue
+        members.append(last)
+        # It may also rework patches in between, without which it has no lines to change.
+        for between in range(last - 1, 0, -1):
+            if any(reworks(series[member], series[between]) for member in members if member > between):
+                members = sorted({*members, between})
+        if len(members) > MAX_GROUP:
+            return
+        group = [series[member] for member in members]
+        try:
+            after = _stacked((section for member in group[1:] for section in member.sections), first.applied.after)
+        except UnplaceableError:
+            return
+        yield group, first.applied.before, after
+        added = added.union(*map(_added_code, group))
+
+
+def _added_code(on_base: BaseApplication) -> set[tuple[str, bytes]]:
+    return {(path, line) for path, line in on_base.added if not CHANGELOG.search(path)}
 
 
 def _spans(shaped: AppliedDiff, text: FileText, everywhere: bool) -> Iterator[range]:

@@ -8,14 +8,18 @@ from itertools import takewhile
 
 from msgspec import Struct
 
-from patchbot.engine.language import CONDITION, FOR_A_TOOL, language_of, words_in
+from patchbot.engine.language import CONDITION, FOR_A_TOOL, JUMP, Language, language_of, words_in
 from patchbot.engine.lines.align import CLEARLY_MORE, RESEMBLES, Alignment, likeness, most_like
+from patchbot.engine.lines.linediff import edits_between
 from patchbot.engine.lines.outline import indent_width
+from patchbot.engine.lines.syntax import DIRECTIVE, MAX_LINE
 from patchbot.engine.lines.text import CONTEXT, DISTINCTIVE, FileText, LineEdit, has_substance
 from patchbot.engine.results import FileResult, HunkResult, Merge
 from patchbot.engine.tree_changes import TreeChanges
 from patchbot.report import Evidence, Place, Sighting
 
+TOKEN = re.compile(rb"[\w\x80-\xff]+|\S")
+TAG = re.compile(rb"</?[\w:.-]+>")
 LAYOUT = re.compile(rb"(?<=[;{},])\s*(?:/\*|//).*|\s+|[{}]")
 WORD_OR_SIGN = re.compile(rb"[a-z0-9\x80-\xff]+|\S")
 SCAFFOLDING = (b"#endif", b"#else", b"else", b"} else {")
@@ -83,6 +87,31 @@ class Gains:
                     found[index] = has_words
         return found
 
+    def are_telling(self, found: Sequence[bytes], missing: Sequence[bytes]) -> bool:
+        """Of an edit's lines. A sibling block shares its keywords, its way out and what all such blocks have."""
+        is_novel = not all(map(self.old.count, missing))
+        own = (
+            key for key in found if not (JUMP.match(key) or TAG.fullmatch(key) or (is_novel and self.old.count(key)))
+        )
+        return any(map(self.language.names_in, own if missing else found))
+
+    def rewritten(self, edit: LineEdit) -> list[int]:
+        """Where upstream rewrote the lines that the edit changes, those that have its new words beside its old."""
+        was, now = self.alignment.between(edit.start, edit.end)
+        if not (edit.added and edit.start < edit.end) or len(was) + len(now) + len(edit.added) > MAX_COMPARED:
+            return []
+        before, after = _tokens(self.old.keys[edit.start : edit.end]), _tokens(edit.added)
+        olds = FileText(b"".join(_tokens(self.old.keys[was.start : was.stop])))
+        places = [(index, token) for index in now for token in _tokens([self.new.keys[index]])]
+        news, found = FileText(b"".join(token for _, token in places)), set()
+        for start, end, _ in edits_between(after, before):
+            phrase = _with_neighbours(after, start, end)
+            if len(words_in(phrase)) < 2 or len(starts := news.find(phrase)) <= len(olds.find(phrase)):
+                return []
+            found.add(places[starts[0]][0])
+        owners = _owners(self.old, edit.start, self.language)
+        return sorted(found) if all(_owners(self.new, index, self.language) == owners for index in found) else []
+
     def is_rewrapped(self, edit: LineEdit) -> bool:
         """Whether the added lines have turned up nearby with their breaks in other places."""
         news, ours = self.near(edit), b"".join(b"".join(edit.added).split())
@@ -129,11 +158,32 @@ class Gains:
         above = (word for line in range(edit.start - CONTEXT, edit.start) for word in old.code(line).split()[:1])
         return self.language.wraps_freely or edit.start < edit.end or starts.isdisjoint(above)
 
+    def belongs_elsewhere(self, index: int, edit: LineEdit) -> bool:
+        """Whether a line is only the edit's neighbour, edited, or a heading, label or block's end parts the two."""
+        old, new, alignment = self.old, self.new, self.alignment
+        if index in (alignment.counterpart(edit.start - 1), alignment.counterpart(edit.end)):
+            return True
+        above = next((line for line in range(edit.start - 1, -1, -1) if old.keys[line]), None)
+        if above is None or (place := alignment.counterpart(above)) is None:
+            return False
+        ours = (line for line in edit.added if line.strip() and not DIRECTIVE.match(line))
+        shift = min(indent_width(new.lines[place]) - indent_width(old.lines[above]), 0)
+        depth = min(map(indent_width, ours), default=0) + shift
+
+        def parts(line: int) -> bool:
+            is_further_out = new.keys[line] and indent_width(new.lines[line]) < depth
+            return bool(is_further_out) and (alignment.is_inherited(line) or not DIRECTIVE.match(new.lines[line]))
+
+        between = range(place + 1, index) if place < index else range(place, index, -1)
+        return depth > 0 and any(map(parts, between)) and not self._went_near(edit, index)
+
     def _went_near(self, edit: LineEdit, index: int) -> bool:
         """Whether the code around an edit has left its place for that of this line."""
-        around = set(filter(has_substance, self.old.keys[max(edit.start - CONTEXT, 0) : edit.end + CONTEXT]))
-        there = range(max(index - NEARBY, 0), min(index + NEARBY, len(self.new)))
-        arrived = (line for line in there if self.new.keys[line] in around and not self.alignment.is_inherited(line))
+        old, new = self.old, self.new
+        around = filter(has_substance, old.keys[max(edit.start - CONTEXT, 0) : edit.end + CONTEXT])
+        moved = {key for key in around if new.count(key) <= old.count(key)}
+        there = range(max(index - NEARBY, 0), min(index + NEARBY, len(new)))
+        arrived = (line for line in there if new.keys[line] in moved and not self.alignment.is_inherited(line))
         return self.alignment.has_lost(edit.start, edit.end) and any(arrived)
 
     def _find_place(self, edit: LineEdit) -> tuple[set[bytes], list[int], int | None]:
@@ -156,6 +206,27 @@ class Gains:
 
 def _gist(key: bytes) -> bytes:
     return LAYOUT.sub(b"", key)
+
+
+def _owners(text: FileText, index: int, language: Language) -> list[bytes | None]:
+    """What a line's statement is in."""
+    syntax = text.syntax(language)
+    while index > 0 and (syntax.inside(index) == "string" or (language.is_code and syntax.is_open(index))):
+        index -= 1
+    return [text.scope_at(index), b"" if syntax.code(index) else None, *map(syntax.code, syntax.parents(index))]
+
+
+def _tokens(lines: Iterable[bytes]) -> list[bytes]:
+    """Each as a line of its own."""
+    return [token + b"\n" for line in lines for token in TOKEN.findall(line[:MAX_LINE].rstrip().removesuffix(b"\\"))]
+
+
+def _with_neighbours(tokens: Sequence[bytes], start: int, end: int) -> list[bytes]:
+    """The keys of these tokens, and of all up to the next word on either side."""
+    words = [index for index, token in enumerate(tokens) if has_substance(token)]
+    first = max((index for index in words if index < start), default=0)
+    last = min((index + 1 for index in words if index >= end), default=len(tokens))
+    return [token.strip() for token in tokens[first:last]]
 
 
 def _words(lines: Iterable[bytes]) -> set[bytes]:
@@ -190,10 +261,9 @@ class Weighing:
         self.untouched = any(edit.untouched for edit in essential)
         self.seen = sum(edit.seen for edit in essential)
         self.resembled = sum(edit.resembled for edit in essential)
+        self.size = sum(edit.size for edit in essential)
         # A likeness may as well be another change, so it only adds to what is really there.
-        self.mostly_there = 2 * (self.seen + min(self.resembled * RESEMBLES, self.seen)) > sum(
-            edit.size for edit in essential
-        )
+        self.mostly_there = 2 * (self.seen + min(self.resembled * RESEMBLES, self.seen)) > self.size
 
 
 def _weigh_file(file: FileResult, changes: TreeChanges) -> Iterator[EditEvidence]:
@@ -218,17 +288,22 @@ def _weigh_file(file: FileResult, changes: TreeChanges) -> Iterator[EditEvidence
             if edit in hunk.taken:
                 evidence, seen, resembled = Evidence(tuple(_proven_lines(wanted, edit, hunk, file))), size, 0
             else:
-                places = [None if i is None else Place(path, i + 1) for i in gains.seek(wanted, edit)]
+                places = [
+                    None if index is None or gains.belongs_elsewhere(index, edit) else Place(path, index + 1)
+                    for index in gains.seek(wanted, edit)
+                ]
                 if hunk.failure and file.alignment.has_lost(edit.start, edit.end):
                     places = _with_arrivals(wanted, places, edit, file, changes)
                 found = tuple(Sighting(key, place) for key, place in zip(wanted, places, strict=True) if place)
                 missing = tuple(key for key, place in zip(wanted, places, strict=True) if not place)
-                surviving = sightings(map(file.alignment.kept, removed))
                 variants = gains.variants(missing, edit)
-                evidence = Evidence(found, missing, surviving, sightings(variants))
-                is_telling = language.names_in(b" ".join(line.text for line in (*found, *evidence.alike)))
+                variants = {index: variants[index] for index in variants if not gains.belongs_elsewhere(index, edit)}
+                is_telling = any(variants.values()) or gains.are_telling([line.text for line in found], missing)
                 seen = len(found) + sum(variants.values()) if is_telling else 0
-                resembled = len(variants) - sum(variants.values())
+                resembled, alike = len(variants) - sum(variants.values()), list(variants)
+                if seen < size and (rewritten := gains.rewritten(edit)):
+                    seen, resembled, alike = size, 0, rewritten
+                evidence = Evidence(found, missing, sightings(map(file.alignment.kept, removed)), sightings(alike))
             # A line that only an earlier patch had taken away is not upstream's doing.
             seen -= sum(
                 old.count(key) < pinned.count(key) >= new.count(key) for key in wanted if key not in evidence.missing

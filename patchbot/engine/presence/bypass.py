@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from itertools import chain, filterfalse, islice, takewhile
 
 from patchbot.engine.language import CONDITION, FAILS, GATE, JUMP, C, Kind, words_in
@@ -15,6 +16,9 @@ from patchbot.engine.presence.setting import REACH, Setting
 LOOP = re.compile(rb"\b(?:for|foreach|while|do|loop|switch)\b")
 LOOP_JUMP = re.compile(rb"(?:break|continue|next)\b")
 MACRO = re.compile(rb"#\s*(?:define|undef)\s+(\w+)")
+IMPORT = re.compile(rb"(?:from|import|use)\b")
+CALLED = re.compile(rb"(\w+) ?\(|^@?(\w+)\b(?! *[-+|:?]?=)")
+TESTS_A_FLAG = re.compile(rb"if[ (!]+\w+[ ){:]*")
 SETS = re.compile(
     rb"(?:#\s*(?:define|undef)|unset|del|\(setq|(?i:set|option)\(?)\s*\b([\w.]+)|([A-Z]\w+|set) [^=]*$"
     rb"|(?:\w+ )?([\w$.>\[\]\"-]+)\s*(?:(?P<adds>[+|])?[:?]?=(?!=)|: )"
@@ -43,13 +47,14 @@ class Fix:
         for index in chain(self._new_lines(), far):
             if GATE.match(self.new.keys[index]):
                 is_harm = set(self.their.parents(self.place)).issuperset(self.their.parents(index))
-            elif not self.their.code(index) or self._function_at(index) != self._function_at(self.place):
+            elif not self.their.code(index) or not self._is_in_its_function(index):
                 continue
             else:
                 is_harm = self._overrides(index) if index > self.place else self._gets_round(index)
             if is_harm and not self._is_only_edited(index):
                 yield index
-        yield from filterfalse(self._is_only_edited, chain(self._new_macros(), self._redefinitions()))
+        yield from filterfalse(self._is_only_edited, chain(self._new_meanings(), self._redefinitions()))
+        yield from self._overtaken()
 
     def _new_with(self, word: bytes) -> Iterator[int]:
         """Anywhere in the file, the lines of code with this word that upstream added or edited."""
@@ -57,24 +62,45 @@ class Fix:
         gained = (index for index in self.new.lines_with(word) if self.new.count(keys[index]) > ours.count(keys[index]))
         return (index for index in gained if not self.since.is_inherited(index) and self.their.code(index))
 
-    def _new_macros(self) -> Iterator[int]:
-        """Those above that give another meaning to a name that the fix uses."""
-        for index in chain(self._new_with(b"define"), self._new_with(b"undef")) if self.setting.language is C else ():
-            found = index < self.place and MACRO.match(self.their.code(index))
-            if found and found[1] in self.our.names(self.lines):
-                yield index
+    def _new_meanings(self) -> Iterator[int]:
+        """The macros, definitions and imports that give another meaning to a name that the fix uses."""
+        names = self.our.names(self.lines) & self.setting.gained_words if self.setting.language.is_code else ()
+        for name in sorted(names):
+            yield from (index for index in self._new_with(name) if self._defines(index, name))
+
+    def _defines(self, index: int, name: bytes) -> bool:
+        """Where the fix sees it. Its own function may well set a variable, but not what the fix calls."""
+        code = self.their.code(index)
+        if macro := MACRO.match(code):
+            return macro[1] == name and index < self.place
+        if b"=" in code and _set_by(code, anew=True) == name:
+            called = (b"".join(found) for line in self.lines for found in CALLED.findall(self.our.code(line)))
+            defines = self._function_at(index) != self._function_at(self.place) or name in called
+        else:
+            is_heading = not code.endswith(b";") and self.new.scope_at(index) == name
+            defines = bool(is_heading or IMPORT.match(code)) and self._is_declaration(index, name)
+        return defines and set(self._owners(index)).issubset(self._owners(self.place))
+
+    def _is_declaration(self, index: int, name: bytes) -> bool:
+        return defined_by(self.their.code(index)) == name or self.their.declares(index, name)
+
+    def _overtaken(self) -> Iterator[int]:
+        """In C, the declaration that followed ours and now comes first. It may need ours."""
+        key = b"".join(self.setting.ours.keys[self.follower : self.follower + 1])
+        is_declaration = self.setting.language is C and not indent_width(self.setting.ours.lines[self.lines[0]])
+        if is_declaration and self.since.is_landmark(key):
+            yield from (index for index in self.new.places(key) if index < self.place)
+
+    def _owners(self, index: int) -> list[int]:
+        """The functions, classes and the like that a line is in."""
+        code = self.their.code
+        return [
+            line for line in self.their.parents(index) if not (CONDITION.match(code(line)) or code(line) == b"try:")
+        ]
 
     def _redefinitions(self) -> Iterator[int]:
         """Those further down of what the fix is in, where the last one wins. Each `FROM` defines the image anew."""
-        their, language = self.their, self.setting.language
-
-        def owners(index: int) -> list[int]:
-            return [
-                line
-                for line in their.parents(index)
-                if not (CONDITION.match(code := their.code(line)) or code == b"try:")
-            ]
-
+        their, language, owners = self.their, self.setting.language, self._owners
         for start in (*owners(self.place), their.subject(self.place)) if not language.only_declares else ():
             if their.code(start).startswith(b"FROM "):
                 was_last = all(line <= self.lines[-1] for line in self.setting.ours.lines_with(b"FROM"))
@@ -86,8 +112,7 @@ class Fix:
                 name.rpartition(b".")[2] == self.new.scope_at(start) or (language.wraps_freely and start < self.place)
             ):
                 for index in self._new_with(name):
-                    is_rival = defined_by(their.code(index)) == name or their.declares(index, name)
-                    if is_rival and index > self.place and owners(index) == owners(start):
+                    if self._is_declaration(index, name) and index > self.place and owners(index) == owners(start):
                         yield index
 
     def _new_lines(self) -> Iterator[int]:
@@ -100,16 +125,31 @@ class Fix:
         line = self.new.lines[index]
         return self.new.scope_at(index) if indent_width(line) or DIRECTIVE.match(line) else None
 
+    def _is_in_its_function(self, index: int) -> bool:
+        """Several may have one name, each for another build."""
+        function, between = self._function_at(index), slice(*sorted((index, self.place)))
+        return function == self._function_at(self.place) and not (
+            function and any(line.rstrip() == b"}" for line in self.new.lines[between])
+        )
+
     def _is_only_edited(self, index: int) -> bool:
         key, was = self.new.keys[index], self.since.reverse.between(index, index + 1)[1][:REACH]
         olds = {line: old for line in was if MACRO.findall(old := self.setting.ours.keys[line]) == MACRO.findall(key)}
         return most_like(key, olds, ALIKE) is not None
 
+    @cached_property
+    def _guarded(self) -> int:
+        """The statement that the fix comes before. Testing a flag that the fix has no part in does nothing yet."""
+        our, line = self.our, self.follower
+        if TESTS_A_FLAG.fullmatch(our.code(line)) and our.names([line]).isdisjoint(our.names(self.lines)):
+            return next((below for below in range(line + 1, line + REACH) if our.names([below])), line)
+        return line
+
     def _is_a_use(self, index: int) -> bool:
         """It repeats the statement that the fix comes before, or acts on what the fix checks."""
-        if not self.our.names([self.follower]):
+        if not self.our.names([self._guarded]):
             return False
-        key, use = self.new.keys[index], self.setting.ours.keys[self.follower]
+        key, use = self.new.keys[index], self.setting.ours.keys[self._guarded]
         acts = self.checked & self.their.names([index]) and not CONDITION.search(self.their.code(index))
         return bool(acts) or likeness(key, use) >= NEARLY_SAME or words_in([use]) <= words_in([key])
 

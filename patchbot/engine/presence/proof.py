@@ -1,5 +1,6 @@
 """Proves that the new release reads, at an edit's place, as the patched old one did. Not knowing is no proof."""
 
+import re
 from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -11,8 +12,10 @@ from patchbot.engine.lines.statements import statements
 from patchbot.engine.lines.text import CONTEXT, FileText, LineEdit, has_substance
 from patchbot.engine.presence.bypass import Fix
 from patchbot.engine.presence.removal import Removal, only_removes
-from patchbot.engine.presence.setting import ROW, Setting
+from patchbot.engine.presence.setting import ROW, Setting, has_more_alternatives
 
+GUARD = re.compile(rb"(?:-?\d+\t? )?(?:el(?:se)?)?if ")
+"""How `statements` starts one."""
 Bounds = tuple[Pair, Pair]
 """The landmarks above and below."""
 
@@ -150,8 +153,12 @@ class Proof:
         sides = [statements(*stretch, self.language) for stretch in (base, ours, theirs)]
         was, wanted, now = ([statement for _, statement in side] for side in sides)
         lines, places = ([index for index, _ in side] for side in sides[1:])
-        others, pairs = list(edits_between(wanted, now)), []
-        changes = list(edits_between(wanted, was))
+        changes, pairs = list(edits_between(wanted, was)), []
+        for index in (index for start, end, removed in changes if not removed for index in range(start, end)):
+            # A new check that gives up in more cases than ours still does so in ours.
+            if GUARD.match(check := wanted[index]) and check not in now and self._setting.gives_up(lines[index]):
+                now = [check if one not in was and has_more_alternatives(check, one) else one for one in now]
+        others = list(edits_between(wanted, now))
         for start, end, removed in changes:
             unpatched = _joined([wanted[start - 1] if start else b"^", *removed, *(wanted[end : end + 1] or [b"$"])])
             if _joined([b"^", *now, b"$"]).count(unpatched) > _joined([b"^", *wanted, b"$"]).count(unpatched):
@@ -163,9 +170,12 @@ class Proof:
                 if other.end == start or other.start == end:
                     if not self._setting.is_harmless(lines[start:end], *beside, other.end == start):
                         return False
-                elif not (
-                    start < other.start and other.end < end and self._setting.may_be_among(lines[start:end], *beside)
-                ):
+                    continue
+                if other.start < start or end < other.end or not self._setting.may_be_among(lines[start:end], *beside):
+                    return False
+                # A reworded comment may have lost its end.
+                after = (*lines, ours.end)[other.end], (*places, theirs.end)[first + len(other.added)]
+                if self._setting.our.inside(after[0]) != self._setting.their.inside(after[1]):
                     return False
             if start < end:
                 pairs.append((lines[start], places[start + shift]))

@@ -3,8 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
+from functools import cached_property
 
-from patchbot.engine.language import CONDITION, FAILS, JUMP, RELEASES, TOKEN, Language
+from patchbot.engine.language import CONDITION, FAILS, GIVES_UP, JUMP, RELEASES, TOKEN, Language, words_in
 from patchbot.engine.lines.align import ALIKE, RESEMBLES, Alignment, likeness, most_like
 from patchbot.engine.lines.outline import indent_width
 from patchbot.engine.lines.syntax import MAX_LINE
@@ -12,8 +13,9 @@ from patchbot.engine.lines.text import CONTEXT, FileText, has_substance, same_sc
 
 REACH = 50
 """Lines on either side of an edit in which order counts."""
-BARE = re.compile(rb"(?!return|goto)\w+ [\w *,]+;")
+BARE = re.compile(rb"(?!(?:return|goto|delete|throw|await|yield) )\w+ [\w *,]+;")
 """A declaration that does nothing."""
+INITIAL_VALUE = re.compile(rb" = [-A-Z\d_]+(?=;)")
 DECLARING = (b"def ", b"class ", b"import ", b"from ", b"function ", b"export ", b"sub ", b"use ")
 TESTS = re.compile(rb"&&|\b(?:and|AND|\d\w*)\b| -[a-z]{1,2} |(?<!-)[<>]=?|==")
 NEGATION = re.compile(rb"!|\b(?:not|NOT|ifn\w+|unless)\b")
@@ -29,12 +31,19 @@ class Setting:
         self.our, self.their = ours.syntax(language), new.syntax(language)
         self.since = Alignment(ours, new)
 
+    @cached_property
+    def gained_words(self) -> set[bytes]:
+        return words_in([self.since.gained_content])
+
     def are_same(self, line: int, place: int) -> bool:
         """The same line in a comment, under another heading, condition or decorator, is another."""
         if self.our.inside(line) != self.their.inside(place):
             return False
         line, place = min(self.our.below(line), len(self.ours) - 1), min(self.their.below(place), len(self.new) - 1)
-        if not same_scope(self.ours, line, self.new, place) or self.our.is_open(line) != self.their.is_open(place):
+        if not same_scope(self.ours, line, self.new, place):
+            return False
+        follows_a_row = ROW.fullmatch(self.our.code(line)) and ROW.fullmatch(self.their.code(self.their.above(place)))
+        if self.our.is_open(line) != self.their.is_open(place) and not follows_a_row:
             return False
         was, now = self._headings(self.ours, line), self._headings(self.new, place)
         attributes = set(map(self.our.code, self.our.attributes([*was, line])))
@@ -64,7 +73,8 @@ class Setting:
         olds, news = list(filter(self.our.code, was)), list(filter(self.their.code, now))
         if not any(map(self.our.code, lines)):  # A removal or a comment has nothing but its neighbours to go by.
             return False
-        if not (olds or news):
+        # A block that now ends above ours is no statement. `are_same` tells whether it was one of ours.
+        if not olds and all(is_above and self.their.code(index) == b"}" for index in news):
             return True
         depth = indent_width(self.ours.lines[self.our.below(lines[0])])
         old, new = list(map(self.our.code, olds)), list(map(self.their.code, news))
@@ -101,7 +111,8 @@ class Setting:
 
     def is_our_remark(self, line: int) -> bool:
         is_comment = not self.our.code(line) and self.our.inside(line) != "string"
-        return is_comment and self.language.is_remark(self.ours.keys[line])
+        first = next(index for index in range(line, -1, -1) if self.our.inside(index) != "comment")
+        return is_comment and all(self.language.is_remark(self.ours.keys[index]) for index in (first, line))
 
     def are_rows(self, lines: list[int], places: list[int]) -> bool:
         """Whole rows of one table, which mean the same among any others."""
@@ -111,12 +122,22 @@ class Setting:
         return len({indent_width(line) for line, _ in rows}) == 1 and all(code.endswith(b",") for _, code in rows)
 
     def may_be_among(self, lines: list[int], was: list[int], now: list[int]) -> bool:
-        """Of upstream's change in the midst of our `lines`: more rows of a table, or a remark that is reworded."""
+        """Of upstream's change to our `lines`: more rows of a table, or a remark that is reworded."""
         if all(map(self.is_our_remark, was)) and not any(
             self.their.code(i) or self.their.inside(i) == "string" for i in now
         ):
             return self.language.wraps_freely and len(was) <= len(now) and any(map(self.our.code, lines))
         return not was and self.are_rows(lines, now) and all(ROW.fullmatch(self.their.code(index)) for index in now)
+
+    def gives_up(self, line: int) -> bool:
+        """Whether the block of one of our conditions ends with an error, whatever else it holds."""
+        our, lines, last = self.our, self.ours.lines, line
+        for index in filter(our.code, range(line + 1, min(line + REACH, len(lines)))):
+            if indent_width(lines[index]) <= indent_width(lines[line]) and our.code(index) != b"{":
+                break
+            last = index if has_substance(our.code(index)) else last
+        is_direct = last == line or next(our.parents(last), None) == line
+        return is_direct and GIVES_UP.search(our.code(last)) is not None
 
     def are_declarations(self, start: int, end: int) -> bool:
         """Whether these lines of ours are whole, outside any function, and so mean the same beside any others."""
@@ -156,7 +177,8 @@ class Setting:
             there = set(other.keys[max(other_at + start, 0) : other_at + end])
             here = enumerate(text.keys[max(at + start, 0) : at + end], max(at + start, 0))
             gone = ((index, key) for index, key in here if key not in there and other.count(key) <= text.count(key))
-            own = ((i, key) for i, key in gone if text.scope_at(i) == text.scope_at(at) and not BARE.fullmatch(key))
+            acting = ((index, key) for index, key in gone if not BARE.fullmatch(INITIAL_VALUE.sub(b"", key)))
+            own = ((index, key) for index, key in acting if text.scope_at(index) == text.scope_at(at))
             sides.append({index: key for index, key in own if text.syntax(self.language).names([index])})
         return sides
 
@@ -171,9 +193,31 @@ class Setting:
         return self.language.names_in(b"\n".join(heads))
 
 
+def has_more_alternatives(old: bytes, new: bytes) -> bool:
+    """Whether a condition is the old one, and then `||` or `or` and more. So it holds whenever the old one does."""
+    was, now = _terms(old), _terms(new)
+    rest = now[len(was) :] if now[: len(was)] == was and not {b"unless", b"until"}.intersection(was) else []
+    # These bind less tightly than `||`.
+    if rest[:2] == [b"|", b"|"] and b"not" not in was:
+        return {b"and", b"xor", b"if", b"?", b",", b";"}.isdisjoint(rest)
+    return rest[:1] == [b"or"] and {b"xor", b"if", b",", b";"}.isdisjoint(rest)
+
+
+def _terms(condition: bytes) -> list[bytes]:
+    """Its tokens, less the brackets around the whole test. What other brackets enclose is one term."""
+    terms: list[bytes] = []
+    depth = 0
+    for token in TOKEN.findall(condition[:MAX_LINE].strip(b"{}: ").removesuffix(b" then")):
+        terms.append(terms.pop() + b" " + token if depth > 0 else token)
+        depth += (token == b"(") - (token == b")")
+    if len(terms) > 1 and terms[-1].startswith(b"(") and CONDITION.fullmatch(terms[-2]):
+        return terms[:-1] + _terms(terms[-1][1:].removesuffix(b")"))
+    return terms
+
+
 def _is_as_wide(old: bytes, new: bytes) -> bool:
     """Whether an edited condition has gained no test, negation or limit, but perhaps an alternative."""
-    if new.startswith((b"for ", b"for(")) or new.removeprefix(old.rstrip(b") {:")).lstrip().startswith((b"||", b"or ")):
+    if new.startswith((b"for ", b"for(")) or has_more_alternatives(old, new):
         return True
     was, now = (Counter(TESTS.findall(code)) for code in (old, new))
     return now <= was and len(NEGATION.findall(old)) == len(NEGATION.findall(new))
