@@ -100,6 +100,7 @@ class Why(Enum):
     UNEVEN_INDENTATION = auto()
     HUNKS_COLLIDE = auto()
     BUILDS_ON_DROPPED = auto()
+    BUILDS_DIFFER = auto()
 
     # A hunk that has a place, and would do harm there
     SOME_LINES_ADDED = auto()

@@ -89,6 +89,7 @@ CLAUSES = {
     Why.UNEVEN_INDENTATION: "upstream changed the indentation around it unevenly",
     Why.HUNKS_COLLIDE: "another of its hunks now goes to the same place",
     Why.BUILDS_ON_DROPPED: "it builds on {0}, which is dropped",
+    Why.BUILDS_DIFFER: "builds with different patches beneath it need it in different forms, so give each its own copy",
     Why.SOME_LINES_ADDED: "upstream has added some of the same lines",
     Why.ADDED_NEARBY: "upstream has added the same lines close by",
     Why.DEFINED_TWICE: "upstream now defines `{0}` too",
