@@ -30,7 +30,8 @@ def news(patch: PatchReport, suggestion: Suggestion, *, whole: bool = False) -> 
     unseen = kept.copy()
     replaced = [hunk for edits, hunk in old if not (hunk.status.settled and _take(unseen, edits))]
     others = f" The edits of {counted(kept.total(), 'other hunk')} stay as they are." if kept else ""
-    return shown, f"This stands in for {hunk_numbers(replaced)}.{others}" if replaced and old[1:] else others.strip()
+    verb = "This stands in for" if shown else "It leaves out"
+    return shown, f"{verb} {hunk_numbers(replaced)}.{others}" if replaced and old[1:] else others.strip()
 
 
 def is_plain(diff: FileDiff) -> bool:

@@ -18,7 +18,7 @@ from patchbot.rebase import Context, Downstream, Outcome, Tracked, harm_to_other
 from patchbot.rebase.combining import combine
 from patchbot.rebase.locking import with_lock_files
 from patchbot.rebase.planning import plan_for
-from patchbot.rebase.suggestions import offered, rewritten
+from patchbot.rebase.suggestions import rewritten, with_attempts
 from patchbot.recipes.protocol import Author
 from patchbot.render.reasons import reason_text
 from patchbot.report import Failure, PatchReport, Report, Status
@@ -130,7 +130,7 @@ class Resolver:
         for trial in trials(fresh, tracked.entry, command, pinned.upstream, self._say):
             show(trial)
             if attempt := trial.recorded(command, report.to):
-                report = offered(report, attempt)
+                report = carry(with_attempts(report.series, attempt), report.to, pinned.upstream)
                 planned = plan_for(tracked, report, pinned.upstream, pinned.context).edits
                 record = (edit for edit in planned if edit.path.startswith(f"{pending.FOLDER}/"))
                 edits = tuple(replace(edit, before=written.get(edit.path, edit.before)) for edit in record)
@@ -185,7 +185,7 @@ class Resolver:
         try:
             upstream = context.open_upstream(tracked)
             tracked = traced(tracked, context, upstream)
-            report = offered(carry(tracked.series, tracked.series.version, upstream))
+            report = carry(tracked.series, tracked.series.version, upstream)
         except PatchbotError as error:
             return tracked.failure(error)
         return PinnedSeries(tracked, context, upstream, report)
@@ -279,7 +279,7 @@ def _with_patch(pinned: PinnedSeries, path: str, content: bytes | None) -> Outco
     """The series once the patch at `path`, if it has one, is `content`. None drops it."""
     tracked, report = pinned.tracked, pinned.report
     if name := next((patch.name for patch in report.carried.patches if patch.path == path), None):
-        report = offered(rewritten(report, name, content, pinned.upstream))
+        report = rewritten(report, name, content, pinned.upstream)
         # Nothing else would show that a person has been here, if the hunks stay as they were.
         pending_hunks = {hunks_digest(patch) for patch in tracked.series.patches if patch.base}
         written = (patch for patch in report.carried.patches if patch.name == name)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -51,7 +52,7 @@ class Trial(Struct, frozen=True):
 
 
 def attempts(report: Report, entry: SeriesSettings, command: str, releases: Releases) -> dict[str, Attempt]:
-    """By patch name, for `rebase.suggestions.offered`."""
+    """By patch name, for `rebase.suggestions.with_attempts`."""
     tried = trials(report, entry, command, releases)
     return {name: one for trial in tried for name, one in trial.recorded(command, report.to).items()}
 
@@ -75,9 +76,11 @@ def trials(
     failed_alone: list[tuple[Trial, Trial]] = []
     with TemporaryDirectory(prefix="patchbot-resolve-", ignore_cleanup_errors=True) as folder:
         work = WorkTree(Path(folder) / "work")
-        work.path.mkdir()
-        lay_release(work, pinned.series, releases, say)
         for patch in (patch for patch in pinned.pending if patch.patch.name in wanted):
+            if not work.exists():
+                shutil.rmtree(work.path, ignore_errors=True)
+                work.path.mkdir(parents=True, exist_ok=True)
+                lay_release(work, pinned.series, releases, say)
             say(f"Trying {patch.patch.name}")
             trial = _try(work, pinned, patch, entry, command, releases)
             if trial.content and (failure := _failed_verify(pinned, [trial], entry, releases)):
@@ -118,11 +121,13 @@ def _try(
     if finished.status != 0:
         end = f"exited with {finished.status}" if finished.status else f"ran for over {entry.verify_timeout} seconds"
         return Trial(name, remark=f"The command {end}.", log=log, conclusive=finished.status not in NOT_RUNNABLE)
+    if not work.exists():
+        return Trial(name, remark="The command removed the work tree's repository.", log=log)
     try:
         if (snapshot := work.snapshot(), work.unmerged()) == untouched:
             return Trial(name, remark="The command changed nothing.", log=log)
         resolution = review.resolution(work, snapshot, opened, series)
-        if objections := review.objections(resolution, series, name, releases):
+        if objections := review.lost_edits(resolution, patch) + review.objections(resolution, series, name, releases):
             return Trial(name, remark=" ".join(objections))
         rewritten(pinned, name, resolution.content, releases)
     except review.UnfinishedError as error:

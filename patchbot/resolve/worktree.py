@@ -34,6 +34,9 @@ class WorkTree:
     def __init__(self, path: Path) -> None:
         self.path = path
 
+    def exists(self) -> bool:
+        return (self.path / ".git/index").is_file()
+
     def create(self, repack: Files, title: str) -> None:
         """From the release that is in the folder."""
         lay(repack, self.path)

@@ -50,7 +50,7 @@ class Offers:
     """Is asked about the pending patches in their order."""
 
     def __init__(self, to: str, accept: Collection[str]) -> None:
-        self._to, self._accept = to, accept
+        self._to, self.accept = to, accept
         self._rewrites: dict[str, Rewrite] = {}
         self._suggested: set[str] = set()
         self._superseded: set[str] = set()
@@ -59,7 +59,7 @@ class Offers:
     def offer(self, case: Case, judgement: Judgement, report: PatchReport) -> tuple[Judgement, PatchReport]:
         name = report.patch.name
         suggestion = self._by_a_command(case) or self._own(case, judgement)
-        if name in self._accept:
+        if name in self.accept:
             return self._accepted(case, suggestion)
         if report.status is Status.SUPERSEDED:
             self._superseded.add(name)
@@ -102,6 +102,7 @@ class Offers:
         if not (self._rewrites and status in (Status.BLOCKED, Status.CONFLICT)):
             return set()
         names = {one.patch.name for one in (case.blocker, *(blocker for _, blocker in case.failures)) if one}
+        names |= {one.patch.name for one in case.skipped.unsettled if not one.added.isdisjoint(case.on_base.removed)}
         return (names & self._rewrites.keys()) - self._superseded
 
     def _accepted(self, case: Case, suggestion: Suggestion | None) -> tuple[Judgement, PatchReport]:
@@ -110,6 +111,10 @@ class Offers:
         if suggestion is None and (rewrite := self._rewrites.get(patch.name)):
             first = ", ".join(name for name in rewrite.needs if name in self._suggested)
             raise UsageError(f"{patch.name} needs no suggestion. It is carried once you accept that for {first}.")
+        if suggestion is None and not case.on_base.problem and case.blocker:
+            raise UsageError(
+                f"{patch.name} has no suggestion. Settle {case.blocker.patch.name} first, which it builds on."
+            )
         if suggestion is None:
             raise UsageError(f"{patch.name} has no suggestion for {self._to}. `patchbot resolve` opens it.")
         if suggestion.needs:

@@ -22,6 +22,7 @@ from patchbot.engine.placing.checks import (
 from patchbot.engine.placing.merge import checked, merge_patch
 from patchbot.engine.placing.names import Names
 from patchbot.engine.placing.placement import Placement, placements
+from patchbot.engine.placing.stacking import Footprints
 from patchbot.engine.results import FileResult, HunkResult, by_path
 from patchbot.engine.status import Case
 from patchbot.engine.suggesting.alignments import BracedAlignment, new_home
@@ -42,8 +43,7 @@ def suggestion_for(case: Case, status: Status, superseded: Collection[str] = ())
         return None
     if status is Status.SUPERSEDED and not _may_be_news(case):
         return None
-    blockers = dict.fromkeys(blocker.patch.name for _, blocker in case.failures if blocker)
-    if blockers.keys() - superseded and (status is not Status.CONFLICT or _edits_pending_lines(case, superseded)):
+    if _edits_pending_lines(case, superseded):
         return None
     failures = [failure for file in case.merge.files for failure in file.failures]
     if not {*map(_why, failures)} <= NO_PLACE | CAUTIONS | {Why.NAME_REMOVED, Why.FILE_GONE, Why.NEW_CONDITION}:
@@ -57,7 +57,7 @@ def suggestion_for(case: Case, status: Status, superseded: Collection[str] = ())
     except (NoGuessError, BadPatchError):
         return None
     hows = [*(Why.DESPITE.of(failure) for failure in failures if _why(failure) in CAUTIONS), *second.hows]
-    hows += map(Why.WITHOUT_PENDING.of, blockers)
+    hows += (Why.WITHOUT_PENDING.of(blocker.patch.name) for _, blocker in case.failures if blocker)
     if taken := sum(bool(hunk.taken) for hunk in merge.hunks):
         hows.append(Why.PARTLY_TAKEN.of(taken))
     return Suggestion(_summary(hows), content or case.on_base.patch.content)
@@ -136,6 +136,8 @@ class SecondMerge:
             return HunkResult(file.path, file.text, taken=hunk.taken, how=Why.SAME_LINES), guesses
         except NoGuessError:
             del in_place.hows[known:]
+            if Footprints(file.section, self._case.skipped.unsettled).under(left):
+                raise  # Its code has neither moved nor gone: a pending patch is to bring it.
             if home := new_home(left, file, self._case.stack, self._case.changes):
                 path, there = home[0], self._guesses(file, home[1])
                 guesses = self._kept_up(there.of_hunk(left, ()), there)
