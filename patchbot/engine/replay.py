@@ -101,7 +101,7 @@ class Replay:
             judgement = judge(case)
             groups |= dict.fromkeys(map(id, judgement.group), judgement.group)
             report = patch_report(on_base, judgement, case.attempt, changes, log)
-            if drops.cover(report):
+            if drops.cover(report) and not (offers and report.patch.name in offers.accept):
                 report = replace(report, dropped_on_request=True, refreshed=None, applies_anyway=False)
             elif report.pending and offers:
                 judgement, report = offers.offer(case, judgement, report)
