@@ -11,7 +11,7 @@ from typing import NamedTuple
 from weakref import WeakValueDictionary
 
 from patchbot.diff import split_lines
-from patchbot.engine.language import WORDS_ONLY, Language
+from patchbot.engine.language import WORDS_ONLY, Language, words_in
 from patchbot.engine.lines.huge import ChunkedLines, HashedKeys, chunks_of
 from patchbot.engine.lines.keys import Keys
 from patchbot.engine.lines.lexing import Lexed
@@ -66,7 +66,7 @@ class Indexed:
             oldest.forget_indexes()
 
 
-_READINGS = ("_outline", "_scopes_at", "_syntax", "_mentions")
+_READINGS = ("_outline", "_scopes_at", "_syntax", "_mentions", "_heading_words")
 
 
 class FileText:
@@ -218,7 +218,14 @@ class FileText:
 
     def headings_with(self, word: bytes) -> Iterator[int]:
         """Those of its lines that may open a definition."""
+        is_worth_listing = len(self._mentions) >= SEARCHES_BEFORE_LISTING and self.size <= HUGE
+        if is_worth_listing and not words_in([word]) <= self._heading_words:
+            return iter(())
         return (index for index in self.lines_with(word) if may_be_heading(self.lines[index]))
+
+    @cached_property
+    def _heading_words(self) -> set[bytes]:
+        return words_in(filter(may_be_heading, self.lines))
 
     def excerpt(self, start: int, end: int, edits: Iterable[LineEdit]) -> "FileText":
         """These lines alone, with the edits made that lie among them."""
@@ -260,18 +267,33 @@ class _EditedText(FileText):
         self._may_have_sections = parent._may_have_sections or any(
             line[:1] == b"[" for edit in edits for line in edit.added
         )
-        lines, added = parent.lines, (edit.added for edit in edits)
-        self.lines = _spliced(lines, edits, added) if isinstance(lines, list) else lines.edited(edits)
+        self._length = len(parent) + sum(edit.growth for edit in edits)
+
+    def __len__(self) -> int:
+        return self._length
+
+    @cached_property
+    def lines(self) -> list[bytes] | ChunkedLines:
+        """From the nearest earlier version that still has its own."""
+        steps, text = [self._edits], self._parent
+        while isinstance(text, _EditedText) and "lines" not in vars(text):
+            steps.append(text._edits)
+            text = text._parent
+        lines = text.lines
+        for edits in reversed(steps):
+            added = (edit.added for edit in edits)
+            lines = _spliced(lines, edits, added) if isinstance(lines, list) else lines.edited(edits)
         self._hold_index()
+        return lines
 
     @cached_property
     def content(self) -> bytes:
-        lines = vars(self).get("lines", [])
-        return self._content or b"".join(lines if isinstance(lines, list) else (one.content for one in lines.chunks))
+        lines = self.lines
+        return b"".join(lines if isinstance(lines, list) else (one.content for one in lines.chunks))
 
     def _hold_index(self) -> None:
         if self._indexed:
-            self._indexed.add(self, self.size // 3 if "lines" in vars(self) else self.size)
+            self._indexed.add(self, self.size // 3)
 
     def _lexed(self, language: Language) -> Lexed:
         parent = self._parent
@@ -282,14 +304,6 @@ class _EditedText(FileText):
         if (isinstance(parent, _EditedText) and not parent._syntax) or any(line.endswith(b"\\\n") for line in edges):
             return super()._lexed(language)
         return Lexed(self.content, language, parent.syntax(language).lexed, self._edits)
-
-    def forget_indexes(self) -> None:
-        lines = vars(self).get("lines")
-        if not isinstance(lines, ChunkedLines):
-            self._content = self.content
-        super().forget_indexes()
-        if isinstance(lines, ChunkedLines):  # They take less room than a copy of the content.
-            self.lines = lines
 
     @cached_property
     def keys(self) -> list[bytes] | ChunkedLines:
