@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
+from functools import partial
 from typing import TypeVar
 
 from msgspec import Struct, field, structs
@@ -25,6 +26,8 @@ from patchbot.series import Attempt
 from patchbot.upstream import COMMIT_ID, Upstream
 
 Result = TypeVar("Result")
+LONG_SERIES = 100
+"""In patches. A shorter one is carried too quickly for its report to be worth keeping."""
 
 
 class Request(Struct, frozen=True):
@@ -54,7 +57,7 @@ def check_all(
         upstream = context.open_upstream(tracked)
         to = target(tracked, everything, context, upstream, request)
         tracked = traced(tracked, context, upstream, to, request.written_for)
-        report = _report(tracked, to, upstream, request)
+        report = _report(tracked, to, upstream, context, request)
         if to == tracked.series.version:
             return report, Plan(blockers=_left_behind(tracked, report, upstream, context))
         return report, Plan(refusal=_objection(to, tracked.series.version, upstream))
@@ -81,7 +84,7 @@ def rebase_all(
             raise UsageError(
                 f"A part of the build is on {ahead} already, which is newer than {to}. Move there instead."
             )
-        report = _report(tracked, to, upstream, request)
+        report = _report(tracked, to, upstream, context, request)
         return report, plan_for(tracked, report, upstream, context)
 
     results = without_harm_to_others(_outcomes(planned, everything, context, jobs))
@@ -153,9 +156,17 @@ def _objection(to: str, pin: str, upstream: Upstream) -> str | None:
     return None
 
 
-def _report(tracked: Tracked, to: str, upstream: Upstream, request: Request) -> Report:
+def _carrier(tracked: Tracked, context: Context) -> Callable[..., Report]:
+    if len(tracked.series.patches) < LONG_SERIES:
+        return carry
+    from patchbot.rebase.report_cache import cached
+
+    return partial(cached, carry, access=context.access)
+
+
+def _report(tracked: Tracked, to: str, upstream: Upstream, context: Context, request: Request) -> Report:
     names = request.drops.names & {patch.name for patch in tracked.series.patches}
-    report = carry(tracked.series, to, upstream, Drops(names, request.drops.superseded))
+    report = _carrier(tracked, context)(tracked.series, to, upstream, Drops(names, request.drops.superseded))
     report = accepted(offered(report, request.attempts), request.accept, upstream)
     report = structs.replace(report, notes=(*report.notes, *upstream.notes))
     if not request.verify:

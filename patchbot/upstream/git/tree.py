@@ -120,6 +120,10 @@ class ReleaseTree:
     def listing(self) -> dict[str, str]:
         return self._snapshot.listing()
 
+    def identity(self) -> str | None:
+        """None with submodules, since the listing then depends on what was read."""
+        return None if self._snapshot.links else f"commit {self._snapshot.commit}"
+
     def export(self, into: Path) -> None:
         missing: dict[str, PatchbotError] = {}
         write_files(into, self._snapshot.everything(missing))
