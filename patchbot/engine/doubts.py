@@ -101,6 +101,12 @@ class Surroundings:
             was = was or self.tree.old.get(self.tree.former_name(path, self.file.source) or path) or FileText()
             yield from ((path, others[path], i) for i in found[path] if not was.has_line(others[path].keys[i]))
 
+    def was_alike(self, added: ChangedLine, key: bytes) -> bool:
+        """Whether upstream only edited a line, other than ours, that resembled this one before."""
+        was = self.alignment.reverse.counterpart(added.line)
+        is_other = was is not None and not self.edit.written.start <= was < self.edit.written.end
+        return is_other and likeness(key, self.old.keys[was or 0]) >= RESEMBLES
+
     def is_still_used(self, word: bytes) -> bool:
         """In the patched file."""
         removed = range(self.edit.written.start, self.edit.written.end)
@@ -262,7 +268,7 @@ def copy_of_the_old_code(near: Surroundings) -> Iterator[Doubt]:
         return
     replaced = words_in(block) - words_in(added) - KEYWORDS if start < end else ()
     for line in (line for word in sorted(replaced)[:MAX_NAMES] if NAME.match(word) for line in near.added_with(word)):
-        if likeness(block[0], line.key) >= RESEMBLES:
+        if likeness(block[0], line.key) >= RESEMBLES and not near.was_alike(line, block[0]):
             yield near.doubt(Why.DOUBT_COPY, line)
     others = near.tree.arrived.of(near.file.source) | near.tree.changed.read(near.file.names.providers)
     holders = [path for path, text in others.items() if path != near.file.path and text.has_line(block[-1])]
