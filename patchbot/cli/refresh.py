@@ -54,6 +54,8 @@ def refresh(
     project = open_project(names, whole_pins=True)
     context = structs.replace(project.context, author=user_author(project.root))
     dropped, accepted = (frozenset(listed_name(project, name) for name in given or ()) for given in (drop, accept))
+    if both := dropped & accepted:
+        raise UsageError(f"{min(both)} is given to both --drop and --accept. Choose one.")
     request = Request(to, Drops(dropped, drop_superseded), verify, written_for=written_for, accept=accepted)
     plan, results = combine(rebase_all(project.series, context, request, job_count(jobs)))
     outcomes = [result for result in results if isinstance(result, Outcome)]

@@ -19,7 +19,7 @@ from patchbot.rebase.groups import without_harm_to_others
 from patchbot.rebase.leftovers import Leftovers, Outdated
 from patchbot.rebase.parallel import in_processes
 from patchbot.rebase.planning import Outcome, plan_for
-from patchbot.rebase.suggestions import accepted, offered
+from patchbot.rebase.suggestions import with_attempts
 from patchbot.recipes.protocol import Rewrite
 from patchbot.report import Failure, Report
 from patchbot.series import Attempt
@@ -166,8 +166,8 @@ def _carrier(tracked: Tracked, context: Context) -> Callable[..., Report]:
 
 def _report(tracked: Tracked, to: str, upstream: Upstream, context: Context, request: Request) -> Report:
     names = request.drops.names & {patch.name for patch in tracked.series.patches}
-    report = _carrier(tracked, context)(tracked.series, to, upstream, Drops(names, request.drops.superseded))
-    report = accepted(offered(report, request.attempts), request.accept, upstream)
+    series, accept = with_attempts(tracked.series, request.attempts), tuple(sorted(request.accept))
+    report = _carrier(tracked, context)(series, to, upstream, Drops(names, request.drops.superseded), accept)
     report = structs.replace(report, notes=(*report.notes, *upstream.notes))
     if not request.verify:
         return report
