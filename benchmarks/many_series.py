@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs the bot twice on many outdated series, against the stand-in for GitHub. Prints API calls and CPU time."""
+"""Runs the bot on many outdated series, against the stand-in for GitHub. Prints API calls and CPU time."""
 
 import argparse
 import os
@@ -44,14 +44,16 @@ def measure(command: list[str], count: int, upstreams: int) -> None:
         repo = github.create("distro/ports", write_series(folder, count, upstreams))
         subprocess.run(["git", "clone", "--quiet", repo.path, folder / "clone"], check=True)
         variables = github.environment(repo, github.issue_token()) | {"PATCHBOT_CACHE": f"{folder}/cache"}
-        for run in ("first", "second"):
+        for run in ("first run", "with no news", "after an unrelated commit"):
+            if "commit" in run:
+                repo.commit({"README": "News.\n"})
             github.requests.clear()
             with subprocess.Popen(
                 [*command, "run"], cwd=folder / "clone", env=os.environ | variables, stdout=subprocess.DEVNULL
             ) as process:
                 usage = os.wait4(process.pid, 0)[2]
             seconds, calls = usage.ru_utime + usage.ru_stime, len(github.api_calls)
-            print(f"  {run} run: {calls} API calls, {seconds:.1f} s of CPU, {len(repo.pulls)} pull requests")
+            print(f"  {run}: {calls} API calls, {seconds:.1f} s of CPU, {len(repo.pulls)} pull requests")
 
 
 if __name__ == "__main__":
