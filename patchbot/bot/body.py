@@ -144,7 +144,8 @@ def _boxes(situation: Situation, update: Update) -> list[Section]:
     for key, patch in sorted(patches.items(), key=lambda item: _likelier_drops_first(item[1])):
         name = code(patch.patch.name)
         if patch.suggestion and not patch.dropped:
-            label = f"Accept the suggestion for {name}"
+            needs = ", ".join(map(code, patch.suggestion.needs))
+            label = f"Accept the suggestion for {name}" + f" (with that for {needs})" * bool(needs)
             likely.append([box(suggestion_key(patch.patch, patch.suggestion.content), label, not patch.pending)])
         item = [box(key, f"Drop {name}{_advice(patch)}", patch.dropped_on_request)]
         if patch.pending or patch.dropped_on_request:

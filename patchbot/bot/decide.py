@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from msgspec import Struct
 from msgspec.structs import replace
 
-from patchbot.bot.choices import is_suggestion_for
+from patchbot.bot.choices import is_suggestion_for, suggestion_key
 from patchbot.bot.job import Action
 from patchbot.bot.marker import Marker
 from patchbot.bot.observe import BranchState, OwnPull, Situation
@@ -14,14 +14,13 @@ from patchbot.bot.verdicts import PASSING
 from patchbot.forges.protocol import CHECK_NAME, STATUS_NAME, CommitStatus, Pull
 from patchbot.render.markdown.text import code, text
 from patchbot.render.wording import counted, tally
-from patchbot.report import Status
+from patchbot.report import PatchReport, Status
 
 LONGEST_STATUS = 140
 STEPPED_BACK = (
     "This branch now has commits that are not mine, so I will not push to it again. I still check it on every run "
     "and keep the description and the status current. To hand it back, tick **Fresh start**."
 )
-LAPSED = "The suggestion that was accepted for {} is not the one for {}, so the patch needs a person again."
 
 
 class Leave(Struct, frozen=True):
@@ -151,7 +150,7 @@ def _publish(situation: Situation, update: Update, state: BranchState) -> Publis
     asked = {*marker.reviewers, *((*ours.pull.reviewers, ours.pull.author) if ours else ())}
     comments = [("stepped-back", STEPPED_BACK)] * situation.by_hand
     comments += [(f"unknown-{choices.heard}", " ".join(choices.replies))] * bool(choices.replies)
-    comments += [] if situation.by_hand else _lapsed_acceptances(situation, update)
+    comments += [] if situation.by_hand else _unmet_acceptances(situation, update)
     has_rights = not state.from_fork
     return Publish(
         branch=state.branch,
@@ -167,12 +166,18 @@ def _publish(situation: Situation, update: Update, state: BranchState) -> Publis
     )
 
 
-def _lapsed_acceptances(situation: Situation, update: Update) -> list[tuple[str, str]]:
+def _unmet_acceptances(situation: Situation, update: Update) -> list[tuple[str, str]]:
+    def why(patch: PatchReport, key: str) -> str:
+        name, now = code(patch.patch.name), patch.suggestion
+        if now and key == suggestion_key(patch.patch, now.content):
+            return f"The suggestion for {name} builds on that for {', '.join(map(code, now.needs))}. Accept them all."
+        return f"The suggestion that was accepted for {name} is not the one for {text(update.version)}. Look again."
+
     return [
-        (f"lapsed-{key}", LAPSED.format(code(one.patch.name), text(update.version)))
+        (f"unmet-{key}", why(patch, key))
         for key in sorted(situation.choices.accepts - update.accepted)
-        for one in update.patches
-        if one.pending and is_suggestion_for(key, one.patch)
+        for patch in update.patches
+        if patch.pending and is_suggestion_for(key, patch.patch)
     ]
 
 

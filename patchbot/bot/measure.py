@@ -188,7 +188,7 @@ def _date(situation: Situation, version: str) -> datetime:
 def _suggestions(reports: Sequence[Report]) -> Iterator[tuple[str, str]]:
     """The key and the patch's name of each."""
     for patch in (patch for report in reports for patch in report.pending):
-        if patch.suggestion:
+        if patch.suggestion and not patch.suggestion.needs:  # It comes up again once those are accepted.
             yield suggestion_key(patch.patch, patch.suggestion.content), patch.patch.name
 
 
