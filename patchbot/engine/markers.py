@@ -7,9 +7,11 @@ from msgspec import Struct
 from patchbot.engine.lines.align import Alignment
 from patchbot.engine.lines.text import FileText, LineEdit
 from patchbot.engine.patching.apply import apply_patch
+from patchbot.engine.patching.bases import BaseApplication
 from patchbot.engine.patching.stack import Stack, as_file
 from patchbot.engine.placing.merge import merge_patch
 from patchbot.engine.placing.place import UnplaceableError, place
+from patchbot.engine.placing.stacking import Footprints
 from patchbot.engine.replay import Drops, Releases, Replay
 from patchbot.engine.results import FileResult, HunkResult
 from patchbot.engine.writing.regenerate import net_application
@@ -49,6 +51,8 @@ class _Region(Struct, frozen=True):
 class _Markers(Struct, frozen=True):
     label: Callable[[Sequence[Reason]], str]
     name: str
+    pending: Sequence[BaseApplication]
+    """The earlier patches that the work tree is without."""
 
     def around(
         self, reasons: Iterable[Reason], now: Sequence[bytes], was: Sequence[bytes], ours: Sequence[bytes]
@@ -70,7 +74,11 @@ def three_way(
 ) -> ThreeWay:
     """`label` gives the rest of a conflict's first line, from the reasons for it."""
     replay = Replay(series, series.version, releases)
-    step = next(step for step in replay.steps(Drops()) if step.on_base.patch.name == name)
+    pending = []
+    for step in replay.steps(Drops()):
+        if step.on_base.patch.name == name:
+            break
+        pending += [step.on_base] * step.report.pending
     applied = step.on_base.applied
     if applied is None or (step.on_base.problem and step.judgement.merge is None):
         raise BadPatchError(f"{name} has no three-way merge, as it is {step.judgement.status}.")
@@ -84,7 +92,7 @@ def three_way(
     for path, text in merge.after.since(step.beneath).items():
         current = as_file(step.beneath.get(path))
         files[path] = FileSides(path, current, as_file(text), current, as_file(text), conflicted=False)
-    markers = _Markers(label, name)
+    markers = _Markers(label, name, pending)
     for index, result in enumerate(merge.files):
         if result.failures:
             later = [hunk for other in merge.files[index + 1 :] for hunk in other.hunks]
@@ -124,13 +132,14 @@ def _arriving(hunk: HunkResult, marked: FileText, markers: _Markers) -> Iterator
 
 def _marked_edits(result: FileResult, current: FileText, markers: _Markers) -> Iterator[LineEdit]:
     base, alignment = result.section.before or FileText(), result.alignment
+    footprints = Footprints(result.section, markers.pending)
     regions: list[_Region] = []
     fitting: list[tuple[Sequence[LineEdit], Sequence[LineEdit]]] = []
     for hunk, edits in zip(result.hunks, result.section.hunk_edits, strict=True):
         left = [edit for edit in edits if edit not in hunk.taken]
         if hunk.failure:
             marked, placed = _split(hunk, hunk.failure, left, alignment)
-            regions += marked
+            regions += (_with_blocker(region, footprints) for region in marked)
             fitting += (([edit], [there]) for edit, there in placed.items())
         elif hunk.path == result.path and left:
             pairs = zip(left, hunk.edits, strict=False)
@@ -173,6 +182,15 @@ def _split(
         spans = []
     regions = [_Region(*alignment.between(start, end), reasons) for start, end, reasons in spans]
     return regions, placed
+
+
+def _with_blocker(region: _Region, footprints: Footprints) -> _Region:
+    """Lines that a pending patch is to bring would otherwise pass for lines that upstream has removed."""
+    blocker = footprints.under([LineEdit(region.was.start, region.was.stop, ())])
+    if blocker is None:
+        return region
+    reasons = region.reasons if region.now else ()
+    return _Region(region.was, region.now, (Why.BLOCKED.of(blocker.patch.name), *reasons))
 
 
 def _clashes(edits: Sequence[LineEdit], placed: Sequence[LineEdit], region: _Region) -> bool:

@@ -1,12 +1,13 @@
 """Each example is a file's middle: as it was, patched, upstream's, and as the suggestion leaves it."""
 
 import pytest
+from msgspec.structs import replace
 
-from patchbot.engine import carry
-from patchbot.rebase.suggestions import accepted
+from patchbot.engine import Drops, carry
+from patchbot.errors import UsageError
 from patchbot.render.reasons import reason_text
 from patchbot.report import Status
-from patchbot.series import Patch
+from patchbot.series import Attempt, Patch
 from tests.engine.world import Releases, diff, edit, gnu_result, series_of
 
 FRAMES = {
@@ -22,7 +23,9 @@ FRAMES = {
     "json": '{\n  "name": "demo",\n%s\n}\n',
     "yaml": "name: demo\n%s\nlast: true\n",
     "md": "# Demo\n\n%s\n\n## Last\n",
+    "xml": "<project>\n%s</project>\n",
 }
+DEPENDENCY = "  <dependency>\n    <group>%s</group>\n    <id>%s</id>\n  </dependency>\n"
 
 # fmt: off
 LIKELY = {
@@ -96,6 +99,46 @@ LIKELY = {
                                   "    p = find(name);\n    note(p);\n    show(p);",
                                   "    p = find(name);\n    show(p, 1);",
                                   "    p = find(name);\n    note(p);\n    show(p, 1);"),
+    "new quotes": ("py", "    x = ['a', 'b', 'c']", "    x = ['a', 'c']", '    x = ["a", "b", "c"]',
+                   '    x = ["a", "c"]'),
+    "a path": ("sh", "cp $a /usr/local/lib", "cp $a /usr/lib", 'cp "$a" /usr/local/lib', 'cp "$a" /usr/lib'),
+    "a name and a number": ("c", "    n = a + 1;", "    n = b + 1;", "    n = a + 2;", "    n = b + 2;"),
+    "new braces": ("c", "    if (a) b(1);", "    if (a) b(2);", "    if (a) {\n        b(1);\n    }",
+                   "    if (a) {\n        b(2);\n    }"),
+    "a refilled comment": ("c", "    /* Reads /etc and\n     * stops. */", "    /* Reads /opt and\n     * stops. */",
+                           "    /* Reads\n     * /etc and stops. */", "    /* Reads\n     * /opt and stops. */"),
+    "two new names": ("c", "    int a = f();\n    int b = g();\n    put(a, b);",
+                      "    int a = f();\n    int b = g();\n    check(a, b);\n    put(a, b);",
+                      "    int x = f();\n    int y = g();\n    put(x, y);",
+                      "    int x = f();\n    int y = g();\n    check(x, y);\n    put(x, y);"),
+    "both link": ("cmake", "add_library(d)", "add_library(d)\ntarget_link_libraries(d atomic)",
+                  "add_library(d)\ntarget_link_libraries(d z)",
+                  "add_library(d)\ntarget_link_libraries(d atomic)\ntarget_link_libraries(d z)"),
+    "two conditions of their own": ("c", "    a();", "    a();\n    if (acl)\n        b(root);",
+                                    "    a();\n    if (net)\n        c(root);",
+                                    "    a();\n    if (net)\n        c(root);\n    if (acl)\n        b(root);"),
+    "both wrap": ("c", "    hello(root);", "#ifndef QUIET\n    hello(root);\n#endif",
+                  "#ifdef TTY\n    hello(root);\n#endif",
+                  "#ifndef QUIET\n#ifdef TTY\n    hello(root);\n#endif\n#endif"),
+    "upstream took one line": ("h", "#include <a.h>", "#include <a.h>\n#include <m.h>\n#include <s.h>",
+                               "#include <a.h>\n#include <s.h>", "#include <a.h>\n#include <m.h>\n#include <s.h>"),
+    "upstream took one, and added one": ("h", "#include <a.h>", "#include <a.h>\n#include <b.h>\n#include <z.h>",
+                                         "#include <a.h>\n#include <b.h>\n#include <c.h>",
+                                         "#include <a.h>\n#include <b.h>\n#include <c.h>\n#include <z.h>"),
+    "it removes an edited line": ("c", "    a();\n    report(host);", "    a();", "    a();\n    report(ctx, host);",
+                                  "    a();"),
+    "it removes a block that grew": ("c", "    a();\n    if (on) {\n        dial(host);\n        send(stats);\n    }",
+                                     "    a();", "    a();\n    if (on) {\n        dial(host);\n        log(host);\n"
+                                     "        send(stats);\n    }", "    a();"),
+    "it comments out an edited line": ("c", "    report(host);", "    /* report(host); */", "    report(ctx, host);",
+                                       "    /* report(ctx, host); */"),
+    "upstream's line among those it removes": ("mk", "S += b.c\nS += c.c\nS += d.c", "S += d.c",
+                                               "S += b.c\nS += new.c\nS += c.c\nS += d.c", "S += new.c\nS += d.c"),
+    "upstream's line among those it edits": ("mk", "M += a.1\nM += b.1", "M += a.1.gz\nM += b.1.gz",
+                                             "M += a.1\nM += new.1\nM += b.1", "M += a.1.gz\nM += new.1\nM += b.1.gz"),
+    "a sibling that starts alike": ("xml", DEPENDENCY % ("net", "event"), DEPENDENCY % ("org", "events"),
+                                    DEPENDENCY % ("net", "dialog") + DEPENDENCY % ("net", "event"),
+                                    DEPENDENCY % ("net", "dialog") + DEPENDENCY % ("org", "events")),
 }
 
 OPEN = {
@@ -122,6 +165,13 @@ OPEN = {
     "its line is gone": ("c", "    a();\n    chmod(path, 0666);", "    a();\n    chmod(path, 0600);", "    a();"),
     "its line is a comment": ("c", "    chmod(path, 0666);", "    chmod(path, 0600);", "    // chmod(path, 0666);"),
     "it removes a replaced line": ("c", "    a();\n    report(host);", "    a();", "    a();\n    check(key, 2);"),
+    "it removes a call whose result is now used": ("c", "    trace(x, y);\n    go();", "    go();",
+                                                   "    rc = trace(x, y);\n    go(rc);"),
+    "it removes what has a new else": ("c", "    if (a)\n        trace(x);\n    go();", "    go();",
+                                       "    if (a)\n        trace(x);\n    else\n        other();\n    go();"),
+    "it moves an edited line": ("c", "    drop(p);\n    a();\n    b();", "    a();\n    b();\n    drop(p);",
+                                "    drop(p, 1);\n    a();\n    b();"),
+    "one new check": ("c", "    a();", "    a();\n    check_the_length(root);", "    a();\n    check_the_length(0);"),
     "its line is now two": ("c", "    make(path, name, 0666);", "    make(path, name, 0600);",
                             "    make(path, name, 0666, 1);\n    make(path, name, 0666, 2);"),
     "its argument is gone": ("c", "    copy(to, from, len);", "    copy(to, from, len + 1);", "    copy(to, from);"),
@@ -200,7 +250,7 @@ def test_patches_above_an_accepted_one_follow():
     old, first, new, merged = (FRAMES["c"] % side for side in LIKELY["words"][1:])
     series = series_of(diff(old, first), diff(first, edit(first, "finish();", "end();")))
     releases = Releases(old={"main.c": old}, new={"main.c": new})
-    report = accepted(carry(series, "new", releases), ["1.patch"], releases)
+    report = carry(series, "new", releases, accept=["1.patch"])
     assert [patch.status for patch in report.patches] == [Status.MERGED, Status.MERGED]
     assert gnu_result({"main.c": new}, report.carried.patches) == {"main.c": edit(merged, "finish();", "end();")}
 
@@ -215,5 +265,95 @@ def test_two_neighbours_are_accepted_at_once():
     first, new = edit(old, "0666", "0600"), edit(old, "(path,", "(at, path,", "(root,", "(at, root,")
     series = series_of(diff(old, first), diff(first, edit(first, "10", "60")))
     releases = Releases(old={"main.c": old}, new={"main.c": new})
-    report = accepted(carry(series, "new", releases), ["1.patch", "2.patch"], releases)
+    report = carry(series, "new", releases, accept=["1.patch", "2.patch"])
     assert gnu_result({"main.c": new}, report.carried.patches) == {"main.c": edit(new, "0666", "0600", "10", "60")}
+
+
+def test_a_guard_stays_outside_the_block_that_upstream_put_around_the_body():
+    old = "int f(char *p)\n{\n    show(p);\n    more(p);\n}\n"
+    new = "int f(char *p, int on)\n{\n    if (on)\n    {\n        show(p);\n        more(p);\n    }\n}\n"
+    guard = "\n{\n", "\n{\n    if (!p)\n        return 0;\n"
+    assert suggested(old, edit(old, *guard), new, "a.c")[1] == {"a.c": edit(new, *guard)}
+
+
+def test_edited_code_is_followed_to_another_file():
+    rest = "".join(f"int unrelated_{n} = {n};\n" for n in range(9))
+    code = (
+        "void greet(int fd)\n{\n    wait_for_peer(fd);\n    send_banner(fd, VERSION, 1);\n    flush_output(fd);\n"
+        "    note_greeting(fd);\n}\n"
+    )
+    moved = edit(code, "(fd, VERSION", "(out, VERSION")
+    old, new = {"a.c": rest + code}, {"a.c": rest, "b.c": moved}
+    report, files = suggested(old, {"a.c": edit(rest + code, ", 1)", ", 0)")}, new, None)
+    assert files == new | {"b.c": edit(moved, ", 1)", ", 0)")}
+    assert reason_text(report.suggestion.how).startswith("Followed code that moved to b.c")
+    assert suggested(old, {"a.c": edit(rest + code, ", 1)", ", 0)")}, new | {"c.c": moved}, None)[1] is None
+
+
+@pytest.mark.parametrize(("gone", "is_suggested"), [("guide.md", True), ("tool.c", False)])
+def test_only_text_that_upstream_removed_is_left_out(gone, is_suggested):
+    old = {"main.c": FRAMES["c"] % "    open(LOCAL);", gone: "first\nread(LOCAL)\nlast\n"}
+    patched = {name: edit(text, "LOCAL", "ETC") for name, text in old.items()}
+    _, files = suggested(old, patched, {"main.c": old["main.c"]}, None)
+    assert files == ({"main.c": patched["main.c"]} if is_suggested else None)
+
+
+class TestAboveAPendingPatch:
+    OLD = FRAMES["c"] % "    make(root, name, 0666);"
+    FIRST = edit(OLD, "0666", "0600")
+
+    def carried(self, second, upstreams=("(root,", "(base,"), accept=()):
+        self.new = {"main.c": edit(self.OLD, *upstreams)}
+        series = series_of(diff(self.OLD, self.FIRST), diff(self.FIRST, edit(self.FIRST, *second)))
+        return carry(series, "new", Releases(old={"main.c": self.OLD}, new=self.new), accept=accept)
+
+    def test_a_suggestion_builds_on_the_one_beneath(self):
+        second = self.carried(("name", "safe")).patches[1]
+        assert (second.status, second.suggestion.needs) == (Status.BLOCKED, ("1.patch",))
+        report = self.carried(("name", "safe"), accept=["1.patch", "2.patch"])
+        assert report.patches[1].refreshed == second.suggestion.content
+        assert "make(base, safe, 0600)" in gnu_result(self.new, report.carried.patches)["main.c"]
+
+    def test_it_cannot_be_accepted_alone(self):
+        with pytest.raises(UsageError, match=r"builds on that for 1\.patch"):
+            self.carried(("name", "safe"), accept=["2.patch"])
+
+    def test_there_is_none_if_it_edits_lines_that_have_no_suggestion(self):
+        assert [patch.suggestion for patch in self.carried(("name", "safe"), ("0666", "0644")).patches] == [None, None]
+
+
+def test_a_conflict_that_only_adjoins_a_pending_patch_does_without_it():
+    old = FRAMES["c"] % "    wait(root, 10);\n    a();\n    b();\n    c();\n    d();\n    make(root, 0666);"
+    first = edit(old, "10);", "20);\n    trace_all();")
+    new, second = edit(old, "10", "30", "e(root", "e(at"), ("    a();", "    sync();\n    a();", "0666", "0600")
+    series = series_of(diff(old, first), diff(first, edit(first, *second)))
+    report = carry(series, "new", Releases(old={"main.c": old}, new={"main.c": new}), accept=["2.patch"])
+    assert gnu_result({"main.c": new}, report.carried.patches[1:]) == {"main.c": edit(new, *second)}
+
+
+def test_the_removal_of_a_pending_patchs_line_is_not_left_out():
+    old = FRAMES["c"] % "    wait(root, 10);\n    a();\n    b();\n    c();\n    d();\n    make(root, 0666);"
+    first, new = (
+        edit(old, "10", "20", "    a();", "    a();\n    trace_all();"),
+        edit(old, "10", "30", "e(root", "e(at"),
+    )
+    series = series_of(diff(old, first), diff(first, edit(first, "    trace_all();\n", "", "0666", "0600")))
+    assert carry(series, "new", Releases(old={"main.c": old}, new={"main.c": new})).patches[1].suggestion is None
+
+
+def test_a_commands_result_that_no_longer_applies_is_not_offered():
+    old, patched, new, merged = (FRAMES["c"] % side for side in LIKELY["words"][1:])
+    series = series_of(diff(old, patched))
+    stale = replace(series.patches[0], attempts=(Attempt("tool", "new", diff(old, patched).encode()),))
+    releases = Releases(old={"main.c": old}, new={"main.c": new})
+    report = carry(replace(series, patches=(stale,)), "new", releases, accept=["1.patch"])
+    assert gnu_result({"main.c": new}, report.carried.patches) == {"main.c": merged}
+
+
+def test_an_accepted_patch_is_not_dropped_with_the_superseded():
+    block = "#ifdef HAVE_{0}\n#include <{0}.h>\n#endif\n"
+    old = "#include <first.h>\n"
+    series = series_of(diff(old, old + block.format("acl")))
+    releases = Releases(old={"main.c": old}, new={"main.c": old + block.format("net")})
+    report = carry(series, "new", releases, Drops(superseded=True), ["1.patch"])
+    assert [patch.status for patch in report.patches] == [Status.MERGED]

@@ -6,7 +6,7 @@ import pytest
 
 from tests.cli.packaging import OLD, Repository, diff, entry, settings
 from tests.engine.world import edit, numbered
-from tests.resolve.projects import PATCHES, WORK, built, changed, choose, opened, packaged
+from tests.resolve.projects import OURS, PATCHES, WORK, built, changed, choose, opened, packaged
 
 CODE = '#include "util.h"\n' + numbered(40)
 HEADERS = {"util.h": "int old_compare(char *a, char *b);\n"}, {"util.h": "int new_compare(char *a, char *b);\n"}
@@ -136,3 +136,10 @@ def test_a_dead_submodule_that_no_patch_touches_is_left_out(tmp_path):
     assert "vendor" in project.run("resolve").out
     choose(Repository(project / WORK), "setting_35 = both\n")
     assert project.run("resolve", "--continue").status == 0
+
+
+def test_a_marker_names_the_pending_patch_whose_lines_are_missing(tmp_path):
+    second = changed(OURS, fine="finer", default_35="our_second")
+    project = packaged(tmp_path / "project", {"first.patch": diff(OLD, OURS), "second.patch": diff(OURS, second)})
+    opened(project)
+    assert "Builds on first.patch, which is not settled." in opened(project, "--skip").read("f.txt")

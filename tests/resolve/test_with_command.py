@@ -180,3 +180,17 @@ def test_a_persons_open_work_tree_is_left_alone(wordy):
 
     assert wordy.read(f"{WORK}/f.txt") == "an hour of work\n"
     assert len(suggestions(wordy)) == 2
+
+
+def test_a_result_that_lacks_one_conflicts_edit_is_refused(tmp_path):
+    project = packaged(tmp_path / "project")
+    ran = project.run("resolve", "--with", "sed -i -e '/^<<<<<<</d' -e '/^|||||||/,/^>>>>>>>/d' f.txt")
+    assert "The result lacks the patch's edit in f.txt #1." in ran.out
+    assert not suggestions(project)
+
+
+def test_a_command_that_removes_the_work_tree_spoils_only_its_own_try(wordy):
+    wordy.run("resolve", "--with", f'if grep -q 0600 "$PATCHBOT_PATCH"; then rm -rf .git; else {PATCHS_SIDE}; fi')
+    assert list(suggestions(wordy)) == ["backlog.patch"]
+    wordy.run("resolve", "--with", f'if grep -q 128 "$PATCHBOT_PATCH"; then rm -rf .git; else {PATCHS_SIDE}; fi')
+    assert len(suggestions(wordy)) == 2

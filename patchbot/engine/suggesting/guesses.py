@@ -90,14 +90,14 @@ class Guesses:
         except UnplaceableError as error:
             if error.reason not in NO_PLACE:
                 raise NoGuessError from error
-        readings = self._inserted, self._by_words, self._quoting, self._removal
+        readings = self._inserted, self._intact, self._by_words, self._quoting, self._removal
         rest = None if self.depth([edit]) else self._remainder([edit])
         if guess := rest or next(filter(None, (read(edit) for read in readings)), None):
             return self._in_scope(guess)
         if _visible(self.old.lines[edit.start : edit.end]) == _visible(edit.added):
             self.hows.append(Why.SPACE_LEFT_OUT)
             return []
-        if may_split and len(pieces := lines.one_by_one(edit, self.old, self._language)) > 1:
+        if may_split and len(pieces := lines.one_by_one(edit, self.alignment, self._language)) > 1:
             self.hows.append(Why.BY_WORDS)
             return self._in_order(pieces)
         raise NoGuessError
@@ -128,6 +128,12 @@ class Guesses:
         if count := len(edit.added) - len(placed.added):
             self.hows.append(Why.LINES_LEFT_OUT.of(count))
         return Guess(edit._replace(added=placed.added), placed)
+
+    def _intact(self, edit: LineEdit) -> Guess | None:
+        if not (placed := lines.intact(edit, self.alignment)):
+            return None
+        self.hows.append(Why.NEIGHBOUR_CHANGED)
+        return Guess(edit, placed)
 
     def _removal(self, edit: LineEdit) -> Guess | None:
         if not (placed := lines.removal(edit, self.alignment, self._language, self._added)):

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 
-from patchbot.engine.language import Language, words_in
+from patchbot.engine.language import TOKEN, Language, words_in
 from patchbot.engine.lines.align import ALIKE, Alignment, likeness
 from patchbot.engine.lines.outline import indent_width
 from patchbot.engine.lines.text import DISTINCTIVE, FileText, LineEdit, has_substance
@@ -13,9 +13,21 @@ MOSTLY_REMOVES = 3
 """So many lines that an edit removes for each that it adds."""
 
 
-def one_by_one(edit: LineEdit, old: FileText, language: Language) -> list[LineEdit]:
+def intact(edit: LineEdit, alignment: Alignment) -> LineEdit | None:
+    """Its lines may all be there, where one of them was paired with its twin in a sibling that upstream added."""
+    _, now = alignment.between(edit.start, edit.end)
+    lines, size = alignment.old.lines[edit.start : edit.end], edit.end - edit.start
+    starts = [at for at in range(now.start, now.stop - size + 1) if alignment.new.lines[at : at + size] == lines]
+    return LineEdit(starts[0], starts[0] + size, edit.added) if size > 1 and len(starts) == 1 else None
+
+
+def one_by_one(edit: LineEdit, alignment: Alignment, language: Language) -> list[LineEdit]:
     """An edit of several lines as one for each, if it only removes the members of a list or edits each line alone."""
-    lines = range(edit.start, edit.end)
+    old, lines = alignment.old, range(edit.start, edit.end)
+    was, now = alignment.between(edit.start, edit.end)
+    gained = Counter(alignment.new.keys[now.start : now.stop]) - Counter(old.keys[was.start : was.stop])
+    if any(old.keys[line] in gained for line in lines if old.keys[line]):  # Either twin could be the line.
+        return [edit]
     if not edit.added and is_flat(old.lines[edit.start : edit.end], language):
         return [LineEdit(line, line + 1, ()) for line in lines]
     pairs = list(zip(lines, edit.added, strict=False))
@@ -58,10 +70,13 @@ def remainder(edits: Sequence[LineEdit], alignment: Alignment) -> tuple[LineEdit
 
 
 def removal(edit: LineEdit, alignment: Alignment, language: Language, added: Collection[bytes]) -> LineEdit | None:
-    """Removes code that upstream has edited. `added` is all that the patch adds, since what it moves must be kept."""
+    """Removes code in whose brackets or blocks upstream has changed something.
+
+    `added` is all that the patch adds. Code that it only moves would lose upstream's change.
+    """
     old, new = alignment.old, alignment.new
     keys = list(filter(has_substance, old.keys[edit.start : edit.end]))
-    telling = [key for key in keys if len(key) >= DISTINCTIVE]
+    telling = [key for key in keys if len(key) >= DISTINCTIVE] or keys
     if MOSTLY_REMOVES * sum(map(has_substance, edit.added)) > len(keys):
         return None
     if not keys or sum(key in added for key in telling) > MOSTLY * len(telling):
@@ -96,16 +111,17 @@ def quoting(edit: LineEdit, alignment: Alignment) -> LineEdit | None:
     return LineEdit(first, first + edit.end - edit.start, tuple(added)) if first is not None and done else None
 
 
-def _shape(text: FileText, lines: range, language: Language) -> tuple[int, int]:
-    """How many statements stand at its outermost level, and how many blocks it leaves open."""
-    syntax = text.syntax(language)
+def _shape(text: FileText, lines: range, language: Language) -> list[bytes]:
+    """Its words, less those within brackets and indented blocks."""
+    syntax, words, level = text.syntax(language), [], 0
     code = [line for line in lines if syntax.code(line)]
-    margin = min((indent_width(text.lines[line]) for line in code), default=0)
-    outermost = [line for line in code if indent_width(text.lines[line]) == margin and has_substance(syntax.code(line))]
-    count = sum(
-        line == code[0] or not syntax.is_open(line) or syntax.code(line - 1).endswith(b",") for line in outermost
-    )
-    return count, depth(map(syntax.code, code), language)
+    for line in code:
+        is_outermost = indent_width(text.lines[line]) <= indent_width(text.lines[code[0]])
+        for word in TOKEN.findall(syntax.code(line)):
+            level -= word in (b")", b"]", b"}")
+            words += [word] * (level <= 0 and is_outermost)
+            level += word in (b"(", b"[", b"{")
+    return [*words, b"%d" % depth(map(syntax.code, code), language)]
 
 
 def depth(codes: Iterable[bytes], language: Language) -> int:

@@ -34,6 +34,7 @@ from patchbot.errors import BadPatchError
 from patchbot.reasons import Finding, Reason, Why
 from patchbot.report import Status, Suggestion
 
+OTHERWISE = re.compile(rb"(?:else|elif|elsif|catch|except|finally)\b")
 CAUTIONS = {Why.NEIGHBOUR_CONTROLS, Why.NEIGHBOUR_SHARES, Why.OPEN_STATEMENT}
 
 
@@ -43,7 +44,8 @@ def suggestion_for(case: Case, status: Status, superseded: Collection[str] = ())
         return None
     if status is Status.SUPERSEDED and not _may_be_news(case):
         return None
-    if _edits_pending_lines(case, superseded):
+    blockers = dict.fromkeys(blocker.patch.name for _, blocker in case.failures if blocker)
+    if (status is Status.BLOCKED and blockers.keys() - superseded) or _edits_pending_lines(case, superseded):
         return None
     failures = [failure for file in case.merge.files for failure in file.failures]
     if not {*map(_why, failures)} <= NO_PLACE | CAUTIONS | {Why.NAME_REMOVED, Why.FILE_GONE, Why.NEW_CONDITION}:
@@ -57,7 +59,7 @@ def suggestion_for(case: Case, status: Status, superseded: Collection[str] = ())
     except (NoGuessError, BadPatchError):
         return None
     hows = [*(Why.DESPITE.of(failure) for failure in failures if _why(failure) in CAUTIONS), *second.hows]
-    hows += (Why.WITHOUT_PENDING.of(blocker.patch.name) for _, blocker in case.failures if blocker)
+    hows += map(Why.WITHOUT_PENDING.of, blockers)
     if taken := sum(bool(hunk.taken) for hunk in merge.hunks):
         hows.append(Why.PARTLY_TAKEN.of(taken))
     return Suggestion(_summary(hows), content or case.on_base.patch.content)
@@ -73,8 +75,9 @@ def _may_be_news(case: Case) -> bool:
     """Upstream seems to have the patch, so lines beside upstream's would repeat them, unless they bring a new name."""
 
     def is_news(added: Sequence[bytes], file: FileResult) -> bool:
-        names = words_in([language_of(file.section.target).code_of(b"".join(added))])
-        return opens_a_definition(added) or any(name not in file.alignment.new.content for name in names - KEYWORDS)
+        is_comment, new = language_of(file.section.target).is_comment, file.alignment.new
+        words = words_in(line for line in added if not is_comment(line.strip())) - KEYWORDS
+        return opens_a_definition(added) or any(next(new.lines_with(word), None) is None for word in words)
 
     return not any(hunk.taken for hunk in case.merge.hunks) and all(
         is_news(edit.added, file)
@@ -163,6 +166,11 @@ class SecondMerge:
         """Those of a carried patch, less the caution about a changed neighbour."""
 
         def splits_a_statement(edit: Placement) -> Reason | None:
+            was, now = (
+                text.code(text.below(one.end)) for text, one in ((edit.old, edit.written), (edit.new, edit.placed))
+            )
+            if OTHERWISE.match(now) and not OTHERWISE.match(was) and edit.placed.growth < 0:
+                return Why.OPEN_STATEMENT
             is_safe = not edit.placed.growth or edit.placed in self._authors
             return None if is_safe else neighbour_leaves_a_statement_open(edit)
 
