@@ -1,14 +1,13 @@
-"""A pending patch's likely rewrite: offered in the report, and put in the patch's place once a person accepts it."""
+"""A series with what a person or a command has made of one of its pending patches."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
 from patchbot.engine import Drops, Releases, carry
 from patchbot.errors import UsageError
-from patchbot.reasons import Why
 from patchbot.render.reasons import reason_text
-from patchbot.report import PatchReport, Report, Status, Suggestion
+from patchbot.report import PatchReport, Report, Status
 from patchbot.series import Attempt, Base, Patch, Series
 
 
@@ -22,42 +21,6 @@ def with_attempts(series: Series, attempts: Mapping[str, Attempt]) -> Series:
         return replace(patch, attempts=(*others, new))
 
     return replace(series, patches=tuple(map(tried, series.patches))) if attempts else series
-
-
-def offered(report: Report, attempts: Mapping[str, Attempt] = {}) -> Report:
-    """Suggests the latest patch that a command made for this release. `attempts`, by patch name, join those stored."""
-
-    def tried(patch: Patch) -> Patch:
-        if (new := attempts.get(patch.name)) is None:
-            return patch
-        others = (old for old in patch.attempts if (old.command, old.version) != (new.command, new.version))
-        return replace(patch, attempts=(*others, new))
-
-    def suggesting(result: PatchReport) -> PatchReport:
-        result = replace(result, patch=tried(result.patch))
-        for attempt in reversed(result.patch.attempts if result.pending else ()):
-            if attempt.content and attempt.version == report.to:
-                return replace(result, suggestion=Suggestion(Why.MADE_BY_COMMAND.of(attempt.command), attempt.content))
-        return result
-
-    carried = replace(report.carried, patches=tuple(map(tried, report.carried.patches)))
-    return replace(report, patches=tuple(map(suggesting, report.patches)), carried=carried)
-
-
-def accepted(report: Report, names: Collection[str], releases: Releases) -> Report:
-    """These patches become their suggestions. They are then `merged`, and keep `suggestion` to show why."""
-    for index, shown in enumerate(report.patches):
-        if (name := shown.patch.name) not in names or not report.patches[index].pending:
-            continue
-        if shown.suggestion is None:
-            raise UsageError(f"{name} has no suggestion for {report.to}. `patchbot resolve` opens it.")
-        # The same guess, made again above the patches that were just accepted, has their lines as its context.
-        again = report.patches[index].suggestion
-        suggestion = again if again and again.how == shown.suggestion.how else shown.suggestion
-        report = rewritten(report, name, suggestion.content, releases)
-        merged = replace(report.patches[index], status=Status.MERGED, reason=Why.ACCEPTED, suggestion=suggestion)
-        report = replace(report, patches=(*report.patches[:index], merged, *report.patches[index + 1 :]))
-    return offered(report) if names else report
 
 
 def rewritten(report: Report, name: str, content: bytes | None, releases: Releases) -> Report:

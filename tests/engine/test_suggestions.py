@@ -322,8 +322,11 @@ class TestAboveAPendingPatch:
         assert [patch.suggestion for patch in self.carried(("name", "safe"), ("0666", "0644")).patches] == [None, None]
 
 
+TWO_PLACES = FRAMES["c"] % ("    wait(root, 10);\n    a();\n" + "\n" * 8 + "    b();\n    make(root, 0666);")
+
+
 def test_a_conflict_that_only_adjoins_a_pending_patch_does_without_it():
-    old = FRAMES["c"] % "    wait(root, 10);\n    a();\n    b();\n    c();\n    d();\n    make(root, 0666);"
+    old = TWO_PLACES
     first = edit(old, "10);", "20);\n    trace_all();")
     new, second = edit(old, "10", "30", "e(root", "e(at"), ("    a();", "    sync();\n    a();", "0666", "0600")
     series = series_of(diff(old, first), diff(first, edit(first, *second)))
@@ -332,7 +335,7 @@ def test_a_conflict_that_only_adjoins_a_pending_patch_does_without_it():
 
 
 def test_the_removal_of_a_pending_patchs_line_is_not_left_out():
-    old = FRAMES["c"] % "    wait(root, 10);\n    a();\n    b();\n    c();\n    d();\n    make(root, 0666);"
+    old = TWO_PLACES
     first, new = (
         edit(old, "10", "20", "    a();", "    a();\n    trace_all();"),
         edit(old, "10", "30", "e(root", "e(at"),
