@@ -334,8 +334,7 @@ def _seems_moved(section: AppliedDiff, was: FileText, now: FileText | None) -> b
     if now is None or now.same_as(was):
         return now is None
 
-    edits = section.edits
-    only_removes = not any(edit.added for edit in edits)
+    only_removes = not any(edit.added for edit in section.edits)
 
     def is_lost(edit: LineEdit) -> bool:
         if edit.added and all(now.count(line.strip()) for line in edit.added):
@@ -343,4 +342,14 @@ def _seems_moved(section: AppliedDiff, was: FileText, now: FileText | None) -> b
         keys = [line.strip() for line in (section.before or was).lines[max(edit.start - 3, 0) : edit.end + 3]]
         return not all(map(now.count, keys)) if only_removes else lost_much(keys, was, now)
 
-    return any(map(is_lost, edits))
+    return any(map(is_lost, _disturbed_edits(section, now.content)))
+
+
+def _disturbed_edits(section: AppliedDiff, content: bytes) -> Iterator[LineEdit]:
+    """Of the hunks whose lines no longer stand as they did. Most do, and that is told without an index."""
+    position = 0
+    for hunk, match in zip(section.hunks, section.matches, strict=True):
+        if (found := content.find(b"".join(hunk.old), position)) >= 0:
+            position = found
+        elif match:
+            yield from match.edits

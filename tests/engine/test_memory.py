@@ -4,6 +4,7 @@ import pytest
 
 from patchbot.engine.lines.text import FileText, LineEdit
 from patchbot.engine.patching.release import Release
+from patchbot.engine.patching.stack import MAX_RECENT, Stack
 from patchbot.upstream import folder_tree
 from tests.upstream import sources
 from tests.upstream.sources import tar, write
@@ -26,3 +27,15 @@ def test_files_read_the_same_after_others_have_taken_their_room(tmp_path, monkey
     assert (first.has_line(b"line 0"), first.has_line(b"line")) == (True, False)
     assert edited.same_as(FileText(b"changed\n  line 0\n"))
     assert (edited.places(b"line 0"), edited.size) == ([1], len(edited.content))
+
+
+def test_each_stack_of_a_long_series_keeps_its_own_files():
+    stacks, expected = [Stack(Release(None))], [{}]
+    for number in range(3 * MAX_RECENT):
+        files = {f"{number}.c": FileText(), f"{number // 3}.c": FileText() if number % 2 else None}
+        stacks.append(stacks[-1].with_files(files))
+        expected.append(expected[-1] | files)
+        new = {path: text for path, text in files.items() if text is not expected[-2].get(path, False)}
+        assert stacks[-1].since(stacks[-2]) == new
+    for stack, files in zip(stacks, expected, strict=True):
+        assert stack.changed == stack.since(stacks[0]) == {path: stack.get(path) for path in files} == files

@@ -10,6 +10,7 @@ from patchbot.tree import SYMLINK, File, inside
 
 Files = Mapping[str, FileText | None]
 """By path; None for a file that was removed."""
+MAX_RECENT = 64
 
 
 def as_file(text: FileText | None) -> File | None:
@@ -21,14 +22,21 @@ def same_file(one: FileText | None, other: FileText | None) -> bool:
 
 
 class Stack:
-    """Immutable."""
+    """Immutable. Each patch of a series keeps its own, so they share all but their most recent files."""
 
-    def __init__(self, release: Release, changed: Files | None = None) -> None:
+    def __init__(self, release: Release, older: Files | None = None, recent: Files | None = None) -> None:
         self.release = release
-        self.changed = changed or {}
+        self._older = {} if older is None else older
+        self._recent = recent or {}
+
+    @property
+    def changed(self) -> Files:
+        return {**self._older, **self._recent}
 
     def get(self, path: str) -> FileText | None:
-        return self.changed[path] if path in self.changed else self.release.get(path)
+        if path in self._recent:
+            return self._recent[path]
+        return self._older[path] if path in self._older else self.release.get(path)
 
     def link_target(self, path: str) -> str | None:
         """Where `path` points, if it is a symlink that stays inside the tree."""
@@ -39,7 +47,15 @@ class Stack:
 
     def since(self, beneath: "Stack") -> Files:
         """What was put on top of `beneath`."""
-        return {path: text for path, text in self.changed.items() if text is not beneath.changed.get(path, False)}
+        ours = self._recent if self._older is beneath._older else self.changed
+        return {
+            path: text
+            for path, text in ours.items()
+            if text is not beneath._recent.get(path, beneath._older.get(path, False))
+        }
 
     def with_files(self, files: Files) -> "Stack":
-        return Stack(self.release, {**self.changed, **files})
+        recent = {**self._recent, **files}
+        if len(recent) > MAX_RECENT:
+            return Stack(self.release, {**self._older, **recent})
+        return Stack(self.release, self._older, recent)
