@@ -41,7 +41,7 @@ def cached(
     """`carry(series, to, releases, *options)`. Each series keeps its last report at the pin, and its last elsewhere."""
     slot = Slot(access, "report", series.name)
     file = slot.path / _digest((series.upstream, to == series.version)).hex()
-    key = _digest((_installation(), series, to, options))
+    key = _digest((installation(), series, to, options))
     if kept := _load(file, key):
         exchanges, report = kept
         if Recording(releases).repeats(exchanges):
@@ -137,7 +137,7 @@ def _with_upstream(report: Report, upstream: UpstreamSettings | None) -> Report:
 
 
 @cache
-def _installation() -> bytes:
+def installation() -> bytes:
     """Of patchbot's sources, and of the versions of Python and of every package."""
     sources = b"".join(file.read_bytes() for file in sorted(Path(patchbot.__file__).parent.rglob("*.py")))
     folders = filter(os.path.isdir, sys.path)

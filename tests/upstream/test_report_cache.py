@@ -78,7 +78,7 @@ def test_it_is_carried_again_when_anything_changes(archives, tmp_path, monkeypat
     assert archives.is_carried()
     write(tmp_path, {"2.0": tar({"main.c": OLD})})
     assert archives.is_carried()
-    monkeypatch.setattr(report_cache, "_installation", lambda: b"another")
+    monkeypatch.setattr(report_cache, "installation", lambda: b"another")
     assert archives.is_carried()
     assert not archives.is_carried()
     assert archives.is_carried(drops=Drops(frozenset(["fix.patch"])))
@@ -90,7 +90,7 @@ def test_an_edit_to_patchbot_or_another_version_of_a_library_counts(tmp_path, mo
     digests = set()
     for files in ({"patchbot/engine/a.py": b"1"}, {"patchbot/engine/a.py": b"2"}, {"lib-2.dist-info/METADATA": b""}):
         write(tmp_path, files)
-        digests.add(report_cache._installation.__wrapped__())
+        digests.add(report_cache.installation.__wrapped__())
     assert len(digests) == 3
 
 
