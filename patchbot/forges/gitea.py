@@ -131,6 +131,7 @@ class Gitea(GitHubLike):
         self._connection = connection
         self._api = Transport(connection, "Gitea", "check PATCHBOT_FORGE and the server's address")
         self._closed: list[Pull] | None = None
+        self._rules: dict[str, BranchRules] = {}
 
     @property
     def repository(self) -> RepositoryInfo:
@@ -171,9 +172,11 @@ class Gitea(GitHubLike):
 
     def rules(self, branch: str) -> BranchRules:
         """A required check may be a glob, which the server enforces when patchbot asks it to merge."""
-        found = self._api.get(_Branch, f"{self._root}/branches/{quote(branch)}")
-        required = found.status_check_contexts or () if found.enable_status_check else ()
-        return BranchRules(frozenset(name for name in required if not re.search(r"[*?\[{]", name)))
+        if branch not in self._rules:
+            found = self._api.get(_Branch, f"{self._root}/branches/{quote(branch)}")
+            required = found.status_check_contexts or () if found.enable_status_check else ()
+            self._rules[branch] = BranchRules(frozenset(name for name in required if not re.search(r"[*?\[{]", name)))
+        return self._rules[branch]
 
     def fork(self, create: bool) -> str | None:
         def look() -> _Repository | None:
