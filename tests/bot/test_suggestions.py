@@ -6,7 +6,7 @@ import pytest
 
 from patchbot.bot.verdicts import CommandResults, SavedAttempt, load_results, save_results
 from patchbot.series import Attempt
-from tests.bot.world import BRANCH, CONFLICTING, PATCHES, RETYPED, changed
+from tests.bot.world import BRANCH, CONFLICTING, PATCHES, RETYPED, SOURCE, changed, patch
 
 
 @pytest.fixture
@@ -99,3 +99,18 @@ def test_the_results_of_many_large_attempts_fit_in_an_environment_variable(tmp_p
 
     subprocess.run(["true"], env={"VERDICTS": file.read_text()}, check=True)
     assert [len(one.attempt.content or b"") for one in load_results(file).attempts] == [0, 50_000, 10]
+
+
+def test_a_suggestion_that_builds_on_another_is_taken_only_with_it(world):
+    fixed = changed(SOURCE, 30, "second_fix(30)")
+    world.repo.commit({"patches/third.patch": patch(fixed, fixed.replace("(30);", "(30) + 1;"))})
+    pull = world.opened(RETYPED)
+    world.repo.tick(pull, "Accept the suggestion for `third.patch`")
+    world.run()
+    assert pull.draft and "builds on that for `second.patch`" in pull.comments[0].body
+
+    world.repo.comment(pull, "/patchbot accept second.patch\n/patchbot accept third.patch")
+    world.run()
+    assert (pull.draft, world.repo.subjects(BRANCH)[-1]) == (False, "Accept 2 suggestions for tool")
+    assert "+long value_30 = second_fix(30) + 1;" in world.repo.read(BRANCH, "patches/third.patch")
+    world.assert_at_rest()
