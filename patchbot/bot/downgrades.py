@@ -13,7 +13,7 @@ from patchbot.project.tracking import Tracked, track
 from patchbot.rebase import Context
 from patchbot.report import Failure
 
-REVERT = "Revert the commits of the update instead, which brings back its patches and checksums."
+REVERT = "To go back, revert the commits of the update: that restores its patches and checksums too."
 LACKS = "This moves back from {old} to {new}, but lacks {names}, which the series had before {old}. " + REVERT
 UNKNOWN = "Not checked: whether {new} needs a patch that was dropped on the way to {old}."
 FORWARD_ONLY = "This moves {name} back from {old} to {new}, and patchbot only carries patches forward. " + REVERT

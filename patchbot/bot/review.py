@@ -241,7 +241,7 @@ def _describe(repair: _Repair, pull: Pull, check: CheckResult) -> str:
     left = WHAT_IS_LEFT[check.conclusion]
     if repair.pushed:
         parts = [Section(f"patchbot carried the patches to {what}. {left}")]
-    elif repair.obstacle and (reports or check.conclusion != "success"):
+    elif repair.obstacle:
         refresh = "\n".join(wording.command("refresh", one.series.name, "--to", one.to) for one in reports)
         fits = 0 < repair.diff.count(b"\n") <= LONGEST_DIFF and len(repair.diff) < LIMIT // 3
         parts = [

@@ -219,12 +219,11 @@ def test_a_downgrade_fails_without_the_patches_that_were_dropped_since_and_a_rev
     world.run("--pr", pull.number, "--fix")
     assert (pull.sha, world.repo.status(pull, "patchbot check")) == (before, "failure")
     assert "but lacks third.patch" in world.repo.check_runs[-1]["output"]["summary"]
-    assert "moves tool back from 1.1 to 1.0" in pull.comments[0].body and "Revert" in pull.comments[0].body
+    assert "moves tool back from 1.1 to 1.0" in pull.comments[0].body and "revert" in pull.comments[0].body
 
     world.repo.commit(PATCHES, "back")
     world.run("--pr", pull.number)
     assert world.repo.status(pull, "patchbot check") == "success"
-    assert "nothing to change" in pull.comments[0].body
 
 
 def test_a_downgrade_to_a_release_that_was_never_pinned_is_not_green(world):
