@@ -15,8 +15,8 @@ from patchbot.tree import Tree
 
 BUILD_FILE = re.compile(
     r"(Dockerfile|Containerfile|(GNU)?[Mm]akefile|[Jj]ustfile|PKGBUILD|APKBUILD|CMakeLists\.txt|build|WORKSPACE|MODULE"
-    r"|.*(?i:versions?)|\.requirements)(\.\w+)?"
-    r"|.*\.(sh|bash|ps1|mk|env|cmake|bzl|bazel|nix|ini|wrap|rb|[Dd]ockerfile)|(Dockerfile|Containerfile)[.-].*"
+    r"|.*(?i:versions?)|\.requirements|template|Earthfile|Rakefile|conanfile|setup)(\.\w+)?"
+    r"|.*\.(sh|bash|ps1|mk|env|cmake|bzl|bazel|nix|ini|wrap|rb|bat|SlackBuild|[Dd]ockerfile)|(Dockerfile|Containerfile)[.-].*"
 )
 DATA_FILE = re.compile(r".*\.(json|ya?ml|toml)")
 NOT_THE_BUILD = re.compile(r".*(\.(patch|diff|md|rst|lock)|lock\.\w+|package\.json|patchbot\.yaml)")
@@ -24,8 +24,9 @@ LONGEST_LINE = 2000
 LARGEST_DATA_FILE = 32 * 2**10
 DEEPEST_REFERENCE = 8
 ASSIGNMENT = re.compile(
-    r"""(?:(?:ARG|ENV|export|readonly|local)\s+|set\()?["']?(?P<name>[A-Za-z_]\w*)["']?(?:\s*[:?]{0,2}=\s*|:?\s+)["']?"""
-    r"""(?:\$\{(?P=name):?[-=])?(?P<value>(?:\$\{\w+\}|\$\(\w+\)|[^\s"'])+?)\}?["']?\)?[,;]?\s*(?:\\|#.*)?$"""
+    r"""(?:(?:ARG|ENV|export|readonly|local|set)\s+|set\(|: "?\$\{)?["']?(?P<name>[A-Za-z_][\w-]*)["']?"""
+    r"""(?:\s*[:?]{0,2}=\s*|:?\s+)["']?"""
+    r"""(?:\$\{(?P=name):?[-=])?(?P<value>(?:\$\{[\w-]+\}|\$\(\w+\)|[^\s"'])+?)\}?["']?\)?[,;]?\s*(?:\\|#.*)?$"""
 )
 REFERENCES = [
     re.compile(pattern)
@@ -33,6 +34,7 @@ REFERENCES = [
         r"\$\{\{\s*(?:\w+\.)?(\w+)\s*\}\}",  # ${{ env.NAME }}
         r"(?<!\$)\{(\w+)\}",  # Python's "{name}"
         r"\$\((\w+)\)",
+        r"\$\((?:(?:shell )?cat |< ?)(?:[^\s()]*/)?\.?([\w-]+)[\w.]*\)",  # $(cat VERSION), whose file is the variable
         r"\$(\w+)",
         r"%\((\w+)\)s",
         r"""\w+\[["'](\w+)["']\]""",  # VARS["NAME"]
@@ -40,7 +42,7 @@ REFERENCES = [
 ]
 CONCATENATION = re.compile(r"""["'] \+ (?:\$\{)?(\w+)\}?(?: \+ ["'])?""")
 APPLY = re.compile(r"\bgit\b.*? (am|apply) |(?:(?<![\w./-])patch|PATCH\w*\}?) .*-N?p ?[0-9]|\bquilt push")
-REFERENCE = re.compile(r"\$\{(\w+)\}")
+REFERENCE = re.compile(r"\$\{(\w+(?:-\w+)*)\}")
 
 
 class Statement(Struct, frozen=True):
@@ -134,8 +136,13 @@ def read_build_files(tree: Tree, files: Sequence[str], folder: str) -> BuildFile
     return BuildFiles([*texts, *(text for text in _texts(tree, list(wanted)) if len(text.content) < LARGEST_DATA_FILE)])
 
 
-def read_workflows(tree: Tree) -> BuildFiles:
-    return BuildFiles(list(_texts(tree, tree.paths(".github/workflows"))))
+def read_manifests(tree: Tree, files: Sequence[str], folder: str) -> BuildFiles:
+    """The workflows, and the data files anywhere that mention the folder, such as snap/snapcraft.yaml."""
+    workflows = tree.paths(".github/workflows")
+    others = (path for path in files if DATA_FILE.fullmatch(path) and not NOT_THE_BUILD.fullmatch(path))
+    texts = _texts(tree, [path for path in others if path not in workflows])
+    mentioning = (text for text in texts if f"{folder}/" in text.content and len(text.content) < LARGEST_DATA_FILE)
+    return BuildFiles([*_texts(tree, workflows), *mentioning])
 
 
 def _texts(tree: Tree, paths: Sequence[str]) -> Iterator[Text]:

@@ -15,14 +15,16 @@ COMMIT = re.compile(r"[0-9a-f]{40}")
 SHORT_COMMIT = re.compile(r"[0-9a-f]{7,40}")
 PIN = re.compile(f"{VERSION.pattern}|{COMMIT.pattern}")
 DIGEST = re.compile(r"\b(?:[0-9a-f]{128}|[0-9a-f]{64})\b")
-PIN_NAME = re.compile(r"_?(version|ver|tag|release|ref|commit|rev)$", re.IGNORECASE)
+PIN_NAME = re.compile(r"[_-]?(version|ver|tag|release|ref|commit|rev|revision|sha)$", re.IGNORECASE)
 URL = re.compile(r"""(?:https?|git|ssh|file)://[^\s"'|;&<>()\\#]+""")
 ARCHIVE = re.compile(r"\.(tar(\.\w+)?|tgz|tbz2?|txz|zip)$")
 CLONE = re.compile(r"\bgit\b.* (clone|remote add|fetch)\b|GIT_REPOSITORY|\bremote\s*=|\.git\b|\bgit\+")
-ADDRESS_KEY = re.compile(r"""\b(url|repo|repository)["']?\s*[:=]""")
+ADDRESS_KEY = re.compile(r"""\b(url|repo|repository|source|git)["']?\s*[:=]|^ADD .*#""")
 """It names a repository only where something is checked out beside it."""
+REPOSITORY_VARIABLE = re.compile(r"^(\w+_)?REPO(SITORY)?(_URL)?\s*=")
 CHECKOUT = re.compile(
     r"""(?:--branch[= ]|-b |\b(?:checkout|reset|switch|fetch)(?: +(?:-[\w-]+|origin|[0-9]+))* |GIT_TAG """
+    r"""|(?<=\w)#(?=v?[0-9])"""
     r"""|\b(?:branch|tag|commit|rev|revision|ref)["']?\s*[:=])\s*["']?(?:refs/tags/|tags/)?([^\s"'),;]+)"""
 )
 
@@ -55,13 +57,14 @@ def find_candidates(build: BuildFiles) -> list[Candidate]:
     found: list[Candidate] = []
     unpinned: dict[str, Statement] = {}
     for line, text in lines.items():
+        is_clone = CLONE.search(text) or REPOSITORY_VARIABLE.search(text)
         for url in (url for url in URL.findall(text) if "@" not in url):
             if ARCHIVE.search(url):
                 found += _downloaded(build, line, url)
-            elif (CLONE.search(text) or ADDRESS_KEY.search(text)) and "$" not in url:
+            elif (is_clone or ADDRESS_KEY.search(text)) and "$" not in url:
                 cloned = list(_cloned(build, line, url, lines))
                 found += cloned
-                unpinned |= {} if cloned or not CLONE.search(text) else {url: line}
+                unpinned |= {} if cloned or not is_clone else {url: line}
     used = {place.file + place.pattern for one in found for place in (*one.places, *one.commits)}
     for variable in build.variables:
         if VERSION.fullmatch(variable.value) and PIN_NAME.search(variable.name):

@@ -10,7 +10,7 @@ from typing import Protocol
 from msgspec import Struct, structs
 
 from patchbot.errors import PatchbotError, UsageError
-from patchbot.project.discovery.buildfiles import BuildFiles, read_build_files, read_workflows
+from patchbot.project.discovery.buildfiles import BuildFiles, read_build_files, read_manifests
 from patchbot.project.discovery.candidates import COMMIT, Candidate, find_candidates, typed_candidate
 from patchbot.project.discovery.matching import PatchMatch, is_for_patches, match_patches
 from patchbot.project.discovery.trial import Trials
@@ -54,8 +54,8 @@ class FolderReader:
             return
         build = read_build_files(self._tree, self._files, folder)
         candidates = [*self._submodules(), *self._candidates(build)]
-        if not candidates:  # The build may be nothing but a workflow.
-            candidates = self._candidates(build := read_workflows(self._tree))
+        if not candidates:  # The build may be nothing but a workflow or a manifest.
+            candidates = self._candidates(build := read_manifests(self._tree, self._files, folder))
         matches = match_patches(patches, candidates, build, self._trials)
         if not matches and (answer := self._asked_for(folder, candidates)):
             matches = [PatchMatch(answer, list(patches), self._trials.fit(answer, patches))]
