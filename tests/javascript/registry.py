@@ -1,6 +1,7 @@
 """An npm registry on loopback."""
 
 import base64
+import gzip
 import hashlib
 import io
 import json
@@ -17,7 +18,7 @@ class Registry:
         self.requests = []
         """Each request's path and its Authorization header."""
         self.login = None
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        self._server = Server(("127.0.0.1", 0), Handler)
         self._server.registry = self
         self.url = f"http://127.0.0.1:{self._server.server_port}/"
         self.address = self.url.removeprefix("http:")
@@ -50,6 +51,10 @@ class Registry:
         return json.dumps(page).encode() if page else self.tarballs.get(path)
 
 
+class Server(ThreadingHTTPServer):
+    request_queue_size = 128  # A package manager opens many connections at once.
+
+
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         registry, login = self.server.registry, self.headers["Authorization"]
@@ -60,6 +65,7 @@ class Handler(BaseHTTPRequestHandler):
         self.send_response(200 if body else 404 if allowed else 401)
         self.send_header("Content-Type", "application/octet-stream" if path.endswith(".tgz") else "application/json")
         self.send_header("Content-Length", str(len(body or b"{}")))
+        self.send_header("Connection", "close")  # Or a client may send its next request while the server hangs up.
         self.end_headers()
         self.wfile.write(body or b"{}")
 
@@ -69,9 +75,9 @@ class Handler(BaseHTTPRequestHandler):
 
 def tarball(files):
     packed = io.BytesIO()
-    with tarfile.open(fileobj=packed, mode="w:gz") as archive:
+    with tarfile.open(fileobj=packed, mode="w") as archive:
         for path, text in files.items():
             member = tarfile.TarInfo(f"package/{path}")
             member.size = len(text.encode())
             archive.addfile(member, io.BytesIO(text.encode()))
-    return packed.getvalue()
+    return gzip.compress(packed.getvalue(), mtime=0)

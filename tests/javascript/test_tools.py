@@ -340,3 +340,20 @@ def test_a_yarn_patch_on_an_alias(project, registry):
     project.refresh()
 
     assert project.installed("nick") == ("1.1.0", fixed(NEW))
+
+
+def test_a_second_package_managers_lock_file_needs_a_person(project, registry):
+    project.patching("npm", "lib").use("classic").install()
+    registry.publish("lib", "1.1.0", {"index.js": NEW})
+
+    assert "package-lock.json lacks lib 1.1.0. Run `npm install" in project.refresh(status=1)
+
+
+@pytest.mark.parametrize("dockerfile", ["COPY patches/ ./patches/\n", "COPY . .\n"])
+def test_a_folder_that_the_build_copies_outlasts_its_last_patch(project, registry, dockerfile):
+    project.patching("bun", "lib").write({"Dockerfile": dockerfile}).commit()
+    registry.publish("lib", "1.1.0", {"index.js": fixed(NEW)})
+
+    project.refresh()
+
+    assert (project / "patches/.gitkeep").exists() == ("patches" in dockerfile)

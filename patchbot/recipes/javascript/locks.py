@@ -4,6 +4,7 @@ import json
 import posixpath
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, Literal
 
 import yaml
@@ -63,6 +64,15 @@ def find_lock(tree: Tree, folder: str, preferred: str) -> Lock | None:
     if tree.read([path := posixpath.join(folder, "bun.lockb")]):
         raise UsageError(f"{path} is binary. `bun install --save-text-lockfile` writes bun.lock instead.")
     return find_lock(tree, posixpath.dirname(folder), preferred) if folder else None
+
+
+def locks_beside(tree: Tree, lock: Lock) -> Iterator[Lock]:
+    """Another package manager's, which a part of the build may use."""
+    paths = {posixpath.join(posixpath.dirname(lock.text.path), name) for name in FILES} - {lock.text.path}
+    for path in sorted(tree.read(paths)):
+        with suppress(UsageError):
+            if (other := read_lock(tree, path)).manager != lock.manager:
+                yield other
 
 
 def read_lock(tree: Tree, path: str) -> Lock:

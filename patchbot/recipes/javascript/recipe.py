@@ -1,6 +1,7 @@
 """One patched package: its series, and its bump."""
 
 import posixpath
+from collections.abc import Iterator
 
 from msgspec import Struct, structs
 
@@ -8,6 +9,7 @@ from patchbot.errors import UsageError
 from patchbot.plan import LockUpdate
 from patchbot.recipes.changes import check_version
 from patchbot.recipes.javascript.bots import Bots
+from patchbot.recipes.javascript.locks import locks_beside
 from patchbot.recipes.javascript.patched import Installed, PackageChange, Patched, asking_for
 from patchbot.recipes.javascript.project import Project
 from patchbot.recipes.javascript.ranges import admits, moved, split_alias
@@ -54,11 +56,17 @@ class PackageRecipe(Struct, frozen=True):
             files[lock.text.path] = change.lock
         names = {listed.patch.name: patches[listed.path] for listed in self.patched.listed}
         renamed = {old: patch.name for old, patch in names.items() if patch and patch.name != old}
-        blockers = change.blockers
+        blockers = (*change.blockers, *self._other_locks(bump.version))
         if installed.others and (bump.refreshed or bump.dropped):
             others = " and ".join(installed.others)
             blockers += (f"{installed.package} {others} had the same patch. Give each version its own.",)
         return Rewrite(files, renamed, blockers=blockers, lock_update=self._lock_update(change))
+
+    def _other_locks(self, version: str) -> Iterator[str]:
+        package, own = self.installed.package, self.project.lock
+        for lock in locks_beside(self.project.tree, own) if own else ():
+            if (versions := lock.versions(package)) and version not in versions:
+                yield f"{lock.text.path} lacks {package} {version}. Run `{COMMANDS[lock.manager]}`, or remove it."
 
     def _patches(self, bump: Bump) -> dict[str, Patch | None]:
         """A pending patch keeps its name, which goes on telling its base."""
@@ -113,7 +121,8 @@ def read_recipe(project: Project, patched: Patched, bots: Bots, name: str, entry
 
     is_direct = bool(patched.declarations(project, installed))
     notes = [] if is_direct else [f"Only other packages ask for {package}, so its version follows the lock file."]
-    if others := sorted(project.lock.versions(package) - {pin}) if project.lock else []:
+    locked = project.lock.versions(package) if project.lock else set()
+    if (others := sorted(locked - {pin})) and pin in locked:
         notes.append(f"The lock file also has {package} {' and '.join(others)}, which this series does not check.")
     series = Series(
         name,
