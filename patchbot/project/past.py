@@ -20,7 +20,8 @@ from patchbot.series import Base
 from patchbot.settings import SETTINGS_FILE, SeriesSettings
 from patchbot.tree import Tree, read_file
 
-LOOK_BACK = (timedelta(days=365), timedelta(days=4 * 365), None)
+YEAR = timedelta(days=365)
+LOOK_BACK = (YEAR, 4 * YEAR, None)
 """How far each try reads the log. git takes many seconds for all of a large repository's."""
 
 
@@ -28,6 +29,7 @@ class Earlier(Struct, frozen=True, dict=True):
     """The series at one commit."""
 
     tracked: Tracked
+    tree: Tree
 
     @property
     def version(self) -> str:
@@ -76,6 +78,11 @@ class SeriesPast:
         """Whether the last commit has it, and not only the working tree."""
         committed = self._at(self._past.head)
         return committed is not None and committed.version == self._tracked.series.version
+
+    def had_before_move(self, path: str, word: str) -> bool:
+        """Whether the file held this word when the pin was still the previous one."""
+        earlier = self.last_move(self._past.date(self._past.head) - YEAR)
+        return isinstance(earlier, Earlier) and word.encode() in (read_file(earlier.tree, path) or b"")
 
     def bases(self, digests: Collection[str]) -> dict[str, Base]:
         """For each patch, the pin at the time that its hunks last changed, or that a person confirmed it."""
@@ -135,7 +142,7 @@ class SeriesPast:
             if named or len(found) == 1:
                 series = structs.replace((named or found)[0].series, name=now.name)
                 tracked = with_record(tree, structs.replace((named or found)[0], series=series))
-                return Earlier(tracked) if isinstance(tracked, Tracked) else None
+                return Earlier(tracked, tree) if isinstance(tracked, Tracked) else None
         return None
 
     def _entries(self, tree: Tree) -> Iterator[SeriesSettings]:

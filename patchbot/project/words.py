@@ -6,14 +6,15 @@ from patchbot.upstream.versions import lead
 
 REF_WORDS = {"tag", "ref", "rev", "revision", "branch"}
 VERSION_WORDS = {*REF_WORDS, "version", "ver", "v", "pv", "pkgver", "release", "rel"}
-DIGEST_WORDS = {"sha", "sha1", "sum", "checksum", "hash", "digest", "integrity", "commit", "id"}
-DIGEST_WORDS |= {kind + end for kind in ("sha256", "sha512", "md5", "b2") for end in ("", "sum", "sums")}
+HASHES = ("md5", "sha1", "sha224", "sha256", "sha384", "sha512", "sha3", "b2", "b3", "blake2b", "blake3", "rmd160")
+DIGEST_WORDS = {"sha", "sum", "checksum", "hash", "digest", "integrity", "commit", "id"}
+DIGEST_WORDS |= {kind + end for kind in HASHES for end in ("", "sum", "sums")}
 GENERAL_WORDS = {
     *VERSION_WORDS,
     *DIGEST_WORDS,
     *("arg", "env", "export", "set", "define", "global", "readonly", "local", "const", "let", "var", "default"),
     *("pkg", "package", "upstream", "source", "src", "current", "git", "b", "tags", "refs", "releases", "download"),
-    *("makefile", "dockerfile", "archive", "tarball", "tar", "gz"),
+    *("makefile", "dockerfile", "archive", "tarball", "tar", "gz", "txt", "major", "minor", "series", "short"),
 }
 """What may stand between a project's name and its version, and names no project."""
 WORD = lazy.regex(r"[A-Z]?[a-z0-9]+|[A-Z][A-Z0-9]*(?![a-z])")

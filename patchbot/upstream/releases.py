@@ -146,6 +146,10 @@ class Upstream:
     def commit(self, version: str) -> str | None:
         return self._git.commit(version) if self._git else None
 
+    def tag_of(self, version: str, like: str) -> str | None:
+        """Its name, among the tags that are named as the one of `like` is."""
+        return self._git.tag_of(version, like) if self._git else None
+
     def tag_id(self, version: str) -> str | None:
         """The id of the release's annotated tag, by which a build may pin it. Without one, its commit."""
         return self._git.tag_id(version) if self._git else None

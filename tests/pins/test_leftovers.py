@@ -130,6 +130,7 @@ def test_a_nameless_checksum_belongs_to_the_version_above_it(small, upstream):
         ("requirements.txt", "demo==1.9\n"),
         ("demo/VERSION.mk", "VERSION = 1.9\n"),
         (".demo-version", "1.9\n"),
+        ("demo-version.txt", "v1.9\n"),
         ("bake.hcl", 'variable "DEMO_VERSION" {\n  default = "1.9"\n'),
         ("job.yaml", "env:\n  - name: DEMO_VERSION\n    value: '1.9'\n"),
         ("Makefile", "APP_VERSION := 1.9\nTAG := v1.9\n"),
@@ -348,8 +349,16 @@ def test_the_last_command_of_a_block_is_left_to_a_person(small):
 
 
 def test_a_glob_that_matches_no_patch_any_more_is_named(small):
-    built(small, {"patches/series": "taken.patch\n"}, "all:\n\tgit apply patches/*.patch\n")
-    assert "No patch is left. Check that Makefile, line 3" in small.run("refresh").out
+    files = {"patches/series": "taken.patch\n", "a.sh": "cat other/*.patch\ncat patches/*.patch\n"}
+    todo = built(small, files, "all:\n\tgit apply $(P)/*.patch\n").run("refresh", "--json").series[0]["todo"]
+    places = ("Makefile, line 3", "a.sh, line 2")
+    assert todo == [f"No patch is left. Check that {place} can do without." for place in places]
+
+
+def test_a_general_name_in_another_spelling(small):
+    pin = '{file: build.sh, pattern: "UPSTREAM_TAG=v{version}"}'
+    small.write({"build.sh": "UPSTREAM_TAG=v1.9\n", "build.ps1": '$UpstreamTag = "v1.9"\r\n'})
+    assert "build.ps1, line 1" in refresh(small.write(settings(entry(version=pin))).commit())[1]
 
 
 @pytest.mark.parametrize(("unrelated", "status"), [("[]", 1), ("[../.github]", 0)])
@@ -393,3 +402,76 @@ def test_padding_tells_the_alphabets_of_base64_apart(padding, digit):
 def test_another_projects_version_beside_the_pin_is_not_mentioned(small):
     ran = built(small, {}, "GOSU_VERSION := 1.9\nTITLE := 1.9\n").run("refresh", "--json")
     assert ran.series[0]["todo"] == ["Makefile still mentions 1.9 on line 3."]
+
+
+def test_a_patch_that_the_build_has_copied_elsewhere_stays(small):
+    status, blockers = refresh(built(small, {"Dockerfile": "COPY patches /tmp\nRUN git apply /tmp/taken.patch\n"}))
+    assert (status, "Dockerfile, line 2 still asks for patches/taken.patch" in blockers) == (1, True)
+
+
+def test_a_link_to_a_dropped_patch_holds_it(small):
+    (small / "arm").mkdir()
+    (small / "arm/0001.patch").symlink_to("../patches/taken.patch")
+    status, blockers = refresh(built(small, {}))
+    assert (status, small.read("arm/0001.patch"), "arm/0001.patch still links to" in blockers) == (1, TAKEN, True)
+    (small / "arm/0001.patch").unlink()
+    assert refresh(small) == (0, "")
+
+
+def test_a_copy_of_the_old_archive_must_be_replaced(small, archives, tmp_path):
+    built(small, {"source.tar.gz": archives[0], "icons.zip": b"\0"}, upstream=archive_at(tmp_path))
+    for _ in range(2):
+        status, blockers = refresh(small)
+        assert (status, small.read("patches/taken.patch"), "icons" in blockers) == (1, TAKEN, False)
+        assert "source.tar.gz is still the archive of 1.9" in blockers
+    assert refresh(small.write({"source.tar.gz": archives[1]})) == (0, "")
+
+
+@pytest.mark.parametrize(
+    ("files", "makefile", "is_ours"),
+    [
+        ({"ci/sums.env": "DEMO_SHA256=DIGEST\n"}, "", True),
+        ({"ci/sums.env": "DEMO_TOOLS_SHA256=DIGEST\nSHA256=DIGEST\nAPP_COMMIT=$(cat x)\n"}, "", False),
+        ({}, "sha3 = DIGEST\n", True),
+    ],
+)
+def test_an_unknown_digest_under_other_names(small, upstream, files, makefile, is_ours):
+    files = {path: content.replace("DIGEST", "a1" * 32) for path, content in files.items()}
+    assert refresh(built(small, files, makefile.replace("DIGEST", "a1" * 32), upstream=GIT))[0] == is_ours
+
+
+@pytest.mark.parametrize("digest", ["a1", "c3"])
+def test_an_unknown_digest_that_someone_elses_bump_left(small, upstream, digest):
+    built(small, {}, f"hash = {'a1' * 32}\n", upstream=GIT).edit("Makefile", "1.9", "1.10")
+    status, _ = refresh(small.edit("Makefile", "a1", digest).commit())
+    assert status == (small / "patches/taken.patch").exists() == (digest == "a1")
+
+
+@pytest.mark.parametrize(
+    ("line", "is_ours"),
+    [
+        ("URL = https://example.org/1.9/$(NAME)-$(APP_VERSION).tgz", True),
+        ("DEMO_MAJOR_VERSION = 1.9", True),
+        ("\tgit clone -b stable-1.9 $(URL)", True),
+        ("URL = https://example.org/1.9/other.tgz", False),
+        ("OTHER_SERIES = 1.9", False),
+    ],
+)
+def test_the_first_two_numbers_of_the_version(small, line, is_ours):
+    (small / "up/1.9").rename(small / "up/1.9.3")
+    status, blockers = refresh(built(small, {"Makefile": f"APP_VERSION := 1.9.3\n{line}\n"}))
+    assert (status, "Makefile, line 2 still has 1.9." in blockers) == (is_ours, is_ours)
+
+
+@pytest.mark.parametrize(
+    ("lost", "old", "new"),
+    [("1.10", "-b v$APP_VERSION", "-b $APP_VERSION"), ("1.9", '--branch "${APP_VERSION}"', '-b "v${APP_VERSION}"')],
+)
+def test_a_build_that_spells_a_tag_as_it_used_to_be(small, upstream, lost, old, new):
+    upstream.git("tag", lost, f"v{lost}")
+    upstream.git("tag", "--delete", f"v{lost}")
+    built(small, {"get.sh": f"git clone {old} $URL\ngit clone -b v$GO_VERSION -b $GO_TAG\n"}, upstream=GIT)
+    for _ in range(2):
+        status, blockers = refresh(small)
+        assert (status, "get.sh, line 1 would not find the new tag" in blockers) == (1, True)
+    assert refresh(small.edit("get.sh", old, new)) == (0, "")

@@ -7,13 +7,15 @@ from collections.abc import Callable, Iterator, Mapping
 
 from msgspec import Struct
 
+from patchbot import lazy
+
 KINDS = ("md5", "sha1", "sha224", "sha256", "sha384", "sha512", "blake2s", "blake2b")
-HEX = re.compile(r"(?<![0-9A-Fa-f])[0-9A-Fa-f]{7,}")
+HEX = lazy.regex(r"(?<![0-9A-Fa-f])[0-9A-Fa-f]{7,}")
 ANY_SPELLING = "[0-9A-Za-z+/_-]{22,}"
 LENGTHS = (103, 86, 64, 52, 43, 38, 32, 27, 22)
 """Of digests in base64, and in Nix's base32."""
 NIX_DIGITS = "0123456789abcdfghijklmnpqrsvwxyz"
-ANY_DIGEST = re.compile(rf"\b((?:[0-9a-fA-F]{{32,128}}|[{NIX_DIGITS}]{{52}})\b|sha(?:256|512)-[A-Za-z0-9+/]{{43,86}})")
+ANY_DIGEST = lazy.regex(rf"\b((?:[0-9a-fA-F]{{32,128}}|[{NIX_DIGITS}]{{52}})\b|sha(?:256|512)-[A-Za-z0-9+/]{{43,86}})")
 SHORTEST_COMMIT = 7
 
 

@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 
+from patchbot import lazy
 from patchbot.project.locations import Located
 from patchbot.project.tracking import Tracked
 from patchbot.project.words import (
@@ -22,16 +23,16 @@ from patchbot.recipes.lists import code_of
 from patchbot.recipes.text import TextLine
 
 NO_NAMES = {"main", "patches", "patch", "debian", ""}
-ASSIGNED = re.compile(r"<([\w.-]+)>|=>")
-COMPARED = re.compile(r"(?:[<>]=?|[~^]|!=|~=)[\s\"']*v?$")
-SENTENCE = re.compile(r"\b[A-Z][a-z]+ (?:[\w-]+,? )+v?$")
-VERSION_LINE = re.compile(r"[^=:]{0,80}ver(?:sion)?\W{1,9}v?[0-9]", re.IGNORECASE)
-URL = re.compile(r"://\S+")
-SOURCE = re.compile(r"://|\brepo(sitory)?\W{0,2}[:=]", re.IGNORECASE)
-GIT_COMMAND = re.compile(r"\bgit\s")
-SUMMED_FILE = re.compile(r" [ *]?([^\s\"']+)")
+ASSIGNED = lazy.regex(r"<([\w.-]+)>|=>")
+COMPARED = lazy.regex(r"(?:[<>]=?|[~^]|!=|~=|<\?xml version=)[\s\"']*v?$")
+SENTENCE = lazy.regex(r"\b[A-Z][a-z]+ (?:[\w-]+,? )+v?$")
+VERSION_LINE = lazy.regex(r"[^=:]{0,80}ver(?:sion)?\W{1,9}v?[0-9]", re.IGNORECASE)
+URL = lazy.regex(r"://\S+")
+SOURCE = lazy.regex(r"://|\brepo(sitory)?\W{0,2}[:=]", re.IGNORECASE)
+GIT_COMMAND = lazy.regex(r"\bgit\s")
+SUMMED_FILE = lazy.regex(r" [ *]?([^\s\"']+)")
 """After its digest, as `sha256sum` writes it."""
-OPENS_LIST = re.compile(r"[(\[][\s\"']*$")
+OPENS_LIST = lazy.regex(r"[(\[][\s\"']*$")
 VARIANTS = {"zip", "xz", "tgz", "bz2", "zst", "linux", "windows", "win", "macos", "darwin", "vendor", "cargo"}
 VARIANTS |= {"amd64", "arm64", "aarch64", "x86", "x64", "64"}
 """What tells the digests of one release apart."""
@@ -70,6 +71,16 @@ class ProjectNames:
         self._names = set(map(_name_in, names)) - NO_NAMES
         self._stems = self._names | {_name_in(key_of(place)) for place in places} - NO_NAMES
 
+    @property
+    def digest_keys(self) -> set[str]:
+        """How the variables start that hold a digest of the project's, such as `curl_sha`."""
+        return {f"{name}_{word}" for name in self._stems for word in ("sha", "hash", "checksum", "commit")}
+
+    def is_pin(self, variable: str, *, in_pin_file: bool) -> bool:
+        """Whether a use such as `${VERSION}` gives the pinned version."""
+        is_general = not stem_of(variable) and bool(VERSION_WORDS & set(words_of(variable)))
+        return any(key in re.findall(r"\w+", variable) for key in self.keys) or (is_general and in_pin_file)
+
     def end(self, text: str) -> bool:
         """Whether the text ends with a name of the project, and then general words alone."""
         stem = stem_of(text[-REACH:])
@@ -87,7 +98,8 @@ class ProjectNames:
         if self.end(before) or self._is_fetched(path, code_of(line), at):
             return True
         key = key_before(before)
-        if words_of(key) in ((), ("default",), ("value",)):  # Its name is on a line above, or is that of the file.
+        if words_of(key) in ((), ("default",), ("value",)) or before.strip() == "v":
+            # Its name is on a line above, or is that of the file.
             labels = [posixpath.basename(path)] if len(lines) == 1 else _block(lines, line)
             return is_number(line.text[at:].strip(" \t\"',;")) and any(map(self.end, labels))
         if stem_of(key) or not VERSION_WORDS & set(words_of(key)):
@@ -96,7 +108,8 @@ class ProjectNames:
             return self.occur_in(code_of(line))
         if path in self.files and REF_WORDS & set(words_of(key)) and key not in self.keys:
             return self._follows_pin(path, lines, line) or any(map(self.occur_in, _block(lines, line)))
-        if self.keys.get(key, path) != path and posixpath.dirname(self.keys[key]) == posixpath.dirname(path):
+        pinned_in = (file for pinned, file in self.keys.items() if words_of(pinned) == words_of(key) and file != path)
+        if posixpath.dirname(path) in map(posixpath.dirname, pinned_in):
             return True
         if path not in self.files and self._is_used_with_name(key, lines):
             return True
@@ -114,7 +127,7 @@ class ProjectNames:
         key = [word for word in words_of(key_before(before)) if word not in VARIANTS]
         if not (DIGEST_WORDS | REF_WORDS).intersection(key):
             return False
-        if set(stem_of(before)) - VARIANTS:
+        if set(stem_of(before)) - VARIANTS or path not in self.files:
             return self.end(" ".join(key))
         return self._follows_pin(path, lines, line, is_listed=bool(OPENS_LIST.search(before)))
 
@@ -139,7 +152,9 @@ class ProjectNames:
     def _is_fetched(self, path: str, code: str, at: int) -> bool:
         urls = list(URL.finditer(code))
         if url := next((url for url in urls if url.start() <= at < url.end()), None):
-            return self.occur_in(url[0]) and (path in self.files or self.end(url[0].rpartition("/")[0]))
+            if path in self.files:
+                return self.occur_in(url[0]) or not self.keys.keys().isdisjoint(re.findall(r"\w+", url[0]))
+            return self.occur_in(url[0]) and self.end(url[0].rpartition("/")[0])
         return bool(GIT_COMMAND.search(code[:at])) and (self.occur_in(code) if urls else path in self.files)
 
 

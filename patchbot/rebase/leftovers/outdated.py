@@ -7,26 +7,35 @@ from contextlib import suppress
 from functools import cache, cached_property, partial
 from itertools import islice
 
+from patchbot import lazy
 from patchbot.download import Downloads
 from patchbot.errors import PatchbotError, UsageError
 from patchbot.project.locations import locate_all
+from patchbot.project.past import SeriesPast
+from patchbot.project.repository import ShallowError
 from patchbot.project.tracking import Tracked
 from patchbot.project.words import number_of
 from patchbot.rebase.context import Context
 from patchbot.rebase.leftovers.digests import ANY_DIGEST, Digested, Digests, digests_of
 from patchbot.rebase.leftovers.imported import ImportedSource, source_in
 from patchbot.rebase.leftovers.mentions import ProjectNames, is_number, mention
-from patchbot.rebase.leftovers.renames import Renames
+from patchbot.rebase.leftovers.renames import VARIABLE, Renames
 from patchbot.rebase.leftovers.scope import Scope
 from patchbot.rebase.pins import pin_for
 from patchbot.recipes import lists
 from patchbot.recipes.folder import ARCHIVE
 from patchbot.recipes.text import Text
 from patchbot.report import Report
+from patchbot.templates import expand
+from patchbot.tree import read_file
 from patchbot.upstream import COMMIT_ID, Upstream
+from patchbot.upstream.versions import lead
 
 Files = Mapping[str, bytes | None]
-NOT_IN_NAMES = re.compile(r"[^\w.+-]")
+NOT_IN_NAMES = lazy.regex(r"[^\w.+-]")
+BRANCH = "{major}.{minor}"
+TAG_WITH_V = r"(?<![\w.-])v"
+TAG_WITHOUT_V = r"""(?i:-b|--branch|checkout|tags/|tag|ref|rev)[\s"':=]*"""
 MOST_IN_A_LINE = 20
 MOST_WORDS = 1000
 """With more digests than this, it is quicker to read every digest in the repository than to look for each."""
@@ -36,7 +45,7 @@ class Outdated:
     def __init__(self, tracked: Tracked, report: Report, upstream: Upstream, used: Downloads, context: Context) -> None:
         """A digest that is written comes from `used`, which keeps count of what a plan rests on."""
         self._tracked, self._report, self._tree = tracked, report, context.tree
-        self._upstream, self._used = upstream, used
+        self._upstream, self._used, self._repository = upstream, used, context.repository
         self.scope = Scope(tracked, context)
         self.names = ProjectNames(tracked, locate_all(context.tree, tracked.entry))
         self.patches = {patch.path for patch in tracked.series.patches}
@@ -67,6 +76,40 @@ class Outdated:
                 is_bare = is_number(name) and not before.endswith("/")
                 if (is_bare or not is_file) and not (len(new) > len(match[0]) and rest.startswith(new)):
                     yield version, match.start(), name
+
+    def branches_in(self, code: str) -> Iterator[tuple[str, int]]:
+        """Each 1.9 in the line, with its position, where the build leaves 1.9.3 for 1.10.0."""
+        new = expand(BRANCH, number_of(self.new_version)) if self.new_version else None
+        for old in map(number_of, self._old_versions if new else ()):
+            if (branch := expand(BRANCH, old)) != new and old.startswith(f"{branch}."):
+                yield from ((branch, found.start()) for found in islice(mention(branch).finditer(code), MOST_IN_A_LINE))
+
+    def misspelt_tag(self, code: str, *, in_pin_file: bool) -> str | None:
+        """The new release's tag, if it has gained or lost its `v` and the line spells it as before."""
+        if not (tag := self._respelt_tag):
+            return None
+        before = TAG_WITHOUT_V if lead(tag) else TAG_WITH_V
+        uses = re.finditer(rf"{before}(?:{VARIABLE}|{mention(tag).pattern})", code)
+        return tag if any(not use[1] or self.names.is_pin(use[1], in_pin_file=in_pin_file) for use in uses) else None
+
+    @cached_property
+    def _respelt_tag(self) -> str | None:
+        """Where the pin is the tag itself, or an archive of the new release was found, the spelling is no concern."""
+        new = self.new_version
+        for old in self._old_versions if new and self.commit(new) and not self._tracked.series.upstream.archive else ():
+            tags = [self._upstream.tag_of(version, old) or "?" for version in (old, new or "")]
+            if set(map(lead, tags)) == {"", "v"} and lead(old) == lead(new or ""):
+                return tags[1]
+        return None
+
+    def predates_pin(self, path: str, digest: str) -> bool:
+        """Whether the file had it before the pin moved, be that by this bump or by someone else's."""
+        if self._report.to != self._tracked.series.version:
+            return digest.encode() in (read_file(self._tree, path) or b"")
+        if self.olds and self._repository:
+            with suppress(ShallowError), self._repository.past() as past:
+                return past is not None and SeriesPast(self._tracked, self._tree, past).had_before_move(path, digest)
+        return False
 
     def digests(self, files: Files) -> Digests:
         digests, new_pin = Digests(), pin_for(self._tracked, self._report.to, self._upstream)
@@ -115,6 +158,9 @@ class Outdated:
         for patch in self._tracked.series.patches:  # These may be renamed.
             if (patch.base or self._tracked.series).version in (name := posixpath.basename(patch.path)):
                 words.add(name)
+        words |= self.names.digest_keys if self.olds and self.names.files else set()
+        words |= set(self.names.keys) if self._respelt_tag else set()
+        words |= {"*.patch", "*.diff"} if all(patch.dropped for patch in self._report.patches) and changed else set()
         words |= {*digests.commit_words(), *map(posixpath.basename, self.renames.moves)}
         if len(digests.digest_words()) > MOST_WORDS:
             return [*self.scope.holding_digests(digests), *self.scope.holding(words)]

@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property, reduce
 
+from patchbot import lazy
 from patchbot.project.tracking import Tracked
-from patchbot.project.words import VERSION_WORDS, number_of, stem_of, words_of
+from patchbot.project.words import number_of, words_of
 from patchbot.rebase.leftovers.mentions import ProjectNames, is_number, mention
 from patchbot.rebase.leftovers.scope import Scope, texts_in
 from patchbot.recipes import is_glob
@@ -15,7 +16,7 @@ from patchbot.templates import expand
 from patchbot.tree import REGULAR, Tree, inside
 
 VARIABLE = r"(\$?\{\{[^{}]*\}\}|[$%#]?\{[^{}]*\}|\$\(\w+\)|[$%]\w+%?|@\w+@)[\"']?"
-SIGNATURE = re.compile(r"\.(asc|sig|sign|minisig)$")
+SIGNATURE = lazy.regex(r"\.(asc|sig|sign|minisig)$")
 
 
 class Renames:
@@ -108,16 +109,13 @@ class Renames:
         end = rf"(?:(?P<whole>{re.escape(after)})(?![\w.*-])|{globs})"
         wanted = re.compile(rf"(?<![\w-]){start if folder or before else ''}[\"']?{VARIABLE}{end}")
         uses = [(line, match) for line, code in self._code.items() for match in wanted.finditer(code)]
-        uses = [(line, match) for line, match in uses if self._is_ours(match[1], line[0])]
+        uses = [(line, match) for line, match in uses if self._is_pin(match[1], line[0])]
         for line in (line for line, match in uses if match["whole"] is not None):
             self.asked_for.setdefault(line, set()).add(path)
         return bool(uses)
 
-    def _is_ours(self, variable: str, path: str) -> bool:
-        is_general = not stem_of(variable) and bool(VERSION_WORDS & set(words_of(variable)))
-        return any(key in re.findall(r"\w+", variable) for key in self._names.keys) or (
-            is_general and path in self._scope.pin_files
-        )
+    def _is_pin(self, variable: str, path: str) -> bool:
+        return self._names.is_pin(variable, in_pin_file=path in self._scope.pin_files)
 
     @cached_property
     def _code(self) -> dict[tuple[str, str], str]:

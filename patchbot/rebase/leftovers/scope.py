@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import cached_property
 from itertools import takewhile
 
+from patchbot import lazy
 from patchbot.errors import UsageError
 from patchbot.project.config import load_settings
 from patchbot.project.locations import line_matches, locate_all
@@ -20,7 +21,7 @@ from patchbot.recipes.text import Text, TextLine, as_text
 from patchbot.settings import SETTINGS_FILE, Location, SeriesSettings
 from patchbot.tree import EXECUTABLE, REGULAR, Tree, follow_links, inside
 
-PROSE = re.compile(
+PROSE = lazy.regex(
     r"\.(md|markdown|rst|adoc|asciidoc|org|pod|texi|html?|po|pot|changes|log|svg|ipynb|desktop|[1-8])$"
     r"|\.(metainfo|appdata)\.xml$"
     r"|(^|[/.])(readme|change[-_]?log|changes|news|history|release[-_]?notes|authors|copying|copyright|licen[cs]e|todo"
@@ -30,8 +31,8 @@ PROSE = re.compile(
 )
 FEW_FILES = 200
 """Up to here, and with a tenth of them to search, reading them is quicker than starting git."""
-NOT_OURS = re.compile(r"(^|/)(\.patchbot(/|-journal$)|\.pc/|node_modules/)")
-RECORDS = re.compile(r"(^|/)versions/(.-/[^/]+|baseline)\.json$|(^|/)\.gitignore$")
+NOT_OURS = lazy.regex(r"(^|/)(\.patchbot(/|-journal$)|\.pc/|node_modules/)")
+RECORDS = lazy.regex(r"(^|/)versions/(.-/[^/]+|baseline)\.json$|(^|/)\.gitignore$")
 """Old versions stay there: in a vcpkg registry, and where Fedora lists each archive that it ever had."""
 
 

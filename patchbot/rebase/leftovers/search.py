@@ -8,11 +8,13 @@ from itertools import chain
 
 from msgspec import Struct, field
 
+from patchbot import lazy
 from patchbot.disk.overlay import Overlay
 from patchbot.project.submodules import submodule_urls
 from patchbot.project.tracking import Tracked
 from patchbot.project.words import is_named_version, number_of
 from patchbot.rebase.leftovers.digests import ANY_DIGEST, Digests, FoundDigest, digests_of
+from patchbot.rebase.leftovers.files import copies_of_archives, links_to, placeholders
 from patchbot.rebase.leftovers.outdated import Files, Outdated
 from patchbot.rebase.leftovers.renames import spelt_out
 from patchbot.rebase.leftovers.scope import texts_in
@@ -23,11 +25,10 @@ from patchbot.recipes.text import Replacement, Text, TextLine, read_text
 from patchbot.report import Report
 from patchbot.tree import Tree
 
-SHORT_COMMIT = re.compile(r"(?i:commit|rev|ref)\W{1,9}((?=[0-9]*[a-f])[0-9a-f]{7,31})\b(?![./-])")
-ADDS_SUFFIX = re.compile(r"""(?:[\s/"'](?:\$\$?[{(]?\w+[})]?|%s?|\{\w*\})"?|\+ *["']|addsuffix )\.(?:patch|diff)\b""")
+SHORT_COMMIT = lazy.regex(r"(?i:commit|rev|ref)\W{1,9}((?=[0-9]*[a-f])[0-9a-f]{7,31})\b(?![./-])")
+ADDS_SUFFIX = lazy.regex(r"""(?:[\s/"'](?:\$\$?[{(]?\w+[})]?|%s?|\{\w*\})"?|\+ *["']|addsuffix )\.(?:patch|diff)\b""")
 """As in `$name.patch`: the file then lists its patches without their ending."""
-ANY_PATCH = re.compile(r"\*\.(?:patch|diff)\b")
-SKIPPED = re.compile(r"""[\s('"]SKIP[\s)'"]""")
+ANY_PATCH = lazy.regex(r"\*\.(?:patch|diff)\b")
 MOST_NAMED = 20
 SILENCE = "If it is no concern, add it to `unrelated`."
 
@@ -103,13 +104,15 @@ class Leftovers:
                 edits += self._move_versions(spot, outdated, found, fix)
                 edits += self._move_comment(spot, outdated) if fix and holds_pin else ()
                 self._note_stale(spot, found, is_known=bool(outdated))
-                if holds_pin and removed and removed == self._outdated.patches and ANY_PATCH.search(code):
+                self._note_spellings(spot, found)
+                if removed and removed == self._outdated.patches and self._has_glob(spot):
                     found.todo.append(f"No patch is left. Check that {text.path}, line {line.number} can do without.")
             if edits or gone:
                 found.files[text.path] = text.replace([*edits, *lists.removals(text, gone)])
         if not keeps_old_recipe:
             found.behind += self._elsewhere(fix)
             self._move_submodules(digests, found, fix=fix)
+            self._check_files(removed, found)
         found.listed, found.stale = (
             {key: why for key, why in some.items() if why} for some in (found.listed, found.stale)
         )
@@ -153,6 +156,8 @@ class Leftovers:
             is_distinct = "/" in name or lists.PATCH_NAME.search(name)
             namesakes = self._by_name.get(posixpath.basename(name), ()) if is_distinct else ()
             meant = [path for path in namesakes if lists.may_name(name, path)]
+            if not meant and "://" not in spot.code:  # As in /tmp/fix.patch, where the build has copied it.
+                wanted = {path: False for path in removed & {*namesakes} if self._is_nearest(spot, path)} | wanted
             for patch in removed.intersection(meant):
                 ours = lists.nearness(spot.text.path, patch)
                 theirs = max(
@@ -166,8 +171,7 @@ class Leftovers:
         return {} if wanted and self._is_unrelated(spot) else wanted
 
     def _is_entry(self, spot: Spot, wanted: Mapping[str, bool]) -> bool:
-        """A list of checksums with SKIP in it goes by position, so both lists are left to a person."""
-        return all(wanted.values()) and spot.is_entry and not SKIPPED.search(spot.text.content)
+        return all(wanted.values()) and spot.is_entry and not lists.goes_by_position(spot.text)
 
     def _move_digests(
         self, spot: Spot, outdated: Sequence[FoundDigest], found: Findings, fix: bool
@@ -239,17 +243,33 @@ class Leftovers:
         for word in words or (() if is_known else self._unknown_digests(spot)):
             self._note(found.stale.setdefault(word, []), spot, f"still has {word}, which looks out of date.")
 
+    def _note_spellings(self, spot: Spot, found: Findings) -> None:
+        """What a line adds to the version may no longer be right: the folder 1.9 in an address, or a tag's `v`."""
+        path = spot.text.path
+        for branch, at in self._outdated.branches_in(spot.code) if path in self._names.files else ():
+            if self._names.own(path, spot.lines, spot.line, at):
+                self._note(found.behind, spot, f"still has {branch}. Change it.")
+        if tag := self._outdated.misspelt_tag(spot.code, in_pin_file=spot.holds_pin):
+            self._note(found.behind, spot, f"would not find the new tag, which is {tag}. Spell it that way.")
+
+    def _has_glob(self, spot: Spot) -> bool:
+        folder = posixpath.basename(self._tracked.recipe.path)
+        return bool(ANY_PATCH.search(spot.code)) and (
+            spot.holds_pin or folder in lists.WORD.findall(spot.code.replace("/", " "))
+        )
+
     def _unknown_digests(self, spot: Spot) -> Iterator[str]:
         """Such as CURL_SHA256 where upstream is a repository, so that no archive is known."""
         path, to = spot.text.path, self._report.to
-        if to == self._tracked.series.version or path not in self._names.files:
+        if not (self._outdated.olds and self._names.files) or path.startswith("../"):
             return
         match = ANY_DIGEST.search(spot.code) or SHORT_COMMIT.search(spot.code)
         if match and self._names.own_digest(path, spot.lines, spot.line, *match.span(1)):
             patches = (digests_of(patch.content).values() for patch in self._tracked.series.patches)
             current = chain(filter(None, [self._outdated.commit(to), self._outdated.tag_id(to)]), *patches)
-            is_unchanged = match[1].encode() in self._tree.read([path])[path].content
-            if is_unchanged and not any(digest.startswith(match[1]) for digest in current):
+            if not any(digest.startswith(match[1]) for digest in current) and self._outdated.predates_pin(
+                path, match[1]
+            ):
                 yield match[1]
 
     def _elsewhere(self, fix: bool) -> Iterator[str]:
@@ -258,6 +278,16 @@ class Leftovers:
             yield f"The source in {folder} is not yet that of {self._report.to}. Import it."
         yield from self._outdated.renames.blockers
         yield from (f"{old} is still named after the old version." for old in self._outdated.renames.moves if not fix)
+
+    def _check_files(self, removed: set[str], found: Findings) -> None:
+        tree, scope = self._tree, self._scope
+        for link, patch in links_to(removed, tree, scope) if self._is_plain else ():
+            if found.files.get(link, b"") is not None:
+                found.listed.setdefault(patch, []).append(f"{link} still links to {patch}. Remove it. {SILENCE}")
+        for path, old in copies_of_archives(self._outdated, tree) if self._is_plain else ():
+            found.behind.append(f"{path} is still the archive of {old}. Replace it. {SILENCE}")
+        if self._tracked.series.locked:
+            found.files |= placeholders(removed, Overlay.of(tree, found.files), scope)
 
     def _move_submodules(self, digests: Digests, found: Findings, *, fix: bool) -> None:
         """Those that the settings do not name. One at the old release's commit can mean nothing else."""
