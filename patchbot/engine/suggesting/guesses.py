@@ -114,7 +114,7 @@ class Guesses:
         return [guess]
 
     def _remainder(self, edits: Sequence[LineEdit]) -> Guess | None:
-        if not (found := lines.remainder(edits, self.alignment)):
+        if not (found := lines.remainder(edits, self.alignment, self._language)):
             return None
         left, placed, count = found
         self.hows.append(Why.LINES_LEFT_OUT.of(count))
@@ -143,7 +143,7 @@ class Guesses:
         return Guess(edit, placed)
 
     def _quoting(self, edit: LineEdit) -> Guess | None:
-        if not (placed := lines.quoting(edit, self.alignment)):
+        if not (placed := lines.quoting(edit, self.alignment, self._language)):
             return None
         self.hows.append(Why.BY_WORDS)
         return Guess(edit._replace(added=placed.added), placed, edit)

@@ -18,6 +18,8 @@ TEST = re.compile(
 )
 """A condition, with the lines that it is wrapped onto."""
 OWN_TO_AN_IF = re.compile(rb"\bif (\w+) :=")
+MEMBER = re.compile(rb"\s*(?:#\s*include\b|import |from \S+ import |use |[\w.-]+ *\+=|[\w\"'./-]+ *[,\\]\s*$)")
+"""A line of a list in which the order means little, and no line rests on another."""
 CALL = re.compile(rb"(\w+) ?\((\w+)")
 CALLED = re.compile(rb"\w+ ?\(|\w+(?:\.|->)")
 HEADING = re.compile(
@@ -32,7 +34,7 @@ def inserted(edit: LineEdit, alignment: Alignment, language: Language) -> tuple[
     above, below = alignment.counterpart(start - 1), alignment.counterpart(start)
     if above is not None and below is not None:
         why, theirs = Why.BOTH_ADDED, range(above + 1, below)
-        if is_flat(edit.added, language):
+        if is_flat(edit.added, language) and all(map(MEMBER.match, filter(bytes.strip, edit.added))):
             both = set(filter(has_substance, new.lines[theirs.start : theirs.stop]))
             edit = edit._replace(added=tuple(line for line in edit.added if line not in both) or edit.added)
         places = _order(edit, theirs, alignment, language) if above < below else []

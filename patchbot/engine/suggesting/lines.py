@@ -1,7 +1,7 @@
 """Readings of an edit that go by whole lines, where its words cannot be merged with upstream's."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from patchbot.engine.language import TOKEN, Language, words_in
 from patchbot.engine.lines.align import ALIKE, Alignment, likeness
@@ -44,7 +44,9 @@ def is_flat(lines: Sequence[bytes], language: Language) -> bool:
     return is_whole and len(set(map(indent_width, visible))) == 1
 
 
-def remainder(edits: Sequence[LineEdit], alignment: Alignment) -> tuple[LineEdit, LineEdit, int] | None:
+def remainder(
+    edits: Sequence[LineEdit], alignment: Alignment, language: Language
+) -> tuple[LineEdit, LineEdit, int] | None:
     """Where all that upstream did among these lines is a part of the edits, they end as the patch has them.
 
     Gives what is left of the edits, the one that makes it so in the new file, and how many lines upstream has added.
@@ -53,14 +55,22 @@ def remainder(edits: Sequence[LineEdit], alignment: Alignment) -> tuple[LineEdit
     was, now = alignment.between(edits[0].start, edits[-1].end)
     ours = old.excerpt(was.start, was.stop, edits)
     before, mine, theirs = (
-        list(filter(None, keys)) for keys in (old.keys[was.start : was.stop], ours.keys, new.keys[now.start : now.stop])
+        Counter(filter(None, keys))
+        for keys in (old.keys[was.start : was.stop], ours.keys, new.keys[now.start : now.stop])
     )
-    removed, gained = Counter(before) - Counter(mine), Counter(theirs) - Counter(before)
-    lost = Counter(before) - Counter(theirs)
-    if not gained or gained - Counter(mine) or any(map(has_substance, lost - removed)):
+    removed, gained = before - mine, theirs - before
+    if not gained or gained - mine or any(map(has_substance, before - theirs - removed)):
         return None
-    in_order = iter(mine)
-    if not all(key in in_order for key in theirs if key not in removed):
+
+    def read(text: FileText, lines: range) -> Iterator[tuple[bytes, list[bytes]]]:
+        """Each line and, for one that upstream added, the headings among these lines that it stands under."""
+        for line in lines:
+            if (key := text.keys[line]) and key not in removed:
+                blocks = text.syntax(language).blocks(line) if key in gained else ()
+                yield key, [text.keys[heading] for heading in blocks if heading in lines]
+
+    in_order = read(old.edited(edits), range(was.start, was.start + len(ours)))
+    if not all(line in in_order for line in read(new, now)):
         return None
     left = tuple(line for line in ours.lines if line.strip() not in gained)
     # The checks read an edit's depth from its first line, so a blank one takes the line above along.
@@ -89,12 +99,12 @@ def removal(edit: LineEdit, alignment: Alignment, language: Language, added: Col
     for span in spans:
         others = words_in(new.lines[span.start : span.stop])
         is_alike = len(words & others) >= MOSTLY * len(words) and len(others) <= 2 * len(words)
-        if is_alike and _shape(new, span, language) == shape:
+        if is_alike and _shape(new, span, language) == shape and not _provides(others - words, span, alignment):
             return LineEdit(span.start, span.stop, edit.added)
     return None
 
 
-def quoting(edit: LineEdit, alignment: Alignment) -> LineEdit | None:
+def quoting(edit: LineEdit, alignment: Alignment, language: Language) -> LineEdit | None:
     """An edit that keeps the text of its lines whole, as in a comment, keeps upstream's new text in the same way."""
     old, new = alignment.old, alignment.new
     first, added, done = alignment.counterpart(edit.start), list(edit.added), 0
@@ -108,7 +118,18 @@ def quoting(edit: LineEdit, alignment: Alignment) -> LineEdit | None:
         if at is None or has_substance(added[at].replace(was, b"", 1)) or likeness(was, now) < ALIKE:
             return None
         added[at], done = added[at].replace(was, now, 1), at + 1
-    return LineEdit(first, first + edit.end - edit.start, tuple(added)) if first is not None and done else None
+    if first is None or not done:
+        return None
+    span = range(first, first + edit.end - edit.start)
+    is_alike = _shape(new, span, language) == _shape(old, range(edit.start, edit.end), language)
+    return LineEdit(span.start, span.stop, tuple(added)) if is_alike else None
+
+
+def _provides(names: Iterable[bytes], span: range, alignment: Alignment) -> bool:
+    """Whether a name that is new to the file first comes up in these lines and is used after them, as an import is."""
+    news = (name for name in names if next(alignment.old.lines_with(name), None) is None)
+    uses = (list(alignment.new.lines_with(name)) for name in news)
+    return any(lines[0] in span and lines[-1] not in span for lines in uses if lines)
 
 
 def _shape(text: FileText, lines: range, language: Language) -> list[bytes]:

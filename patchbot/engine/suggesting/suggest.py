@@ -198,7 +198,8 @@ class SecondMerge:
 
 def _is_removed_text(edits: Sequence[LineEdit], file: FileResult) -> bool:
     """Whether they edit only prose or comments, and most words of the passage are gone from its place."""
-    if language_of(file.section.source).kind is not Kind.PROSE and file.comments_in(edits) is None:
+    language, comments = language_of(file.section.source), file.comments_in(edits)
+    if language.kind is not Kind.PROSE and (comments is None or not all(map(language.is_remark, comments))):
         return False
     old, new, start, end = file.alignment.old, file.alignment.new, edits[0].start, edits[-1].end
     was, now = file.alignment.between(start, end)

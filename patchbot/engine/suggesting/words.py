@@ -23,6 +23,7 @@ END = b"\n"
 SEPARATORS = {b",", b";", b"|", b"&&", b"||", b"and", b"or", END}
 OPERATORS = set(b"+ - * / % < > <= >= == != === !== ! not ++ --".split())
 CONTINUES = (SEPARATORS | OPERATORS | {b"=", b"?", b"\\"}) - {b";", b"++", b"--"}
+MEMBER_OF = (b".", b"->")
 DEPTH = {b"(": 1, b"[": 1, b")": -1, b"]": -1}
 
 
@@ -135,7 +136,7 @@ class WordMerge:
         places = _kept(theirs, len(base))
         depths = [[0, *accumulate(DEPTH.get(key, 0) for key in keys)] for keys in (base, self.theirs.keys)]
         replaced = (key for other in theirs if other.first < other.last for key in base[other.start : other.end])
-        dropped = set(filter(has_substance, replaced)) - set(self.theirs.keys)
+        dropped = set(filter(has_substance, replaced)) - set(self.theirs.keys) | self._qualified(theirs)
         for one in left:
             above = [other for other in theirs if other.start < one.start][-1:]
             below = [other for other in theirs if other.start >= one.start][:2]
@@ -153,6 +154,15 @@ class WordMerge:
             ):
                 return None
         return left
+
+    def _qualified(self, theirs: Sequence[WordChange]) -> set[bytes]:
+        """Names that are now part of a longer one, as `buf` is of `out->buf`."""
+        base, names = self.base.keys, set()
+        for start, end, first, last in theirs:
+            added = self.theirs.keys[first:last]
+            names |= {base[end]} if added and added[-1] in MEMBER_OF else set()
+            names |= {base[start - 1]} if added and added[0] in MEMBER_OF else set()
+        return set(filter(has_substance, names))
 
     def _clash(self, one: WordChange, other: WordChange) -> bool:
         if one.start < other.end and other.start < one.end:
