@@ -20,6 +20,7 @@ from patchbot.project.past import Earlier, SeriesPast
 from patchbot.project.repository import Past, ShallowError
 from patchbot.project.tracking import Tracked
 from patchbot.rebase.context import Context
+from patchbot.rebase.resuming import is_resumed, with_rest_of_bump
 from patchbot.render.wording import counted
 from patchbot.report import PatchReport, Status
 from patchbot.series import Base, Patch, Series
@@ -45,6 +46,8 @@ def with_bases(
     series, traced = tracked.series, _trace(tracked, context, upstream, to)
     if written_for is None:
         return traced.tracked
+    if is_resumed(traced.tracked):
+        tracked, series = traced.tracked, traced.tracked.series
     version = upstream.spelt_like(series.version, written_for)
     patches = tuple(structs.replace(patch, base=None) for patch in series.patches)
     if version != series.version:
@@ -75,7 +78,10 @@ def _trace_in(past: Past, tracked: Tracked, context: Context, upstream: Upstream
     if moved is False:
         return Traced(tracked)
     last = moved if isinstance(moved, Earlier) else None
-    tracked = tracked.moved_from(last.version) if last else tracked
+    if last:
+        tracked = tracked.moved_from(last.version)
+        tracked = with_rest_of_bump(tracked, last.tracked, context, upstream, is_committed=history.has_pin())
+        series = tracked.series
     memo = _Memo(context, tracked, last)
     if memo.is_healthy():
         return Traced(tracked)

@@ -15,6 +15,8 @@ from patchbot.project.tracking import Tracked
 from patchbot.rebase import pins
 from patchbot.rebase.context import Context
 from patchbot.rebase.leftovers import Files, Findings, Leftovers, Outdated
+from patchbot.rebase.resuming import is_resumed
+from patchbot.recipes import as_renamed
 from patchbot.recipes.protocol import Bump, ReportOnlyError, Rewrite
 from patchbot.render import commits
 from patchbot.report import PatchReport, Report, Status
@@ -118,13 +120,14 @@ class _Planner:
         renamed = {**dict(self._renamed_patches()), **rewrite.renamed}
 
         def moved(path: str) -> str:
-            is_recipe = rewrite.path and follow_links(tree, path) == tracked.recipe.path
-            if rewrite.path and is_recipe:
-                return rewrite.path
+            now = as_renamed(tree, path)
+            if (rewrite.path or now != path) and follow_links(tree, now) == tracked.recipe.path:
+                return rewrite.path or now
             return self._outdated.renames.moved(pins.without_names(path, {patch.patch.path for patch in dropped}))
 
         version = self._pin if tracked.entry.version == tracked.series.version != self._pin else None
         files |= pins.settings_edit(tree, tracked.entry, version, moved, renamed)
+        files |= rewrite.restored
         if rewrite.derive:
             kept = {path: file.mode for path, file in tree.read(files).items()} | modes
             edited = {path: None if new is None else File(new, kept.get(path, REGULAR)) for path, new in files.items()}
@@ -133,7 +136,7 @@ class _Planner:
 
     def _rewrite(self, refreshed: Patches, dropped: Patches) -> Rewrite:
         series, report, context = self._tracked.series, self._report, self._context
-        if report.to == series.version and not (refreshed or dropped or series.faults):
+        if report.to == series.version and not (refreshed or dropped or series.faults or is_resumed(self._tracked)):
             return Rewrite({})
         behind = frozenset(patch.patch.name for patch in report.pending)
         bump = Bump(report.to, refreshed, dropped, self._downloads, context.author, context.now, pending=behind)

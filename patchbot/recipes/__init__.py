@@ -12,7 +12,7 @@ from patchbot.errors import UsageError
 from patchbot.recipes.protocol import Recipe, System
 from patchbot.report import Failure
 from patchbot.settings import SeriesSettings
-from patchbot.tree import Tree, follow_links
+from patchbot.tree import Tree, follow_links, inside
 
 SYSTEMS = {
     "easybuild": r"\.eb$",
@@ -44,12 +44,21 @@ def read_recipes(tree: Tree, entry: SeriesSettings) -> list[Recipe | Failure]:
 
     There is none once the recipes there have lost their last patch.
     """
-    paths, files = _expand(tree, posixpath.normpath(entry.path))
+    paths, files = _expand(tree, posixpath.normpath(as_renamed(tree, entry.path)))
     for system in systems_for(files):
         # The first system wins: the other folders that a glob matches hold its patches and support files.
         if claimed := [path for path in paths if system.recognises(tree, path)]:
             return list(system.read(tree, claimed, entry))
     raise UsageError(f"There is no folder of patches and no recipe with patches at {entry.path}")
+
+
+def as_renamed(tree: Tree, path: str) -> str:
+    """Whoever bumps a BitBake recipe renames it, and need not know of the setting that names it."""
+    named = re.fullmatch(r"(.*_)[^_/]+\.bb", inside(path) or "")
+    if not named or is_glob(path) or tree.read([named[0]]):
+        return path
+    others = [each for each in tree.paths(posixpath.dirname(named[0])) if fnmatchcase(each, f"{named[1]}*.bb")]
+    return others[0] if len(others) == 1 else path
 
 
 def is_glob(path: str) -> bool:

@@ -12,6 +12,7 @@ from patchbot.recipes.core.ports import PATCH_FILE, Port, Unchecked, follows, sn
 from patchbot.recipes.core.reading import labelled, read_described, within
 from patchbot.recipes.core.spans import Span
 from patchbot.recipes.core.values import Value
+from patchbot.recipes.dialects.branches import Choices
 from patchbot.recipes.dialects.shell import Command, Shell
 from patchbot.recipes.origin import url_template
 from patchbot.recipes.patchfiles import load_patch, unpacked_by_name
@@ -72,12 +73,7 @@ class Aport(Port, frozen=True, kw_only=True):
 
 
 def describe(tree: Tree, path: str, entry: SeriesSettings) -> Iterator[Aport]:
-    folder, shell = posixpath.dirname(path), Shell(tree, entry.variables)
-    if not (text := shell.open(path)):
-        raise UsageError(f"{path} is missing.")
-    shell.values["srcdir"] = Value(SRCDIR)
-    shell.read(text)
-    shell.place = Span(text, 0, 0)
+    folder, shell = posixpath.dirname(path), _read(tree, path, entry)
     pkgver, builddir, sums = shell.whole(shell["pkgver"]), shell.whole(shell.get("builddir")), _sums(shell)
     words = shell["source"].words()
     strip, directory = _placement(shell, builddir, entry)
@@ -109,6 +105,7 @@ def describe(tree: Tree, path: str, entry: SeriesSettings) -> Iterator[Aport]:
         patches=patches,
         unchecked=[*unchecked, *_own_commands(shell)],
         customs=Customs(tolerance=Tolerance(), subject=f"{package}: upgrade to {{new}}"),
+        builds=(_read(tree, path, entry, choices)["source"].shown.split() for choices in shell.builds),
         owned=[folder],
         spellings=[builddir],
         revision="pkgrel",
@@ -116,6 +113,16 @@ def describe(tree: Tree, path: str, entry: SeriesSettings) -> Iterator[Aport]:
         links=[url.shown for url in [shell.get("url")] if url.known],
         pkgver=pkgver,
     ).with_notes()
+
+
+def _read(tree: Tree, path: str, entry: SeriesSettings, choices: Choices | None = None) -> Shell:
+    shell = Shell(tree, entry.variables, choices)
+    if not (text := shell.open(path)):
+        raise UsageError(f"{path} is missing.")
+    shell.values["srcdir"] = Value(SRCDIR)
+    shell.read(text)
+    shell.place = Span(text, 0, 0)
+    return shell
 
 
 SumLine = tuple[Checksum, Span]

@@ -16,8 +16,8 @@ PRERELEASE = re.compile(r"(?<=\d)[._-]?(?=(?:alpha|beta|pre|rc|dev|[ab](?=\d))[.
 def patch_edits(bump: Bump, folder: str, still_used: Collection[str] = ()) -> dict[str, bytes | None]:
     """Of a dropped patch that is a symlink only the link goes, and one outside `folder` may serve others, so stays."""
     files: dict[str, bytes | None] = {report.patch.path: report.refreshed for report in bump.refreshed}
-    for name in {report.patch.name for report in bump.dropped}.difference(still_used):
-        if plain := inside(name):
+    for name in (report.patch.name for report in bump.dropped):
+        if name not in still_used and (plain := inside(name)):
             files[posixpath.join(folder, plain)] = None
     return files
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from datetime import datetime
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from msgspec import Struct
 
@@ -56,6 +56,8 @@ class Rewrite(Struct, frozen=True):
     """
     modes: Mapping[str, int] = {}
     """Of those `files` that are executable or symlinks, which matters where one is renamed."""
+    restored: Mapping[str, bytes] = {}
+    """The recipes that stay beside a bump's copy, and get back the version that someone changed in place."""
     lock_update: LockUpdate | None = None
     derive: Callable[[Tree], Mapping[str, bytes | None]] | None = None
     """Gives the files that are computed from others, from the repository as it is after every other edit."""
@@ -70,6 +72,19 @@ class Recipe(Protocol):
 
     def rewrite(self, bump: Bump) -> Rewrite:
         """The edits for a bump, always from the recipe as it was read. Writes nothing."""
+
+
+class Resumed(Struct, frozen=True):
+    """The base of a recipe that has edits to make even at the pin, with no patch changed."""
+
+
+@runtime_checkable
+class Resumable(Protocol):
+    def resume(self, before: Recipe, bump: Bump) -> Recipe | None:
+        """The recipe whose `rewrite` also finishes the move from `before` to the pin. None where nothing is left to do.
+
+        `bump` is to the pin, and changes no patch.
+        """
 
 
 class System(Protocol):

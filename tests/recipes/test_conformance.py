@@ -4,8 +4,9 @@
 - `files(release, patches)`: the package as its maintainer would write it for a `Release`, with the given texts of
   patches by a stem for their names. The stems are in the order of application, which is also their sorted order;
 - `HOSTILE`: files that, written over those, would take a careless reader forever;
-- optionally `patch(path)`, the text of a patch to that file; `HISTORY`, files that keep old versions; and
-  `ONLY_ADDS`, where a bump leaves the old release's files beside the new.
+- optionally `patch(path)`, the text of a patch to that file; `HISTORY`, files that keep old versions;
+  `ONLY_ADDS`, where a bump leaves the old release's files beside the new; and `bump_by_hand(package)`, where changing
+  the first 1.9 is not how a person moves the version, with `WRITTEN_BY_HAND` for the files that then have their words.
 """
 
 import hashlib
@@ -27,7 +28,7 @@ from patchbot.settings import SeriesSettings
 from patchbot.upstream import folder_tree
 from tests.cli.packaging import Repository
 from tests.recipes import samples
-from tests.recipes.easybuild_and_pkgsrc import ARCHIVES, NEW, SAVED_AS, patch, said, serve_releases, settings
+from tests.recipes.easybuild_and_pkgsrc import ARCHIVES, NEW, SAVED_AS, archive, patch, said, serve_releases, settings
 from tests.tools import require_program
 
 NAMES = [module.name for module in pkgutil.iter_modules(samples.__path__)]
@@ -138,6 +139,36 @@ def test_a_checksum_that_a_bump_by_hand_left_behind_fails_the_check(package):
             {path: package.read(path).replace(new.digest(kind), old.digest(kind)) for path in package.compared(moved)}
         )
     assert package.run("check", "--pinned").status == (package.files() != moved)
+
+
+def bump_by_hand(package):
+    """Changes the version, and nothing else."""
+    if hasattr(package.sample, "bump_by_hand"):
+        return package.sample.bump_by_hand(package)
+    path = next(path for path, text in package.written.items() if "1.9" in text)
+    return package.write({path: package.read(path).replace("1.9", "1.10", 1)})
+
+
+@pytest.mark.parametrize("committed", [True, False])
+@pytest.mark.parametrize("to", ["1.10", "1.11"])
+def test_a_bump_by_hand_is_finished_as_if_patchbot_had_made_it(package, server, tmp_path, to, committed):
+    server.pages["/demo-1.11.tar.gz"] = archive("1.11", NEW | {"NEWS": "More\n"})
+    plain = Package(tmp_path / "plain", package.sample, package.site)
+    plain.commit().refresh("--to", to)
+    bump_by_hand(package.commit())
+    if committed:
+        package.commit()
+    assert package.run("check", "--pinned").status == 1
+    package.refresh("--to", to)
+    skipped = getattr(package.sample, "WRITTEN_BY_HAND", ())
+    ours, theirs = ({k: v.decode() for k, v in one.files().items() if k not in skipped} for one in (package, plain))
+    assert ours == theirs
+    for _ in range(2):
+        after = package.files()
+        package.refresh("--to", to)
+        assert (package.files(), package.run("check", "--pinned").status) == (after, 0)
+        if package.git("status", "--porcelain"):
+            package.commit()
 
 
 def test_a_bump_moves_the_version_the_checksums_and_the_list_together(package, tmp_path):

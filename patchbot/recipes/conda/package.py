@@ -3,7 +3,8 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Self
 
 from msgspec import Struct, structs
@@ -112,6 +113,7 @@ def describe(parts: dict[str, dict[str, str]], tree: Tree, path: str, entry: Ser
             unchecked=[*unchecked, *strays],
             # The platforms share patch files, and need not agree on their line numbers.
             customs=Customs(tolerance=tolerance, subject=f"{package} v{{new}}", renumber=len(parts[path]) == 1),
+            builds=_builds(rendering, partial(Rendering, tree, path, platform, entry.variables)),
             owned=[folder],
             revision="the build number",
             reset={span: "0" for each in views.values() for span in each.rendering.build_numbers()},
@@ -121,6 +123,12 @@ def describe(parts: dict[str, dict[str, str]], tree: Tree, path: str, entry: Ser
             links=[rendering.field(root["about"], key).shown for key in ("dev_url", "repository", "home", "homepage")],
             part=part,
         ).with_notes()
+
+
+def _builds(rendering: Rendering, assuming: Callable[[str], Rendering]) -> Iterator[list[str]]:
+    """Of one platform, where its patches also go by something else, such as Python's version."""
+    for condition in ["", *rendering.undecided] if rendering.undecided else ():
+        yield [name.shown for release in _view(assuming(condition)).listed[:1] for name, _ in release.patches]
 
 
 def _view(rendering: Rendering) -> View:

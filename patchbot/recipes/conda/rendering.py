@@ -49,8 +49,10 @@ def facts_of(platform: str) -> dict[str, Any]:
 
 
 class Rendering(Jinja):
-    def __init__(self, tree: Tree, path: str, platform: str, given: Mapping[str, str]) -> None:
-        super().__init__(tree, given, facts_of(platform))
+    def __init__(
+        self, tree: Tree, path: str, platform: str, given: Mapping[str, str], assumed: str | None = None
+    ) -> None:
+        super().__init__(tree, given, facts_of(platform), assumed)
         if not (text := self.open(path)):
             raise UsageError(f"{path} is missing.")
         self.is_meta = path.endswith("meta.yaml")
@@ -77,7 +79,8 @@ class Rendering(Jinja):
                 if not item["if"]:
                     yield item
                     continue
-                truth = self.evaluate(item["if"].scalar).truth
+                guarded = " ".join(each.scalar.shown for key in ("then", "else") for each in item[key].items())
+                truth = self.decide(item["if"].scalar, guarded)
                 for key in ["then", "else"] if truth is None else ["then" if truth else "else"]:
                     yield from self.items(item[key])
 
@@ -118,7 +121,7 @@ class Rendering(Jinja):
         if not found or not (before or (found.start() and not found[2])):
             return [whole]
         kept = whole.part(0, len(before) or found.start())
-        truth = self.evaluate(Value(whole.part(*found.span(1)))).truth
+        truth = self.decide(Value(whole.part(*found.span(1))), kept.text)
         if truth is None:
             self.unsure.add(kept)
             if re.match(r"\s*\{%-?\s*set\b.*=", kept.text):

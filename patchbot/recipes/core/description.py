@@ -117,6 +117,8 @@ class Description(Struct, frozen=True, kw_only=True):
     """The first is the release that is patched."""
     patches: Sequence[ListedPatch]
     customs: Customs
+    builds: Iterable[Sequence[str]] = ()
+    """Where some patches are conditional: the names of those that each build applies. It is gone through once."""
     owned: Sequence[str] = ()
     """The folders whose patch files a drop may delete. A file elsewhere may serve other recipes, so it stays."""
     versioned: Sequence[str] = ()
@@ -175,6 +177,10 @@ class Description(Struct, frozen=True, kw_only=True):
 
         `moved` is the recipe as it reads at the new version, before any drop; None where the version stays.
         """
+
+    def unrecorded(self, tree: Tree, former: str) -> str | None:
+        """Names the changelog or index that every bump extends, if it ends at the `former` version."""
+        return None
 
     def error(self, reason: str) -> UsageError:
         """Names the line that has most to do with what is fetched."""

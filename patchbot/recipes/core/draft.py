@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import cast
 
 from patchbot.errors import UsageError
@@ -24,10 +25,18 @@ class Draft:
         self._edits: dict[Text, dict[Replacement, None]] = defaultdict(dict)
         self._contents: dict[str, bytes | None] = {}
         self._moves: dict[str, str] = {}
+        self._is_spared: Callable[[Span], bool] | None = None
+
+    @contextmanager
+    def sparing(self, is_spared: Callable[[Span], bool] | None) -> Iterator[None]:
+        """Meanwhile, edits of those spans are not made."""
+        self._is_spared = is_spared
+        yield
+        self._is_spared = None
 
     def replace(self, span: Span, new: str) -> None:
         """The same edit may be made twice. One that lies within a longer one is void, and removals may overlap."""
-        if new != span.text:
+        if new != span.text and not (self._is_spared and self._is_spared(span)):
             self._edits[span.file][Replacement(span.start, span.end, new)] = None
 
     def replace_all(self, edits: Mapping[Span, str]) -> None:

@@ -17,7 +17,7 @@ def check_licences(draft: Draft, licences: Sequence[Licence], downloads: Downloa
     trees = downloads.trees([old, new]) if licences else {}
     for licence in licences:
         before, after = (_lines(trees[version], licence) for version in (old, new))
-        if before == after:
+        if before == after or (after and _is_recorded(licence, after)):
             continue
         if after is None:
             draft.blockers.append(f"The licence file {licence.path} is not in {new}. Find what took its place.")
@@ -31,6 +31,12 @@ def check_licences(draft: Draft, licences: Sequence[Licence], downloads: Downloa
                 unwritten = f" Then correct its checksum ({checksum.span.where})."
         message = f"The licence in {licence.path} has changed. Review it.{unwritten}"
         draft.blockers.append("\n".join([message, *_diff(before or [], after)]))
+
+
+def _is_recorded(licence: Licence, lines: Sequence[bytes]) -> bool:
+    """Whoever wrote the new digest has seen the change."""
+    content = b"".join(lines)
+    return bool(licence.checksums) and all(one.span.text.lower() == one.digest_of(content) for one in licence.checksums)
 
 
 def _lines(tree: Tree, licence: Licence) -> list[bytes] | None:

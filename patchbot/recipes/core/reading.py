@@ -8,6 +8,7 @@ from contextlib import suppress
 from msgspec import structs
 
 from patchbot.errors import UsageError
+from patchbot.recipes.core.builds import differing_builds
 from patchbot.recipes.core.description import Describe, Description, Source
 from patchbot.recipes.core.draft import Draft
 from patchbot.recipes.core.recipe import COMMIT, DescribedRecipe
@@ -96,7 +97,10 @@ def _recipe(
         raise description.error("the version is empty; set `version`")
     patches = tuple(listed.patch for listed in description.patches)
     customs = structs.asdict(description.customs)
-    series = Series(name, version, UpstreamSettings(), patches, notes=tuple(description.notes), **customs)
+    builds = differing_builds(patches, description.builds, path)
+    series = Series(
+        name, version, UpstreamSettings(), patches, notes=tuple(description.notes), builds=builds, **customs
+    )
     siblings = [other for other in descriptions if other is not description]
     recipe = DescribedRecipe(path, series, description, siblings, tree, entry, describe)
 

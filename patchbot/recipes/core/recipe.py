@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec import Struct, structs
 
@@ -13,15 +13,37 @@ from patchbot.recipes.changes import check_version
 from patchbot.recipes.core.description import Describe, Description, ListedPatch, MovedSource, Source
 from patchbot.recipes.core.draft import Draft
 from patchbot.recipes.core.licences import check_licences
+from patchbot.recipes.core.resuming import resumed
+from patchbot.recipes.core.spans import Span
 from patchbot.recipes.fetching import Wanted, fetch, fetch_release
 from patchbot.recipes.origin import names_releases
-from patchbot.recipes.protocol import Bump, Rewrite
+from patchbot.recipes.protocol import Bump, Recipe, Rewrite
+from patchbot.recipes.text import read_text
 from patchbot.series import Patch, Series
 from patchbot.settings import SeriesSettings
 from patchbot.templates import expand
 from patchbot.tree import Tree, inside
 
 COMMIT = re.compile(r"(?<![\da-f])[\da-f]{40}(?![\da-f])")
+SHORTEST_DIGEST = 7
+
+
+class BegunBump(Struct, frozen=True):
+    """Someone else's."""
+
+    version: str
+    before: Tree
+    """The repository ahead of it."""
+
+    def wrote(self, span: Span) -> bool:
+        """A short value, such as a revision, is known by its line."""
+        text = read_text(self.before, span.file.path)
+        written = span.text if len(span.text) >= SHORTEST_DIGEST else span.whole_lines().text
+        return text is None or written.strip() not in text.content
+
+    def left_digest(self, source: Source) -> Span | None:
+        spans = (checksum.span for checksum in source.checksums if checksum.algorithm != "size")
+        return next((span for span in spans if not self.wrote(span)), None)
 
 
 class DescribedRecipe(Struct, frozen=True):
@@ -33,6 +55,8 @@ class DescribedRecipe(Struct, frozen=True):
     tree: Tree
     entry: SeriesSettings
     describe: Describe
+    begun: BegunBump | None = None
+    """Set where the recipe is read with the version put back, to finish that bump."""
 
     def rewrite(self, bump: Bump) -> Rewrite:
         draft, description, moved = Draft(self.tree), self.description, None
@@ -50,6 +74,63 @@ class DescribedRecipe(Struct, frozen=True):
         self._confirm_patches(draft, bump)
         return draft.rewrite(self.path)
 
+    def resume(self, before: Recipe, bump: Bump) -> Recipe | None:
+        now, pin, former = self.description, self.series.version, before.series.version
+        if not (isinstance(before, DescribedRecipe) and now.sources):
+            return None
+        try:
+            rewound = self._rewound(undo := Draft(self.tree), former, BegunBump(pin, before.tree))
+        except UsageError:  # As where the recipes of both versions are kept.
+            return None
+        left = list(self._left_behind(rewound, undo, bump))
+        return resumed(self, rewound, undo, left, bump) if left or bump.completes else None
+
+    def _rewound(self, undo: Draft, former: str, begun: BegunBump) -> "DescribedRecipe":
+        """Checksums and commits stay as they are. Only what is named after the version goes back."""
+        now = self.description
+        now.move_version(undo, begun.version, former)
+        was = self.read_again(undo, former)
+        if len(was.sources) != len(now.sources) or now.version.shown == begun.version == was.version.shown:
+            raise now.error("the version cannot be put back")
+        pairs = list(zip(now.sources, was.sources, strict=True))
+        if any(new.checksums and old.checksums and _digests(new) != _digests(old) for new, old in pairs):
+            raise now.error("both releases have checksums")
+        if now.sources[0].checksums:
+            now.record_sources(undo, [MovedSource(new, old, None) for new, old in pairs])
+        for new, old in zip(now.patches, was.patches, strict=True) if len(now.patches) == len(was.patches) else ():
+            self._follow_patch(undo, new, old)
+        entry = structs.replace(self.entry, version=self.entry.version and former)
+        tree, path = undo.tree(), undo.new_path(self.path)
+        found = list(self.describe(tree, path, entry))
+        was = next((each for each in found if each.part == now.part), found[0])
+        patches = tuple(each.patch for each in was.patches)
+        series = structs.replace(self.series, version=former, patches=patches)
+        siblings = [each for each in found if each is not was]
+        return DescribedRecipe(path, series, was, siblings, tree, entry, self.describe, begun)
+
+    def _left_behind(self, rewound: "DescribedRecipe", undo: Draft, bump: Bump) -> Iterator[str]:
+        now, was, begun = self.description, rewound.description, rewound.begun
+        assert begun
+        for old, new in zip(was.sources, now.sources, strict=True):
+            if (new.differs_from(old) or (rewound._has_new_commit and new.commit)) and (
+                digest := begun.left_digest(old)
+            ):
+                release = bump.downloads.release_download(bump.version)
+                if not (release and digest.text.lower() in release.digests.values()):  # It may only have a new name.
+                    yield f"The checksum of {new.filename.shown} in {digest.file.path}"
+        commit = was.sources[0].commit
+        if commit and commit.span and not begun.wrote(commit.span):
+            pinned = commit.shown.lower()
+            if not (bump.downloads.commit(bump.version) or pinned).startswith(pinned):
+                yield f"The commit in {commit.span.file.path}"
+        put_back = {*map(undo.new_path, (*now.versioned, *(entry.path for entry in now.patches)))}
+        missed = {old.path for old, new in zip(was.patches, now.patches, strict=False) if new.patch.problem}
+        found = (entry.path for entry in was.patches if entry.path in missed and not entry.patch.problem)
+        names = [path for path in (*was.versioned, *found) if path not in put_back]
+        yield from (f"The name of {path}" for path in names if not path.startswith(tuple(f"{n}/" for n in names)))
+        if unrecorded := now.unrecorded(self.tree, rewound.series.version):
+            yield f"The newest entry in {unrecorded}"
+
     def read_again(self, draft: Draft, version: str) -> Description:
         entry = structs.replace(self.entry, version=self.entry.version and version)
         found = list(self.describe(draft.tree(), draft.new_path(self.path), entry))
@@ -65,9 +146,10 @@ class DescribedRecipe(Struct, frozen=True):
         if old.pinned_in:
             draft.blockers.append(f"The version is set in {old.pinned_in}. Check that the build gets {bump.version}.")
             return self.read_again(draft, bump.version)
-        self._move_commit(draft, bump)
-        draft.replace_all(old.reset)
-        old.prepare(draft, bump)
+        with draft.sparing(self.begun.wrote if self.begun and bump.completes else None):
+            self._move_commit(draft, bump)
+            draft.replace_all(old.reset)
+            old.prepare(draft, bump)
 
         new = self.read_again(draft, bump.version)
         self._confirm_move(new, bump.version)
@@ -83,7 +165,7 @@ class DescribedRecipe(Struct, frozen=True):
         if len(old.sources) != len(new.sources) or len(old.patches) != len(new.patches):
             raise old.error("the version decides which sources or patches there are, so make this bump by hand")
         was, now = old.sources[0], new.sources[0]
-        if not now.differs_from(was):
+        if not (now.differs_from(was) or self._has_new_commit):
             raise old.error(f"{pin} is not spelt out here, so the build would fetch the old release")
         if not was.commit and set(COMMIT.findall(was.address.shown)) & set(COMMIT.findall(now.address.shown)):
             raise old.error("the source names a commit, so the build would fetch the old release")
@@ -93,8 +175,15 @@ class DescribedRecipe(Struct, frozen=True):
         if expand(template, pin) in before and expand(template, version) not in after:
             raise old.error(f"the build would fetch {now.address.shown}, not {expand(template, version)}")
 
+    @property
+    def _has_new_commit(self) -> bool:
+        """Whether whoever began the bump has moved it."""
+        commit = self.description.sources[0].commit
+        return bool(self.begun and commit and commit.span and self.begun.wrote(commit.span))
+
     def _move_commit(self, draft: Draft, bump: Bump) -> None:
-        pinned, pin = self.description.sources[0].commit, self.series.version
+        pinned = self.description.sources[0].commit
+        pin = self.begun.version if self.begun and self._has_new_commit else self.series.version
         if not pinned or pinned.text == pin:
             return
         if not (span := pinned.span):
@@ -109,7 +198,9 @@ class DescribedRecipe(Struct, frozen=True):
         draft.replace(span, commit[: len(pinned)])
 
     def _download(self, draft: Draft, bump: Bump, old: Source, new: Source) -> Download | None:
-        if not old.checksums or not new.differs_from(old):
+        if not old.checksums or not (new.differs_from(old) or (self._has_new_commit and new.commit)):
+            return None
+        if self.begun and bump.completes and not self.begun.left_digest(old):
             return None
         name, where = new.filename.shown, old.checksums[0].span.where
         if new.made_by:
@@ -175,6 +266,10 @@ class DescribedRecipe(Struct, frozen=True):
             stuck = ", ".join(sorted(dropped & {patch.name for patch in found}))
             what = f"would still apply {stuck}" if stuck else "would apply other patches than were checked"
             raise UsageError(f"{self.path or '.'}: after this bump the build {what}. Make it by hand.")
+
+
+def _digests(source: Source) -> list[str]:
+    return [checksum.span.text for checksum in source.checksums]
 
 
 def _use(patch: Patch, name: str, content: bytes) -> tuple[object, ...]:

@@ -70,10 +70,10 @@ class Changelog(Struct, frozen=True):
         return "", self.version["upstream"], self.version["repack"] or ""
 
     def with_entry(self, bump: Bump, watch: WatchEntry | None, *, moves: bool) -> bytes:
-        """As dch does, it adds to a top entry that is not released yet."""
+        """As dch does, it adds to a top entry that is not released yet. So it does to that of a bump under review."""
         items = *([f"New upstream release {bump.version}"] if moves else []), *patch_news(bump)
         news = [f"{BULLET.fill(f'{item}.')}\n" for item in items]
-        if self.heading["suites"].strip() == UNRELEASED:
+        if self.heading["suites"].strip() == UNRELEASED or (bump.completes and not moves):
             return self._amended(self._next_release(bump.version, watch) if moves else self.version[0], news)
         version = self._next_release(bump.version, watch) if moves else self._next_revision()
         heading = f"{self.heading['package']} ({version}) {UNRELEASED}; urgency=medium"

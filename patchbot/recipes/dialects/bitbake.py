@@ -53,6 +53,18 @@ class BitBake(Variables):
         super().__init__(tree, given, self._weak)
         self._overrides: dict[str, list[Override]] = {}
         self._definitions: dict[str, str] = {}
+        self._undecided: dict[frozenset[str], None] = {}
+        """The overrides and the tests that lists of files were found to depend on."""
+        self._assumed: frozenset[str] | None = None
+
+    def in_each_build(self, name: str) -> Iterator[Value]:
+        """A list of files with no further override and no test that holds, and then with each. Empty if it has none."""
+        self._undecided.clear()
+        self.get(name)
+        for assumed in [frozenset[str](), *self._undecided] if self._undecided else ():
+            self._assumed = assumed
+            value, self._assumed = self.get(name), None
+            yield value
 
     def include(self, keyword: str, name: Value, within: Text) -> None:
         """Reads the file or class that a `require`, `include` or `inherit` names."""
@@ -127,17 +139,21 @@ class BitBake(Variables):
         removed = set[str]()
         for override in overrides:
             is_certain = override.conditions <= active
+            may_list = not is_certain and self._assumed is None and self._may_list_files(name, override)
+            if may_list:
+                self._undecided[override.conditions] = None
             if override.operation == "remove":
                 removed.update(stored(override.variable).shown.split() if is_certain else ())
             elif override.operation and is_certain:
                 value = Value(*[value, stored(override.variable)][:: 1 if override.operation == "append" else -1])
-            elif not is_certain and self._may_list_files(name, override):
+            elif may_list:
                 value = joined(" ", [value, stored(override.variable)][:: -1 if override.operation == "prepend" else 1])
             self.budget.spend(len(value))
         return joined(" ", (word for word in value.words() if word.shown not in removed)) if removed else value
 
     def _active(self) -> set[str]:
-        return set(super().__getitem__("OVERRIDES").shown.split(":"))
+        active, assumed = set(super().__getitem__("OVERRIDES").shown.split(":")), self._assumed or frozenset()
+        return active - {"class-target" for each in assumed if each.startswith("class-")} | assumed
 
     def _may_list_files(self, name: str, override: Override) -> bool:
         if "OVERRIDES" in self.given or name == "LIC_FILES_CHKSUM":
@@ -161,9 +177,13 @@ class BitBake(Variables):
 
     def _python(self, source: Value) -> Value:
         match parsed(source.shown):
-            case ast.Expr(ast.Call(function, [_, _, ast.Constant(str()) as one, ast.Constant(str()) as other, _])) if (
-                ast.unparse(function) in CHOICES and LISTS_FILES.search(source.shown)
-            ):
+            case ast.Expr(
+                ast.Call(function, [subject, wanted, ast.Constant(str()) as one, ast.Constant(str()) as other, _])
+            ) if ast.unparse(function) in CHOICES and LISTS_FILES.search(source.shown):
+                test = f"{ast.unparse(subject)} has {ast.unparse(wanted)}"
+                if self._assumed is not None:
+                    return _quoted(source, one if test in self._assumed else other)
+                self._undecided[frozenset([test])] = None
                 return joined(" ", (_quoted(source, each) for each in (one, other)))
         return evaluated(source, self, self._definitions)
 

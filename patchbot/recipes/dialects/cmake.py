@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from patchbot.recipes.core.spans import Span
 from patchbot.recipes.core.values import Value, joined
-from patchbot.recipes.dialects.branches import Branching
+from patchbot.recipes.dialects.branches import Branching, Choices
 from patchbot.recipes.text import Text
 from patchbot.regexes import MAX_SECONDS, bounded
 from patchbot.tree import Tree, inside
@@ -60,8 +60,8 @@ class CMake(Branching):
 
     SEPARATOR, ITEM = ";", re.compile("[^;]+")
 
-    def __init__(self, tree: Tree, given: Mapping[str, str]) -> None:
-        super().__init__(tree, given)
+    def __init__(self, tree: Tree, given: Mapping[str, str], choices: Choices | None = None) -> None:
+        super().__init__(tree, given, choices)
         self.commands: list[Command] = []
 
     def run(self, text: Text) -> Iterator[Command]:
@@ -133,7 +133,9 @@ class CMake(Branching):
             if "MATCHES" in shown[1:-1]:
                 subject, _, pattern = words[shown.index("MATCHES", 1) - 1 :][:3]
                 self._match(pattern, self.values.get(subject.shown, subject))
-            self.begin_block(command.span)
+            self.begin_block(
+                command.span, " ".join(each.text for each in command.tokens) if command.name == "if" else None
+            )
             if command.name == "foreach" and words:
                 self.values[shown[0]] = self.unknown(shown[0])
 

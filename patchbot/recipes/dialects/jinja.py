@@ -10,6 +10,7 @@ from typing import Any
 from jinja2 import Environment, TemplateSyntaxError, nodes
 from msgspec import Struct
 
+from patchbot.recipes.core.ports import PATCH_FILE
 from patchbot.recipes.core.spans import Span
 from patchbot.recipes.core.values import Fragment, Value
 from patchbot.recipes.core.variables import Variables
@@ -78,8 +79,13 @@ class _Tag(Struct):
 
 
 class Jinja(Variables):
-    def __init__(self, tree: Tree, given: Mapping[str, str], facts: Mapping[str, Any]) -> None:
+    def __init__(
+        self, tree: Tree, given: Mapping[str, str], facts: Mapping[str, Any], assumed: str | None = None
+    ) -> None:
+        """With `assumed`, that condition on patches holds and the other `undecided` ones do not."""
         super().__init__(tree, given)
+        self._assumed = assumed
+        self.undecided: dict[str, None] = {}
         self.bound = {name: JinjaTerm.of(data) for name, data in facts.items()}
         self.assigned: list[tuple[str, JinjaTerm]] = []
         self.unsure: set[Span] = set()
@@ -102,6 +108,14 @@ class Jinja(Variables):
         found = list(LITERAL.finditer(expression.shown))
         literals = {match[match.lastindex or 0]: expression.group(match, match.lastindex or 0) for match in found[::-1]}
         return self._term(node, literals) if node else self._unknown(expression.shown.strip()[:40])
+
+    def decide(self, condition: Value, guarded: str) -> bool | None:
+        """Whether it holds. `guarded` is the text that depends on it."""
+        truth = self.evaluate(condition).truth
+        if truth is not None or not PATCH_FILE.search(guarded):
+            return truth
+        self.undecided[words := " ".join(condition.shown.split())] = None
+        return None if self._assumed is None else words == self._assumed
 
     def _rendered(self, tags: Sequence[_Tag], *, is_sure: bool) -> Iterator[Value]:
         for tag in tags:
@@ -126,8 +140,9 @@ class Jinja(Variables):
             self.assign(name, part, is_sure=is_sure)
 
     def _if(self, tag: _Tag, is_sure: bool) -> Iterator[Value]:
+        guarded = " ".join(each.content.shown for _, body in tag.branches for each in body)
         for head, body in tag.branches:
-            truth = head.name == "else" or self.evaluate(head.content).truth
+            truth = head.name == "else" or self.decide(head.content, guarded)
             is_sure = is_sure and truth is not None
             if truth is not False:
                 yield from self._rendered(body, is_sure=is_sure)

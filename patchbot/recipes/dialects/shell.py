@@ -7,7 +7,7 @@ from functools import partial
 
 from patchbot.recipes.core.spans import Span
 from patchbot.recipes.core.values import WORD, Value
-from patchbot.recipes.dialects.branches import Branching
+from patchbot.recipes.dialects.branches import Branching, Choices
 from patchbot.recipes.text import Text
 from patchbot.tree import Tree
 
@@ -38,8 +38,8 @@ MAX_MATCHED = 500
 class Shell(Branching):
     SEPARATOR, ITEM = " ", WORD
 
-    def __init__(self, tree: Tree, given: Mapping[str, str]) -> None:
-        super().__init__(tree, given)
+    def __init__(self, tree: Tree, given: Mapping[str, str], choices: Choices | None = None) -> None:
+        super().__init__(tree, given, choices)
         self.functions: dict[str, list[Command]] = {}
         self.unread: list[Span] = []
         """The commands that run other code, which may set anything."""
@@ -58,7 +58,7 @@ class Shell(Branching):
                 is_guarded = is_guarded or first != "\n"
                 continue
             if is_guarded:
-                self.begin_block(command[0])
+                self.begin_block(command[0], _condition(command))
             with self.budget:
                 if first[0] == "(" and len(first) > 1:
                     self.functions[last] = list(_body(commands))
@@ -78,7 +78,7 @@ class Shell(Branching):
         return ""
 
     def _block(self, head: Command, commands: Iterator[Command]) -> None:
-        self.begin_block(head[0])
+        self.begin_block(head[0], _condition(head) if head[0].text == "if" else None)
         if head[0].text == "for" and head[1:]:
             self.values[head[1].text] = self.unknown(head[1].text)
         while (end := self._run(commands, ENDS[head[0].text])) in ("elif", "else"):
@@ -89,16 +89,17 @@ class Shell(Branching):
         """It is decided where its word is known, as in `case $pkgver in`."""
         word, patterns = self.whole(self.expand(head[1])) if head[1:] else Value(), list(head[3:])
         taken, is_decided = None, word.known and len(word) < MAX_MATCHED
-        before = dict(self.values)
-        self.begin_block(head[0])
+        before, is_first = dict(self.values), True
+        self.begin_block(head[0], None if is_decided else _condition(head))
         for command in commands:
             if command[0].text == ")":
-                forms = [self.expand(pattern) for pattern in patterns]
+                if not is_first:
+                    self.begin_branch(is_else=any(pattern.text == "*" for pattern in patterns))
+                forms, is_first = [self.expand(pattern) for pattern in patterns], False
                 is_decided = is_decided and all(form.known for form in forms)
                 end, patterns = self._run(commands, (";;", "esac")), []
                 if is_decided and taken is None and any(fnmatchcase(word.shown, form.shown) for form in forms):
                     taken = self.values
-                self.begin_branch()
                 if end == "esac":
                     break
             elif command[0].text == "esac":
@@ -210,6 +211,11 @@ class Shell(Branching):
                 raise self.place.error("a quote or bracket is not closed")
             else:
                 return position
+
+
+def _condition(command: Command) -> str:
+    """Two tests that read alike may differ in their branches, so each is known by its place."""
+    return str(command[0].start)
 
 
 def _past(pattern: re.Pattern[str], text: str, position: int) -> int:

@@ -2,14 +2,19 @@
 
 from collections.abc import Sequence
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from patchbot.errors import UsageError
+from patchbot.recipes.core.builds import differing_builds
+from patchbot.recipes.core.draft import Draft
+from patchbot.recipes.core.resuming import resumed
+from patchbot.recipes.easybuild import checksums
 from patchbot.recipes.easybuild.easyconfig import Easyconfig
 from patchbot.recipes.easybuild.reading import Variant, read_variant
 from patchbot.recipes.easybuild.rewriting import rewrite_variants
+from patchbot.recipes.fetching import DIGEST
 from patchbot.recipes.origin import choose_upstream
-from patchbot.recipes.protocol import Bump, Rewrite
+from patchbot.recipes.protocol import Bump, Recipe, Rewrite
 from patchbot.series import Patch, Series
 from patchbot.settings import SeriesSettings
 from patchbot.tree import Tree
@@ -22,9 +27,26 @@ class EasyBuildRecipe(Struct, frozen=True):
     series: Series
     tree: Tree
     variants: Sequence[Variant]
+    entry: SeriesSettings
 
     def rewrite(self, bump: Bump) -> Rewrite:
         return rewrite_variants(self.tree, self.series, self.variants, bump)
+
+    def resume(self, before: Recipe, bump: Bump) -> Recipe | None:
+        """A copy for the new version is made anew. An easyconfig that was edited in place gets its version back."""
+        if not isinstance(before, EasyBuildRecipe):
+            return None
+        old = {digest for variant in before.variants for digest in _source_digests(variant)}
+        if not (stale := [variant for variant in self.variants if old & _source_digests(variant)]):
+            return None
+        undo, former = Draft(self.tree), before.series.version
+        configs = [variant.at_version(former) for variant in stale]
+        for variant, config in zip(stale, configs, strict=True):
+            is_copy = config.text.path == variant.config.conventional_path
+            undo.write(config.text.path, None if is_copy else config.text.replace())
+        entry = structs.replace(self.entry, upstream=self.series.upstream)
+        rewound = read_recipe(undo.tree(), self.series.name, configs, entry)
+        return resumed(self, rewound, undo, [f"The checksum in {config.text.path}" for config in configs], bump)
 
 
 def read_recipe(tree: Tree, name: str, configs: Sequence[Easyconfig], entry: SeriesSettings) -> EasyBuildRecipe:
@@ -38,11 +60,24 @@ def read_recipe(tree: Tree, name: str, configs: Sequence[Easyconfig], entry: Ser
     notes = [f"Left out, for it has another source: {path}." for path in left_out]
     notes += dict.fromkeys(f"Not checked: {unchecked}." for variant in variants for unchecked in variant.unchecked)
     patches = _merged([list(variant.patches.values()) for variant in variants])
-    if any(tuple(variant.patches.values()) != patches for variant in variants):
-        notes.append("The variants list different patches, which were checked together as one series.")
+    lists = ([patch.name for patch in variant.patches.values()] for variant in variants)
+    builds = differing_builds(patches, lists, first.config.text.path)
     # Easyconfigs share their patches, so a copy with other line numbers would only be one more to look after.
-    series = Series(name, first.config.version, upstream, patches, renumber=False, notes=tuple(notes), subject=SUBJECT)
-    return EasyBuildRecipe(first.config.text.path, series, tree, variants)
+    series = Series(
+        name,
+        first.config.version,
+        upstream,
+        patches,
+        renumber=False,
+        notes=tuple(notes),
+        subject=SUBJECT,
+        builds=builds,
+    )
+    return EasyBuildRecipe(first.config.text.path, series, tree, variants, entry)
+
+
+def _source_digests(variant: Variant) -> set[str]:
+    return set(DIGEST.findall(str(checksums.values(variant.part)[:1])))
 
 
 def _origin(variant: Variant) -> list[str]:

@@ -15,7 +15,7 @@ from patchbot.recipes.core.versions import respell, spread
 from patchbot.recipes.protocol import Bump
 from patchbot.recipes.rpm import patches, source
 from patchbot.recipes.rpm.prep import PatchUse
-from patchbot.recipes.rpm.release import write_release
+from patchbot.recipes.rpm.release import newest_entry, write_release
 from patchbot.recipes.rpm.removal import drop_edits
 from patchbot.recipes.rpm.spec import Spec
 from patchbot.recipes.rpm.unknown import is_known, known
@@ -48,7 +48,10 @@ class RpmPackage(Description, frozen=True, kw_only=True):
         places = {spec.span(place) for each in alike for place in each.inputs}
         others = respell({*places, *_setup_folders(spec)}, old, new)
         draft.replace_all(edits | {span: text for span, text in others.items() if not any(map(span.overlaps, edits))})
-        # A patch whose name holds `%{version}` has it spelled out, so that the spec goes on naming the same file.
+
+    def prepare(self, draft: Draft, bump: Bump) -> None:
+        """A patch whose name holds `%{version}` has it spelled out, so that the spec goes on naming the same file."""
+        spec = self.spec
         moved = {patch.statement.line: patch for patch in spec.read_again(draft.tree()).patches}
         for patch in spec.patches:
             if moved.get(patch.statement.line, patch).filename != patch.filename:
@@ -67,6 +70,10 @@ class RpmPackage(Description, frozen=True, kw_only=True):
             draft.todo += self._reviews(moved)
         if moved or dropped:  # Else the package that is built stays the same.
             write_release(draft, spec, bump, moves=bool(moved))
+
+    def unrecorded(self, tree: Tree, former: str) -> str | None:
+        is_behind = newest_entry(self.spec, former) and not newest_entry(self.spec, self.version.shown)
+        return f"the %changelog of {self.spec.text.path}" if is_behind else None
 
     def error(self, reason: str) -> UsageError:
         return self.spec.span(self.sources[0].declaration.written if self.sources else (0, 0)).error(reason)

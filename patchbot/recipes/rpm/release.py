@@ -3,16 +3,28 @@
 import re
 from email.utils import format_datetime
 
-from patchbot.recipes.changes import patch_news, signature
+from patchbot.recipes.changes import packaged_version, patch_news, signature
 from patchbot.recipes.core.draft import Draft
+from patchbot.recipes.core.spans import Span
+from patchbot.recipes.origin import mention
 from patchbot.recipes.protocol import Bump
 from patchbot.recipes.rpm.spec import Spec
 from patchbot.recipes.rpm.unknown import is_known
 
+ENTRY = re.compile(
+    r"\s*+(?P<entry>\*[^\r\n]{0,40}?\d{4}\b(?P<label>[^\r\n]*+)(?:\r?\n(?![*%]|\s*?$)[^\r\n]++)*+)", re.M
+)
+
 
 def write_release(draft: Draft, spec: Spec, bump: Bump, *, moves: bool) -> None:
     path, content = spec.text.path, spec.text.content
-    if not _write_number(draft, spec, restart=moves):
+    if bump.completes and (begun := newest_entry(spec, bump.version)):  # Whoever moved the version has written it.
+        news = (f"- {item}".replace("%", "%%") for item in patch_news(bump))
+        draft.replace(
+            spec.span((begun.end, begun.end)), "".join(f"\n{line}" for line in news if line not in begun.text)
+        )
+        return
+    if (moves or not bump.completes) and not _write_number(draft, spec, restart=moves):
         draft.todo.append(f"{'Reset' if moves else 'Raise'} Release in {path}.")
     if draft.original.read([separate_log := path.removesuffix(".spec") + ".changes"]):
         draft.todo.append(f"Add an entry to {separate_log}.")
@@ -25,6 +37,14 @@ def write_release(draft: Draft, spec: Spec, bump: Bump, *, moves: bool) -> None:
         before = "" if content[position - 1] == "\n" else "\n"
         after = "\n" if content[position:].partition("\n")[0].strip() else ""
         draft.replace(spec.span((position, position)), before + entry + after)
+
+
+def newest_entry(spec: Spec, version: str) -> Span | None:
+    """The first of %changelog, without its last line break, if its heading names that version."""
+    found = spec.changelog and ENTRY.match(spec.text.content, spec.changelog.end)
+    spellings = {version, packaged_version(version, "")}
+    is_named = found and any(mention(each).search(found["label"]) for each in spellings)
+    return spec.span(found.span("entry")) if found and is_named else None
 
 
 def _write_number(draft: Draft, spec: Spec, *, restart: bool) -> bool:

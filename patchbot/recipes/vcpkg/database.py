@@ -41,7 +41,7 @@ class Database:
     def __init__(self, tree: Tree, folder: str) -> None:
         ports, self._name = posixpath.split(folder)
         self._folder, self._home = folder, posixpath.join(posixpath.dirname(ports), "versions")
-        path = f"{self._home}/{self._name[:1]}-/{self._name}.json"
+        self.path = path = f"{self._home}/{self._name[:1]}-/{self._name}.json"
         text = read_text(tree, path) if posixpath.basename(ports) == "ports" else None
         self._list = members(text).get("versions") if text else None
         entries = self._list.data if self._list and isinstance(self._list.data, list) else []
@@ -57,6 +57,9 @@ class Database:
         entries = (each for each in self._entries if version in map(each.get, VERSION_KEYS))
         found = ((each.get("port-version", 0), str(each["git-tree"])) for each in entries)
         return {revision: git_tree for revision, git_tree in found if isinstance(revision, int)}
+
+    def is_newest(self, version: str) -> bool:
+        return any(version in map(entry.get, VERSION_KEYS) for entry in self._entries[:1])
 
     def checkout(self, tree: Tree, version: str, revision: int) -> Checkout | None:
         """The way in which the folder gets its recorded id. None if there is none."""

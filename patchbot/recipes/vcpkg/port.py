@@ -68,7 +68,9 @@ class VcpkgPort(Port, frozen=True, kw_only=True):
         # What users may have fetched never changes. A version whose pending patch failed never built, and is mended.
         changed = (*bump.refreshed, *bump.dropped)
         never_built = any(each.patch.base and each.status not in (Status.CLEAN, Status.OFFSET) for each in changed)
-        if revision in recorded and (moved or not never_built):
+        if bump.completes and database.is_newest(version):  # Whoever moved the version has just added the entry.
+            revision = max(recorded, default=0)
+        elif revision in recorded and (moved or not never_built):
             revision = max(recorded) + 1
         if revision:
             draft.replace_all(set_revision(self.manifest, self.key, revision))
@@ -84,8 +86,12 @@ class VcpkgPort(Port, frozen=True, kw_only=True):
             elif checkout.converted:
                 draft.todo.append(f"The git-tree of {self.folder} is for LF line endings. Let git convert the CRLF.")
             draft.derive = partial(database.recorded, self.key, version, revision, checkout or Checkout())
-        elif not moved:
+        elif not (moved or bump.completes):
             draft.todo.append("Raise port-version if the built package changes.")
+
+    def unrecorded(self, tree: Tree, former: str) -> str | None:
+        database = Database(tree, self.folder)
+        return database.path if database and not database.trees(self.manifest[self.key].data) else None
 
     def _tidy(self, draft: Draft, dropped: set[str]) -> None:
         """PATCHES goes with its last item, and so does a command that only adds to a list."""
@@ -108,7 +114,8 @@ def describe(tree: Tree, folder: str, entry: SeriesSettings) -> Iterator[VcpkgPo
     if not key:
         raise UsageError(f"{text.path} has no version.")
     version, name = Value(manifest[key].value)[1:-1], _string(manifest, "name") or posixpath.basename(folder)
-    portfile = Portfile(tree, posixpath.join(folder, PORTFILE), name, version, entry.variables)
+    read = partial(Portfile, tree, posixpath.join(folder, PORTFILE), name, version, entry.variables)
+    portfile = read()
     fetches = sorted(portfile.fetches, key=lambda each: _rank(each, version))
     sources = [fetch.source for fetch in fetches]
     patches, unchecked = list[ListedPatch](), list[Unchecked]()
@@ -128,7 +135,8 @@ def describe(tree: Tree, folder: str, entry: SeriesSettings) -> Iterator[VcpkgPo
     unchecked += unlisted(tree.paths(folder), listed, code)
     commit = snapshot_commit(version, sources)
     is_dated = bool(commit and re.fullmatch(SCHEMES["version-date"], version.shown))
-    handle = f"<source {portfile.fetches.index(fetches[0])}>/" if fetches else "\0"
+    release = portfile.fetches.index(fetches[0]) if fetches else -1
+    handle = f"<source {release}>/"
     yield VcpkgPort(
         version=commit or version,
         label=version if commit and not is_dated else None,
@@ -136,11 +144,15 @@ def describe(tree: Tree, folder: str, entry: SeriesSettings) -> Iterator[VcpkgPo
         patches=_once(patches),
         unchecked=unchecked,
         customs=Customs(tolerance=TOLERANCE, subject=f"[{re.sub('[{}]', '', name)}] Update to {{new}}"),
+        builds=(
+            [_path(folder, item).removeprefix(f"{folder}/") for item in fetch.patches if item.known]
+            for choices in portfile.builds
+            for fetch in read(choices).fetches[release : release + 1]
+        ),
         owned=[folder],
         spellings=list(_comments(fetches[:1])),
         licences=[Licence(each.removeprefix(handle)) for each in portfile.licences if each.startswith(handle)],
         links=[_string(manifest, "homepage")],
-        notes=["Patches that only some builds apply are checked along with all others."] * portfile.has_conditions,
         folder=folder,
         manifest=manifest,
         key=key,
@@ -159,8 +171,12 @@ def _rank(fetch: Fetch, version: Value) -> tuple[bool, ...]:
     return not fetch.is_unpacked, not is_versioned, not (is_versioned and fetch.patches)
 
 
+def _path(folder: str, item: Value) -> str:
+    return posixpath.normpath(posixpath.join("/", folder, item.text)).lstrip("/")
+
+
 def _entry(tree: Tree, folder: str, portfile: Portfile, item: Value, strip: Strip) -> ListedPatch:
-    path = posixpath.normpath(posixpath.join("/", folder, item.text)).lstrip("/")
+    path = _path(folder, item)
     patch = never_unpacked(load_patch(tree, path.removeprefix(f"{folder}/"), path, strip=strip))
     found = portfile.token_of(item)
     return ListedPatch(patch, path, [with_comment(_item(found[1]), NEXT_ITEM)] if found else [])

@@ -10,6 +10,7 @@ from patchbot.recipes.core.description import Source
 from patchbot.recipes.core.ports import HEX, checksums_in, with_commit
 from patchbot.recipes.core.spans import Span
 from patchbot.recipes.core.values import Value, joined
+from patchbot.recipes.dialects.branches import Choices
 from patchbot.recipes.dialects.cmake import CMake, Command
 from patchbot.tree import Tree
 
@@ -36,13 +37,13 @@ class Fetch(Struct):
 
 
 class Portfile(CMake):
-    def __init__(self, tree: Tree, path: str, name: str, version: Value, given: Mapping[str, str]) -> None:
-        super().__init__(tree, given)
+    def __init__(
+        self, tree: Tree, path: str, name: str, version: Value, given: Mapping[str, str], choices: Choices | None = None
+    ) -> None:
+        super().__init__(tree, given, choices)
         self.fetches: list[Fetch] = []
         self.licences: list[str] = []
         """Each starts with a `HANDLE`."""
-        self.has_conditions = False
-        """Whether it depends on the build which patches are applied."""
         self.values = {"PORT": Value(name), "VERSION": version, "CURRENT_PORT_DIR": Value("/", path.rpartition("/")[0])}
         if not (text := self.open(path)):
             raise UsageError(f"{path} is missing.")
@@ -90,10 +91,11 @@ class Portfile(CMake):
                 fetch.is_unpacked = True
         patches = options.get("PATCHES", [])
         if fetch:
-            fetch.patches += self.items(*patches)
+            fetch.patches += self.items(*patches) if self.is_reached else ()
             fetch.keeps_top |= "NO_REMOVE_ONE_LEVEL" in options
-            self.has_conditions |= not Value(*patches).known
-        elif patches and not any(each.patches for each in self.fetches):
+            if patches:
+                self.note_branch()
+        elif patches and self._choices is None and not any(each.patches for each in self.fetches):
             raise command.span.error("only the build can tell which source these patches are for")
         self.values[one("OUT_SOURCE_PATH", "").shown] = handle
 

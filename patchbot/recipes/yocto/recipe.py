@@ -72,6 +72,8 @@ class YoctoRecipe(Description, frozen=True, kw_only=True):
             for each in patches & dropped if not included else ():
                 draft.keep(each)
                 patches -= {each} if draft.new_path(each) == each else set()
+            if moved and bump.completes and other.version.shown == bump.version:
+                continue  # Whoever renamed this recipe has renamed that one too.
             if moved and is_same and included:
                 other.move_version(draft, self.version.shown, bump.version)
                 if other._inputs - self._inputs:
@@ -161,6 +163,7 @@ def describe(layers: Layers, tree: Tree, path: str, entry: SeriesSettings) -> It
         sources=sources,
         patches=[each for each in found if isinstance(each, ListedPatch)],
         customs=Customs(tolerance=Tolerance(fuzz=0), subject=f"{name}: upgrade {{old}} -> {{new}}", signoff=True),
+        builds=([Uri.of(word).path.shown for word in value.words()] for value in metadata.in_each_build("SRC_URI")),
         owned=folders,
         versioned=[each for each in files if mention(version.shown).search(posixpath.basename(each))],
         spellings=[

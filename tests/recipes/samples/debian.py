@@ -1,6 +1,6 @@
 PATH = "debian"
 HOSTILE = {"debian/watch": "version=4\n" + "https://example.org/ demo-" + "(a*)*" * 9999}
-HISTORY = ["debian/changelog"]
+HISTORY = WRITTEN_BY_HAND = ["debian/changelog"]
 
 
 def files(release, patches):
@@ -14,3 +14,9 @@ def files(release, patches):
         "debian/patches/series": "".join(f"{stem}.patch\n" for stem in patches),
         **{f"debian/patches/{stem}.patch": text for stem, text in patches.items()},
     }
+
+
+def bump_by_hand(package):
+    """As `dch -v 1.10-1` does."""
+    log = package.read(HISTORY[0])
+    package.write({HISTORY[0]: log.replace("1.9-3) unstable", "1.10-1) UNRELEASED") + "\n" + log})

@@ -18,3 +18,7 @@ SRC_URI = "{release.site}/${{BP}}.tar.gz \\
         f"{FOLDER}/demo_{release.version}.bb": recipe,
         **{f"{FOLDER}/demo-{release.version}/{stem}.patch": text for stem, text in patches.items()},
     }
+
+
+def bump_by_hand(package):
+    (package / PATH).rename(package / PATH.replace("1.9", "1.10"))
