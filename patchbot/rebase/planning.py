@@ -10,7 +10,7 @@ from patchbot.download import Download, Downloads
 from patchbot.errors import UsageError
 from patchbot.plan import Edit, Plan, Step
 from patchbot.project import pending
-from patchbot.project.hunks import beneath_each
+from patchbot.project.hunks import beneath_each, hunks_digest
 from patchbot.project.tracking import Tracked
 from patchbot.rebase import pins
 from patchbot.rebase.context import Context
@@ -152,8 +152,9 @@ class _Planner:
     def _record_edits(self, last: Stage, held: Patches) -> Files:
         tracked, path = self._tracked, pending.record_path(self._tracked.name)
         patches = (*self._report.carried.patches, *self._with_bases(held))
-        # Whoever takes this plan has seen its doubts. The history would raise them again for unchanged hunks.
-        reviewed = (patch.patch for patch in self._report.patches if patch.doubts and patch.refreshed is None)
+        # Whoever takes this plan has seen its doubts and accepted conflicts. The history would raise them again.
+        seen = (one for one in self._report.patches if one.doubts or (one.suggestion and one.status.settled))
+        reviewed = (one.patch for one in seen if _has_the_same_hunks(one))
         record = pending.record_for(
             structs.replace(self._report.carried, patches=patches),
             last.renamed,
@@ -173,6 +174,11 @@ class _Planner:
         for patch, beneath in zip(series.patches, beneath_each(series.patches), strict=True) if held else ():
             if patch in patches:
                 yield structs.replace(patch, base=patch.base or Base(series.version, beneath))
+
+
+def _has_the_same_hunks(report: PatchReport) -> bool:
+    refreshed = structs.replace(report.patch, content=report.refreshed or report.patch.content)
+    return hunks_digest(refreshed) == hunks_digest(report.patch)
 
 
 class _NotedDownloads:
