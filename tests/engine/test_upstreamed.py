@@ -142,6 +142,13 @@ def three_patches():
     return final, [diff(OLD, first), diff(first, second), diff(second, final)]
 
 
+def test_a_binary_file_without_data_keeps_a_group():
+    final, patches = three_patches()
+    patches[2] += "diff --git a/logo.png b/logo.png\nindex 1111111..2222222 100644\n"
+    patches[2] += "Binary files a/logo.png and b/logo.png differ\n"
+    assert "upstreamed" not in statuses(rebase(OLD, final, *patches)[0])
+
+
 def test_patches_that_a_third_reworks_are_taken_together():
     final, patches = three_patches()
     assert statuses(rebase(OLD, final, *patches)[0]) == ["upstreamed"] * 3

@@ -12,7 +12,6 @@ from patchbot.engine.patching.stack import Stack
 from patchbot.engine.placing.hunks import FileMerge
 from patchbot.engine.placing.place import UnplaceableError, place
 from patchbot.engine.tree_changes import TreeChanges
-from patchbot.reasons import Why
 
 MAX_GROUP = 8
 
@@ -63,7 +62,7 @@ def taken_together(
     for group, before, after in _groups(first, later):
         sections = [section for member in group for section in member.sections if not CHANGELOG.search(section.target)]
         paths = {section.target for section in sections}
-        if len(paths) == len(sections):
+        if len(paths) == len(sections) or any(member.parsed.binaries_without_data for member in group):
             continue
         on_skipped = any(Footprints(section, skipped, warily=True).under(section.edits) for section in sections)
         if _has_net_change(paths, before, after, stack, changes, on_skipped):
@@ -94,25 +93,24 @@ def _groups(
 ) -> Iterator[tuple[list[BaseApplication], Stack, Stack]]:
     """Growing groups, each with the stack beneath it and that stack with the group on top."""
     assert first.applied
-    yield [first], first.applied.before, first.applied.after
+    before, after = first.applied.before, first.applied.after
+    yield [first], before, after
     series = [first, *(one for one in later if not one.problem and one.base.version == first.base.version)]
     members, added = [0], _added_code(first)
     for last, on_base in enumerate(series):
         if not last or added.isdisjoint(on_base.removed):
             continue
         members.append(last)
-        # It may also rework patches in between, without which it has no lines to change.
-        for between in range(last - 1, 0, -1):
-            if any(reworks(series[member], series[between]) for member in members if member > between):
-                members = sorted({*members, between})
-        if len(members) > MAX_GROUP:
+        stacked = _stacked([on_base], after)
+        if stacked is None:  # It may also rework patches in between, without which it has no lines to change.
+            for between in range(last - 1, 0, -1):
+                if any(reworks(series[member], series[between]) for member in members if member > between):
+                    members = sorted({*members, between})
+            stacked = _stacked([series[member] for member in members[1:MAX_GROUP]], first.applied.after)
+        if stacked is None or len(members) > MAX_GROUP:
             return
-        group = [series[member] for member in members]
-        try:
-            after = _stacked((section for member in group[1:] for section in member.sections), first.applied.after)
-        except UnplaceableError:
-            return
-        yield group, first.applied.before, after
+        group, after = [series[member] for member in members], stacked
+        yield group, before, after
         added = added.union(*map(_added_code, group))
 
 
@@ -135,13 +133,16 @@ def _spans(shaped: AppliedDiff, text: FileText, everywhere: bool) -> Iterator[ra
             yield range(seam, seam)
 
 
-def _stacked(sections: Iterable[AppliedDiff], stack: Stack) -> Stack:
-    for section in sections:
+def _stacked(patches: Iterable[BaseApplication], stack: Stack) -> Stack | None:
+    for section in (section for on_base in patches for section in on_base.sections):
         text = stack.get(section.source)
         if not (text and section.before and section.after) or section.diff.transfer or section.diff.payload:
-            raise UnplaceableError(Why.SAME_LINES)
+            return None
         alignment = Alignment(section.before, text)
-        edited = text.edited(sorted(place(edit, alignment).edit for edit in section.edits))
+        try:
+            edited = text.edited(sorted(place(edit, alignment).edit for edit in section.edits))
+        except UnplaceableError:
+            return None
         stack = stack.with_files({section.source: edited.with_mode(section.after.mode)})
     return stack
 

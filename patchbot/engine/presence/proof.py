@@ -15,7 +15,8 @@ from patchbot.engine.presence.removal import Removal, only_removes
 from patchbot.engine.presence.setting import ROW, Setting, has_more_alternatives
 
 GUARD = re.compile(rb"(?:-?\d+\t? )?(?:el(?:se)?)?if ")
-"""How `statements` starts one."""
+EFFECT = re.compile(rb"\(|\+\+|--|(?<![=!<>] )= (?!=)")
+"""With `GUARD`, for tokens as `statements` gives them: what may be a call or an assignment."""
 Bounds = tuple[Pair, Pair]
 """The landmarks above and below."""
 
@@ -157,7 +158,7 @@ class Proof:
         for index in (index for start, end, removed in changes if not removed for index in range(start, end)):
             # A new check that gives up in more cases than ours still does so in ours.
             if GUARD.match(check := wanted[index]) and check not in now and self._setting.gives_up(lines[index]):
-                now = [check if one not in was and has_more_alternatives(check, one) else one for one in now]
+                now = [check if one not in was and _only_tests_more(check, one) else one for one in now]
         others = list(edits_between(wanted, now))
         for start, end, removed in changes:
             unpatched = _joined([wanted[start - 1] if start else b"^", *removed, *(wanted[end : end + 1] or [b"$"])])
@@ -218,6 +219,10 @@ class Proof:
         removal = Removal(edit, self.old, self.ours, self.language)
         is_bare = not edit.added or all(only_removes(other, self.old) for other in self.edits)
         return removal.is_still_in(self.new) or removal.went_to(self.ours, self.new, nearby=not is_bare)
+
+
+def _only_tests_more(check: bytes, other: bytes) -> bool:
+    return has_more_alternatives(check, other) and len(EFFECT.findall(check)) == len(EFFECT.findall(other))
 
 
 def _joined(lines: Sequence[bytes]) -> bytes:
