@@ -16,8 +16,9 @@ def after_check(report: Report) -> list[Advice]:
 
 def accepting(report: Report) -> list[Advice]:
     refresh = ("refresh", report.series.name, "--to", report.to)
-    names = (patch.patch.name for patch in report.pending if patch.suggestion)
-    return [("To take a suggestion", command(*refresh, "--accept", name)) for name in names]
+    groups = ((*patch.suggestion.needs, patch.patch.name) for patch in report.pending if patch.suggestion)
+    options = ((word for name in names for word in ("--accept", name)) for names in groups)
+    return [("To take a suggestion", command(*refresh, *words)) for words in options]
 
 
 def after_refresh(report: Report) -> list[Advice]:

@@ -102,3 +102,8 @@ def test_what_is_no_doubt(upstream):
 
 def test_a_loop_counter_is_nothing_in_common():
     assert not judged("m.c", C, "\tb( => \tclear(rows[i]);|\tb(", "\treturn => \tshow(cells[i]);|\treturn").doubts
+
+
+def test_an_edited_line_that_was_alike_before_is_no_new_copy():
+    old = "".join(f"int value_{n} = compute({n});|" for n in range(40))
+    assert not judged("m.c", old, "compute(10) => checked(10)", "int value_30 => long value_30").doubts
