@@ -197,7 +197,8 @@ FAILS = re.compile(GIVES_UP.pattern + rb"|\breturn\b(?!.*(?:ok|success)\b).*(?-i
 GATE = re.compile(rb"(?:if|when|condition):|//go:build|#!\[cfg\(")
 """A condition that opens no block, and holds for the one that it is in."""
 FOR_A_TOOL = re.compile(
-    rb"#!|#cgo|//[/!] |/\*[*!](?:\s|$)|(?://|#|/\*)(?:[a-z]+:| *(?:[#@+]\w|-\*-|[a-z_]+: [\w-]+$|(?i:usage|type|noqa|nolint|eslint)\b))"
+    rb"#!|#cgo|//[/!] |/\*[*!](?:\s|$)"
+    rb"|(?://|#|/\*)(?:[a-z]+:| *(?:[#@+]\w|-\*-|[a-z_]+: [\w-]+$|(?i:usage|type|noqa|nolint|eslint)\b))"
 )
 """A comment such as `//usage:`, `//go:embed`, `/// Help` or `/** Help */`."""
 BOOKKEEPING = re.compile(rb"(?i)\W*(?:copyright\b|\$\w+: .* \$)")
