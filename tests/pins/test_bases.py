@@ -193,3 +193,37 @@ def test_a_patch_that_does_not_apply_cannot_be_confirmed(small):
     assert small.write({"patches/taken.patch": clash}).run("refresh").status == 1
     ran = small.run("refresh", "--from", "1.10", "--json")
     assert (ran.statuses["taken.patch"], ran.series[0]["files"]) == ("conflict", [])
+
+
+ALONE = "int a;\nint b;\nint c;\n" + function("history") + "int other;\n" * 9
+PRIVATE = diff(ALONE, ALONE.replace("0666", "0600"), "m.c")
+BENEATH = {
+    "a copy": ALONE + function("ours"),
+    "a line close by": ALONE.replace("int fd", "int fd = 0"),
+    "another name": ALONE.replace("history", "our_history"),
+}
+
+
+@pytest.mark.parametrize("beneath", BENEATH.values(), ids=BENEATH)
+@pytest.mark.parametrize("change", ["added", "removed"])
+def test_our_own_change_beneath_a_patch_is_not_upstreams(empty, beneath, change):
+    releases = {"up/1.9/m.c": ALONE, "up/1.10/m.c": "int top;\n" * 9 + ALONE}
+    patches = {"patches/1.patch": diff(ALONE, beneath, "m.c"), "patches/2.patch": PRIVATE}
+    lists = ["2.patch\n", "1.patch\n2.patch\n"]
+    for listed in lists if change == "added" else reversed(lists):
+        empty.write(releases | settings() | patches | {"patches/series": listed}).commit()
+
+    def last_patch(*arguments):
+        found = empty.run("check", "--json", *arguments).series[0]["patches"][-1]
+        return found["status"], found["doubts"]
+
+    expected = last_patch("--to", "1.10")
+    bump(empty).commit()
+    assert last_patch() == expected
+
+
+def test_a_lookalike_that_our_own_patch_adds_beneath_does_not_take_the_patch(empty):
+    releases = {"up/1.9/m.c": ALONE, "up/1.10/m.c": ALONE + "int end;\n"}
+    empty.write(releases | settings() | {"patches/2.patch": PRIVATE}).commit()
+    empty.write({"patches/1.patch": diff(ALONE, ALONE.replace("int history", function("ours") + "int history"), "m.c")})
+    assert bump(empty).commit().run("check", "--json").statuses["2.patch"] == "merged"

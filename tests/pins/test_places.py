@@ -253,3 +253,10 @@ def test_a_series_whose_one_file_was_dropped_says_so(small):
     assert small.write(settings(entry(path="patches/taken.patch"))).run("refresh").status == 0
     ran = small.run("check")
     assert (ran.status, "No patch matches patches/taken.patch" in ran.out) == (0, True)
+
+
+def test_a_build_number_in_a_tag_with_a_prefix(small, upstream):
+    for version, build in ("1.9", 8), ("1.10", 10):
+        upstream.git("tag", f"jdk-17.0.2+{build}", f"v{version}")
+    ran = small.write(settings(entry(version='"17.0.2+8"', upstream="{git: ../demo}"))).run("check")
+    assert "17.0.2+8 -> 17.0.2+10" in ran.out

@@ -1,6 +1,6 @@
 """Each patch of a series on the tree that it was last good for."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache, cached_property, partial
 
@@ -10,7 +10,7 @@ from patchbot.diff import Line, PatchFile
 from patchbot.engine.lines.text import has_substance
 from patchbot.engine.patching.apply import Application, AppliedDiff, apply_patch, is_applied, read_patch
 from patchbot.engine.patching.release import Release
-from patchbot.engine.patching.stack import Stack
+from patchbot.engine.patching.stack import Stack, same_file
 from patchbot.engine.patching.targets import possible_paths
 from patchbot.errors import BadPatchError
 from patchbot.series import Base, Patch, Series
@@ -28,6 +28,10 @@ class BaseApplication(Struct, frozen=True, dict=True):
     @property
     def sections(self) -> Sequence[AppliedDiff]:
         return self.applied.sections if self.applied else ()
+
+    @cached_property
+    def paths(self) -> set[str]:
+        return self.applied.paths if self.applied else set()
 
     @cached_property
     def added(self) -> set[tuple[str, bytes]]:
@@ -56,12 +60,12 @@ def base_applications(series: Series, releases: Mapping[str, Release]) -> list[B
     pinned = Stack(releases[series.version])
     stacked: list[tuple[Patch, set[str]]] = []
     former_names: dict[str, set[str]] = {}
-    found = []
-    present = {patch.name: patch for patch in series.patches}
+    found: list[BaseApplication] = []
+    rebuilder = _Rebuilder(series, releases, read)
     for patch in series.patches:
         try:
             content = read(patch)
-            stack = _rebuild(patch, patch.base, present, releases[patch.base.version], read) if patch.base else pinned
+            stack = rebuilder.stack(patch, patch.base, found) if patch.base else pinned
             applied = apply_patch(patch, content, stack)
         except BadPatchError as error:
             found.append(BaseApplication(patch, patch.base or Base(series.version), problem=str(error)))
@@ -85,30 +89,65 @@ def _all_patches(series: Series) -> Iterator[Patch]:
         yield from patch.base.beneath if patch.base else ()
 
 
-def _rebuild(
-    patch: Patch, base: Base, present: Mapping[str, Patch], release: Release, read: Callable[[Patch], PatchFile]
-) -> Stack:
-    """A patch beneath that was rewritten since counts as it is now, or its rewriting would pass for upstream's work."""
+class _Rebuilder:
+    """Puts together the tree that a patch was written for.
 
-    def stacked(beneath: Sequence[Patch]) -> Stack:
-        stack, renames = Stack(release), any(diff.transfer for earlier in beneath for diff in read(earlier).files)
-        for earlier in beneath:
-            applied = apply_patch(earlier, read(earlier), stack, only=None if renames else paths)
-            if earlier not in base.beneath and not applied.is_unmistakable:
+    Where a patch beneath it has been rewritten, added or removed since, that would pass for upstream's work.
+    So the tree has the patches as they are now, as long as that leaves the patch in its place.
+    """
+
+    def __init__(self, series: Series, releases: Mapping[str, Release], read: Callable[[Patch], PatchFile]) -> None:
+        self._series, self._releases, self._read = series, releases, read
+        self._present = {patch.name: patch for patch in series.patches}
+
+    def stack(self, patch: Patch, base: Base, earlier: Sequence[BaseApplication]) -> Stack:
+        beneath, stack = self._with_rewritten(patch, base)
+        paths, names = possible_paths(patch, self._read(patch)), {one.name for one in beneath}
+        for removed in (one for one in beneath if one.name not in self._present and self._is_lacking(one)):
+            with suppress(BadPatchError):
+                rest = tuple(one for one in beneath if one is not removed)
+                if self._commute(patch, removed, without := self._stacked(patch, Base(base.version, rest)), stack):
+                    beneath, stack = rest, without
+        for added in earlier:
+            is_applied_now = not added.problem and added.base.version in (base.version, self._series.version)
+            if is_applied_now and added.patch.name not in names and not paths.isdisjoint(added.paths):
+                on_top = apply_patch(added.patch, added.parsed, stack, only=paths).after
+                stack = on_top if self._commute(patch, added.patch, stack, on_top) else stack
+        return stack
+
+    def _with_rewritten(self, patch: Patch, base: Base) -> tuple[tuple[Patch, ...], Stack]:
+        with suppress(BadPatchError):
+            if (beneath := tuple(map(self._updated, base.beneath))) != base.beneath:
+                stack = self._stacked(patch, Base(base.version, beneath), unsure={*beneath} - {*base.beneath})
+                if apply_patch(patch, self._read(patch), stack).is_unmistakable:
+                    return beneath, stack
+        return base.beneath, self._stacked(patch, base)
+
+    def _updated(self, earlier: Patch) -> Patch:
+        now, read = self._present.get(earlier.name, earlier), self._read
+        return earlier if now.content == earlier.content or _changes(read(now)) == _changes(read(earlier)) else now
+
+    def _stacked(self, patch: Patch, base: Base, unsure: Collection[Patch] = ()) -> Stack:
+        renames = any(diff.transfer for earlier in base.beneath for diff in self._read(earlier).files)
+        stack, paths = Stack(self._releases[base.version]), possible_paths(patch, self._read(patch))
+        for earlier in base.beneath:
+            applied = apply_patch(earlier, self._read(earlier), stack, only=None if renames else paths)
+            if earlier in unsure and not applied.is_unmistakable:
                 raise BadPatchError("it was rewritten for another release")
             stack = applied.after
         return stack
 
-    def updated(earlier: Patch) -> Patch:
-        now = present.get(earlier.name, earlier)
-        return earlier if now.content == earlier.content or _changes(read(now)) == _changes(read(earlier)) else now
+    def _is_lacking(self, removed: Patch) -> bool:
+        """Whether the pinned release lacks it. One that upstream took stays beneath."""
+        parsed, pinned = self._read(removed), Stack(self._releases[self._series.version])
+        return not (apply_patch(removed, parsed, pinned).problem or is_applied(removed, parsed, pinned))
 
-    paths = possible_paths(patch, read(patch))
-    with suppress(BadPatchError):
-        beneath = tuple(map(updated, base.beneath))
-        if beneath != base.beneath and apply_patch(patch, read(patch), stack := stacked(beneath)).is_unmistakable:
-            return stack
-    return stacked(base.beneath)
+    def _commute(self, patch: Patch, other: Patch, without: Stack, on_top: Stack) -> bool:
+        """Whether both orders give the same files. `on_top` is `without`, with the `other` patch applied."""
+        first, last = (apply_patch(patch, self._read(patch), stack) for stack in (without, on_top))
+        second = apply_patch(other, self._read(other), first.after, only=first.paths)
+        is_same = all(same_file(second.after.get(path), last.after.get(path)) for path in first.paths | last.paths)
+        return is_same and not (first.problem or second.problem or last.problem)
 
 
 def _changes(parsed: PatchFile) -> list[Line]:

@@ -126,7 +126,7 @@ class Tags:
 
     def _templates(self, version: str) -> set[str]:
         """Those that would make a tag of the version."""
-        spellings = "[._-]?".join(tokens(version))
+        spellings = "[._+-]?".join(tokens(version))
         ending = re.compile(rf"(?i)(?<!\d){spellings}([._-](?:{'|'.join(IDLE_WORDS)}))?$")
         return {
             tag[: match.start()] + "{version}" + (match[1] or "")
