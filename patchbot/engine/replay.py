@@ -66,7 +66,7 @@ def carry(series: Series, to: str, releases: Releases, drops: Drops = Drops(), a
 
 def objections(series: Series, name: str, content: bytes, releases: Releases) -> tuple[Reason, ...]:
     """What the checks say of a pending patch that was rewritten as `content` for the pinned release."""
-    replay = Replay(series, series.version, releases)
+    replay = Replay(series.build_with(name), series.version, releases)
     step = next(step for step in replay.steps(Drops()) if step.on_base.patch.name == name)
     written, patch = step.on_base.applied, replace(step.on_base.patch, content=content)
     rewritten = apply_patch(patch, read_patch(patch, series.tolerance), step.beneath)
