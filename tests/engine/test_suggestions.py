@@ -141,6 +141,12 @@ LIKELY = {
                   "    a();\n    lock();\n    count();\n    unlock();\n    lock();\n    add(one);\n    unlock();"),
     "one line under two keys": ("yaml", "a:\n  x: 1", "a:\n  x: 1\nb:\n  tls: true", "a:\n  x: 1\n  tls: true",
                                 "a:\n  x: 1\n  tls: true\nb:\n  tls: true"),
+    "an option that moved": ("mk", "CFLAGS = -g -Werror -Wall", "CFLAGS = -g -Wall",
+                             "WARN = -Werror -Wextra\nCFLAGS = $(OPT) $(WARN)",
+                             "WARN = -Wextra\nCFLAGS = $(OPT) $(WARN)"),
+    "a check goes before a new use": ("py", "    a()\n    open(path)", "    a()\n    vet(path)\n    open(path)",
+                                      "    a()\n    peek(path)\n    open(path)",
+                                      "    a()\n    vet(path)\n    peek(path)\n    open(path)"),
     "a sibling that starts alike": ("xml", DEPENDENCY % ("net", "event"), DEPENDENCY % ("org", "events"),
                                     DEPENDENCY % ("net", "dialog") + DEPENDENCY % ("net", "event"),
                                     DEPENDENCY % ("net", "dialog") + DEPENDENCY % ("org", "events")),
@@ -182,6 +188,15 @@ OPEN = {
                                                 "    send_stats(host, port,\n        opts);"),
     "an operand that is now a member": ("c", "    strcpy(buf, name);", "    strncpy(buf, name, sizeof(buf));",
                                         "    strcpy(out->buf, name);"),
+    "it removes another call": ("py", "    a()\n    app.add(root, stats)", "    a()",
+                                "    a()\n    app.add(root, auth)"),
+    "it removes options that grew": ("cmake", "a()\noptions(-Werror -g)", "a()", "a()\noptions(-Werror -g -fPIC)"),
+    "an option to remove has moved": ("mk", "F = -Werror -a -b -c", "F = -a -b -fPIC -c", "F = -a -b -c -Werror"),
+    "a new command": ("sh", "gpg --verify sig", "gpg --verify sig || exit 1", "gpg --verify sig; echo checked"),
+    "and beside or": ("py", "    ok = u.admin", "    ok = u.admin and u.known", "    ok = u.admin or u.owner"),
+    "a negated key": ("go", "\tc := T{Port: p, Verify: false}", "\tc := T{Port: p, Verify: true}",
+                      "\tc := T{Port: p, SkipVerify: false}"),
+    "another unit": ("py", "    wait(c, time_s=5)", "    wait(c, time_s=30)", "    wait(c, time_ms=5)"),
     "one new check": ("c", "    a();", "    a();\n    check_the_length(root);", "    a();\n    check_the_length(0);"),
     "its line is now two": ("c", "    make(path, name, 0666);", "    make(path, name, 0600);",
                             "    make(path, name, 0666, 1);\n    make(path, name, 0666, 2);"),
@@ -285,6 +300,14 @@ def test_a_guard_stays_outside_the_block_that_upstream_put_around_the_body():
     new = "int f(char *p, int on)\n{\n    if (on)\n    {\n        show(p);\n        more(p);\n    }\n}\n"
     guard = "\n{\n", "\n{\n    if (!p)\n        return 0;\n"
     assert suggested(old, edit(old, *guard), new, "a.c")[1] == {"a.c": edit(new, *guard)}
+
+
+def test_a_field_stays_when_the_method_below_it_is_gone():
+    gone = "    void setUrl(String url) {\n        this.url = url;\n    }\n\n"
+    old = f"class A {{\n    int first = 1;\n\n{gone}    void last() {{\n    }}\n}}\n"
+    field = "= 1;\n\n", "= 1;\n\n    String alias;\n\n"
+    new = edit(old, gone, "")
+    assert suggested(old, edit(old, *field), new, "A.java")[1] == {"A.java": edit(new, *field)}
 
 
 def test_edited_code_is_followed_to_another_file():

@@ -143,3 +143,12 @@ def test_a_marker_names_the_pending_patch_whose_lines_are_missing(tmp_path):
     project = packaged(tmp_path / "project", {"first.patch": diff(OLD, OURS), "second.patch": diff(OURS, second)})
     opened(project)
     assert "Builds on first.patch, which is not settled." in opened(project, "--skip").read("f.txt")
+
+
+def test_an_accepted_patch_whose_hunks_stay_the_same_is_settled_for_good(tmp_path):
+    code = "void run(void)\n{\n    p = find();\n    show(p);\n}\n"
+    patch = "--- a/m.c\n+++ b/m.c\n@@ -3,0 +4 @@\n+    note(p);\n"
+    releases = {"up/1.9/m.c": code, "up/1.10/m.c": edit(code, "(p)", "(p, 1)")}
+    project = Repository(tmp_path / "project").write(settings() | releases | {"patches/a.patch": patch}).commit()
+    assert project.run("refresh", "--accept", "a.patch", "--json").statuses == {"a.patch": "merged"}
+    assert project.commit().run("check", "--json").statuses == {"a.patch": "clean"}

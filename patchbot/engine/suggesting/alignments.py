@@ -14,6 +14,7 @@ from patchbot.engine.tree_changes import TreeChanges
 
 REACH = 2 * CONTEXT
 WITNESSES = 2
+"""Lines that must have turned up there. One that the hunk edits counts twice."""
 
 
 class BracedAlignment(Alignment):
@@ -67,7 +68,8 @@ def new_home(
     near = sorted(range(max(start - REACH, 0), min(end + REACH, len(old))), key=lambda line: abs(line - start))
     telling = (line for line in near if len(old.keys[line]) >= DISTINCTIVE and old.count(old.keys[line]) == 1)
     gone = [line for line in telling if in_place.kept(line) is None][: 2 * REACH]
-    if len(gone) < WITNESSES:
+    own = {line for edit in edits for line in range(edit.start, edit.end)}
+    if len(gone) + len(own.intersection(gone)) < WITNESSES:
         return None
     is_wide = in_place.has_lost(start, end)
     found: dict[str, list[tuple[int, int]]] = {}
@@ -78,7 +80,9 @@ def new_home(
         for path in filter(None, {*gainers, file.path}):
             if (text := stack.get(path)) and text.count(key) == 1:
                 found.setdefault(path, []).append((line, text.places(key)[0]))
-    ranked = Counter({path: len(pairs) for path, pairs in found.items()}).most_common(2)
+    ranked = Counter({path: sum(1 + (line in own) for line, _ in pairs) for path, pairs in found.items()}).most_common(
+        2
+    )
     if not ranked or ranked[0][1] < WITNESSES or (ranked[1:] and 2 * ranked[1][1] > ranked[0][1]):
         return None
     path = ranked[0][0]

@@ -90,7 +90,7 @@ class Guesses:
         except UnplaceableError as error:
             if error.reason not in NO_PLACE:
                 raise NoGuessError from error
-        readings = self._inserted, self._intact, self._by_words, self._quoting, self._removal
+        readings = self._inserted, self._intact, self._by_words, self._by_its_effect, self._removal
         rest = None if self.depth([edit]) else self._remainder([edit])
         if guess := rest or next(filter(None, (read(edit) for read in readings)), None):
             return self._in_scope(guess)
@@ -142,8 +142,9 @@ class Guesses:
         self.hows.append(Why.REMOVED_AS_IT_IS.of(count) if count else Why.BY_WORDS)
         return Guess(edit, placed)
 
-    def _quoting(self, edit: LineEdit) -> Guess | None:
-        if not (placed := lines.quoting(edit, self.alignment, self._language)):
+    def _by_its_effect(self, edit: LineEdit) -> Guess | None:
+        known = edit, self.alignment, self._language
+        if not (placed := lines.quoting(*known) or lines.without_option(*known)):
             return None
         self.hows.append(Why.BY_WORDS)
         return Guess(edit._replace(added=placed.added), placed, edit)

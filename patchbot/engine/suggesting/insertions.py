@@ -20,6 +20,7 @@ TEST = re.compile(
 OWN_TO_AN_IF = re.compile(rb"\bif (\w+) :=")
 MEMBER = re.compile(rb"\s*(?:#\s*include\b|import |from \S+ import |use |[\w.-]+ *\+=|[\w\"'./-]+ *[,\\]\s*$)")
 """A line of a list in which the order means little, and no line rests on another."""
+EXEC = re.compile(rb"(?m)^\s*exec [^<>\d]")
 CALL = re.compile(rb"(\w+) ?\((\w+)")
 CALLED = re.compile(rb"\w+ ?\(|\w+(?:\.|->)")
 HEADING = re.compile(
@@ -44,7 +45,10 @@ def inserted(edit: LineEdit, alignment: Alignment, language: Language) -> tuple[
         # With the code that it was about gone, the other neighbour tells nothing.
         stayed, lost = (start - 1, start) if above is not None else (start, start - 1)
         ours = FileText(b"".join(edit.added)).syntax(language).names(range(len(edit.added)))
-        is_about_lost = language.is_code and not ours.isdisjoint(old.syntax(language).names([lost]))
+        is_apart = not theirs and edit.added[-1 if lost == start else 0].isspace()
+        is_about_lost = language.is_code and not is_apart and not ours.isdisjoint(old.syntax(language).names([lost]))
+        if is_apart and places and old.keys[stayed : stayed + 1] == [b""]:
+            stayed += stayed - lost
         if is_about_lost or not (0 <= stayed < len(old) and has_substance(old.keys[stayed])):
             return None
     if language.is_code and _may_be_one_fix(edit.added, new.lines[theirs.start : theirs.stop], old):
@@ -83,7 +87,8 @@ def _order(edit: LineEdit, theirs: range, alignment: Alignment, language: Langua
             return []
         if RELEASES.search(other):
             return [before] if shared else [after]
-        if JUMP.search(ours):  # Before upstream uses what it guards, or takes a lock.
+        following = _variables(old.syntax(language).code(old.syntax(language).below(edit.start)), language)
+        if JUMP.search(ours) or shared & following or EXEC.search(other):  # Before upstream uses what it guards.
             return [before]
     keys, key = [*old.keys[: edit.start][-1:], *new.keys[before:after]], edit.added[0].strip()
     if len(edit.added) == 1 and keys and keys[0] < key < keys[-1] and keys == sorted(keys):

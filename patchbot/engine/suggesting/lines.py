@@ -1,5 +1,6 @@
 """Readings of an edit that go by whole lines, where its words cannot be merged with upstream's."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
@@ -11,6 +12,8 @@ from patchbot.engine.placing.checks import MOSTLY
 
 MOSTLY_REMOVES = 3
 """So many lines that an edit removes for each that it adds."""
+BLOCK = 3
+"""Fewer lines are one statement."""
 
 
 def intact(edit: LineEdit, alignment: Alignment) -> LineEdit | None:
@@ -96,9 +99,12 @@ def removal(edit: LineEdit, alignment: Alignment, language: Language, added: Col
     spans = [now] if was == range(edit.start, edit.end) else []
     spans += [range(first, last + 1)] if first is not None and last is not None else []
     words, shape = words_in(keys), _shape(old, range(edit.start, edit.end), language)
+    is_block = len(keys) >= BLOCK
     for span in spans:
         others = words_in(new.lines[span.start : span.stop])
-        is_alike = len(words & others) >= MOSTLY * len(words) and len(others) <= 2 * len(words)
+        # A statement may have gained an argument. With another, or in a build's list, it is another statement.
+        stays = len(words & others) >= MOSTLY * len(words) if is_block else language.wraps_freely and words <= others
+        is_alike = stays and len(others) <= 2 * len(words)
         if is_alike and _shape(new, span, language) == shape and not _provides(others - words, span, alignment):
             return LineEdit(span.start, span.stop, edit.added)
     return None
@@ -123,6 +129,26 @@ def quoting(edit: LineEdit, alignment: Alignment, language: Language) -> LineEdi
     span = range(first, first + edit.end - edit.start)
     is_alike = _shape(new, span, language) == _shape(old, range(edit.start, edit.end), language)
     return LineEdit(span.start, span.stop, tuple(added)) if is_alike else None
+
+
+def without_option(edit: LineEdit, alignment: Alignment, language: Language) -> LineEdit | None:
+    """An edit that only takes a word such as `-Werror` out of a build file follows that word to any line."""
+    old, new = alignment.old, alignment.new
+    if language.wraps_freely or not language.is_code or not edit.end - edit.start == len(edit.added) == 1:
+        return None
+    was, ours = old.lines[edit.start].split(), edit.added[0].split()
+    words = [word for word in was if word not in ours]
+    if len(words) != 1 or [word for word in was if word not in words] != ours:
+        return None
+    if not old.content.count(option := words[0]) == new.content.count(option) == 1 or not has_substance(option):
+        return None
+    line = new.content.count(b"\n", 0, new.content.index(option))
+    if option not in new.syntax(language).code(line).split():
+        return None
+    left = re.sub(
+        rb"%s[ \t]+(?=\S)|[ \t]*%s(?=\s*$)" % (re.escape(option), re.escape(option)), b"", new.lines[line], count=1
+    )
+    return LineEdit(line, line + 1, (left,)) if has_substance(left) else None
 
 
 def _provides(names: Iterable[bytes], span: range, alignment: Alignment) -> bool:

@@ -9,7 +9,7 @@ from patchbot.engine.lines.align import Alignment
 from patchbot.engine.lines.syntax import MAX_LINE
 from patchbot.engine.lines.text import FileText, LineEdit
 from patchbot.engine.placing.names import NEARBY, Names, is_declared
-from patchbot.engine.suggesting.words import changes
+from patchbot.engine.suggesting.words import changes, means_otherwise
 from patchbot.reasons import Reason, Why
 
 MAX_USES = 20
@@ -35,6 +35,8 @@ class Upkeep:
         close = range(new_line - NEARBY, new_line + NEARBY)
         in_use = names.new.syntax(self.language).names(line for line in close if names.new.scope_at(line) == scope)
         for name in sorted(words_in(lines) & names.in_lost_lines - in_use - KEYWORDS):
+            if not edit.added and all(edit.start <= line < edit.end for line in names.old.lines_with(name)):
+                continue  # Then upstream's line may be another thing altogether, which is not ours to remove.
             is_gone = not any(True for _ in names.new.lines_with(name))
             is_gone = is_gone or bool(names.removed([b"%s ${%s}\n" % (name, name)], old_line, new_line))
             if is_gone and (new := self._successor(name, scope)):
@@ -83,7 +85,8 @@ class Upkeep:
             old.syntax(self.language).code(line) and (not local or old.scope_at(line) == scope)
             for line in old.lines_with(new)
         )
-        return new if NAME.fullmatch(new) and not was_in_use and self.language.is_code else None
+        is_name = NAME.fullmatch(new) and self.language.is_code and not means_otherwise(name, new)
+        return new if is_name and not was_in_use else None
 
     def _in_providers(self, name: bytes) -> Iterator[tuple[Alignment, list[int]]]:
         changes = self.names.changes

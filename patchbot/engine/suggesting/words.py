@@ -24,6 +24,11 @@ SEPARATORS = {b",", b";", b"|", b"&&", b"||", b"and", b"or", END}
 OPERATORS = set(b"+ - * / % < > <= >= == != === !== ! not ++ --".split())
 CONTINUES = (SEPARATORS | OPERATORS | {b"=", b"?", b"\\"}) - {b";", b"++", b"--"}
 MEMBER_OF = (b".", b"->")
+COMMAND_ENDS = {b";", b"|", b"&&", b"||"}
+AND, OR_NOT = {b"&&", b"and"}, {b"||", b"or", b"!", b"not"}
+NAME_PART = re.compile(rb"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+NEGATIONS = set(b"no not non skip disable disabled ignore insecure unsafe without deny".split())
+UNITS = set(b"ns us ms millis s sec secs seconds minutes bits bytes kb mb gb".split())
 DEPTH = {b"(": 1, b"[": 1, b")": -1, b"]": -1}
 
 
@@ -137,6 +142,8 @@ class WordMerge:
         depths = [[0, *accumulate(DEPTH.get(key, 0) for key in keys)] for keys in (base, self.theirs.keys)]
         replaced = (key for other in theirs if other.first < other.last for key in base[other.start : other.end])
         dropped = set(filter(has_substance, replaced)) - set(self.theirs.keys) | self._qualified(theirs)
+        if self._are_at_odds(ours, theirs):
+            return None
         for one in left:
             above = [other for other in theirs if other.start < one.start][-1:]
             below = [other for other in theirs if other.start >= one.start][:2]
@@ -154,6 +161,21 @@ class WordMerge:
             ):
                 return None
         return left
+
+    def _are_at_odds(self, ours: Sequence[WordChange], theirs: Sequence[WordChange]) -> bool:
+        """Whether upstream's words change what ours mean, however far apart they stand."""
+        base = self.base.keys
+        mine, other = (
+            {key for change in changes for key in side.keys[change.first : change.last]}
+            for changes, side in ((ours, self.ours), (theirs, self.theirs))
+        )
+        swaps = ((base[change.start], self.theirs.keys[change.first]) for change in theirs if change.is_swap)
+        return bool(
+            any(map(has_substance, other & set(base) - set(self.ours.keys)))  # It has only moved what we remove.
+            or (mine & AND and other & OR_NOT)
+            or (mine & OR_NOT and other & AND)
+            or any(means_otherwise(*swap) for swap in swaps)
+        )
 
     def _qualified(self, theirs: Sequence[WordChange]) -> set[bytes]:
         """Names that are now part of a longer one, as `buf` is of `out->buf`."""
@@ -175,6 +197,8 @@ class WordMerge:
         items = self._is_item(one, self.ours), self._is_item(other, self.theirs)
         if one.start == one.end == other.start == other.end:
             shared = (_stems(ours) & _stems(theirs)) - KEYWORDS - SEPARATORS
+            if not self.language.wraps_freely and self.language.is_code and not COMMAND_ENDS.isdisjoint(theirs):
+                return True  # Our words would go to upstream's new command.
             return not all(items) or len(shared) > (len(ours) / 4 if self.language.kind is Kind.PROSE else 0)
         between = base[min(one.end, other.end) : max(one.start, other.start)]
         for change, is_item, beside in zip((one, other), items, (other, one), strict=True):
@@ -233,6 +257,13 @@ class WordMerge:
         # Words can run together, or into a comment.
         again = Words(merged, self.language).keys
         return merged if [key for key in again if key != END] == [key for key in keys if key != END] else None
+
+
+def means_otherwise(name: bytes, new: bytes) -> bool:
+    """`SkipVerify` is no new name for `Verify`, nor `timeout_ms` for `timeout_s`: their values mean something else."""
+    was, now = ({part.lower() for part in NAME_PART.findall(one)} for one in (name, new))
+    is_scaled = bool(was & UNITS and now & UNITS) and (was ^ now) & UNITS - {b"s", b"sec", b"secs", b"seconds"}
+    return bool(was & NEGATIONS) != bool(now & NEGATIONS) or bool(is_scaled)
 
 
 def changes(old: Sequence[bytes], new: Sequence[bytes]) -> list[WordChange] | None:
