@@ -73,7 +73,7 @@ def three_way(
     series: Series, name: str, releases: Releases, label: Callable[[Sequence[Reason]], str] = lambda _: "upstream"
 ) -> ThreeWay:
     """`label` gives the rest of a conflict's first line, from the reasons for it."""
-    replay = Replay(series, series.version, releases)
+    replay = Replay(series.build_with(name), series.version, releases)
     pending = []
     for step in replay.steps(Drops()):
         if step.on_base.patch.name == name:

@@ -39,7 +39,7 @@ def open_patch(work: WorkTree, report: Report, patch: PatchReport, releases: Rel
 
     work.rewind()
     stack: dict[str, File | None] = patched_files([], release, series.excluded)
-    for earlier in takewhile(lambda other: other.name != name, report.carried.patches):
+    for earlier in takewhile(lambda other: other.name != name, report.carried.build_with(name).patches):
         if not earlier.base and not earlier.problem:
             changed = patched_files([earlier], Overlay(release, stack), (), series.tolerance)
             stack |= changed

@@ -305,9 +305,11 @@ def test_a_guard_stays_outside_the_block_that_upstream_put_around_the_body():
 def test_a_field_stays_when_the_method_below_it_is_gone():
     gone = "    void setUrl(String url) {\n        this.url = url;\n    }\n\n"
     old = f"class A {{\n    int first = 1;\n\n{gone}    void last() {{\n    }}\n}}\n"
-    field = "= 1;\n\n", "= 1;\n\n    String alias;\n\n"
-    new = edit(old, gone, "")
-    assert suggested(old, edit(old, *field), new, "A.java")[1] == {"A.java": edit(new, *field)}
+    patch = "--- a/A.java\n+++ b/A.java\n@@ -3,2 +3,4 @@\n \n+    String alias;\n+\n     void setUrl(String url) {\n"
+    new = {"A.java": edit(old, gone, "")}
+    report = carry(series_of(patch), "new", Releases(old={"A.java": old}, new=new), accept=["1.patch"])
+    assert report.patches[0].suggestion
+    assert gnu_result(new, report.carried.patches) == {"A.java": edit(old, gone, "    String alias;\n\n")}
 
 
 def test_edited_code_is_followed_to_another_file():
