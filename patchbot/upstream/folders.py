@@ -81,5 +81,9 @@ class FolderTree(PlainTree):
 
 def may_be_submodule(folder: Path) -> bool:
     """Spares a call to git for each folder that is read."""
+    if os.access(f"{folder}/.git", os.F_OK):
+        return True
+    if folder.stat().st_nlink > 2:  # It has folders in it, and listing a large one is slow.
+        return False
     with os.scandir(folder) as entries:
-        return (folder / ".git").exists() or next(entries, None) is None
+        return next(entries, None) is None
