@@ -1,5 +1,6 @@
 """Reads a whole file for what reaches across lines: long comments and strings, and blocks such as `#if`."""
 
+import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
@@ -7,9 +8,11 @@ from itertools import chain
 from operator import itemgetter
 from typing import Literal, TypeVar
 
+from patchbot import lazy
 from patchbot.engine.language import UNKNOWN, Kind, Language
 
 MAX_NESTED = 150
+DIRECTIVE = lazy.regex(rb"#[ \t]*+(?:if|el|end)")
 Inside = Literal["comment", "string"]
 Span = tuple[int, int, Inside]
 """A comment or string: how many lines it reaches below its first, and where in the last it ends."""
@@ -27,6 +30,9 @@ class Lexed:
         self._spans: list[tuple[int, Span]] = []
         self._unread = len(content)
         """How many bytes follow the last of those spans; 0 once there are no more."""
+        self._open_blocks: list[tuple[int, ...]] = []
+        self._stacks = [self._open_blocks[:]]
+        """The blocks that are open at the top of the file, and below each of the `_block_lines` so far."""
         # The quote ends a string that the added lines leave open, so that it shows as one.
         pieces = [Lexed(b"".join([b"\n", *added, b"'"]), language) for _, _, added in edits] if parent else []
         if not parent or any(
@@ -51,7 +57,15 @@ class Lexed:
 
     def blocks_at(self, index: int) -> Iterator[int]:
         """The lines such as `#if` and `else` that are in force at a line."""
-        return chain.from_iterable(self._stacks[bisect_left(self._block_lines, index, key=LINE)])
+        count, stack = bisect_left(self._block_lines, (index,)), self._open_blocks
+        for line, role in self._block_lines[len(self._stacks) - 1 : count]:
+            if not self.span_at(line):
+                if role == "open":
+                    stack.append((line,))
+                elif stack:
+                    stack[-1:] = [] if role else [(stack[-1][0], line)]
+            self._stacks.append(stack[-MAX_NESTED:])
+        return chain.from_iterable(self._stacks[count])
 
     def _read_to(self, index: int) -> None:
         """Up to the first span that starts in this line or below."""
@@ -71,31 +85,21 @@ class Lexed:
 
     @cached_property
     def _block_lines(self) -> list[tuple[int, str | None]]:
-        """Each with "open", "close" or, for one such as `else`, None."""
+        """Each with "open", "close" or, for one such as `else`, None. Some may be in a comment or string."""
         language, content, lines = self.language, self._content, []
+        matches: Iterable[re.Match[bytes]] = language.block.finditer(content)
+        if language.kind is Kind.BRACED:  # Far quicker than trying each line.
+            starts = dict.fromkeys(content.rfind(b"\n", 0, found.start()) for found in DIRECTIVE.finditer(content))
+            matches = filter(None, (language.block.match(content, start) for start in starts))
         line = done = 0
         # The pattern starts at the line break above, which the first line lacks.
         first = b"\n" + (content[: content.find(b"\n") + 1] or content)
-        for found in chain(language.block.finditer(first), language.block.finditer(content)):
+        for found in chain(language.block.finditer(first), matches):
             if found.string is content:
                 line, done = line + content.count(b"\n", done, found.start() + 1), found.start() + 1
-            is_directive = b"#" in found[0]
-            if (language is UNKNOWN or is_directive == (language.kind is Kind.BRACED)) and not self.span_at(line):
+            if language is UNKNOWN or (b"#" in found[0]) == (language.kind is Kind.BRACED):
                 lines.append((line, found.lastgroup))
         return lines
-
-    @cached_property
-    def _stacks(self) -> list[list[tuple[int, ...]]]:
-        """The blocks that are open at the top of the file, and below each of those lines."""
-        stack: list[tuple[int, ...]] = []
-        stacks = [stack[:]]
-        for line, role in self._block_lines:
-            if role == "open":
-                stack.append((line,))
-            elif stack:
-                stack[-1:] = [] if role else [(stack[-1][0], line)]
-            stacks.append(stack[-MAX_NESTED:])
-        return stacks
 
 
 def _mended(

@@ -35,7 +35,9 @@ def matching_runs(
     old: Sequence[bytes], new: Sequence[bytes], old_at: int = 0, new_at: int = 0, depth: int = 0
 ) -> list[EqualRun]:
     """`old_at` and `new_at` are where the two sequences stand in their files."""
-    head = common_length(old, 0, new, 0)
+    if not old or not new or set(old).isdisjoint(new):
+        return []
+    head = common_length(old, 0, new, 0) if old[0] == new[0] else 0
     runs = [EqualRun(old_at, new_at, head)] if head else []
     old, new, old_at, new_at = old[head:], new[head:], old_at + head, new_at + head
     if not old or not new:
