@@ -12,7 +12,18 @@ from itertools import islice
 from typing import NamedTuple
 
 from patchbot import lazy
-from patchbot.engine.language import CONDITION, JUMP, KEYWORDS, NAME, RELEASES, TOKEN, Kind, language_of, words_in
+from patchbot.engine.language import (
+    CONDITION,
+    JUMP,
+    KEYWORDS,
+    NAME,
+    RELEASES,
+    TOKEN,
+    Kind,
+    is_test,
+    language_of,
+    words_in,
+)
 from patchbot.engine.lines.align import RESEMBLES, likeness
 from patchbot.engine.lines.definitions import defined_by
 from patchbot.engine.lines.outline import NESTED
@@ -68,9 +79,11 @@ class Surroundings:
             if now.start > end:
                 break
             news, olds = now[max(start - now.start, 0) : end - now.start], was[-2 * IN_FUNCTION :]
+            if _gist(self.new.keys[news.start : news.stop]) == _gist(self.old.keys[olds.start : olds.stop]):
+                continue
             added = list(self.changed(True, (index for index in news if self.new.scope_at(index) == scope)))
             removed = list(self.changed(False, (index for index in olds if self.old.scope_at(index) == scope)))
-            gists = {b"".join(line.key for line in side).translate(None, b" \t{}") for side in (added, removed)}
+            gists = {_gist(line.key for line in side) for side in (added, removed)}
             yield from added + removed if len(gists) > 1 else ()
 
     def changed(self, is_added: bool, indexes: Iterable[int]) -> Iterator[ChangedLine]:
@@ -216,7 +229,8 @@ def definition_of_our_name(near: Surroundings) -> Iterator[Doubt]:
         for name in sorted(suspects):
             was, now = _definitions(name, old, path), _definitions(name, new, path)
             for line in (now[one] for one in now if one not in was and (was or is_here)):
-                yield Doubt(Why.DOUBT_DECLARATION.of(name), Place(path, line + 1), new.keys[line][:MAX_SHOWN])
+                if is_here or not new.keys[line].startswith(b"my "):  # Perl's, and private to its file.
+                    yield Doubt(Why.DOUBT_DECLARATION.of(name), Place(path, line + 1), new.keys[line][:MAX_SHOWN])
 
 
 def use_of_what_we_remove(near: Surroundings) -> Iterator[Doubt]:
@@ -271,7 +285,8 @@ def copy_of_the_old_code(near: Surroundings) -> Iterator[Doubt]:
         if likeness(block[0], line.key) >= RESEMBLES and not near.was_alike(line, block[0]):
             yield near.doubt(Why.DOUBT_COPY, line)
     others = near.tree.arrived.of(near.file.source) | near.tree.changed.read(near.file.names.providers)
-    holders = [path for path, text in others.items() if path != near.file.path and text.has_line(block[-1])]
+    shipped = (path for path in others if path != near.file.path and not is_test(path))
+    holders = [path for path in shipped if others[path].has_line(block[-1])]
     for path, was in near.tree.predecessors(holders).items():
         if (found := others[path].find(block)) and not (
             was.find(block) if was else near.tree.former_name(path, near.file.source)
@@ -296,6 +311,10 @@ def _lines_of_function(text: FileText, name: bytes) -> Iterator[int]:
     return (index for index in range(start, len(text)) if text.scope_at(index) == name)
 
 
+def _gist(keys: Iterable[bytes]) -> bytes:
+    return b"".join(keys).translate(None, b" \t{}")
+
+
 def _shape(code: bytes) -> list[bytes]:
     return TOKEN.findall(re.sub(rb"x(?: x)+", b"x", NAME.sub(b"x", code)))
 
@@ -316,7 +335,8 @@ def _definitions(name: bytes, text: FileText, path: str) -> dict[bytes, int]:
     for index in islice((i for i in text.lines_with(name) if _defined_name(text.lines[i]) == name), MAX_NAMES):
         code = b""
         for line in map(syntax.code, range(index, index + AMONG_DECLARATIONS)):
-            if (code := code + line).count(b"(") <= code.count(b")"):
+            code += line.removesuffix(b"\\")
+            if code.count(b"(") <= code.count(b")") and not line.endswith(b"\\"):
                 break
         scope, above = (_unqualified(text.scope_at(line)) for line in (index, index - 1))
         if scope in (b"", name) and above != name and syntax.declares(index, name):
