@@ -11,11 +11,12 @@ from patchbot.engine.patching.bases import BaseApplication, base_applications
 from patchbot.engine.patching.release import Release
 from patchbot.engine.patching.stack import Stack
 from patchbot.engine.placing.checks import objections_to_rewrite
+from patchbot.engine.placing.prefetch import prefetch
 from patchbot.engine.presence.commits import CommitLog
 from patchbot.engine.reporting import patch_report
 from patchbot.engine.status import Case, Judgement, SkippedPatches, judge
 from patchbot.engine.suggesting.offers import Offers
-from patchbot.engine.tree_changes import TreeChanges, prefetch
+from patchbot.engine.tree_changes import TreeChanges
 from patchbot.engine.writing.notes import form_notes
 from patchbot.reasons import Reason
 from patchbot.report import PatchReport, Report, Status

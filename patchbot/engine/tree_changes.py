@@ -5,17 +5,16 @@ import posixpath
 import re
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable
 from functools import cache, cached_property
 from heapq import nlargest
 from itertools import filterfalse
 
 from patchbot.engine.language import HEADERS, UNKNOWN, C, Kind, language_of, words_in
-from patchbot.engine.lines.align import SAME_FILE, lost_much
+from patchbot.engine.lines.align import SAME_FILE
 from patchbot.engine.lines.bundles import rehashed
-from patchbot.engine.lines.text import FileText, LineEdit
-from patchbot.engine.patching.apply import AppliedDiff
-from patchbot.engine.patching.bases import BaseApplication
+from patchbot.engine.lines.sought import SoughtLines
+from patchbot.engine.lines.text import FileText
 from patchbot.engine.patching.release import Release
 from patchbot.report import Place
 
@@ -103,6 +102,7 @@ def _folder_and_family(path: str) -> str:
 
 
 MAX_SIZE_RATIO = 8
+LEAST_SHARED = 1 / 8
 CLEAR_LEAD = 0.2
 Mention = tuple[bytes, str]
 """A word, and the file whose relatives are searched for it."""
@@ -112,6 +112,7 @@ class TreeChanges:
     def __init__(self, old: Release, new: Release) -> None:
         self.old = old
         self.new = new
+        self.sought = SoughtLines()
         self.holding = cache(self._holding)
         self._mentions: dict[Mention, dict[str, FileText]] = {}
         self.relatives = cache(self._relatives)
@@ -183,7 +184,7 @@ class TreeChanges:
 
     def _holding(self, key: bytes, path: str) -> dict[str, FileText]:
         """The relatives that have this line."""
-        return {other: text for other, text in self.relatives(path).items() if text.has_line(key)}
+        return self.sought.holding(key, self.relatives(path))
 
     def mentioning(self, word: bytes, path: str) -> dict[str, FileText]:
         """The relatives that have this word, if only as a part of another."""
@@ -245,7 +246,9 @@ class TreeChanges:
         copies = self.arrived.with_content(self.old.listing[path])
         if copies and self.departed.named(name := posixpath.basename(path)) == [path]:
             copies += self.arrived.named(name)  # The exact copy may be an archive, while a namesake lives on.
-        candidates = self.arrived.read(copies) or self.arrived.of(path, widely=True)
+        candidates = self.arrived.read(copies) or self.sought.sharing(
+            text.substance, LEAST_SHARED * len(text.key_set), self.arrived.of(path, widely=True)
+        )
         found = _best_match(path, text, candidates)
         # The match must be mutual: the file may be gone while its lookalike was renamed.
         return (
@@ -282,7 +285,7 @@ def _similarity(one: FileText, hashes: set[int], other: FileText) -> float:
     if not 1 / MAX_SIZE_RATIO < one.size / max(other.size, 1) < MAX_SIZE_RATIO:
         return 0
     shared = len(other.shared(hashes))
-    return 2 * shared / (len(hashes) + other.substance_count) if 8 * shared > len(one.key_set) else 0
+    return 2 * shared / (len(hashes) + other.substance_count) if shared > LEAST_SHARED * len(one.key_set) else 0
 
 
 FEW_HEADERS = 10
@@ -303,53 +306,3 @@ def providers(path: str, texts: Iterable[FileText], changes: TreeChanges) -> lis
     if language is not C:
         names = {name.replace(".", "/") + ending: None for name in names for ending in language.files.split()}
     return [other for name in names for other in changes.altered_files(name)]
-
-
-def prefetch(on_bases: Sequence[BaseApplication], changes: TreeChanges) -> None:
-    sections = [section for on_base in on_bases for section in on_base.sections]
-    olds = {section.source: was for section in sections if (was := changes.old.get(section.source))}
-    suspects = [
-        section
-        for section in sections
-        if section.source in olds and _seems_moved(section, olds[section.source], changes.new.get(section.source))
-    ]
-    others = [other for path, was in olds.items() for other in providers(path, [was], changes)]
-    others += [other for path in olds for other in changes.arrived.near(path)]
-    changes.prepare({section.source for section in suspects}, others)
-    changes.seek({(scope, section.source) for section in suspects for scope in _lost_scopes(section, changes)})
-
-
-def _lost_scopes(section: AppliedDiff, changes: TreeChanges) -> Iterator[bytes]:
-    """The functions that the diff edits and its file no longer has."""
-    if not (section.before and section.after):
-        return
-    now = changes.new.get(section.source) or changes.new.get(changes.renamed(section.source) or section.source)
-    for edits in filter(None, section.hunk_edits):
-        if (scope := section.before.scope_at(edits[0].start)) and not (now and now.has_scope(scope)):
-            yield scope
-
-
-def _seems_moved(section: AppliedDiff, was: FileText, now: FileText | None) -> bool:
-    """Whether code that the diff edits seems to have left the file."""
-    if now is None or now.same_as(was):
-        return now is None
-
-    only_removes = not any(edit.added for edit in section.edits)
-
-    def is_lost(edit: LineEdit) -> bool:
-        if edit.added and all(now.count(line.strip()) for line in edit.added):
-            return False
-        keys = [line.strip() for line in (section.before or was).lines[max(edit.start - 3, 0) : edit.end + 3]]
-        return not all(map(now.count, keys)) if only_removes else lost_much(keys, was, now)
-
-    return any(map(is_lost, _disturbed_edits(section, now.content)))
-
-
-def _disturbed_edits(section: AppliedDiff, content: bytes) -> Iterator[LineEdit]:
-    """Of the hunks whose lines no longer stand as they did. Most do, and that is told without an index."""
-    position = 0
-    for hunk, match in zip(section.hunks, section.matches, strict=True):
-        if (found := content.find(b"".join(hunk.old), position)) >= 0:
-            position = found
-        elif match:
-            yield from match.edits

@@ -2,6 +2,7 @@
 
 import pytest
 
+from patchbot.engine.lines.sought import SoughtLines
 from patchbot.engine.lines.text import FileText, LineEdit
 from patchbot.engine.patching.release import Release
 from patchbot.engine.patching.stack import MAX_RECENT, Stack
@@ -39,3 +40,12 @@ def test_each_stack_of_a_long_series_keeps_its_own_files():
         assert stacks[-1].since(stacks[-2]) == new
     for stack, files in zip(stacks, expected, strict=True):
         assert stack.changed == stack.since(stacks[0]) == {path: stack.get(path) for path in files} == files
+
+
+@pytest.mark.parametrize("expected", [[], [b"one"], [b"one", b"two", b"three"]])
+def test_lines_are_found_whether_or_not_they_were_expected(expected):
+    texts = {"a": FileText(b" one\r\ntwo"), "b": FileText(b"one more\nthree\n"), "c": FileText(b"one\none\n")}
+    sought = SoughtLines(expected)
+    assert list(sought.holding(b"one", {"c": texts["c"]})) == ["c"]
+    assert [list(sought.holding(key, texts)) for key in (b"one", b"two", b"more")] == [["a", "c"], ["a"], []]
+    assert list(sought.sharing({b"one", b"two"}, 1, texts)) == (["a"] if b"two" in expected else list(texts))

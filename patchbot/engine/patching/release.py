@@ -27,7 +27,8 @@ class Release:
     def __init__(self, tree: Tree | None, excluded: Collection[str] = (), tolerance: Tolerance = GNU_PATCH) -> None:
         """With no tree, the release is empty."""
         self._tree = tree
-        self._random_access = tree if isinstance(tree, RandomAccess) else None
+        self._stored = tree.stored if isinstance(tree, RandomAccess) else None
+        self.needs_batches = self._stored is None
         self.tolerance = tolerance
         self._excluded = {glob: _glob_pattern(glob) for glob in excluded if not glob.startswith("!")}
         self._included = [_glob_pattern(glob[1:]) for glob in excluded if glob.startswith("!")]
@@ -38,14 +39,14 @@ class Release:
     def fetch(self, paths: Iterable[str], searching: bool = False) -> None:
         """Reads in one batch what `get` and `real_path` will be asked for."""
         wanted = {path for path in paths if path not in self._texts}
-        parents = {path[: path.rfind("/") + 1] for path in wanted}
+        parents = {path[: path.rfind("/") + 1] for path in wanted} if self.needs_batches else ()
         wanted |= {folder for parent in parents for folder in _folders(parent) if folder not in self._texts}
         unread = sorted(filterfalse(self.excludes, wanted) if self._excluded else wanted)
         self._texts |= dict.fromkeys(wanted) | dict(self._read(unread, searching))
 
     def _read(self, paths: list[str], searching: bool) -> Iterator[tuple[str, FileText]]:
-        if self._random_access:
-            for path, stored in self._random_access.stored(paths).items():
+        if self._stored:
+            for path, stored in self._stored(paths).items():
                 yield path, StoredText(stored, self._indexed)
             return
         for start in range(0, len(paths), MAX_BATCH):

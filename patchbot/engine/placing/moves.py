@@ -89,14 +89,14 @@ def _core(old: FileText, start: int, end: int) -> tuple[int, int] | None:
 
 def _may_match(old: FileText, first: int, last: int, text: FileText) -> bool:
     """Spares indexing the many files that share no more with the core than one common line, such as `return 0;`."""
-    core = old.keys[first:last]
-    if not all(map(text.has_line, core)):
+    core, content = old.keys[first:last], text.glimpse()
+    if not all(key in content for key in core):
         return False
     if sum(map(has_substance, core)) >= ENOUGH_LINES - 1:
         return True
     sides = reversed(old.keys[max(first - REACH, 0) : first]), old.keys[last : last + REACH]
     neighbours = (key for side in sides for key in islice(filter(has_substance, side), 1))
-    return any(map(text.has_line, neighbours)) or text.glimpse().count(max(core, key=len)) > MAX_CANDIDATES
+    return any(key in content for key in neighbours) or content.count(max(core, key=len)) > MAX_CANDIDATES
 
 
 def _candidates(old: FileText, first: int, last: int, home: Destination) -> Iterable[_Candidate]:
