@@ -13,13 +13,13 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from patchbot import __version__
 from patchbot.bot.job import Action, PullLink, SeriesResult
 from patchbot.bot.observe import Situation
 from patchbot.bot.update import Update
 from patchbot.bot.workspace import Workspace
 from patchbot.errors import UnavailableError
 from patchbot.forges.protocol import STATUS_NAME, CommitStatus, Pull, RefusedError
+from patchbot.rebase.report_cache import installation
 from patchbot.upstream.cache import Slot
 
 LIFETIME = 7 * 24 * 3600
@@ -129,7 +129,7 @@ class Memo:
     def _fingerprint(self, situation: Situation, releases: str, pull: Pull | None) -> str:
         """A bump may edit any file, so a pull request rests on the base's commit. Other series rest on their files."""
         base, group, space = situation.base, situation.group, self._space
-        facts: list[object] = [__version__, base.settings.bot, releases]
+        facts: list[object] = [installation(), base.settings.bot, releases]
         if pull:
             committer = space.committer(base.settings.commits, [tracked.series for tracked in group], base.name)
             facts += [base.commit, msgspec.to_builtins(space.forge.rules(base.name), order="sorted"), committer]
