@@ -30,6 +30,7 @@ COMMAND = re.compile(
     r"%(?P<brace>\{)?(?P<name>patch|autopatch|autosetup|setup|forge(?:auto)?setup|goprep)"
     r"(?P<number>\d*)\b(?(brace)\}?)"
 )
+DIRECTIVE = re.compile(r"\n[ \t]*%")
 HIDDEN_PATCHES = re.compile(r"""(?:^|["':])[ \t]*Patch[ \t]*(?:\d*[ \t]*:|["'%])|^%patchlist""", re.MULTILINE)
 
 Include = Callable[[str], Text | None]
@@ -105,6 +106,9 @@ class Spec:
             for statement in statements(text, self.macros):
                 self.statements.append(statement)
                 self._read(statement)
+                # A changelog is half of most specs, and says nothing unless a directive follows.
+                if statement is self.changelog and not DIRECTIVE.search(text.content, statement.end - 1):
+                    break
         except UsageError as error:
             raise UsageError(f"{text.path}, {error}") from None
 
