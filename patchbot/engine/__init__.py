@@ -1,8 +1,9 @@
 """Carries a series from one release to another. No I/O but through `Tree` and `History`."""
 
+from patchbot.engine.conditional import carry
 from patchbot.engine.markers import FileSides, ThreeWay, three_way
 from patchbot.engine.patching.apply import patched_files
-from patchbot.engine.replay import Drops, Releases, carry, objections
+from patchbot.engine.replay import Drops, Releases, objections
 from patchbot.engine.writing.regenerate import rewrite_patch
 
 __all__ = [

@@ -1,6 +1,6 @@
 """Carries a series whose patches differ from build to build: each build's own stack, and then one report for all."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 
 from msgspec.structs import replace
@@ -16,11 +16,12 @@ Result = tuple[PatchReport, Patch | None, Report]
 """Of one patch in one build: its report, what is carried on unless it is dropped, and the report of that build."""
 
 
-def carry(series: Series, to: str, releases: Releases, drops: Drops = Drops()) -> Report:
+def carry(series: Series, to: str, releases: Releases, drops: Drops = Drops(), accept: Collection[str] = ()) -> Report:
+    """`accept` names the patches that are to become their suggestions."""
     if not series.builds:
-        return replay.carry(series, to, releases, drops)
-    builds = [replay.carry(series.only(names), to, releases, drops) for names in series.builds]
-    whole = cache(lambda: replay.carry(series, to, releases, drops))
+        return replay.carry(series, to, releases, drops, accept)
+    builds = [replay.carry(series.only(names), to, releases, drops, accept) for names in series.builds]
+    whole = cache(lambda: replay.carry(series, to, releases, drops, accept))
     notes = [note for build in builds for note in build.notes]
     chosen = []
     for patch in series.patches:

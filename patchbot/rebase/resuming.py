@@ -17,19 +17,20 @@ def with_rest_of_bump(
     tracked: Tracked, before: Tracked, context: Context, upstream: Upstream, *, is_committed: bool
 ) -> Tracked:
     """`before` is the series ahead of that move. A move back to an older release is left as it was made."""
-    series, former = tracked.series, before.series.version
-    if not isinstance(tracked.recipe, Resumable):
+    series, former, begun = tracked.series, before.series.version, tracked.recipe
+    if not isinstance(begun, Resumable):
         return tracked
     if not COMMIT_ID.fullmatch(former) and upstream.is_older(series.version, former):
         return tracked
-    is_unbuilt = tracked.is_behind or not is_committed
-    bump = Bump(series.version, (), (), upstream, context.author, context.now, completes=is_unbuilt)
-    if (recipe := tracked.recipe.resume(before.recipe, bump)) is None:
+    tracked = structs.replace(tracked, is_behind=tracked.is_behind or not is_committed)
+    bump = Bump(series.version, (), (), upstream, context.author, context.now, completes=tracked.is_behind)
+    if (recipe := begun.resume(before.recipe, bump)) is None:
         return tracked
     # A folder that is named after the former version may hold patches that were not found at the pin.
     kept = {name for name, settings in tracked.entry.patches.items() if settings.keep}
     patches = tuple(structs.replace(patch, keep=patch.name in kept) for patch in recipe.series.patches)
-    series = structs.replace(series, patches=patches, faults=recipe.series.faults)
+    faults = recipe.series.faults
+    series = structs.replace(series, patches=patches, faults=faults, notes=(*series.notes, *faults))
     if tracked.record:
         series = pending.with_bases(series, pending.read_record(context.tree, tracked.record, series))
     return structs.replace(tracked, recipe=recipe, series=series)

@@ -38,6 +38,8 @@ class Bump(Struct, frozen=True):
     """The names of the patches that stay behind, written for an older release."""
     completes: bool = False
     """Whether it finishes a move to `version` that someone has begun, so that no package of it was built yet."""
+    companions: frozenset[str] = frozenset()
+    """The paths of the other recipes that share the pin, and that make the same bump as series of their own."""
 
 
 class Rewrite(Struct, frozen=True):
@@ -85,6 +87,12 @@ class Resumable(Protocol):
 
         `bump` is to the pin, and changes no patch.
         """
+
+
+@runtime_checkable
+class Pinning(Protocol):
+    def pin_places(self) -> Iterable[tuple[str, int]]:
+        """The file and position of the release's checksums and commit. Recipes that share one move together."""
 
 
 class System(Protocol):

@@ -211,3 +211,18 @@ def test_patches_that_are_not_checked_are_named(tree):
         "Not checked: fix.patch (it is downloaded).",
         f"Not checked: the patches that {MAKEFILE} applies on line 5.",
     )
+
+
+def test_another_packages_exemption_for_a_patch_of_the_same_name_stays(tree):
+    other = "package/other/0002-taken.patch lib_patch.Sob\n"
+    package(tree).write({".checkpackageignore": f"{PATH}/0002-taken.patch lib_patch.Sob\n{other}"})
+    assert bump(read(tree, PATH), drop=["0002-taken.patch"]).files[".checkpackageignore"] == other.encode()
+
+
+def test_a_boards_folder_for_the_version_is_renamed_without_what_was_dropped(tree, server):
+    files = {"configs/plain_defconfig": "BR2_arm=y\n", "configs/kiosk_defconfig": 'BR2_GLOBAL_PATCH_DIR="board"\n'}
+    files |= {"board/demo/1.9/1.patch": patch("src/same_file.c"), "board/demo/1.9/2.patch": patch("taken.c")}
+    package(tree, site=server.url).write(files)
+    (tree / PATH / "0002-taken.patch").unlink()
+    assert tree.run("refresh", "--to", "1.10").status == 0
+    assert [path for path in tree.files() if path.startswith("board/")] == ["board/demo/1.10/1.patch"]

@@ -1,3 +1,4 @@
+import hashlib
 import os
 import shutil
 import subprocess
@@ -111,3 +112,11 @@ def test_each_folder_that_a_build_applies_is_a_series(feed):
     ]
     assert target.series.notes == (f"Not checked: {PATH}/patches, which the Makefile may apply by itself.",)
     assert bump(target, "1.10").files[f"{PATH}/patches-1.10/no-ending"] == patch("taken.c").encode()
+
+
+def test_a_download_block_gets_its_checksum(feed):
+    block = f"  URL:=https://example.org/\n  URL_FILE:=docs-$(PKG_VERSION).zip\n  FILE:=docs.zip\n  HASH:={'ab' * 32}\n"
+    package(feed, f"{ARCHIVE}define Download/docs\n{block}endef\n")
+    made = bump(read(feed, PATH), "1.10")
+    digest = hashlib.sha256(b"https://example.org/docs-1.10.zip").hexdigest()
+    assert (made.blockers, f"  HASH:={digest}\n" in made.files[f"{PATH}/Makefile"].decode()) == ((), True)

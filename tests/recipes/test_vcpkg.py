@@ -41,6 +41,27 @@ def assert_recorded(repository, commit, version, revision):
     assert baseline == {"baseline": version, "port-version": revision}
 
 
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ('"a.patch;b.patch;c.patch"', '"a.patch;c.patch"'),
+        ('"a.patch;b.patch" c.patch', '"a.patch" c.patch'),
+        ("a.patch b.patch # Why b\n c.patch", "a.patch\n c.patch"),
+    ],
+)
+def test_a_drop_takes_just_its_own_part_of_a_line(tmp_path, before, after):
+    made = bump(read(port(tmp_path, github(f"PATCHES {before}")), PATH), drop=["b.patch"])
+    assert made.files[PORTFILE].decode() == github(f"PATCHES {after}")
+
+
+def test_the_tag_that_is_fetched_moves_with_the_commit(tmp_path):
+    upstream, commits = tagged(tmp_path)
+    portfile = f"vcpkg_from_git(URL {upstream} REF {commits['1.9']} FETCH_REF v1.9 PATCHES a.patch)\n"
+    overlay = port(tmp_path, portfile)
+    assert overlay.run("refresh").status == 0
+    assert overlay.read(PORTFILE) == portfile.replace(commits["1.9"], commits["1.10"]).replace(" v1.9", " v1.10")
+
+
 def test_the_database_has_the_ports_tree_after_every_commit(registry):
     registry.write({f"{PATH}/{name}": "x\n" for name in ("cmake/a", "cmake.in", "cmake0", "é", "run")})
     (registry / PATH / "run").chmod(0o755)

@@ -130,7 +130,7 @@ def describe(boards: Boards, tree: Tree, package: str, entry: SeriesSettings) ->
                 tolerance=Tolerance(fuzz=0), subject=f"{kind}/{make.name}: bump version to {{new}}", signoff=True
             ),
             owned=folders,
-            versioned=list(versioned.values()),
+            versioned=[each for each in folders if each in versioned.values()],
             licences=[Licence(name, hashes.checksums.get(name, ())) for name in sorted(licences - downloads)],
             notes=list(_notes(make)),
             part=board,

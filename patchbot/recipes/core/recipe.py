@@ -13,37 +13,17 @@ from patchbot.recipes.changes import check_version
 from patchbot.recipes.core.description import Describe, Description, ListedPatch, MovedSource, Source
 from patchbot.recipes.core.draft import Draft
 from patchbot.recipes.core.licences import check_licences
-from patchbot.recipes.core.resuming import resumed
-from patchbot.recipes.core.spans import Span
+from patchbot.recipes.core.resuming import BegunBump
+from patchbot.recipes.core.values import Value
 from patchbot.recipes.fetching import Wanted, fetch, fetch_release
 from patchbot.recipes.origin import names_releases
 from patchbot.recipes.protocol import Bump, Recipe, Rewrite
-from patchbot.recipes.text import read_text
 from patchbot.series import Patch, Series
 from patchbot.settings import SeriesSettings
 from patchbot.templates import expand
 from patchbot.tree import Tree, inside
 
 COMMIT = re.compile(r"(?<![\da-f])[\da-f]{40}(?![\da-f])")
-SHORTEST_DIGEST = 7
-
-
-class BegunBump(Struct, frozen=True):
-    """Someone else's."""
-
-    version: str
-    before: Tree
-    """The repository ahead of it."""
-
-    def wrote(self, span: Span) -> bool:
-        """A short value, such as a revision, is known by its line."""
-        text = read_text(self.before, span.file.path)
-        written = span.text if len(span.text) >= SHORTEST_DIGEST else span.whole_lines().text
-        return text is None or written.strip() not in text.content
-
-    def left_digest(self, source: Source) -> Span | None:
-        spans = (checksum.span for checksum in source.checksums if checksum.algorithm != "size")
-        return next((span for span in spans if not self.wrote(span)), None)
 
 
 class DescribedRecipe(Struct, frozen=True):
@@ -74,62 +54,15 @@ class DescribedRecipe(Struct, frozen=True):
         self._confirm_patches(draft, bump)
         return draft.rewrite(self.path)
 
+    def pin_places(self) -> Iterator[tuple[str, int]]:
+        for source in self.description.sources[:1]:
+            spans = *(checksum.span for checksum in source.checksums), *Value(source.commit or "").spans
+            yield from ((span.file.path, span.start) for span in spans)
+
     def resume(self, before: Recipe, bump: Bump) -> Recipe | None:
-        now, pin, former = self.description, self.series.version, before.series.version
-        if not (isinstance(before, DescribedRecipe) and now.sources):
-            return None
-        try:
-            rewound = self._rewound(undo := Draft(self.tree), former, BegunBump(pin, before.tree))
-        except UsageError:  # As where the recipes of both versions are kept.
-            return None
-        left = list(self._left_behind(rewound, undo, bump))
-        return resumed(self, rewound, undo, left, bump) if left or bump.completes else None
+        from patchbot.recipes.core.rewinding import resume  # It builds on this module.
 
-    def _rewound(self, undo: Draft, former: str, begun: BegunBump) -> "DescribedRecipe":
-        """Checksums and commits stay as they are. Only what is named after the version goes back."""
-        now = self.description
-        now.move_version(undo, begun.version, former)
-        was = self.read_again(undo, former)
-        if len(was.sources) != len(now.sources) or now.version.shown == begun.version == was.version.shown:
-            raise now.error("the version cannot be put back")
-        pairs = list(zip(now.sources, was.sources, strict=True))
-        if any(new.checksums and old.checksums and _digests(new) != _digests(old) for new, old in pairs):
-            raise now.error("both releases have checksums")
-        if now.sources[0].checksums:
-            now.record_sources(undo, [MovedSource(new, old, None) for new, old in pairs])
-        for new, old in zip(now.patches, was.patches, strict=True) if len(now.patches) == len(was.patches) else ():
-            self._follow_patch(undo, new, old)
-        entry = structs.replace(self.entry, version=self.entry.version and former)
-        tree, path = undo.tree(), undo.new_path(self.path)
-        found = list(self.describe(tree, path, entry))
-        was = next((each for each in found if each.part == now.part), found[0])
-        patches = tuple(each.patch for each in was.patches)
-        series = structs.replace(self.series, version=former, patches=patches)
-        siblings = [each for each in found if each is not was]
-        return DescribedRecipe(path, series, was, siblings, tree, entry, self.describe, begun)
-
-    def _left_behind(self, rewound: "DescribedRecipe", undo: Draft, bump: Bump) -> Iterator[str]:
-        now, was, begun = self.description, rewound.description, rewound.begun
-        assert begun
-        for old, new in zip(was.sources, now.sources, strict=True):
-            if (new.differs_from(old) or (rewound._has_new_commit and new.commit)) and (
-                digest := begun.left_digest(old)
-            ):
-                release = bump.downloads.release_download(bump.version)
-                if not (release and digest.text.lower() in release.digests.values()):  # It may only have a new name.
-                    yield f"The checksum of {new.filename.shown} in {digest.file.path}"
-        commit = was.sources[0].commit
-        if commit and commit.span and not begun.wrote(commit.span):
-            pinned = commit.shown.lower()
-            if not (bump.downloads.commit(bump.version) or pinned).startswith(pinned):
-                yield f"The commit in {commit.span.file.path}"
-        put_back = {*map(undo.new_path, (*now.versioned, *(entry.path for entry in now.patches)))}
-        missed = {old.path for old, new in zip(was.patches, now.patches, strict=False) if new.patch.problem}
-        found = (entry.path for entry in was.patches if entry.path in missed and not entry.patch.problem)
-        names = [path for path in (*was.versioned, *found) if path not in put_back]
-        yield from (f"The name of {path}" for path in names if not path.startswith(tuple(f"{n}/" for n in names)))
-        if unrecorded := now.unrecorded(self.tree, rewound.series.version):
-            yield f"The newest entry in {unrecorded}"
+        return resume(self, before, bump) if isinstance(before, DescribedRecipe) and self.description.sources else None
 
     def read_again(self, draft: Draft, version: str) -> Description:
         entry = structs.replace(self.entry, version=self.entry.version and version)
@@ -156,7 +89,7 @@ class DescribedRecipe(Struct, frozen=True):
         pairs = list(zip(old.sources, new.sources, strict=True))
         old.record_sources(draft, [MovedSource(*pair, self._download(draft, bump, *pair)) for pair in pairs])
         for was, now in zip(old.patches, new.patches, strict=True):
-            self._follow_patch(draft, was, now)
+            self.follow_patch(draft, was, now)
         check_licences(draft, old.licences, bump.downloads, pin, bump.version)
         return new
 
@@ -165,7 +98,7 @@ class DescribedRecipe(Struct, frozen=True):
         if len(old.sources) != len(new.sources) or len(old.patches) != len(new.patches):
             raise old.error("the version decides which sources or patches there are, so make this bump by hand")
         was, now = old.sources[0], new.sources[0]
-        if not (now.differs_from(was) or self._has_new_commit):
+        if not self.has_moved(was, now):
             raise old.error(f"{pin} is not spelt out here, so the build would fetch the old release")
         if not was.commit and set(COMMIT.findall(was.address.shown)) & set(COMMIT.findall(now.address.shown)):
             raise old.error("the source names a commit, so the build would fetch the old release")
@@ -174,6 +107,9 @@ class DescribedRecipe(Struct, frozen=True):
         before, after = ([url.shown for url in source.urls] for source in (was, now))
         if expand(template, pin) in before and expand(template, version) not in after:
             raise old.error(f"the build would fetch {now.address.shown}, not {expand(template, version)}")
+
+    def has_moved(self, old: Source, new: Source) -> bool:
+        return new.differs_from(old) or (old is self.description.sources[0] and self._has_new_commit)
 
     @property
     def _has_new_commit(self) -> bool:
@@ -198,7 +134,7 @@ class DescribedRecipe(Struct, frozen=True):
         draft.replace(span, commit[: len(pinned)])
 
     def _download(self, draft: Draft, bump: Bump, old: Source, new: Source) -> Download | None:
-        if not old.checksums or not (new.differs_from(old) or (self._has_new_commit and new.commit)):
+        if not old.checksums or not self.has_moved(old, new):
             return None
         if self.begun and bump.completes and not self.begun.left_digest(old):
             return None
@@ -223,7 +159,7 @@ class DescribedRecipe(Struct, frozen=True):
             raise self.description.error(f"the new release's file is {download.filename}, not {wanted.filename}")
         return download
 
-    def _follow_patch(self, draft: Draft, was: ListedPatch, now: ListedPatch) -> None:
+    def follow_patch(self, draft: Draft, was: ListedPatch, now: ListedPatch) -> None:
         """A patch that the recipe names after the version is renamed with it."""
         if now.patch.name != was.patch.name:
             draft.renamed[was.patch.name] = now.patch.name
@@ -266,10 +202,6 @@ class DescribedRecipe(Struct, frozen=True):
             stuck = ", ".join(sorted(dropped & {patch.name for patch in found}))
             what = f"would still apply {stuck}" if stuck else "would apply other patches than were checked"
             raise UsageError(f"{self.path or '.'}: after this bump the build {what}. Make it by hand.")
-
-
-def _digests(source: Source) -> list[str]:
-    return [checksum.span.text for checksum in source.checksums]
 
 
 def _use(patch: Patch, name: str, content: bytes) -> tuple[object, ...]:

@@ -2,13 +2,37 @@
 
 from collections.abc import Sequence
 
-from msgspec import structs
+from msgspec import Struct, structs
 
 from patchbot.errors import UsageError
+from patchbot.recipes.core.description import Source
 from patchbot.recipes.core.draft import Draft
+from patchbot.recipes.core.spans import Span
 from patchbot.recipes.protocol import Bump, Recipe, Resumed, Rewrite
+from patchbot.recipes.text import read_text
 from patchbot.report import PatchReport
 from patchbot.series import Patch, Series
+from patchbot.tree import Tree
+
+SHORTEST_DIGEST = 7
+
+
+class BegunBump(Struct, frozen=True):
+    """Someone else's."""
+
+    version: str
+    before: Tree
+    """The repository ahead of it."""
+
+    def wrote(self, span: Span) -> bool:
+        """A short value, such as a revision, is known by its line."""
+        text = read_text(self.before, span.file.path)
+        written = span.text if len(span.text) >= SHORTEST_DIGEST else span.whole_lines().text
+        return text is None or written.strip() not in text.content
+
+    def left_digest(self, source: Source) -> Span | None:
+        spans = (checksum.span for checksum in source.checksums if checksum.algorithm != "size")
+        return next((span for span in spans if not self.wrote(span)), None)
 
 
 class ResumedRecipe(Resumed, frozen=True):
@@ -60,7 +84,7 @@ def resumed(recipe: Recipe, rewound: Recipe, undo: Draft, left: Sequence[str], b
         structs.replace(patch, name=now.name, path=now.path) if (now := found.get(patch.path)) else patch
         for patch in rewound.series.patches
     )
-    faults = tuple(f"{what} is still that of {rewound.series.version}." for what in left)
+    faults = tuple(f"{what} was left at {rewound.series.version} when the version moved." for what in left)
     result = ResumedRecipe(recipe.path, structs.replace(recipe.series, patches=patches, faults=faults), rewound, undo)
     if left:
         return result

@@ -54,8 +54,10 @@ class OpenwrtMakefile(GnuMake):
         if "PYPI_NAME" in self and "PKG_SOURCE_URL" not in self:
             name = self.get("PKG_SOURCE") or self.expand("$(PYPI_SOURCE_NAME)-$(PKG_VERSION).$(PYPI_SOURCE_EXT)")
             return [Value(PYPI, self["PYPI_NAME"][:1], "/", self["PYPI_NAME"], "/", name)]
-        name = self.get("PKG_SOURCE_URL_FILE") or self["PKG_SOURCE"]
-        sites = (site.sub(ALIAS, self._mirror).strip("/") for site in self.get("PKG_SOURCE_URL").words())
+        return self.addresses(self.get("PKG_SOURCE_URL"), self.get("PKG_SOURCE_URL_FILE") or self["PKG_SOURCE"])
+
+    def addresses(self, mirrors: Value, name: Value) -> list[Value]:
+        sites = (site.sub(ALIAS, self._mirror).strip("/") for site in mirrors.words())
         # After a `?`, the name is only for the download folder.
         return [site[:-1] if site.shown.endswith("?") else Value(site, "/", name) for site in sites]
 

@@ -19,6 +19,7 @@ from patchbot.tree import Tree
 
 OWN_PATCHING = re.compile(r"\$\(call PatchDir,\s*\$\(PKG_BUILD_DIR\),([^,]+),")
 FORGE_ARCHIVE = re.compile(r"\w+://codeload\.([^/]+/[^/]+/[^/]+)/(?:tar\.gz|zip)/([^?]+)")
+FIELD = re.compile(r"^[ \t]*(\w+)[ \t]*:?=(.*)", re.MULTILINE)
 ALGORITHMS = {32: "md5", 64: "sha256"}
 
 
@@ -30,7 +31,7 @@ class OpenwrtPackage(Description, frozen=True, kw_only=True):
             return
         old, new = self.make, moved.make
         for name in old.names():
-            if name.startswith("Download/") and old[name].shown != new[name].shown:
+            if name.startswith("Download/") and old[name].shown != new[name].shown and not _download(old, name):
                 draft.blockers.append(f"{old.text.path}: {name} goes by the version too. Update its checksum.")
         if COMMIT.fullmatch(self.version.shown):
             names = " and ".join(name for name in ("PKG_SOURCE_DATE", "PKG_VERSION") if name in old)
@@ -92,7 +93,22 @@ def _sources(make: OpenwrtMakefile) -> Iterator[Source]:
             made_by=f"make package/{package}/download package/{package}/check FIXUP=1",
         )
     elif protocol in ("", "default") and (urls := make.urls()):
-        yield Source(urls=[_on_forge(url) for url in urls], checksums=_checksums(make, "PKG_HASH"))
+        digest = "PKG_HASH" if "PKG_HASH" in make else "PKG_MD5SUM"
+        yield Source(urls=[_on_forge(url) for url in urls], checksums=_checksums(make, digest))
+    else:
+        return
+    yield from filter(None, (_download(make, name) for name in make.names() if name.startswith("Download/")))
+
+
+def _download(make: OpenwrtMakefile, name: str) -> Source | None:
+    """Of a `define Download/…` block, where that spells out a plain file's address and checksum."""
+    block = make[name]
+    fields = {found[1]: block.group(found, 2).strip() for found in FIELD.finditer(block.shown)}
+    digest, file = fields.get("HASH", Value()), fields.get("URL_FILE") or fields.get("FILE")
+    urls = make.addresses(fields.get("URL", Value()), file) if file else []
+    if not (digest.span and len(digest) in ALGORITHMS and urls and urls[0].known and "$" not in urls[0].shown):
+        return None
+    return Source(urls=urls, checksums=[Checksum(ALGORITHMS[len(digest)], digest.span)])
 
 
 def _on_forge(url: Value) -> Value:

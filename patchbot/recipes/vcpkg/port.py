@@ -26,6 +26,7 @@ from patchbot.tree import Tree
 MANIFEST, PORTFILE = "vcpkg.json", "portfile.cmake"
 TOLERANCE = Tolerance("git apply", fuzz=0, whitespace="any", empty=False)
 NEXT_ITEM = re.compile(r"[ \t]*[^\s#)]")
+TRAILING_COMMENT = re.compile(r"[ \t]+#(?!\[)[^\r\n]*")
 NUMBER = r"(?:0|[1-9]\d*)"
 TAIL = r"(?:-[\w.-]+)?(?:\+[\w.-]+)?"
 SCHEMES = {
@@ -97,7 +98,7 @@ class VcpkgPort(Port, frozen=True, kw_only=True):
         """PATCHES goes with its last item, and so does a command that only adds to a list."""
         removed = [span for entry in self.patches if entry.patch.name in dropped for span in entry.removal]
         for command in (each for each in self.portfile.commands if any(map(each.span.overlaps, removed))):
-            kept = [token for token in command.tokens if not any(map(token.overlaps, removed))]
+            kept = [token for token in command.tokens if _is_left(token, removed)]
             if command.name in ("list", "vcpkg_list") and len(kept) == 2 and kept[0].text != "SET":
                 draft.remove(command.span.list_item())
             for token, following in zip(kept, [*kept[1:], None], strict=False):
@@ -150,7 +151,7 @@ def describe(tree: Tree, folder: str, entry: SeriesSettings) -> Iterator[VcpkgPo
             for fetch in read(choices).fetches[release : release + 1]
         ),
         owned=[folder],
-        spellings=list(_comments(fetches[:1])),
+        spellings=list(_tag_names(fetches[:1])),
         licences=[Licence(each.removeprefix(handle)) for each in portfile.licences if each.startswith(handle)],
         links=[_string(manifest, "homepage")],
         folder=folder,
@@ -159,6 +160,13 @@ def describe(tree: Tree, folder: str, entry: SeriesSettings) -> Iterator[VcpkgPo
         portfile=portfile,
         is_dated=is_dated,
     ).with_notes()
+
+
+def _is_left(token: Span, removed: Sequence[Span]) -> bool:
+    """Whether any of it is, as of `"a.patch;b.patch"` where one goes."""
+    gone = [span for span in removed if span.overlaps(token)]
+    places = (token.start + at for at, character in enumerate(token.text) if character not in '";')
+    return not gone or any(not any(span.start <= place < span.end for span in gone) for place in places)
 
 
 def _string(manifest: Mapping[str, JsonMember], key: str) -> str:
@@ -179,13 +187,19 @@ def _entry(tree: Tree, folder: str, portfile: Portfile, item: Value, strip: Stri
     path = _path(folder, item)
     patch = never_unpacked(load_patch(tree, path.removeprefix(f"{folder}/"), path, strip=strip))
     found = portfile.token_of(item)
+    if found and ";" in found[1].text and (own := item.span):  # One argument holds a list.
+        is_last = not own.file.content.startswith(";", own.end)
+        return ListedPatch(patch, path, [Span(own.file, own.start - is_last, own.end + (not is_last))])
     return ListedPatch(patch, path, [with_comment(_item(found[1]), NEXT_ITEM)] if found else [])
 
 
 def _item(token: Span) -> Span:
     """A closing parenthesis on its line moves up to the item before, unless a comment is in the way."""
     is_last = token.file.content.startswith(")", token.end)
-    return _with_gap(token) if is_last else token.list_item()
+    if is_last:
+        return _with_gap(token)
+    removal, comment = token.list_item(), TRAILING_COMMENT.match(token.file.content, token.end)
+    return Span(token.file, removal.start, max(removal.end, comment.end())) if comment else removal
 
 
 def _with_gap(token: Span) -> Span:
@@ -203,8 +217,8 @@ def _once(entries: Sequence[ListedPatch]) -> list[ListedPatch]:
     return list(found.values())
 
 
-def _comments(fetches: Sequence[Fetch]) -> Iterator[Value]:
-    """As in `REF 1f0e2d… # v1.2`."""
+def _tag_names(fetches: Sequence[Fetch]) -> Iterator[Value]:
+    """As in `REF 1f0e2d… # v1.2`, and in `FETCH_REF v1.2`."""
     for fetch in fetches:
-        for found in re.finditer(r"\bREF[ \t]+\S+[ \t]*(#.*)", fetch.command.span.text):
-            yield Value(fetch.command.span.part(*found.span(1)))
+        for found in re.finditer(r"\bREF[ \t]+\S+[ \t]*(#.*)|\bFETCH_REF\s+(\S+)", fetch.command.span.text):
+            yield Value(fetch.command.span.part(*found.span(found.lastindex or 0)))

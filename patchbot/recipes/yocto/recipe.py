@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from fnmatch import fnmatchcase
 from typing import Self
 
 from patchbot.errors import UsageError
@@ -14,6 +15,7 @@ from patchbot.recipes.core.spans import Span
 from patchbot.recipes.core.values import UnknownError, Value
 from patchbot.recipes.origin import mention
 from patchbot.recipes.protocol import Bump
+from patchbot.recipes.text import as_text
 from patchbot.recipes.yocto.metadata import Layers, Metadata, adds_to, name_and_version
 from patchbot.recipes.yocto.patches import Layout, licences, patch_entries, search_path
 from patchbot.recipes.yocto.sources import DEPENDENCIES, Uri, remote, source_of
@@ -44,6 +46,7 @@ class YoctoRecipe(Description, frozen=True, kw_only=True):
                 draft.todo.append(f"{patch.name} marked {cves} as fixed. If it is reported again, set CVE_STATUS.")
         if moved:
             draft.blockers += self._left_behind(draft, moved)
+            self._move_preferences(draft, moved)
             draft.todo += self._reviews(draft, bump, moved)
             moved._check_branch(draft, bump)
 
@@ -72,8 +75,8 @@ class YoctoRecipe(Description, frozen=True, kw_only=True):
             for each in patches & dropped if not included else ():
                 draft.keep(each)
                 patches -= {each} if draft.new_path(each) == each else set()
-            if moved and bump.completes and other.version.shown == bump.version:
-                continue  # Whoever renamed this recipe has renamed that one too.
+            if path in bump.companions or (moved and bump.completes and other.version.shown == bump.version):
+                continue  # It makes its own bump, or whoever renamed this recipe has renamed that one too.
             if moved and is_same and included:
                 other.move_version(draft, self.version.shown, bump.version)
                 if other._inputs - self._inputs:
@@ -127,6 +130,20 @@ class YoctoRecipe(Description, frozen=True, kw_only=True):
         if schemes:
             task = "update_crates" if "crate" in schemes else "update_modules"
             yield f"Update the list of dependencies, as with `bitbake -c {task} {self.metadata['PN'].shown}`."
+
+    def _move_preferences(self, draft: Draft, moved: Self) -> None:
+        """BitBake only warns where the preferred version is gone, and may then take another layer's recipe."""
+        name, (old, new) = self.metadata["PN"].shown, (each.metadata["PV"].shown for each in (self, moved))
+        setting = re.compile(
+            rf"""^(?:PREFERRED|REQUIRED)_VERSION_{re.escape(name)}(?::\S+)? *[?:]*= *["']([^"'\n]+)""", re.M
+        )
+        paths = [path for path in draft.original.paths() if "/conf/" in f"/{path}" and path.endswith((".conf", ".inc"))]
+        for path, file in draft.original.read(paths).items():
+            for found in setting.finditer((text := as_text(path, file.content)).content):
+                if fnmatchcase(old, wanted := found[1].replace("%", "*")) and not fnmatchcase(new, wanted):
+                    start = found[1].rstrip(".%")
+                    moved_start = new if start == old else ".".join(new.split(".")[: start.count(".") + 1])
+                    draft.replace(Span(text, *found.span(1)), moved_start + found[1][len(start) :])
 
     def _reviews(self, draft: Draft, bump: Bump, moved: Self) -> Iterator[str]:
         if COMMIT.fullmatch(self.version.shown):

@@ -17,6 +17,6 @@ def files(release, patches):
         f"{PATH}/demo.hash": f"# From {release.site}/{archive}.sums\n"
         + "".join(f"{kind}  {release.digest(kind)}  {archive}\n" for kind in ("md5", "sha256")),
         ".checkpackageignore": "".join(f"{PATH}/{name} lib_patch.Upstream\n" for name in fixes)
-        + "package/other/0003-taken.patch lib_patch.Sob\n",
+        + "package/other/0001-other.patch lib_patch.Sob\n",
         **{f"{PATH}/{name}": text for name, text in names.items()},
     }

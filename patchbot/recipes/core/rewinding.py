@@ -1,0 +1,84 @@
+"""Puts back the version that someone changed in a described recipe, and sees what they left behind."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from msgspec import structs
+
+from patchbot.errors import PatchbotError, UsageError
+from patchbot.recipes.core.description import MovedSource, Source
+from patchbot.recipes.core.draft import Draft
+from patchbot.recipes.core.recipe import DescribedRecipe
+from patchbot.recipes.core.resuming import BegunBump, resumed
+from patchbot.recipes.fetching import Wanted, fetch
+from patchbot.recipes.protocol import Bump, Recipe
+
+
+def resume(recipe: DescribedRecipe, before: DescribedRecipe, bump: Bump) -> Recipe | None:
+    undo, begun = Draft(recipe.tree), BegunBump(recipe.series.version, before.tree)
+    try:
+        rewound = _rewound(recipe, undo, before.series.version, begun)
+    except UsageError:  # As where the recipes of both versions are kept.
+        return None
+    left = [*_old_sources(recipe, rewound, begun, bump), *_old_names(recipe, rewound, undo)]
+    if unrecorded := recipe.description.unrecorded(recipe.tree, before.series.version):
+        left.append(f"The newest entry in {unrecorded}")
+    return resumed(recipe, rewound, undo, left, bump) if left or bump.completes else None
+
+
+def _rewound(recipe: DescribedRecipe, undo: Draft, former: str, begun: BegunBump) -> DescribedRecipe:
+    """Checksums and commits stay as they are. Only what is named after the version goes back."""
+    now = recipe.description
+    now.move_version(undo, begun.version, former)
+    was = recipe.read_again(undo, former)
+    if len(was.sources) != len(now.sources) or was.version.shown == begun.version:
+        raise now.error("the version cannot be put back")
+    pairs = list(zip(now.sources, was.sources, strict=True))
+    if any(new.checksums and old.checksums and _digests(new) != _digests(old) for new, old in pairs):
+        raise now.error("both releases have checksums")
+    if now.sources[0].checksums:
+        now.record_sources(undo, [MovedSource(new, old, None) for new, old in pairs])
+    for new, old in zip(now.patches, was.patches, strict=True) if len(now.patches) == len(was.patches) else ():
+        recipe.follow_patch(undo, new, old)
+
+    entry = structs.replace(recipe.entry, version=recipe.entry.version and former)
+    tree, path = undo.tree(), undo.new_path(recipe.path)
+    found = list(recipe.describe(tree, path, entry))
+    was = next((each for each in found if each.part == now.part), found[0])
+    series = structs.replace(recipe.series, version=former, patches=tuple(each.patch for each in was.patches))
+    siblings = [each for each in found if each is not was]
+    return DescribedRecipe(path, series, was, siblings, tree, entry, recipe.describe, begun)
+
+
+def _digests(source: Source) -> list[str]:
+    return [checksum.span.text for checksum in source.checksums]
+
+
+def _old_sources(recipe: DescribedRecipe, rewound: DescribedRecipe, begun: BegunBump, bump: Bump) -> Iterator[str]:
+    for old, new in zip(rewound.description.sources, recipe.description.sources, strict=True):
+        digest = begun.left_digest(old) if rewound.has_moved(old, new) else None
+        if digest and digest.text.lower() not in _true_digests(new, bump, new is recipe.description.sources[0]):
+            yield f"The checksum of {new.filename.shown} in {digest.file.path}"
+    commit = recipe.description.sources[0].commit
+    is_left = commit and commit.span and not begun.wrote(commit.span) and commit.shown != bump.version
+    if is_left and commit and not (bump.downloads.commit(bump.version) or commit.shown).startswith(commit.shown):
+        yield f"The commit in {commit.spans[0].file.path}"
+
+
+def _true_digests(source: Source, bump: Bump, is_release: bool) -> list[str]:
+    """A checksum from before the move may be right, as where it was written in an earlier commit."""
+    wanted = Wanted([url.shown for url in source.urls if url.known], source.filename.shown, bump.version)
+    with suppress(PatchbotError):
+        if download := bump.downloads.release_download(bump.version) if is_release else fetch(bump, wanted):
+            return list(download.digests.values())
+    return []
+
+
+def _old_names(recipe: DescribedRecipe, rewound: DescribedRecipe, undo: Draft) -> Iterator[str]:
+    """The files and folders that the build no longer finds."""
+    now, was = recipe.description, rewound.description
+    pairs = zip(was.patches, now.patches, strict=False)
+    missed = (old.path for old, new in pairs if new.patch.problem and not old.patch.problem)
+    put_back = set(map(undo.new_path, now.versioned))
+    paths = [path for path in (*was.versioned, *missed) if path not in put_back]
+    return (f"The name of {path}" for path in paths if not path.startswith(tuple(f"{other}/" for other in paths)))

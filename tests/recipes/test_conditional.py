@@ -1,0 +1,98 @@
+"""Patches that only some builds get are carried on the stack of each build, never on one that no build has."""
+
+import pytest
+
+from tests.cli.packaging import Repository, diff, gnu_patch
+from tests.recipes.easybuild_and_pkgsrc import archive, numbered, said, serve_releases, settings
+
+server = pytest.fixture(serve_releases, name="server")
+OLD = numbered("line")
+RECIPES = {
+    "yocto overrides": {
+        "demo_1.9.bb": 'SRC_URI = "SITE/${BP}.tar.gz"\nSRC_URI:append:libc-musl = " file://a.patch"\n'
+        'SRC_URI:append:libc-glibc = " file://b.patch"\nSRC_URI:append = " file://c.patch"\n'
+        'FILESEXTRAPATHS:prepend := "${THISDIR}:"\n'
+    },
+    "yocto contains": {
+        "demo_1.9.bb": 'SRC_URI = "SITE/${BP}.tar.gz \\\n'
+        "  ${@bb.utils.contains('PACKAGECONFIG', 'x', 'file://a.patch', 'file://b.patch', d)} \\\n"
+        '  file://c.patch"\nFILESEXTRAPATHS:prepend := "${THISDIR}:"\n'
+    },
+    "vcpkg": {
+        "vcpkg.json": '{"name": "demo", "version": "1.9"}',
+        "portfile.cmake": "set(OWN b.patch)\nif(VCPKG_TARGET_IS_WINDOWS)\n  set(OWN a.patch)\nendif()\n"
+        'vcpkg_download_distfile(ARCHIVE URLS "SITE/demo-${VERSION}.tar.gz" FILENAME demo.tar.gz)\n'
+        'vcpkg_extract_source_archive(SOURCE_PATH ARCHIVE "${ARCHIVE}" PATCHES ${OWN} c.patch)\n',
+    },
+    "vcpkg apply": {
+        "vcpkg.json": '{"name": "demo", "version": "1.9"}',
+        "portfile.cmake": 'vcpkg_download_distfile(ARCHIVE URLS "SITE/demo-${VERSION}.tar.gz" FILENAME demo.tar.gz)\n'
+        'vcpkg_extract_source_archive(S ARCHIVE "${ARCHIVE}")\n'
+        "if(WIN32)\n  vcpkg_apply_patches(SOURCE_PATH ${S} PATCHES a.patch)\n"
+        "else()\n  vcpkg_apply_patches(SOURCE_PATH ${S} PATCHES b.patch)\nendif()\n"
+        "vcpkg_apply_patches(SOURCE_PATH ${S} PATCHES c.patch)\n",
+    },
+    "alpine": {
+        "APKBUILD": 'pkgname=demo\npkgver=1.9\nsource="SITE/demo-$pkgver.tar.gz"\n'
+        'case "$CARCH" in\nx86) source="$source a.patch" ;;\n*) source="$source b.patch" ;;\nesac\n'
+        'source="$source c.patch"\n'
+    },
+    "conda-build": {
+        "meta.yaml": "package:\n  name: demo\n  version: 1.9\nsource:\n  url: SITE/demo-1.9.tar.gz\n  patches:\n"
+        "    - a.patch  # [py<38]\n    - b.patch  # [py>=38]\n    - c.patch\n"
+    },
+    "rattler-build": {
+        "recipe.yaml": 'package:\n  name: demo\n  version: "1.9"\nsource:\n  url: SITE/demo-1.9.tar.gz\n  patches:\n'
+        "    - if: cuda\n      then: a.patch\n      else: b.patch\n    - c.patch\n"
+    },
+}
+
+
+def edit(number, new, text=OLD):
+    return text.replace(f"default_{number}\n", f"{new}\n")
+
+
+@pytest.fixture(params=RECIPES)
+def packaged(request, tmp_path, server):
+    def package(new, **patched):
+        for version, text in ("1.9", OLD), ("1.10", new):
+            server.pages[f"/demo-{version}.tar.gz"] = archive(version, {"f.txt": text})
+        files = {f"demo/{name}": text.replace("SITE", server.url) for name, text in RECIPES[request.param].items()}
+        patches = {f"demo/{stem}.patch": diff(OLD, text) for stem, text in patched.items()}
+        return Repository(tmp_path / "packages").write(files | patches | settings(next(iter(files))))
+
+    return package
+
+
+def test_two_that_exclude_each_other_may_change_the_same_line(packaged, tmp_path):
+    new = "heading\n" + edit(5, "changed")
+    package = packaged(new, a=edit(8, "for a"), b=edit(8, "for b"), c=edit(25, "for all"))
+    assert set(package.run("check", "--pinned", "--json").statuses.values()) == {"clean"}
+    ran = package.run("refresh", "--to", "1.10")
+    assert ran.status == 0, said(ran)
+    for stem in "ab":
+        source = Repository(tmp_path / stem).write({"f.txt": new})
+        for name in stem, "c":
+            gnu_patch(source.root, package / f"demo/{name}.patch")
+        assert source.read("f.txt") == edit(25, "for all", edit(8, f"for {stem}", new))
+
+
+def test_one_is_dropped_and_the_other_meets_upstreams_line(packaged):
+    package = packaged(edit(8, "for a"), a=edit(8, "for a"), b=edit(8, "for b"), c=edit(25, "for all"))
+    statuses = package.run("refresh", "--to", "1.10", "--json").statuses
+    assert (statuses["a.patch"], statuses["b.patch"]) == ("upstreamed", "conflict")
+    assert (package / "demo/b.patch").exists() and not (package / "demo/a.patch").exists()
+
+
+def test_a_shared_patch_gets_no_context_that_a_build_lacks(packaged, tmp_path):
+    """Upstream removes the lines between it and a.patch."""
+    new = "".join(line for number, line in enumerate(OLD.splitlines(True), 1) if not 12 <= number <= 21)
+    new = new.replace("line_10 = default_10\nline_11 = default_11\nline_22 = default_22\nline_23 = default_23\n", "")
+    package = packaged(new, a=edit(8, "for a"), b=edit(1, "for b"), c=edit(25, "for all"))
+    before = package.read("demo/c.patch")
+    ran = package.run("refresh", "--to", "1.10", "--json")
+    if ran.statuses["c.patch"] == "conflict":
+        assert (package.read("demo/c.patch"), ran.status) == (before, 1)
+        assert "own copy" in ran.out
+    else:  # The build takes fuzz.
+        assert not (package / "demo/portfile.cmake").exists() and not (package / "demo/demo_1.10.bb").exists()
