@@ -21,7 +21,7 @@ from patchbot.tree import REGULAR, File
 
 WORD = re.compile(rb"[\w\x80-\xff]")
 IN_WORDS = frozenset(WORDS_ONLY.replace(b" ", b""))
-SEARCHES_BEFORE_LISTING = 10
+SEARCHES_BEFORE_LISTING = 20
 CONTEXT = 3
 MAX_INDEXED = 4 * 2**20
 """In bytes of text, for each release."""
@@ -172,10 +172,12 @@ class FileText:
 
     def has_line(self, key: bytes) -> bool:
         """For a file that is only searched. A few scans cost less than hashing its lines."""
-        if self._searches < SEARCHES_BEFORE_LISTING:
+        if self._searches < SEARCHES_BEFORE_LISTING and "key_hashes" not in vars(self):
             self._searches += 1
-            if "key_hashes" not in vars(self) and key not in self.content:
+            if key not in self.content:
                 return False
+            if len(key) >= DISTINCTIVE:
+                return key in map(bytes.strip, lines_holding([key], self.content))
         return hash(key).to_bytes(8, sys.byteorder, signed=True) in self.key_hashes
 
     def places(self, key: bytes) -> list[int]:

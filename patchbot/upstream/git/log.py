@@ -23,24 +23,26 @@ class Log:
     def __init__(self, mirror: Mirror, old: str, new: str) -> None:
         self._mirror = mirror
         self._between = [new, f"^{old}"]
+        self._blobs: dict[tuple[str, str], Blobs] = {}
+        """By commit and path, as far as they were listed."""
 
     def commits(self, paths: Collection[str]) -> list[Commit]:
         walk = ["--full-history", "--no-merges", "--topo-order", "--reverse"]
-        return [commit for commit, _ in self._log(walk, self._between, paths)]
+        return list(self._log(walk, self._between, paths))
 
     def changes(self, commits: Collection[Commit]) -> dict[str, Sequence[Change]]:
         ids = [commit.id for commit in commits]
         paths = {path for commit in commits for path in commit.paths}
-        blobs = {commit.id: changed for commit, changed in self._log(["--no-walk"], ids, paths)}
-        diffs = self._diffs(ids, paths, {pair for changed in blobs.values() for pair in changed.values()})
+        blobs, wanted = self._blobs, [(commit.id, path) for commit in commits for path in commit.paths]
+        if not all(map(blobs.__contains__, wanted)):
+            list(self._log(["--no-walk"], ids, paths))
+        diffs = self._diffs(ids, paths, {blobs[one] for one in wanted})
         return {
-            commit.id: [change for path in commit.paths for change in changes_in(diffs, path, blobs[commit.id][path])]
+            commit.id: [change for path in commit.paths for change in changes_in(diffs, path, blobs[commit.id, path])]
             for commit in commits
         }
 
-    def _log(
-        self, options: Sequence[str], revisions: Sequence[str], paths: Collection[str]
-    ) -> Iterator[tuple[Commit, dict[str, Blobs]]]:
+    def _log(self, options: Sequence[str], revisions: Sequence[str], paths: Collection[str]) -> Iterator[Commit]:
         wanted = {path for path in paths if path and inside(path) == path}
         if not wanted:
             return
@@ -48,7 +50,8 @@ class Log:
         for commit_id, message, records, *_ in COMMIT_RECORD.findall(log):
             files = {os.fsdecode(path): (old.decode(), new.decode()) for old, new, path in FILE_RECORD.findall(records)}
             if changed := {path: blobs for path, blobs in files.items() if path in wanted}:
-                yield Commit(commit_id.decode(), message.decode(errors="replace").strip(), tuple(changed)), changed
+                self._blobs |= {(commit_id.decode(), path): blobs for path, blobs in changed.items()}
+                yield Commit(commit_id.decode(), message.decode(errors="replace").strip(), tuple(changed))
 
     def _diffs(self, ids: Sequence[str], paths: Collection[str], pairs: Collection[Blobs]) -> dict[Blobs, bytes]:
         """The hunks for each pair of blobs. File names are left unread: they are the hard part of a diff."""

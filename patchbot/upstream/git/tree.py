@@ -27,9 +27,10 @@ class Snapshot:
         self.mirror = mirror
         self.commit = commit
         self._depth = depth
-        entries = mirror.repository.entries(commit)
-        self.links = {path: object_id for path, (mode, object_id) in entries.items() if mode == GITLINK}
-        self.entries = {path: entry for path, entry in entries.items() if path not in self.links}
+        self.entries = mirror.repository.entries(commit)
+        self.links = {path: object_id for path, (mode, object_id) in self.entries.items() if mode == GITLINK}
+        for path in self.links:
+            del self.entries[path]
         self._opened: dict[str, Snapshot | None] = {}
 
     def chosen(self, paths: Iterable[str]) -> Entries:
