@@ -12,7 +12,7 @@ from patchbot.project.hunks import hunks_digest
 from patchbot.project.locations import locate, pin_of
 from patchbot.project.submodules import submodule_urls
 from patchbot.recipes import folder, read_recipes
-from patchbot.recipes.protocol import Recipe
+from patchbot.recipes.protocol import Pinning, Recipe
 from patchbot.report import Failure
 from patchbot.series import Patch, Series
 from patchbot.settings import SeriesSettings, Settings, UpstreamSettings
@@ -27,6 +27,8 @@ class Shared(Struct, frozen=True):
     """A patch file; None stands for a place that holds the pin."""
     same_recipe: bool = False
     """Whether both are series of one recipe, as those for two platforms are."""
+    recipe: str | None = None
+    """The other's path."""
 
 
 class Tracked(Struct, frozen=True):
@@ -152,14 +154,21 @@ def with_record(tree: Tree, tracked: Tracked, stray: Collection[str] = ()) -> Tr
     return structs.replace(tracked, series=series, record=path, confirmed=confirmed)
 
 
-def _shared(uses: Mapping[str, Sequence[Hashable]], recipes: Mapping[str, Hashable]) -> dict[str, tuple[Shared, ...]]:
+def _shared(
+    uses: Mapping[str, Sequence[Hashable]], recipes: Mapping[str, tuple[str, str]]
+) -> dict[str, tuple[Shared, ...]]:
     users: dict[Hashable, list[str]] = defaultdict(list)
     for name, keys in uses.items():
         for key in keys:
             users[key].append(name)
     return {
         name: tuple(
-            Shared(other, key if isinstance(key, str) else None, recipes.get(name, name) == recipes.get(other))
+            Shared(
+                other,
+                key if isinstance(key, str) else None,
+                recipes.get(name, name) == recipes.get(other),
+                recipes[other][1] if other in recipes else None,
+            )
             for key in keys
             for other in users[key]
             if other != name
@@ -180,6 +189,8 @@ def _uses(tree: Tree, entry: SeriesSettings, item: Tracked | Failure) -> list[Ha
         uses.append((entry.name, version or entry.version))
     elif isinstance(item, Tracked) and tree.read([item.recipe.path]):
         uses.append((item.recipe.path, version, item.series.upstream))
+    if isinstance(item, Tracked) and isinstance(item.recipe, Pinning):
+        uses += [(place, version) for place in item.recipe.pin_places()]
     return uses
 
 
