@@ -6,10 +6,11 @@ import posixpath
 import re
 import subprocess
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
+from typing import TypeVar
 
 from msgspec import Struct
 
@@ -22,6 +23,7 @@ from patchbot.upstream.git.remote import join_url
 FOLDER_MODE = 0o40000
 DEPTHS = (50, 1000, 2**31 - 2**20)
 """How many commits a shallow checkout gains at each try. The last stands for all."""
+Answer = TypeVar("Answer")
 Fetch = Callable[[Sequence[str], Sequence[str]], object]
 """Runs `git fetch OPTIONS REMOTE COMMITS`, given the options and the commits. Fails with UnavailableError."""
 
@@ -193,6 +195,14 @@ class Past:
             changed = frozenset(name.lstrip("\n").removeprefix(self._prefix) for name in names if name)
             commits.append(PastCommit(commit, changed))
         return commits
+
+    def deep_enough(self, question: Callable[[], Answer]) -> Answer | None:
+        """Deepens a shallow checkout until it holds the answer. None where it never does."""
+        while True:
+            with suppress(ShallowError):
+                return question()
+            if not self.deepen():
+                return None
 
     def deepen(self) -> bool:
         """False where no more of the past can be had."""
