@@ -1,6 +1,6 @@
 """Many plans as one. Each starts from the same tree, and several may edit one file, as with patchbot.yaml."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from msgspec import structs
 
@@ -23,21 +23,23 @@ def combine(results: Sequence[Outcome | Failure]) -> tuple[Plan, list[Outcome | 
     kept = list(results)
     net: dict[str, Edit] = {}
     steps: list[Step] = []
+    edits = (edit for result in results if isinstance(result, Outcome) for edit in result.plan.edits)
+    removed = {edit.before for edit in edits if edit.after is None}
     for index, result in enumerate(results):
         if isinstance(result, Outcome):
             try:
-                steps += _after(net, result.plan)
+                steps += _after(net, result.plan, removed)
             except UsageError as error:
                 kept[index] = result.tracked.failure(error)
                 return combine(without_harm_to_others(kept))
-            net |= {edit.path: _merged(net.get(edit.path, edit), edit) for edit in result.plan.edits}
+            net |= {edit.path: _merged(net.get(edit.path, edit), edit, removed) for edit in result.plan.edits}
     plans = [result.plan for result in results if isinstance(result, Outcome)]
     todo = dict.fromkeys(item for plan in plans for item in plan.todo)
     blockers = dict.fromkeys(blocker for plan in plans for blocker in plan.blockers)
     return Plan(tuple(steps), tuple(todo), tuple(blockers), held=sum((plan.held for plan in plans), ())), kept
 
 
-def _after(earlier: Mapping[str, Edit], plan: Plan) -> list[Step]:
+def _after(earlier: Mapping[str, Edit], plan: Plan, removed: Collection[bytes | None]) -> list[Step]:
     """The plan's steps, on top of the earlier series' edits."""
     steps, current = [], dict[str, bytes | None]()
     original = {edit.path: edit.before for step in reversed(plan.steps) for edit in step.edits}
@@ -46,15 +48,18 @@ def _after(earlier: Mapping[str, Edit], plan: Plan) -> list[Step]:
         for edit in step.edits:
             own, theirs = structs.replace(edit, before=original[edit.path]), earlier.get(edit.path)
             before = current.get(edit.path, theirs.after if theirs else own.before)
-            after = current[edit.path] = _merged(theirs or own, own).after
+            after = current[edit.path] = _merged(theirs or own, own, removed).after
             edits += [Edit(edit.path, before, after, edit.mode)] * (before != after)
         steps += [Step(step.message, tuple(edits))] * bool(edits)
     return steps
 
 
-def _merged(first: Edit, second: Edit) -> Edit:
-    if first.after == second.after:
+def _merged(first: Edit, second: Edit, removed: Collection[bytes | None]) -> Edit:
+    """A new file with content that was `removed` elsewhere is only renamed, so the other's edit of it counts."""
+    if first.after == second.after or (first.before is None and second.after in removed):
         return first
+    if first.before is None and first.after in removed:
+        return second
     clash = UsageError(f"Another series changes the same lines of {first.path}. Refresh this one again, after it.")
     if first.before is None or first.after is None or second.after is None:
         raise clash
