@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from urllib.parse import quote
 
 import msgspec
@@ -97,10 +97,16 @@ def with_bases(series: Series, record: Record) -> Series:
         entry = next((entry for entry in entries if entry.name == patch.name), entries[0])
         # An attempt is a whole patch file, so it would bring an old header back.
         attempts = map(_as_attempt, entry.attempts if entry.sha256 == _sha256(patch) else ())
-        base = Base(entry.base, tuple(stored[index] for index in entry.beneath))
-        return structs.replace(patch, base=base, attempts=tuple(attempts))
+        return structs.replace(patch, base=_base(entry, stored), attempts=tuple(attempts))
 
     return structs.replace(series, patches=tuple(map(based, series.patches)))
+
+
+def bases_before_edits(series: Series, record: Record) -> dict[str, Base]:
+    """By its name, the base that each patch had before someone changed its hunks."""
+    names = {patch.name for patch in series.patches if not (patch.base or patch.problem)}
+    stored = [_as_patch(beneath) for beneath in record.beneath]
+    return {entry.name: _base(entry, stored) for entry in record.pending if entry.name in names}
 
 
 def record_for(
@@ -162,6 +168,10 @@ def _decode(path: str, content: bytes) -> Record:
     except (ValueError, KeyError, TypeError, RecursionError, msgspec.ValidationError) as error:
         raise UsageError(f"{path} is damaged ({error}). Restore it from version control.") from None
     return record
+
+
+def _base(entry: PendingPatch, stored: Sequence[Patch]) -> Base:
+    return Base(entry.base, tuple(stored[index] for index in entry.beneath))
 
 
 def _sha256(patch: Patch) -> str:
