@@ -140,6 +140,7 @@ def _read(tree: Tree, folder: str, name: str, entry: SeriesSettings, *, whole: b
         notes += (f"No patch matches {entry.path}. If upstream has taken the last one, remove this series.",)
     tolerance = Tolerance() if entry.applied_with == "patch" else Tolerance(entry.applied_with, fuzz=0, empty=False)
     series = Series(name, entry.version, entry.upstream, patches, notes=notes, tolerance=tolerance)
+    strays -= {listing.path.removeprefix(_prefix(folder))} if listing else set()
     return FolderRecipe(
         folder, series, listing, is_quilt, bool(others), frozenset(strays - {SERIES_FILE, SETTINGS_FILE})
     )

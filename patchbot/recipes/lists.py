@@ -19,6 +19,8 @@ COMMAND = lazy.regex(
     r"""(?:[^;&|()\[\]{}:"']|"[^"]*"|'[^']*'|\$\{\w+\}|\$\(\w+\))*"""
 )
 """Not an assignment, nor a keyword such as CMake's PATCH_COMMAND, which the next lines may belong to."""
+RENAMES = lazy.regex(r"""(?:^|\s)(?:cp|mv|ln|install|COPY|ADD)\s.*[^\s/."']["']?\s*$""")
+"""The lines below may use the copy's name."""
 CHAINED = lazy.regex(r"(&&|;)?\s*\\\s*$")
 OPENS_BLOCK = lazy.regex(r"(?:\b(?:then|else|do)|\)\s*\{)\s*\\?\s*$")
 ENDS_BLOCK = lazy.regex(r"\s*(?:(?:fi|else|elif|done|end)\b|\})")
@@ -95,7 +97,8 @@ def is_entry(lines: Sequence[TextLine], line: TextLine) -> bool:
 def _is_command(lines: Sequence[TextLine], line: TextLine) -> bool:
     """Whether the line is one whole command about one patch, alone or in the middle of a chain."""
     code, (before, after) = code_of(line), _neighbours(lines, line)
-    if not COMMAND.fullmatch(CHAINED.sub("", code)) or sum(map(_is_patch, names_in(code))) > 1:
+    command = CHAINED.sub("", code)
+    if not COMMAND.fullmatch(command) or RENAMES.search(command) or sum(map(_is_patch, names_in(code))) > 1:
         return False
     if OPENS_BLOCK.search(before) and ENDS_BLOCK.match(after):
         return False  # An empty block is an error.

@@ -131,6 +131,9 @@ def test_a_nameless_checksum_belongs_to_the_version_above_it(small, upstream):
         ("demo/VERSION.mk", "VERSION = 1.9\n"),
         (".demo-version", "1.9\n"),
         ("demo-version.txt", "v1.9\n"),
+        ("ci.yml", 'matrix:\n  demo: ["1.8", "1.9"]\n'),
+        ("ci.yml", "demo_version:\n  - 1.8\n  - 1.9\n"),
+        ("ci/a.sh", "cat patches/* | patch -d $NAME-$VERSION\nVERSION=1.9\n"),
         ("bake.hcl", 'variable "DEMO_VERSION" {\n  default = "1.9"\n'),
         ("job.yaml", "env:\n  - name: DEMO_VERSION\n    value: '1.9'\n"),
         ("Makefile", "APP_VERSION := 1.9\nTAG := v1.9\n"),
@@ -157,6 +160,10 @@ def test_prose_and_other_projects_raise_no_alarm(small, commits):
         "b.yaml": "other:\n  default: 1.9\n  sizes:\n    - 1.9\n",
         "demo.desktop": "[Desktop Entry]\nVersion=1.9\n",
         ".gitignore": "/demo-1.9.tar.xz\n",
+        "hint.sh": 'echo "demo 1.9 needs a fix"\nMIN_DEMO_VERSION=1.9\n',
+        "a.cmake": "find_package(demo 1.9 REQUIRED)\n",
+        ".github/ISSUE_TEMPLATE/bug.yml": "placeholder: demo 1.9\n",
+        "flat.ini": "name = other\nversion = 1.9\nname = demo\n",
         "a.xml": '<?xml version="1.9"?>\n',
         "other/series": "taken.patch\n",
         "other/taken.patch": MOVES,
@@ -433,6 +440,9 @@ def test_a_copy_of_the_old_archive_must_be_replaced(small, archives, tmp_path):
         ({"ci/sums.env": "DEMO_SHA256=DIGEST\n"}, "", True),
         ({"ci/sums.env": "DEMO_TOOLS_SHA256=DIGEST\nSHA256=DIGEST\nAPP_COMMIT=$(cat x)\n"}, "", False),
         ({}, "sha3 = DIGEST\n", True),
+        ({}, "DOCS_URL = https://example.org/docs-$(APP_VERSION).zip\nDOCS_SHA256 = DIGEST\n", True),
+        ({}, "DOCS_URL = https://example.org/docs-$(DOCS_VERSION).zip\nDOCS_SHA256 = DIGEST\n", False),
+        ({"sums/1.9.sha256": "DIGEST\n"}, "SUM = $(file <sums/$(APP_VERSION).sha256)\n", True),
     ],
 )
 def test_an_unknown_digest_under_other_names(small, upstream, files, makefile, is_ours):
@@ -475,3 +485,19 @@ def test_a_build_that_spells_a_tag_as_it_used_to_be(small, upstream, lost, old, 
         status, blockers = refresh(small)
         assert (status, "get.sh, line 1 would not find the new tag" in blockers) == (1, True)
     assert refresh(small.edit("get.sh", old, new)) == (0, "")
+
+
+def test_a_version_above_the_projects_name(small):
+    item = '{\n  "tag": "v1.9",\n  "url": "https://example.org/demo.git"\n}\n'
+    assert "ci/a.json, line 2 still has 1.9" in refresh(built(small, {"ci/a.json": item}))[1]
+
+
+@pytest.mark.parametrize("path", ["demo-1.9.ebuild", "images/1.9/list"])
+def test_a_list_for_the_old_version_keeps_its_patch(small, path):
+    status, _ = refresh(built(small, {path: "PATCHES=(\n  taken.patch\n)\n"}))
+    assert (status, "taken.patch" in small.read(path), small.read("patches/taken.patch")) == (1, True, TAKEN)
+
+
+def test_a_line_is_counted_in_the_file_as_it_stays(small):
+    script = "COPY patches/taken.patch /tmp/\nRUN git apply patches/moves.patch taken.patch\n"
+    assert "build, line 2 still asks" in refresh(built(small, {"build": script}, more="    listed_in: build\n"))[1]

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
+from itertools import islice, takewhile
 
 from patchbot import lazy
 from patchbot.project.locations import Located
@@ -18,13 +19,18 @@ from patchbot.project.words import (
     stem_of,
     words_of,
 )
-from patchbot.recipes.folder import ARCHIVE
+from patchbot.recipes.folder import ARCHIVE, FolderRecipe
 from patchbot.recipes.lists import code_of
 from patchbot.recipes.text import TextLine
 
 NO_NAMES = {"main", "patches", "patch", "debian", ""}
 ASSIGNED = lazy.regex(r"<([\w.-]+)>|=>")
-COMPARED = lazy.regex(r"(?:[<>]=?|[~^]|!=|~=|<\?xml version=)[\s\"']*v?$")
+COMPARED = lazy.regex(r"""(?:[<>]=?|[~^]|!=|~=|<\?xml version=|find_package\(\w+|(?i:\bmin(imum)?_\w+)\W*)[\s"']*v?$""")
+"""A bound, or the version of a format."""
+GOES_ON = lazy.regex(r"[\w.-]+,? [a-z]+ [a-z]+(?![\w./=-])")
+"""As a sentence does after `demo 1.0`."""
+EARLIER_ITEMS = lazy.regex(r"""(?<![\w.-])(?:["']?v?[0-9][\w.-]*["']?,\s*)+(?=["']?v?$)""")
+NAMES_SOURCE = lazy.regex(r"""\s*["']?(?:p?name|url|repo|repository|git)["']?\s*[:=]""")
 SENTENCE = lazy.regex(r"\b[A-Z][a-z]+ (?:[\w-]+,? )+v?$")
 VERSION_LINE = lazy.regex(r"[^=:]{0,80}ver(?:sion)?\W{1,9}v?[0-9]", re.IGNORECASE)
 URL = lazy.regex(r"://\S+")
@@ -65,6 +71,9 @@ class ProjectNames:
         """The variables that hold the version, each with its file."""
         self.files = {place.text.path for place in places if place.kind != "checksum"}
         """Those that hold the pin."""
+        self.is_by_settings = bool(places) or isinstance(tracked.recipe, FolderRecipe)
+        """No packaging system looks after the pin."""
+        self._folder = f"{posixpath.basename(tracked.recipe.path)}/" if self.is_by_settings else "/"
         self._lines = {(place.text.path, number) for place in places for number in place.lines}
         addresses = (tracked.name, upstream.git, upstream.pypi, upstream.crate, upstream.npm, upstream.archive)
         names = [posixpath.basename(address.rstrip("/")).partition("{")[0] for address in addresses if address]
@@ -92,15 +101,17 @@ class ProjectNames:
 
     def own(self, path: str, lines: Sequence[TextLine], line: TextLine, at: int) -> bool:
         """Whether the version at this place is plainly the project's."""
-        before = ASSIGNED.sub(r"\1=", line.text[max(at - REACH, 0) : at])
+        before = EARLIER_ITEMS.sub("", ASSIGNED.sub(r"\1=", line.text[max(at - REACH, 0) : at]))
         if COMPARED.search(before) or SENTENCE.search(before):
             return False
-        if self.end(before) or self._is_fetched(path, code_of(line), at):
+        if self._is_fetched(path, code_of(line), at):
             return True
+        if self.end(before):
+            return not (re.search(r"[a-z] v?$", before) and GOES_ON.match(line.text, at))
         key = key_before(before)
         if words_of(key) in ((), ("default",), ("value",)) or before.strip() == "v":
             # Its name is on a line above, or is that of the file.
-            labels = [posixpath.basename(path)] if len(lines) == 1 else _block(lines, line)
+            labels = [posixpath.basename(path)] if len(lines) == 1 else _labels(lines, line)
             return is_number(line.text[at:].strip(" \t\"',;")) and any(map(self.end, labels))
         if stem_of(key) or not VERSION_WORDS & set(words_of(key)):
             return False
@@ -111,7 +122,7 @@ class ProjectNames:
         pinned_in = (file for pinned, file in self.keys.items() if words_of(pinned) == words_of(key) and file != path)
         if posixpath.dirname(path) in map(posixpath.dirname, pinned_in):
             return True
-        if path not in self.files and self._is_used_with_name(key, lines):
+        if path not in self.files and (self._is_used_here(key, lines) or self._is_named_below(lines, line)):
             return True
         folder, name = posixpath.split(path)
         home = name.partition(".")[0] if stem_of(name.partition(".")[0]) else posixpath.basename(folder)
@@ -128,7 +139,7 @@ class ProjectNames:
         if not (DIGEST_WORDS | REF_WORDS).intersection(key):
             return False
         if set(stem_of(before)) - VARIANTS or path not in self.files:
-            return self.end(" ".join(key))
+            return self.end(" ".join(key)) or (path in self.files and self._is_download(key, lines))
         return self._follows_pin(path, lines, line, is_listed=bool(OPENS_LIST.search(before)))
 
     def _follows_pin(self, path: str, lines: Sequence[TextLine], line: TextLine, *, is_listed: bool = False) -> bool:
@@ -143,10 +154,31 @@ class ProjectNames:
                 return self.occur_in(code) or any(re.search(rf"\b{re.escape(key)}\b", code) for key in self.keys)
         return any(path == file and abs(number - line.number) <= BLOCK_LINES for file, number in self._lines)
 
-    def _is_used_with_name(self, key: str, lines: Sequence[TextLine]) -> bool:
-        """As VERSION is in `demo-$VERSION.tar.gz`."""
+    def _is_download(self, key: Sequence[str], lines: Sequence[TextLine]) -> bool:
+        """As DOCS_SHA256 is, where DOCS_URL has the version in it."""
+        stem, addresses = stem_of(" ".join(key)), (code_of(line).partition("://") for line in lines)
+        return bool(stem) and any(
+            stem_of(before)[: len(stem) + 1] == (*stem, "url")
+            and not self.keys.keys().isdisjoint(re.findall(r"\w+", rest))
+            for before, _, rest in addresses
+            if rest
+        )
+
+    def _is_named_below(self, lines: Sequence[TextLine], line: TextLine) -> bool:
+        """Where an item starts with its version. Of a flat list of items, the next name may be the next item's."""
+        if any(map(NAMES_SOURCE.match, _block(lines, line))):
+            return False
+        item = takewhile(
+            lambda below: below.text.strip() and _indent(below) == _indent(line), lines[line.number :][:BLOCK_LINES]
+        )
+        return self.occur_in(next(filter(NAMES_SOURCE.match, map(code_of, item)), ""))
+
+    def _is_used_here(self, key: str, lines: Sequence[TextLine]) -> bool:
+        """As VERSION is in `demo-$VERSION.tar.gz`, or anywhere in a script that applies the patches."""
         reference = re.compile(rf"[$%][{{(]?{re.escape(key)}\b")
-        uses = ((code_of(line), use.start()) for line in lines if (use := reference.search(code_of(line))))
+        uses = [(code_of(line), use.start()) for line in lines if (use := reference.search(code_of(line)))]
+        if uses and self._folder != "/" and any(self._folder in code_of(line) for line in lines):
+            return True
         return any(self.end(code[:at]) or self._is_fetched("", code, at) for code, at in uses)
 
     def _is_fetched(self, path: str, code: str, at: int) -> bool:
@@ -165,6 +197,14 @@ def _block(lines: Sequence[TextLine], line: TextLine) -> Iterator[str]:
         if not above.text.strip() or below.text.lstrip().startswith(("- ", "[")) or _indent(below) < _indent(line):
             return
         yield code_of(below := above)
+
+
+def _labels(lines: Sequence[TextLine], line: TextLine) -> Iterator[str]:
+    """The lines that may name a bare value: its item's, or the key of the list that it is in."""
+    if not line.text.lstrip().startswith("- "):
+        return _block(lines, line)
+    above = map(code_of, reversed(lines[: line.number - 1]))
+    return islice((code for code in above if not code.lstrip().startswith("- ")), 1)
 
 
 def _indent(line: TextLine) -> int:

@@ -77,6 +77,9 @@ class Outdated:
                 if (is_bare or not is_file) and not (len(new) > len(match[0]) and rest.startswith(new)):
                     yield version, match.start(), name
 
+    def names_old_version(self, path: str) -> bool:
+        return any(mention(version).search(path) for version in self._old_versions)
+
     def branches_in(self, code: str) -> Iterator[tuple[str, int]]:
         """Each 1.9 in the line, with its position, where the build leaves 1.9.3 for 1.10.0."""
         new = expand(BRANCH, number_of(self.new_version)) if self.new_version else None
@@ -158,7 +161,7 @@ class Outdated:
         for patch in self._tracked.series.patches:  # These may be renamed.
             if (patch.base or self._tracked.series).version in (name := posixpath.basename(patch.path)):
                 words.add(name)
-        words |= self.names.digest_keys if self.olds and self.names.files else set()
+        words |= self.names.digest_keys if self.olds and self.names.is_by_settings else set()
         words |= set(self.names.keys) if self._respelt_tag else set()
         words |= {"*.patch", "*.diff"} if all(patch.dropped for patch in self._report.patches) and changed else set()
         words |= {*digests.commit_words(), *map(posixpath.basename, self.renames.moves)}

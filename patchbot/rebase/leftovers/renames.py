@@ -16,7 +16,8 @@ from patchbot.templates import expand
 from patchbot.tree import REGULAR, Tree, inside
 
 VARIABLE = r"(\$?\{\{[^{}]*\}\}|[$%#]?\{[^{}]*\}|\$\(\w+\)|[$%]\w+%?|@\w+@)[\"']?"
-SIGNATURE = lazy.regex(r"\.(asc|sig|sign|minisig)$")
+VOUCHES = lazy.regex(r"\.(asc|sig|sign|minisig|(md5|sha\d+)(sums?)?)$")
+"""A signature or a checksum, which holds only for the old release."""
 
 
 class Renames:
@@ -40,7 +41,7 @@ class Renames:
         self._spellings = [(number_of(old), number_of(new)) for old in olds]
         for path, target in self._versioned(skip):
             is_taken = bool(tree.paths(target) or tree.read([target]))
-            if ARCHIVE.search(path) or SIGNATURE.search(path):
+            if ARCHIVE.search(path) or VOUCHES.search(path):
                 self.blockers += [f"The build will look for {target}. Add it, in place of {path}."] * (not is_taken)
             elif not is_taken:
                 self.moves[path] = target

@@ -23,7 +23,7 @@ from patchbot.tree import EXECUTABLE, REGULAR, Tree, follow_links, inside
 
 PROSE = lazy.regex(
     r"\.(md|markdown|rst|adoc|asciidoc|org|pod|texi|html?|po|pot|changes|log|svg|ipynb|desktop|[1-8])$"
-    r"|\.(metainfo|appdata)\.xml$"
+    r"|\.(metainfo|appdata)\.xml$|(^|/)ISSUE_TEMPLATE/"
     r"|(^|[/.])(readme|change[-_]?log|changes|news|history|release[-_]?notes|authors|copying|copyright|licen[cs]e|todo"
     r"|notice|notes|upgrading|contributing|descr|install\.txt)([.-](?!(sh|mk|ya?ml|json|py|cmake|nix)$)[^/]*)?$"
     r"|(^|/)(docs?|documentation|changelogs?(\.d)?|news(\.d)?)/(?!.*(file|\.(sh|mk|ya?ml|py)|requirements\.txt)$)",
@@ -32,7 +32,7 @@ PROSE = lazy.regex(
 FEW_FILES = 200
 """Up to here, and with a tenth of them to search, reading them is quicker than starting git."""
 NOT_OURS = lazy.regex(r"(^|/)(\.patchbot(/|-journal$)|\.pc/|node_modules/)")
-RECORDS = lazy.regex(r"(^|/)versions/(.-/[^/]+|baseline)\.json$|(^|/)\.gitignore$")
+RECORDS = lazy.regex(r"(^|/)versions/(.-/[^/]+|baseline)\.json$|(^|/)\.git(ignore|-blame-ignore-revs)$")
 """Old versions stay there: in a vcpkg registry, and where Fedora lists each archive that it ever had."""
 
 

@@ -50,12 +50,29 @@ class Spot(Struct, frozen=True):
         return not self.text.path.startswith("../") and lists.is_entry(self.lines, self.line)
 
 
+class Use(Struct, frozen=True):
+    """A line, or else a symlink, that asks for a patch."""
+
+    patch: str
+    path: str
+    line: TextLine | None = None
+
+    def blocker(self, tree: Tree) -> str:
+        """The line was found in the file as the drop would leave it. `tree` has the file as it will be."""
+        if self.line is None:
+            return f"{self.path} still links to {self.patch}. Remove it. {SILENCE}"
+        lines = [line for text in texts_in(tree, [self.path]) for line in text.lines()[self.line.number - 1 :]]
+        number = next((line.number for line in lines if line.text == self.line.text), self.line.number)
+        return f"{self.path}, line {number} still asks for {self.patch}. Remove it there. {SILENCE}"
+
+
 class Findings(Struct):
+    tree: Tree
     files: dict[str, bytes | None]
     """The bump's files, with what could be moved."""
     behind: list[str] = field(default_factory=list)
     """Where the build may still get the old release."""
-    listed: dict[str, list[str]] = field(default_factory=dict)
+    listed: dict[str, list[Use]] = field(default_factory=dict)
     """By its path, where the build still asks for a patch that is to be removed."""
     stale: dict[str, list[str]] = field(default_factory=dict)
     """By its text, where the build has an old digest or an old name."""
@@ -63,7 +80,8 @@ class Findings(Struct):
 
     @property
     def blockers(self) -> list[str]:
-        every = list(dict.fromkeys(chain(self.behind, *self.listed.values(), *self.stale.values())))
+        listed = (use.blocker(Overlay.of(self.tree, self.files)) for use in chain(*self.listed.values()))
+        every = list(dict.fromkeys(chain(self.behind, listed, *self.stale.values())))
         more = [f"There are {len(every) - MOST_NAMED} more such places."] if len(every) > MOST_NAMED else []
         return every[:MOST_NAMED] + more
 
@@ -76,7 +94,7 @@ class Leftovers:
 
     def search(self, files: Files, rewrite: Rewrite, *, fix: bool = True) -> Findings:
         """`files` are the bump's so far, of which the recipe made `rewrite`."""
-        found, tracked = Findings(dict(files)), self._tracked
+        found, tracked = Findings(self._tree, dict(files)), self._tracked
         if not (self._outdated.olds or tracked.stale or self._outdated.patches & set(files)):
             return found
         successors = dict(self._successors(files, rewrite))
@@ -98,7 +116,7 @@ class Leftovers:
                         gone.append(line)
                         continue
                     for path in wanted:
-                        self._note(found.listed.setdefault(path, []), spot, f"still asks for {path}. Remove it there.")
+                        found.listed.setdefault(path, []).append(Use(path, text.path, line))
                 edits += self._move_digests(spot, [one for one in outdated if one.of.patch not in removed], found, fix)
                 edits += self._move_names(spot, moves, found, fix)
                 edits += self._move_versions(spot, outdated, found, fix)
@@ -113,9 +131,7 @@ class Leftovers:
             found.behind += self._elsewhere(fix)
             self._move_submodules(digests, found, fix=fix)
             self._check_files(removed, found)
-        found.listed, found.stale = (
-            {key: why for key, why in some.items() if why} for some in (found.listed, found.stale)
-        )
+        found.stale = {word: why for word, why in found.stale.items() if why}
         return found
 
     def _texts(self, files: Files, rewrite: Rewrite, *, only_written: bool) -> Iterator[tuple[Text, bool]]:
@@ -171,7 +187,10 @@ class Leftovers:
         return {} if wanted and self._is_unrelated(spot) else wanted
 
     def _is_entry(self, spot: Spot, wanted: Mapping[str, bool]) -> bool:
-        return all(wanted.values()) and spot.is_entry and not lists.goes_by_position(spot.text)
+        """A list in a file that stays named after the old version, as demo-1.9.ebuild does, still builds that."""
+        path = self._outdated.renames.moved(spot.text.path)
+        is_for_old = not spot.holds_pin and self._outdated.names_old_version(path)
+        return all(wanted.values()) and spot.is_entry and not (is_for_old or lists.goes_by_position(spot.text))
 
     def _move_digests(
         self, spot: Spot, outdated: Sequence[FoundDigest], found: Findings, fix: bool
@@ -261,7 +280,7 @@ class Leftovers:
     def _unknown_digests(self, spot: Spot) -> Iterator[str]:
         """Such as CURL_SHA256 where upstream is a repository, so that no archive is known."""
         path, to = spot.text.path, self._report.to
-        if not (self._outdated.olds and self._names.files) or path.startswith("../"):
+        if not (self._outdated.olds and self._names.is_by_settings) or path.startswith("../"):
             return
         match = ANY_DIGEST.search(spot.code) or SHORT_COMMIT.search(spot.code)
         if match and self._names.own_digest(path, spot.lines, spot.line, *match.span(1)):
@@ -283,7 +302,7 @@ class Leftovers:
         tree, scope = self._tree, self._scope
         for link, patch in links_to(removed, tree, scope) if self._is_plain else ():
             if found.files.get(link, b"") is not None:
-                found.listed.setdefault(patch, []).append(f"{link} still links to {patch}. Remove it. {SILENCE}")
+                found.listed.setdefault(patch, []).append(Use(patch, link))
         for path, old in copies_of_archives(self._outdated, tree) if self._is_plain else ():
             found.behind.append(f"{path} is still the archive of {old}. Replace it. {SILENCE}")
         if self._tracked.series.locked:
