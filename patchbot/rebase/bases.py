@@ -20,6 +20,7 @@ from patchbot.project.past import Earlier, SeriesPast
 from patchbot.project.repository import Past, ShallowError
 from patchbot.project.tracking import Tracked
 from patchbot.rebase.context import Context
+from patchbot.rebase.edits import with_step_back_noted, with_unsettled_edits
 from patchbot.rebase.resuming import is_resumed, with_rest_of_bump
 from patchbot.render.wording import counted
 from patchbot.report import PatchReport, Status
@@ -43,6 +44,7 @@ def with_bases(
     tracked: Tracked, context: Context, upstream: Upstream, to: str, written_for: str | None = None
 ) -> Tracked:
     """`written_for` is a person's word on all of the patches. It overrides the history and the record."""
+    tracked = with_unsettled_edits(tracked, context.tree, upstream)
     series, traced = tracked.series, _trace(tracked, context, upstream, to)
     if written_for is None:
         return traced.tracked
@@ -79,7 +81,7 @@ def _trace_in(past: Past, tracked: Tracked, context: Context, upstream: Upstream
         return Traced(tracked)
     last = moved if isinstance(moved, Earlier) else None
     if last:
-        tracked = tracked.moved_from(last.version)
+        tracked = with_step_back_noted(tracked.moved_from(last.version), last.version, upstream)
         tracked = with_rest_of_bump(tracked, last.tracked, context, upstream, is_committed=history.has_pin())
         series = tracked.series
     memo = _Memo(context, tracked, last)
