@@ -17,7 +17,7 @@ from patchbot.rebase.context import Context
 from patchbot.rebase.leftovers import Files, Findings, Leftovers, Outdated
 from patchbot.rebase.resuming import is_resumed
 from patchbot.recipes import as_renamed
-from patchbot.recipes.protocol import Bump, ReportOnlyError, Rewrite
+from patchbot.recipes.protocol import Bump, Pinning, ReportOnlyError, Rewrite
 from patchbot.render import commits
 from patchbot.report import PatchReport, Report, Status
 from patchbot.series import Base, Patch
@@ -140,7 +140,10 @@ class _Planner:
             return Rewrite({})
         behind = frozenset(patch.patch.name for patch in report.pending)
         bump = Bump(report.to, refreshed, dropped, self._downloads, context.author, context.now, pending=behind)
-        return self._tracked.recipe.rewrite(structs.replace(bump, completes=self._tracked.is_behind))
+        sharing = (use for use in self._tracked.shared if use.path is None and not use.same_recipe)
+        companions = frozenset(use.recipe for use in sharing if use.recipe)
+        bump = structs.replace(bump, completes=self._tracked.is_behind, companions=companions)
+        return self._tracked.recipe.rewrite(bump)
 
     def _renamed_patches(self) -> Iterator[tuple[str, str]]:
         for patch in self._tracked.series.patches if self._outdated.renames.moves else ():
@@ -237,8 +240,10 @@ def _spared(tracked: Tracked, before_drops: Rewrite, after_drops: Rewrite) -> se
         for path, content in after_drops.files.items()
     )
     removed = {path for path, content in after_drops.files.items() if content is None}
-    # A recipe knows what its own other series list.
-    return removed & {use.path for use in tracked.shared if not use.same_recipe} if edits_a_list else set()
+    # A recipe knows what its own other series list, and one on the same pin drops the same patches.
+    is_recipe = isinstance(tracked.recipe, Pinning)
+    alike = {use.other for use in tracked.shared if use.same_recipe or (use.path is None and is_recipe)}
+    return removed & {use.path for use in tracked.shared if use.other not in alike} if edits_a_list else set()
 
 
 def _steps(tree: Tree, stages: Sequence[tuple[str, Stage]], record: Files) -> Iterator[Step]:
@@ -249,6 +254,9 @@ def _steps(tree: Tree, stages: Sequence[tuple[str, Stage]], record: Files) -> It
     for message, stage in stages:
         wanted, modes = {**original, **record, **stage.files}, {**links, **stage.modes}
         changed = (path for path in wanted if wanted[path] != current[path])
-        if edits := tuple(Edit(path, current[path], wanted[path], modes.get(path)) for path in changed):
+        edits = tuple(Edit(path, current[path], wanted[path], modes.get(path)) for path in changed)
+        # The record alone is worth no commit where another follows.
+        is_record_only = all(edit.path in record for edit in edits)
+        if edits and not (is_record_only and stage.files != stages[-1][1].files):
             yield Step(message, edits)
-        current = wanted
+            current = wanted

@@ -226,3 +226,8 @@ def test_a_boards_folder_for_the_version_is_renamed_without_what_was_dropped(tre
     (tree / PATH / "0002-taken.patch").unlink()
     assert tree.run("refresh", "--to", "1.10").status == 0
     assert [path for path in tree.files() if path.startswith("board/")] == ["board/demo/1.10/1.patch"]
+
+
+def test_the_version_for_cve_checks_moves(tree, server):
+    assert package(tree, "DEMO_CPE_ID_VERSION = 1.9\n", site=server.url).run("refresh", "--to", "1.10").status == 0
+    assert "DEMO_CPE_ID_VERSION = 1.10\n" in tree.read(MAKEFILE)

@@ -102,3 +102,12 @@ def test_a_changed_licence_needs_a_person_after_anyones_bump(tmp_path, server):
     package.write({listed: f"{package.read(listed)}md5  {digest}  COPYING\n"})
     ran = bump_by_hand(package.commit()).commit().run("refresh", "--to", "1.10")
     assert (ran.status, "+Not free" in said(ran)) == (1, True)
+
+
+def test_an_address_that_spells_the_old_version_out_moves_too(tmp_path, server):
+    package = package_of("alpine", tmp_path, server).edit("main/demo/APKBUILD", "$pkgver.tar", "1.9.tar").commit()
+    assert "move the address too" in said(bump_by_hand(package).commit().run("check", "--pinned"))
+    package.write(settings("main/demo", f"    upstream: {{archive: '{server.url}/demo-{{version}}.tar.gz'}}\n"))
+    assert package.commit().run("check", "--pinned").status == 1
+    package.refresh("--to", "1.10")
+    package.edit("main/demo/APKBUILD", "$pkgname-1.10.tar", "$pkgname-$pkgver.tar").assert_is("1.10", ["fuzzy", "same"])

@@ -209,3 +209,28 @@ def test_an_append_to_another_layers_recipe_needs_settings(layer, server):
     ran = layer.run("refresh", "--to", "1.10")
     assert (ran.status, layer.read(append)) == (1, f'{start}SRC_URI += "file://a.patch"\n')
     assert "Check that the build gets 1.10" in said(ran)
+
+
+@pytest.mark.parametrize(("old", "new"), [("1.9", "1.10"), ("1.9%", "1.10%"), ("1.%", "1.%"), ("0.8", "0.8")])
+def test_a_preferred_version_follows_the_recipe(layer, old, new):
+    conf = "meta-demo/conf/distro/ours.conf"
+    layer.write({conf: f'PREFERRED_VERSION_demo ?= "{old}"\nPREFERRED_VERSION_demos = "1.9"\n'})
+    files = bump(recipe(layer, SOURCE), "1.10").files
+    assert files.get(conf, layer.read(conf).encode()).decode() == layer.read(conf).replace(old, new, 1)
+
+
+def test_tracked_recipes_that_share_a_checksum_move_together(tmp_path, server):
+    old, new = (hashlib.sha256(server.pages[f"/demo-{version}.tar.gz"]).hexdigest() for version in ("1.9", "1.10"))
+    shared = f'BPN = "demo"\nSRC_URI = "{server.url}/${{BP}}.tar.gz file://b.patch"\nSRC_URI[sha256sum] = "{old}"\n'
+    files = {"demo_1.9.bb": 'require demo.inc\nSRC_URI += "file://a.patch"\n', "tools_1.9.bb": "require demo.inc\n"}
+    files |= {"demo.inc": shared, "demo-1.9/a.patch": patch("fuzzy.c"), "demo-1.9/b.patch": patch("taken.c")}
+    layer = Repository(tmp_path / "layer").write(files | settings("'*.bb'"))
+    ran = layer.run("refresh", "demo/tools", "--to", "1.10")
+    assert ran.status == 0, said(ran)
+    assert set(layer.files()) == {"demo_1.10.bb", "tools_1.10.bb", "demo.inc", "demo-1.10/a.patch", "patchbot.yaml"}
+    assert layer.read("demo.inc") == shared.replace(old, new).replace(" file://b.patch", "")
+    assert "fuzzy_5 = changed" in layer.read("demo-1.10/a.patch")
+
+
+def test_the_version_for_cve_checks_moves(layer):
+    assert b'CVE_VERSION = "1.10"' in bump(recipe(layer, f'{SOURCE}CVE_VERSION = "1.9"\n'), "1.10").files[NEW_PATH]

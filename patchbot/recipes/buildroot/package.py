@@ -131,6 +131,7 @@ def describe(boards: Boards, tree: Tree, package: str, entry: SeriesSettings) ->
             ),
             owned=folders,
             versioned=[each for each in folders if each in versioned.values()],
+            spellings=[make.own("CPE_ID_VERSION")],
             licences=[Licence(name, hashes.checksums.get(name, ())) for name in sorted(licences - downloads)],
             notes=list(_notes(make)),
             part=board,

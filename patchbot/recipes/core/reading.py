@@ -134,7 +134,10 @@ def _upstream(recipe: DescribedRecipe) -> UpstreamSettings:
     if index := index_upstream(_url(source).text):
         return index
     if not (template := _template(recipe, _url)):
-        raise description.error(f"the address of {source.filename.shown} is not made from the version, {version}")
+        raise description.error(
+            f"the address of {source.filename.shown} is not made from the version, {version}. "
+            "If only the version was moved, move the address too"
+        )
     return UpstreamSettings(archive=template)
 
 

@@ -11,6 +11,7 @@ from patchbot.recipes.core.draft import Draft
 from patchbot.recipes.core.recipe import DescribedRecipe
 from patchbot.recipes.core.resuming import BegunBump, resumed
 from patchbot.recipes.fetching import Wanted, fetch
+from patchbot.recipes.origin import mention
 from patchbot.recipes.protocol import Bump, Recipe
 
 
@@ -59,6 +60,9 @@ def _old_sources(recipe: DescribedRecipe, rewound: DescribedRecipe, begun: Begun
         digest = begun.left_digest(old) if rewound.has_moved(old, new) else None
         if digest and digest.text.lower() not in _true_digests(new, bump, new is recipe.description.sources[0]):
             yield f"The checksum of {new.filename.shown} in {digest.file.path}"
+    address, former = recipe.description.sources[0].address, rewound.series.version
+    if mention(former).search(address.shown) and not mention(bump.version).search(address.shown):
+        yield f"The address {address.shown}"
     commit = recipe.description.sources[0].commit
     is_left = commit and commit.span and not begun.wrote(commit.span) and commit.shown != bump.version
     if is_left and commit and not (bump.downloads.commit(bump.version) or commit.shown).startswith(commit.shown):

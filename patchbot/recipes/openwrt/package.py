@@ -70,7 +70,7 @@ def describe(tree: Tree, folder: str, entry: SeriesSettings) -> Iterator[Openwrt
             versioned=[each for each in applied if mention(version.text).search(posixpath.basename(each))],
             spellings=[written, make.get("PKG_SOURCE"), make.get("PKG_BUILD_DIR")],
             revision="PKG_RELEASE",
-            reset={release: "1"} if release and release.text.isdigit() else {},
+            reset={release: "1"} if release and re.fullmatch(r"[\d.]+", release.text) else {},
             licences=[Licence(word.text) for word in make.possible_words("PKG_LICENSE_FILES") if word.known],
             notes=[f"Not checked: {each}, which the Makefile may apply by itself." for each in unread if not index],
             part=posixpath.basename(path) if index else "",

@@ -185,7 +185,7 @@ def describe(layers: Layers, tree: Tree, path: str, entry: SeriesSettings) -> It
         versioned=[each for each in files if mention(version.shown).search(posixpath.basename(each))],
         spellings=[
             *metadata.included,
-            *(metadata.get(variable) for variable in ("S", "FILESEXTRAPATHS")),
+            *(metadata.get(variable) for variable in ("S", "FILESEXTRAPATHS", "CVE_VERSION")),
             *(uri.parameters.get("downloadfilename", Value()) for uri in fetched[:1]),
         ],
         reset=dict.fromkeys(_revisions(metadata), ""),
