@@ -25,10 +25,12 @@ from workloads import (
     write_git_case,
     write_huge_case,
     write_minified_case,
+    write_small_case,
 )
 
 USUAL = Size(patches=40, hunks=3, lines=2000)
 CASES = {
+    "one small patch": (write_small_case, 200),
     "usual": (write_git_case, USUAL),
     "10 x patches": (write_git_case, replace(USUAL, patches=400)),
     "10 x hunks": (write_git_case, replace(USUAL, hunks=30)),

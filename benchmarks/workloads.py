@@ -51,12 +51,20 @@ def write_archive_case(case: Path, size: Size, megabytes: int) -> None:
     _write_settings(case, f'{{archive: "{case.as_uri()}/project-{{version}}.tar.gz"}}')
 
 
+def write_small_case(case: Path, lines: int, url: str) -> None:
+    """Nearly all of such a run is start-up."""
+    _write_offset_case(case, "".join(_source("small", lines)), url)
+
+
 def write_huge_case(case: Path, mebibytes: int, url: str) -> None:
-    """One hunk, which the new release moves down a line."""
     source = "".join(_source("huge", mebibytes * 2**20 // 20))
-    old = source[: source.rfind("\n\n", 0, mebibytes * 2**20) + 1]
+    _write_offset_case(case, source[: source.rfind("\n\n", 0, mebibytes * 2**20) + 1], url)
+
+
+def _write_offset_case(case: Path, old: str, url: str) -> None:
+    """One hunk, which the new release moves down a line."""
     middle = old.index("step", len(old) // 2)
-    _write_file_case(case, "huge.c", old, f"{old[:middle]}checked_{old[middle:]}", f"/* Release 2.0 */\n{old}", url)
+    _write_file_case(case, "main.c", old, f"{old[:middle]}checked_{old[middle:]}", f"/* Release 2.0 */\n{old}", url)
 
 
 def write_minified_case(case: Path, kilobytes: int, url: str) -> None:

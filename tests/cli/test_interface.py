@@ -14,6 +14,7 @@ import yaml
 
 from patchbot import __version__
 from patchbot.cli.progress import progress_on_stderr
+from patchbot.recipes import SYSTEMS
 from tests.cli.packaging import CHECKOUT, OLD, PATCHBOT, Repository, entry, settings
 
 
@@ -92,6 +93,15 @@ def test_refresh_imports_only_what_it_uses(example):
     assert "patchbot.recipes.folder" in modules
     unused = {"rich", "pydantic", "requests", "git", "github", "jinja2", "asyncio", "tarfile", "multiprocessing"}
     assert not modules & (unused | {f"patchbot.recipes.{name}" for name in ("easybuild", "rpm", "debian", "pkgsrc")})
+
+
+def test_a_bump_without_conflicts_imports_nothing_for_other_jobs(small):
+    modules = imported_by(small, "refresh", "--json")
+    assert "patchbot.engine.writing.rewrite" in modules
+    libraries = {"zstandard", "regex", "psutil", "unidiff", "logging", "dataclasses", "pickle", "socket", "email"}
+    ours = ["bot", "forges", "resolve", "verify", "logs", "project.discovery", "engine.suggesting.suggest"]
+    ours += [f"recipes.{name}" for name in (*SYSTEMS, "core", "dialects") if name != "folder"]
+    assert modules & (libraries | {f"patchbot.{name}" for name in ours}) == set()
 
 
 def test_the_pre_commit_hook_ignores_newer_releases(example):
