@@ -27,6 +27,7 @@ from patchbot.engine.language import (
 from patchbot.engine.lines.align import RESEMBLES, likeness
 from patchbot.engine.lines.definitions import defined_by
 from patchbot.engine.lines.outline import NESTED
+from patchbot.engine.lines.syntax import MAX_LINE
 from patchbot.engine.lines.text import CONTEXT, DISTINCTIVE, FileText, lines_holding
 from patchbot.engine.placing.placement import Placement
 from patchbot.reasons import Reason, Why
@@ -202,7 +203,8 @@ def name_in_a_callee_or_caller(near: Surroundings) -> Iterator[Doubt]:
             if len(names := near.edit.names & text.syntax(near.language).names([index])) > 1:
                 yield Doubt(Why.DOUBT_NAME.of(min(names)), Place(path, index + 1), text.keys[index][:MAX_SHOWN])
     for call in islice(new.lines_with(near.scope), MAX_NAMES) if near.scope and near.alignment.gaps else ():
-        if sum(map(b"".join(new.lines[max(call - CONTEXT, 0) : call + CONTEXT + 1]).__contains__, near.edit.names)) < 2:
+        around = b"".join(line[:MAX_LINE] for line in new.lines[max(call - CONTEXT, 0) : call + CONTEXT + 1])
+        if sum(name in around for name in near.edit.names) < 2:  # Spares most calls a look at their scope.
             continue
         for line in near.between(call - CONTEXT, call + CONTEXT + 1, new.scope_at(call)):
             if line.is_added and len(names := near.shared(line)) > 1 and near.scope not in words_in([line.code]):

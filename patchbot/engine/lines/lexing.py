@@ -12,7 +12,7 @@ from patchbot import lazy
 from patchbot.engine.language import UNKNOWN, Kind, Language
 
 MAX_NESTED = 150
-DIRECTIVE = lazy.regex(rb"#[ \t]*+(?:if|el|end)")
+DIRECTIVE = lazy.regex(rb"#[ \t]*+(?:if|el|end).*")
 Inside = Literal["comment", "string"]
 Span = tuple[int, int, Inside]
 """A comment or string: how many lines it reaches below its first, and where in the last it ends."""
@@ -89,7 +89,7 @@ class Lexed:
         language, content, lines = self.language, self._content, []
         matches: Iterable[re.Match[bytes]] = language.block.finditer(content)
         if language.kind is Kind.BRACED:  # Far quicker than trying each line.
-            starts = dict.fromkeys(content.rfind(b"\n", 0, found.start()) for found in DIRECTIVE.finditer(content))
+            starts = (content.rfind(b"\n", 0, found.start()) for found in DIRECTIVE.finditer(content))
             matches = filter(None, (language.block.match(content, start) for start in starts))
         line = done = 0
         # The pattern starts at the line break above, which the first line lacks.

@@ -344,13 +344,13 @@ def _lines_with(word: bytes, content: bytes) -> Iterator[int]:
 
 def lines_holding(parts: Iterable[bytes], content: bytes) -> set[bytes]:
     """The lines in which any of these stands, without their line feeds. The others are never split off."""
-    lines = set()
+    spans = set()
     for part in parts:
         end = 0
         while (found := content.find(part, end)) >= 0:
             end = content.find(b"\n", found) + 1 or len(content) + 1
-            lines.add(content[content.rfind(b"\n", 0, found) + 1 : end - 1])
-    return lines
+            spans.add((content.rfind(b"\n", 0, found) + 1, end - 1))
+    return {content[start:end] for start, end in spans}
 
 
 def _spliced(items: Sequence[bytes], edits: Sequence[LineEdit], replacements: Iterable[Iterable[bytes]]) -> list[bytes]:
