@@ -33,13 +33,8 @@ class Names:
         variables = self.language.names_in(MEMBER.sub(b"", code))
         scopes = self.old.scope_at(old_line), self.new.scope_at(new_line)
         # Most names are in use close by, which saves searching the file for them.
-        close = (
-            index for index in range(new_line - NEARBY, new_line + NEARBY) if self.new.scope_at(index) == scopes[1]
-        )
-        uses = self.language.names_in(code) - self.language.names_in(
-            b"\n".join(map(self.new.syntax(self.language).code, close))
-        )
-        for use in sorted(use for use in uses if words_in([use]) <= self.in_lost_lines):
+        uses = (use for use in self.language.names_in(code) if words_in([use]) <= self.in_lost_lines)
+        for use in sorted(use for use in uses if not self._is_used_near(use, new_line)):
             question = use, *(scopes if use in variables else (None, None))
             if question not in self._answers:
                 gone = self._local_is_gone(*question) or self._global_is_gone(use)
@@ -47,6 +42,13 @@ class Names:
             if self._answers[question]:
                 return use.lstrip(b"$").decode()
         return None
+
+    def _is_used_near(self, use: bytes, line: int) -> bool:
+        new, syntax, name = self.new, self.new.syntax(self.language), use.lstrip(b"$")
+        close = (i for i in range(max(line - NEARBY, 0), min(line + NEARBY, len(new))) if name in new.lines[i])
+        return any(
+            use in self.language.names_in(syntax.code(i)) and new.scope_at(i) == new.scope_at(line) for i in close
+        )
 
     @cached_property
     def in_lost_lines(self) -> set[bytes]:
