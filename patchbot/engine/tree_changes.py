@@ -10,7 +10,7 @@ from functools import cache, cached_property
 from heapq import nlargest
 from itertools import filterfalse
 
-from patchbot.engine.language import HEADERS, UNKNOWN, C, Kind, language_of, words_in
+from patchbot.engine.language import HEADERS, UNKNOWN, C, Kind, is_test, language_of, words_in
 from patchbot.engine.lines.align import SAME_FILE
 from patchbot.engine.lines.bundles import rehashed
 from patchbot.engine.lines.sought import SoughtLines
@@ -101,6 +101,7 @@ def _folder_and_family(path: str) -> str:
     return f"{_folder(path)}/*.{_family(path)}"
 
 
+EXAMPLE = re.compile(r"(?:^|/)(?:examples?|samples?|demos?)/")
 MAX_SIZE_RATIO = 8
 LEAST_SHARED = 1 / 8
 CLEAR_LEAD = 0.2
@@ -166,16 +167,15 @@ class TreeChanges:
         return self.arrived.of(path, widely=True) | self.changed.of(path)
 
     def anywhere_near(self, path: str) -> dict[str, FileText]:
-        """The relatives and, since a build's settings move between languages, the nearest other files."""
-        if language_of(path).wraps_freely:
-            return self.relatives(path)
-        nearest = (group.read(_nearest(path, group.paths, MAX_IN_FOLDER)) for group in (self.arrived, self.changed))
-        return self.relatives(path) | {
-            other: text
-            for texts in nearest
-            for other, text in texts.items()
-            if language_of(other).kind is not Kind.PROSE
-        }
+        """The relatives and, since settings and calls also move between languages, the nearest other files."""
+        # Prose only quotes code, and so does a script that holds a line of C.
+        quoting = (Kind.PROSE, Kind.SCRIPT) if language_of(path).kind is Kind.BRACED else (Kind.PROSE,)
+        nearest = (
+            other for group in (self.arrived, self.changed) for other in _nearest(path, group.paths, MAX_IN_FOLDER)
+        )
+        return self.relatives(path) | self.changed.read(
+            [one for one in nearest if language_of(one).kind not in quoting]
+        )
 
     def former_relatives(self, path: str) -> dict[str, FileText]:
         """The removed and changed files that code in `path` may have come from, as they were."""
@@ -250,12 +250,20 @@ class TreeChanges:
             text.substance, LEAST_SHARED * len(text.key_set), self.arrived.of(path, widely=True)
         )
         found = _best_match(path, text, candidates)
+        if found and is_set_aside(path, found):
+            return None
         # The match must be mutual: the file may be gone while its lookalike was renamed.
         return (
             found
             if found and _best_match(found, candidates[found], self.departed.of(path) | {path: text}) == path
             else None
         )
+
+
+def is_set_aside(path: str, home: str) -> bool:
+    """Whether code that went from `path` to `home` is only a test or an example there, so a fix would not ship."""
+    was, now = (is_test(one) or EXAMPLE.search(one) is not None for one in (path, home))
+    return now and not was and language_of(home).kind is not Kind.PROSE
 
 
 def _best_match(path: str, text: FileText, candidates: dict[str, FileText]) -> str | None:

@@ -38,7 +38,7 @@ def _lost_scopes(section: AppliedDiff, changes: TreeChanges) -> Iterator[bytes]:
     """The functions that the diff edits and its file no longer has."""
     if not (section.before and section.after):
         return
-    now = changes.new.get(section.source) or changes.new.get(changes.renamed(section.source) or section.source)
+    now = changes.new.get(section.source)
     for edits in filter(None, section.hunk_edits):
         if (scope := section.before.scope_at(edits[0].start)) and not (now and now.has_scope(scope)):
             yield scope
