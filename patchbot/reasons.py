@@ -108,6 +108,7 @@ class Why(Enum):
     DEFINED_TWICE = auto()
     NAME_REMOVED = auto()
     NOW_INSIDE = auto()
+    LINE_CHANGES_BLOCK = auto()
     EMPTIES_A_BLOCK = auto()
     NEW_CONDITION = auto()
     OPEN_STATEMENT = auto()

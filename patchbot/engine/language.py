@@ -64,6 +64,9 @@ class Language(Struct, frozen=True, dict=True):
 
         return self.comment_or_string.sub(masked, content)
 
+    def without_comments(self, key: bytes) -> bytes:
+        return self.comment_or_string.sub(lambda one: b"" if self.comment.match(key, one.start()) else one[0], key)
+
     def is_comment(self, key: bytes) -> bool:
         """By the look of one line. `Syntax` also knows the lines above."""
         return not self.code_of(key).strip() or (self.kind is Kind.BRACED and key[:2] in (b"*", b"* ", b"*\t", b"*/"))
@@ -186,13 +189,14 @@ CONDITION = re.compile(
 )
 JUMP = re.compile(
     rb"\b(?:return|continue|break|goto|next|last|exit|throw|raise|die|subdir_done)\b(?! *(?:=|->|\.))|\?;"
+    rb"|\bexec [^\d<>=(]"
 )
 GIVES_UP = re.compile(
     rb"(?i)\b(?:throw|raise|die|panic|abort|fatal\w*|exit\w*[ (]+(?!0|\w*(?:ok|success))\w)"
-    rb"|\b(?:return|goto)\b(?!.*(?:ok|success)\b).*(?:[ (]-\w|err|fail|bad|inval)"
+    rb"|\b(?:return|goto)\b(?!.*(?:ok|success)\b) ?\(?[^(]*(?:(?<=[ (])-\w|err|fail(?!\w+\()|bad|inval)"
 )
 """A way out with an error."""
-FAILS = re.compile(GIVES_UP.pattern + rb"|\breturn\b(?!.*(?:ok|success)\b).*(?-i:NULL|nullptr)|error\w* ?\(")
+FAILS = re.compile(GIVES_UP.pattern + rb"|\breturn[ (]+(?-i:NULL|nullptr)|error\w* ?\(")
 """That, or another sign that a block deals with a failure."""
 GATE = re.compile(rb"(?:if|when|condition):|//go:build|#!\[cfg\(")
 """A condition that opens no block, and holds for the one that it is in."""

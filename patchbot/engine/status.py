@@ -351,10 +351,11 @@ def _taken_as_reworked(case: Case) -> Reason | None:
         if later.problem or later.base.version != on_base.base.version or not reworks(later, on_base):
             continue
         replaced = {line.strip() for _, line in on_base.added & later.removed}
-        left = weighing.size - sum(key in replaced for key in weighing.evidence.missing)
+        lines = (*weighing.evidence.missing, *(line.text for line in weighing.evidence.found))
+        left = weighing.size - sum(key in replaced for key in lines)
         if left <= 0 or 2 * weighing.seen > left:
             above = Weighing(merge_patch(later.sections, case.stack, case.changes), case.changes)
-            if not above.untouched and len(above.evidence.found) > len(above.evidence.missing):
+            if not above.untouched and above.has_what_replaces(replaced):
                 return Why.HAS_ITS_REWORKING.of(later.patch.name)
     return None
 

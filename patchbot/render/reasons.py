@@ -95,6 +95,7 @@ CLAUSES = {
     Why.DEFINED_TWICE: "upstream now defines `{0}` too",
     Why.NAME_REMOVED: "it uses `{0}`, which upstream has removed",
     Why.NOW_INSIDE: "upstream has put its place inside a {0}",
+    Why.LINE_CHANGES_BLOCK: "a line that upstream added next to it would end up in another block",
     Why.EMPTIES_A_BLOCK: "it would leave one of upstream's blocks empty",
     Why.NEW_CONDITION: "upstream has put it under a new condition",
     Why.OPEN_STATEMENT: "upstream changed where the statement next to it starts or ends",

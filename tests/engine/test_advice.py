@@ -105,6 +105,14 @@ def test_a_line_under_a_new_sibling_is_no_advice(path, old, patch, upstream):
 # ruff: noqa: E501
 # fmt: off
 SIBLINGS = {
+    "same-body": ("m.py", "def f(r):|    a()|    b()|", "    b( =>     if '..' in r.path:|        log(r)|        count(r)|        raise Bad|    b(", "    b( =>     if not r.host:|        log(r)|        count(r)|        raise Bad|    b("),
+    "same-frame": ("m.sh", "a|b|", "b| => cd build|make check|cd ..|b|", "b| => cd build|doxygen|cd ..|b|"),
+    "other-variable": ("Makefile", "a = 1|server = -lssl -lz|z = 1|", "-lz => -latomic -lz", "-lz| => -lz -lm|client = -lssl -latomic -lz|"),
+    "other-variable-at-its-end": ("Makefile", "a = 1|server = -lssl|z = 1|", "-lssl => -lssl -latomic", "-lssl| => -lssl -lm|client = -lssl -latomic|"),
+    "other-call": ("m.go", "func f() {|\ta()|\tWrite(key, data, 0644)|}|", "0644 => 0600", "Write(key, data, 0644) => _ = Write(key, data, 0644)|\t_ = Write(backup, data, 0600)"),
+    "word-only-moved": ("Makefile", "a = 1|CFLAGS = -O2 -Werror -Wall|z = 1|", "-Werror  => ", "-Werror -Wall => -Wall -Wextra -Werror"),
+    "words-in-a-trailing-comment": ("m.c", "a();|fd = open(path, RW);|z();|", "RW => RW ¦ CLOEXEC", "path, RW); => name, RW); /* TODO: RW ¦ CLOEXEC); */"),
+    "words-negated": ("m.py", "a()|if user.active:|    b()|", "active => active and user.known", "active => active and not user.known"),
     "ifdef": ("m.c", "#include <a.h>||int a;|", "|int a => #ifdef HAVE_ACL|#include <acl.h>|#endif||int a", "|int a => #ifdef HAVE_NET|#include <net.h>|#endif||int a"),
     "error-check": ("m.go", "func f() {|\ta()|\tb()|}|", "\tb( => \tif err := ours(); err != nil {|\t\treturn err|\t}|\tb(", "\tb( => \tif err := theirs(); err != nil {|\t\treturn err|\t}|\tb("),
     "option": ("CMakeLists.txt", "a()|b()|", "b() => if(USE_A)|  add_subdirectory(a)|endif()|b()", "b() => if(USE_B)|  add_subdirectory(b)|endif()|b()"),

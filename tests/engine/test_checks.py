@@ -66,6 +66,14 @@ EXAMPLES = {
         ("meson.build", "if a|  one()|  two()|  three()|endif|", "  one()| => ", "if a| => if a|  two()|  three()|endif|if b|"),
         ("c.json", '{|  "a": {|    "x": 1,|    "y": 2,|    "z": 3|  }|}|', '"y": 2 => "y": 5', '"a": {| => "a": {|    "w": 0|  },|  "b": {|'),
     ]),
+    checks.takes_a_new_line_from_its_block: ("LINE_CHANGES_BLOCK", [
+        ("c.toml", "[a]|x = 1|[stats]|url = 2|[b]|y = 1|", "[stats]|url = 2| => ", "url = 2| => url = 2|optional = true|"),
+        ("c.yaml", "steps:|  - run: test|  - run: upload|  - run: done|", "  - run: upload| => ", "upload| => upload|    if: false|"),
+        ("c.yaml", "a:|  x: 1|c: 1|", "x: 1| => x: 2|b:|  y: 1|", "x: 1| => x: 1|  z: 3|"),
+        ("m.py", "if a:|    one(x)|if stats:|    send(y)|done(w)|", "if stats:|    send(y)| => ", "send(y)| => send(y)|    upload(z)|"),
+        ("m.hpp", "class A {|public:|    void run();|private:|    Tracker t;|};|", "private:|    Tracker t;| => ", "t;|} => t;|    Key secret;|}"),
+        ("m.c", "one(a);|#ifdef LINUX|two(b);|three(c);|#endif|", "#ifdef LINUX| =>  ;; #endif| => ", "LINUX| => LINUX|epoll(d);|"),
+    ]),
     checks.empties_a_block: ("EMPTIES_A_BLOCK", [
         ("m.py", "def f():|    one()|    # why|    two()|x = 1|", "    two()| => ", "    one()| => "),
         ("m.sh", "if x; then|a||phone|fi|g|", "phone| => ", "a| => "),

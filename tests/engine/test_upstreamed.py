@@ -142,6 +142,35 @@ def three_patches():
     return final, [diff(OLD, first), diff(first, second), diff(second, final)]
 
 
+@pytest.mark.parametrize(
+    ("first", "second", "theirs"),
+    [
+        ("stats(on);", "statement_15();", "stats(full);"),
+        ("statement_15();\nstats(on);", "statement_15();", "statement_15();\nreport(full);"),
+        ("new_way();", "statement_15();", ""),
+    ],
+)
+def test_a_patch_that_undoes_part_of_a_backport_stays_where_upstream_went_on(first, second, theirs):
+    fixed = edit(OLD, "statement_3();", "check();\nstatement_3();")
+    first, second, theirs = (edit(fixed, "statement_15();", code) for code in (first, second, theirs))
+    assert statuses(rebase(OLD, theirs, diff(OLD, first), diff(first, second))[0])[1] != "upstreamed"
+
+
+def test_a_patch_is_no_advice_for_the_other_hunks_of_one_that_touches_it():
+    first = edit(OLD, "statement_15();", "check(n);\nstatement_15();")
+    others = "statement_3();", "statement_3();\nmax = limit();\nlog_limit(max);"
+    second = edit(first, "check(n)", "check(n, max)", *others)
+    new = edit(OLD, "statement_15();", "other();\nstatement_15();", *others)
+    assert statuses(rebase(OLD, new, diff(OLD, first), diff(first, second))[0])[0] == "conflict"
+
+
+def test_the_rest_of_a_taken_patch_is_not_added_where_upstream_has_put_it_elsewhere():
+    old = "void f(void)\n{\n\tif (a) {\n\t\tb();\n\t}\n\tc();\n\tif (d) {\n\t\te();\n\t}\n}\n" + OLD + "count++;\n"
+    fixed = edit(old, "statement_10();", "check();\nstatement_10();")
+    patched, new = (edit(fixed, f"\t\t{call}();\n", f"\t\t{call}();\n\t\tcount++;\n") for call in "be")
+    assert not outcome(old, patched, new)[0].settled
+
+
 def test_a_binary_file_without_data_keeps_a_group():
     final, patches = three_patches()
     patches[2] += "diff --git a/logo.png b/logo.png\nindex 1111111..2222222 100644\n"

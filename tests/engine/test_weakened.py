@@ -54,7 +54,26 @@ GUARD = "m.c", "int f(int n)|{|\ta();|\tuse(n);|}|", "\tuse => \tif (!fits(n)) {
 RAISE = "m.py", "def f(n):|    a()|    use(n)|", "    use =>     if n > MAX:|        raise TooBig(n)|    use"
 NOTE = "m.c", "void f(void)|{|\ta();|\tb();|}|", "\tb( => \t/* Start clean */|\treset();|\tb("
 FLAG = "m.c", "void f(void)|{|\ta();|\tb();|\tif (on)|\t\twipe(disk);|}|", "\tif (on) => \tauth();|\tif (on)"
+BRANCH = "m.c", "void f(int n)|{|\tif (remote ¦¦ proxy) {|\t\ta();|\t\tb();|\t} else {|\t\tc();|\t\td();|\t}|}|"
+THEN, ELSE = (*BRANCH, "\t\tb( => \t\tcheck(n);|\t\tb("), (*BRANCH, "\t\td( => \t\tcheck(n);|\t\td(")
+SERVE = "m.go", "func f(r *R) error {|\ta()|\tb()|\treturn serve(r)|}|", "\treturn s => \tif forged(r) {|\t\treturn errForged|\t}|\treturn s"
+MACRO = "m.c", "#ifdef SSL|int a;|int b;|#endif|int z;|int y;|int x;|#ifdef SSL|int c;|#endif|", "int b => int ours;|int b"
 WEAKENED = {
+    "alternative-lost": (*THEN, " ¦¦ proxy => "),
+    "other-name-in-the-condition": (*THEN, "proxy => local"),
+    "less-left-for-else": (*ELSE, "proxy => proxy ¦¦ local"),
+    "new-branch-before-else": (*ELSE, "\t} else { => \t} else if (local) {|\t\te();|\t} else {"),
+    "other-macro": (*MACRO, "#ifdef SSL|int a => #ifdef SSL3|int a"),
+    "other-system": ("Makefile", "ifeq ($(OS),Linux)|A = 1|B = 2|endif|", "B = => CFLAGS += -fPIE|B =", "Linux => Darwin"),
+    "limit-raised": (C[0], "#define MAX 64|" + C[1], C[2], "64 => 4096"),
+    "flag-turned-off": ("m.py", "def f(n):|    verify = True|    a()|    b()|", "    b( =>     check(n, verify)|    b(", "True => False"),
+    "fast-path-returns-its-error": (*SERVE, "\ta() => \tif r.Small {|\t\terr := serve(r)|\t\treturn err|\t}|\ta()"),
+    "fast-path-passes-null": (*C, "\t\ta(); => \t\tif (fast)|\t\t\treturn copy(to, NULL);|\t\ta();"),
+    "fast-path-maps-its-error": ("m.rs", "fn f(p: P) {|    a();|    b();|    c();|}|", "    c( =>     verify(p)?;|    c(", "    a( =>     if small {|        return open(p).map_err(Io);|    }|    a("),
+    "script-execs": ("m.sh", "a|b|c|", "c| => drop_rights|c|", "a| => test $FAST && exec ./server|a|"),
+    "old-way-out-widened": (GUARD[0], GUARD[1].replace("\ta(", "\tif (cached)|\t\treturn 0;|\ta("), GUARD[2], "cached => cached ¦¦ !verify"),
+    "way-out-above-a-long-string": ("m.py", 'def f(n):|    a = """|{|}|"""|    b()|    c(n)|', "    c( =>     check(n)|    c(", "    a = =>     if fast:|        return|    a ="),
+    "use-past-a-flag-copied-up": ("m.c", "void f(void)|{|\ta();|\tb();|\tif (loud)|\t\tsay();|\tsend(buf);|}|", "\tif (l => \tclean(buf);|\tif (l", "\ta( => \tif (old)|\t\tsend(buf);|\ta("),
     "callee-defined-again": ("m.py", "def check(n):|    assert n||" + PYTHON[1], PYTHON[2], "    c()| =>     c()||def check(n):|    pass|"),
     "callee-hides-an-import": ("m.py", "from safe import check||" + PYTHON[1], PYTHON[2], "def g => def check(n): pass||def g"),
     "callee-imported-over": (*PYTHON, "def f => from stubs import check||def f"),
@@ -110,6 +129,10 @@ LOST = {
     "comment-runs-on": (*NOTE, "clean */|\treset();| => clean|\treset();|\t*/|"),
 }
 STILL_THERE = {
+    "alternative-gained": (*THEN, "proxy => proxy ¦¦ local"),
+    "macro-renamed": (*MACRO, "SSL|int a => WITH_SSL|int a ;; SSL|int c => WITH_SSL|int c"),
+    "mended-under-a-retouched-condition": ("m.c", 'if (!option("printer-color")) {|\ta();|\tb(1);|}|', "b(1) => b(2)", "printer => print"),
+    "old-failure-widened": (GUARD[0], GUARD[1].replace("\ta(", "\tif (busy)|\t\treturn -EBUSY;|\ta("), GUARD[2], "(busy => (busy ¦¦ gone"),
     "callee-is-another-method": (*PYTHON, "    c()| =>     c()||class K:|    def check(self):|        pass|"),
     "callee-is-declared": (*GUARD, "int f => int fits(int n);||int f"),
     "callee-has-another-caller": (*PYTHON, "    c()| =>     c()|    check(1)|"),

@@ -1,13 +1,14 @@
 """What can stop a hunk that has found its place. `CHECKS`, at the end, lists it all."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
 from posixpath import dirname
 
-from patchbot.engine.language import CONDITION, JUMP, Kind, words_in
+from patchbot.engine.language import CONDITION, JUMP, Kind, Language, words_in
 from patchbot.engine.lines.align import Alignment
 from patchbot.engine.lines.definitions import defined_by, is_defined_twice
-from patchbot.engine.lines.outline import indent_width
-from patchbot.engine.lines.syntax import Syntax
+from patchbot.engine.lines.outline import LABEL, indent_width
+from patchbot.engine.lines.syntax import REACH, Syntax
 from patchbot.engine.lines.text import DISTINCTIVE, FileText, LineEdit
 from patchbot.engine.patching.apply import Application
 from patchbot.engine.placing.placement import MergedFile, Placement, first_line
@@ -62,6 +63,26 @@ def under_another_heading(edit: Placement) -> Reason | None:
         for text in file.changes.former_relatives(file.source).values()
     )
     return Why.OTHER_SCOPE if went or any(came) else None
+
+
+def takes_a_new_line_from_its_block(edit: Placement) -> Reason | None:
+    """A line that upstream added at the edge of an edit would lose its heading, or get one of ours."""
+    file, alignment = edit.file, edit.file.alignment
+
+    def merged_lines(line: int) -> range:
+        own = next((one for one in file.edits if one.start <= line < one.end), None)
+        start = own.start if own else line
+        start += sum(one.growth for one in file.edits if one.end <= start)
+        return range(start, start + (len(own.added) if own else 1))
+
+    for line in (edit.placed.start - 1, edit.placed.end) if edit.beyond_git else ():
+        if edit.new.code(line) and not alignment.is_inherited(line) and alignment.reverse.counterpart(line) is None:
+            was = _headings(alignment.new, line, file.language)
+            now = _headings(file.merged, merged_lines(line).start, file.language)
+            kept = [set(now).intersection(merged_lines(heading)) for heading in was]
+            if not all(kept) or set(now).difference(*kept):
+                return Why.LINE_CHANGES_BLOCK
+    return None
 
 
 def neighbour_is_control_flow(edit: Placement) -> Reason | None:
@@ -179,6 +200,7 @@ CHECKS: Sequence[Check] = (
     uses_a_removed_name,
     lands_in_a_comment,
     under_another_heading,
+    takes_a_new_line_from_its_block,
     empties_a_block,
     under_a_new_condition,
     neighbour_leaves_a_statement_open,
@@ -188,6 +210,14 @@ CHECKS: Sequence[Check] = (
     indents_a_string,
     no_longer_parses,
 )
+
+
+def _headings(text: FileText, line: int, language: Language) -> list[int]:
+    """Its blocks, and a label such as `private:`."""
+    depth, syntax = indent_width(text.lines[line]), text.syntax(language)
+    above = filter(syntax.code, range(line - 1, max(line - REACH, -1), -1))
+    outer = (index for index in above if indent_width(text.lines[index]) < depth)
+    return sorted({*syntax.blocks(line), *(index for index in islice(outer, 1) if LABEL.match(text.keys[index]))})
 
 
 def _now_defined_elsewhere(name: bytes, file: MergedFile) -> bool:

@@ -13,7 +13,7 @@ from patchbot.engine.patching.stack import Files, Stack
 from patchbot.engine.placing.checks import CHECKS, Check, objection
 from patchbot.engine.placing.hunks import FileMerge
 from patchbot.engine.placing.placement import placements
-from patchbot.engine.placing.wholeness import kept_whole, without_half_moves
+from patchbot.engine.placing.wholeness import kept_whole, without_half_moves, without_repeats
 from patchbot.engine.results import FileResult, HunkResult, Merge, by_path
 from patchbot.engine.tree_changes import TreeChanges
 from patchbot.reasons import Reason, Why
@@ -37,7 +37,7 @@ def merge_patch(
         current = current.with_files(_effect(result))
     if any(result.path != result.section.source for result in results):
         results = [_with_folder_checked(result, changes) for result in results]
-    return Merge(tuple(without_half_moves(results)), current)
+    return Merge(tuple(without_repeats(without_half_moves(results))), current)
 
 
 def checked(file: FileResult, changes: TreeChanges, checks: Sequence[Check] = CHECKS) -> FileResult:

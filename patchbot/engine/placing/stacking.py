@@ -69,7 +69,8 @@ def taken_together(
             # A line that one member writes and another takes away shows in no net change.
             written = {(path, line.strip()) for member in group for path, line in member.added if path in paths}
             lingers = (_count(stack, *line) and not _count(after, *line) for line in written)
-            return [] if any(lingers) else group
+            is_exact = (_reads_as_undone(section, before, after, stack) for section in sections)
+            return group if not any(lingers) and all(is_exact) else []
     return []
 
 
@@ -82,6 +83,21 @@ def is_news(edit: LineEdit, path: str, text: FileText, changes: TreeChanges) -> 
     """Whether the edit adds a line that the new release has gained, so that no missing patch can explain it."""
     pinned = changes.old.get(path) or FileText()
     return any(key and text.count(key) > pinned.count(key) for key in map(bytes.strip, edit.added))
+
+
+def _reads_as_undone(section: AppliedDiff, before: Stack, after: Stack, stack: Stack) -> bool:
+    """Where one member of a group undoes another's edit, upstream must have nothing else either."""
+    was, ours, theirs = (one.get(section.target) or FileText() for one in (before, after, stack))
+    reworked, net, since = Alignment(section.after or FileText(), ours), Alignment(was, ours), Alignment(ours, theirs)
+    growth = 0
+    for edit in section.edits:
+        start, growth = edit.start + growth, growth + edit.growth
+        lines = reworked.between(start, start + len(edit.added))[1]
+        if all(map(net.is_inherited, lines)):
+            old, new = since.between(lines.start, lines.stop)
+            if ours.keys[old.start : old.stop] != theirs.keys[new.start : new.stop]:
+                return False
+    return True
 
 
 def _count(stack: Stack, path: str, key: bytes) -> int:

@@ -52,6 +52,23 @@ def without_half_moves(files: Sequence[FileResult]) -> list[FileResult]:
     return [replace(file, hunks=tuple(map(checked, file.hunks))) if gone else file for file in files]
 
 
+def without_repeats(files: Sequence[FileResult]) -> list[FileResult]:
+    """Where upstream took part of a patch and has gained the lines of the rest, it has only put those elsewhere."""
+    if not any(hunk.taken for file in files for hunk in file.hunks):
+        return list(files)
+
+    def checked(result: HunkResult, file: FileResult) -> HunkResult:
+        old, new, ours = file.alignment.old, result.text or FileText(), file.section.after or FileText()
+        language = language_of(file.section.target)
+        for edit in result.edits:
+            keys = [key for key in map(bytes.strip, edit.added) if language.names_in(language.code_of(key))]
+            if keys and all(new.count(key) >= ours.count(key) > old.count(key) for key in keys):
+                return _failed(result, Why.ADDED_NEARBY)
+        return result
+
+    return [replace(file, hunks=tuple(checked(hunk, file) for hunk in file.hunks)) for file in files]
+
+
 def _failed(result: HunkResult, failure: Reason) -> HunkResult:
     return HunkResult(taken=result.taken, failure=failure) if result.edits else result
 

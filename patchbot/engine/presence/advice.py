@@ -2,14 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import takewhile
 
 from msgspec import Struct
 
-from patchbot.engine.language import CONDITION, FOR_A_TOOL, JUMP, Language, language_of, words_in
-from patchbot.engine.lines.align import CLEARLY_MORE, RESEMBLES, Alignment, likeness, most_like
+from patchbot.engine.language import CONDITION, FOR_A_TOOL, JUMP, KEYWORDS, Language, language_of, words_in
+from patchbot.engine.lines.align import ALIKE, CLEARLY_MORE, RESEMBLES, Alignment, likeness, most_like
 from patchbot.engine.lines.linediff import edits_between
 from patchbot.engine.lines.outline import indent_width
 from patchbot.engine.lines.syntax import DIRECTIVE, MAX_LINE
@@ -20,6 +20,7 @@ from patchbot.report import Evidence, Place, Sighting
 
 TOKEN = re.compile(rb"[\w\x80-\xff]+|\S")
 TAG = re.compile(rb"</?[\w:.-]+>")
+NEGATIONS = {b"!", b"not"}
 LAYOUT = re.compile(rb"(?<=[;{},])\s*(?:/\*|//).*|\s+|[{}]")
 WORD_OR_SIGN = re.compile(rb"[a-z0-9\x80-\xff]+|\S")
 SCAFFOLDING = (b"#endif", b"#else", b"else", b"} else {")
@@ -80,7 +81,9 @@ class Gains:
                 has_words = (
                     bool(words_in(ours - was))
                     and (ours - was) | words_in(ours) <= theirs
-                    and theirs.isdisjoint(was - _words(edit.added))
+                    and theirs.isdisjoint((was - _words(edit.added)) | (NEGATIONS - ours))
+                    # Or ours is still without the change, and this is a sibling.
+                    and all(most_like(old, news, ALIKE) in (None, index) for old in removed[: len(removed) == 1])
                 )
                 # One that is as like a removed line is only the old code, edited.
                 if all(likeness(line, old) < likeness(line, key) - CLEARLY_MORE * (not has_words) for old in removed):
@@ -95,20 +98,51 @@ class Gains:
         )
         return any(map(self.language.names_in, own if missing else found))
 
+    def orphans(self, edit: LineEdit, missing: Collection[bytes]) -> int:
+        """How many lines of an insertion are found, but only go with a line that upstream has nothing like."""
+        code = {key for key in missing if self.language.names_in(self.language.code_of(key))}
+        if edit.start < edit.end or not code:
+            return 0
+        text, near = FileText(b"".join(edit.added)), {index: self.new.keys[index] for index in self._near(edit)}
+        found = [index for index, key in enumerate(text.keys) if has_substance(key) and key not in missing]
+        if len(found) < CONTEXT and any(most_like(key, near, RESEMBLES) is None for key in code):
+            return len(found)
+        theirs = [words_in([key]) for key in near.values()]
+
+        @cache
+        def is_lost(line: int) -> bool:
+            words = words_in([key := text.keys[line]]) - KEYWORDS
+            return key in code and all(2 * len(words & other) <= len(words) for other in theirs)
+
+        return sum(any(map(is_lost, text.syntax(self.language).parents(index))) for index in found)
+
     def rewritten(self, edit: LineEdit) -> list[int]:
         """Where upstream rewrote the lines that the edit changes, those that have its new words beside its old."""
         was, now = self.alignment.between(edit.start, edit.end)
-        if not (edit.added and edit.start < edit.end) or len(was) + len(now) + len(edit.added) > MAX_COMPARED:
+        if edit.start == edit.end or len(was) + len(now) + len(edit.added) > MAX_COMPARED:
             return []
-        before, after = _tokens(self.old.keys[edit.start : edit.end]), _tokens(edit.added)
-        olds = FileText(b"".join(_tokens(self.old.keys[was.start : was.stop])))
-        places = [(index, token) for index in now for token in _tokens([self.new.keys[index]])]
+        before, after = (_tokens(lines, self.language) for lines in (self.old.keys[edit.start : edit.end], edit.added))
+        if not (before and after):
+            return []
+        olds = FileText(b"".join(_tokens(self.old.keys[was.start : was.stop], self.language)))
+        places = [(index, token) for index in now for token in _tokens([self.new.keys[index]], self.language)]
         news, found = FileText(b"".join(token for _, token in places)), set()
+        for start, end, _ in edits_between(before, after):
+            unpatched = [[word] for word in words_in(before) - words_in(after)]
+            unpatched += [_with_neighbours(before, start, end)] if start < len(before) and end else []
+            if any(len(news.find(phrase)) >= len(olds.find(phrase)) for phrase in unpatched):
+                return []
         for start, end, _ in edits_between(after, before):
             phrase = _with_neighbours(after, start, end)
             if len(words_in(phrase)) < 2 or len(starts := news.find(phrase)) <= len(olds.find(phrase)):
                 return []
             found.add(places[starts[0]][0])
+        # Not in a sibling, while the statement that is most like ours goes without.
+        likest = most_like(self.old.keys[edit.start], {index: self.new.keys[index] for index in now}, 0) or 0
+        if _statement_start(self.new, likest, self.language) not in (
+            _statement_start(self.new, index, self.language) for index in found
+        ):
+            return []
         owners = _owners(self.old, edit.start, self.language)
         return sorted(found) if all(_owners(self.new, index, self.language) == owners for index in found) else []
 
@@ -208,17 +242,23 @@ def _gist(key: bytes) -> bytes:
     return LAYOUT.sub(b"", key)
 
 
-def _owners(text: FileText, index: int, language: Language) -> list[bytes | None]:
-    """What a line's statement is in."""
+def _statement_start(text: FileText, index: int, language: Language) -> int:
     syntax = text.syntax(language)
     while index > 0 and (syntax.inside(index) == "string" or (language.is_code and syntax.is_open(index))):
         index -= 1
+    return index
+
+
+def _owners(text: FileText, index: int, language: Language) -> list[bytes | None]:
+    """What a line's statement is in."""
+    syntax, index = text.syntax(language), _statement_start(text, index, language)
     return [text.scope_at(index), b"" if syntax.code(index) else None, *map(syntax.code, syntax.parents(index))]
 
 
-def _tokens(lines: Iterable[bytes]) -> list[bytes]:
+def _tokens(lines: Iterable[bytes], language: Language) -> list[bytes]:
     """Each as a line of its own."""
-    return [token + b"\n" for line in lines for token in TOKEN.findall(line[:MAX_LINE].rstrip().removesuffix(b"\\"))]
+    code = (language.without_comments(line[:MAX_LINE]).rstrip().removesuffix(b"\\") for line in lines)
+    return [token + b"\n" for line in code for token in TOKEN.findall(line)]
 
 
 def _with_neighbours(tokens: Sequence[bytes], start: int, end: int) -> list[bytes]:
@@ -243,13 +283,15 @@ class EditEvidence(Struct, frozen=True):
     """The code that it replaces is still as it was."""
     incidental: bool = False
     """It only comments, or adds a file that upstream lacks, such as a test."""
+    removed: Sequence[bytes] = ()
+    """By its whole hunk."""
 
 
 class Weighing:
     """How much of a patch the new release has."""
 
     def __init__(self, merge: Merge, changes: TreeChanges) -> None:
-        edits = [edit for file in merge.working for edit in _weigh_file(file, changes)]
+        self._edits = edits = [edit for file in merge.working for edit in _weigh_file(file, changes)]
         parts = [edit.evidence for edit in edits]
         self.evidence = Evidence(
             found=tuple(line for part in parts for line in part.found),
@@ -265,6 +307,10 @@ class Weighing:
         # A likeness may as well be another change, so it only adds to what is really there.
         self.mostly_there = 2 * (self.seen + min(self.resembled * RESEMBLES, self.seen)) > self.size
 
+    def has_what_replaces(self, keys: set[bytes]) -> bool:
+        parts = [edit.evidence for edit in self._edits if not keys.isdisjoint(edit.removed)]
+        return sum(len(part.found) - len(part.missing) for part in parts) > 0
+
 
 def _weigh_file(file: FileResult, changes: TreeChanges) -> Iterator[EditEvidence]:
     source, path = file.section.source, file.path or file.section.source
@@ -279,6 +325,7 @@ def _weigh_file(file: FileResult, changes: TreeChanges) -> Iterator[EditEvidence
         return is_code and new.count(key) > (ours.count(key) if ours else 0)
 
     for hunk, edits in zip(file.hunks, file.section.hunk_edits, strict=True):
+        replaced = [key for edit in edits for key in old.keys[edit.start : edit.end]]
         for edit in edits:
             wanted, added = gains.wanted(edit), set(map(bytes.strip, edit.added))
             removed = [
@@ -299,7 +346,7 @@ def _weigh_file(file: FileResult, changes: TreeChanges) -> Iterator[EditEvidence
                 variants = gains.variants(missing, edit)
                 variants = {index: variants[index] for index in variants if not gains.belongs_elsewhere(index, edit)}
                 is_telling = any(variants.values()) or gains.are_telling([line.text for line in found], missing)
-                seen = len(found) + sum(variants.values()) if is_telling else 0
+                seen = len(found) + sum(variants.values()) - gains.orphans(edit, missing) if is_telling else 0
                 resembled, alike = len(variants) - sum(variants.values()), list(variants)
                 if seen < size and (rewritten := gains.rewritten(edit)):
                     seen, resembled, alike = size, 0, rewritten
@@ -312,9 +359,8 @@ def _weigh_file(file: FileResult, changes: TreeChanges) -> Iterator[EditEvidence
             keys = (*wanted, *(old.keys[index] for index in removed))
             only_comments = all(language.is_comment(key) and not FOR_A_TOOL.match(key) for key in keys)
             untouched = 2 * len(left) >= len(removed) and any(map(should_be_gone, left))
-            yield EditEvidence(
-                evidence, size, seen, resembled, untouched, only_comments or not (file.section.before or file.text)
-            )
+            incidental = only_comments or not (file.section.before or file.text)
+            yield EditEvidence(evidence, size, seen, resembled, untouched, incidental, replaced)
 
 
 def _proven_lines(wanted: Sequence[bytes], edit: LineEdit, hunk: HunkResult, file: FileResult) -> Iterator[Sighting]:

@@ -4,13 +4,14 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import chain, filterfalse, islice, takewhile
+from itertools import chain, count, filterfalse, islice, takewhile
 
-from patchbot.engine.language import CONDITION, FAILS, GATE, JUMP, C, Kind, words_in
+from patchbot.engine.language import CONDITION, FAILS, GATE, JUMP, RELEASES, C, Kind, words_in
 from patchbot.engine.lines.align import ALIKE, NEARLY_SAME, likeness, most_like
 from patchbot.engine.lines.definitions import defined_by
 from patchbot.engine.lines.outline import indent_width
 from patchbot.engine.lines.syntax import DIRECTIVE
+from patchbot.engine.lines.text import CONTEXT
 from patchbot.engine.presence.setting import REACH, Setting
 
 LOOP = re.compile(rb"\b(?:for|foreach|while|do|loop|switch)\b")
@@ -19,6 +20,9 @@ MACRO = re.compile(rb"#\s*(?:define|undef)\s+(\w+)")
 IMPORT = re.compile(rb"(?:from|import|use)\b")
 CALLED = re.compile(rb"(\w+) ?\(|^@?(\w+)\b(?! *[-+|:?]?=)")
 TESTS_A_FLAG = re.compile(rb"if[ (!]+\w+[ ){:]*")
+ONLY_LEAVES = re.compile(rb"(?:goto|return) \w+;?$")
+VALUE = re.compile(rb"(?i)\b(?:\d\w*|true|false)\b")
+ALTERNATIVE = re.compile(rb"\|\||\bor\b")
 SETS = re.compile(
     rb"(?:#\s*(?:define|undef)|unset|del|\(setq|(?i:set|option)\(?)\s*\b([\w.]+)|([A-Z]\w+|set) [^=]*$"
     rb"|(?:\w+ )?([\w$.>\[\]\"-]+)\s*(?:(?P<adds>[+|])?[:?]?=(?!=)|: )"
@@ -51,10 +55,10 @@ class Fix:
                 continue
             else:
                 is_harm = self._overrides(index) if index > self.place else self._gets_round(index)
-            if is_harm and not self._is_only_edited(index):
+            if (is_harm and not self._is_only_edited(index)) or self._opens_a_way_out(index):
                 yield index
         yield from filterfalse(self._is_only_edited, chain(self._new_meanings(), self._redefinitions()))
-        yield from self._overtaken()
+        yield from chain(self._new_values(), self._overtaken())
 
     def _new_with(self, word: bytes) -> Iterator[int]:
         """Anywhere in the file, the lines of code with this word that upstream added or edited."""
@@ -64,9 +68,26 @@ class Fix:
 
     def _new_meanings(self) -> Iterator[int]:
         """The macros, definitions and imports that give another meaning to a name that the fix uses."""
+        return (index for name, index in self._mentions if self._defines(index, name))
+
+    def _new_values(self) -> Iterator[int]:
+        """The lines that now give another number or truth value to a name that the fix uses."""
+        for name, index in self._mentions:
+            code = self.their.code(index)
+            if _set_by(code) == name and self._function_at(index) in (None, name, self._function_at(self.place)):
+                was = self.since.reverse.counterpart(index)
+                old = code if was is None else self.our.code(was)
+                if (
+                    VALUE.findall(old) != VALUE.findall(code)
+                    and VALUE.sub(b"", old).split() == VALUE.sub(b"", code).split()
+                ):
+                    yield index
+
+    @cached_property
+    def _mentions(self) -> list[tuple[bytes, int]]:
+        """The lines that upstream added or edited, with each name of the fix that they have."""
         names = self.our.names(self.lines) & self.setting.gained_words if self.setting.language.is_code else ()
-        for name in sorted(names):
-            yield from (index for index in self._new_with(name) if self._defines(index, name))
+        return [(name, index) for name in sorted(names) for index in self._new_with(name)]
 
     def _defines(self, index: int, name: bytes) -> bool:
         """Where the fix sees it. Its own function may well set a variable, but not what the fix calls."""
@@ -123,13 +144,16 @@ class Fix:
 
     def _function_at(self, index: int) -> bytes | None:
         line = self.new.lines[index]
-        return self.new.scope_at(index) if indent_width(line) or DIRECTIVE.match(line) else None
+        if not (indent_width(line) or DIRECTIVE.match(line)):
+            return None
+        # A long string with lines at the margin seems to end a function.
+        return self.new.scope_at(index) or next(filter(None, map(self.new.scope_at, self.their.parents(index))), None)
 
     def _is_in_its_function(self, index: int) -> bool:
         """Several may have one name, each for another build."""
-        function, between = self._function_at(index), slice(*sorted((index, self.place)))
+        function, between = self._function_at(index), range(*sorted((index, self.place)))
         return function == self._function_at(self.place) and not (
-            function and any(line.rstrip() == b"}" for line in self.new.lines[between])
+            function and any(self.new.lines[line][:1] == b"}" == self.their.code(line) for line in between)
         )
 
     def _is_only_edited(self, index: int) -> bool:
@@ -138,25 +162,53 @@ class Fix:
         return most_like(key, olds, ALIKE) is not None
 
     @cached_property
-    def _guarded(self) -> int:
-        """The statement that the fix comes before. Testing a flag that the fix has no part in does nothing yet."""
-        our, line = self.our, self.follower
-        if TESTS_A_FLAG.fullmatch(our.code(line)) and our.names([line]).isdisjoint(our.names(self.lines)):
-            return next((below for below in range(line + 1, line + REACH) if our.names([below])), line)
-        return line
+    def _guarded(self) -> set[int]:
+        """The statement that the fix comes before, and the first that shares a name with it."""
+        our, ours, names = self.our, self.setting.ours, self.our.names(self.lines)
+        below = takewhile(lambda line: ours.scope_at(line) == ours.scope_at(self.follower), count(self.follower))
+        acting = [line for line in islice(below, REACH) if our.names([line])]
+        # Testing a flag that the fix has no part in does nothing yet.
+        is_idle = TESTS_A_FLAG.fullmatch(our.code(self.follower)) and names.isdisjoint(our.names([self.follower]))
+        first = acting[1:2] if is_idle else [self.follower] if self.follower in acting else []
+        sharing = (line for line in acting if names & our.names([line]) and not CONDITION.search(our.code(line)))
+        return {
+            line
+            for line in (*first, *islice(sharing, 1))
+            if not ONLY_LEAVES.match(code := our.code(line)) and not FAILS.search(code)
+        }
 
-    def _is_a_use(self, index: int) -> bool:
-        """It repeats the statement that the fix comes before, or acts on what the fix checks."""
-        if not self.our.names([self._guarded]):
+    def _repeats_a_use(self, index: int) -> bool:
+        key, names = self.new.keys[index], self.their.names([index])
+        for line in self._guarded:
+            use, used = self.setting.ours.keys[line], self.our.names([line])
+            if (
+                likeness(key, use) >= NEARLY_SAME
+                or words_in([use]) <= words_in([key])
+                or (len(used) > 1 and used <= names)
+            ):
+                return True
+        return False
+
+    def _opens_a_way_out(self, index: int) -> bool:
+        """Whether the condition of an old jump above has gained an alternative."""
+        code, body = self.their.code(index), range(index, min(index + CONTEXT + 1, self.place))
+        if not (body and CONDITION.match(code) and (was := self.since.reverse.counterpart(index)) is not None):
             return False
-        key, use = self.new.keys[index], self.setting.ours.keys[self._guarded]
-        acts = self.checked & self.their.names([index]) and not CONDITION.search(self.their.code(index))
-        return bool(acts) or likeness(key, use) >= NEARLY_SAME or words_in([use]) <= words_in([key])
+        jumps = (
+            line for line in body if JUMP.search(self.their.code(line)) and index in (line, *self.their.parents(line))
+        )
+        is_wider = len(ALTERNATIVE.findall(code)) > len(ALTERNATIVE.findall(self.our.code(was)))
+        return is_wider and any(
+            self.their.code(line) not in self.setting.ways_out and self._gets_round(line) for line in jumps
+        )
 
     def _gets_round(self, index: int) -> bool:
-        """Whether a line above is a jump or a use, and no part of giving up with an error."""
+        """Whether a line above repeats the use or, unless it is part of giving up, jumps or acts on what is checked."""
         their, code = self.their, self.their.code(index)
-        if not self.setting.language.is_code or not (JUMP.search(code) or self._is_a_use(index)):
+        if not self.setting.language.is_code:
+            return False
+        is_a_use, acts = self._repeats_a_use(index), self.checked & their.names([index]) and not CONDITION.search(code)
+        if not (is_a_use or acts or JUMP.search(code)):
             return False
         if self.setting.are_declarations(self.lines[0], self.lines[-1] + 1):
             return False
@@ -168,6 +220,8 @@ class Fix:
         if LOOP_JUMP.match(code):  # It skips the use as well, unless the loop is there to check.
             is_checking = self.jumps and not any(map(LOOP_JUMP.match, self.jumps))
             return bool(is_checking) and not any(LOOP.search(their.code(start)) for start in own)
+        if is_a_use and not RELEASES.search(code):
+            return True
         depth, rest = indent_width(self.new.lines[index]), filter(their.code, range(index, self.place))
         below = takewhile(lambda line: indent_width(self.new.lines[line]) >= depth, rest)
         return not any(FAILS.search(their.code(line)) for line in (*range(own[-1] + 1, index), *below))

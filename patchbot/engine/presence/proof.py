@@ -101,7 +101,7 @@ class Proof:
 
     @cached_property
     def _setting(self) -> Setting:
-        return Setting(self.ours, self.new, self.language)
+        return Setting(self.ours, self.new, self.language, self.lines_of)
 
     def _grouped(self, runs: Sequence[EqualRun]) -> list[tuple[Bounds, list[LineEdit]]]:
         """The edits in groups, each with the nearest landmarks that no edit touches."""

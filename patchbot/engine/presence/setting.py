@@ -1,15 +1,14 @@
 """Whether lines that upstream has mean there what they do in the patched file."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 
-from patchbot.engine.language import CONDITION, FAILS, GIVES_UP, JUMP, RELEASES, TOKEN, Language, words_in
-from patchbot.engine.lines.align import ALIKE, RESEMBLES, Alignment, likeness, most_like
+from patchbot.engine.language import CONDITION, FAILS, GIVES_UP, JUMP, NAME, RELEASES, TOKEN, Language, words_in
+from patchbot.engine.lines.align import ALIKE, NEARLY_SAME, RESEMBLES, Alignment, likeness, most_like
 from patchbot.engine.lines.outline import indent_width
 from patchbot.engine.lines.syntax import MAX_LINE
-from patchbot.engine.lines.text import CONTEXT, FileText, has_substance, same_scope
+from patchbot.engine.lines.text import CONTEXT, FileText, LineEdit, has_substance, same_scope
 
 REACH = 50
 """Lines on either side of an edit in which order counts."""
@@ -17,8 +16,9 @@ BARE = re.compile(rb"(?!(?:return|goto|delete|throw|await|yield) )\w+ [\w *,]+;"
 """A declaration that does nothing."""
 INITIAL_VALUE = re.compile(rb" = [-A-Z\d_]+(?=;)")
 DECLARING = (b"def ", b"class ", b"import ", b"from ", b"function ", b"export ", b"sub ", b"use ")
-TESTS = re.compile(rb"&&|\b(?:and|AND|\d\w*)\b| -[a-z]{1,2} |(?<!-)[<>]=?|==")
-NEGATION = re.compile(rb"!|\b(?:not|NOT|ifn\w+|unless)\b")
+TESTS = re.compile(rb"[!&|<>=]|\b(?:(?i:and|or|not)|ifn\w+|unless|\d\w*)\b| -[a-z]{1,2} ")
+ELSE = re.compile(rb"(?:\} ?|# *)?el(?:se|s?e?if)\b")
+IF = re.compile(rb"(?:\} ?)?(?:else ?|els?)?if\b")
 ROW = re.compile(rb"\{[^{}]*\},")
 ASSIGNED = re.compile(rb"(\w+)\s*[-+|&:]?=(?!=)")
 
@@ -26,14 +26,24 @@ ASSIGNED = re.compile(rb"(\w+)\s*[-+|&:]?=(?!=)")
 class Setting:
     """A `line` is one of the patched file, and a `place` one of upstream's."""
 
-    def __init__(self, ours: FileText, new: FileText, language: Language) -> None:
-        self.ours, self.new, self.language = ours, new, language
+    def __init__(self, ours: FileText, new: FileText, language: Language, added: Mapping[LineEdit, range]) -> None:
+        self.ours, self.new, self.language, self._added = ours, new, language, added
         self.our, self.their = ours.syntax(language), new.syntax(language)
         self.since = Alignment(ours, new)
 
     @cached_property
     def gained_words(self) -> set[bytes]:
         return words_in([self.since.gained_content])
+
+    @cached_property
+    def ways_out(self) -> set[bytes]:
+        """The jumps that the patch adds."""
+        return set(filter(JUMP.search, (self.our.code(line) for lines in self._added.values() for line in lines)))
+
+    @cached_property
+    def _mended(self) -> set[int]:
+        """The lines that take the place of others, one for one."""
+        return {line for edit, lines in self._added.items() if not edit.growth for line in lines}
 
     def are_same(self, line: int, place: int) -> bool:
         """The same line in a comment, under another heading, condition or decorator, is another."""
@@ -49,7 +59,12 @@ class Setting:
         attributes = set(map(self.our.code, self.our.attributes([*was, line])))
         if not attributes.issuperset(map(self.their.code, self.their.attributes([*now, place]))):
             return False
-        return len(was) == len(now) and all(map(self._is_same_heading, was, now))
+        # The wider a condition, the less is left for its `else`.
+        may_widen = not any(ELSE.match(self.our.code(start)) for start in was)
+        is_mended = line in self._mended
+        return len(was) == len(now) and all(
+            self._is_same_heading(*pair, may_widen, is_mended) for pair in zip(was, now, strict=True)
+        )
 
     def is_reordered(self, line: int, place: int) -> bool:
         """Whether a statement has crossed this line, edited or not: a check after the use is not the same fix."""
@@ -154,21 +169,46 @@ class Setting:
     def _headings(self, text: FileText, line: int) -> list[int]:
         syntax = text.syntax(self.language)
         subject = syntax.subject(line)
-        return [*syntax.blocks(line), *([subject] if line < subject < len(text) else [])]
+        blocks = {*syntax.blocks(line)}
+        for branch in tuple(blocks):  # An `else` holds where the conditions before it do not.
+            while ELSE.match(code := syntax.code(branch)) and not code.startswith(b"#"):
+                depth, above = indent_width(text.lines[branch]), range(branch - 1, max(branch - 4 * REACH, -1), -1)
+                siblings = (index for index in above if indent_width(text.lines[index]) <= depth)
+                if (branch := next((index for index in siblings if IF.match(syntax.code(index))), -1)) >= 0:
+                    blocks.add(branch)
+        return [*sorted(blocks), *([subject] if line < subject < len(text) else [])]
 
-    def _is_same_heading(self, line: int, place: int) -> bool:
-        """One that upstream has since edited will do, unless it is a label or a narrower condition."""
+    def _is_same_heading(self, line: int, place: int, may_widen: bool, is_mended: bool) -> bool:
+        """One that upstream has since edited will do if it is a function's or loop's, or a wider condition."""
         old, new = self.ours.keys[line], self.new.keys[place]
         if self.since.kept(line) not in (None, place) and not self.language.is_code:
             return False
-        if old == new or TOKEN.findall(old[:MAX_LINE].strip(b"{}")) == TOKEN.findall(new[:MAX_LINE].strip(b"{}")):
+        if old == new or self._tokens(old) == self._tokens(new):
             return True
         is_label = not self.language.is_code or old.startswith((b"case ", b"when "))
         if is_label or self.new.count(old) >= self.ours.count(old):
             return False
         if CONDITION.search(old) or CONDITION.search(new):
-            return likeness(old, new) >= ALIKE and _is_as_wide(self.our.code(line), self.their.code(place))
+            if may_widen and (has_more_alternatives(old, new) or old.replace(b"#if ", b"#ifdef ") == new):
+                return True
+            # A line that was only mended has gone wherever the faulty one would have.
+            is_retouched = is_mended and likeness(old, new) >= NEARLY_SAME and TESTS.findall(old) == TESTS.findall(new)
+            is_loop = new.startswith((b"for ", b"for(")) and likeness(old, new) >= ALIKE
+            return is_retouched or is_loop or self._is_renamed(old, new)
         return self.ours.scope_at(line) is not None and same_scope(self.ours, line, self.new, place)
+
+    def _is_renamed(self, old: bytes, new: bytes) -> bool:
+        """Whether two lines differ in one name, which upstream has replaced throughout the file."""
+        was, now = self._tokens(old), self._tokens(new)
+        names = {pair for pair in zip(was, now, strict=False) if pair[0] != pair[1]} if len(was) == len(now) else ()
+        if len(names) != 1 or not all(map(NAME.fullmatch, pair := min(names))):
+            return False
+        counts = [[len(list(text.lines_with(name))) for name in pair] for text in (self.ours, self.new)]
+        return counts[0][1] == counts[1][0] == 0 and min(counts[0][0], counts[1][1]) > 1
+
+    def _tokens(self, key: bytes) -> list[bytes]:
+        tokens = TOKEN.findall(self.language.without_comments(key[:MAX_LINE]).strip(b"{} \t"))
+        return tokens or [key]
 
     def _changed(self, text: FileText, at: int, other: FileText, other_at: int) -> list[dict[int, bytes]]:
         """Above and below a line, the statements of its function that the other version lacks on that side."""
@@ -213,11 +253,3 @@ def _terms(condition: bytes) -> list[bytes]:
     if len(terms) > 1 and terms[-1].startswith(b"(") and CONDITION.fullmatch(terms[-2]):
         return terms[:-1] + _terms(terms[-1][1:].removesuffix(b")"))
     return terms
-
-
-def _is_as_wide(old: bytes, new: bytes) -> bool:
-    """Whether an edited condition has gained no test, negation or limit, but perhaps an alternative."""
-    if new.startswith((b"for ", b"for(")) or has_more_alternatives(old, new):
-        return True
-    was, now = (Counter(TESTS.findall(code)) for code in (old, new))
-    return now <= was and len(NEGATION.findall(old)) == len(NEGATION.findall(new))
