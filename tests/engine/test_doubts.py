@@ -107,3 +107,16 @@ def test_a_loop_counter_is_nothing_in_common():
 def test_an_edited_line_that_was_alike_before_is_no_new_copy():
     old = "".join(f"int value_{n} = compute({n});|" for n in range(40))
     assert not judged("m.c", old, "compute(10) => checked(10)", "int value_30 => long value_30").doubts
+
+
+@pytest.mark.parametrize(
+    "example",
+    [
+        ("m.c", f"#define LEN(x) ((x) + 1)|{C}", "\tb( => \tLEN(2);|\tb(", "LEN(x) ( => LEN(x) \\|\t("),
+        ("m.c", "static void|f(int len)|{|\ta();|\tb();|\tc();|}|", "\tc( => \tcheck(len);|\tc(", "void|f => void f"),
+        ("m.js", "function f(s) {|  open(s);|  render(s, raw);|}|", "  render =>   escape(s);|  render", "n.test.js::  => function g(s) {|  open(s);|  render(s, raw);|}|"),
+    ],
+    ids=["a-wrapped-macro", "a-wrapped-heading", "a-copy-in-a-test"],
+)  # fmt: skip
+def test_neither_wrapping_nor_a_test_is_a_doubt(example):
+    assert judged(*example).doubts == ()

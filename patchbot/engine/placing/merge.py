@@ -34,7 +34,7 @@ def merge_patch(
             _file_result(section, stack if section.diff.transfer == "copy" else current, changes)
         )
         results.append(result := (finish or checked)(result, changes))
-        current = current.with_files(_effect(result))
+        current = current.with_files(effect(result))
     if any(result.path != result.section.source for result in results):
         results = [_with_folder_checked(result, changes) for result in results]
     return Merge(tuple(without_repeats(without_half_moves(results))), current)
@@ -174,7 +174,7 @@ def _without_collisions(result: FileResult) -> FileResult:
     return replace(result, hunks=tuple(collided if n in colliding else hunk for n, hunk in enumerate(result.hunks)))
 
 
-def _effect(result: FileResult) -> Files:
+def effect(result: FileResult) -> Files:
     files: dict[str, FileText | None] = {}
     for path, hunks in by_path(result.hunks).items():
         files[path] = (hunks[0].text or FileText()).edited(edit for hunk in hunks for edit in hunk.edits)

@@ -123,7 +123,8 @@ class Placement(Struct, frozen=True, dict=True):
     @cached_property
     def new_condition(self) -> int | None:
         """The line of a condition that it is now under, beyond those that it was written under."""
-        was, now = self.old.conditions(*first_line(self.written)), self.new.conditions(*first_line(self.placed))
+        now = self.new.conditions(*first_line(self.placed))
+        was = self.old.conditions(*first_line(self.written)) if now else []
         known = set(map(self.old.code, was))
         return next((line for line in now if self.new.code(line) not in known), None) if len(now) > len(was) else None
 

@@ -21,7 +21,7 @@ IMPORT = re.compile(rb"(?:from|import|use)\b")
 CALLED = re.compile(rb"(\w+) ?\(|^@?(\w+)\b(?! *[-+|:?]?=)")
 TESTS_A_FLAG = re.compile(rb"if[ (!]+\w+[ ){:]*")
 ONLY_LEAVES = re.compile(rb"(?:goto|return) \w+;?$")
-VALUE = re.compile(rb"(?i)\b(?:\d\w*|true|false)\b")
+VALUE = re.compile(rb"(?i)\b(\d\w*|true|false)\b")
 ALTERNATIVE = re.compile(rb"\|\||\bor\b")
 SETS = re.compile(
     rb"(?:#\s*(?:define|undef)|unset|del|\(setq|(?i:set|option)\(?)\s*\b([\w.]+)|([A-Z]\w+|set) [^=]*$"
@@ -47,7 +47,12 @@ class Fix:
     def bypasses(self) -> Iterator[int]:
         if self.setting.language.kind is Kind.PROSE:
             return
-        far = (index for name in sorted(self.settled) for index in self._new_with(name) if index > self.place + REACH)
+        far = (
+            index
+            for name in sorted(self.settled)
+            for index in self.setting.new_with(name)
+            if index > self.place + REACH
+        )
         for index in chain(self._new_lines(), far):
             if GATE.match(self.new.keys[index]):
                 is_harm = set(self.their.parents(self.place)).issuperset(self.their.parents(index))
@@ -60,12 +65,6 @@ class Fix:
         yield from filterfalse(self._is_only_edited, chain(self._new_meanings(), self._redefinitions()))
         yield from chain(self._new_values(), self._overtaken())
 
-    def _new_with(self, word: bytes) -> Iterator[int]:
-        """Anywhere in the file, the lines of code with this word that upstream added or edited."""
-        keys, ours = self.new.keys, self.setting.ours
-        gained = (index for index in self.new.lines_with(word) if self.new.count(keys[index]) > ours.count(keys[index]))
-        return (index for index in gained if not self.since.is_inherited(index) and self.their.code(index))
-
     def _new_meanings(self) -> Iterator[int]:
         """The macros, definitions and imports that give another meaning to a name that the fix uses."""
         return (index for name, index in self._mentions if self._defines(index, name))
@@ -75,19 +74,19 @@ class Fix:
         for name, index in self._mentions:
             code = self.their.code(index)
             if _set_by(code) == name and self._function_at(index) in (None, name, self._function_at(self.place)):
-                was = self.since.reverse.counterpart(index)
-                old = code if was is None else self.our.code(was)
-                if (
-                    VALUE.findall(old) != VALUE.findall(code)
-                    and VALUE.sub(b"", old).split() == VALUE.sub(b"", code).split()
-                ):
+                old, new = (VALUE.split(b" ".join(one.split())) for one in (self._former_code(index), code))
+                if old != new and old[::2] == new[::2]:
                     yield index
+
+    def _former_code(self, index: int) -> bytes:
+        """Of a line that upstream edited."""
+        return b"" if (was := self.since.reverse.counterpart(index)) is None else self.our.code(was)
 
     @cached_property
     def _mentions(self) -> list[tuple[bytes, int]]:
         """The lines that upstream added or edited, with each name of the fix that they have."""
         names = self.our.names(self.lines) & self.setting.gained_words if self.setting.language.is_code else ()
-        return [(name, index) for name in sorted(names) for index in self._new_with(name)]
+        return [(name, index) for name in sorted(names) for index in self.setting.new_with(name)]
 
     def _defines(self, index: int, name: bytes) -> bool:
         """Where the fix sees it. Its own function may well set a variable, but not what the fix calls."""
@@ -125,14 +124,14 @@ class Fix:
         for start in (*owners(self.place), their.subject(self.place)) if not language.only_declares else ():
             if their.code(start).startswith(b"FROM "):
                 was_last = all(line <= self.lines[-1] for line in self.setting.ours.lines_with(b"FROM"))
-                yield from (index for index in self._new_with(b"FROM") if was_last and index > self.place)
+                yield from (index for index in self.setting.new_with(b"FROM") if was_last and index > self.place)
                 continue
             name = defined_by(their.code(start))
             # A build file reuses its variables.
             if name and (
                 name.rpartition(b".")[2] == self.new.scope_at(start) or (language.wraps_freely and start < self.place)
             ):
-                for index in self._new_with(name):
+                for index in self.setting.new_with(name):
                     if self._is_declaration(index, name) and index > self.place and owners(index) == owners(start):
                         yield index
 
@@ -171,11 +170,8 @@ class Fix:
         is_idle = TESTS_A_FLAG.fullmatch(our.code(self.follower)) and names.isdisjoint(our.names([self.follower]))
         first = acting[1:2] if is_idle else [self.follower] if self.follower in acting else []
         sharing = (line for line in acting if names & our.names([line]) and not CONDITION.search(our.code(line)))
-        return {
-            line
-            for line in (*first, *islice(sharing, 1))
-            if not ONLY_LEAVES.match(code := our.code(line)) and not FAILS.search(code)
-        }
+        codes = {line: our.code(line) for line in (*first, *islice(sharing, 1))}
+        return {line for line, code in codes.items() if not (ONLY_LEAVES.match(code) or FAILS.search(code))}
 
     def _repeats_a_use(self, index: int) -> bool:
         key, names = self.new.keys[index], self.their.names([index])
@@ -192,12 +188,12 @@ class Fix:
     def _opens_a_way_out(self, index: int) -> bool:
         """Whether the condition of an old jump above has gained an alternative."""
         code, body = self.their.code(index), range(index, min(index + CONTEXT + 1, self.place))
-        if not (body and CONDITION.match(code) and (was := self.since.reverse.counterpart(index)) is not None):
+        if not (body and CONDITION.match(code) and (was := self._former_code(index))):
             return False
         jumps = (
             line for line in body if JUMP.search(self.their.code(line)) and index in (line, *self.their.parents(line))
         )
-        is_wider = len(ALTERNATIVE.findall(code)) > len(ALTERNATIVE.findall(self.our.code(was)))
+        is_wider = len(ALTERNATIVE.findall(code)) > len(ALTERNATIVE.findall(was))
         return is_wider and any(
             self.their.code(line) not in self.setting.ways_out and self._gets_round(line) for line in jumps
         )

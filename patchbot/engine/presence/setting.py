@@ -30,6 +30,7 @@ class Setting:
         self.ours, self.new, self.language, self._added = ours, new, language, added
         self.our, self.their = ours.syntax(language), new.syntax(language)
         self.since = Alignment(ours, new)
+        self._new_with: dict[bytes, list[int]] = {}
 
     @cached_property
     def gained_words(self) -> set[bytes]:
@@ -44,6 +45,14 @@ class Setting:
     def _mended(self) -> set[int]:
         """The lines that take the place of others, one for one."""
         return {line for edit, lines in self._added.items() if not edit.growth for line in lines}
+
+    def new_with(self, word: bytes) -> list[int]:
+        """Anywhere in the file, the lines of code with this word that upstream added or edited."""
+        if word not in self._new_with:
+            new, ours = self.new, self.ours
+            gained = (i for i in new.lines_with(word) if new.count(new.keys[i]) > ours.count(new.keys[i]))
+            self._new_with[word] = [i for i in gained if not self.since.is_inherited(i) and self.their.code(i)]
+        return self._new_with[word]
 
     def are_same(self, line: int, place: int) -> bool:
         """The same line in a comment, under another heading, condition or decorator, is another."""
