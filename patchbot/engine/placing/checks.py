@@ -71,11 +71,12 @@ def takes_a_new_line_from_its_block(edit: Placement) -> Reason | None:
 
     def merged_lines(line: int) -> range:
         own = next((one for one in file.edits if one.start <= line < one.end), None)
-        start = own.start if own else line
-        start += sum(one.growth for one in file.edits if one.end <= start)
-        return range(start, start + (len(own.added) if own else 1))
+        first = own.start if own else line
+        first += sum(one.growth for one in file.edits if one.end <= first)
+        return range(first, first + (len(own.added) if own else 1))
 
-    for line in (edit.placed.start - 1, edit.placed.end) if edit.beyond_git else ():
+    start, end, _ = edit.placed
+    for line in (start - 1, end) if edit.beyond_git and start < end else ():
         if edit.new.code(line) and not alignment.is_inherited(line) and alignment.reverse.counterpart(line) is None:
             was = _headings(alignment.new, line, file.language)
             now = _headings(file.merged, merged_lines(line).start, file.language)

@@ -105,9 +105,10 @@ class Gains:
             return 0
         text, near = FileText(b"".join(edit.added)), {index: self.new.keys[index] for index in self._near(edit)}
         found = [index for index, key in enumerate(text.keys) if has_substance(key) and key not in missing]
-        if len(found) < CONTEXT and any(most_like(key, near, RESEMBLES) is None for key in code):
-            return len(found)
         theirs = [words_in([key]) for key in near.values()]
+        unlike = (key for key in code if most_like(key, near, RESEMBLES) is None)
+        if len(found) < CONTEXT and any(not any(map(words_in([key]).issubset, theirs)) for key in unlike):
+            return len(found)
 
         @cache
         def is_lost(line: int) -> bool:
