@@ -197,6 +197,8 @@ OPEN = {
     "a negated key": ("go", "\tc := T{Port: p, Verify: false}", "\tc := T{Port: p, Verify: true}",
                       "\tc := T{Port: p, SkipVerify: false}"),
     "another unit": ("py", "    wait(c, time_s=5)", "    wait(c, time_s=30)", "    wait(c, time_ms=5)"),
+    "an option that is now filtered out": ("mk", "F = -g -Werror -Wall", "F = -g -Wall",
+                                           "F = $(filter-out -Werror $(OTHER),$(ALL))"),
     "one new check": ("c", "    a();", "    a();\n    check_the_length(root);", "    a();\n    check_the_length(0);"),
     "its line is now two": ("c", "    make(path, name, 0666);", "    make(path, name, 0600);",
                             "    make(path, name, 0666, 1);\n    make(path, name, 0666, 2);"),

@@ -14,7 +14,7 @@ from patchbot.engine.tree_changes import TreeChanges
 
 REACH = 2 * CONTEXT
 WITNESSES = 2
-"""Lines that must have turned up there. One that the hunk edits counts twice."""
+"""Lines that must have turned up there. One that the hunk edits counts twice, if nothing has taken its place."""
 
 
 class BracedAlignment(Alignment):
@@ -68,7 +68,7 @@ def new_home(
     near = sorted(range(max(start - REACH, 0), min(end + REACH, len(old))), key=lambda line: abs(line - start))
     telling = (line for line in near if len(old.keys[line]) >= DISTINCTIVE and old.count(old.keys[line]) == 1)
     gone = [line for line in telling if in_place.kept(line) is None][: 2 * REACH]
-    own = {line for edit in edits for line in range(edit.start, edit.end)}
+    own = {line for edit in edits if not in_place.between(*edit[:2])[1] for line in range(edit.start, edit.end)}
     if len(gone) + len(own.intersection(gone)) < WITNESSES:
         return None
     is_wide = in_place.has_lost(start, end)

@@ -90,7 +90,7 @@ class Guesses:
         except UnplaceableError as error:
             if error.reason not in NO_PLACE:
                 raise NoGuessError from error
-        readings = self._inserted, self._intact, self._by_words, self._by_its_effect, self._removal
+        readings = self._inserted, self._intact, self._by_words, self._quoting, self._without_option, self._removal
         rest = None if self.depth([edit]) else self._remainder([edit])
         if guess := rest or next(filter(None, (read(edit) for read in readings)), None):
             return self._in_scope(guess)
@@ -130,10 +130,7 @@ class Guesses:
         return Guess(edit._replace(added=placed.added), placed)
 
     def _intact(self, edit: LineEdit) -> Guess | None:
-        if not (placed := lines.intact(edit, self.alignment)):
-            return None
-        self.hows.append(Why.NEIGHBOUR_CHANGED)
-        return Guess(edit, placed)
+        return self._found(edit, lines.intact(edit, self.alignment), Why.NEIGHBOUR_CHANGED)
 
     def _removal(self, edit: LineEdit) -> Guess | None:
         if not (placed := lines.removal(edit, self.alignment, self._language, self._added)):
@@ -142,11 +139,16 @@ class Guesses:
         self.hows.append(Why.REMOVED_AS_IT_IS.of(count) if count else Why.BY_WORDS)
         return Guess(edit, placed)
 
-    def _by_its_effect(self, edit: LineEdit) -> Guess | None:
-        known = edit, self.alignment, self._language
-        if not (placed := lines.quoting(*known) or lines.without_option(*known)):
+    def _quoting(self, edit: LineEdit) -> Guess | None:
+        return self._found(edit, lines.quoting(edit, self.alignment, self._language), Why.BY_WORDS)
+
+    def _without_option(self, edit: LineEdit) -> Guess | None:
+        return self._found(edit, lines.without_option(edit, self.alignment, self._language), Why.MOVED)
+
+    def _found(self, edit: LineEdit, placed: LineEdit | None, how: Why) -> Guess | None:
+        if placed is None:
             return None
-        self.hows.append(Why.BY_WORDS)
+        self.hows.append(how)
         return Guess(edit._replace(added=placed.added), placed, edit)
 
     def _by_words(self, edit: LineEdit) -> Guess | None:

@@ -12,6 +12,7 @@ from patchbot.engine.placing.checks import MOSTLY
 
 MOSTLY_REMOVES = 3
 """So many lines that an edit removes for each that it adds."""
+OPTION, ASSIGNMENT = re.compile(rb"--?\w|@\w+@"), re.compile(rb"(?:export +)?\w+\s*[:?+]?=")
 BLOCK = 3
 """Fewer lines are one statement."""
 
@@ -132,7 +133,7 @@ def quoting(edit: LineEdit, alignment: Alignment, language: Language) -> LineEdi
 
 
 def without_option(edit: LineEdit, alignment: Alignment, language: Language) -> LineEdit | None:
-    """An edit that only takes a word such as `-Werror` out of a build file follows that word to any line."""
+    """An edit that only takes `-Werror` or `@PIEFLAGS@` out of a build file follows it to another variable."""
     old, new = alignment.old, alignment.new
     if language.wraps_freely or not language.is_code or not edit.end - edit.start == len(edit.added) == 1:
         return None
@@ -140,10 +141,12 @@ def without_option(edit: LineEdit, alignment: Alignment, language: Language) -> 
     words = [word for word in was if word not in ours]
     if len(words) != 1 or [word for word in was if word not in words] != ours:
         return None
-    if not old.content.count(option := words[0]) == new.content.count(option) == 1 or not has_substance(option):
+    if not (OPTION.match(option := words[0]) and old.content.count(option) == new.content.count(option) == 1):
         return None
     line = new.content.count(b"\n", 0, new.content.index(option))
-    if option not in new.syntax(language).code(line).split():
+    first = next(index for index in range(line, -1, -1) if not index or not new.keys[index - 1].endswith(b"\\"))
+    before, found, _ = b" ".join(map(new.syntax(language).code, range(first, line + 1))).partition(option)
+    if not (found and ASSIGNMENT.match(before) and option in new.keys[line].split()) or depth([before], language):
         return None
     left = re.sub(
         rb"%s[ \t]+(?=\S)|[ \t]*%s(?=\s*$)" % (re.escape(option), re.escape(option)), b"", new.lines[line], count=1

@@ -24,8 +24,13 @@ class Rewrite(Struct, frozen=True, dict=True):
     """What a pending patch becomes, once its own suggestion or those that it `needs` are accepted."""
 
     case: Case
-    content: bytes
+    suggested: bytes | None
+    """None where the patch is simply carried then."""
     needs: tuple[str, ...] = ()
+
+    @cached_property
+    def content(self) -> bytes:
+        return self.suggested or judge(self.case).refreshed or self.case.on_base.patch.content
 
     @cached_property
     def applied(self) -> Application:
@@ -79,27 +84,28 @@ class Offers:
     def _own(self, case: Case, judgement: Judgement) -> Suggestion | None:
         from patchbot.engine.suggesting.suggest import suggestion_for  # Most runs need none.
 
-        patch, needs = case.on_base.patch, list[str]()
-        above = case
-        while judgement.merge and (blockers := self._blockers(above, judgement.status)):
-            wanted = {*needs, *blockers, *(name for one in blockers for name in self._rewrites[one].needs)}
-            needs = [name for name in self._rewrites if name in wanted]
-            if (stack := _with_rewrites(case, [self._rewrites[name] for name in needs])) is None:
+        name, above, needs = case.on_base.patch.name, case, list[str]()
+        may_build = judgement.merge and judgement.status is not Status.SUPERSEDED
+        while may_build and (blockers := self._blockers(above)):
+            wanted = {*needs, *blockers, *(other for one in blockers for other in self._rewrites[one].needs)}
+            needs = [other for other in self._rewrites if other in wanted]
+            if (stack := _with_rewrites(case, [self._rewrites[other] for other in needs])) is None:
                 return None
             unsettled = [other for other in case.skipped.unsettled if other.patch.name not in needs]
-            judgement = judge(above := replace(case, stack=stack, skipped=replace(case.skipped, unsettled=unsettled)))
-        suggestion = suggestion_for(above, judgement.status, self._superseded)
-        if needs and (suggestion or judgement.after):
-            content = suggestion.content if suggestion else judgement.refreshed or patch.content
-            self._rewrites[patch.name] = Rewrite(above, content, tuple(needs))
-        if not (suggestion and needs):
-            return suggestion
-        first = tuple(name for name in needs if name in self._suggested)
+            above = replace(case, stack=stack, skipped=replace(case.skipped, unsettled=unsettled))
+        if not needs:
+            return suggestion_for(case, judgement.status, self._superseded)
+        if not (above.merge.failed or above.merge.taken or above.blocker):
+            self._rewrites[name] = Rewrite(above, None, tuple(needs))
+        if not (above.fails and (suggestion := suggestion_for(above, judge(above).status, self._superseded))):
+            return None
+        self._rewrites[name] = Rewrite(above, suggestion.content, tuple(needs))
+        first = tuple(other for other in needs if other in self._suggested)
         return Suggestion(Why.ALL_OF.of((Why.ABOVE_SUGGESTIONS.of(first), suggestion.how)), suggestion.content, first)
 
-    def _blockers(self, case: Case, status: Status) -> set[str]:
+    def _blockers(self, case: Case) -> set[str]:
         """The pending patches beneath it that have a rewrite, unless upstream seems to have them."""
-        if not (self._rewrites and status in (Status.BLOCKED, Status.CONFLICT)):
+        if not self._rewrites:
             return set()
         names = {one.patch.name for one in (case.blocker, *(blocker for _, blocker in case.failures)) if one}
         names |= {one.patch.name for one in case.skipped.unsettled if not one.added.isdisjoint(case.on_base.removed)}
@@ -151,9 +157,11 @@ def _no_changes(case: Case) -> TreeChanges:
 def _with_rewrites(case: Case, rewrites: Sequence[Rewrite]) -> Stack | None:
     """Its stack with these on top, in its own files. None where settled patches have come in their way."""
     stack, paths = case.stack, _paths(case)
-    for rewrite in rewrites:
+    for rewrite in (rewrite for rewrite in rewrites if not paths.isdisjoint(_paths(rewrite.case))):
+        if not rewrite.applies:
+            return None
         sections = (section for section in rewrite.applied.sections if section.target in paths)
-        merge = merge_patch(sections, stack, _no_changes(case), finish=lambda file, _: file)
+        merge = merge_patch(sections, stack, _no_changes(case))
         if merge.failed:
             return None
         stack = merge.after

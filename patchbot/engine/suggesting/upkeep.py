@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import groupby, islice
 
 from patchbot.engine.language import KEYWORDS, NAME, TOKEN, words_in
 from patchbot.engine.lines.align import Alignment
 from patchbot.engine.lines.syntax import MAX_LINE
 from patchbot.engine.lines.text import FileText, LineEdit
-from patchbot.engine.placing.names import NEARBY, Names, is_declared
+from patchbot.engine.placing.names import Names, is_declared
 from patchbot.engine.suggesting.words import changes, means_otherwise
 from patchbot.reasons import Reason, Why
 
@@ -23,6 +24,7 @@ class Upkeep:
     def __init__(self, names: Names, hows: list[Reason]) -> None:
         self.names, self.language, self.hows = names, names.language, hows
         self._successor, self._argument = cache(self._find_successor), cache(self._find_argument)
+        self._may_be_renamed, self._swaps = cache(self._is_rarer), cache(self._find_swaps)
 
     def renamed(self, lines: Sequence[bytes], edit: LineEdit) -> tuple[bytes, ...]:
         """Lines that stand at the place of this edit."""
@@ -32,9 +34,7 @@ class Upkeep:
         old_line = edit.start - (edit.start == edit.end)
         new_line = names.alignment.counterpart(old_line) or names.alignment.between(edit.start, edit.end)[1].start
         scope = names.old.scope_at(old_line)
-        close = range(new_line - NEARBY, new_line + NEARBY)
-        in_use = names.new.syntax(self.language).names(line for line in close if names.new.scope_at(line) == scope)
-        for name in sorted(words_in(lines) & names.in_lost_lines - in_use - KEYWORDS):
+        for name in sorted(filter(self._may_be_renamed, words_in(lines) & names.in_lost_lines - KEYWORDS)):
             if not edit.added and all(edit.start <= line < edit.end for line in names.old.lines_with(name)):
                 continue  # Then upstream's line may be another thing altogether, which is not ours to remove.
             is_gone = not any(True for _ in names.new.lines_with(name))
@@ -65,6 +65,13 @@ class Upkeep:
                 self.hows.append(Why.NEW_ARGUMENT.of(name, argument))
         return tuple(FileText(content).lines)
 
+    def _is_rarer(self, name: bytes) -> bool:
+        """Than it was in the file, or not there at all."""
+        now = self.names.new.content.count(name)
+        return (
+            not now or now < self.names.old.content.count(name) or next(self.names.new.lines_with(name), None) is None
+        )
+
     def _find_successor(self, name: bytes, scope: bytes | None) -> bytes | None:
         """The one new name that stands wherever this one stood: in its function, else its file, else its header."""
         names = self.names
@@ -75,7 +82,7 @@ class Upkeep:
             (new, is_all, alignment)
             for alignment, lines in sources
             for span in dict.fromkeys(alignment.between(line, line + 1) for line in lines[:MAX_USES])
-            for new, is_all in self._in_place_of(name, alignment, *span)
+            for new, is_all in self._swaps(alignment, *span).get(name, ())
         ]
         if len({new for new, _, _ in uses}) != 1 or 2 * sum(is_all for _, is_all, _ in uses) < len(uses):
             return None
@@ -94,29 +101,33 @@ class Upkeep:
             if name in changes.names_in_lost_lines(path) and (old := changes.old.get(path)):
                 yield Alignment(old, changes.new.get(path) or FileText()), list(old.lines_with(name))
 
-    def _in_place_of(self, name: bytes, alignment: Alignment, was: range, now: range) -> Iterator[tuple[bytes, bool]]:
-        """For each use that was not simply deleted, with whether its line changed in nothing but names."""
+    def _find_swaps(self, alignment: Alignment, was: range, now: range) -> dict[bytes, list[tuple[bytes, bool]]]:
+        """By word, what stands in each place that was not simply deleted, and whether only names changed there."""
         olds, news = (
             [WORD.findall(text.syntax(self.language).code(line)) for line in span]
             for text, span in ((alignment.old, was), (alignment.new, now))
         )
         old, new = ([word for line in lines for word in line] for lines in (olds, news))
         old_lines, new_lines = ([line for line in lines for _ in line] for lines in (olds, news))
+        swaps: dict[bytes, list[tuple[bytes, bool]]] = {}
         for start, end, first, last in changes(old, new) or ():
-            for index in (index for index in range(start, end) if old[index] == name and first < last):
+            for index in range(start, end) if first < last else ():
+                swap, place = (b"", False), index + first - start
                 if end - start == last - first:
-                    place = index + first - start
-                    yield new[place], _only_names_differ(old_lines[index], new_lines[place])
-                else:
-                    yield b"", False
+                    swap = new[place], _only_names_differ(old_lines[index], new_lines[place])
+                swaps.setdefault(old[index], []).append(swap)
+        return swaps
 
     def _find_argument(self, name: bytes) -> tuple[int, int, bytes] | None:
         """How many arguments each call had, and the position and text of the one that each has gained."""
         names = self.names
         files = [(names.new, names.path), *((names.changes.new.get(path), path) for path in names.providers)]
-        olds, news = (self._arguments_in(text, name) for text in (names.old, names.new))
+        was, now = (next(self._arguments_in(text, name), None) for text in (names.old, names.new))
+        if was is None or now is None or len(now) != len(was) + 1:
+            return None
+        olds, news = (list(self._arguments_in(text, name)) for text in (names.old, names.new))
         counts = {len(call) for call in olds} | {len(call) - 1 for call in news}
-        if not (olds and news) or len(counts) > 1 or not any(is_declared(text, name, path) for text, path in files):
+        if len(counts) > 1 or not any(is_declared(text, name, path) for text, path in files):
             return None
         count = counts.pop()
         same = [
@@ -126,11 +137,11 @@ class Upkeep:
         ]
         return count, *(same[0] if len(same) == 1 else (0, b""))
 
-    def _arguments_in(self, text: FileText, name: bytes) -> list[list[bytes]]:
-        lines = [line for line in dict.fromkeys(text.lines_with(name)) if text.syntax(self.language).code(line)]
-        uses = (line for line in lines[:MAX_USES] if not text.syntax(self.language).declares(line, name))
+    def _arguments_in(self, text: FileText, name: bytes) -> Iterator[list[bytes]]:
+        lines = (line for line, _ in groupby(text.lines_with(name)) if text.syntax(self.language).code(line))
+        uses = (line for line in islice(lines, MAX_USES) if not text.syntax(self.language).declares(line, name))
         calls = (next(_calls(b"".join(text.lines[line : line + MAX_USES])[:MAX_LINE], name), None) for line in uses)
-        return [[b" ".join(argument.split()) for argument in call[1]] for call in calls if call]
+        return ([b" ".join(argument.split()) for argument in call[1]] for call in calls if call)
 
 
 def _with_name(line: bytes, name: bytes, new: bytes, is_local: bool) -> bytes:

@@ -169,9 +169,10 @@ class WordMerge:
             {key for change in changes for key in side.keys[change.first : change.last]}
             for changes, side in ((ours, self.ours), (theirs, self.theirs))
         )
+        moved = other.intersection(key for change in theirs for key in base[change.start : change.end])
         swaps = ((base[change.start], self.theirs.keys[change.first]) for change in theirs if change.is_swap)
         return bool(
-            any(map(has_substance, other & set(base) - set(self.ours.keys)))  # It has only moved what we remove.
+            any(map(has_substance, moved - set(self.ours.keys)))  # What we remove would stay.
             or (mine & AND and other & OR_NOT)
             or (mine & OR_NOT and other & AND)
             or any(means_otherwise(*swap) for swap in swaps)
