@@ -153,12 +153,8 @@ class WordMerge:
                 return None
             # In `f(g(a))`, the bracket that closed `f(a)` seems to have stayed, but it is now g's.
             place = places.get(one.start)
-            if (
-                place is not None
-                and one.first < one.last
-                and not one.is_swap
-                and depths[0][one.start] != depths[1][place]
-            ):
+            fits_anywhere = one.is_swap or (one.first == one.last and self.language.wraps_freely)
+            if place is not None and not fits_anywhere and depths[0][one.start] != depths[1][place]:
                 return None
         return left
 
