@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, partial
+from pathlib import PurePosixPath
 
 from msgspec.structs import replace
 
@@ -13,7 +14,7 @@ from patchbot.engine.placing.place import UnplaceableError, place
 from patchbot.engine.presence.proof import Proof
 from patchbot.engine.presence.removal import moved_out
 from patchbot.engine.results import HunkResult
-from patchbot.engine.tree_changes import TreeChanges
+from patchbot.engine.tree_changes import TreeChanges, is_set_aside
 from patchbot.reasons import Why
 
 
@@ -38,7 +39,8 @@ class FileMerge:
         self._taken_elsewhere: dict[str, set[LineEdit]] = {}
 
     def results(self) -> tuple[HunkResult, ...]:
-        return tuple(map(self._result, self.hunks))
+        results = zip(self.hunks, map(self._result, self.hunks), strict=True)
+        return tuple(HunkResult(failure=Why.AMBIGUOUS) if self._was_split(*one) else one[1] for one in results)
 
     @cached_property
     def taken(self) -> set[LineEdit]:
@@ -65,6 +67,15 @@ class FileMerge:
         hows = (Why.SCOPE_RENAMED.of(*one.renamed) if one.renamed else one.how for one in placed)
         how = next(filter(None, hows), None)
         return HunkResult(self.path, self.new, tuple(one.edit for one in placed), how=how)
+
+    def _was_split(self, edits: Sequence[LineEdit], result: HunkResult) -> bool:
+        """Whether the function has a second new home, as one for each platform, which would go without the fix."""
+        if result.path in (None, self.source) or not (scope := edits and self.old.scope_at(edits[0].start)):
+            return False
+        others = [home.path for home in self._gainers_of(scope) if home.path != result.path]
+        stem = PurePosixPath(self.source).stem
+        # Any file may have a `main` or an `__init__` of its own.
+        return any(PurePosixPath(path).name.startswith(stem) or not self._stood_elsewhere(scope) for path in others)
 
     def _changed_files(self, was: bytes, now: bytes) -> bool:
         """What looks like a renamed function is not, if it went to another file or its namesake came from one."""
@@ -116,6 +127,9 @@ class FileMerge:
         """The other files that have gained a function which this one has lost."""
         if scope is None or (self.new and self.new.has_scope(scope)):
             return []
+        return self._gainers_of(scope)
+
+    def _gainers_of(self, scope: bytes) -> list[Destination]:
         homes = self._homes_among(
             path for path, text in self.changes.mentioning(scope, self.source).items() if text.has_scope(scope)
         )
@@ -147,7 +161,9 @@ class FileMerge:
         return self._homes_among(self.changes.holding(key, self.source))
 
     def _homes_among(self, paths: Iterable[str]) -> list[Destination]:
-        olds = self.changes.predecessors([path for path in paths if path != self.path])
+        olds = self.changes.predecessors(
+            [path for path in paths if path != self.path and not is_set_aside(self.source, path)]
+        )
 
         def predecessor(path: str) -> FileText | None:
             former = self.changes.former_name(path, self.source)

@@ -1,7 +1,7 @@
 """Carries one patch, file by file, from the stack that it was written for to the new one."""
 
 import posixpath
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 from msgspec.structs import replace
@@ -20,20 +20,14 @@ from patchbot.reasons import Reason, Why
 from patchbot.tree import SYMLINK
 
 
-def merge_patch(
-    sections: Iterable[AppliedDiff],
-    stack: Stack,
-    changes: TreeChanges,
-    finish: Callable[[FileResult, TreeChanges], FileResult] | None = None,
-) -> Merge:
-    """`finish` stands in for `checked`, and so sees each file's placements before any check has stopped one."""
+def merge_patch(sections: Iterable[AppliedDiff], stack: Stack, changes: TreeChanges) -> Merge:
     results = []
     current = stack
     for section in sections:
         result = _without_collisions(
             _file_result(section, stack if section.diff.transfer == "copy" else current, changes)
         )
-        results.append(result := (finish or checked)(result, changes))
+        results.append(result := checked(result, changes))
         current = current.with_files(effect(result))
     if any(result.path != result.section.source for result in results):
         results = [_with_folder_checked(result, changes) for result in results]

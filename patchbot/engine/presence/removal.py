@@ -81,8 +81,10 @@ def moved_out(
         return set()
     others = changes.anywhere_near(source)
     olds = changes.predecessors([other for other in others if other != path])
-    removals = (Removal(edit, old, ours, language_of(source)) for edit in edits)
-    return {one.edit for one in removals if any(one.went_to(olds[p] or FileText(), others[p]) for p in olds)}
+    removals = [Removal(edit, old, ours, language_of(source)) for edit in edits]
+    for other, was in olds.items():  # File by file, so that each is read once.
+        removals = [one for one in removals if not one.went_to(was or FileText(), others[other])]
+    return set(edits) - {one.edit for one in removals}
 
 
 def only_removes(edit: LineEdit, old: FileText) -> bool:
