@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from patchbot.engine import replay
 from patchbot.engine.patching.apply import patched_files
-from patchbot.engine.replay import Drops, Releases
+from patchbot.engine.replay import Drops, Releases, Replay
 from patchbot.reasons import Why
 from patchbot.report import PatchReport, Report, Status
 from patchbot.series import Base, Patch, Series
@@ -20,19 +20,31 @@ def carry(series: Series, to: str, releases: Releases, drops: Drops = Drops(), a
     """`accept` names the patches that are to become their suggestions."""
     if not series.builds:
         return replay.carry(series, to, releases, drops, accept)
-    builds = [replay.carry(series.only(names), to, releases, drops, accept) for names in series.builds]
-    whole = cache(lambda: replay.carry(series, to, releases, drops, accept))
-    notes = [note for build in builds for note in build.notes]
+    stacks = [*map(series.only, series.builds), replace(series, builds=())]
+    carried_on = cache(lambda index: replay.carry(stacks[index], to, releases, drops, accept))
+    *fitting, fit_all = (_fitting(stack, releases) for stack in stacks)
+    notes = [note for index in range(len(fitting)) for note in carried_on(index).notes]
     chosen = []
     for patch in series.patches:
-        results = [result for build in builds for result in _results(build, patch)]
-        # A stack to which it did not even apply at its base may be one that no build has.
-        sound = [result for result in results if result[0].status is not Status.BROKEN]
-        chosen.append(_agreed(sound or [*_results(whole(), patch)], releases))
-        if len(sound) < len(results) and chosen[-1][0].status is not Status.BROKEN:
+        having = [index for index, names in enumerate(series.builds) if patch.name in names]
+        # A stack on which the build would have refused it all along may be one that no build has.
+        real = [index for index in having if patch.name in fitting[index]]
+        real = real or ([len(fitting)] if patch.name in fit_all or not having else having)
+        if set(having) - set(real):
             notes.append(f"{patch.name} needs a patch that only some builds get, so it was checked for those alone.")
+        chosen.append(_agreed([result for index in real for result in _results(carried_on(index), patch)], releases))
     carried = replace(series, version=to, patches=tuple(patch for _, patch, _ in chosen if patch))
     return Report(series, tuple(report for report, _, _ in chosen), carried, tuple(dict.fromkeys(notes)))
+
+
+def _fitting(stack: Series, releases: Releases) -> set[str]:
+    """The patches that the build accepts on the releases that they were written for."""
+    return {
+        on_base.patch.name
+        for on_base in Replay(stack, stack.version, releases).on_bases
+        if on_base.applied and not on_base.problem
+        if all(match.fuzz <= stack.tolerance.fuzz for match in on_base.applied.matches)
+    }
 
 
 def _results(build: Report, patch: Patch) -> Iterator[Result]:

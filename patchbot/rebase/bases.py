@@ -48,9 +48,12 @@ def with_bases(
     series, traced = tracked.series, _trace(tracked, context, upstream, to)
     if written_for is None:
         return traced.tracked
-    if is_resumed(traced.tracked):
-        tracked, series = traced.tracked, traced.tracked.series
     version = upstream.spelt_like(series.version, written_for)
+    if is_resumed(traced.tracked):
+        tracked = traced.tracked
+    elif version != series.version:
+        tracked = with_rest_of_bump(tracked, version, None, context, upstream)
+    series = tracked.series
     patches = tuple(structs.replace(patch, base=None) for patch in series.patches)
     if version != series.version:
         stacks = zip(patches, beneath_each(patches), strict=True)
@@ -82,7 +85,8 @@ def _trace_in(past: Past, tracked: Tracked, context: Context, upstream: Upstream
     last = moved if isinstance(moved, Earlier) else None
     if last:
         tracked = with_step_back_noted(tracked.moved_from(last.version), last.version, upstream)
-        tracked = with_rest_of_bump(tracked, last.tracked, context, upstream, is_committed=history.has_pin())
+        before, is_committed = last.tracked.recipe, history.has_pin()
+        tracked = with_rest_of_bump(tracked, last.version, before, context, upstream, is_committed=is_committed)
         series = tracked.series
     memo = _Memo(context, tracked, last)
     if memo.is_healthy():

@@ -5,7 +5,7 @@ from msgspec import structs
 from patchbot.project import pending
 from patchbot.project.tracking import Tracked
 from patchbot.rebase.context import Context
-from patchbot.recipes.protocol import Bump, Resumable, Resumed
+from patchbot.recipes.protocol import Bump, Recipe, Resumable, Resumed
 from patchbot.upstream import COMMIT_ID, Upstream
 
 
@@ -14,17 +14,23 @@ def is_resumed(tracked: Tracked) -> bool:
 
 
 def with_rest_of_bump(
-    tracked: Tracked, before: Tracked, context: Context, upstream: Upstream, *, is_committed: bool
+    tracked: Tracked,
+    former: str,
+    before: Recipe | None,
+    context: Context,
+    upstream: Upstream,
+    *,
+    is_committed: bool = True,
 ) -> Tracked:
-    """`before` is the series ahead of that move. A move back to an older release is left as it was made."""
-    series, former, begun = tracked.series, before.series.version, tracked.recipe
+    """`before` is the recipe ahead of that move. A move back to an older release is left as it was made."""
+    series, begun = tracked.series, tracked.recipe
     if not isinstance(begun, Resumable):
         return tracked
     if not COMMIT_ID.fullmatch(former) and upstream.is_older(series.version, former):
         return tracked
     tracked = structs.replace(tracked, is_behind=tracked.is_behind or not is_committed)
     bump = Bump(series.version, (), (), upstream, context.author, context.now, completes=tracked.is_behind)
-    if (recipe := begun.resume(before.recipe, bump)) is None:
+    if (recipe := begun.resume(former, before, bump)) is None:
         return tracked
     # A folder that is named after the former version may hold patches that were not found at the pin.
     kept = {name for name, settings in tracked.entry.patches.items() if settings.keep}

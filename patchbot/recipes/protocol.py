@@ -82,10 +82,10 @@ class Resumed(Struct, frozen=True):
 
 @runtime_checkable
 class Resumable(Protocol):
-    def resume(self, before: Recipe, bump: Bump) -> Recipe | None:
-        """The recipe whose `rewrite` also finishes the move from `before` to the pin. None where nothing is left to do.
+    def resume(self, former: str, before: Recipe | None, bump: Bump) -> Recipe | None:
+        """The recipe whose `rewrite` also finishes the move from `former` to the pin. None where nothing is left to do.
 
-        `bump` is to the pin, and changes no patch.
+        `before` is the recipe ahead of that move, where the history has it. `bump` is to the pin, and changes no patch.
         """
 
 

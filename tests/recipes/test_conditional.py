@@ -37,6 +37,10 @@ RECIPES = {
         'case "$CARCH" in\nx86) source="$source a.patch" ;;\n*) source="$source b.patch" ;;\nesac\n'
         'source="$source c.patch"\n'
     },
+    "rpm": {
+        "demo.spec": "Name: demo\nVersion: 1.9\nRelease: 1\nSource: SITE/demo-%{version}.tar.gz\n"
+        "%ifarch s390x\nPatch1: a.patch\n%else\nPatch2: b.patch\n%endif\nPatch3: c.patch\n%prep\n%autosetup -p1\n"
+    },
     "conda-build": {
         "meta.yaml": "package:\n  name: demo\n  version: 1.9\nsource:\n  url: SITE/demo-1.9.tar.gz\n  patches:\n"
         "    - a.patch  # [py<38]\n    - b.patch  # [py>=38]\n    - c.patch\n"
@@ -84,15 +88,39 @@ def test_one_is_dropped_and_the_other_meets_upstreams_line(packaged):
     assert (package / "demo/b.patch").exists() and not (package / "demo/a.patch").exists()
 
 
-def test_a_shared_patch_gets_no_context_that_a_build_lacks(packaged, tmp_path):
+def test_a_shared_patch_gets_no_context_that_a_build_refuses(packaged):
     """Upstream removes the lines between it and a.patch."""
-    new = "".join(line for number, line in enumerate(OLD.splitlines(True), 1) if not 12 <= number <= 21)
-    new = new.replace("line_10 = default_10\nline_11 = default_11\nline_22 = default_22\nline_23 = default_23\n", "")
+    new = "".join(line for number, line in enumerate(OLD.splitlines(True), 1) if not 10 <= number <= 23)
     package = packaged(new, a=edit(8, "for a"), b=edit(1, "for b"), c=edit(25, "for all"))
+    takes_fuzz = any((package / "demo" / name).exists() for name in ("APKBUILD", "meta.yaml", "recipe.yaml"))
     before = package.read("demo/c.patch")
     ran = package.run("refresh", "--to", "1.10", "--json")
-    if ran.statuses["c.patch"] == "conflict":
-        assert (package.read("demo/c.patch"), ran.status) == (before, 1)
+    if takes_fuzz:
+        assert ran.status == 0, said(ran)
+    else:
+        assert (ran.status, ran.statuses["c.patch"], package.read("demo/c.patch")) == (1, "conflict", before)
         assert "own copy" in ran.out
-    else:  # The build takes fuzz.
-        assert not (package / "demo/portfile.cmake").exists() and not (package / "demo/demo_1.10.bb").exists()
+
+
+def test_one_that_was_written_on_another_is_refreshed_on_it(tmp_path, server):
+    """Alone it would need fuzz, so every build that gets it gets the other too."""
+    first, new = edit(8, "for a"), f"heading\n{OLD}"
+    for version, text in ("1.9", OLD), ("1.10", new):
+        server.pages[f"/demo-{version}.tar.gz"] = archive(version, {"f.txt": text})
+    recipe = f'SRC_URI = "{server.url}/${{BP}}.tar.gz"\n'
+    recipe += 'SRC_URI:append:arm = " file://a.patch"\nSRC_URI:append:qemuarm = " file://b.patch"\n'
+    files = {"files/a.patch": diff(OLD, first), "files/b.patch": diff(first, edit(11, "for b", first))}
+    layer = Repository(tmp_path / "layer").write(files | {"demo_1.9.bb": recipe} | settings("demo_1.9.bb"))
+    ran = layer.run("refresh", "--to", "1.10")
+    assert (ran.status, "b.patch needs a patch that only some builds get" in said(ran)) == (0, True)
+    assert layer.read("files/b.patch") == diff(f"heading\n{first}", f"heading\n{edit(11, 'for b', first)}")
+
+
+def test_a_conflict_is_resolved_on_the_stack_of_its_own_build(packaged):
+    package = packaged(edit(8, "theirs"), a=edit(25, "for a"), b=edit(8, "for b"), c=edit(15, "for all"))
+    assert package.run("refresh", "--to", "1.10").status == 1
+    ran = package.run(
+        "resolve", "--with", "grep -q 'for a' f.txt || sed -i '/^[<|=>]\\{7\\}/d; /theirs/d; /default_8$/d' f.txt"
+    )
+    assert package.run("refresh", "--to", "1.10", "--accept", "b.patch").status == 0, said(ran)
+    assert "-line_8 = theirs\n+line_8 = for b\n" in package.read("demo/b.patch")

@@ -111,3 +111,22 @@ def test_an_address_that_spells_the_old_version_out_moves_too(tmp_path, server):
     assert package.commit().run("check", "--pinned").status == 1
     package.refresh("--to", "1.10")
     package.edit("main/demo/APKBUILD", "$pkgname-1.10.tar", "$pkgname-$pkgver.tar").assert_is("1.10", ["fuzzy", "same"])
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_without_history_from_names_the_former_version(name, tmp_path, server):
+    package = Package(tmp_path / "packages", import_module(f"tests.recipes.samples.{name}"), server.url)
+    bump_by_hand(package)
+    package.refresh("--from", "1.9", "--to", "1.10")
+    package.assert_is("1.10", ["fuzzy", "same"])
+
+
+@pytest.mark.parametrize("name", ["buildroot", "pkgsrc", "rpm", "alpine", "openwrt", "conda", "vcpkg"])
+def test_two_bumps_by_hand_in_a_row_are_finished(name, tmp_path, server):
+    server.pages["/demo-1.9.5.tar.gz"] = archive("1.9.5", OLD)
+    package = package_of(name, tmp_path, server)
+    path = next(path for path, text in package.written.items() if "1.9" in text)
+    for version in "1.9.5", "1.10":
+        package.write({path: package.written[path].replace("1.9", version, 1)}).commit()
+    package.refresh("--to", "1.10")
+    package.assert_is("1.10", ["fuzzy", "same"])

@@ -139,7 +139,7 @@ def test_patches_that_some_builds_apply_are_checked(package):
     recipe = load(package, spec(CONDITIONAL))
     assert names(recipe) == "abc"
     assert recipe.series.notes == (
-        "Checked as if applied, although only some builds apply them: b.patch (line 9), c.patch (line 12).",
+        "Checked, although only some builds apply them: b.patch (line 9), c.patch (line 12).",
     )
 
 
@@ -155,14 +155,6 @@ def test_a_variable_turns_an_option_on(package):
     recipe = load(package, text, variables={"_with_extra": "1"})
     assert uses(recipe) == uses_by_rpmbuild(package, "--with=extra")
     assert names(recipe) == "ab"
-
-
-def test_alternatives_for_one_file_are_not_stacked(package):
-    package.write({"b.patch": diff("old\n", "b\n", "a.txt")})
-    text = spec("%if 0%{?fedora}\nPatch: a.patch\n%else\nPatch: b.patch\nPatch: c.patch\n%endif")
-    first, second, third = load(package, text).series.patches
-    assert first.problem is third.problem is None
-    assert "line 10: it is the alternative to a.patch" in second.problem
 
 
 def test_a_patch_that_the_shell_applies_needs_the_strip_setting(package):

@@ -125,6 +125,7 @@ def describe(boards: Boards, tree: Tree, package: str, entry: SeriesSettings) ->
         yield BuildrootPackage(
             version=version,
             sources=sources,
+            hashed=hashes.names,
             patches=[patch for each in folders for patch in folder_entries(tree, each, "*.patch", strip)],
             customs=Customs(
                 tolerance=Tolerance(fuzz=0), subject=f"{kind}/{make.name}: bump version to {{new}}", signoff=True

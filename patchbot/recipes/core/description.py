@@ -2,7 +2,7 @@
 
 import hashlib
 import posixpath
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Literal, Self
 
 from msgspec import Struct
@@ -115,6 +115,8 @@ class Description(Struct, frozen=True, kw_only=True):
     """As upstream spells it. A `version` setting takes its place, so it may be unknown."""
     sources: Sequence[Source]
     """The first is the release that is patched."""
+    hashed: Collection[str] = ()
+    """Where checksums are in a file of their own: the names that it lists."""
     patches: Sequence[ListedPatch]
     customs: Customs
     builds: Iterable[Sequence[str]] = ()

@@ -59,10 +59,11 @@ class DescribedRecipe(Struct, frozen=True):
             spans = *(checksum.span for checksum in source.checksums), *Value(source.commit or "").spans
             yield from ((span.file.path, span.start) for span in spans)
 
-    def resume(self, before: Recipe, bump: Bump) -> Recipe | None:
+    def resume(self, former: str, before: Recipe | None, bump: Bump) -> Recipe | None:
         from patchbot.recipes.core.rewinding import resume  # It builds on this module.
 
-        return resume(self, before, bump) if isinstance(before, DescribedRecipe) and self.description.sources else None
+        tree = before.tree if isinstance(before, DescribedRecipe) else None
+        return resume(self, former, tree, bump) if self.description.sources else None
 
     def read_again(self, draft: Draft, version: str) -> Description:
         entry = structs.replace(self.entry, version=self.entry.version and version)

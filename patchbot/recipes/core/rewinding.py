@@ -1,5 +1,6 @@
 """Puts back the version that someone changed in a described recipe, and sees what they left behind."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -13,26 +14,49 @@ from patchbot.recipes.core.resuming import BegunBump, resumed
 from patchbot.recipes.fetching import Wanted, fetch
 from patchbot.recipes.origin import mention
 from patchbot.recipes.protocol import Bump, Recipe
+from patchbot.tree import Tree
 
 
-def resume(recipe: DescribedRecipe, before: DescribedRecipe, bump: Bump) -> Recipe | None:
-    undo, begun = Draft(recipe.tree), BegunBump(recipe.series.version, before.tree)
+def resume(recipe: DescribedRecipe, former: str, before: Tree | None, bump: Bump) -> Recipe | None:
+    undo, former = Draft(recipe.tree), _hashed_version(recipe) or former
     try:
-        rewound = _rewound(recipe, undo, before.series.version, begun)
+        rewound = _rewound(recipe, undo, former)
     except UsageError:  # As where the recipes of both versions are kept.
         return None
+    if before is None and not _pins_release(rewound, bump):
+        return None
+    begun = BegunBump(recipe.series.version, before or rewound.tree)
+    rewound = structs.replace(rewound, begun=begun)
     left = [*_old_sources(recipe, rewound, begun, bump), *_old_names(recipe, rewound, undo)]
-    if unrecorded := recipe.description.unrecorded(recipe.tree, before.series.version):
+    if unrecorded := recipe.description.unrecorded(recipe.tree, former):
         left.append(f"The newest entry in {unrecorded}")
     return resumed(recipe, rewound, undo, left, bump) if left or bump.completes else None
 
 
-def _rewound(recipe: DescribedRecipe, undo: Draft, former: str, begun: BegunBump) -> DescribedRecipe:
+def _hashed_version(recipe: DescribedRecipe) -> str | None:
+    """The one whose archive has the checksum, where the pin's has none. It may lie several bumps back."""
+    release = recipe.description.sources[0]
+    first, *rest = map(re.escape, mention(recipe.series.version).split(release.filename.shown))
+    name = re.compile(first + r"(v?\d[\w.+~-]*?)" + r"\1".join(rest))
+    found = {match[1] for match in map(name.fullmatch, recipe.description.hashed) if match}
+    return found.pop() if rest and len(found) == 1 and not release.checksums else None
+
+
+def _pins_release(recipe: DescribedRecipe, bump: Bump) -> bool:
+    """Whether its checksum or commit is that of its version."""
+    release, version = recipe.description.sources[0], recipe.series.version
+    if release.commit:
+        return (bump.downloads.commit(version) or "").startswith(release.commit.shown)
+    archive = bump.downloads.release_download(version) if release.checksums else None
+    return archive is not None and any(digest.lower() in archive.digests.values() for digest in _digests(release))
+
+
+def _rewound(recipe: DescribedRecipe, undo: Draft, former: str) -> DescribedRecipe:
     """Checksums and commits stay as they are. Only what is named after the version goes back."""
     now = recipe.description
-    now.move_version(undo, begun.version, former)
+    now.move_version(undo, recipe.series.version, former)
     was = recipe.read_again(undo, former)
-    if len(was.sources) != len(now.sources) or was.version.shown == begun.version:
+    if len(was.sources) != len(now.sources) or was.version.shown == recipe.series.version:
         raise now.error("the version cannot be put back")
     pairs = list(zip(now.sources, was.sources, strict=True))
     if any(new.checksums and old.checksums and _digests(new) != _digests(old) for new, old in pairs):
@@ -48,7 +72,7 @@ def _rewound(recipe: DescribedRecipe, undo: Draft, former: str, begun: BegunBump
     was = next((each for each in found if each.part == now.part), found[0])
     series = structs.replace(recipe.series, version=former, patches=tuple(each.patch for each in was.patches))
     siblings = [each for each in found if each is not was]
-    return DescribedRecipe(path, series, was, siblings, tree, entry, recipe.describe, begun)
+    return DescribedRecipe(path, series, was, siblings, tree, entry, recipe.describe)
 
 
 def _digests(source: Source) -> list[str]:

@@ -32,14 +32,15 @@ class EasyBuildRecipe(Struct, frozen=True):
     def rewrite(self, bump: Bump) -> Rewrite:
         return rewrite_variants(self.tree, self.series, self.variants, bump)
 
-    def resume(self, before: Recipe, bump: Bump) -> Recipe | None:
+    def resume(self, former: str, before: Recipe | None, bump: Bump) -> Recipe | None:
         """A copy for the new version is made anew. An easyconfig that was edited in place gets its version back."""
-        if not isinstance(before, EasyBuildRecipe):
-            return None
-        old = {digest for variant in before.variants for digest in _source_digests(variant)}
+        if isinstance(before, EasyBuildRecipe):
+            old = {digest for variant in before.variants for digest in _source_digests(variant)}
+        else:
+            old = set(archive.digests.values() if (archive := bump.downloads.release_download(former)) else ())
         if not (stale := [variant for variant in self.variants if old & _source_digests(variant)]):
             return None
-        undo, former = Draft(self.tree), before.series.version
+        undo = Draft(self.tree)
         configs = [variant.at_version(former) for variant in stale]
         for variant, config in zip(stale, configs, strict=True):
             is_copy = config.text.path == variant.config.conventional_path

@@ -140,6 +140,7 @@ def describe(tree: Tree, folder: str, entry: SeriesSettings) -> Iterator[PkgsrcP
     yield PkgsrcPackage(
         version=version,
         sources=[structs.replace(each, checksums=distinfo.checksums.get(each.filename.shown, ())) for each in sources],
+        hashed=distinfo.checksums,
         patches=[ListedPatch(never_unpacked(each), paths[each.name], distinfo.lines(each.name)) for each in loaded],
         customs=Customs(
             tolerance=Tolerance(fuzz=int(fuzz[1]) if fuzz else 0, empty=False),

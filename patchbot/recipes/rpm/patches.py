@@ -6,8 +6,6 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import structs
 
-from patchbot.diff import parse
-from patchbot.errors import BadPatchError
 from patchbot.recipes.patchfiles import load_patch
 from patchbot.recipes.rpm.prep import PatchUse, applications
 from patchbot.recipes.rpm.spec import DeclaredFile, Spec
@@ -55,11 +53,18 @@ def load(tree: Tree, folder: str, spec: Spec, found: Sequence[PatchUse]) -> tupl
         rivals = [earlier for other, earlier in conditional if _exclusive(use, other)]
         if any(_same_use(patch, rival) for rival in rivals):
             continue
-        problem = patch.problem or use.problem or _rivalry(spec, use.declaration, patch, rivals)
+        problem = patch.problem or use.problem
         patches.append(structs.replace(patch, reverse=use.reverse, binary=use.tool == "git", problem=problem))
         if _guarded(use):
             conditional.append((use, patch))
     return tuple(patches)
+
+
+def builds(found: Sequence[PatchUse]) -> Iterator[list[str]]:
+    """The patches of a build that takes no undecided branch, and of one for each branch."""
+    guards = [frozenset(guard for place in _places(use) for guard in place.guards) for use in found]
+    for taken in dict.fromkeys([frozenset(), *guards]):
+        yield [use.declaration.filename for use, own in zip(found, guards, strict=True) if own <= taken]
 
 
 def tolerance(spec: Spec, found: Sequence[PatchUse]) -> Tolerance:
@@ -90,7 +95,7 @@ def notes(spec: Spec, found: Sequence[PatchUse]) -> Iterator[str]:
     if idle := unapplied(spec, found):
         yield f"Not checked, because the default build does not apply them: {listing(idle)}."
     if conditional := [use.declaration for use in found if _guarded(use)]:
-        yield f"Checked as if applied, although only some builds apply them: {listing(conditional)}."
+        yield f"Checked, although only some builds apply them: {listing(conditional)}."
     last = max((use.command.statement.line for use in found if use.command), default=0)
     for command in spec.prep or ():
         statement = command.statement
@@ -117,22 +122,3 @@ def _exclusive(one: PatchUse, other: PatchUse) -> bool:
 
 def _same_use(one: Patch, other: Patch) -> bool:
     return (one.path, one.strip, one.directory) == (other.path, other.strip, other.directory)
-
-
-def _rivalry(spec: Spec, declaration: DeclaredFile, patch: Patch, rivals: Sequence[Patch]) -> str | None:
-    """No build applies both of two alternatives, so one must not be refreshed on top of the other."""
-    for rival in rivals:
-        if _file_names(patch) & _file_names(rival):
-            return (
-                f"{spec.where(declaration.statement)}: it is the alternative to {rival.name}, which changes the same "
-                "file. Choose a branch under `variables`."
-            )
-    return None
-
-
-def _file_names(patch: Patch) -> set[str]:
-    try:
-        files = parse(patch.content).files
-    except BadPatchError:
-        return set()
-    return {posixpath.basename(side.name) for file in files for side in (file.old, file.new) if side.name}

@@ -109,13 +109,16 @@ def describe(tree: Tree, path: str, entry: SeriesSettings) -> Iterator[RpmPackag
     folder = _source_folder(tree, path)
     spec = Spec(text, entry.variables, lambda name: _included(tree, folder, name, entry))
     applied = patches.applied(spec, entry.strip)
+    listed = source.lookaside(read_text(tree, posixpath.join(folder, "sources")))
     yield RpmPackage(
         version=Value(entry.version if isinstance(entry.version, str) else source.pinned_version(spec)),
-        sources=source.sources(spec, read_text(tree, posixpath.join(folder, "sources"))),
+        sources=source.sources(spec, listed),
+        hashed=listed,
         patches=[
             ListedPatch(each, posixpath.join(folder, each.name)) for each in patches.load(tree, folder, spec, applied)
         ],
         customs=Customs(tolerance=patches.tolerance(spec, applied), subject="Update {name} to {new}"),
+        builds=patches.builds(applied),
         owned=[folder],
         links=[tag.value for name in ("vcs", "url") if (tag := spec.tags.get(name)) and is_known(tag.value)],
         notes=tuple(patches.notes(spec, applied)),

@@ -18,6 +18,8 @@ from patchbot.tree import Tree
 
 LOOKASIDE_LINE = re.compile(r"^[ \t]*(?:(\w+) \((.+)\) = ([0-9a-f]+)|([0-9a-f]{32})  (\S.*?))[ \t]*\r?$", re.MULTILINE)
 GPG_OPTION = re.compile(r"""(?:--(k|s|d)(?:eyring|ignature|ata)[= ]|(?<!\S)-(k|s|d) ?)['"]?([^\s'"]+)""")
+Lookaside = dict[str, tuple[list[Checksum], list[Span]]]
+"""By each file's name: its checksum, and where the name is written."""
 
 
 class SpecSource(Source, frozen=True, kw_only=True):
@@ -43,12 +45,16 @@ def pinned_version(spec: Spec) -> str:
     return found + metadata[1] if metadata else found
 
 
-def sources(spec: Spec, lookaside: Text | None) -> list[SpecSource]:
-    """Source0 comes first. Without one, there are none."""
-    listed = {}
-    for line in LOOKASIDE_LINE.finditer(lookaside.content) if lookaside else ():
-        name, digest = (Span(lookaside or spec.text, *line.span(group)) for group in ((2, 3) if line[1] else (5, 4)))
+def lookaside(text: Text | None) -> Lookaside:
+    listed, text = {}, text or Text("", "")
+    for line in LOOKASIDE_LINE.finditer(text.content):
+        name, digest = (Span(text, *line.span(group)) for group in ((2, 3) if line[1] else (5, 4)))
         listed[name.text] = [Checksum((line[1] or "md5").lower(), digest)], [name]
+    return listed
+
+
+def sources(spec: Spec, listed: Lookaside) -> list[SpecSource]:
+    """Source0 comes first. Without one, there are none."""
     is_conditional = len({each.value for each in spec.sources if each.number == 0}) > 1
 
     def source(declared: DeclaredFile) -> SpecSource:
