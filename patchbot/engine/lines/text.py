@@ -23,7 +23,7 @@ WORD = re.compile(rb"[\w\x80-\xff]")
 IN_WORDS = frozenset(WORDS_ONLY.replace(b" ", b""))
 SEARCHES_BEFORE_LISTING = 20
 CONTEXT = 3
-MAX_INDEXED = 4 * 2**20
+MAX_INDEXED = 8 * 2**20
 """In bytes of text, for each release."""
 HUGE = 8 * 2**20
 """The lines of a larger file are not kept as a list."""
