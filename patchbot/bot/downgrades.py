@@ -8,11 +8,11 @@ from patchbot.errors import UsageError
 from patchbot.project.config import load_settings
 from patchbot.project.hunks import hunks_digest
 from patchbot.project.past import Earlier, SeriesPast
-from patchbot.project.repository import ShallowError
 from patchbot.project.tracking import Tracked, track
 from patchbot.rebase import Context
 from patchbot.report import Failure
 
+EVER = datetime(1971, 1, 1, tzinfo=UTC)
 REVERT = "To go back, revert the commits of the update: that restores its patches and checksums too."
 LACKS = "This moves back from {old} to {new}, but lacks {names}, which the series had before {old}. " + REVERT
 UNKNOWN = "Not checked: whether {new} needs a patch that was dropped on the way to {old}."
@@ -50,10 +50,6 @@ def _before_last_move(name: str, start: Revision) -> tuple[Tracked, Tracked] | N
         found = track(start.tree, load_settings(start.tree), [name])
         if start.history and isinstance(now := found[0], Tracked):
             with start.history.past() as past:
-                while past:
-                    with suppress(ShallowError):
-                        moved = SeriesPast(now, start.tree, past).last_move(datetime.fromtimestamp(86400, UTC))
-                        return (moved.tracked, now) if isinstance(moved, Earlier) else None
-                    if not past.deepen():
-                        break
+                moved = past and past.deep_enough(lambda: SeriesPast(now, start.tree, past).last_move(EVER))
+                return (moved.tracked, now) if isinstance(moved, Earlier) else None
     return None

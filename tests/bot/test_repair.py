@@ -216,7 +216,8 @@ def test_a_downgrade_fails_without_the_patches_that_were_dropped_since_and_a_rev
     world.repo.commit({"patchbot.yaml": world.settings()}, "back")
     pull = world.repo.open_pull("back")
     before = pull.sha
-    world.run("--pr", pull.number, "--fix")
+    world.git("clone", "--depth=1", world.repo.path.as_uri(), shallow := world.folder / "shallow")
+    world.run("--pr", pull.number, "--fix", cwd=shallow, CI="true")
     assert (pull.sha, world.repo.status(pull, "patchbot check")) == (before, "failure")
     assert "but lacks third.patch" in world.repo.check_runs[-1]["output"]["summary"]
     assert "moves tool back from 1.1 to 1.0" in pull.comments[0].body and "revert" in pull.comments[0].body
