@@ -1,0 +1,72 @@
+"""Where upstream rewrote the lines that an edit changes, looks for the edit's new words beside its old."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from patchbot.engine.language import Language, words_in
+from patchbot.engine.lines.align import Alignment, most_like
+from patchbot.engine.lines.linediff import edits_between
+from patchbot.engine.lines.syntax import MAX_LINE
+from patchbot.engine.lines.text import FileText, LineEdit, has_substance
+
+TOKEN = re.compile(rb"[\w\x80-\xff]+|\S")
+MAX_LINES = 50
+MAX_TOKENS = 500
+
+
+def lines_with_its_words(edit: LineEdit, alignment: Alignment, language: Language) -> list[int]:
+    """Upstream's lines, if they have each of the edit's changes and nothing that it takes away."""
+    old, new, (was, now) = alignment.old, alignment.new, alignment.between(edit.start, edit.end)
+    if edit.start == edit.end or len(was) + len(now) + len(edit.added) > MAX_LINES:
+        return []
+    before, after = _tokens(old.keys[edit.start : edit.end], language), _tokens(edit.added, language)
+    if not (before and after) or len(before) + len(after) > MAX_TOKENS:
+        return []
+    places = [(index, token) for index in now for token in _tokens([new.keys[index]], language)]
+    olds, news = _text(_tokens(old.keys[was.start : was.stop], language)), _text(token for _, token in places)
+    unpatched = [[word] for word in words_in(before) - words_in(after)]
+    unpatched += (
+        _phrase(before, start, end) for start, end, _ in edits_between(before, after) if end and start < len(before)
+    )
+    patched = [_phrase(after, start, end) for start, end, _ in edits_between(after, before)]
+    if any(len(news.find(phrase)) >= len(olds.find(phrase)) for phrase in unpatched) or any(
+        len(words_in(phrase)) < 2 or len(news.find(phrase)) <= len(olds.find(phrase)) for phrase in patched
+    ):
+        return []
+    found = sorted({places[news.find(phrase)[0]][0] for phrase in patched})
+    starts = {_statement_start(new, index, language) for index in found}
+    # Not in a sibling, while the statement that is most like ours goes without.
+    likest = most_like(old.keys[edit.start], {index: new.keys[index] for index in now}, 0) or 0
+    owners = _owners(old, _statement_start(old, edit.start, language), language)
+    is_ours = all(_owners(new, start, language) == owners for start in starts)
+    return found if is_ours and _statement_start(new, likest, language) in starts else []
+
+
+def _tokens(lines: Iterable[bytes], language: Language) -> list[bytes]:
+    code = (language.without_comments(line[:MAX_LINE]).rstrip().removesuffix(b"\\") for line in lines)
+    return [token for line in code for token in TOKEN.findall(line)]
+
+
+def _text(tokens: Iterable[bytes]) -> FileText:
+    """With a line for each, so that runs of them can be found."""
+    return FileText(b"\n".join(tokens))
+
+
+def _phrase(tokens: Sequence[bytes], start: int, end: int) -> list[bytes]:
+    """These tokens, and all up to the next word on either side."""
+    first = next((index for index in range(start - 1, -1, -1) if has_substance(tokens[index])), 0)
+    last = next((index for index in range(end, len(tokens)) if has_substance(tokens[index])), len(tokens))
+    return list(tokens[first : last + 1])
+
+
+def _statement_start(text: FileText, index: int, language: Language) -> int:
+    syntax = text.syntax(language)
+    while index > 0 and (syntax.inside(index) == "string" or (language.is_code and syntax.is_open(index))):
+        index -= 1
+    return index
+
+
+def _owners(text: FileText, index: int, language: Language) -> tuple[object, ...]:
+    """What a statement is in, and whether it is code."""
+    syntax = text.syntax(language)
+    return text.scope_at(index), bool(syntax.code(index)), *map(syntax.code, syntax.parents(index))
