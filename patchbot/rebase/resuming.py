@@ -35,8 +35,8 @@ def with_rest_of_bump(
     # A folder that is named after the former version may hold patches that were not found at the pin.
     kept = {name for name, settings in tracked.entry.patches.items() if settings.keep}
     patches = tuple(structs.replace(patch, keep=patch.name in kept) for patch in recipe.series.patches)
-    faults = recipe.series.faults
-    series = structs.replace(series, patches=patches, faults=faults, notes=(*series.notes, *faults))
+    faults, builds = recipe.series.faults, recipe.series.builds
+    series = structs.replace(series, patches=patches, builds=builds, faults=faults, notes=(*series.notes, *faults))
     if tracked.record:
         series = pending.with_bases(series, pending.read_record(context.tree, tracked.record, series))
     return structs.replace(tracked, recipe=recipe, series=series)

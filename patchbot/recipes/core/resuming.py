@@ -85,7 +85,10 @@ def resumed(recipe: Recipe, rewound: Recipe, undo: Draft, left: Sequence[str], b
         for patch in rewound.series.patches
     )
     faults = tuple(f"{what} was left at {rewound.series.version} when the version moved." for what in left)
-    result = ResumedRecipe(recipe.path, structs.replace(recipe.series, patches=patches, faults=faults), rewound, undo)
+    names = {was.name: now.name for was, now in zip(rewound.series.patches, patches, strict=True)}
+    builds = tuple(tuple(names[name] for name in build) for build in rewound.series.builds)
+    series = structs.replace(recipe.series, patches=patches, builds=builds, faults=faults)
+    result = ResumedRecipe(recipe.path, series, rewound, undo)
     if left:
         return result
     try:

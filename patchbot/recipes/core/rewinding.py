@@ -7,6 +7,7 @@ from contextlib import suppress
 from msgspec import structs
 
 from patchbot.errors import PatchbotError, UsageError
+from patchbot.recipes.core.builds import differing_builds
 from patchbot.recipes.core.description import MovedSource, Source
 from patchbot.recipes.core.draft import Draft
 from patchbot.recipes.core.recipe import DescribedRecipe
@@ -35,10 +36,10 @@ def resume(recipe: DescribedRecipe, former: str, before: Tree | None, bump: Bump
 
 def _hashed_version(recipe: DescribedRecipe) -> str | None:
     """The one whose archive has the checksum, where the pin's has none. It may lie several bumps back."""
-    release = recipe.description.sources[0]
-    first, *rest = map(re.escape, mention(recipe.series.version).split(release.filename.shown))
+    release, pin = recipe.description.sources[0], mention(recipe.series.version)
+    first, *rest = map(re.escape, pin.split(release.filename.shown))
     name = re.compile(first + r"(v?\d[\w.+~-]*?)" + r"\1".join(rest))
-    found = {match[1] for match in map(name.fullmatch, recipe.description.hashed) if match}
+    found = {match[1] for match in map(name.fullmatch, recipe.description.hashed) if match and not pin.search(match[1])}
     return found.pop() if rest and len(found) == 1 and not release.checksums else None
 
 
@@ -70,7 +71,9 @@ def _rewound(recipe: DescribedRecipe, undo: Draft, former: str) -> DescribedReci
     tree, path = undo.tree(), undo.new_path(recipe.path)
     found = list(recipe.describe(tree, path, entry))
     was = next((each for each in found if each.part == now.part), found[0])
-    series = structs.replace(recipe.series, version=former, patches=tuple(each.patch for each in was.patches))
+    patches = tuple(each.patch for each in was.patches)
+    builds = differing_builds(patches, was.builds, path)
+    series = structs.replace(recipe.series, version=former, patches=patches, builds=builds)
     siblings = [each for each in found if each is not was]
     return DescribedRecipe(path, series, was, siblings, tree, entry, recipe.describe)
 
