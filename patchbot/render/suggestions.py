@@ -1,14 +1,19 @@
 """What is new in a suggested patch, which may be one hunk among a hundred."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from itertools import groupby
 
 from msgspec.structs import replace
 
-from patchbot.diff import FileDiff, Hunk, parse
+from patchbot.diff import FileDiff, Hunk, Line, parse
+from patchbot.diff.hunks import USUAL_CONTEXT
+from patchbot.diff.writer import written
 from patchbot.errors import BadPatchError
 from patchbot.render.wording import counted, hunk_numbers
 from patchbot.report import PatchReport, Suggestion
+
+LONG_LEAD = 20
 
 
 def news(patch: PatchReport, suggestion: Suggestion, *, whole: bool = False) -> tuple[list[FileDiff], str]:
@@ -21,9 +26,12 @@ def news(patch: PatchReport, suggestion: Suggestion, *, whole: bool = False) -> 
     fitting = Counter(edits for edits, hunk in old if hunk.status.settled and not whole)
     kept = fitting & Counter(_all_edits(after))
 
+    known = {run for diff in before for hunk in diff.hunks for _, run in _runs(hunk)}
     shown, unseen = [], kept.copy()
     for diff in after:
         hunks = tuple(hunk for hunk in diff.hunks if not _take(unseen, _edits(diff, hunk)))
+        if not whole:
+            hunks = tuple(_from_first_news(hunk, diff, known) for hunk in hunks)
         if hunks or not diff.hunks or not is_plain(diff):
             shown.append(replace(diff, lead=b"", payload=b"", hunks=hunks))
 
@@ -37,6 +45,24 @@ def news(patch: PatchReport, suggestion: Suggestion, *, whole: bool = False) -> 
 def is_plain(diff: FileDiff) -> bool:
     """Whether its hunks are all that it does."""
     return diff.old.mode == diff.new.mode and not (diff.transfer or diff.old.absent or diff.new.absent)
+
+
+def _from_first_news(hunk: Hunk, diff: FileDiff, known: Collection[tuple[Line, ...]]) -> Hunk:
+    """Only the start of a long hunk is shown, so that must not be edits which the patch had before."""
+    first = next((index for index, run in _runs(hunk) if run not in known), 0)
+    if first <= LONG_LEAD:
+        return hunk
+    lead = hunk.lines[: first - USUAL_CONTEXT]
+    old, new = (sum(line.op != op for line in lead) for op in "+-")
+    return written(Hunk(hunk.old_start + old, hunk.new_start + new, hunk.lines[len(lead) :]), diff, binary=True)
+
+
+def _runs(hunk: Hunk) -> Iterator[tuple[int, tuple[Line, ...]]]:
+    """Of changed lines, each with its index."""
+    for is_changed, run in groupby(enumerate(hunk.lines), key=lambda item: item[1].op != " "):
+        indexes, lines = zip(*run, strict=True)
+        if is_changed:
+            yield indexes[0], lines
 
 
 def _files(content: bytes) -> tuple[FileDiff, ...]:

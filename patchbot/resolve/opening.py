@@ -24,7 +24,7 @@ def lay_release(work: WorkTree, series: Series, releases: Releases, say: Callabl
     try:
         release.export(work.path)
     except MissingSubmodulesError as error:  # One that a patch touches has been read by now.
-        say(f"The work tree is made without what could not be fetched. {error}")
+        say(f"The work tree is made without what could not be fetched: {error}")
     work.create(patched_files([], release, series.excluded), f"{series.name} {series.version}")
 
 

@@ -103,7 +103,8 @@ class Resolver:
             )
         outcome = self._write(pinned, opened, resolution.content)
         self._save(unedited=snapshot, opened=None)
-        self._say(f"{opened.name} now changes {', '.join(resolution.changed)}.")
+        new_first = sorted(resolution.changed, key=opened.paths.__contains__)
+        self._say(f"{opened.name} now changes {review.some(new_first)}.")
         return outcome
 
     def conflicts(self) -> dict[str, list[tuple[int, str]]]:

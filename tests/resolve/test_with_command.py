@@ -194,3 +194,11 @@ def test_a_command_that_removes_the_work_tree_spoils_only_its_own_try(wordy):
     assert list(suggestions(wordy)) == ["backlog.patch"]
     wordy.run("resolve", "--with", f'if grep -q 128 "$PATCHBOT_PATCH"; then rm -rf .git; else {PATCHS_SIDE}; fi')
     assert len(suggestions(wordy)) == 2
+
+
+def test_a_long_hunk_is_shown_from_where_the_suggestion_differs(tmp_path):
+    old = "".join(f"call_{n}(root, 0666);\nother_{n}();\n" for n in range(30))
+    new = old.replace("call_28(root", "call_28(base")
+    patches = {"mode.patch": diff(old, old.replace("0666", "0600"))}
+    shown = packaged(tmp_path / "project", patches, {"f.txt": old}, {"f.txt": new}).run("check").out
+    assert "+ call_28(base, 0600);" in shown.partition("Suggestion:")[2]
