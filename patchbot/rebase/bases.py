@@ -5,10 +5,8 @@ move, and the cache remembers a series for which that changed nothing.
 """
 
 import hashlib
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Mapping
 from datetime import timedelta
-from typing import TypeVar
 
 from msgspec import Struct, structs
 
@@ -17,7 +15,7 @@ from patchbot.engine import carry
 from patchbot.errors import PatchbotError, UnavailableError
 from patchbot.project.hunks import beneath_each, file_diffs, hunks_digest
 from patchbot.project.past import Earlier, SeriesPast
-from patchbot.project.repository import Past, ShallowError
+from patchbot.project.repository import Past
 from patchbot.project.tracking import Tracked
 from patchbot.rebase.context import Context
 from patchbot.rebase.edits import with_step_back_noted, with_unsettled_edits
@@ -31,7 +29,6 @@ from patchbot.upstream.cache import Slot
 RECENT = timedelta(days=30)
 """Before the last commit: in a repository that has lain idle since, nobody has looked at the move."""
 MOST_NAMED = 5
-Answer = TypeVar("Answer")
 
 
 class Traced(Struct, frozen=True):
@@ -79,7 +76,7 @@ def _trace(tracked: Tracked, context: Context, upstream: Upstream, to: str) -> T
 
 def _trace_in(past: Past, tracked: Tracked, context: Context, upstream: Upstream, to: str) -> Traced:
     series, history = tracked.series, SeriesPast(tracked, context.tree, past)
-    moved = _deep_enough(past, lambda: history.last_move(min(context.now, past.date(past.head)) - RECENT))
+    moved = past.deep_enough(lambda: history.last_move(min(context.now, past.date(past.head)) - RECENT))
     if moved is False:
         return Traced(tracked)
     last = moved if isinstance(moved, Earlier) else None
@@ -95,7 +92,7 @@ def _trace_in(past: Past, tracked: Tracked, context: Context, upstream: Upstream
     upstream.trees({series.version, to})  # In one fetch.
     fit = _Fit(tracked, upstream)
     unsure = fit.unsure(offsets=series.renumber or last is not None)
-    written = _deep_enough(past, lambda: history.bases(unsure)) if moved else None
+    written = past.deep_enough(lambda: history.bases(unsure)) if moved else None
     if written is None:
         return _unconfirmed(tracked, unsure, "this checkout lacks the history, and could not fetch it")
     across = {digest: base for digest, base in (last.bases if last else {}).items() if digest in fit.patches}
@@ -170,14 +167,6 @@ class _Memo:
     def set_healthy(self) -> None:
         with self._slot.writing():
             (self._slot.path / self._key).touch()
-
-
-def _deep_enough(past: Past, question: Callable[[], Answer]) -> Answer | None:
-    while True:
-        with suppress(ShallowError):
-            return question()
-        if not past.deepen():
-            return None
 
 
 def _gone(upstream: Upstream, versions: set[str], needed: set[str]) -> dict[str, PatchbotError]:
