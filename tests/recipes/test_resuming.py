@@ -94,6 +94,18 @@ def test_a_commit_follows_the_version(tmp_path, is_snapshot, moves_commit):
     assert layer.read("demo_git.bb") == text.replace('"1.9', '"1.10').replace(commits["1.9"], commits["1.10"])
 
 
+def test_a_commit_follows_a_renamed_recipe(tmp_path):
+    upstream, commits = tagged(tmp_path)
+    address = f"git://{upstream.removeprefix('file://')};protocol=file;branch=main"
+    text = f'SRC_URI = "{address} file://a.patch"\nSRCREV = "{commits["1.9"]}"\nPR = "r1"\n'
+    layer = Repository(tmp_path / "layer").write({"demo_1.9.bb": text, "files/a.patch": patch("src/same_file.c")})
+    layer.write(settings("demo_1.9.bb")).commit().git("mv", "demo_1.9.bb", "demo_1.10.bb")
+    assert "was left at 1.9" in said(layer.commit().run("check", "--pinned"))
+    assert layer.run("refresh").status == 0
+    assert layer.read("demo_1.10.bb") == text.replace(commits["1.9"], commits["1.10"]).replace('PR = "r1"\n', "")
+    assert "demo_1.10.bb" in layer.read("patchbot.yaml")
+
+
 def test_a_changed_licence_needs_a_person_after_anyones_bump(tmp_path, server):
     package = package_of("buildroot", tmp_path, server)
     for version, files, terms in ("1.9", OLD, "Free\n"), ("1.10", NEW, "Not free\n"):

@@ -90,10 +90,11 @@ def _old_sources(recipe: DescribedRecipe, rewound: DescribedRecipe, begun: Begun
     address, former = recipe.description.sources[0].address, rewound.series.version
     if mention(former).search(address.shown) and not mention(bump.version).search(address.shown):
         yield f"The address {address.shown}"
-    commit = recipe.description.sources[0].commit
-    is_left = commit and commit.span and not begun.wrote(commit.span) and commit.shown != bump.version
-    if is_left and commit and not (bump.downloads.commit(bump.version) or commit.shown).startswith(commit.shown):
-        yield f"The commit in {commit.spans[0].file.path}"
+    commit = rewound.description.sources[0].commit
+    if commit and commit.span and commit.shown != former and not begun.wrote(commit.span):
+        released = bump.downloads.commit(bump.version)
+        if released and not released.startswith(commit.shown):
+            yield f"The commit {commit.shown[:12]}"
 
 
 def _true_digests(source: Source, bump: Bump, is_release: bool) -> list[str]:
