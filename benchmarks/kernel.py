@@ -47,9 +47,13 @@ def prepare(folder: Path, old: Path, new: Path, packaging: Path) -> None:
     (folder / "patchbot.yaml").write_text(json.dumps({"series": [entry]}))
 
 
+def listed(patches: Path) -> list[str]:
+    return [line for line in (patches / "series").read_text().splitlines() if line and not line.startswith("#")]
+
+
 def lengthen(patches: Path, old: Path, total: int) -> None:
     """Adds patches that each change one `return` in a C file of their own, all over the tree."""
-    names = [line for line in (patches / "series").read_text().splitlines() if line and not line.startswith("#")]
+    names = listed(patches)
     touched = {
         path for name in names for path in re.findall(rb"(?m)^\+\+\+ [^/]*/(\S+)", (patches / name).read_bytes())
     }
@@ -95,8 +99,13 @@ def main() -> None:
 
 
 def check(label: str, folder: Path) -> None:
-    for cache in ("cold", "warm"):
-        row(f"{label}, {cache}", [sys.executable, "-m", "patchbot", "check", "--to", "2", "--json"], folder, statuses)
+    command = [sys.executable, "-m", "patchbot", "check", "--to", "2", "--json"]
+    row(f"{label}, cold", command, folder, statuses)
+    row(f"{label}, warm", command, folder, statuses)
+    # Any edit outdates the kept report, so this run has only the archives' files from the cache.
+    patch = folder / "patches" / listed(folder / "patches")[0]
+    patch.write_bytes(b"Edited\n" + patch.read_bytes())
+    row(f"{label}, warm, after an edit", command, folder, statuses)
 
 
 def statuses(output: bytes) -> str:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection, Iterable
 from functools import cache, cached_property
 from heapq import nlargest
 from itertools import filterfalse
+from operator import methodcaller
 
 from patchbot.engine.language import HEADERS, UNKNOWN, C, Kind, is_test, language_of, words_in
 from patchbot.engine.lines.align import SAME_FILE
@@ -192,13 +193,13 @@ class TreeChanges:
             self.seek([(word, path)])
         return self._mentions[word, path]
 
-    def seek(self, mentions: Collection[Mention]) -> None:
+    def seek(self, mentions: Collection[Mention], read: Callable[[FileText], bytes] = methodcaller("glimpse")) -> None:
         """Prepares `mentioning`, with one look at each file: reading it costs more than a search."""
-        sought: dict[FileText, list[bytes]] = defaultdict(list)
+        words: dict[FileText, list[bytes]] = defaultdict(list)
         for word, path in mentions:
             for text in self.relatives(path).values():
-                sought[text].append(word)
-        found = {(text, word) for text, words in sought.items() for word in filter(text.glimpse().__contains__, words)}
+                words[text].append(word)
+        found = {(text, word) for text in words for word in filter(read(text).__contains__, words[text])}
         for word, path in mentions:
             relatives = self.relatives(path).items()
             self._mentions[word, path] = {other: text for other, text in relatives if (text, word) in found}

@@ -94,6 +94,20 @@ def test_an_edit_to_patchbot_or_another_version_of_a_library_counts(tmp_path, mo
     assert len(digests) == 3
 
 
+def test_a_moved_tag_counts(project):
+    runs = Runs(git=project.url)
+    assert [runs.is_carried(), runs.is_carried()] == [True, False]
+    project.commit({"main.c": OURS}, "v2.0")
+    assert runs.is_carried()
+    assert runs.report.patches[0].status is Status.UPSTREAMED
+
+
+def test_a_release_with_a_submodule_is_always_read(project):
+    project.commit({}, "v2.0", submodules={"lib": (project.url, project.git("rev-parse", "HEAD"))})
+    runs = Runs(git=project.url)
+    assert [runs.is_carried(), runs.is_carried()] == [True, True]
+
+
 def test_the_history_beside_the_archives_counts(archives, project):
     runs = Runs(**archives.settings, git=project.url)
     assert [runs.is_carried(), runs.is_carried()] == [True, False]

@@ -32,7 +32,14 @@ class SoughtLines:
 
     def _index(self, texts: Collection[FileText]) -> None:
         for text in filterfalse(self._indexed.__contains__, texts):
-            keys = text.keys if text.size > HUGE else map(bytes.strip, text.glimpse().split(b"\n"))
+            self.read(text)
+
+    def read(self, text: FileText) -> bytes:
+        """Its content, indexed on the way."""
+        content = text.glimpse()
+        if text not in self._indexed:
+            keys = text.keys if text.size > HUGE else map(bytes.strip, content.split(b"\n"))
             for key in self._keys.intersection(keys):
                 self._holders[key].append(text)
             self._indexed.add(text)
+        return content

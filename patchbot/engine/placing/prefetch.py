@@ -31,7 +31,8 @@ def prefetch(on_bases: Sequence[BaseApplication], changes: TreeChanges) -> None:
         others = [other for path, was in olds.items() for other in providers(path, [was], changes)]
         others += [other for path in olds for other in changes.arrived.near(path)]
         changes.prepare({section.source for section in suspects}, others)
-    changes.seek({(scope, section.source) for section in suspects for scope in _lost_scopes(section, changes)})
+    lost = {(scope, section.source) for section in suspects for scope in _lost_scopes(section, changes)}
+    changes.seek(lost, changes.sought.read)
 
 
 def _lost_scopes(section: AppliedDiff, changes: TreeChanges) -> Iterator[bytes]:
