@@ -20,6 +20,7 @@ from patchbot.upstream.archives import archive as archive_module
 from patchbot.upstream.archives import releases
 from patchbot.upstream.archives.members import open_members
 from patchbot.upstream.downloads import measure_file
+from patchbot.upstream.files import blob_id
 from tests.tools import require_program
 from tests.upstream.sources import contents, release, tar, upstream, write
 
@@ -143,6 +144,7 @@ def test_a_huge_member_is_refused_before_it_is_read(opened, kind, message):
 def test_a_file_past_the_limit_matters_only_if_it_is_read(opened, monkeypatch):
     monkeypatch.setattr("patchbot.upstream.files.MAX_FILE_SIZE", 1000)
     monkeypatch.setattr("patchbot.upstream.archives.contents.MAX_FILE_SIZE", 1000)
+    monkeypatch.setattr("patchbot.upstream.archives.contents.LARGEST_READ", 100)
     tree = opened(FORMATS["gz"])
     assert tree.read(["main.c"])
     with pytest.raises(UsageError, match="larger than"):
@@ -175,6 +177,8 @@ def test_an_archive_is_read_once_until_it_changes(tmp_path, monkeypatch):
         (tmp_path / "1.0").write_bytes(tar({"a": content, "large": bytes(9 * 2**20), "z": content}, ""))
         tree = release(archive=f"{tmp_path.as_uri()}/{{version}}")
         assert [contents(tree, path)[path] for path in ("z", "a")] == [content] * 2
+        assert contents(tree, "large")["large"] == bytes(9 * 2**20)
+        assert tree.listing()["large"] == blob_id(bytes(9 * 2**20))
         assert len(passes) == expected
 
 

@@ -17,9 +17,9 @@ from msgspec import Struct
 
 from patchbot.errors import UnavailableError, UsageError
 from patchbot.tree import MAX_FILE_SIZE, inside
-from patchbot.upstream.archives.members import FOLDER, HARD_LINK, Member
+from patchbot.upstream.archives.members import FOLDER, HARD_LINK, LARGEST_READ, Member
 from patchbot.upstream.cache import Slot
-from patchbot.upstream.files import blob_hash, check_size
+from patchbot.upstream.files import blob_hash, blob_id, check_size
 
 SUFFIX = ".pack-2"
 DAMAGE = (zstandard.ZstdError, msgspec.DecodeError, OSError, ValueError)
@@ -101,16 +101,23 @@ class PackWriter:
         self._length = 0
 
     def add(self, member: Member) -> PackedFile:
-        start, blob = self._length, blob_hash(member.size)
-        frame = self._compressor.compressobj(member.size)
-        is_kept = member.size <= MAX_FILE_SIZE
+        start = self._length
+        if member.size <= LARGEST_READ:
+            self._write(self._compressor.compress(content := b"".join(member.chunks)))
+            size, blob = len(content), blob_id(content)
+        else:
+            size, blob = member.size, self._add_large(member)
+        return PackedFile(start, self._length - start, size, member.mode, member.modified, blob)
+
+    def _add_large(self, member: Member) -> str:
+        """One past the limit for a file gets only its id."""
+        blob = blob_hash(member.size)
+        frame = self._compressor.compressobj(member.size) if member.size <= MAX_FILE_SIZE else None
         for piece in member.chunks:
             blob.update(piece)
-            if is_kept:
-                self._write(frame.compress(piece))
-        if is_kept:
-            self._write(frame.flush())
-        return PackedFile(start, self._length - start, member.size, member.mode, member.modified, blob.hexdigest())
+            self._write(frame.compress(piece) if frame else b"")
+        self._write(frame.flush() if frame else b"")
+        return blob.hexdigest()
 
     def finish(self, table: Table) -> None:
         packed = self._compressor.compress(msgspec.msgpack.encode(table))

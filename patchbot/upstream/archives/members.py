@@ -12,6 +12,7 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from io import BufferedReader
 from pathlib import Path
 from typing import IO, Any, Self, cast
 
@@ -25,6 +26,7 @@ from patchbot.tree import EXECUTABLE, REGULAR, SYMLINK, inside
 FOLDER, HARD_LINK, SPECIAL = stat.S_IFDIR, -1, -2
 MAX_MEMBERS = 1_000_000
 LARGEST_READ = 2**20
+BUFFER = 2**18
 MAX_NAME_LENGTH = 4096
 MAX_EXPANSION = 100
 ALWAYS_ALLOWED_SIZE = 2**30
@@ -76,7 +78,9 @@ def decompressed(file: IO[bytes]) -> IO[bytes]:
     start = file.read(6)
     file.seek(0)
     reader = next((reader for magic, reader in READERS.items() if start.startswith(magic)), None)
-    return reader(file) if reader else file
+    stream: Any = reader(file) if reader else file
+    # With few and large reads, two archives that are read side by side seldom wait for the interpreter.
+    return BufferedReader(stream, BUFFER) if reader and stream.seekable() else stream
 
 
 def zstd_reader(file: IO[bytes]) -> IO[bytes]:
