@@ -80,8 +80,9 @@ class Recording:
         return trees
 
     def history(self, old: str, new: str) -> History | None:
-        history = self._histories[old, new] = self._releases.history(old, new)
-        return _RecordedHistory(self, (old, new)) if self._note("history", (old, new), history is not None) else None
+        if (span := (old, new)) not in self._histories:
+            self._histories[span] = self._releases.history(old, new)
+        return _RecordedHistory(self, span) if self._note("history", span, self._histories[span] is not None) else None
 
     def commits(self, span: tuple[str, str], paths: Collection[str]) -> Sequence[Commit]:
         history: History = self._histories[span]
