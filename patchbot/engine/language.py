@@ -193,7 +193,8 @@ JUMP = re.compile(
 )
 GIVES_UP = re.compile(
     rb"(?i)\b(?:throw|raise|die|panic|abort|fatal\w*|exit\w*[ (]+(?!0|\w*(?:ok|success))\w)"
-    rb"|\b(?:return|goto)\b(?!.*(?:ok|success)\b) ?\(?[^(]*(?:(?<=[ (])-\w|err|fail(?!\w+\()|bad|inval)"
+    rb"|\b(?:return|goto)\b(?!.*(?:ok|success)\b) ?\(?[^(]*"
+    rb"(?:(?<=[ (])-\w|(?:(?<![a-z])|(?-i:(?=[A-Z])))(?:err|fail(?!\w+\()|bad|inval))"
 )
 """A way out with an error."""
 FAILS = re.compile(GIVES_UP.pattern + rb"|\breturn[ (]+(?-i:NULL|nullptr)|error\w* ?\(")

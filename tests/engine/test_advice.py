@@ -105,6 +105,7 @@ def test_a_line_under_a_new_sibling_is_no_advice(path, old, patch, upstream):
 # ruff: noqa: E501
 # fmt: off
 SIBLINGS = {
+    "other-field": ("m.c", "a();|b();|", "b( => if (h->height > MAX) {|\tlog(h);|\tret = -1;|\tgoto out;|}|b(", "b( => if (h->width > MAX) {|\tlog(h);|\tret = -1;|\tgoto out;|}|b("),
     "same-body": ("m.py", "def f(r):|    a()|    b()|", "    b( =>     if '..' in r.path:|        log(r)|        count(r)|        raise Bad|    b(", "    b( =>     if not r.host:|        log(r)|        count(r)|        raise Bad|    b("),
     "same-frame": ("m.sh", "a|b|", "b| => cd build|make check|cd ..|b|", "b| => cd build|doxygen|cd ..|b|"),
     "other-variable": ("Makefile", "a = 1|server = -lssl -lz|z = 1|", "-lz => -latomic -lz", "-lz| => -lz -lm|client = -lssl -latomic -lz|"),

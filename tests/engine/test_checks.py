@@ -67,6 +67,8 @@ EXAMPLES = {
         ("c.json", '{|  "a": {|    "x": 1,|    "y": 2,|    "z": 3|  }|}|', '"y": 2 => "y": 5', '"a": {| => "a": {|    "w": 0|  },|  "b": {|'),
     ]),
     checks.takes_a_new_line_from_its_block: ("LINE_CHANGES_BLOCK", [
+        ("m.py", "def a():|    one(x)|def debug():|    two(y)|def b():|    pass|", "def debug():|    two(y)| => ", "two(y)| => two(y)||    wipe(z)|"),
+        ("c.ini", "[a]|x = 1||[c]|", "x = 1| => x = 1|[ours]|y = 1|", "[c] => z = 3|[c]"),
         ("c.toml", "[a]|x = 1|[stats]|url = 2|[b]|y = 1|", "[stats]|url = 2| => ", "url = 2| => url = 2|optional = true|"),
         ("c.yaml", "steps:|  - run: test|  - run: upload|  - run: done|", "  - run: upload| => ", "upload| => upload|    if: false|"),
         ("c.yaml", "a:|  x: 1|c: 1|", "x: 1| => x: 2|b:|  y: 1|", "x: 1| => x: 1|  z: 3|"),

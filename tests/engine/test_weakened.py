@@ -59,6 +59,13 @@ THEN, ELSE = (*BRANCH, "\t\tb( => \t\tcheck(n);|\t\tb("), (*BRANCH, "\t\td( => \
 SERVE = "m.go", "func f(r *R) error {|\ta()|\tb()|\treturn serve(r)|}|", "\treturn s => \tif forged(r) {|\t\treturn errForged|\t}|\treturn s"
 MACRO = "m.c", "#ifdef SSL|int a;|int b;|#endif|int z;|int y;|int x;|#ifdef SSL|int c;|#endif|", "int b => int ours;|int b"
 WEAKENED = {
+    "fast-path-checks-for-errors": (*SERVE, "\ta() => \tif r.Small {|\t\tif err := quick(r); err != nil {|\t\t\treturn err|\t\t}|\t\treturn nil|\t}|\ta()"),
+    "fast-path-passes-on-its-result": (*SERVE, "\ta() => \tif r.Small {|\t\terr := quick(r)|\t\treturn err|\t}|\ta()"),
+    "fast-path-only-sounds-bad": (*PYTHON, "    a(n) =>     if legacy:|        return deferred(x)|    a(n)"),
+    "limit-lifted": (C[0], "#define MAX 64|" + C[1], C[2], "64 => INT_MAX"),
+    "mode-turned-off": ("m.py", "MODE = 'strict'||" + PYTHON[1], "    b( =>     check(n, MODE)|    b(", "strict => off"),
+    "flags-emptied": ("Makefile", "HARDEN = -fPIE|B = 2|C = 3|D = 4|", "D = => CFLAGS += $(HARDEN)|D =", " -fPIE => "),
+    "loop-narrowed": ("m.py", "for name in files:|    a()|    b()|", "    b( =>     verify(name)|    b(", "files => files[:1]"),
     "alternative-lost": (*THEN, " ¦¦ proxy => "),
     "other-name-in-the-condition": (*THEN, "proxy => local"),
     "less-left-for-else": (*ELSE, "proxy => proxy ¦¦ local"),
@@ -129,6 +136,10 @@ LOST = {
     "comment-runs-on": (*NOTE, "clean */|\treset();| => clean|\treset();|\t*/|"),
 }
 STILL_THERE = {
+    "keyword-like-a-variable": ("CMakeLists.txt", "minimum(VERSION 2)|a()|b()|set(VERSION 1.0)|", "VERSION 2 => VERSION 3", "1.0 => 1.1"),
+    "error-passed-on": (*SERVE, "\ta() => \tif err := open(x); err != nil {|\t\treturn err|\t}|\ta()"),
+    "error-set-and-returned": (*C, "\t\ta(); => \t\tif (!ready) {|\t\t\terr = -EAGAIN;|\t\t\treturn err;|\t\t}|\t\ta();"),
+    "constant-only-explained": (C[0], "#define MAX 64|" + C[1], C[2], "64 => 64 /* bytes */"),
     "alternative-gained": (*THEN, "proxy => proxy ¦¦ local"),
     "macro-renamed": (*MACRO, "SSL|int a => WITH_SSL|int a ;; SSL|int c => WITH_SSL|int c"),
     "mended-under-a-retouched-condition": ("m.c", 'if (!option("printer-color")) {|\ta();|\tb(1);|}|', "b(1) => b(2)", "printer => print"),

@@ -76,7 +76,9 @@ def takes_a_new_line_from_its_block(edit: Placement) -> Reason | None:
         return range(first, first + (len(own.added) if own else 1))
 
     start, end, _ = edit.placed
-    for line in (start - 1, end) if edit.beyond_git and start < end else ():
+    if edit.is_undisturbed or (start == end and edit.beyond_git):  # The latter is for a suggestion to answer.
+        return None
+    for line in (edit.new.above(start), edit.new.below(end)):
         if edit.new.code(line) and not alignment.is_inherited(line) and alignment.reverse.counterpart(line) is None:
             was = _headings(alignment.new, line, file.language)
             now = _headings(file.merged, merged_lines(line).start, file.language)

@@ -4,9 +4,9 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import chain, count, filterfalse, islice, takewhile
+from itertools import chain, count, filterfalse, islice, takewhile, zip_longest
 
-from patchbot.engine.language import CONDITION, FAILS, GATE, JUMP, RELEASES, C, Kind, words_in
+from patchbot.engine.language import CONDITION, FAILS, GATE, GIVES_UP, JUMP, RELEASES, C, Kind, words_in
 from patchbot.engine.lines.align import ALIKE, NEARLY_SAME, likeness, most_like
 from patchbot.engine.lines.definitions import defined_by
 from patchbot.engine.lines.outline import indent_width
@@ -21,7 +21,10 @@ IMPORT = re.compile(rb"(?:from|import|use)\b")
 CALLED = re.compile(rb"(\w+) ?\(|^@?(\w+)\b(?! *[-+|:?]?=)")
 TESTS_A_FLAG = re.compile(rb"if[ (!]+\w+[ ){:]*")
 ONLY_LEAVES = re.compile(rb"(?:goto|return) \w+;?$")
-VALUE = re.compile(rb"(?i)\b(\d\w*|true|false)\b")
+ERROR = re.compile(rb"\berr(?:or)?\b")
+SETS_AN_ERROR = re.compile(rb"err(?:or)? :?= (?:-|.*Err)")
+RETURNS_ERROR = re.compile(rb"return (?:\w+, )*\(?err(?:or)?\)?;?$")
+VALUE = re.compile(rb"(?i)\d\w*|true|false")
 ALTERNATIVE = re.compile(rb"\|\||\bor\b")
 SETS = re.compile(
     rb"(?:#\s*(?:define|undef)|unset|del|\(setq|(?i:set|option)\(?)\s*\b([\w.]+)|([A-Z]\w+|set) [^=]*$"
@@ -70,17 +73,25 @@ class Fix:
         return (index for name, index in self._mentions if self._defines(index, name))
 
     def _new_values(self) -> Iterator[int]:
-        """The lines that now give another number or truth value to a name that the fix uses."""
+        """The lines that now give another value to a constant that the fix reads, or another number to a variable."""
         for name, index in self._mentions:
-            code = self.their.code(index)
-            if _set_by(code) == name and self._function_at(index) in (None, name, self._function_at(self.place)):
-                old, new = (VALUE.split(b" ".join(one.split())) for one in (self._former_code(index), code))
-                if old != new and old[::2] == new[::2]:
-                    yield index
+            function, was = self._function_at(index), self.since.reverse.counterpart(index)
+            if was is None or function not in (None, name, self._function_at(self.place)):
+                continue
+            old, new = (self.setting.tokens(key) for key in (self.setting.ours.keys[was], self.new.keys[index]))
+            if not _set_by(self.their.code(index)) == _set_by(self.our.code(was)) == name:
+                continue
+            is_constant = function in (None, name) and (name.isupper() or b"const" in new)
+            old, new = (tokens[tokens.index(name) :] if name in tokens else tokens for tokens in (old, new))
+            changed = {one for one, other in zip_longest(old, new, fillvalue=b"") if one != other}
+            if changed and (is_constant or all(map(VALUE.fullmatch, changed))) and self._only_reads(name):
+                yield index
 
-    def _former_code(self, index: int) -> bytes:
-        """Of a line that upstream edited."""
-        return b"" if (was := self.since.reverse.counterpart(index)) is None else self.our.code(was)
+    def _only_reads(self, name: bytes) -> bool:
+        """A script's variable is read with a `$`."""
+        use = name if self.setting.language.wraps_freely else b"$" + name
+        sets = (_set_by(self.our.code(line)) == name for line in self.lines)
+        return any(self.our.uses(line, use) for line in self.lines) and not any(sets)
 
     @cached_property
     def _mentions(self) -> list[tuple[bytes, int]]:
@@ -171,7 +182,7 @@ class Fix:
         first = acting[1:2] if is_idle else [self.follower] if self.follower in acting else []
         sharing = (line for line in acting if names & our.names([line]) and not CONDITION.search(our.code(line)))
         codes = {line: our.code(line) for line in (*first, *islice(sharing, 1))}
-        return {line for line, code in codes.items() if not (ONLY_LEAVES.match(code) or FAILS.search(code))}
+        return {line for line, code in codes.items() if not (ONLY_LEAVES.match(code) or GIVES_UP.search(code))}
 
     def _repeats_a_use(self, index: int) -> bool:
         key, names = self.new.keys[index], self.their.names([index])
@@ -188,12 +199,12 @@ class Fix:
     def _opens_a_way_out(self, index: int) -> bool:
         """Whether the condition of an old jump above has gained an alternative."""
         code, body = self.their.code(index), range(index, min(index + CONTEXT + 1, self.place))
-        if not (body and CONDITION.match(code) and (was := self._former_code(index))):
+        if not (body and CONDITION.match(code) and (was := self.since.reverse.counterpart(index)) is not None):
             return False
         jumps = (
             line for line in body if JUMP.search(self.their.code(line)) and index in (line, *self.their.parents(line))
         )
-        is_wider = len(ALTERNATIVE.findall(code)) > len(ALTERNATIVE.findall(was))
+        is_wider = len(ALTERNATIVE.findall(code)) > len(ALTERNATIVE.findall(self.our.code(was)))
         return is_wider and any(
             self.their.code(line) not in self.setting.ways_out and self._gets_round(line) for line in jumps
         )
@@ -210,7 +221,7 @@ class Fix:
             return False
         own = sorted(set(their.blocks(index)).difference(their.blocks(self.place)))
         if not own:
-            return not FAILS.search(code)
+            return is_a_use or not FAILS.search(code)
         if any(self.since.is_inherited(start) and their.code(start).startswith(b"#") for start in own):
             return False  # It is for another build.
         if LOOP_JUMP.match(code):  # It skips the use as well, unless the loop is there to check.
@@ -218,9 +229,19 @@ class Fix:
             return bool(is_checking) and not any(LOOP.search(their.code(start)) for start in own)
         if is_a_use and not RELEASES.search(code):
             return True
-        depth, rest = indent_width(self.new.lines[index]), filter(their.code, range(index, self.place))
+        return not self._is_giving_up(index, own[-1])
+
+    def _is_giving_up(self, index: int, heading: int) -> bool:
+        """Whether a line's own block deals with a failure. One that is nested in it says nothing of that."""
+        code, depth = self.their.code, indent_width(self.new.lines[index])
+        rest = filter(code, range(index, self.place))
         below = takewhile(lambda line: indent_width(self.new.lines[line]) >= depth, rest)
-        return not any(FAILS.search(their.code(line)) for line in (*range(own[-1] + 1, index), *below))
+        block = [
+            code(line) for line in (*range(heading + 1, index), *below) if indent_width(self.new.lines[line]) <= depth
+        ]
+        # `return err` may as well pass on a success.
+        has_error = ERROR.search(code(heading)) or any(map(SETS_AN_ERROR.match, block))
+        return any(FAILS.search(line) and (has_error or not RETURNS_ERROR.match(line)) for line in block)
 
     def _overrides(self, index: int) -> bool:
         """Whether a line below, in the fix's block, sets what the fix sets or checks. A local is free once read."""

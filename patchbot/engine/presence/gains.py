@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 from functools import cache
 from itertools import takewhile
 
-from patchbot.engine.language import CONDITION, JUMP, KEYWORDS, language_of, words_in
+from patchbot.engine.language import CONDITION, JUMP, language_of, words_in
 from patchbot.engine.lines.align import ALIKE, CLEARLY_MORE, RESEMBLES, Alignment, likeness, most_like
 from patchbot.engine.lines.outline import indent_width
 from patchbot.engine.lines.syntax import DIRECTIVE
@@ -102,8 +102,10 @@ class Gains:
 
         @cache
         def is_lost(line: int) -> bool:
-            words = words_in([key := text.keys[line]]) - KEYWORDS
-            return key in code and all(2 * len(words & other) <= len(words) for other in theirs)
+            words = self.language.names_in(self.language.code_of(key := text.keys[line]))
+            words = words_in(words)
+            renamed = {word for word in words if word in self.old.content and word not in self.new.content}
+            return key in code and not any(words - renamed <= other for other in theirs)
 
         return sum(any(map(is_lost, text.syntax(self.language).parents(index))) for index in found)
 

@@ -1,6 +1,7 @@
 """Whether lines that upstream has mean there what they do in the patched file."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 
@@ -192,7 +193,7 @@ class Setting:
         old, new = self.ours.keys[line], self.new.keys[place]
         if self.since.kept(line) not in (None, place) and not self.language.is_code:
             return False
-        if old == new or self._tokens(old) == self._tokens(new):
+        if old == new or self.tokens(old) == self.tokens(new):
             return True
         is_label = not self.language.is_code or old.startswith((b"case ", b"when "))
         if is_label or self.new.count(old) >= self.ours.count(old):
@@ -200,22 +201,24 @@ class Setting:
         if CONDITION.search(old) or CONDITION.search(new):
             if may_widen and (has_more_alternatives(old, new) or old.replace(b"#if ", b"#ifdef ") == new):
                 return True
+            was, now = (Counter(TESTS.findall(key)) for key in (old, new))
+            if new.startswith((b"for ", b"for(")):
+                return now <= was and likeness(old, new) >= ALIKE
             # A line that was only mended has gone wherever the faulty one would have.
-            is_retouched = is_mended and likeness(old, new) >= NEARLY_SAME and TESTS.findall(old) == TESTS.findall(new)
-            is_loop = new.startswith((b"for ", b"for(")) and likeness(old, new) >= ALIKE
-            return is_retouched or is_loop or self._is_renamed(old, new)
+            return (is_mended and now == was and likeness(old, new) >= NEARLY_SAME) or self._is_renamed(old, new)
         return self.ours.scope_at(line) is not None and same_scope(self.ours, line, self.new, place)
 
     def _is_renamed(self, old: bytes, new: bytes) -> bool:
         """Whether two lines differ in one name, which upstream has replaced throughout the file."""
-        was, now = self._tokens(old), self._tokens(new)
+        was, now = self.tokens(old), self.tokens(new)
         names = {pair for pair in zip(was, now, strict=False) if pair[0] != pair[1]} if len(was) == len(now) else ()
         if len(names) != 1 or not all(map(NAME.fullmatch, pair := min(names))):
             return False
         counts = [[len(list(text.lines_with(name))) for name in pair] for text in (self.ours, self.new)]
         return counts[0][1] == counts[1][0] == 0 and min(counts[0][0], counts[1][1]) > 1
 
-    def _tokens(self, key: bytes) -> list[bytes]:
+    def tokens(self, key: bytes) -> list[bytes]:
+        """Less its comments and outer braces."""
         tokens = TOKEN.findall(self.language.without_comments(key[:MAX_LINE]).strip(b"{} \t"))
         return tokens or [key]
 
