@@ -130,6 +130,7 @@ class Why(Enum):
     DOUBT_USED = auto()
     DOUBT_NUMBER = auto()
     DOUBT_COPY = auto()
+    DOUBT_PATH = auto()
     DOUBT_BUILD = auto()
     DOUBT_UNDONE = auto()
     BY_REMOVING = auto()

@@ -4,6 +4,8 @@ The rule: a changed line is doubtful if it has something in common with our edit
 function in `DOUBTS` is one thing to have in common, with its own meaning of close.
 """
 
+import os
+import posixpath
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -45,6 +47,7 @@ OWNER = lazy.regex(rb"\b\w+(?:\.|->)(?=\w++(?! ?\())")
 NUMBER = lazy.regex(rb"\b(0x[\da-fA-F]+|\d+)[uUlL]*\W*$")
 RETURNS_A_CONSTANT = lazy.regex(rb"\breturn \(?-?(?:\d+|(?i:true|false|none|null|nil)|[A-Z_]+)\)?;?$")
 READS_ARGUMENTS = lazy.regex(rb"\$\{?[1-9]|@_;|\bshift\b")
+RELATIVE_PATH = lazy.regex(rb"(?<![\w./)}])\.\.?/[\w./-]*\w")
 NOT_THE_TYPE = lazy.regex(rb"\(.*\)|\(.*|\b(?:static|pub|inline)\b|[\s{]")
 
 
@@ -296,6 +299,23 @@ def copy_of_the_old_code(near: Surroundings) -> Iterator[Doubt]:
             yield Doubt(Why.DOUBT_COPY, Place(path, found[0] + len(block)), block[-1][:MAX_SHOWN])
 
 
+def relative_path(near: Surroundings) -> Iterator[Doubt]:
+    """It was written for the folder that the code has left."""
+    path, folder = near.file.path, posixpath.dirname(near.file.path)
+    if folder == posixpath.dirname(near.file.source):
+        return
+    added = (line[:MAX_LINE] for line, code in zip(near.edit.written.added, near.edit.code, strict=True) if code)
+    for named in RELATIVE_PATH.findall(b"".join(added))[:MAX_NAMES]:
+        target = posixpath.normpath(posixpath.join(folder, os.fsdecode(named)))
+        # An import may leave out the file's ending, or name a folder.
+        if not any(f"{other}/".startswith((f"{target}/", f"{target}.")) for other in near.tree.new.listing):
+            yield Doubt(
+                Why.DOUBT_PATH.of(named),
+                Place(path, near.at + 1),
+                b"".join(near.new.keys[near.at : near.at + 1])[:MAX_SHOWN],
+            )
+
+
 DOUBTS: Sequence[Callable[[Surroundings], Iterator[Doubt]]] = (
     new_condition,
     name_in_the_same_function,
@@ -305,6 +325,7 @@ DOUBTS: Sequence[Callable[[Surroundings], Iterator[Doubt]]] = (
     copy_of_the_old_code,
     use_of_what_we_remove,
     our_number,
+    relative_path,
 )
 
 

@@ -115,6 +115,7 @@ CLAUSES = {
     Why.DOUBT_USED: "upstream now uses `{0}`, which the patch removes or changes",
     Why.DOUBT_NUMBER: "upstream now uses the number {0} too",
     Why.DOUBT_COPY: "upstream has a new copy of the code that the patch changes",
+    Why.DOUBT_PATH: "upstream moved the code to another folder, where `{0}` leads to no file",
     Why.DOUBT_BUILD: "upstream added another build of {0}, which lacks the change",
     Why.DOUBT_UNDONE: "upstream took the patch as commit {0:.12}, and {1:.12} has changed its lines since",
     Why.BY_REMOVING: "{0}; it removed this line",

@@ -10,6 +10,8 @@ C = f"int f(void)|{{|{BODY}\treturn 0;|}}|"
 GO = f"func f() error {{|{BODY.replace(';', '')}\treturn nil|}}|"
 PY = f"def f():|{BODY.replace(';', '')}"
 FILL = "a1|a2|a3|a4|"
+JS = "function run(command) {|  prepare(command);|  execute(command);|  report(status);|  finish(command);|}|"
+REQUIRES, MOVED = "  report =>   require('./safe');|  report", f"{JS} =>  ;; lib/core/a.js::  => {JS}"
 # An example is easiest to read on one line.
 # ruff: noqa: E501
 # fmt: off
@@ -64,6 +66,7 @@ EXAMPLES = {
         ("m.rs", "enum E {|  A = 1 << 0,|  B = 1 << 1,|}|", "  A =>   X = 1 << 2,|  A", "<< 1,| => << 1,|  Y = 1 << 2,|"),
         ("c.yaml", "codes:|  a: 1|  b: 2|  c: 3|", "  a: =>   ours: 4|  a:", "3| => 3|  theirs: 4|"),
     ]),
+    doubts.relative_path: ("DOUBT_PATH", [("lib/a.js", JS, REQUIRES, MOVED)]),
 }
 # fmt: on
 CASES = [(reasons, example) for reasons, examples in EXAMPLES.values() for example in examples]
@@ -120,3 +123,8 @@ def test_an_edited_line_that_was_alike_before_is_no_new_copy():
 )  # fmt: skip
 def test_neither_wrapping_nor_a_test_is_a_doubt(example):
     assert judged(*example).doubts == ()
+
+
+def test_a_relative_path_may_move_with_its_file():
+    report = judged("lib/a.js", JS, REQUIRES, f"{MOVED} ;; lib/core/safe.js::  => x|")
+    assert report.status == "merged" and report.doubts == ()

@@ -28,7 +28,8 @@ def unpatched_builds(files: Sequence[FileResult], changes: TreeChanges) -> Itera
     scripts = [file for file in files if file.path and file.section.before and SCRIPT.search(file.path)]
     if changes.old is changes.new or not scripts:
         return
-    known = {*map(without_hash, changes.departed.paths), *(without_hash(file.path or "") for file in files)}
+    patched = (path or "" for file in files for path in (file.path, *(hunk.path for hunk in file.hunks)))
+    known = {*map(without_hash, changes.departed.paths), *map(without_hash, patched)}
     added = [path for path in changes.arrived.paths if SCRIPT.search(path) and without_hash(path) not in known]
     for file in scripts:
         section, stem = file.section, _stem(file.path or "")
