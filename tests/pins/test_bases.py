@@ -227,3 +227,18 @@ def test_a_lookalike_that_our_own_patch_adds_beneath_does_not_take_the_patch(emp
     empty.write(releases | settings() | {"patches/2.patch": PRIVATE}).commit()
     empty.write({"patches/1.patch": diff(ALONE, ALONE.replace("int history", function("ours") + "int history"), "m.c")})
     assert bump(empty).commit().run("check", "--json").statuses["2.patch"] == "merged"
+
+
+@pytest.mark.parametrize("edited", [FIX.replace("0600", "0640"), FIX + diff("", "new\n", "n.c")])
+def test_an_edit_that_leaves_the_conflict_settles_nothing(pending, edited):
+    for command in "check", "refresh", "check":
+        ran = pending.write({"patches/fix.patch": edited, "README": command}).run(command, "--json")
+        assert ran.statuses == {"fix.patch": "conflict"}
+        pending.commit()
+    assert pending.run("refresh", "--from", "1.10").status == 0
+
+
+def test_a_version_that_went_back_may_lack_dropped_patches(small):
+    assert small.commit().run("refresh").status == 0
+    ran = bump(small.commit(), "1.9").commit().run("check", "--pinned")
+    assert "The version went back from 1.10." in ran.out

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain
 
-from msgspec import Struct, field
+from msgspec import Struct
 
 from patchbot import lazy
 from patchbot.disk.overlay import Overlay
@@ -15,6 +15,7 @@ from patchbot.project.tracking import Tracked
 from patchbot.project.words import is_named_version, number_of
 from patchbot.rebase.leftovers.digests import ANY_DIGEST, Digests, FoundDigest, digests_of
 from patchbot.rebase.leftovers.files import copies_of_archives, links_to, placeholders
+from patchbot.rebase.leftovers.findings import SILENCE, Findings, Use
 from patchbot.rebase.leftovers.outdated import Files, Outdated
 from patchbot.rebase.leftovers.renames import spelt_out
 from patchbot.rebase.leftovers.scope import texts_in
@@ -29,8 +30,6 @@ SHORT_COMMIT = lazy.regex(r"(?i:commit|rev|ref)\W{1,9}((?=[0-9]*[a-f])[0-9a-f]{7
 ADDS_SUFFIX = lazy.regex(r"""(?:[\s/"'](?:\$\$?[{(]?\w+[})]?|%s?|\{\w*\})"?|\+ *["']|addsuffix )\.(?:patch|diff)\b""")
 """As in `$name.patch`: the file then lists its patches without their ending."""
 ANY_PATCH = lazy.regex(r"\*\.(?:patch|diff)\b")
-MOST_NAMED = 20
-SILENCE = "If it is no concern, add it to `unrelated`."
 
 
 class Spot(Struct, frozen=True):
@@ -48,42 +47,6 @@ class Spot(Struct, frozen=True):
     def is_entry(self) -> bool:
         """Of a list that can be edited."""
         return not self.text.path.startswith("../") and lists.is_entry(self.lines, self.line)
-
-
-class Use(Struct, frozen=True):
-    """A line, or else a symlink, that asks for a patch."""
-
-    patch: str
-    path: str
-    line: TextLine | None = None
-
-    def blocker(self, tree: Tree) -> str:
-        """The line was found in the file as the drop would leave it. `tree` has the file as it will be."""
-        if self.line is None:
-            return f"{self.path} still links to {self.patch}. Remove it. {SILENCE}"
-        lines = [line for text in texts_in(tree, [self.path]) for line in text.lines()[self.line.number - 1 :]]
-        number = next((line.number for line in lines if line.text == self.line.text), self.line.number)
-        return f"{self.path}, line {number} still asks for {self.patch}. Remove it there. {SILENCE}"
-
-
-class Findings(Struct):
-    tree: Tree
-    files: dict[str, bytes | None]
-    """The bump's files, with what could be moved."""
-    behind: list[str] = field(default_factory=list)
-    """Where the build may still get the old release."""
-    listed: dict[str, list[Use]] = field(default_factory=dict)
-    """By its path, where the build still asks for a patch that is to be removed."""
-    stale: dict[str, list[str]] = field(default_factory=dict)
-    """By its text, where the build has an old digest or an old name."""
-    todo: list[str] = field(default_factory=list)
-
-    @property
-    def blockers(self) -> list[str]:
-        listed = (use.blocker(Overlay.of(self.tree, self.files)) for use in chain(*self.listed.values()))
-        every = list(dict.fromkeys(chain(self.behind, listed, *self.stale.values())))
-        more = [f"There are {len(every) - MOST_NAMED} more such places."] if len(every) > MOST_NAMED else []
-        return every[:MOST_NAMED] + more
 
 
 class Leftovers:
@@ -137,6 +100,7 @@ class Leftovers:
     def _texts(self, files: Files, rewrite: Rewrite, *, only_written: bool) -> Iterator[tuple[Text, bool]]:
         """The files to search, as the bump leaves them, each with whether it holds a pin."""
         written = {path for path, content in files.items() if content is not None and self._scope.has(path)}
+        written |= {rewrite.path} if rewrite.path and not only_written else set()  # It would pass for another recipe.
         paths = written if only_written else {*written, *self._outdated.candidates}
         if self._outdated.source:
             paths = paths - (self._outdated.source.files - self._scope.pin_files)
