@@ -102,6 +102,7 @@ def _folder_and_family(path: str) -> str:
     return f"{_folder(path)}/*.{_family(path)}"
 
 
+OPEN_LINE_END = re.compile(rb"\n(?<=[,(]\n)")
 EXAMPLE = re.compile(r"(?:^|/)(?:examples?|samples?|demos?)/")
 MAX_SIZE_RATIO = 8
 LEAST_SHARED = 1 / 8
@@ -152,7 +153,7 @@ class TreeChanges:
     def _lost_lines(self, path: str) -> set[bytes]:
         was, now = ((release.get(path) or FileText()).glimpse() for release in (self.old, self.new))
         # A parameter's line counts with the line that names its function.
-        olds, news = (content.replace(b",\n", b",").replace(b"(\n", b"(").split(b"\n") for content in (was, now))
+        olds, news = (OPEN_LINE_END.sub(b"", content).split(b"\n") for content in (was, now))
         return set(olds).difference(news)
 
     def prepare(self, suspects: Collection[str], others: Collection[str]) -> None:
@@ -171,12 +172,11 @@ class TreeChanges:
         """The relatives and, since settings and calls also move between languages, the nearest other files."""
         # Prose only quotes code, and so does a script that holds a line of C.
         quoting = (Kind.PROSE, Kind.SCRIPT) if language_of(path).kind is Kind.BRACED else (Kind.PROSE,)
-        nearest = (
-            other for group in (self.arrived, self.changed) for other in _nearest(path, group.paths, MAX_IN_FOLDER)
-        )
-        return self.relatives(path) | self.changed.read(
-            [one for one in nearest if language_of(one).kind not in quoting]
-        )
+        found = dict(self.relatives(path))
+        for group in (self.arrived, self.changed):
+            nearest = _nearest(path, group.paths, MAX_IN_FOLDER)
+            found |= group.read([other for other in nearest if language_of(other).kind not in quoting])
+        return found
 
     def former_relatives(self, path: str) -> dict[str, FileText]:
         """The removed and changed files that code in `path` may have come from, as they were."""
