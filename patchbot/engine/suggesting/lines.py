@@ -66,12 +66,12 @@ def remainder(
     if not gained or gained - mine or any(map(has_substance, before - theirs - removed)):
         return None
 
-    def read(text: FileText, lines: range) -> Iterator[tuple[bytes, list[bytes]]]:
-        """Each line and, for one that upstream added, the headings among these lines that it stands under."""
+    def read(text: FileText, lines: range) -> Iterator[tuple[bytes, int, list[bytes]]]:
+        """Each line, its depth and, if upstream added it, the headings among these lines that it stands under."""
         for line in lines:
             if (key := text.keys[line]) and key not in removed:
                 blocks = text.syntax(language).blocks(line) if key in gained else ()
-                yield key, [text.keys[heading] for heading in blocks if heading in lines]
+                yield key, indent_width(text.lines[line]), [text.keys[one] for one in blocks if one in lines]
 
     in_order = read(old.edited(edits), range(was.start, was.start + len(ours)))
     if not all(line in in_order for line in read(new, now)):
