@@ -5,8 +5,11 @@ from importlib import import_module
 
 import pytest
 
+from patchbot.recipes.protocol import Bump
+from patchbot.report import PatchReport, Status
 from tests.cli.packaging import Repository
 from tests.recipes.easybuild_and_pkgsrc import NEW, OLD, archive, patch, said, serve_releases, settings
+from tests.recipes.packages import DATE, PACKAGER, Addresses, read
 from tests.recipes.tagged import tagged
 from tests.recipes.test_conformance import NAMES, Package, Release, bump_by_hand
 
@@ -142,3 +145,26 @@ def test_two_bumps_by_hand_in_a_row_are_finished(name, tmp_path, server):
         package.write({path: package.written[path].replace("1.9", version, 1)}).commit()
     package.refresh("--to", "1.10")
     package.assert_is("1.10", ["fuzzy", "same"])
+
+
+def test_a_package_whose_patches_were_all_left_behind_is_still_found_by_a_glob(tmp_path, server):
+    package = package_of("buildroot", tmp_path, server)
+    (package / "package/demo/1.9").mkdir()
+    for path in list((package / "package/demo").glob("*.patch")):
+        path.rename(path.parent / "1.9" / path.name)
+    (package / ".checkpackageignore").unlink()
+    package.write(settings("package/*") | {"package/other/other.mk": "$(eval $(generic-package))\n"})
+    assert bump_by_hand(package.commit()).commit().run("check", "--pinned").status == 1
+    package.refresh("--to", "1.10")
+    assert sorted(path.name for path in (package / "package/demo/1.10").iterdir()) == [
+        "0001-fuzzy.patch",
+        "0002-same.patch",
+    ]
+
+
+def test_a_debian_entry_under_review_is_added_to_whatever_its_suite(tmp_path, server):
+    recipe = read(package_of("debian", tmp_path, server), "debian")
+    dropped = (PatchReport(recipe.series.patches[0], Status.UPSTREAMED, ""),)
+    made = recipe.rewrite(Bump("1.9", (), dropped, Addresses(""), PACKAGER, DATE, completes=True))
+    log = made.files["debian/changelog"].decode()
+    assert (log.count("demo ("), "  * Package it.\n  * Drop fuzzy.patch" in log) == (1, True)

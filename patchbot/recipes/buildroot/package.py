@@ -122,11 +122,12 @@ def describe(boards: Boards, tree: Tree, package: str, entry: SeriesSettings) ->
     kind = "boot" if posixpath.basename(posixpath.dirname(folder)) == "boot" else "package"
     for board, further in variants.items():
         folders = [versioned.get(home, home) for home in (folder, *further)]
+        patches = [patch for each in folders for patch in folder_entries(tree, each, "*.patch", strip)]
         yield BuildrootPackage(
             version=version,
             sources=sources,
             hashed=hashes.names,
-            patches=[patch for each in folders for patch in folder_entries(tree, each, "*.patch", strip)],
+            patches=patches,
             customs=Customs(
                 tolerance=Tolerance(fuzz=0), subject=f"{kind}/{make.name}: bump version to {{new}}", signoff=True
             ),
@@ -134,7 +135,7 @@ def describe(boards: Boards, tree: Tree, package: str, entry: SeriesSettings) ->
             versioned=[each for each in folders if each in versioned.values()],
             spellings=[make.own("CPE_ID_VERSION")],
             licences=[Licence(name, hashes.checksums.get(name, ())) for name in sorted(licences - downloads)],
-            notes=list(_notes(make)),
+            notes=[*_notes(make), *(() if patches else _other_versions(tree, folder))],
             part=board,
             make=make,
             hashes=hashes,
@@ -167,6 +168,14 @@ def _sources(make: BuildrootMakefile, version: Value, hashes: Hashes) -> Iterato
     for word in (word for kind in ("EXTRA_DOWNLOADS", "PATCH") for word in make.possible_words(make.variable(kind))):
         if word.known:
             yield Source(urls=[word if "://" in word.shown else Value(site, "/", word)])
+
+
+def _other_versions(tree: Tree, folder: str) -> Iterator[str]:
+    """After a bump by hand, all of a package's patches may lie in the old version's folder."""
+    homes = {posixpath.dirname(path) for path in tree.paths(folder) if path.endswith(".patch")}
+    for home in sorted(homes):
+        if posixpath.dirname(home) == folder and re.match(r"v?\d", posixpath.basename(home)):
+            yield f"Not applied: {home}, which is for another version."
 
 
 def _notes(make: BuildrootMakefile) -> Iterator[str]:
