@@ -64,14 +64,15 @@ runs:
         "$PYTHON" -m venv patchbot
         patchbot/bin/pip install --quiet --disable-pip-version-check "$GITHUB_ACTION_PATH"
 
-    # A job that ran upstream's code may have tampered with the cache, so the job that trusts its verdicts takes none.
+    # A job that ran upstream's code may have tampered with the cache, so the job that trusts its verdicts takes none,
+    # and no other job's key starts like its own. A job that looks at a pull request neither takes nor leaves one.
     - id: cache
-      if: inputs.cache == 'true' && inputs.verdicts == ''
+      if: inputs.cache == 'true' && inputs.verdicts == '' && inputs.pull-request == ''
       uses: actions/cache/restore@v5
       with:
         path: ${{ runner.temp }}/patchbot-cache
-        key: patchbot-${{ github.job }}-${{ github.run_id }}-${{ github.run_attempt }}
-        restore-keys: patchbot-${{ github.job }}-
+        key: patchbot-verify=${{ inputs.verify == 'true' }}-${{ github.job }}-${{ github.run_id }}-${{ github.run_attempt }}
+        restore-keys: patchbot-verify=${{ inputs.verify == 'true' }}-${{ github.job }}-
 
     - id: run
       name: Run patchbot

@@ -69,8 +69,8 @@ RESTORE_CACHE = """\
         uses: actions/cache/restore@v5
         with:
           path: ~/.cache/patchbot
-          key: patchbot-${{ github.job }}-${{ github.run_id }}-${{ github.run_attempt }}
-          restore-keys: patchbot-${{ github.job }}-
+          key: patchbot-verify=false-${{ github.job }}-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: patchbot-verify=false-${{ github.job }}-
       - run: /tmp/patchbot/bin/patchbot cache --prune
 """
 SAVE_CACHE = """\

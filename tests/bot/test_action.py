@@ -120,3 +120,12 @@ def test_the_cache_is_also_saved_after_a_run_that_fails():
     run = next(step for step in ACTION["runs"]["steps"] if step.get("id") == "run")
     assert restore["with"]["path"] == save["with"]["path"] == run["env"]["PATCHBOT_CACHE"]
     assert save["uses"].startswith("actions/cache/save@") and "!cancelled()" in save["if"]
+
+
+def test_no_job_that_may_write_asks_for_the_cache_of_one_that_ran_upstreams_code():
+    restore = next(step for step in ACTION["runs"]["steps"] if step.get("id") == "cache")
+    assert all(
+        restore["with"][name].startswith("patchbot-verify=${{ inputs.verify") for name in ("key", "restore-keys")
+    )
+    assert "inputs.verdicts == ''" in restore["if"] and "inputs.pull-request == ''" in restore["if"]
+    assert yaml.safe_load(DOCUMENTED[1])["jobs"]["publish"]["steps"][-1]["with"]["cache"] is False
