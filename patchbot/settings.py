@@ -94,6 +94,8 @@ class SeriesSettings(SettingsSection, frozen=True):
     strip: Annotated[int, Meta(ge=0)] | None = None
     applied_with: Literal["patch", "git apply", "git am"] = "patch"
     """The program with which the build applies a folder of patches."""
+    ignore_whitespace: bool = False
+    """Whether the build gives that program `--ignore-whitespace`."""
     renumber: bool | None = None
     """Whether to rewrite a patch if only its line numbers moved. By default, as is the packaging system's custom."""
     variables: dict[str, str] = {}
