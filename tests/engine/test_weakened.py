@@ -136,6 +136,7 @@ LOST = {
     "comment-runs-on": (*NOTE, "clean */|\treset();| => clean|\treset();|\t*/|"),
 }
 STILL_THERE = {
+    "same-names-only-tested": ("m.c", "void f(void)|{|\ta();|\tb();|\tc();|\tend = h->len + 1;|}|", "\tend => \tcheck();|\tend", "\ta( => \tif (h->len > 0 && end > 0)|\t\tnote();|\ta("),
     "keyword-like-a-variable": ("CMakeLists.txt", "minimum(VERSION 2)|a()|b()|set(VERSION 1.0)|", "VERSION 2 => VERSION 3", "1.0 => 1.1"),
     "error-passed-on": (*SERVE, "\ta() => \tif err := open(x); err != nil {|\t\treturn err|\t}|\ta()"),
     "error-set-and-returned": (*C, "\t\ta(); => \t\tif (!ready) {|\t\t\terr = -EAGAIN;|\t\t\treturn err;|\t\t}|\t\ta();"),

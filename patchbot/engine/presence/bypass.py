@@ -18,6 +18,7 @@ LOOP = re.compile(rb"\b(?:for|foreach|while|do|loop|switch)\b")
 LOOP_JUMP = re.compile(rb"(?:break|continue|next)\b")
 MACRO = re.compile(rb"#\s*(?:define|undef)\s+(\w+)")
 IMPORT = re.compile(rb"(?:from|import|use)\b")
+CALL = re.compile(rb"\b(?!(?:if|while|return)\b)\w+ ?\(")
 CALLED = re.compile(rb"(\w+) ?\(|^@?(\w+)\b(?! *[-+|:?]?=)")
 TESTS_A_FLAG = re.compile(rb"if[ (!]+\w+[ ){:]*")
 ONLY_LEAVES = re.compile(rb"(?:goto|return) \w+;?$")
@@ -188,11 +189,8 @@ class Fix:
         key, names = self.new.keys[index], self.their.names([index])
         for line in self._guarded:
             use, used = self.setting.ours.keys[line], self.our.names([line])
-            if (
-                likeness(key, use) >= NEARLY_SAME
-                or words_in([use]) <= words_in([key])
-                or (len(used) > 1 and used <= names)
-            ):
+            is_same_call = len(used) > 1 and used <= names and CALL.search(self.our.code(line))
+            if is_same_call or likeness(key, use) >= NEARLY_SAME or words_in([use]) <= words_in([key]):
                 return True
         return False
 
