@@ -23,6 +23,8 @@ FEW = 40
 """So many files of one language are all worth reading, wherever they are."""
 MANY = 2000
 MAX_IN_FOLDER = 300
+TRANSLATIONS = (".po", ".pot", ".gmo")
+"""They only quote a program's messages, and can be most of a release's bytes."""
 
 
 class FileGroup:
@@ -174,7 +176,9 @@ class TreeChanges:
         quoting = (Kind.PROSE, Kind.SCRIPT) if language_of(path).kind is Kind.BRACED else (Kind.PROSE,)
         found = dict(self.relatives(path))
         for group in (self.arrived, self.changed):
-            nearest = _nearest(path, group.paths, MAX_IN_FOLDER)
+            nearest = [
+                other for other in _nearest(path, group.paths, MAX_IN_FOLDER) if not other.endswith(TRANSLATIONS)
+            ]
             found |= group.read([other for other in nearest if language_of(other).kind not in quoting])
         return found
 
