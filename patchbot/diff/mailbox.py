@@ -21,6 +21,12 @@ MESSAGE_ENDS = (
     lazy.regex(rb"(?m)^Signed-off-by: "),
 )
 """The surest first."""
+MESSAGE_START = lazy.regex(rb"(?m)^(?:commit [0-9a-f]{7}|# HG changeset patch|Description:)")
+TOOL_LINE = lazy.regex(
+    rb"(?:[Oo]nly in|Binary files?|Files|File|Common subdirectories:|Submodule|Index:|IDEA|Subsystem:|diff|index) "
+)
+"""What programs write between diffs."""
+PROSE_LINE = lazy.regex(rb"(?m)^ ?[A-Za-z][\w',-]*:? +\S.*")
 
 
 class Mail(Struct, frozen=True):
@@ -96,6 +102,29 @@ def quoted_diff(parsed: PatchFile) -> FileDiff | None:
             if next(ends, None) or _has_prose_before_git_diffs(mail):
                 return mail.files[0]
     return None
+
+
+def diff_amid_prose(parsed: PatchFile) -> FileDiff | None:
+    """One that may be quoted: nothing ends the message above it, and it goes on below, before another diff.
+
+    People also write a remark above each diff of a patch, and that reads just the same.
+    """
+    for mail in mails(parsed) if parsed.files[1:] else ():
+        message = mail.texts[0]
+        if not (mail.files and _has_prose(message)) or any(end.search(message) for end in MESSAGE_ENDS):
+            continue
+        for above, below in pairwise(mail.files):
+            if MESSAGE_START.search(below.lead):
+                break
+            # git leaves one blank line below a message, and none between two diffs.
+            is_set_off = below.lead in (b"\n", b"\r\n") and below.header.startswith(b"diff --git ")
+            if (is_set_off and SUBJECT.search(message)) or _has_prose(below.lead):
+                return above
+    return None
+
+
+def _has_prose(text: bytes) -> bool:
+    return any(not TOOL_LINE.match(line) for line in PROSE_LINE.findall(text))
 
 
 def _has_prose_before_git_diffs(mail: Mail) -> bool:

@@ -139,6 +139,48 @@ def test_a_plain_diff_and_prose_above_gits_own_diff_need_a_person():
     assert report.status is Status.BROKEN and "message quotes a diff of b/other.c" in report.reason
 
 
+OTHER = diff("a\n", "a\nsleep(60);\n", "other.c").encode()
+
+
+def notes_on(patch):
+    old = {"main.c": OLD, "other.c": "a\n"}
+    report = report_on(old, old, patch)
+    assert report.patches[0].status is Status.CLEAN
+    return " ".join(report.notes)
+
+
+@pytest.mark.parametrize(
+    "patch",
+    [
+        b"Description: Retry\n To see it:\n" + OTHER + b"Forwarded: no\n\n" + FIX,
+        b"To see it:\n\n" + OTHER + b"\nIt then gives up.\n\n" + FIX,
+        HEADERS
+        + b"\ndiff --git a/other.c b/other.c\n"
+        + OTHER
+        + b"\nIt gives up.\n\ndiff --git a/main.c b/main.c\n"
+        + FIX,
+        HEADERS + b"\nTo see it:\n\n" + OTHER + b"\ndiff --git a/main.c b/main.c\n" + FIX,
+    ],
+)
+def test_a_diff_in_a_message_with_no_end_gets_a_note(patch):
+    assert "may quote a diff of b/other.c" in notes_on(patch)
+
+
+@pytest.mark.parametrize(
+    ("above", "between"),
+    [
+        (b"Wait longer.\n---\n", b"And retry more.\n"),
+        (b"", b"And retry more.\n"),
+        (b"Wait longer.\n", b"Only in b: main.c.orig\n"),
+        (b"Wait longer.\n", b"\n"),
+        (b"Description: Wait longer\n", b"Description: Retry more\n"),
+        (b"commit 1234567\n\nWait longer.\n", b"commit 89abcde\nAuthor: Sample <sample@example.org>\n"),
+    ],
+)
+def test_other_text_between_diffs_gets_none(above, between):
+    assert notes_on(above + OTHER + between + FIX) == ""
+
+
 @pytest.mark.parametrize("end", [b"---\n", b"---\r\n", b"Signed-off-by: Sample <sample@example.org>\n\n"])
 def test_a_hunk_that_names_no_file_is_prose_in_a_message(end):
     message = b"The build makes this change:\n\n@@ -1 +1 @@\n-a\n+b\n\n" + end
