@@ -23,6 +23,7 @@ from patchbot.upstream.directory import Directories
 from patchbot.upstream.git.releases import GitReleases
 from patchbot.upstream.git.remote import Remote
 from patchbot.upstream.numbering import SEMANTIC, numbering_of
+from patchbot.upstream.updates import are_unlike_dates, by_date
 from patchbot.upstream.urls import NotFoundError, printable
 from patchbot.upstream.versions import COMMIT_ID, highest, lead, looks_like_version, order
 
@@ -80,6 +81,8 @@ class Upstream:
         if self._git and (COMMIT_ID.fullmatch(pin) or COMMIT_ID.fullmatch(version)):
             release = self.release_of(pin) if COMMIT_ID.fullmatch(pin) and self.is_release(version) else None
             return self.is_older(version, release) if release else self._git.descends(pin, version)
+        if are_unlike_dates(version, pin):
+            return by_date(version) < by_date(pin)
         numbering = self._numbering or numbering_of([version], pin, None)
         with suppress(PatchbotError):  # Beside an archive, a release that is named needs no listing.
             if self._git and self._list is self._git:
