@@ -501,3 +501,68 @@ def test_a_list_for_the_old_version_keeps_its_patch(small, path):
 def test_a_line_is_counted_in_the_file_as_it_stays(small):
     script = "COPY patches/taken.patch /tmp/\nRUN git apply patches/moves.patch taken.patch\n"
     assert "build, line 2 still asks" in refresh(built(small, {"build": script}, more="    listed_in: build\n"))[1]
+
+
+SIZES = {
+    "Flatpak": "sources:\n  - sha256: {sha256}\n    size: {size}\n",
+    "Gentoo": "DIST demo-{version}.tar.gz {size} SHA256 {sha256}\n",
+    "FreeBSD": "SHA256 (demo-{version}.tar.gz) = {sha256}\nSIZE (demo-{version}.tar.gz) = {size}\n",
+}
+
+
+@pytest.fixture
+def described(archives):
+    assert len(archives[0]) != len(archives[1])
+    pairs = zip(("1.9", "1.10"), archives, strict=True)
+    return [{"version": name, "size": len(data), "sha256": hashlib.sha256(data).hexdigest()} for name, data in pairs]
+
+
+@pytest.mark.parametrize("form", SIZES.values(), ids=SIZES)
+def test_the_archives_size_moves_with_its_digest(small, described, tmp_path, form):
+    old, new = (form.format(**archive) + "\n" * 5 + f"BUFFER = {described[0]['size']}\n" for archive in described)
+    assert refresh(built(small, {}, old, upstream=archive_at(tmp_path))) == (0, "")
+    assert small.read("Makefile") == "APP_VERSION := 1.10\n" + new
+
+
+@pytest.mark.parametrize("form", SIZES.values(), ids=SIZES)
+def test_a_size_elsewhere_needs_a_person_even_once_its_digest_is_mended(small, described, tmp_path, form):
+    old, new = described
+    assert refresh(built(small, {"ci/sums": form.format(**old)}, upstream=archive_at(tmp_path)))[0] == 1
+    status, blockers = refresh(small.write({"ci/sums": form.format(**new | {"size": old["size"]})}))
+    assert (status, "still has the size of the archive of 1.9" in blockers) == (1, True)
+    assert refresh(small.write({"ci/sums": form.format(**new)})) == (0, "")
+
+
+@pytest.mark.parametrize(
+    ("path", "content"),
+    [
+        ("ci.env", "DEMO_MAJOR=1\nDEMO_MINOR=9\n"),
+        ("v.h", "#define DEMO_VERSION_MAJOR 1\n#define DEMO_VERSION_MINOR 9\n#define DEMO_VERSION_PATCH 0\n"),
+        ("v.cmake", 'set(APP_MAJOR_VERSION "1")\r\nset(APP_MINOR_VERSION "9")\r\n'),
+    ],
+)
+def test_a_version_in_parts(small, path, content):
+    status, blockers = refresh(built(small, {path: content}))
+    assert (status, f"{path}, line 2 still has a part of 1.9" in blockers) == (1, True)
+    assert refresh(small.edit(path, "9", "10")) == (0, "")
+
+
+def test_other_numbers_in_parts_and_block_comments_raise_no_alarm(small):
+    files = {
+        "a.env": "OTHER_MAJOR=1\nOTHER_MINOR=9\nDEMO_MAJOR=1\nMIN_DEMO_MAJOR=1\nMIN_DEMO_MINOR=9\nMAJOR=1\nMINOR=9\n",
+        "b.env": "DEMO_MAJOR=1\nDEMO_MINOR=9\nDEMO_PATCH=4\n",
+        "a.c": "/*\n  DEMO_VERSION=1.9\n*/\nint a; /* as in\n  demo-1.9.tar.gz */\n",
+    }
+    assert refresh(built(small, files)) == (0, "")
+
+
+@pytest.mark.parametrize(
+    ("path", "content"),
+    [
+        ("a.c", 'char *a = " /* ";\n/* The pin: */ char *demo_version = "1.9"; /* */\n'),
+        ("a.nix", "rm -r $out/*\nDEMO_VERSION=1.9\nls */\n"),
+        ("a.sh", "ls /* \nDEMO_VERSION=1.9\nls */\n"),
+    ],
+)
+def test_what_only_looks_like_a_block_comment(small, path, content):
+    assert f"{path}, line 2 still has 1.9" in refresh(built(small, {path: content}))[1]

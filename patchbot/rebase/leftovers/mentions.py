@@ -85,6 +85,12 @@ class ProjectNames:
         """How the variables start that hold a digest of the project's, such as `curl_sha`."""
         return {f"{name}_{word}" for name in self._stems for word in ("sha", "hash", "checksum", "commit")}
 
+    @property
+    def part_keys(self) -> set[str]:
+        """How the variables start that hold the first number of the project's version, such as `curl_major`."""
+        ends = ("major", "_major", ".major", "-major", "_version_major", "versionmajor", "_ver_major")
+        return {name + end for name in self._stems for end in ends}
+
     def is_pin(self, variable: str, *, in_pin_file: bool) -> bool:
         """Whether a use such as `${VERSION}` gives the pinned version."""
         is_general = not stem_of(variable) and bool(VERSION_WORDS & set(words_of(variable)))

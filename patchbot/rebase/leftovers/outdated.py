@@ -29,7 +29,7 @@ from patchbot.report import Report
 from patchbot.templates import expand
 from patchbot.tree import read_file
 from patchbot.upstream import COMMIT_ID, Upstream
-from patchbot.upstream.versions import lead
+from patchbot.upstream.versions import lead, numbers
 
 Files = Mapping[str, bytes | None]
 NOT_IN_NAMES = lazy.regex(r"[^\w.+-]")
@@ -86,6 +86,16 @@ class Outdated:
         for old in map(number_of, self._old_versions if new else ()):
             if (branch := expand(BRANCH, old)) != new and old.startswith(f"{branch}."):
                 yield from ((branch, found.start()) for found in islice(mention(branch).finditer(code), MOST_IN_A_LINE))
+
+    def outdated_part(self, parts: Mapping[int, int]) -> tuple[int, str] | None:
+        """Where these numbers are an old version's: the position of the first that changes, and that version."""
+
+        def differing(version: str) -> list[int]:
+            return [at for at, number in sorted(parts.items()) if [*numbers(version), 0, 0, 0][at] != number]
+
+        old = next((old for old in self._old_versions if not differing(old)), None)
+        changed = differing(self.new_version) if old and self.new_version else []
+        return (changed[0], old) if old and changed else None
 
     def misspelt_tag(self, code: str, *, in_pin_file: bool) -> str | None:
         """The new release's tag, if it has gained or lost its `v` and the line spells it as before."""
@@ -162,8 +172,10 @@ class Outdated:
             if (patch.base or self._tracked.series).version in (name := posixpath.basename(patch.path)):
                 words.add(name)
         words |= self.names.digest_keys if self.olds and self.names.is_by_settings else set()
+        words |= self.names.part_keys if self._old_versions else set()
         words |= set(self.names.keys) if self._respelt_tag else set()
         words |= {"*.patch", "*.diff"} if all(patch.dropped for patch in self._report.patches) and changed else set()
+        words |= set(map(str, self.sizes))
         words |= {*digests.commit_words(), *map(posixpath.basename, self.renames.moves)}
         if len(digests.digest_words()) > MOST_WORDS:
             return [*self.scope.holding_digests(digests), *self.scope.holding(words)]
@@ -202,6 +214,19 @@ class Outdated:
 
     def tag_id(self, release: str) -> str | None:
         return self._upstream.tag_id(release) if self.commit(release) else None
+
+    @cached_property
+    def sizes(self) -> dict[int, str]:
+        """The size of each old archive that is known, with its release."""
+        archives = {old: self._upstream.release_download(old) for old, (_, known) in self._releases.items() if known}
+        return {archive.size: old for old, archive in archives.items() if archive}
+
+    @cached_property
+    def new_size(self) -> int | None:
+        with suppress(UsageError):
+            archive = self._upstream.release_download(pin_for(self._tracked, self._report.to, self._upstream))
+            return archive and archive.size
+        return None
 
     def archive(self, release: str, downloads: Downloads | None = None) -> Mapping[str, str]:
         with suppress(UsageError):

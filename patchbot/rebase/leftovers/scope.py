@@ -29,6 +29,14 @@ PROSE = lazy.regex(
     r"|(^|/)(docs?|documentation|changelogs?(\.d)?|news(\.d)?)/(?!.*(file|\.(sh|mk|ya?ml|py)|requirements\.txt)$)",
     re.IGNORECASE,
 )
+C_LIKE = lazy.regex(
+    r"(\.([ch](pp|xx)?|cc|hh|mm|rc|rs|go|java|kts?|scala|swift|cs|[cm]?[jt]s|jsonc|json5|gradle|groovy|nix|tf|hcl|proto)"
+    r"|(^|/)Jenkinsfile)(\.in)?$"
+)
+STRING_OR_COMMENT = lazy.regex(
+    r""""(?:[^"\\\n]|\\.)*+"?|'(?:[^'\\\n]|\\.)*+'?|//.*|(?<![^\s;(){,])(/\*(?=[\s*!])(?:(?!/\*)[\s\S])*?\*/)"""
+)
+"""The group is a block comment. It stands apart, unlike the globs of a script within a Nix or Groovy string."""
 FEW_FILES = 200
 """Up to here, and with a tenth of them to search, reading them is quicker than starting git."""
 NOT_OURS = lazy.regex(r"(^|/)(\.patchbot(/|-journal$)|\.pc/|node_modules/)")
@@ -98,8 +106,9 @@ class Scope:
 
     def lines(self, text: Text) -> Iterator[tuple[TextLine, str]]:
         """Each with its code. Without comments and a spec's changelog."""
-        for line in takewhile(lambda line: not line.text.startswith("%changelog"), text.lines()):
-            if code := code_of(line):
+        lines = takewhile(lambda line: not line.text.startswith("%changelog"), text.lines())
+        for line, bare in zip(lines, _without_block_comments(text).lines(), strict=False):
+            if (code := code_of(bare)).strip():
                 yield line, code
 
     def is_unrelated(self, path: str, line: TextLine) -> bool:
@@ -173,6 +182,17 @@ def texts_in(tree: Tree, paths: Collection[str]) -> Iterator[Text]:
             file = tree.read([path]).get(path)
             if file and file.mode in (REGULAR, EXECUTABLE) and b"\0" not in file.content[:8000]:
                 yield as_text(path, file.content)
+
+
+def _without_block_comments(text: Text) -> Text:
+    """Spaces stand in for them. Only where the name tells the language: in a script, `/*` is a glob."""
+    if not C_LIKE.search(text.path):
+        return text
+
+    def blanked(found: re.Match[str]) -> str:
+        return re.sub(r"[^\r\n]", " ", found[0]) if found[1] else found[0]
+
+    return Text(text.path, STRING_OR_COMMENT.sub(blanked, text.content))
 
 
 def _kind(recipe: str) -> str:

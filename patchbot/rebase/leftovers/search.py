@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import chain
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from patchbot import lazy
 from patchbot.disk.overlay import Overlay
@@ -16,6 +17,7 @@ from patchbot.project.words import is_named_version, number_of
 from patchbot.rebase.leftovers.digests import ANY_DIGEST, Digests, FoundDigest, digests_of
 from patchbot.rebase.leftovers.files import copies_of_archives, links_to, placeholders
 from patchbot.rebase.leftovers.findings import SILENCE, Findings, Use
+from patchbot.rebase.leftovers.numbers import lines_near, sizes_in, split_versions
 from patchbot.rebase.leftovers.outdated import Files, Outdated
 from patchbot.rebase.leftovers.renames import spelt_out
 from patchbot.rebase.leftovers.scope import texts_in
@@ -71,8 +73,10 @@ class Leftovers:
             lines, adds_suffix = text.lines(), bool(removed and self._is_plain and ADDS_SUFFIX.search(text.content))
             edits: list[Replacement] = []
             gone: list[TextLine] = []
-            for line, code in self._scope.lines(text):
-                spot = Spot(text, lines, line, code, holds_pin, adds_suffix)
+            spots = [Spot(text, lines, line, code, holds_pin, adds_suffix) for line, code in self._scope.lines(text)]
+            self._note_split_versions(spots, found)
+            for spot in spots:
+                line, code = spot.line, spot.code
                 outdated = list(digests.find(code))
                 if wanted := self._asks_for(spot, outdated, removed):
                     if self._is_entry(spot, wanted):
@@ -82,7 +86,8 @@ class Leftovers:
                         found.listed.setdefault(path, []).append(Use(path, text.path, line))
                 edits += self._move_digests(spot, [one for one in outdated if one.of.patch not in removed], found, fix)
                 edits += self._move_names(spot, moves, found, fix)
-                edits += self._move_versions(spot, outdated, found, fix)
+                edits += (sizes := list(self._move_sizes(spot, digests, found, fix)))
+                edits += self._move_versions(spot, outdated, found, fix, has_size=bool(sizes))
                 edits += self._move_comment(spot, outdated) if fix and holds_pin else ()
                 self._note_stale(spot, found, is_known=bool(outdated))
                 self._note_spellings(spot, found)
@@ -166,6 +171,29 @@ class Leftovers:
                 among = found.stale.setdefault(spot.code[one.start : one.end], []) if one.of.patch else found.behind
                 self._note(among, spot, f"still has {one.of.what}. Update it.")
 
+    def _move_sizes(self, spot: Spot, digests: Digests, found: Findings, fix: bool) -> Iterator[Replacement]:
+        """Only beside a digest of the old archive, or of the new one, which has moved already."""
+        for size, old in self._outdated.sizes.items():
+            spans = list(sizes_in(spot.code, size)) if str(size) in spot.code else []
+            near = (replace(spot, code=line.text) for line in lines_near(spot.lines, spot.line)) if spans else ()
+            if not any(self._has_archive_digest(other, list(digests.find(other.code))) for other in near):
+                continue
+            if (new := self._outdated.new_size) == size or self._is_unrelated(spot):
+                continue
+            if fix and spot.holds_pin and new:
+                yield from (Replacement(spot.line.start + a, spot.line.start + b, str(new)) for a, b in spans)
+            else:
+                self._note(found.behind, spot, f"still has the size of the archive of {old}. Update it.")
+
+    def _note_split_versions(self, spots: Sequence[Spot], found: Findings) -> None:
+        by_line = {spot.line: spot for spot in spots} if self._outdated.olds else {}
+        for name, parts in split_versions((spot.line, spot.code) for spot in by_line.values()):
+            outdated = self._outdated.outdated_part({at: number for at, (_, number) in parts.items()})
+            if outdated and "min" not in name.split():
+                spot = by_line[parts[outdated[0]][0]]
+                if self._names.end(name) if name else spot.text.path in self._names.files:
+                    self._note(found.behind, spot, f"still has a part of {outdated[1]}. Change it.")
+
     def _move_names(self, spot: Spot, moves: Mapping[str, str], found: Findings, fix: bool) -> Iterator[Replacement]:
         named = {
             match.span(1): (match[0], posixpath.basename(new))
@@ -186,13 +214,13 @@ class Leftovers:
         return spot.holds_pin or all(lists.nearness(spot.text.path, other) <= ours for other in others)
 
     def _move_versions(
-        self, spot: Spot, outdated: Sequence[FoundDigest], found: Findings, fix: bool
+        self, spot: Spot, outdated: Sequence[FoundDigest], found: Findings, fix: bool, *, has_size: bool
     ) -> Iterator[Replacement]:
-        """Only in the archive's name beside its digest, as `sha256sum` writes them."""
+        """Only in the archive's name beside its digest, as `sha256sum` writes them, or beside its size."""
         for version, at, name in self._outdated.versions_in(spot.code):
             old, new = (number_of(text) for text in (version, self._outdated.new_version or ""))
             can_move = fix and spot.holds_pin and new and ARCHIVE.search(name) and spot.code.startswith(old, at)
-            if can_move and self._has_archive_digest(spot, outdated) and not self._is_unrelated(spot):
+            if can_move and (has_size or self._has_archive_digest(spot, outdated)) and not self._is_unrelated(spot):
                 yield Replacement(spot.line.start + at, spot.line.start + at + len(old), new)
             elif self._names.own(spot.text.path, spot.lines, spot.line, at):
                 advice = "Add it to `version`, or change it" if self._is_plain else "Change it"
