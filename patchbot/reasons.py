@@ -68,6 +68,7 @@ class Why(Enum):
     BLOCKED = auto()
     BASE_HAS_IT = auto()
     PLACE_UNCONFIRMED = auto()
+    PARTLY_REWRITTEN = auto()
     FITS_NEITHER = auto()
     CANNOT_BE_WRITTEN = auto()
     IN_FILE = auto()

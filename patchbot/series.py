@@ -47,6 +47,8 @@ class Base(Struct, frozen=True):
     version: str
     beneath: tuple[Patch, ...] = ()
     """The earlier patches that shaped its files there, as they were then."""
+    hunk: tuple[int, str] | None = None
+    """Where other hunks have been rewritten since: the number and file of one that has not, and must be."""
 
 
 class Tolerance(Struct, frozen=True):
@@ -106,7 +108,7 @@ class Series(Struct, frozen=True):
 
         def alone(patch: Patch) -> Patch:
             beneath = tuple(each for each in patch.base.beneath if each.name not in others) if patch.base else ()
-            return structs.replace(patch, base=patch.base and Base(patch.base.version, beneath))
+            return structs.replace(patch, base=patch.base and structs.replace(patch.base, beneath=beneath))
 
         own = sorted((each for each in self.patches if each.name not in others), key=lambda p: names.index(p.name))
         return structs.replace(self, patches=tuple(map(alone, own)), builds=())

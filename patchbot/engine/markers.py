@@ -6,13 +6,14 @@ from msgspec import Struct
 
 from patchbot.engine.lines.align import Alignment
 from patchbot.engine.lines.text import FileText, LineEdit
-from patchbot.engine.patching.apply import apply_patch
+from patchbot.engine.patching.apply import AppliedDiff, apply_patch
 from patchbot.engine.patching.bases import BaseApplication
 from patchbot.engine.patching.stack import Stack, as_file
 from patchbot.engine.placing.merge import merge_patch
 from patchbot.engine.placing.place import UnplaceableError, place
 from patchbot.engine.placing.stacking import Footprints
-from patchbot.engine.replay import Drops, Releases, Replay
+from patchbot.engine.placing.unedited import halves
+from patchbot.engine.replay import Drops, Releases, Replay, ReplayedPatch
 from patchbot.engine.results import FileResult, HunkResult
 from patchbot.engine.writing.regenerate import net_application
 from patchbot.errors import BadPatchError
@@ -79,15 +80,9 @@ def three_way(
         if step.on_base.patch.name == name:
             break
         pending += [step.on_base] * step.report.pending
-    applied = step.on_base.applied
-    if applied is None or (step.on_base.problem and step.judgement.merge is None):
+    if (parts := _to_merge(step)) is None:
         raise BadPatchError(f"{name} has no three-way merge, as it is {step.judgement.status}.")
-    if step.on_base.problem:
-        applied = apply_patch(step.on_base.patch, step.on_base.parsed, step.beneath)
-    if len({section.target for section in applied.sections}) < len(applied.sections):
-        # A second diff of one file cannot be merged above the markers of the first.
-        applied = net_application(step.on_base.patch, applied)
-    merge = merge_patch(applied.sections, step.beneath, replay.changes[step.on_base.base.version])
+    merge = merge_patch(*parts, replay.changes[step.on_base.base.version])
     files: dict[str, FileSides | None] = dict.fromkeys(result.path or result.section.target for result in merge.files)
     for path, text in merge.after.since(step.beneath).items():
         current = as_file(step.beneath.get(path))
@@ -99,6 +94,22 @@ def three_way(
             sides = _conflicted(result, later, step.beneath, markers)
             files[sides.path] = sides
     return ThreeWay(tuple(filter(None, files.values())))
+
+
+def _to_merge(step: ReplayedPatch) -> tuple[Sequence[AppliedDiff], Stack] | None:
+    """The diffs, and the stack to merge them into."""
+    on_base, applied = step.on_base, step.on_base.applied
+    if applied is None:
+        return None
+    if on_base.problem or on_base.base.hunk:
+        measured = apply_patch(on_base.patch, on_base.parsed, step.beneath)
+        if step.judgement.merge is None:
+            return halves(applied, measured) if on_base.base.hunk else None
+        applied = measured
+    if len({section.target for section in applied.sections}) < len(applied.sections):
+        # A second diff of one file cannot be merged above the markers of the first.
+        applied = net_application(on_base.patch, applied)
+    return applied.sections, step.beneath
 
 
 def _conflicted(result: FileResult, later: Sequence[HunkResult], beneath: Stack, markers: _Markers) -> FileSides:

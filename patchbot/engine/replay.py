@@ -12,6 +12,7 @@ from patchbot.engine.patching.release import Release
 from patchbot.engine.patching.stack import Stack
 from patchbot.engine.placing.checks import objections_to_rewrite
 from patchbot.engine.placing.prefetch import prefetch
+from patchbot.engine.placing.unedited import is_partly_rewritten, misplaced_hunk
 from patchbot.engine.presence.commits import CommitLog
 from patchbot.engine.reporting import patch_report
 from patchbot.engine.status import Case, Judgement, SkippedPatches, judge
@@ -20,7 +21,7 @@ from patchbot.engine.tree_changes import TreeChanges
 from patchbot.engine.writing.notes import form_notes
 from patchbot.reasons import Reason
 from patchbot.report import PatchReport, Report, Status
-from patchbot.series import Series
+from patchbot.series import Base, Series
 from patchbot.tree import History, Tree
 
 
@@ -73,6 +74,18 @@ def objections(series: Series, name: str, content: bytes, releases: Releases) ->
     rewritten = apply_patch(patch, read_patch(patch, series.tolerance), step.beneath)
     changes = replay.changes[step.on_base.base.version]
     return tuple(dict.fromkeys(objections_to_rewrite(written, rewritten, changes))) if written else ()
+
+
+def bases_still_needed(series: Series, bases: Mapping[str, Base], releases: Releases) -> dict[str, Base]:
+    """Of the `bases` that patches had before an edit, by name, those from which a hunk goes astray on the pin."""
+    patches = tuple(replace(patch, base=bases.get(patch.name, patch.base)) for patch in series.patches)
+    plain, based = (Replay(each, series.version, releases) for each in (series, replace(series, patches=patches)))
+    needed = {}
+    for old, new in zip(based.on_bases, plain.on_bases, strict=True):
+        then, now, changes = old.applied, new.applied, based.changes[old.base.version]
+        if old.patch.name in bases and then and now and (hunk := misplaced_hunk(then, now, changes)):
+            needed[old.patch.name] = replace(old.base, hunk=hunk if is_partly_rewritten(then, now) else None)
+    return needed
 
 
 class Replay:

@@ -16,6 +16,7 @@ from patchbot.engine.placing.builds import unpatched_builds
 from patchbot.engine.placing.merge import merge_patch
 from patchbot.engine.placing.placement import placements
 from patchbot.engine.placing.stacking import Footprints, is_news, provider_of, reworks, taken_together
+from patchbot.engine.placing.unedited import misplaced_hunk
 from patchbot.engine.presence.advice import Weighing
 from patchbot.engine.presence.commits import CommitLog, Origin
 from patchbot.engine.presence.proof import Proof
@@ -106,8 +107,9 @@ class Case(Struct, frozen=True, dict=True):
         return next(filter(None, (_missed_patch(file, self) for file in self.merge.working)), None)
 
     def on_evidence(self, status: Status, reason: Reason, origin: Origin | None = None) -> Judgement:
-        commit = origin.commit if origin else None
-        return Judgement(status, reason, self.merge, evidence=replace(self.weighing.evidence, commit=commit))
+        evidence = replace(self.weighing.evidence, commit=origin.commit if origin else None)
+        doubts = tuple(unpatched_builds(self.merge.files, self.changes)) if status is Status.UPSTREAMED else ()
+        return Judgement(status, reason, self.merge, evidence=evidence, doubts=doubts)
 
 
 def judge(case: Case) -> Judgement:
@@ -129,6 +131,12 @@ def _empty(case: Case) -> Judgement | None:
     return None if case.on_base.parsed.files else Judgement(Status.CLEAN, Why.EMPTY, after=case.stack)
 
 
+def _partly_rewritten(case: Case) -> Judgement | None:
+    """No one release is its base, so it cannot be merged."""
+    base = case.on_base.base
+    return Judgement(Status.CONFLICT, Why.PARTLY_REWRITTEN.of(*base.hunk, base.version)) if base.hunk else None
+
+
 def _not_written_for_its_base(case: Case) -> Judgement | None:
     """Passes on a patch that was evidently written for the new release, which can then stand as its base."""
     on_base, measured = case.on_base, case.measured
@@ -136,7 +144,8 @@ def _not_written_for_its_base(case: Case) -> Judgement | None:
         return None
     patch, parsed, version = on_base.patch, on_base.parsed, on_base.base.version
     if measured.is_unmistakable and not is_applied(patch, parsed, measured.before):
-        return None
+        hunk = misplaced_hunk(on_base.applied, measured, case.changes)
+        return Judgement(Status.CONFLICT, Why.PARTLY_REWRITTEN.of(*hunk, version)) if hunk else None
     if is_applied(patch, parsed, on_base.applied.before):
         return Judgement(Status.BROKEN, Why.BASE_HAS_IT.of(version))
     if not measured.problem:
@@ -252,6 +261,7 @@ def _carried(case: Case) -> Judgement:
 DECISIONS: Sequence[Callable[[Case], Judgement | None]] = (
     _unreadable,
     _empty,
+    _partly_rewritten,
     _not_written_for_its_base,
     _proven_with_an_earlier_patch,
     _proven_by_content,

@@ -29,6 +29,12 @@ def _digest(content: bytes) -> str:
     return hashlib.sha256(ascii(facts).encode() if facts else content.replace(b"\r\n", b"\n")).hexdigest()
 
 
+def hunk_places(patch: Patch) -> set[tuple[int, bytes]]:
+    """Where each hunk starts, and the lines that it expects there."""
+    hunks = (hunk for diff in file_diffs(patch.content) for hunk in diff.hunks if hunk.old)
+    return {(hunk.old_start, b"".join(map(bytes.rstrip, hunk.old))) for hunk in hunks}
+
+
 def file_diffs(content: bytes) -> Sequence[FileDiff]:
     """None of a patch that cannot be read."""
     with suppress(BadPatchError):

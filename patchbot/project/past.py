@@ -1,7 +1,7 @@
 """A series as it stood at earlier commits of the downstream repository."""
 
 import posixpath
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import cache, cached_property, partial
@@ -13,10 +13,10 @@ from patchbot.disk.overlay import Overlay
 from patchbot.errors import UsageError
 from patchbot.project import pending
 from patchbot.project.config import load_settings
-from patchbot.project.hunks import beneath_each, hunks_digest
+from patchbot.project.hunks import beneath_each, hunk_places, hunks_digest
 from patchbot.project.repository import Past
 from patchbot.project.tracking import Tracked, read_entry, with_record
-from patchbot.series import Base
+from patchbot.series import Base, Patch
 from patchbot.settings import SETTINGS_FILE, SeriesSettings
 from patchbot.tree import Tree, read_file
 
@@ -30,6 +30,7 @@ class Earlier(Struct, frozen=True, dict=True):
 
     tracked: Tracked
     tree: Tree
+    commit: str
 
     @property
     def version(self) -> str:
@@ -46,6 +47,13 @@ class Earlier(Struct, frozen=True, dict=True):
         patches = self.tracked.series.patches
         beneath = list(beneath_each(patches))
         return {digest: patches[at].base or Base(self.version, beneath[at]) for digest, at in self.positions.items()}
+
+    def before_edits(self, patches: Mapping[str, Patch]) -> dict[str, str]:
+        """For each of today's patches that has changed but kept a hunk's place, its digest now and then."""
+        edited = {digest: patch for digest, patch in patches.items() if digest not in self.positions}
+        gone = (patch for patch in self.tracked.series.patches if edited and hunks_digest(patch) not in patches)
+        owners = {place: hunks_digest(patch) for patch in gone for place in hunk_places(patch)}
+        return {now: owners[at] for now, patch in edited.items() for at in sorted(hunk_places(patch) & owners.keys())}
 
 
 class SeriesPast:
@@ -84,10 +92,20 @@ class SeriesPast:
         earlier = self.last_move(self._past.date(self._past.head) - YEAR)
         return isinstance(earlier, Earlier) and word.encode() in (read_file(earlier.tree, path) or b"")
 
-    def bases(self, digests: Collection[str]) -> dict[str, Base]:
+    def bases_before_edits(self, patches: Mapping[str, Patch]) -> dict[str, Base]:
+        """For each patch that was edited as the pin last moved, or since: the base that it had before."""
+        earlier = self.last_move(self._past.date(self._past.head) - YEAR) if patches else None
+        if not isinstance(earlier, Earlier):
+            return {}
+        digests = earlier.before_edits(patches)
+        bases = self.bases(digests.values(), earlier.commit)
+        return {now: bases[then] for now, then in digests.items() if then in bases}
+
+    def bases(self, digests: Collection[str], at: str | None = None) -> dict[str, Base]:
         """For each patch, the pin at the time that its hunks last changed, or that a person confirmed it."""
         found: dict[str, Base] = {}
-        starts = {self._past.head: {digest for digest in digests if self._holds(self._past.head, digest)}}
+        at = at or self._past.head
+        starts = {at: {digest for digest in digests if self._holds(at, digest)}}
         while starts:
             start, wanted = starts.popitem()
             for digest, commit in self._last_changes(start, wanted):
@@ -142,7 +160,7 @@ class SeriesPast:
             if named or len(found) == 1:
                 series = structs.replace((named or found)[0].series, name=now.name)
                 tracked = with_record(tree, structs.replace((named or found)[0], series=series))
-                return Earlier(tracked, tree) if isinstance(tracked, Tracked) else None
+                return Earlier(tracked, tree, commit) if isinstance(tracked, Tracked) else None
         return None
 
     def _entries(self, tree: Tree) -> Iterator[SeriesSettings]:

@@ -45,6 +45,8 @@ class PendingPatch(Struct, frozen=True, omit_defaults=True):
     hunks: str = ""
     """Its `hunks_digest`. Early records know a patch only by the `sha256` of all its bytes."""
     attempts: tuple[StoredAttempt, ...] = ()
+    unedited: tuple[int, str] | None = None
+    """The `hunk` of its base."""
 
 
 class Record(Struct, frozen=True, omit_defaults=True):
@@ -127,6 +129,7 @@ def record_for(
             beneath=tuple(stored.setdefault(_as_stored(earlier), len(stored)) for earlier in patch.base.beneath),
             hunks=hunks_digest(patch),
             attempts=tuple(_stored_attempts(patch, carried.version)),
+            unedited=patch.base.hunk,
         )
         for patch in carried.patches
         if patch.base
@@ -171,7 +174,7 @@ def _decode(path: str, content: bytes) -> Record:
 
 
 def _base(entry: PendingPatch, stored: Sequence[Patch]) -> Base:
-    return Base(entry.base, tuple(stored[index] for index in entry.beneath))
+    return Base(entry.base, tuple(stored[index] for index in entry.beneath), entry.unedited)
 
 
 def _sha256(patch: Patch) -> str:

@@ -18,7 +18,7 @@ from patchbot.project.past import Earlier, SeriesPast
 from patchbot.project.repository import Past
 from patchbot.project.tracking import Tracked
 from patchbot.rebase.context import Context
-from patchbot.rebase.edits import with_step_back_noted, with_unsettled_edits
+from patchbot.rebase.edits import still_needed, with_step_back_noted, with_unsettled_edits
 from patchbot.rebase.resuming import is_resumed, with_rest_of_bump
 from patchbot.render.wording import counted
 from patchbot.report import PatchReport, Status
@@ -101,6 +101,14 @@ def _trace_in(past: Past, tracked: Tracked, context: Context, upstream: Upstream
     lost = {digest: unsure[digest] for digest, base in written.items() if base.version in gone}
     bases = across | {digest: base for digest, base in written.items() if digest not in lost}
     bases = {digest: base for digest, base in bases.items() if base.version not in (*gone, series.version)}
+    open_patches = {digest: result.patch for digest, result in fit.patches.items()}
+    edited = {now: last.bases[then] for now, then in last.before_edits(open_patches).items()} if last else {}
+    edited |= past.deep_enough(lambda: history.bases_before_edits(unsure)) or {}
+    edited = {digest: base for digest, base in edited.items() if digest not in bases and base.version != series.version}
+    gone |= _gone(upstream, {base.version for base in edited.values()} - gone.keys(), set())
+    bases |= still_needed(
+        series, {digest: base for digest, base in edited.items() if base.version not in gone}, upstream
+    )
 
     traced = _followed(tracked, bases, fit, upstream)
     if not (traced.doubtful or lost or any(isinstance(error, UnavailableError) for error in gone.values())):

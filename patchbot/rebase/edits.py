@@ -1,28 +1,32 @@
 """Changes by hand that would otherwise turn a series green: an edit to a pending patch, and a step back."""
 
+from collections.abc import Mapping
 from contextlib import suppress
+from itertools import repeat
 
 from msgspec import structs
 
-from patchbot.engine import carry
+from patchbot.engine import bases_still_needed
 from patchbot.errors import PatchbotError, UsageError
 from patchbot.project import pending
-from patchbot.project.hunks import hunks_digest
+from patchbot.project.hunks import beneath_each, hunk_places, hunks_digest
 from patchbot.project.tracking import Tracked
-from patchbot.report import Status
+from patchbot.report import Report
 from patchbot.series import Base, Patch, Series
 from patchbot.tree import Tree
 from patchbot.upstream import Upstream
 
 
 def with_unsettled_edits(tracked: Tracked, tree: Tree, upstream: Upstream) -> Tracked:
-    """A pending patch stays so after an edit that leaves it written for its base, and in conflict from there."""
+    """A pending patch stays so after an edit that leaves a hunk written for its base, and out of place on the pin."""
     series = tracked.series
     if not tracked.record:
         return tracked
     bases = pending.bases_before_edits(series, pending.read_record(tree, tracked.record, series))
-    edited = (patch for patch in series.patches if patch.name in bases and hunks_digest(patch) not in tracked.confirmed)
-    kept = {one.name: bases[one.name] for one in edited if _still_conflicts(one, bases[one.name], series, upstream)}
+    edited = {patch.name: hunks_digest(patch) for patch in series.patches if patch.name in bases}
+    before = {digest: bases[name] for name, digest in edited.items() if digest not in tracked.confirmed}
+    needed = still_needed(series, before, upstream)
+    kept = {name: needed[digest] for name, digest in edited.items() if digest in needed}
     advice = f"If it is right for {series.version} as it is, `refresh --from {series.version}` says so."
     notes = (f"{name} was edited, but is still written for {base.version}. {advice}" for name, base in kept.items())
     patches = tuple(structs.replace(patch, base=kept.get(patch.name, patch.base)) for patch in series.patches)
@@ -38,9 +42,25 @@ def with_step_back_noted(tracked: Tracked, former: str, upstream: Upstream) -> T
     return tracked
 
 
-def _still_conflicts(patch: Patch, base: Base, series: Series, upstream: Upstream) -> bool:
-    alone = structs.replace(series, version=base.version, patches=(*base.beneath, patch))
+def still_needed(series: Series, bases: Mapping[str, Base], upstream: Upstream) -> dict[str, Base]:
+    """Of the bases that patches had before an edit, those that they must keep. Both are by `hunks_digest`."""
+    digests = {patch.name: hunks_digest(patch) for patch in series.patches if not patch.base}
+    named = {name: bases[digest] for name, digest in digests.items() if digest in bases}
     with suppress(UsageError):  # Upstream no longer has the base.
-        then, now = (carry(alone, to, upstream).patches[-1].status for to in (base.version, series.version))
-        return (then, now) == (Status.CLEAN, Status.CONFLICT)
-    return False
+        needed = bases_still_needed(series, named, upstream) if named else {}
+        return {digests[name]: base for name, base in needed.items()}
+    return {}
+
+
+def reviewed_edits(series: Series, report: Report, upstream: Upstream) -> list[Patch]:
+    """The conflicts that a person has just settled, and that the history would take for half done."""
+    accepted = {result.patch.name for result in report.patches if result.suggestion}
+    settled = {patch.name: patch for patch in report.carried.patches if not patch.base}
+    bases = {
+        hunks_digest(settled[old.name]): old.base or Base(series.version, beneath)
+        for old, beneath in zip(series.patches, beneath_each(series.patches) if accepted else repeat(()), strict=False)
+        if old.name in settled and (old.base or old.name in accepted)
+        if hunk_places(old) & hunk_places(settled[old.name])
+    }
+    needed = still_needed(report.carried, bases, upstream) if bases else {}
+    return [patch for patch in settled.values() if needed and hunks_digest(patch) in needed]

@@ -14,6 +14,7 @@ from patchbot.project.hunks import beneath_each, hunks_digest
 from patchbot.project.tracking import Tracked
 from patchbot.rebase import pins
 from patchbot.rebase.context import Context
+from patchbot.rebase.edits import reviewed_edits
 from patchbot.rebase.leftovers import Files, Findings, Leftovers, Outdated
 from patchbot.rebase.resuming import is_resumed
 from patchbot.recipes import as_renamed
@@ -63,6 +64,7 @@ def plan_for(tracked: Tracked, report: Report, upstream: Upstream, context: Cont
 class _Planner:
     def __init__(self, tracked: Tracked, report: Report, upstream: Upstream, context: Context) -> None:
         self._tracked, self._report, self._context, self._tree = tracked, report, context, context.tree
+        self._reviewed_edits = reviewed_edits(tracked.series, report, upstream)
         self._downloads = _NotedDownloads(upstream)
         self._outdated = Outdated(tracked, report, upstream, self._downloads, context)
         self._leftovers = Leftovers(tracked, report, self._outdated, context.tree)
@@ -163,7 +165,7 @@ class _Planner:
             last.renamed,
             former=self._outdated.olds if last.found.behind else (),
             stale=last.found.stale,
-            confirmed=tracked.confirming(*reviewed).confirmed,
+            confirmed=tracked.confirming(*reviewed, *self._reviewed_edits).confirmed,
         )
         record = record and structs.replace(record, version=self._pin)
         recorded = pending.read_record(self._tree, path, tracked.series) if tracked.record == path else None

@@ -81,3 +81,12 @@ def test_so_does_a_new_form_of_the_types():
 )
 def test_other_builds_raise_none(old, new):
     assert doubts(old, new) == []
+
+
+@pytest.mark.parametrize("has_it", [False, True])
+def test_upstream_took_the_patch_but_perhaps_not_into_a_new_build(has_it):
+    build = MINIFIED.replace("o.timeout", "o.timeout||o.fallbackTimeout") if has_it else MINIFIED
+    new = {"dist/core.js": FIXED, "dist/core.min.js": build}
+    report, _ = rebase({"dist/core.js": CORE}, new, diff(CORE, FIXED, "dist/core.js"))
+    assert report.patches[0].status is Status.UPSTREAMED
+    assert [doubt.place for doubt in report.doubts] == ([] if has_it else [Place("dist/core.min.js", 2)])

@@ -242,3 +242,89 @@ def test_a_version_that_went_back_may_lack_dropped_patches(small):
     assert small.commit().run("refresh").status == 0
     ran = bump(small.commit(), "1.9").commit().run("check", "--pinned")
     assert "The version went back from 1.10." in ran.out
+
+
+GAP = "".join(f"int gap_{number};\n" for number in range(9))
+TOP = "int a;\nint b;\nint c;\nint limit = 1;\n" + GAP
+PAIRS = {
+    "rewritten": (TOP, TOP.replace("= 1", "= 2"), lambda text: text.replace("limit", "our_limit")),
+    "renumbered": (
+        (FIRST + GAP).replace("()", "(1)").replace("(void)", "_1(void)").replace("0666", "0777"),
+        ("int top;\n" + REWRITTEN + GAP).replace("()", "(1)").replace("(void)", "_1(void)").replace("0666", "0777"),
+        lambda text: text.replace("0777", "0700", 1),
+    ),
+}
+"""The code above FIRST in each release, and the patch's first change."""
+
+
+def half_edited(project, how, rest, way):
+    """Bumps, and then writes the first of two hunks for 1.10. Returns the patch with both written for it."""
+    old, new, change = PAIRS[how]
+    both = diff(old + FIRST, change(old) + FIRST.replace("0666", "0600", 1), "m.c")
+    project.write({"up/1.9/m.c": old + FIRST, "up/1.10/m.c": new + rest, "patches/fix.patch": both}).commit()
+    if way == "record":
+        assert project.run("refresh").status == 1
+        shutil.rmtree(project / ".git")
+    elif bump(project) and way == "after the bump":
+        project.commit()
+    first = diff(new + rest, change(new) + rest, "m.c")
+    project.write({"patches/fix.patch": first + both[both.rindex("@@ -") :]})
+    if way.endswith("the bump"):
+        project.commit()
+    right = rest.replace("mode)", "0600)") if rest == REWRITTEN else rest.replace("0666", "0600", 1)
+    return diff(new + rest, change(new) + right, "m.c")
+
+
+@pytest.mark.parametrize("way", ["record", "uncommitted", "with the bump", "after the bump"])
+@pytest.mark.parametrize("how", PAIRS)
+def test_a_hunk_that_an_edit_left_alone_is_still_written_for_its_base(project, how, way):
+    whole = half_edited(project, how, REWRITTEN, way)
+    for command in "check", "refresh", "check":
+        ran = project.run(command, "--json")
+        assert (ran.status, ran.statuses) == (1, {"fix.patch": "conflict"})
+        assert "hunk 2 of m.c is still written for 1.9" in ran.series[0]["patches"][0]["reason"]
+    assert project.write({"patches/fix.patch": whole}).run("refresh").status == 0
+    assert not (project / RECORD).exists()
+
+
+@pytest.mark.parametrize("way", ["record", "after the bump"])
+def test_such_a_hunk_may_fit_exactly_in_the_wrong_function(project, way, monkeypatch):
+    monkeypatch.setenv("GIT_COMMITTER_DATE", "2001-01-01T00:00:00Z")
+    half_edited(project, "rewritten", SHIFTED, way)
+    monkeypatch.setenv("GIT_COMMITTER_DATE", "2001-06-01T00:00:00Z")
+    assert project.write({"README": "More\n"}).commit().run("check", "--json").statuses == {"fix.patch": "conflict"}
+    assert project.run("refresh", "--from", "1.10").status == 0
+    assert project.commit().run("check").status == 0
+
+
+@pytest.mark.parametrize("way", ["record", "after the bump"])
+def test_such_a_hunk_is_no_concern_where_it_belongs(project, way):
+    half_edited(project, "rewritten", FIRST, way)
+    assert project.run("check", "--json").statuses == {"fix.patch": "clean"}
+
+
+def test_nor_does_naming_the_old_release_settle_it(project):
+    half_edited(project, "rewritten", REWRITTEN, "uncommitted")
+    assert project.run("check", "--from", "1.9", "--json").statuses == {"fix.patch": "conflict"}
+
+
+def test_resolve_opens_a_half_edited_patch_and_its_result_stands(project):
+    half_edited(project, "rewritten", REWRITTEN, "after the bump")
+    assert project.run("refresh").status == 1
+    project.commit().run("resolve")
+    (path,) = (path for path in project.root.parent.rglob("m.c") if "<<<<<<<" in path.read_text())
+    assert ("our_limit = 2" in path.read_text(), path.read_text().count("<<<<<<<")) == (True, 1)
+    # The person finds that the lookalike is the right place after all.
+    path.write_text(PAIRS["rewritten"][1].replace("limit", "our_limit") + REWRITTEN.replace("0666", "0600"))
+    assert project.run("resolve", "--continue").status == 0
+    assert project.commit().run("check", "--json").statuses == {"fix.patch": "clean"}
+
+
+def test_a_hunk_that_resolve_leaves_in_place_raises_no_second_alarm(project):
+    half_edited(project, "rewritten", SHIFTED, "after the bump")
+    assert project.run("refresh").status == 1
+    project.commit().run("resolve")
+    (path,) = (path for path in project.root.parent.rglob("m.c") if "0600" in path.read_text())
+    path.write_text(PAIRS["rewritten"][1].replace("limit", "our_limit") + SHIFTED.replace("0666", "0600", 1))
+    assert project.run("resolve", "--continue").status == 0
+    assert project.commit().run("check", "--json").statuses == {"fix.patch": "clean"}
