@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from itertools import takewhile
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from patchbot.diff import looks_like_patch
 from patchbot.errors import UsageError
@@ -138,12 +138,16 @@ def _read(tree: Tree, folder: str, name: str, entry: SeriesSettings, *, whole: b
     notes = tuple(f"The subfolder {one} has no patches." for one in entry.subfolders if one.rstrip("/") not in used)
     if not (whole or patches):
         notes += (f"No patch matches {entry.path}. If upstream has taken the last one, remove this series.",)
-    tolerance = Tolerance() if entry.applied_with == "patch" else Tolerance(entry.applied_with, fuzz=0, empty=False)
-    series = Series(name, entry.version, entry.upstream, patches, notes=notes, tolerance=tolerance)
+    series = Series(name, entry.version, entry.upstream, patches, notes=notes, tolerance=_tolerance(entry))
     strays -= {listing.path.removeprefix(_prefix(folder))} if listing else set()
     return FolderRecipe(
         folder, series, listing, is_quilt, bool(others), frozenset(strays - {SERIES_FILE, SETTINGS_FILE})
     )
+
+
+def _tolerance(entry: SeriesSettings) -> Tolerance:
+    tolerance = Tolerance(entry.applied_with, whitespace="any" if entry.ignore_whitespace else "exact")
+    return tolerance if entry.applied_with == "patch" else structs.replace(tolerance, fuzz=0, empty=False)
 
 
 def _as_listed(listing: Text, folder: str, patches: Sequence[Patch]) -> tuple[Patch, ...]:

@@ -101,13 +101,14 @@ def test_a_version_in_a_file_of_its_own(empty, host):
 def test_a_tag_and_commit_in_data_files_that_a_script_reads(empty, host):
     data = '{\n  "tag": "2.0",\n  "commit": "' + host.commit("zed", "2.0") + '"\n}\n'
     script = (
-        f"REV=$(jq -r .commit pins/${{KIND}}.json)\ngit remote add origin {host.url}/zed.git\ngit apply patches/*\n"
+        f"REV=$(jq -r .commit pins/${{KIND}}.json)\ngit remote add origin {host.url}/zed.git\n"
+        "git apply --ignore-whitespace patches/*\n"
     )
     files = {"pins/stable.json": data, "pins/beta.json": data, "get.sh": script, "patches/a.patch": MOVES}
     (found,) = initialised(empty, files)
     assert {place["file"] for place in found["version"]} == {"pins/stable.json", "pins/beta.json"}
     assert [place["pattern"] for place in found["commit"]] == ['"commit": "{commit}'] * 2
-    assert found["applied_with"] == "git apply"
+    assert (found["applied_with"], found["ignore_whitespace"]) == ("git apply", True)
 
 
 def test_the_trial_tells_which_of_several_downloads_is_patched(empty, host):

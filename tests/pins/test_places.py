@@ -191,6 +191,13 @@ def test_check_fails_on_fuzz_that_the_build_refuses(small):
     assert small.write(settings(entry(more="    applied_with: git apply\n"))).run("check", "--pinned").status == 1
 
 
+def test_white_space_that_the_build_ignores(small):
+    small.write({"up/1.9/f.txt": OLD.replace("\n", "\r\n")})
+    for ignores, status in [("false", 1), ("true", 0)]:
+        more = f"    applied_with: git apply\n    ignore_whitespace: {ignores}\n"
+        assert small.write(settings(entry(more=more))).run("check", "--pinned").status == status
+
+
 def test_series_that_share_a_pin_move_to_one_release_in_one_plan(small, tmp_path):
     pin = place("VERSION", "{version}")
     held_back = entry("more", "more", pin, more="    releases: {ignore: ['1.11']}\n")

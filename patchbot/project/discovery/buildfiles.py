@@ -112,6 +112,11 @@ class BuildFiles:
         )
         return {f"git {found[1]}" if found[1] else "patch" for found in commands} == {program}
 
+    def ignores_whitespace(self) -> bool:
+        texts = (line.text for lines in self.statements.values() for line in lines)
+        commands = (text for text in texts if APPLY.search(text) and "--abort" not in text)
+        return {"--ignore-whitespace" in text or "--ignore-space-change" in text for text in commands} == {True}
+
 
 def read_build_files(tree: Tree, files: Sequence[str], folder: str) -> BuildFiles:
     """Those in the folder of patches or above it, those that mention it, and the small data files that these read."""

@@ -102,6 +102,7 @@ class FolderReader:
                 upstream=self._followed(path, candidate),
                 strip=None if strip == 1 else strip,
                 applied_with=next((p for p in ("git am", "git apply") if build.applies_only_with(p)), "patch"),
+                ignore_whitespace=build.ignores_whitespace(),
             )
         )
         problems = map(twin_lines, locate_all(self._tree, self.found.entries[-1]))
