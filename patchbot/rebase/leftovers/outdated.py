@@ -225,7 +225,7 @@ class Outdated:
     def new_size(self) -> int | None:
         with suppress(UsageError):
             archive = self._upstream.release_download(pin_for(self._tracked, self._report.to, self._upstream))
-            return archive and archive.size
+            return archive.size if archive else None
         return None
 
     def archive(self, release: str, downloads: Downloads | None = None) -> Mapping[str, str]:
