@@ -113,8 +113,9 @@ def _from_paragraphs(watch: Text, package: str) -> Iterator[WatchEntry]:
         elif template:
             raise UsageError(f"{where}: the template {fields['template']} is not supported.")
         elif "source" in fields and "untrackable" not in fields:
-            pattern = fields.get("matchingpattern", f"{package}@ANY_VERSION@@ARCHIVE_EXT@")
-            yield WatchEntry(where, fields["source"], pattern, fields)
+            # These modes match tags, which are not named as archives are.
+            default = "" if fields.get("mode") in ("github", "gitlab") else f"{package}@ANY_VERSION@@ARCHIVE_EXT@"
+            yield WatchEntry(where, fields["source"], fields.get("matchingpattern", default), fields)
 
 
 def _where(watch: Text, number: int, entry: str) -> str:
