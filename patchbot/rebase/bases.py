@@ -101,14 +101,11 @@ def _trace_in(past: Past, tracked: Tracked, context: Context, upstream: Upstream
     lost = {digest: unsure[digest] for digest, base in written.items() if base.version in gone}
     bases = across | {digest: base for digest, base in written.items() if digest not in lost}
     bases = {digest: base for digest, base in bases.items() if base.version not in (*gone, series.version)}
-    open_patches = {digest: result.patch for digest, result in fit.patches.items()}
-    edited = {now: last.bases[then] for now, then in last.before_edits(open_patches).items()} if last else {}
-    edited |= past.deep_enough(lambda: history.bases_before_edits(unsure)) or {}
+    edited = fit.bases_before_edits(last) | (past.deep_enough(lambda: history.bases_before_edits(unsure)) or {})
     edited = {digest: base for digest, base in edited.items() if digest not in bases and base.version != series.version}
     gone |= _gone(upstream, {base.version for base in edited.values()} - gone.keys(), set())
-    bases |= still_needed(
-        series, {digest: base for digest, base in edited.items() if base.version not in gone}, upstream
-    )
+    edited = {digest: base for digest, base in edited.items() if base.version not in gone}
+    bases |= still_needed(series, edited, upstream)
 
     traced = _followed(tracked, bases, fit, upstream)
     if not (traced.doubtful or lost or any(isinstance(error, UnavailableError) for error in gone.values())):
@@ -152,6 +149,11 @@ class _Fit:
             for digest, patch in self.patches.items()
             if patch.status not in sure or self._has_lookalike(patch)
         }
+
+    def bases_before_edits(self, last: Earlier | None) -> dict[str, Base]:
+        """Across a recent move, even an exact fit may be the wrong place."""
+        patches = {digest: result.patch for digest, result in self.patches.items()}
+        return {now: last.bases[then] for now, then in last.before_edits(patches).items()} if last else {}
 
     def _has_lookalike(self, patch: PatchReport) -> bool:
         files = [self._files.get(path, b"") for path in {hunk.file for hunk in patch.hunks}]

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from itertools import repeat
 
 from msgspec import structs
 
@@ -55,12 +54,14 @@ def still_needed(series: Series, bases: Mapping[str, Base], upstream: Upstream) 
 def reviewed_edits(series: Series, report: Report, upstream: Upstream) -> list[Patch]:
     """The conflicts that a person has just settled, and that the history would take for half done."""
     accepted = {result.patch.name for result in report.patches if result.suggestion}
+    if not (accepted or any(patch.base for patch in series.patches)):
+        return []
     settled = {patch.name: patch for patch in report.carried.patches if not patch.base}
     bases = {
         hunks_digest(settled[old.name]): old.base or Base(series.version, beneath)
-        for old, beneath in zip(series.patches, beneath_each(series.patches) if accepted else repeat(()), strict=False)
+        for old, beneath in zip(series.patches, beneath_each(series.patches), strict=True)
         if old.name in settled and (old.base or old.name in accepted)
         if hunk_places(old) & hunk_places(settled[old.name])
     }
-    needed = still_needed(report.carried, bases, upstream) if bases else {}
+    needed = still_needed(report.carried, bases, upstream)
     return [patch for patch in settled.values() if needed and hunks_digest(patch) in needed]

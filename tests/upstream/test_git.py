@@ -275,6 +275,17 @@ def test_the_users_rule_may_lead_to_a_mirror_on_disk(project, server, tmp_path, 
     assert server.requests == []
 
 
+def test_an_insteadof_rule_for_one_run_applies_and_the_checkouts_own_does_not(project, server, monkeypatch):
+    rule, address = f"url.{project.url}.insteadOf", f"{server.url}/app.git"
+    project.git("config", rule, address)
+    monkeypatch.chdir(project.path)
+    with pytest.raises((UsageError, UnavailableError)):
+        upstream(git=address).commit("1.0")
+    for name, value in {"COUNT": "1", "KEY_0": rule, "VALUE_0": address}.items():
+        monkeypatch.setenv(f"GIT_CONFIG_{name}", value)
+    assert upstream(git=address).commit("1.0") == upstream(git=project.url).commit("1.0")
+
+
 def test_a_repository_on_disk_is_never_fetched(project):
     project.commit({"main.c": b"three\n"}, "v3.0")
     reports = []
