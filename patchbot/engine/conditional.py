@@ -14,6 +14,8 @@ from patchbot.series import Base, Patch, Series
 
 Result = tuple[PatchReport, Patch | None, Report]
 """Of one patch in one build: its report, what is carried on unless it is dropped, and the report of that build."""
+ALL_PATCHES = -1
+"""The index of the stack that has them all, which follows those of the builds."""
 
 
 def carry(series: Series, to: str, releases: Releases, drops: Drops = Drops(), accept: Collection[str] = ()) -> Report:
@@ -22,17 +24,21 @@ def carry(series: Series, to: str, releases: Releases, drops: Drops = Drops(), a
         return replay.carry(series, to, releases, drops, accept)
     stacks = [*map(series.only, series.builds), replace(series, builds=())]
     carried_on = cache(lambda index: replay.carry(stacks[index], to, releases, drops, accept))
-    *fitting, fit_all = (_fitting(stack, releases) for stack in stacks)
-    notes = [note for index in range(len(fitting)) for note in carried_on(index).notes]
+    fitting = cache(lambda index: _fitting(stacks[index], releases))
+    builds = range(len(series.builds))
+    notes = [note for index in builds for note in carried_on(index).notes]
     chosen = []
     for patch in series.patches:
-        having = [index for index, names in enumerate(series.builds) if patch.name in names]
-        # A stack on which the build would have refused it all along may be one that no build has.
-        real = [index for index in having if patch.name in fitting[index]]
-        real = real or ([len(fitting)] if patch.name in fit_all or not having else having)
-        if set(having) - set(real):
-            notes.append(f"{patch.name} needs a patch that only some builds get, so it was checked for those alone.")
-        chosen.append(_agreed([result for index in real for result in _results(carried_on(index), patch)], releases))
+        having = [index for index in builds if patch.name in series.builds[index]]
+        # Conditions are tried one by one, but one may imply another, as a machine implies its architecture.
+        fits_none = len(having) < len(builds) and not any(patch.name in fitting(index) for index in having)
+        if fits_none and (not having or patch.name in fitting(ALL_PATCHES)):
+            note = f"{patch.name} needs a patch that only some builds get, so it was checked for those alone."
+            notes += [note] if having else []
+            having = [ALL_PATCHES]
+        results = [result for index in having for result in _results(carried_on(index), patch)]
+        chosen.append(_agreed(results, releases))
+        notes += _where_unsettled(results)
     carried = replace(series, version=to, patches=tuple(patch for _, patch, _ in chosen if patch))
     return Report(series, tuple(report for report, _, _ in chosen), carried, tuple(dict.fromkeys(notes)))
 
@@ -53,6 +59,16 @@ def _results(build: Report, patch: Patch) -> Iterator[Result]:
         after = None if report.dropped else next(carried)
         if (report.patch.name, report.patch.directory) == (patch.name, patch.directory):
             yield replace(report, patch=patch), after, build
+
+
+def _where_unsettled(results: Sequence[Result]) -> Iterator[str]:
+    """Names one build, where others settle the patch."""
+    pending = [result for result in results if result[0].pending]
+    if 0 < len(pending) < len(results):
+        report, _, build = pending[0]
+        everywhere = set.intersection(*({each.name for each in other.series.patches} for *_, other in results))
+        own = ", ".join(each.name for each in build.series.patches if each.name not in everywhere)
+        yield f"{report.patch.name} is unsettled in the build with {own or 'no conditional patch'}, but not in all."
 
 
 def _agreed(results: Sequence[Result], releases: Releases) -> Result:

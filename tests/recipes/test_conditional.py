@@ -124,3 +124,52 @@ def test_a_conflict_is_resolved_on_the_stack_of_its_own_build(packaged):
     )
     assert package.run("refresh", "--to", "1.10", "--accept", "b.patch").status == 0, said(ran)
     assert "-line_8 = theirs\n+line_8 = for b\n" in package.read("demo/b.patch")
+
+
+@pytest.mark.parametrize(("written_on", "line"), [(OLD, 20), (edit(8, "for a"), 9)], ids=["meets b", "needs a"])
+def test_a_patch_for_all_builds_must_fit_them_all(packaged, written_on, line):
+    package = packaged(OLD, a=edit(8, "for a"), b=edit(20, "for b"))
+    package.write({"demo/c.patch": diff(written_on, edit(line, "for all", written_on))})
+    for command in ("check", "--pinned"), ("refresh", "--to", "1.10"):
+        ran = package.run(*command)
+        assert (ran.status, "c.patch is unsettled in the build" in said(ran)) == (1, True), said(ran)
+
+
+def test_a_shared_patch_that_is_resolved_for_one_build_is_still_checked_for_the_other(packaged):
+    package = packaged(edit(20, "theirs"), a=edit(19, "for a"), b=edit(1, "for b"), c=edit(20, "for all"))
+    assert package.run("refresh", "--to", "1.10").status == 1
+    above_a = edit(19, "for a", new := edit(20, "theirs"))
+    both = above_a.replace("for a", "for a and all").replace("theirs", "for all")
+    package.write({"demo/a.patch": diff(new, above_a), "demo/c.patch": diff(above_a, both)})
+    ran = package.run("check", "--pinned", "--json")
+    assert (ran.status, ran.statuses["a.patch"]) == (1, "clean")
+
+
+def test_a_patch_on_which_the_builds_differ_stays_pending_until_it_is_dropped(tmp_path, server):
+    new = "".join(line for number, line in enumerate(OLD.splitlines(True), 1) if not 10 <= number <= 23)
+    for version, text in ("1.9", OLD), ("1.10", new):
+        server.pages[f"/demo-{version}.tar.gz"] = archive(version, {"f.txt": text})
+    patched = {"a": edit(8, "for a"), "b": edit(1, "for b"), "c": edit(25, "for all")}
+    files = {f"{stem}.patch": diff(OLD, text) for stem, text in patched.items()}
+    files["demo.spec"] = RECIPES["rpm"]["demo.spec"].replace("SITE", server.url)
+    package = Repository(tmp_path / "package").write(files | settings("demo.spec")).commit()
+    server.pages["/"] = b'<a href="demo-1.9.tar.gz">old</a> <a href="demo-1.10.tar.gz">new</a>'
+    assert "conflict" in said(package.run("history"))
+    for _ in range(2):
+        assert package.run("refresh", "--to", "1.10", "--json").statuses["c.patch"] == "conflict"
+    assert package.commit().run("check", "--pinned").status == 1
+    assert package.run("refresh", "--drop", "c.patch").status == 0
+    assert package.run("check", "--pinned").status == 0
+
+
+def test_each_variant_of_an_easyconfig_is_a_build(tmp_path, server):
+    server.pages |= {f"/demo-{version}.tar.gz": archive(version, {"f.txt": OLD}) for version in ("1.9", "1.10")}
+    files = settings("d/demo")
+    for stem in "ab":
+        files[f"d/demo/{stem}.patch"] = diff(OLD, edit(8, f"for {stem}"))
+        files[f"d/demo/demo-1.9-{stem}.eb"] = (
+            f"name = 'demo'\nversion = '1.9'\nversionsuffix = '-{stem}'\ntoolchain = SYSTEM\n"
+            f"source_urls = ['{server.url}']\nsources = [SOURCE_TAR_GZ]\npatches = ['{stem}.patch']\n"
+        )
+    ran = Repository(tmp_path / "easyconfigs").write(files).run("refresh", "--to", "1.10", "--json")
+    assert (ran.status, ran.statuses) == (0, {"a.patch": "clean", "b.patch": "clean"})
