@@ -6,7 +6,7 @@ losing it costs only time.
 
 import hashlib
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 import msgspec
@@ -15,11 +15,13 @@ from msgspec.structs import asdict, replace
 
 from patchbot.bot.job import Action, PullLink, SeriesResult
 from patchbot.bot.observe import Situation
-from patchbot.bot.update import Update
+from patchbot.bot.update import SeriesUpdate, Update
 from patchbot.bot.workspace import Workspace
 from patchbot.errors import UnavailableError
 from patchbot.forges.protocol import STATUS_NAME, CommitStatus, Pull, RefusedError
+from patchbot.project.tracking import Tracked
 from patchbot.rebase.report_cache import installation
+from patchbot.recipes.protocol import Pinning
 from patchbot.upstream.cache import Slot
 
 LIFETIME = 7 * 24 * 3600
@@ -86,7 +88,8 @@ class Memo:
 
     def remember(self, situation: Situation, update: Update, results: Sequence[SeriesResult]) -> None:
         """For series that were left without a pull request."""
-        if update.releases and situation.ours is None and results[0].action in LASTING:
+        is_lasting = situation.ours is None and results[0].action in LASTING
+        if update.releases and is_lasting and not _has_notes_on_history(situation, update):
             fingerprint = self._fingerprint(situation, update.releases, None)
             self._known[_key(situation)] = _Known(fingerprint, time.time(), _rows(results))
 
@@ -100,9 +103,9 @@ class Memo:
     ) -> None:
         """`pull` is as this run has left it. One that may land is decided afresh in each run, as is a person's."""
         may_land = situation.merge == "auto" and not update.needs_person
-        # A note may tell of something that could not be reached, and that the next run should try again.
-        has_notes = any(one.report.notes != one.report.series.notes for one in update.series)
-        if update.offered_releases and not (may_land or has_notes or situation.by_hand):
+        # A note or a blocker may tell of something that could not be reached, and that the next run should try again.
+        has_notes = any(one.report.notes != tracked.series.notes for tracked, one in _each(situation, update))
+        if update.offered_releases and not (may_land or has_notes or update.blockers or situation.by_hand):
             fingerprint = self._fingerprint(situation, update.offered_releases, pull)
             rows = _rows([replace(one, action=Action.UPDATE) for one in results])
             self._known[_key(situation)] = _Known(fingerprint, time.time(), rows, status)
@@ -135,9 +138,25 @@ class Memo:
             facts += [base.commit, msgspec.to_builtins(space.forge.rules(base.name), order="sorted"), committer]
             facts += [pull.number, pull.head, pull.title, pull.body, pull.draft, pull.auto_merge]
         else:
-            paths = {path for one in group for path in (one.recipe.path, one.record, *one.entry.files) if path}
+            paths = {path for one in group for path in _own_files(one)}
             facts += [[(one.entry, one.series) for one in group], sorted(base.files.tree.read(paths).items())]
         return hashlib.sha256(ascii(facts).encode()).hexdigest()
+
+
+def _own_files(tracked: Tracked) -> Iterator[str]:
+    """Those that its `Series` does not stand for. A recipe's checksums may lie apart from it."""
+    recipe = tracked.recipe
+    yield from filter(None, (recipe.path, tracked.record, *tracked.entry.files))
+    yield from (path for path, _ in recipe.pin_places()) if isinstance(recipe, Pinning) else ()
+
+
+def _has_notes_on_history(situation: Situation, update: Update) -> bool:
+    """As where the checkout could not be deepened, so that a bump by hand went unseen."""
+    return any(one.report.series.notes != tracked.series.notes for tracked, one in _each(situation, update))
+
+
+def _each(situation: Situation, update: Update) -> Iterator[tuple[Tracked, SeriesUpdate]]:
+    return zip(situation.group, update.series, strict=True)
 
 
 def _key(situation: Situation) -> str:
