@@ -45,6 +45,8 @@ class Tracked(Struct, frozen=True):
     """The record, or a place of the pin, shows that some are."""
     stale: tuple[str, ...] = ()
     """The old digests and names that the build still had after the last refresh."""
+    mismatches: tuple[str, ...] = ()
+    """A sentence for each checksum or commit that came with the pin's last move, and is not that release's."""
     confirmed: frozenset[str] = frozenset()
     """The `hunks_digest` of each patch that a person found right for the pin, whatever it was written for."""
 

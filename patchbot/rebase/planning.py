@@ -81,7 +81,8 @@ class _Planner:
 
         first = self._stage(mechanical, ())
         second = self._stage(mechanical, droppable, first) if droppable else first
-        listed, is_blocked = second.found.listed, second.found.behind or second.found.stale
+        mismatches = tracked.mismatches if report.to == tracked.series.version else ()
+        listed, is_blocked = second.found.listed, second.found.behind or second.found.stale or mismatches
         held = tuple(patch for patch in droppable if is_blocked or patch.patch.path in listed)
         dropped = tuple(patch for patch in droppable if patch not in held)
         if held:
@@ -105,7 +106,7 @@ class _Planner:
                 *self._downloads.unverified(but=self._outdated.olds or [tracked.series.version]),
                 *last.found.todo,
             ),
-            blockers=(*last.rewrite.blockers, *structs.replace(last.found, listed=listed).blockers),
+            blockers=(*mismatches, *last.rewrite.blockers, *structs.replace(last.found, listed=listed).blockers),
             lock_update=last.rewrite.lock_update,
             held=tuple(patch.patch.name for patch in held),
         )

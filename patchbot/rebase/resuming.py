@@ -5,6 +5,7 @@ from msgspec import structs
 from patchbot.project import pending
 from patchbot.project.tracking import Tracked
 from patchbot.rebase.context import Context
+from patchbot.rebase.identifiers import wrong_identifiers
 from patchbot.recipes.protocol import Bump, Recipe, Resumable, Resumed
 from patchbot.upstream import COMMIT_ID, Upstream
 
@@ -26,6 +27,8 @@ def with_rest_of_bump(
     series, begun = tracked.series, tracked.recipe
     if not isinstance(begun, Resumable):
         return tracked
+    wrong = wrong_identifiers(begun, series, before, former, upstream)
+    tracked = structs.replace(tracked, mismatches=tuple(wrong.values()))
     if not COMMIT_ID.fullmatch(former) and upstream.is_older(series.version, former):
         return tracked
     tracked = structs.replace(tracked, is_behind=tracked.is_behind or not is_committed)
@@ -39,4 +42,8 @@ def with_rest_of_bump(
     series = structs.replace(series, patches=patches, builds=builds, faults=faults, notes=(*series.notes, *faults))
     if tracked.record:
         series = pending.with_bases(series, pending.read_record(context.tree, tracked.record, series))
-    return structs.replace(tracked, recipe=recipe, series=series)
+    # Where one checksum was left from before, the rest of the bump writes them all anew. So it does a commit.
+    old = {one.values for one in (before if isinstance(before, Resumable) else begun).identifiers()}
+    left = {one.is_commit for one in begun.identifiers() if one.values in old}
+    mismatches = tuple(sentence for one, sentence in wrong.items() if one.is_commit not in left)
+    return structs.replace(tracked, recipe=recipe, series=series, mismatches=mismatches)

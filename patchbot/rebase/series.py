@@ -50,7 +50,7 @@ def check_all(
 ) -> list[Outcome | Failure]:
     """These may look at an older release or a branch, and need no checksums.
 
-    A plan has no steps. At the pinned release, it has blockers: where the build is still on an earlier one.
+    A plan has no steps. Its blockers say where the build does not get the pinned release.
     """
 
     def check(tracked: Tracked, context: Context) -> tuple[Report, Plan]:
@@ -59,8 +59,8 @@ def check_all(
         tracked = traced(tracked, context, upstream, to, request.written_for)
         report = _report(tracked, to, upstream, context, request)
         if to == tracked.series.version:
-            return report, Plan(blockers=_left_behind(tracked, report, upstream, context))
-        return report, Plan(refusal=_objection(to, tracked.series.version, upstream))
+            return report, Plan(blockers=(*tracked.mismatches, *_left_behind(tracked, report, upstream, context)))
+        return report, Plan(blockers=tracked.mismatches, refusal=_objection(to, tracked.series.version, upstream))
 
     return _outcomes(check, everything, context, jobs)
 

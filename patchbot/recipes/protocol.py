@@ -80,8 +80,27 @@ class Resumed(Struct, frozen=True):
     """The base of a recipe that has edits to make even at the pin, with no patch changed."""
 
 
+class Identifier(Struct, frozen=True):
+    """A checksum or a commit, by which the build knows the release."""
+
+    kind: str
+    """`commit`, or an algorithm as hashlib names it."""
+    values: tuple[str, ...]
+    """In hex. The build takes any one of them."""
+    where: str
+    addresses: tuple[str, ...]
+    """Of the archive or the repository, as the recipe gives them."""
+
+    @property
+    def is_commit(self) -> bool:
+        return self.kind == "commit"
+
+
 @runtime_checkable
 class Resumable(Protocol):
+    def identifiers(self) -> Iterable[Identifier]:
+        """Without the checksums of an archive that the build makes itself."""
+
     def resume(self, former: str, before: Recipe | None, bump: Bump) -> Recipe | None:
         """The recipe whose `rewrite` also finishes the move from `former` to the pin. None where nothing is left to do.
 

@@ -8,7 +8,7 @@ import pytest
 from patchbot.recipes.protocol import Bump
 from patchbot.report import PatchReport, Status
 from tests.cli.packaging import Repository
-from tests.recipes.easybuild_and_pkgsrc import NEW, OLD, archive, patch, said, serve_releases, settings
+from tests.recipes.easybuild_and_pkgsrc import ARCHIVES, NEW, OLD, archive, patch, said, serve_releases, settings
 from tests.recipes.packages import DATE, PACKAGER, Addresses, read
 from tests.recipes.tagged import tagged
 from tests.recipes.test_conformance import NAMES, Package, Release, bump_by_hand
@@ -51,11 +51,104 @@ def test_a_revision_that_a_person_chose_stays(tmp_path, server):
     assert "pkgrel=1" in package.read("main/demo/APKBUILD")
 
 
-def test_a_checksum_that_a_person_wrote_is_never_replaced(tmp_path, server):
-    bump_by_hand(package := package_of("yocto", tmp_path, server))
-    path = package.sample.PATH.replace("1.9", "1.10")
-    package.edit(path, Release("1.9", "").digest("sha256"), "ab" * 32).commit().run("refresh", "--to", "1.10")
-    assert "ab" * 32 in package.read(path) and (package / package.sample.FOLDER / "demo-1.10").is_dir()
+def test_a_revision_that_only_starts_like_the_old_one_stays(tmp_path, server):
+    package = package_of("openwrt", tmp_path, server).edit("utils/demo/Makefile", "RELEASE:=3", "RELEASE:=23").commit()
+    bump_by_hand(package).edit("utils/demo/Makefile", "RELEASE:=23", "RELEASE:=2").refresh("--to", "1.10")
+    assert "PKG_RELEASE:=2\n" in package.read("utils/demo/Makefile")
+
+
+def test_openwrts_older_forms_are_finished_too(tmp_path, server):
+    package, path = package_of("openwrt", tmp_path, server), "utils/demo/Makefile"
+    old, new = Release("1.9", ""), Release("1.10", "")
+    package.edit(path, f"PKG_HASH:={old.digest('sha256')}", f"PKG_MD5SUM:={old.digest('md5')}")
+    package.edit(path, "PKG_RELEASE:=3", "PKG_RELEASE:=3.1").commit()
+    assert "was left at 1.9" in said(bump_by_hand(package).commit().run("check", "--pinned"))
+    package.refresh("--to", "1.10")
+    assert f"PKG_MD5SUM:={new.digest('md5')}\n" in package.read(path) and "PKG_RELEASE:=1\n" in package.read(path)
+
+
+def test_a_renamed_recipe_is_searched_for_leftovers(tmp_path, server):
+    package, digest = package_of("yocto", tmp_path, server), Release("1.9", "").digest("sha512")
+    package.write({package.sample.PATH: f'{package.read(package.sample.PATH)}SOURCE_ID = "{digest}"\n'}).commit()
+    bump_by_hand(package)
+    ran = package.commit().run("refresh", "--to", "1.10")
+    assert (ran.status, digest in package.read(package.sample.PATH.replace("1.9", "1.10"))) == (0, False), said(ran)
+
+
+def test_a_spec_without_a_new_changelog_entry_may_have_been_built(tmp_path, server):
+    package = package_of("rpm", tmp_path, server)
+    (package / "sources").unlink()
+    package.edit("demo.spec", "%autochangelog\n", "* Mon Jan 01 2029 A <a@example.org> - 1.9-3\n- Rebuild\n").commit()
+    bump_by_hand(package).commit().refresh("--to", "1.10")
+    assert "Release: 4%" in package.read("demo.spec") and " - 1.10-4\n" in package.read("demo.spec")
+
+
+class Mistyped(Release):
+    def digest(self, algorithm):
+        return super().digest(algorithm)[::-1]
+
+
+def bumped_with(release, name, tmp_path, server, more=""):
+    """Completely, with a patch that needs no change and one that upstream took."""
+    package = Package(tmp_path / "packages", import_module(f"tests.recipes.samples.{name}"), server.url)
+    package.write(settings(package.sample.PATH, more)).commit()
+    for path in () if name == "easybuild" else package.written:
+        (package / path).unlink()
+    package.write(package.sample.files(release, {stem: package.patches[stem] for stem in ("same", "taken")}))
+    return package.write(settings(package.sample.PATH.replace("1.9", "1.10"), more)).commit()
+
+
+@pytest.mark.parametrize("name", [name for name in NAMES if name != "debian"])
+def test_a_wrong_checksum_is_kept_and_fails_until_it_is_corrected(name, tmp_path, server):
+    wrong, right = Mistyped("1.10", server.url), Release("1.10", server.url)
+    package = bumped_with(wrong, name, tmp_path, server)
+    for command in ("check", "--pinned"), ("refresh", "--to", "1.10"), ("check", "--to", "1.9"):
+        ran = package.run(*command)
+        assert (ran.status, "is not the one of 1.10 as it was checked" in said(ran)) == (1, True), said(ran)
+    assert len(package.series().patches) == 2  # What the build gets may lack the fix.
+    for kind in "md5", "sha256", "sha512", "blake2s":
+        files = package.files()
+        package.write({path: files[path].decode().replace(wrong.digest(kind), right.digest(kind)) for path in files})
+    package.commit().refresh("--to", "1.10")
+    assert (len(package.series().patches), package.run("check", "--pinned").status) == (1, 0)
+
+
+def test_a_wrong_checksum_is_no_concern_of_the_next_bump(tmp_path, server):
+    server.pages["/demo-1.11.tar.gz"] = archive("1.11", NEW)
+    bumped_with(Mistyped("1.10", server.url), "alpine", tmp_path, server).refresh("--to", "1.11")
+
+
+@pytest.mark.parametrize("is_mirror", [True, False])
+def test_another_address_is_held_against_a_checksum_only_if_it_had_the_same_archive_before(tmp_path, server, is_mirror):
+    for version, files in ("1.9", OLD), ("1.10", NEW):
+        server.pages[f"/other/{version}.tar.gz"] = ARCHIVES[version] if is_mirror else archive(version, files, "other")
+    redirect = f"    upstream: {{archive: '{server.url}/other/{{version}}.tar.gz'}}\n"
+    package = bumped_with(Mistyped("1.10", server.url), "alpine", tmp_path, server, redirect)
+    assert package.run("refresh", "--to", "1.10").status == is_mirror
+
+
+@pytest.mark.parametrize(("revision", "status"), [("v1.10", 0), ("annotated", 0), ("main", 1)])
+def test_a_commit_that_a_person_wrote_must_be_the_releases(tmp_path, revision, status):
+    address, commits = tagged(tmp_path)
+    upstream = Repository(tmp_path / "upstream")
+    upstream.git("tag", "--force", "--message", "Release", "v1.10")
+    upstream.write({"NEWS": "Later\n"}).commit()
+    written = upstream.git("rev-parse", "v1.10" if revision == "annotated" else f"{revision}^{{commit}}").strip()
+    source = f"git://{address.removeprefix('file://')};protocol=file;branch=main"
+    text = f'PV = "1.9"\nSRC_URI = "{source} file://a.patch"\nSRCREV = "{commits["1.9"]}"\n'
+    layer = Repository(tmp_path / "layer").write({"demo_git.bb": text, "files/a.patch": patch("src/same_file.c")})
+    layer.write(settings("demo_git.bb")).commit().edit("demo_git.bb", '"1.9', '"1.10')
+    layer.edit("demo_git.bb", commits["1.9"], written).commit()
+    assert [layer.run(command).status for command in ("check", "refresh")] == [status] * 2
+    assert written in layer.read("demo_git.bb")
+
+
+def test_the_checksum_of_an_archive_that_the_build_makes_is_taken_on_trust(tmp_path, server):
+    address, _ = tagged(tmp_path)
+    package, path = package_of("openwrt", tmp_path, server), "utils/demo/Makefile"
+    git = f"PKG_SOURCE_PROTO:=git\nPKG_SOURCE_VERSION:=v$(PKG_VERSION)\nPKG_SOURCE_URL:={address}\nPKG_MIRROR_HASH"
+    package.edit(path, f"PKG_SOURCE_URL:={server.url}/\nPKG_HASH", git).commit()
+    bump_by_hand(package).edit(path, Release("1.9", "").digest("sha256"), "ab" * 32).commit().refresh("--to", "1.10")
 
 
 def test_a_check_says_what_was_left(tmp_path, server):
@@ -105,7 +198,7 @@ def test_a_commit_follows_a_renamed_recipe(tmp_path):
     layer.write(settings("demo_1.9.bb")).commit().git("mv", "demo_1.9.bb", "demo_1.10.bb")
     assert "was left at 1.9" in said(layer.commit().run("check", "--pinned"))
     assert layer.run("refresh").status == 0
-    assert layer.read("demo_1.10.bb") == text.replace(commits["1.9"], commits["1.10"]).replace('PR = "r1"\n', "")
+    assert layer.read("demo_1.10.bb") == text.replace(commits["1.9"], commits["1.10"])  # 1.10-r1 may exist.
     assert "demo_1.10.bb" in layer.read("patchbot.yaml")
 
 
@@ -125,6 +218,7 @@ def test_an_address_that_spells_the_old_version_out_moves_too(tmp_path, server):
     package.write(settings("main/demo", f"    upstream: {{archive: '{server.url}/demo-{{version}}.tar.gz'}}\n"))
     assert package.commit().run("check", "--pinned").status == 1
     package.refresh("--to", "1.10")
+    package.edit("main/demo/APKBUILD", "pkgrel=3", "pkgrel=0")  # It stayed, as 1.10-r3 may have been built.
     package.edit("main/demo/APKBUILD", "$pkgname-1.10.tar", "$pkgname-$pkgver.tar").assert_is("1.10", ["fuzzy", "same"])
 
 
@@ -168,3 +262,13 @@ def test_a_debian_entry_under_review_is_added_to_whatever_its_suite(tmp_path, se
     made = recipe.rewrite(Bump("1.9", (), dropped, Addresses(""), PACKAGER, DATE, completes=True))
     log = made.files["debian/changelog"].decode()
     assert (log.count("demo ("), "  * Package it.\n  * Drop fuzzy.patch" in log) == (1, True)
+
+
+def test_an_old_folder_never_replaces_the_patches_that_a_person_has_put_elsewhere(tmp_path, server):
+    package = package_of("yocto", tmp_path, server)
+    package.refresh("--to", "1.10")
+    (package / package.sample.FOLDER / "demo-1.10").rename(package / package.sample.FOLDER / "files")
+    before = package.write({path: text for path, text in package.written.items() if path.endswith(".patch")}).files()
+    assert package.commit().run("check", "--pinned").status == 0
+    package.refresh("--to", "1.10")
+    assert package.files() == before

@@ -3,7 +3,7 @@
 import hashlib
 import posixpath
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from typing import Literal, Self
+from typing import ClassVar, Literal, Self
 
 from msgspec import Struct
 
@@ -131,6 +131,8 @@ class Description(Struct, frozen=True, kw_only=True):
     """What the system calls the package's own revision."""
     reset: Mapping[Span, str] = {}
     """The edits that start the revision anew for another version."""
+    builds_unrecorded: ClassVar[bool] = False
+    """Whether a package can be built and shipped without the entry that `unrecorded` misses."""
     licences: Sequence[Licence] = ()
     upstream: UpstreamSettings | None = None
     """Only where the first source does not tell it."""

@@ -17,7 +17,7 @@ from patchbot.recipes.core.resuming import BegunBump
 from patchbot.recipes.core.values import Value
 from patchbot.recipes.fetching import Wanted, fetch, fetch_release
 from patchbot.recipes.origin import names_releases
-from patchbot.recipes.protocol import Bump, Recipe, Rewrite
+from patchbot.recipes.protocol import Bump, Identifier, Recipe, Rewrite
 from patchbot.series import Patch, Series
 from patchbot.settings import SeriesSettings
 from patchbot.templates import expand
@@ -59,6 +59,14 @@ class DescribedRecipe(Struct, frozen=True):
             spans = *(checksum.span for checksum in source.checksums), *Value(source.commit or "").spans
             yield from ((span.file.path, span.start) for span in spans)
 
+    def identifiers(self) -> Iterator[Identifier]:
+        for source in self.description.sources[:1]:
+            urls = tuple(url.shown for url in source.urls)
+            for checksum in () if source.made_by else source.checksums:
+                yield Identifier(checksum.algorithm, (checksum.span.text,), checksum.span.where, urls)
+            if (commit := source.commit) and commit.span and commit.shown != self.series.version:
+                yield Identifier("commit", (commit.shown,), commit.span.where, (Value(source.git or "").shown,))
+
     def resume(self, former: str, before: Recipe | None, bump: Bump) -> Recipe | None:
         from patchbot.recipes.core.rewinding import resume  # It builds on this module.
 
@@ -82,7 +90,10 @@ class DescribedRecipe(Struct, frozen=True):
             return self.read_again(draft, bump.version)
         with draft.sparing(self.begun.wrote if self.begun and bump.completes else None):
             self._move_commit(draft, bump)
-            draft.replace_all(old.reset)
+            if self.begun and bump.completes and self.begun.may_be_built:
+                draft.todo += [f"Raise {old.revision} if {bump.version} was built already."] if old.revision else []
+            else:
+                draft.replace_all(old.reset)
             old.prepare(draft, bump)
 
         new = self.read_again(draft, bump.version)

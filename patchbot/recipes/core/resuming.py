@@ -1,5 +1,6 @@
 """Finishes a bump that someone else began: the version is put back in memory, and patchbot makes the bump itself."""
 
+import re
 from collections.abc import Sequence
 
 from msgspec import Struct, structs
@@ -23,12 +24,14 @@ class BegunBump(Struct, frozen=True):
     version: str
     before: Tree
     """The repository ahead of it."""
+    may_be_built: bool = False
+    """Whether a package of it can exist, so that the revision must not start anew."""
 
     def wrote(self, span: Span) -> bool:
         """A short value, such as a revision, is known by its line."""
         text = read_text(self.before, span.file.path)
         written = span.text if len(span.text) >= SHORTEST_DIGEST else span.whole_lines().text
-        return text is None or written.strip() not in text.content
+        return text is None or not re.search(rf"{re.escape(written.strip())}(?!\.?\d)", text.content)
 
     def left_digest(self, source: Source) -> Span | None:
         spans = (checksum.span for checksum in source.checksums if checksum.algorithm != "size")

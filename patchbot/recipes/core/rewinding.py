@@ -15,7 +15,7 @@ from patchbot.recipes.core.resuming import BegunBump, resumed
 from patchbot.recipes.fetching import Wanted, fetch
 from patchbot.recipes.origin import mention
 from patchbot.recipes.protocol import Bump, Recipe
-from patchbot.tree import Tree
+from patchbot.tree import Tree, read_file
 
 
 def resume(recipe: DescribedRecipe, former: str, before: Tree | None, bump: Bump) -> Recipe | None:
@@ -26,11 +26,18 @@ def resume(recipe: DescribedRecipe, former: str, before: Tree | None, bump: Bump
         return None
     if before is None and not _pins_release(rewound, bump):
         return None
+    if before and _hides_new_patches(recipe, rewound, undo, before):
+        return None
     begun = BegunBump(recipe.series.version, before or rewound.tree)
     rewound = structs.replace(rewound, begun=begun)
-    left = [*_old_sources(recipe, rewound, begun, bump), *_old_names(recipe, rewound, undo)]
-    if unrecorded := recipe.description.unrecorded(recipe.tree, former):
+    description, checksums = recipe.description, list(_old_checksums(recipe, rewound, begun, bump))
+    left = [*checksums, *_old_addresses(recipe, rewound, begun, bump), *_old_names(recipe, rewound, undo)]
+    is_unbuilt = bump.completes or bool(checksums)
+    unrecorded = description.unrecorded(recipe.tree, former)
+    if unrecorded and (is_unbuilt or not description.builds_unrecorded):
         left.append(f"The newest entry in {unrecorded}")
+    elif not is_unbuilt:
+        rewound = structs.replace(rewound, begun=structs.replace(begun, may_be_built=True))
     return resumed(recipe, rewound, undo, left, bump) if left or bump.completes else None
 
 
@@ -50,6 +57,13 @@ def _pins_release(recipe: DescribedRecipe, bump: Bump) -> bool:
         return (bump.downloads.commit(version) or "").startswith(release.commit.shown)
     archive = bump.downloads.release_download(version) if release.checksums else None
     return archive is not None and any(digest.lower() in archive.digests.values() for digest in _digests(release))
+
+
+def _hides_new_patches(recipe: DescribedRecipe, rewound: DescribedRecipe, undo: Draft, before: Tree) -> bool:
+    """Whether the old version's folder would take the place of patches that came with the move."""
+    used = {patch.path for patch in rewound.series.patches}
+    hidden = [patch for patch in recipe.series.patches if not patch.problem and undo.new_path(patch.path) not in used]
+    return any(read_file(before, patch.path) != patch.content for patch in hidden)
 
 
 def _rewound(recipe: DescribedRecipe, undo: Draft, former: str) -> DescribedRecipe:
@@ -82,11 +96,15 @@ def _digests(source: Source) -> list[str]:
     return [checksum.span.text for checksum in source.checksums]
 
 
-def _old_sources(recipe: DescribedRecipe, rewound: DescribedRecipe, begun: BegunBump, bump: Bump) -> Iterator[str]:
+def _old_checksums(recipe: DescribedRecipe, rewound: DescribedRecipe, begun: BegunBump, bump: Bump) -> Iterator[str]:
     for old, new in zip(rewound.description.sources, recipe.description.sources, strict=True):
         digest = begun.left_digest(old) if rewound.has_moved(old, new) else None
         if digest and digest.text.lower() not in _true_digests(new, bump, new is recipe.description.sources[0]):
             yield f"The checksum of {new.filename.shown} in {digest.file.path}"
+
+
+def _old_addresses(recipe: DescribedRecipe, rewound: DescribedRecipe, begun: BegunBump, bump: Bump) -> Iterator[str]:
+    """With these, the build gets the old release under the new version."""
     address, former = recipe.description.sources[0].address, rewound.series.version
     if mention(former).search(address.shown) and not mention(bump.version).search(address.shown):
         yield f"The address {address.shown}"

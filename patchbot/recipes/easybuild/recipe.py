@@ -1,6 +1,6 @@
 """One package's easyconfigs: the series that its variants share, and its bump."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec import Struct, structs
 
@@ -14,12 +14,13 @@ from patchbot.recipes.easybuild.reading import Variant, read_variant
 from patchbot.recipes.easybuild.rewriting import rewrite_variants
 from patchbot.recipes.fetching import DIGEST
 from patchbot.recipes.origin import choose_upstream
-from patchbot.recipes.protocol import Bump, Recipe, Rewrite
+from patchbot.recipes.protocol import Bump, Identifier, Recipe, Rewrite
 from patchbot.series import Patch, Series
 from patchbot.settings import SeriesSettings
 from patchbot.tree import Tree
 
 SUBJECT = "{name} v{new}"
+SHA256_LENGTH = 64
 
 
 class EasyBuildRecipe(Struct, frozen=True):
@@ -31,6 +32,13 @@ class EasyBuildRecipe(Struct, frozen=True):
 
     def rewrite(self, bump: Bump) -> Rewrite:
         return rewrite_variants(self.tree, self.series, self.variants, bump)
+
+    def identifiers(self) -> Iterator[Identifier]:
+        for variant in self.variants:
+            digests = tuple(sorted(_source_digests(variant)))
+            for source in variant.part.sources()[:1]:
+                if {*map(len, digests)} == {SHA256_LENGTH} and not source.repository:
+                    yield Identifier("sha256", digests, variant.config.text.path, source.urls)
 
     def resume(self, former: str, before: Recipe | None, bump: Bump) -> Recipe | None:
         """A copy for the new version is made anew. An easyconfig that was edited in place gets its version back."""

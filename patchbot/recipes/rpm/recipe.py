@@ -32,6 +32,8 @@ class RpmPackage(Description, frozen=True, kw_only=True):
     spec: Spec
     applied: Sequence[PatchUse]
 
+    builds_unrecorded = True
+
     def complete_upstream(self, found: UpstreamSettings) -> UpstreamSettings:
         return source.with_key(found, self.tree, self.owned[0], self.spec, self.version.text)
 
