@@ -235,7 +235,7 @@ def test_version_5_chooses_among_a_forges_tags(package, server, tmp_path, field,
     project = sources.Repository(tmp_path / "group/demo.git")
     for version in ("1.0", "1.1", "1.4", "1.5"):
         project.commit({"f.txt": OLD.encode()}, tag=f"v{version}")
-    server.pages["/api/v4/projects/group%2Fdemo/releases?per_page=100"] = b'[{"tag_name":"v1.1"},{"tag_name":"v1.0"}]'
+    server.pages["/api/v4/projects/group%2Fdemo/releases?per_page=100"] = b'[{"tag_name":"v1.1","name":"v1.5"}]'
     assert newest(package, f"Version: 5\n\nTemplate: Gitlab\nDist: {server.url}/group/demo\n{field}\n") == release
 
 
@@ -348,6 +348,7 @@ PARAGRAPHS = [
         TAGS | {"index": "https://api.github.com/repos/owner/demo/releases?per_page=100"},
     ),
     ("Template: Gitlab\nDist: https://example.org/group/demo", ON_GITLAB),
+    ("Source: https://example.org/group/demo\nMode: gitlab", ON_GITLAB),
     ("Source: https://example.org/group/demo/\nMode: gitlab\nMatching-Pattern: .*@ANY_VERSION@", ON_GITLAB),
     ("Template: Pypi\nDist: demo", {"pypi": "demo"}),
 ]
