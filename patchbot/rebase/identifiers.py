@@ -20,8 +20,9 @@ def wrong_identifiers(
         archive = None if now.is_commit else upstream.release_download(version)
         if (archive.url if archive else series.upstream.git) in now.addresses:
             return True
-        earlier = before.identifiers() if isinstance(before, Resumable) else ()
-        alike = (one for one in earlier if _source(one, former) == _source(now, version))
+        if not isinstance(before, Resumable):
+            return False
+        alike = (one for one in before.identifiers() if _source(one, former) == _source(now, version))
         return any(_fits(one, _true_values(one, former, upstream)) for one in alike)
 
     return {

@@ -135,10 +135,10 @@ def test_a_commit_that_a_person_wrote_must_be_the_releases(tmp_path, revision, s
     upstream.write({"NEWS": "Later\n"}).commit()
     written = upstream.git("rev-parse", "v1.10" if revision == "annotated" else f"{revision}^{{commit}}").strip()
     source = f"git://{address.removeprefix('file://')};protocol=file;branch=main"
-    text = f'PV = "1.9"\nSRC_URI = "{source} file://a.patch"\nSRCREV = "{commits["1.9"]}"\n'
+    text = f'PV = "1.9"\nPR = "r1"\nSRC_URI = "{source} file://a.patch"\nSRCREV = "{commits["1.9"]}"\n'
     layer = Repository(tmp_path / "layer").write({"demo_git.bb": text, "files/a.patch": patch("src/same_file.c")})
     layer.write(settings("demo_git.bb")).commit().edit("demo_git.bb", '"1.9', '"1.10')
-    layer.edit("demo_git.bb", commits["1.9"], written).commit()
+    layer.edit("demo_git.bb", commits["1.9"], written)
     assert [layer.run(command).status for command in ("check", "refresh")] == [status] * 2
     assert written in layer.read("demo_git.bb")
 

@@ -132,7 +132,7 @@ class DescribedRecipe(Struct, frozen=True):
     def _move_commit(self, draft: Draft, bump: Bump) -> None:
         pinned = self.description.sources[0].commit
         pin = self.begun.version if self.begun and self._has_new_commit else self.series.version
-        if not pinned or pinned.text == pin:
+        if not pinned or pinned.text == pin or (bump.completes and self._has_new_commit):
             return
         if not (span := pinned.span):
             raise self.description.error("the commit is computed, so it cannot be moved")
