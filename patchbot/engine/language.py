@@ -237,7 +237,8 @@ BINDING = (
     rb"|AM_CONDITIONAL|m4_define) ?\(\s*\[?|create \w+ )\0"
 )
 DEFINITION = (
-    rb"#\s*define\s+(\w+)|(case .+?|default):(?!:)|(\[.+\])$|([\w\"'*|.-]+)\)|(?:[\w()]+ ){0,3}?"
+    rb"#\s*define\s+(\w+)|(case .+?|default):(?!:)|(\[.+\])$|([\w\"'*|.-]+)\)"
+    rb"|(?!(?:static|extern) const \w+[ \t*&]+\w)(?:[\w()]+ ){0,3}?"
     rb"(?:def|class|fn|fun|func|function|sub|struct|enum|type|const|let|var|my|define) +"
     rb"((?:\([^)]*\) )?[$@%]?[\w.:]*\w)"
     rb"|(?i:(?:set|option|macro|function|add_library|add_executable|AC_DEFINE|AC_DEFUN|m4_define) ?\(\[?|create \w+ )"

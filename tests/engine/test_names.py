@@ -2,6 +2,7 @@
 
 import pytest
 
+from patchbot.engine.lines.definitions import defined_by
 from tests.engine.samples import (
     READ,
     lines,
@@ -36,3 +37,15 @@ def test_a_shell_function():
         outcome(old, edit(old, "line 4\n", "line 4\nlog_msg hi\n"), old.replace("log_msg", "say"), "a.sh")[0]
         == "conflict"
     )
+
+
+@pytest.mark.parametrize(
+    ("line", "name"),
+    [
+        (b"static const size_t limit = 8;", b"limit"),
+        (b"static const limit = 8;", b"limit"),
+        (b"const Max int = 8", b"Max"),
+    ],
+)
+def test_a_constant_is_defined_by_its_name_and_not_its_type(line, name):
+    assert defined_by(line) == name

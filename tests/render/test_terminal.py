@@ -106,4 +106,4 @@ def test_a_suggestion_is_a_diff_of_the_hunks_that_it_changes():
 
 
 def test_a_suggestion_cannot_hide_that_it_loses_a_hunk():
-    assert "stands in for main.c #2-3." in printed(terminal.show_report, suggested(lambda new: ours(10, source=new)))
+    assert "It leaves out main.c #2-3." in printed(terminal.show_report, suggested(lambda new: ours(10, source=new)))
