@@ -4,10 +4,11 @@ import re
 from collections.abc import Callable
 from functools import partial
 
+from patchbot import lazy
 from patchbot.errors import UsageError
 from patchbot.regexes import full_match
 
-PLACEHOLDER = re.compile(r"\{(\w*)\}")
+PLACEHOLDER = lazy.regex(r"\{(\w*)\}")
 SEPARATORS = {"version": ".", "version_underscores": "_", "version_dashes": "-"}
 PARTS = ("major", "minor", "micro")
 MAX_NAME_LENGTH = 255

@@ -7,6 +7,8 @@ from functools import cache, cached_property
 
 from msgspec import Struct
 
+from patchbot import lazy
+
 
 class Kind(Enum):
     BRACED = auto()
@@ -126,7 +128,7 @@ INCLUDE = rb'include[ \t]*["<][./]*([^">\n]+)'
 REQUIRE = rb"""(?:from|require) ?\(?['"]\.[./]*([^'"\n]+?)(?:\.\w+)?['"]"""
 IMPORT = rb"(?m)^[ \t]*(?:from|import) +\.*([\w.]+)"
 WORD = rb"\b[A-Za-z_]\w*"
-NAME = re.compile(WORD)
+NAME = lazy.regex(WORD)
 
 
 def _braced(files: str, *strings: bytes, imports: bytes | None = None, runs: bool = False) -> Language:
@@ -170,9 +172,9 @@ LANGUAGES = (
 )  # fmt: skip
 BY_FILE = {file: language for language in LANGUAGES for file in language.files.split()}
 
-EXPANDED = re.compile(rb"\$[{(]?[A-Za-z_]\w*|(?<=\{)[A-Za-z_]\w*")
-TOKEN = re.compile(b"|".join(QUOTES) + rb"|[\w\x80-\xff]+|\+\+|--|&&|\S")
-WORD_OR_STRING = re.compile(rb"(?:%s|%s|\S)+" % QUOTES)
+EXPANDED = lazy.regex(rb"\$[{(]?[A-Za-z_]\w*|(?<=\{)[A-Za-z_]\w*")
+TOKEN = lazy.regex(b"|".join(QUOTES) + rb"|[\w\x80-\xff]+|\+\+|--|&&|\S")
+WORD_OR_STRING = lazy.regex(rb"(?:%s|%s|\S)+" % QUOTES)
 WORDS_ONLY = bytes(byte if bytes([byte]).isalnum() or byte > 127 or byte == ord("_") else 32 for byte in range(256))
 KEYWORDS = frozenset(
     b"""and as assert await bool break case char class const continue def default define defined del do done double
@@ -183,41 +185,41 @@ KEYWORDS = frozenset(
     """.split()
 )
 # The shapes of lines, in any language. Each is matched against code, without comments and strings.
-CONDITION = re.compile(
+CONDITION = lazy.regex(
     rb"(?i)\b(?:(?:els?e?)?if(?:n?(?:eq|def|arch))?|else|unless|switch|case|when|for|foreach|while|until|loop|catch"
     rb"|except|rescue|AS_IF|AS_CASE|AM_COND_IF|m4_if\w*|ifelse)\b|#\[cfg\(|^match\b"
 )
-JUMP = re.compile(
+JUMP = lazy.regex(
     rb"\b(?:return|continue|break|goto|next|last|exit|throw|raise|die|subdir_done)\b(?! *(?:=|->|\.))|\?;"
     rb"|\bexec [^\d<>=(]"
 )
-GIVES_UP = re.compile(
+GIVES_UP = lazy.regex(
     rb"(?i)\b(?:throw|raise|die|panic|abort|fatal\w*|exit\w*[ (]+(?!0|\w*(?:ok|success))\w)"
     rb"|\b(?:return|goto)\b(?!.*(?:ok|success)\b) ?\(?[^(]*"
     rb"(?:(?<=[ (])-\w|(?:(?<![a-z])|(?-i:(?=[A-Z])))(?:err|fail(?!\w+\()|bad|inval))"
 )
 """A way out with an error."""
-FAILS = re.compile(GIVES_UP.pattern + rb"|\breturn[ (]+(?-i:NULL|nullptr)|error\w* ?\(")
+FAILS = lazy.regex(GIVES_UP.pattern + rb"|\breturn[ (]+(?-i:NULL|nullptr)|error\w* ?\(")
 """That, or another sign that a block deals with a failure."""
-GATE = re.compile(rb"(?:if|when|condition):|//go:build|#!\[cfg\(")
+GATE = lazy.regex(rb"(?:if|when|condition):|//go:build|#!\[cfg\(")
 """A condition that opens no block, and holds for the one that it is in."""
-FOR_A_TOOL = re.compile(
+FOR_A_TOOL = lazy.regex(
     rb"#!|#cgo|//[/!] |/\*[*!](?:\s|$)"
     rb"|(?://|#|/\*)(?:[a-z]+:| *(?:[#@+]\w|-\*-|[a-z_]+: [\w-]+$|(?i:usage|type|noqa|nolint|eslint)\b))"
 )
 """A comment such as `//usage:`, `//go:embed`, `/// Help` or `/** Help */`."""
-BOOKKEEPING = re.compile(rb"(?i)\W*(?:copyright\b|\$\w+: .* \$)")
-CHANGELOG = re.compile(
+BOOKKEEPING = lazy.regex(rb"(?i)\W*(?:copyright\b|\$\w+: .* \$)")
+CHANGELOG = lazy.regex(
     r"(?:^|/)(?:(?:(?=[A-Z]|[\w-]+\.)(?i:change_?log|changes|release[-_]?notes|relnotes|news|history)|debian/changelog)"
     r"(?:[-._][\d.]+)?(?:\.(?:md|rst|txt|adoc))?$|(?:changelog\.d|NEWS\.d|\.changeset|newsfragments)/)"
 )
-RELEASES = re.compile(
+RELEASES = lazy.regex(
     rb"(?i)unlock|free|close|release|unref|destroy|leave|restore|enable|(?:\b|_)(?:put|end|done|pop)\b"
 )
-ATTRIBUTE = re.compile(rb"@[A-Za-z][\w.]*(?:\(.*)?$|#\[|template ?<|\[\[?[A-Za-z].*\]$|__attribute__[^;{]*$|__\w+$")
+ATTRIBUTE = lazy.regex(rb"@[A-Za-z][\w.]*(?:\(.*)?$|#\[|template ?<|\[\[?[A-Za-z].*\]$|__attribute__[^;{]*$|__\w+$")
 """A decorator, annotation or the like."""
-GOES_ON = re.compile(rb"(?:[\\,(\[=|?.]|&&|=>|(?<![+*/])[+*%]| [-/<>]|\b(?:and|or|not))$")
-FOLLOWS_ON = re.compile(rb"\??\.[A-Za-z_]\w*+(?! *=)|&&|\||[?:+] |->|\{$|(?i:and|or)\b")
+GOES_ON = lazy.regex(rb"(?:[\\,(\[=|?.]|&&|=>|(?<![+*/])[+*%]| [-/<>]|\b(?:and|or|not))$")
+FOLLOWS_ON = lazy.regex(rb"\??\.[A-Za-z_]\w*+(?! *=)|&&|\||[?:+] |->|\{$|(?i:and|or)\b")
 """With `GOES_ON`: how a statement shows that it spans lines."""
 # In the next two, a NUL stands for the name.
 DECLARATION = (

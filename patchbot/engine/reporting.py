@@ -1,9 +1,9 @@
 """Turns a judgement into the report on a patch and its hunks."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 
+from patchbot import lazy
 from patchbot.diff import Hunk
 from patchbot.engine.lines.text import DISTINCTIVE, FileText
 from patchbot.engine.patching.apply import Application, AppliedDiff
@@ -16,7 +16,7 @@ from patchbot.engine.tree_changes import TreeChanges
 from patchbot.reasons import Reason
 from patchbot.report import Conflict, HunkReport, PatchReport, Place, Status
 
-CVE = re.compile(rb"(?i)CVE[-_ ]?(\d{4})[-_](\d{4,})")
+CVE = lazy.regex(rb"(?i)CVE[-_ ]?(\d{4})[-_](\d{4,})")
 
 
 def patch_report(

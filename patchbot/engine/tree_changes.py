@@ -11,6 +11,7 @@ from heapq import nlargest
 from itertools import filterfalse
 from operator import methodcaller
 
+from patchbot import lazy
 from patchbot.engine.language import HEADERS, UNKNOWN, C, Kind, is_test, language_of, words_in
 from patchbot.engine.lines.align import SAME_FILE
 from patchbot.engine.lines.bundles import rehashed
@@ -104,8 +105,8 @@ def _folder_and_family(path: str) -> str:
     return f"{_folder(path)}/*.{_family(path)}"
 
 
-OPEN_LINE_END = re.compile(rb"\n(?<=[,(]\n)")
-EXAMPLE = re.compile(r"(?:^|/)(?:examples?|samples?|demos?)/")
+OPEN_LINE_END = lazy.regex(rb"\n(?<=[,(]\n)")
+EXAMPLE = lazy.regex(r"(?:^|/)(?:examples?|samples?|demos?)/")
 MAX_SIZE_RATIO = 8
 LEAST_SHARED = 1 / 8
 CLEAR_LEAD = 0.2

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from msgspec import structs
 
+from patchbot import lazy
 from patchbot.disk.overlay import Overlay, contents
 from patchbot.errors import PatchbotError, UsageError
 from patchbot.plan import Edit, LockUpdate, Plan, Step
@@ -27,7 +28,7 @@ from patchbot.upstream.urls import printable
 from patchbot.verify.command import SECRET_NAME, URL_WITH_LOGIN, run_command
 
 TIMEOUT = 900
-TOOL_VARIABLE = re.compile(r"(?:YARN|BUN|COREPACK|XDG)_\w+")
+TOOL_VARIABLE = lazy.regex(r"(?:YARN|BUN|COREPACK|XDG)_\w+")
 FORGE_TOKENS = ("PATCHBOT_TOKEN", "GITHUB_TOKEN", "GH_TOKEN", "CI_JOB_TOKEN")
 
 

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
+from patchbot import lazy
 from patchbot.errors import UsageError
 from patchbot.recipes.core.description import Checksum, Customs, ListedPatch, Source
 from patchbot.recipes.core.draft import Draft
@@ -24,9 +25,9 @@ from patchbot.tree import Tree
 
 APKBUILD = "APKBUILD"
 APPLIED = (".patch", ".patch.gz", ".patch.xz")
-ARCHIVE = re.compile(r"\.(?:tar(?:\.\w+)?|tgz|zip)$")
-PKGVER = re.compile(r"\d+(?:\.\d+)*[a-z]?(?:_(?:alpha|beta|pre|rc|cvs|svn|git|hg|p)\d*)*")
-SUM = re.compile(r"([\da-fA-F]{32,128})[ \t]+(\S+)")
+ARCHIVE = lazy.regex(r"\.(?:tar(?:\.\w+)?|tgz|zip)$")
+PKGVER = lazy.regex(r"\d+(?:\.\d+)*[a-z]?(?:_(?:alpha|beta|pre|rc|cvs|svn|git|hg|p)\d*)*")
+SUM = lazy.regex(r"([\da-fA-F]{32,128})[ \t]+(\S+)")
 SRCDIR = "/src"
 
 

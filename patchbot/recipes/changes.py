@@ -4,13 +4,14 @@ import posixpath
 import re
 from collections.abc import Collection
 
+from patchbot import lazy
 from patchbot.errors import UsageError
 from patchbot.recipes.protocol import Author, Bump
 from patchbot.report import Status
 from patchbot.tree import inside
 
-PLAIN_VERSION = re.compile(r"[A-Za-z0-9][A-Za-z0-9._+~-]*")
-PRERELEASE = re.compile(r"(?<=\d)[._-]?(?=(?:alpha|beta|pre|rc|dev|[ab](?=\d))[.-]?\d*$)", re.IGNORECASE)
+PLAIN_VERSION = lazy.regex(r"[A-Za-z0-9][A-Za-z0-9._+~-]*")
+PRERELEASE = lazy.regex(r"(?<=\d)[._-]?(?=(?:alpha|beta|pre|rc|dev|[ab](?=\d))[.-]?\d*$)", re.IGNORECASE)
 
 
 def patch_edits(bump: Bump, folder: str, still_used: Collection[str] = ()) -> dict[str, bytes | None]:

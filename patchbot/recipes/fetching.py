@@ -1,11 +1,11 @@
 """The very file that a build will download, which is the only one whose checksum may be written."""
 
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 
 from msgspec import Struct, structs
 
+from patchbot import lazy
 from patchbot.download import Download
 from patchbot.errors import PatchbotError
 from patchbot.recipes.origin import index_upstream
@@ -13,7 +13,7 @@ from patchbot.recipes.protocol import Bump
 from patchbot.series import Series
 from patchbot.settings import UpstreamSettings
 
-DIGEST = re.compile(r"[0-9a-f]{32,}")
+DIGEST = lazy.regex(r"[0-9a-f]{32,}")
 
 
 class Wanted(Struct, frozen=True):

@@ -7,6 +7,7 @@ from itertools import takewhile
 
 from msgspec import Struct, structs
 
+from patchbot import lazy
 from patchbot.diff import looks_like_patch
 from patchbot.errors import UsageError
 from patchbot.recipes import is_glob, lists, matches, quilt
@@ -22,10 +23,10 @@ from patchbot.tree import Tree, follow_links, inside
 SERIES_FILE = "series"
 PLACEHOLDER = ".gitkeep"
 """Stays behind when the last patch is dropped: git has no empty folders, and `path` must still lead somewhere."""
-SET_ASIDE = re.compile(
+SET_ASIDE = lazy.regex(
     r"^[.#]|(~|\.(disabled?|off|skip|unused|old|orig|rej|bak|save|swp|md|rst))$|^readme(\.txt)?$", re.I
 )
-ARCHIVE = re.compile(r"\.(tar(\.\w+)?|t[gbx]z2?|zip|crate|rpm|deb)$")
+ARCHIVE = lazy.regex(r"\.(tar(\.\w+)?|t[gbx]z2?|zip|crate|rpm|deb)$")
 MOST_NAMED = 12
 
 

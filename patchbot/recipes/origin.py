@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from msgspec import structs
 
+from patchbot import lazy
 from patchbot.errors import UsageError
 from patchbot.settings import UpstreamSettings
 from patchbot.templates import EXTENSION, expand, version_parts
@@ -12,9 +13,9 @@ from patchbot.templates import EXTENSION, expand, version_parts
 PYPI = "pypi:/packages/source/"
 """Stands for PyPI's file host. Such an address is never fetched: files come through the configured index."""
 # Indexes are known by the shape of their addresses, which their mirrors and redirectors share.
-ON_PYPI = re.compile(r"^pypi:(?=[^/]+/)|/packages/source/[^/]/|//pypi\.[^/]+/(?:simple/|project/|pypi/|(?!packages/))")
-CRATE = re.compile(r"^crate:|/api/v1/crates/|//static\.[^/]+/crates/|[?&]upstream=crates\b[^/]*/")
-PROJECT = re.compile(r"[\w.-]+")
+ON_PYPI = lazy.regex(r"^pypi:(?=[^/]+/)|/packages/source/[^/]/|//pypi\.[^/]+/(?:simple/|project/|pypi/|(?!packages/))")
+CRATE = lazy.regex(r"^crate:|/api/v1/crates/|//static\.[^/]+/crates/|[?&]upstream=crates\b[^/]*/")
+PROJECT = lazy.regex(r"[\w.-]+")
 
 
 def mention(version: str) -> re.Pattern[str]:

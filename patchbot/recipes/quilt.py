@@ -6,15 +6,16 @@ from collections.abc import Collection
 
 from msgspec import Struct, structs
 
+from patchbot import lazy
 from patchbot.errors import UsageError
 from patchbot.recipes.patchfiles import load_patch
 from patchbot.recipes.text import Text, TextLine
 from patchbot.series import Patch
 from patchbot.tree import Tree
 
-COMMENT = re.compile(r"(?:^|\s)#")
-FIRST_OPTION = re.compile(r"\s(?=--?[A-Za-z]\S*(?:\s|$))(?!\S*\.(?:patch|diff)(?:\s|$))")
-OPTION = re.compile(
+COMMENT = lazy.regex(r"(?:^|\s)#")
+FIRST_OPTION = lazy.regex(r"\s(?=--?[A-Za-z]\S*(?:\s|$))(?!\S*\.(?:patch|diff)(?:\s|$))")
+OPTION = lazy.regex(
     r"""(?:-p\s*|--strip[= ])(?P<strip>[0-9]{1,3})\b
       | (?:-d\s*|--directory[= ])(?P<directory>\S+)
       | (?P<reverse>-R|--reverse)\b

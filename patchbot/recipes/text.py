@@ -5,13 +5,14 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
+from patchbot import lazy
 from patchbot.errors import UsageError
 from patchbot.tree import Tree, follow_links
 
 BOM = "\ufeff"
 MAX_RECIPE_SIZE = 16 * 2**20
 MAX_LINES = 500_000
-LINE = re.compile(r"[^\n]*\n|[^\n]+")
+LINE = lazy.regex(r"[^\n]*\n|[^\n]+")
 
 
 class Replacement(Struct, frozen=True, order=True):

@@ -3,18 +3,19 @@
 import re
 from collections.abc import Sequence
 
+from patchbot import lazy
 from patchbot.render.markdown.text import BREAK
 from patchbot.render.reasons import reason_text
 from patchbot.render.wording import counted, evidence_lines, one_line, tally
 from patchbot.report import PatchReport, Report
 
 MOST_NAMES = 3
-CI_DIRECTIVE = re.compile(
+CI_DIRECTIVE = lazy.regex(
     r"\[[^\]\n]{0,20}(?:\bskip|skip\b|\bno[ _-]ci\b)[^\]\n]{0,20}\]|\bskip-checks\s*:|\bNO_CI\b",
     re.IGNORECASE,
 )
 """Such as `[skip ci]`, `[actions skip]`, `skip-checks: true` and `***NO_CI***`."""
-SCOPE = re.compile(r"(\S+: |\[\S+\] )(\w)")
+SCOPE = lazy.regex(r"(\S+: |\[\S+\] )(\w)")
 
 
 def starts_ci(message: str) -> str:

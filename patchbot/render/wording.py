@@ -1,14 +1,14 @@
 """The words and figures that every form of a report shares. All of it is plain text, still to be escaped."""
 
-import re
 import shlex
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from patchbot import lazy
 from patchbot.render.reasons import reason_text
 from patchbot.report import CommitRef, Evidence, HunkReport, PatchReport, Place, Report, Sighting, Status
 
-UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+UNPRINTABLE = lazy.regex("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 APPLIES_ANYWAY = "GNU patch accepts these unsettled patches, so the build may go green with a wrong result"
 DOUBTS = "These patches are settled, but upstream made changes that a person should compare with them"
 LONGEST_LINE, MOST_FILES = 300, 12

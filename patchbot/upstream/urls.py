@@ -4,10 +4,11 @@ import re
 from pathlib import Path
 from urllib.parse import SplitResult, unquote, urlsplit
 
+from patchbot import lazy
 from patchbot.errors import UsageError
 
-LOGIN = re.compile(r"(?<=://)[^/\s]*@")
-QUERY = re.compile(r"(://[^\s?]*)\?[^\s']*")
+LOGIN = lazy.regex(r"(?<=://)[^/\s]*@")
+QUERY = lazy.regex(r"(://[^\s?]*)\?[^\s']*")
 
 
 class NotFoundError(UsageError):

@@ -1,10 +1,11 @@
 """A JavaScript bundle is named after a hash of its content, so every release renames it."""
 
-import re
 from collections.abc import Sequence
 
-HASH = re.compile(r"(?<=[./-])(?:[\w-]{8}|[0-9a-f]{10,32})(?=(?:\.min|\.d)?\.(?:[cm]?[jt]s|css)(?:\.map)?$)")
-RANDOM = re.compile(r"\d.*[A-Za-z]|(?:[A-Z].*){3}")
+from patchbot import lazy
+
+HASH = lazy.regex(r"(?<=[./-])(?:[\w-]{8}|[0-9a-f]{10,32})(?=(?:\.min|\.d)?\.(?:[cm]?[jt]s|css)(?:\.map)?$)")
+RANDOM = lazy.regex(r"\d.*[A-Za-z]|(?:[A-Z].*){3}")
 
 
 def without_hash(path: str) -> str:

@@ -3,10 +3,11 @@
 import re
 from functools import lru_cache
 
+from patchbot import lazy
 from patchbot.engine.language import DEFINITION, KEYWORDS, C, Kind, Language
 from patchbot.engine.lines.text import FileText, has_substance
 
-HAS_FIELDS = re.compile(rb"(?i)\b(?:struct|table|interface)\b")
+HAS_FIELDS = lazy.regex(rb"(?i)\b(?:struct|table|interface)\b")
 MAX_HEAD = 200
 
 

@@ -1,6 +1,5 @@
 """A file as lines, and edits to them. Positions here are indexes from 0."""
 
-import re
 import sys
 from array import array
 from collections import OrderedDict
@@ -10,6 +9,7 @@ from itertools import tee
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
+from patchbot import lazy
 from patchbot.diff import split_lines
 from patchbot.engine.language import WORDS_ONLY, Language, words_in
 from patchbot.engine.lines.huge import ChunkedLines, HashedKeys, chunks_of
@@ -19,7 +19,7 @@ from patchbot.engine.lines.outline import Outline, may_be_heading
 from patchbot.engine.lines.syntax import Syntax
 from patchbot.tree import REGULAR, File
 
-WORD = re.compile(rb"[\w\x80-\xff]")
+WORD = lazy.regex(rb"[\w\x80-\xff]")
 IN_WORDS = frozenset(WORDS_ONLY.replace(b" ", b""))
 SEARCHES_BEFORE_LISTING = 20
 CONTEXT = 3

@@ -1,9 +1,9 @@
 """A JavaScript package ships several builds of one file, and a release may add one that a patch does not reach."""
 
 import posixpath
-import re
 from collections.abc import Iterator, Sequence
 
+from patchbot import lazy
 from patchbot.engine.lines.bundles import without_hash
 from patchbot.engine.lines.text import CONTEXT, FileText, LineEdit
 from patchbot.engine.results import FileResult
@@ -11,11 +11,11 @@ from patchbot.engine.tree_changes import TreeChanges
 from patchbot.reasons import Why
 from patchbot.report import Doubt, Place
 
-SCRIPT = re.compile(r"\.[cm]?[jt]sx?$")
-KEPT_NAME = re.compile(rb"""(?<=[.'"`])[A-Za-z_][\w-]{3,}|\b[A-Za-z_]\w{3,}(?=\??:)""")
+SCRIPT = lazy.regex(r"\.[cm]?[jt]sx?$")
+KEPT_NAME = lazy.regex(rb"""(?<=[.'"`])[A-Za-z_][\w-]{3,}|\b[A-Za-z_]\w{3,}(?=\??:)""")
 """What a compiler or minifier leaves as it is: properties, and the starts of strings."""
-ANY_NAME = re.compile(rb"[A-Za-z_]\w{3,}")
-BUILD_FOLDER = re.compile(
+ANY_NAME = lazy.regex(rb"[A-Za-z_]\w{3,}")
+BUILD_FOLDER = lazy.regex(
     r"(?<![^/])(?:|src|lib|dist|build|out|cjs|esm?\d*|umd|commonjs|module|browser|node)(?:[.-][\w.-]*)?/"
 )
 

@@ -1,9 +1,9 @@
 """Finds names that a patch's added lines use and upstream has removed. Such a patch applies, and fails to build."""
 
-import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 
+from patchbot import lazy
 from patchbot.engine.language import HEADERS, TOKEN, language_of, words_in
 from patchbot.engine.lines.align import Alignment
 from patchbot.engine.lines.syntax import MAX_LINE
@@ -12,8 +12,8 @@ from patchbot.engine.tree_changes import TreeChanges, providers
 
 NEARBY = 10
 IMPORTS = (b"import ", b"from ", b"use ", b'"')
-OWNER = re.compile(rb"\.(\w+)\.\w+\(")
-MEMBER = re.compile(rb"(?:\.|->)\s*\w+")
+OWNER = lazy.regex(rb"\.(\w+)\.\w+\(")
+MEMBER = lazy.regex(rb"(?:\.|->)\s*\w+")
 
 
 class Names:

@@ -1,16 +1,16 @@
 """Hunks that fit one by one may still not work together once some are left out, or sent to another file."""
 
-import re
 from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
+from patchbot import lazy
 from patchbot.engine.language import language_of
 from patchbot.engine.lines.text import DISTINCTIVE, FileText
 from patchbot.engine.results import FileResult, HunkResult
 from patchbot.reasons import Reason, Why
 
-IMPORTS = re.compile(rb"(?m)^(?:#\s*include|import |from \S+ import )")
+IMPORTS = lazy.regex(rb"(?m)^(?:#\s*include|import |from \S+ import )")
 
 
 def kept_whole(results: Sequence[HunkResult], old: FileText, path: str) -> tuple[HunkResult, ...]:

@@ -1,11 +1,11 @@
 """Upstream has a fix's lines at their place, and lines of its own that get round them or take them back."""
 
-import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import chain, count, filterfalse, islice, takewhile, zip_longest
 
+from patchbot import lazy
 from patchbot.engine.language import CONDITION, FAILS, GATE, GIVES_UP, JUMP, RELEASES, C, Kind, words_in
 from patchbot.engine.lines.align import ALIKE, NEARLY_SAME, likeness, most_like
 from patchbot.engine.lines.definitions import defined_by
@@ -14,20 +14,20 @@ from patchbot.engine.lines.syntax import DIRECTIVE
 from patchbot.engine.lines.text import CONTEXT
 from patchbot.engine.presence.setting import REACH, Setting
 
-LOOP = re.compile(rb"\b(?:for|foreach|while|do|loop|switch)\b")
-LOOP_JUMP = re.compile(rb"(?:break|continue|next)\b")
-MACRO = re.compile(rb"#\s*(?:define|undef)\s+(\w+)")
-IMPORT = re.compile(rb"(?:from|import|use)\b")
-CALL = re.compile(rb"\b(?!(?:if|while|return)\b)\w+ ?\(")
-CALLED = re.compile(rb"(\w+) ?\(|^@?(\w+)\b(?! *[-+|:?]?=)")
-TESTS_A_FLAG = re.compile(rb"if[ (!]+\w+[ ){:]*")
-ONLY_LEAVES = re.compile(rb"(?:goto|return) \w+;?$")
-ERROR = re.compile(rb"\berr(?:or)?\b")
-SETS_AN_ERROR = re.compile(rb"err(?:or)? :?= (?:-|.*Err)")
-RETURNS_ERROR = re.compile(rb"return (?:\w+, )*\(?err(?:or)?\)?;?$")
-VALUE = re.compile(rb"(?i)\d\w*|true|false")
-ALTERNATIVE = re.compile(rb"\|\||\bor\b")
-SETS = re.compile(
+LOOP = lazy.regex(rb"\b(?:for|foreach|while|do|loop|switch)\b")
+LOOP_JUMP = lazy.regex(rb"(?:break|continue|next)\b")
+MACRO = lazy.regex(rb"#\s*(?:define|undef)\s+(\w+)")
+IMPORT = lazy.regex(rb"(?:from|import|use)\b")
+CALL = lazy.regex(rb"\b(?!(?:if|while|return)\b)\w+ ?\(")
+CALLED = lazy.regex(rb"(\w+) ?\(|^@?(\w+)\b(?! *[-+|:?]?=)")
+TESTS_A_FLAG = lazy.regex(rb"if[ (!]+\w+[ ){:]*")
+ONLY_LEAVES = lazy.regex(rb"(?:goto|return) \w+;?$")
+ERROR = lazy.regex(rb"\berr(?:or)?\b")
+SETS_AN_ERROR = lazy.regex(rb"err(?:or)? :?= (?:-|.*Err)")
+RETURNS_ERROR = lazy.regex(rb"return (?:\w+, )*\(?err(?:or)?\)?;?$")
+VALUE = lazy.regex(rb"(?i)\d\w*|true|false")
+ALTERNATIVE = lazy.regex(rb"\|\||\bor\b")
+SETS = lazy.regex(
     rb"(?:#\s*(?:define|undef)|unset|del|\(setq|(?i:set|option)\(?)\s*\b([\w.]+)|([A-Z]\w+|set) [^=]*$"
     rb"|(?:\w+ )?([\w$.>\[\]\"-]+)\s*(?:(?P<adds>[+|])?[:?]?=(?!=)|: )"
 )

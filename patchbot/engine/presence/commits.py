@@ -1,11 +1,11 @@
 """Finds a patch's own commit in upstream's history, and the commits behind a conflict."""
 
-import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from patchbot import lazy
 from patchbot.engine.lines.align import NEARLY_SAME, likeness
 from patchbot.engine.lines.text import has_substance
 from patchbot.engine.patching.apply import AppliedDiff
@@ -63,9 +63,9 @@ def _are_neighbours(one: Change, other: Change) -> bool:
 
 
 # Headers name a commit in many ways. Any hash will do as a lead, since the commit's diff must bear it out.
-HASH = re.compile(rb"(?<![0-9A-Za-z])[0-9a-f]{7,64}(?![0-9A-Za-z])")
-NAMES_THE_BUG = re.compile(rb"(?im)^[ \t#]*Fixes:.*")
-SUBJECT = re.compile(rb"(?im)^(?:Subject|Description):\s*(?:\[[^\]\n]*\]\s*)*(.*(?:\n[ \t]+\S.*)*)")
+HASH = lazy.regex(rb"(?<![0-9A-Za-z])[0-9a-f]{7,64}(?![0-9A-Za-z])")
+NAMES_THE_BUG = lazy.regex(rb"(?im)^[ \t#]*Fixes:.*")
+SUBJECT = lazy.regex(rb"(?im)^(?:Subject|Description):\s*(?:\[[^\]\n]*\]\s*)*(.*(?:\n[ \t]+\S.*)*)")
 ENOUGH_FOR_PATCH_ID = 2
 MAX_BLAMED = 5
 

@@ -1,21 +1,21 @@
 """Looks for a patch's lines among those that upstream added."""
 
-import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from functools import cache
 from itertools import takewhile
 
+from patchbot import lazy
 from patchbot.engine.language import CONDITION, JUMP, language_of, words_in
 from patchbot.engine.lines.align import ALIKE, CLEARLY_MORE, RESEMBLES, Alignment, likeness, most_like
 from patchbot.engine.lines.outline import indent_width
 from patchbot.engine.lines.syntax import DIRECTIVE
 from patchbot.engine.lines.text import CONTEXT, DISTINCTIVE, FileText, LineEdit, has_substance
 
-SHARED = re.compile(JUMP.pattern + rb"|</?[\w:.-]+>$")
+SHARED = lazy.regex(JUMP.pattern + rb"|</?[\w:.-]+>$")
 NEGATIONS = {b"!", b"not"}
-LAYOUT = re.compile(rb"(?<=[;{},])\s*(?:/\*|//).*|\s+|[{}]")
-WORD_OR_SIGN = re.compile(rb"[a-z0-9\x80-\xff]+|\S")
+LAYOUT = lazy.regex(rb"(?<=[;{},])\s*(?:/\*|//).*|\s+|[{}]")
+WORD_OR_SIGN = lazy.regex(rb"[a-z0-9\x80-\xff]+|\S")
 NEARBY = 20
 MAX_SURROUNDINGS = 600
 MAX_COMPARED = 50

@@ -1,15 +1,15 @@
 """Where upstream rewrote the lines that an edit changes, looks for the edit's new words beside its old."""
 
-import re
 from collections.abc import Iterable, Sequence
 
+from patchbot import lazy
 from patchbot.engine.language import Language, words_in
 from patchbot.engine.lines.align import Alignment, most_like
 from patchbot.engine.lines.linediff import edits_between
 from patchbot.engine.lines.syntax import MAX_LINE
 from patchbot.engine.lines.text import FileText, LineEdit, has_substance
 
-TOKEN = re.compile(rb"[\w\x80-\xff]+|\S")
+TOKEN = lazy.regex(rb"[\w\x80-\xff]+|\S")
 MAX_LINES = 50
 MAX_TOKENS = 500
 

@@ -1,10 +1,10 @@
 """Proves that the new release reads, at an edit's place, as the patched old one did. Not knowing is no proof."""
 
-import re
 from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from patchbot import lazy
 from patchbot.engine.language import CONDITION, JUMP, Kind, language_of, words_in
 from patchbot.engine.lines.align import Alignment, Pair
 from patchbot.engine.lines.linediff import EqualRun, edits_between
@@ -14,8 +14,8 @@ from patchbot.engine.presence.bypass import Fix
 from patchbot.engine.presence.removal import Removal, only_removes
 from patchbot.engine.presence.setting import ROW, Setting, has_more_alternatives
 
-GUARD = re.compile(rb"(?:-?\d+\t? )?(?:el(?:se)?)?if ")
-EFFECT = re.compile(rb"\(|\+\+|--|(?<![=!<>] )= (?!=)")
+GUARD = lazy.regex(rb"(?:-?\d+\t? )?(?:el(?:se)?)?if ")
+EFFECT = lazy.regex(rb"\(|\+\+|--|(?<![=!<>] )= (?!=)")
 """With `GUARD`, for tokens as `statements` gives them: what may be a call or an assignment."""
 Bounds = tuple[Pair, Pair]
 """The landmarks above and below."""

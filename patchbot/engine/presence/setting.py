@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 
+from patchbot import lazy
 from patchbot.engine.language import CONDITION, FAILS, GIVES_UP, JUMP, NAME, RELEASES, TOKEN, Language, words_in
 from patchbot.engine.lines.align import ALIKE, NEARLY_SAME, RESEMBLES, Alignment, likeness, most_like
 from patchbot.engine.lines.outline import indent_width
@@ -13,15 +14,15 @@ from patchbot.engine.lines.text import CONTEXT, FileText, LineEdit, has_substanc
 
 REACH = 50
 """Lines on either side of an edit in which order counts."""
-BARE = re.compile(rb"(?!(?:return|goto|delete|throw|await|yield) )\w+ [\w *,]+;")
+BARE = lazy.regex(rb"(?!(?:return|goto|delete|throw|await|yield) )\w+ [\w *,]+;")
 """A declaration that does nothing."""
-INITIAL_VALUE = re.compile(rb" = [-A-Z\d_]+(?=;)")
+INITIAL_VALUE = lazy.regex(rb" = [-A-Z\d_]+(?=;)")
 DECLARING = (b"def ", b"class ", b"import ", b"from ", b"function ", b"export ", b"sub ", b"use ")
-TESTS = re.compile(rb"[!&|<>=]|\b(?:(?i:and|or|not)|ifn\w+|unless|\d\w*)\b| -[a-z]{1,2} ")
-ELSE = re.compile(rb"(?:\} ?|# *)?el(?:se|s?e?if)\b")
-IF = re.compile(rb"(?:\} ?)?(?:else ?|els?)?if\b")
-ROW = re.compile(rb"\{[^{}]*\},")
-ASSIGNED = re.compile(rb"(\w+)\s*[-+|&:]?=(?!=)")
+TESTS = lazy.regex(rb"[!&|<>=]|\b(?:(?i:and|or|not)|ifn\w+|unless|\d\w*)\b| -[a-z]{1,2} ")
+ELSE = lazy.regex(rb"(?:\} ?|# *)?el(?:se|s?e?if)\b")
+IF = lazy.regex(rb"(?:\} ?)?(?:else ?|els?)?if\b")
+ROW = lazy.regex(rb"\{[^{}]*\},")
+ASSIGNED = lazy.regex(rb"(\w+)\s*[-+|&:]?=(?!=)")
 
 
 class Setting:

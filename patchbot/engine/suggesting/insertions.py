@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from patchbot import lazy
 from patchbot.engine.language import CONDITION, JUMP, KEYWORDS, RELEASES, Kind, Language, words_in
 from patchbot.engine.lines.align import Alignment
 from patchbot.engine.lines.definitions import defined_by
@@ -12,18 +13,18 @@ from patchbot.engine.placing.placement import first_line
 from patchbot.engine.suggesting.lines import is_flat
 from patchbot.reasons import Why
 
-ASSIGNED = re.compile(rb"(?m)^[^=(\n]*?([\w.>-]+) *:?=(?!=)")
-TEST = re.compile(
+ASSIGNED = lazy.regex(rb"(?m)^[^=(\n]*?([\w.>-]+) *:?=(?!=)")
+TEST = lazy.regex(
     rb"(?:%s)(?:[^\n]*(?:&&|\|\||[,(])\n)*[^\n]*" % CONDITION.pattern.removeprefix(b"(?i)"), re.IGNORECASE
 )
 """A condition, with the lines that it is wrapped onto."""
-OWN_TO_AN_IF = re.compile(rb"\bif (\w+) :=")
-MEMBER = re.compile(rb"\s*(?:#\s*include\b|import |from \S+ import |use |[\w.-]+ *\+=|[\w\"'./-]+ *[,\\]\s*$)")
+OWN_TO_AN_IF = lazy.regex(rb"\bif (\w+) :=")
+MEMBER = lazy.regex(rb"\s*(?:#\s*include\b|import |from \S+ import |use |[\w.-]+ *\+=|[\w\"'./-]+ *[,\\]\s*$)")
 """A line of a list in which the order means little, and no line rests on another."""
-EXEC = re.compile(rb"(?m)^\s*exec [^<>\d]")
-CALL = re.compile(rb"(\w+) ?\((\w+)")
-CALLED = re.compile(rb"\w+ ?\(|\w+(?:\.|->)")
-HEADING = re.compile(
+EXEC = lazy.regex(rb"(?m)^\s*exec [^<>\d]")
+CALL = lazy.regex(rb"(\w+) ?\((\w+)")
+CALLED = lazy.regex(rb"\w+ ?\(|\w+(?:\.|->)")
+HEADING = lazy.regex(
     rb"(?:\} *)?el(?:se |s)?if[^<>\n]*=="
     rb"|(?:async )?(?:case|when|def|class|function|sub)\b|@\w|[\w|\"*-]+(?:\(\) *\{|\))"
 )

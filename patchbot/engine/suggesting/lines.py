@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
+from patchbot import lazy
 from patchbot.engine.language import TOKEN, Language, words_in
 from patchbot.engine.lines.align import ALIKE, Alignment, likeness
 from patchbot.engine.lines.outline import indent_width
@@ -12,7 +13,7 @@ from patchbot.engine.placing.checks import MOSTLY
 
 MOSTLY_REMOVES = 3
 """So many lines that an edit removes for each that it adds."""
-OPTION, ASSIGNMENT = re.compile(rb"--?\w|@\w+@"), re.compile(rb"(?:export +)?\w+\s*[:?+]?=")
+OPTION, ASSIGNMENT = lazy.regex(rb"--?\w|@\w+@"), lazy.regex(rb"(?:export +)?\w+\s*[:?+]?=")
 BLOCK = 3
 """Fewer lines are one statement."""
 

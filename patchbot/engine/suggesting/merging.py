@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from msgspec.structs import replace
 
+from patchbot import lazy
 from patchbot.engine.doubts import Surroundings, our_number
 from patchbot.engine.language import Kind, language_of, words_in
 from patchbot.engine.lines.align import Alignment
@@ -33,7 +34,7 @@ from patchbot.engine.suggesting.alignments import BracedAlignment, new_home
 from patchbot.engine.suggesting.guesses import NO_PLACE, Guess, Guesses, NoGuessError
 from patchbot.reasons import Reason, Why
 
-OTHERWISE = re.compile(rb"(?:else|elif|elsif|catch|except|finally)\b")
+OTHERWISE = lazy.regex(rb"(?:else|elif|elsif|catch|except|finally)\b")
 
 
 class SecondMerge:

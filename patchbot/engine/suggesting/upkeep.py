@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import groupby, islice
 
+from patchbot import lazy
 from patchbot.engine.language import KEYWORDS, NAME, TOKEN, words_in
 from patchbot.engine.lines.align import Alignment
 from patchbot.engine.lines.syntax import MAX_LINE
@@ -14,8 +15,8 @@ from patchbot.engine.suggesting.words import changes, means_otherwise
 from patchbot.reasons import Reason, Why
 
 MAX_USES = 20
-WORD = re.compile(rb"\w+|\S")
-CALL = re.compile(rb"\b([A-Za-z_]\w*) ?\(")
+WORD = lazy.regex(rb"\w+|\S")
+CALL = lazy.regex(rb"\b([A-Za-z_]\w*) ?\(")
 
 
 class Upkeep:

@@ -1,11 +1,11 @@
 """A three-way merge of a few lines, word by word. White space is merged too, but never conflicts."""
 
-import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
+from patchbot import lazy
 from patchbot.engine.language import KEYWORDS, Kind, Language
 from patchbot.engine.lines.align import RESEMBLES, likeness
 from patchbot.engine.lines.linediff import EqualRun, matching_runs
@@ -16,8 +16,8 @@ MAX_CHANGED = 1000
 LAST_COMMA = rb"(?:,(?=[ \t\r]*+\n\s*+[])}]))?"
 """Formatters add one where a bracket gets a line of its own, so it counts as white space."""
 OPERATOR = rb"[-+*/%&|^<>=!:]=+|&&|\|\||\?\?|->|=>|\+\+|--|::"
-CODE = re.compile(rb"(%s\s*)(\d[\w.]*|[\w$\x80-\xff]+|%s|\S|\Z)" % (LAST_COMMA, OPERATOR))
-TEXT = re.compile(rb"((?:\s|\\\r?\n)*)((?:[\w@$%+\x80-\xff-]|\.(?=\w))+|[<>=!]=+|&&|\|\||\S|\Z)")
+CODE = lazy.regex(rb"(%s\s*)(\d[\w.]*|[\w$\x80-\xff]+|%s|\S|\Z)" % (LAST_COMMA, OPERATOR))
+TEXT = lazy.regex(rb"((?:\s|\\\r?\n)*)((?:[\w@$%+\x80-\xff-]|\.(?=\w))+|[<>=!]=+|&&|\|\||\S|\Z)")
 END = b"\n"
 """Stands among the words for a line break that ends a statement."""
 SEPARATORS = {b",", b";", b"|", b"&&", b"||", b"and", b"or", END}
@@ -26,7 +26,7 @@ CONTINUES = (SEPARATORS | OPERATORS | {b"=", b"?", b"\\"}) - {b";", b"++", b"--"
 MEMBER_OF = (b".", b"->")
 COMMAND_ENDS = {b";", b"|", b"&&", b"||"}
 AND, OR_NOT = {b"&&", b"and"}, {b"||", b"or", b"!", b"not"}
-NAME_PART = re.compile(rb"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+NAME_PART = lazy.regex(rb"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 NEGATIONS = set(b"no not non skip disable disabled ignore insecure unsafe without deny".split())
 UNITS = set(b"ns us ms millis s sec secs seconds minutes bits bytes kb mb gb".split())
 DEPTH = {b"(": 1, b"[": 1, b")": -1, b"]": -1}

@@ -8,28 +8,29 @@ from contextlib import suppress
 
 from msgspec import Struct
 
+from patchbot import lazy
 from patchbot.errors import UsageError
 from patchbot.recipes.lists import nearness
 from patchbot.recipes.text import Text, read_text
 from patchbot.tree import Tree
 
-BUILD_FILE = re.compile(
+BUILD_FILE = lazy.regex(
     r"(Dockerfile|Containerfile|(GNU)?[Mm]akefile|[Jj]ustfile|PKGBUILD|APKBUILD|CMakeLists\.txt|build|WORKSPACE|MODULE"
     r"|.*(?i:versions?)|\.requirements|template|Earthfile|Rakefile|conanfile|setup)(\.\w+)?"
     r"|.*\.(sh|bash|ps1|mk|env|cmake|bzl|bazel|nix|ini|wrap|rb|bat|SlackBuild|[Dd]ockerfile)|(Dockerfile|Containerfile)[.-].*"
 )
-DATA_FILE = re.compile(r".*\.(json|ya?ml|toml)")
-NOT_THE_BUILD = re.compile(r".*(\.(patch|diff|md|rst|lock)|lock\.\w+|package\.json|patchbot\.yaml)")
+DATA_FILE = lazy.regex(r".*\.(json|ya?ml|toml)")
+NOT_THE_BUILD = lazy.regex(r".*(\.(patch|diff|md|rst|lock)|lock\.\w+|package\.json|patchbot\.yaml)")
 LONGEST_LINE = 2000
 LARGEST_DATA_FILE = 32 * 2**10
 DEEPEST_REFERENCE = 8
-ASSIGNMENT = re.compile(
+ASSIGNMENT = lazy.regex(
     r"""(?:(?:ARG|ENV|export|readonly|local|set)\s+|set\(|: "?\$\{)?["']?(?P<name>[A-Za-z_][\w-]*)["']?"""
     r"""(?:\s*[:?]{0,2}=\s*|:?\s+)["']?"""
     r"""(?:\$\{(?P=name):?[-=])?(?P<value>(?:\$\{[\w-]+\}|\$\(\w+\)|[^\s"'])+?)\}?["']?\)?[,;]?\s*(?:\\|#.*)?$"""
 )
 REFERENCES = [
-    re.compile(pattern)
+    lazy.regex(pattern)
     for pattern in (
         r"\$\{\{\s*(?:\w+\.)?(\w+)\s*\}\}",  # ${{ env.NAME }}
         r"(?<!\$)\{(\w+)\}",  # Python's "{name}"
@@ -40,9 +41,9 @@ REFERENCES = [
         r"""\w+\[["'](\w+)["']\]""",  # VARS["NAME"]
     )
 ]
-CONCATENATION = re.compile(r"""["'] \+ (?:\$\{)?(\w+)\}?(?: \+ ["'])?""")
-APPLY = re.compile(r"\bgit\b.*? (am|apply) |(?:(?<![\w./-])patch|PATCH\w*\}?) .*-N?p ?[0-9]|\bquilt push")
-REFERENCE = re.compile(r"\$\{(\w+(?:-\w+)*)\}")
+CONCATENATION = lazy.regex(r"""["'] \+ (?:\$\{)?(\w+)\}?(?: \+ ["'])?""")
+APPLY = lazy.regex(r"\bgit\b.*? (am|apply) |(?:(?<![\w./-])patch|PATCH\w*\}?) .*-N?p ?[0-9]|\bquilt push")
+REFERENCE = lazy.regex(r"\$\{(\w+(?:-\w+)*)\}")
 
 
 class Statement(Struct, frozen=True):

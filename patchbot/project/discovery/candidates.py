@@ -6,23 +6,24 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct, structs
 
+from patchbot import lazy
 from patchbot.project.discovery.buildfiles import REFERENCE, BuildFiles, Statement, Variable
 from patchbot.settings import SETTINGS_FILE, Location, UpstreamSettings
 
 NUMBER = r"[0-9]+(?:[._][0-9]+)+(?:[a-z][0-9]*|-?(?:rc|alpha|beta)[0-9]*)?"
-VERSION = re.compile(rf"(?P<prefix>[\w-]*?)(?P<number>{NUMBER})")
-COMMIT = re.compile(r"[0-9a-f]{40}")
-SHORT_COMMIT = re.compile(r"[0-9a-f]{7,40}")
-PIN = re.compile(f"{VERSION.pattern}|{COMMIT.pattern}")
-DIGEST = re.compile(r"\b(?:[0-9a-f]{128}|[0-9a-f]{64})\b")
-PIN_NAME = re.compile(r"[_-]?(version|ver|tag|release|ref|commit|rev|revision|sha)$", re.IGNORECASE)
-URL = re.compile(r"""(?:https?|git|ssh|file)://[^\s"'|;&<>()\\#]+""")
-ARCHIVE = re.compile(r"\.(tar(\.\w+)?|tgz|tbz2?|txz|zip)$")
-CLONE = re.compile(r"\bgit\b.* (clone|remote add|fetch)\b|GIT_REPOSITORY|\bremote\s*=|\.git\b|\bgit\+")
-ADDRESS_KEY = re.compile(r"""\b(url|repo|repository|source|git)["']?\s*[:=]|^ADD .*#""")
+VERSION = lazy.regex(rf"(?P<prefix>[\w-]*?)(?P<number>{NUMBER})")
+COMMIT = lazy.regex(r"[0-9a-f]{40}")
+SHORT_COMMIT = lazy.regex(r"[0-9a-f]{7,40}")
+PIN = lazy.regex(f"{VERSION.pattern}|{COMMIT.pattern}")
+DIGEST = lazy.regex(r"\b(?:[0-9a-f]{128}|[0-9a-f]{64})\b")
+PIN_NAME = lazy.regex(r"[_-]?(version|ver|tag|release|ref|commit|rev|revision|sha)$", re.IGNORECASE)
+URL = lazy.regex(r"""(?:https?|git|ssh|file)://[^\s"'|;&<>()\\#]+""")
+ARCHIVE = lazy.regex(r"\.(tar(\.\w+)?|tgz|tbz2?|txz|zip)$")
+CLONE = lazy.regex(r"\bgit\b.* (clone|remote add|fetch)\b|GIT_REPOSITORY|\bremote\s*=|\.git\b|\bgit\+")
+ADDRESS_KEY = lazy.regex(r"""\b(url|repo|repository|source|git)["']?\s*[:=]|^ADD .*#""")
 """It names a repository only where something is checked out beside it."""
-REPOSITORY_VARIABLE = re.compile(r"^(\w+_)?REPO(SITORY)?(_URL)?\s*=")
-CHECKOUT = re.compile(
+REPOSITORY_VARIABLE = lazy.regex(r"^(\w+_)?REPO(SITORY)?(_URL)?\s*=")
+CHECKOUT = lazy.regex(
     r"""(?:--branch[= ]|-b |\b(?:checkout|reset|switch|fetch)(?: +(?:-[\w-]+|origin|[0-9]+))* |GIT_TAG """
     r"""|(?<=\w)#(?=v?[0-9])"""
     r"""|\b(?:branch|tag|commit|rev|revision|ref)["']?\s*[:=])\s*["']?(?:refs/tags/|tags/)?([^\s"'),;]+)"""

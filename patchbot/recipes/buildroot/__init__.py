@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 
+from patchbot import lazy
 from patchbot.recipes.buildroot.boards import Boards
 from patchbot.recipes.buildroot.makefile import makefile_in, makefile_of
 from patchbot.recipes.buildroot.package import describe
@@ -14,7 +15,7 @@ from patchbot.report import Failure
 from patchbot.settings import SeriesSettings
 from patchbot.tree import Tree
 
-INFRASTRUCTURE = re.compile(rb"\$\(eval\s+\$\([\w-]+-package\)")
+INFRASTRUCTURE = lazy.regex(rb"\$\(eval\s+\$\([\w-]+-package\)")
 
 
 def discover(tree: Tree, paths: Sequence[str]) -> Iterator[str]:

@@ -4,11 +4,12 @@ import posixpath
 import re
 from collections.abc import Sequence
 
+from patchbot import lazy
 from patchbot.tree import Tree, inside
 
-DEFCONFIG = re.compile(r"(.*/)?configs/(?:.+/)?([^/]+)_defconfig")
-SETTING = re.compile(r'^\ufeff?BR2_GLOBAL_PATCH_DIR="(.*)"', re.MULTILINE)
-TOP = re.compile(r"^\$[({](?:BR2_EXTERNAL\w*|TOPDIR)[)}]/?")
+DEFCONFIG = lazy.regex(r"(.*/)?configs/(?:.+/)?([^/]+)_defconfig")
+SETTING = lazy.regex(r'^\ufeff?BR2_GLOBAL_PATCH_DIR="(.*)"', re.MULTILINE)
+TOP = lazy.regex(r"^\$[({](?:BR2_EXTERNAL\w*|TOPDIR)[)}]/?")
 
 
 class Boards:

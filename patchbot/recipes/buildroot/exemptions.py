@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Collection, Iterator, Sequence
 
+from patchbot import lazy
 from patchbot.recipes.buildroot.makefile import BuildrootMakefile, ancestors
 from patchbot.recipes.core.description import ListedPatch
 from patchbot.recipes.core.draft import Draft
@@ -13,9 +14,9 @@ from patchbot.recipes.text import read_text
 from patchbot.report import Status
 from patchbot.series import Patch
 
-CVE = re.compile(r"CVE-\d+-\d+")
-TRAILER = re.compile(r"^CVE:.*", re.MULTILINE)
-PATCH_NAME = re.compile(r"(?<![\w.+-])[\w.+-]++(?<=\.patch)")
+CVE = lazy.regex(r"CVE-\d+-\d+")
+TRAILER = lazy.regex(r"^CVE:.*", re.MULTILINE)
+PATCH_NAME = lazy.regex(r"(?<![\w.+-])[\w.+-]++(?<=\.patch)")
 
 
 def follow_ignored_warnings(draft: Draft, entries: Sequence[ListedPatch], dropped: Collection[str]) -> None:

@@ -1,13 +1,13 @@
 """`NAME.hash`: the checksums of a package's downloads and licence files, under comments on where they came from."""
 
-import re
 from collections.abc import Iterable
 
+from patchbot import lazy
 from patchbot.recipes.core.description import Checksum
 from patchbot.recipes.core.spans import Span
 from patchbot.recipes.text import Text
 
-ENTRY = re.compile(r"\s*(\w+)\s+(\w+)\s+(\S.*)")
+ENTRY = lazy.regex(r"\s*(\w+)\s+(\w+)\s+(\S.*)")
 
 
 class Hashes:

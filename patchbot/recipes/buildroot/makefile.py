@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator, Mapping
 
+from patchbot import lazy
 from patchbot.errors import UsageError
 from patchbot.recipes.core.values import Value
 from patchbot.recipes.dialects.gnumake import GnuMake
@@ -16,7 +17,7 @@ DEFAULTS = {
     "BR2_GNU_MIRROR": "https://ftpmirror.gnu.org",
     "BR2_KERNEL_MIRROR": "https://cdn.kernel.org/pub",
 }
-SHARED = re.compile(r"(?!BR2_)(\w+?)_(?:VERSION|SITE|SOURCE)\w*")
+SHARED = lazy.regex(r"(?!BR2_)(\w+?)_(?:VERSION|SITE|SOURCE)\w*")
 
 
 def makefile_in(folder: str) -> str:

@@ -7,6 +7,7 @@ from typing import Self
 
 from msgspec import structs
 
+from patchbot import lazy
 from patchbot.recipes.buildroot.boards import Boards
 from patchbot.recipes.buildroot.exemptions import follow_ignored_cves, follow_ignored_warnings
 from patchbot.recipes.buildroot.hashes import Hashes
@@ -24,12 +25,12 @@ from patchbot.series import Strip, Tolerance
 from patchbot.settings import SeriesSettings
 from patchbot.tree import SYMLINK, Tree, follow_links
 
-FOLDER_ON_PYPI = re.compile(r"/packages/[\da-f]{2}/[\da-f]{2}/[\da-f]{60}")
+FOLDER_ON_PYPI = lazy.regex(r"/packages/[\da-f]{2}/[\da-f]{2}/[\da-f]{60}")
 """Each file has its own."""
-FORGE_ARCHIVE = re.compile(r"(\w+://.+?)(?:/-)?/archive/")
-REPACKED = re.compile(r"(?:-(?:br|git|svn|go|cargo)\d+)+(?=\.tar\.gz$)")
-VENDORS = re.compile(r"\$\((?:host-)?(?:golang|cargo)-package\)|_SETUP_TYPE\s*=\s*(?:maturin|setuptools-rust)")
-SIGNATURE = re.compile(r"signature|\b[gp][gp][gp]\b", re.IGNORECASE)
+FORGE_ARCHIVE = lazy.regex(r"(\w+://.+?)(?:/-)?/archive/")
+REPACKED = lazy.regex(r"(?:-(?:br|git|svn|go|cargo)\d+)+(?=\.tar\.gz$)")
+VENDORS = lazy.regex(r"\$\((?:host-)?(?:golang|cargo)-package\)|_SETUP_TYPE\s*=\s*(?:maturin|setuptools-rust)")
+SIGNATURE = lazy.regex(r"signature|\b[gp][gp][gp]\b", re.IGNORECASE)
 
 
 class BuildrootPackage(Description, frozen=True, kw_only=True):

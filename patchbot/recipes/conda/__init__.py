@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 
+from patchbot import lazy
 from patchbot.recipes.core.reading import labelled, read_described, within
 from patchbot.recipes.protocol import Recipe
 from patchbot.report import Failure
@@ -12,8 +13,8 @@ from patchbot.settings import SeriesSettings
 from patchbot.tree import Tree
 
 FILES = ("recipe.yaml", "meta.yaml")
-PACKAGE = re.compile(rb"(?:^|\r|\xef\xbb\xbf)(?:package|recipe|outputs)[ \t]*:", re.MULTILINE)
-PATCHES = re.compile(rb"^[ \t-]*patches[ \t]*:", re.MULTILINE)
+PACKAGE = lazy.regex(rb"(?:^|\r|\xef\xbb\xbf)(?:package|recipe|outputs)[ \t]*:", re.MULTILINE)
+PATCHES = lazy.regex(rb"^[ \t-]*patches[ \t]*:", re.MULTILINE)
 
 
 def discover(tree: Tree, paths: Sequence[str]) -> Iterator[str]:

@@ -9,6 +9,7 @@ from typing import Self
 
 from msgspec import Struct, structs
 
+from patchbot import lazy
 from patchbot.errors import UsageError
 from patchbot.recipes.conda.rendering import PLATFORMS, Rendering
 from patchbot.recipes.core.description import Customs, Licence, ListedPatch, Source
@@ -35,7 +36,7 @@ from patchbot.tree import Tree
 
 HASHES = ("md5", "sha1", "sha224", "sha256", "sha384", "sha512")
 ALGORITHMS = (*HASHES, *(f"content_{name}" for name in HASHES))
-NEXT_ITEM = re.compile(r"[ \t]*- +(?!\w+:)")
+NEXT_ITEM = lazy.regex(r"[ \t]*- +(?!\w+:)")
 
 
 class PatchedSource(Struct, frozen=True):

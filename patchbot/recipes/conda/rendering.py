@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from patchbot import lazy
 from patchbot.errors import UsageError
 from patchbot.recipes.core.spans import Span
 from patchbot.recipes.core.values import Value
@@ -31,9 +32,9 @@ NAMES = (
     "linux osx win emscripten wasi aarch64 arm64 ppc64le s390x riscv64 armv6l armv7l wasm32 linux32 linux64 win32 win64"
 )
 SECTIONS = ("context", "package", "recipe", "source", "cache", "build", "about")
-SELECTOR = re.compile(r"\[([^\[\]]+)\]([^()\[\]]*)$")
-EXPRESSION = re.compile(r"\$\{\{(.*?)(?:\}\}|\Z)", re.DOTALL)
-NUMBER = re.compile(r"^[ \t]+number:[ \t]*([^\n#]+)", re.MULTILINE)
+SELECTOR = lazy.regex(r"\[([^\[\]]+)\]([^()\[\]]*)$")
+EXPRESSION = lazy.regex(r"\$\{\{(.*?)(?:\}\}|\Z)", re.DOTALL)
+NUMBER = lazy.regex(r"^[ \t]+number:[ \t]*([^\n#]+)", re.MULTILINE)
 
 
 def facts_of(platform: str) -> dict[str, Any]:

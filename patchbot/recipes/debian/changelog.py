@@ -7,14 +7,15 @@ from email.utils import format_datetime
 
 from msgspec import Struct
 
+from patchbot import lazy
 from patchbot.errors import UsageError
 from patchbot.recipes.changes import packaged_version, patch_news, signature
 from patchbot.recipes.debian.watch import WatchEntry
 from patchbot.recipes.protocol import Bump
 from patchbot.recipes.text import Replacement, Text
 
-HEADING = re.compile(r"(?P<package>[a-z0-9][a-z0-9+.-]*) +\((?P<version>[^()\s]{1,200})\) ++(?P<suites>[^;]*);", re.I)
-VERSION = re.compile(
+HEADING = lazy.regex(r"(?P<package>[a-z0-9][a-z0-9+.-]*) +\((?P<version>[^()\s]{1,200})\) ++(?P<suites>[^;]*);", re.I)
+VERSION = lazy.regex(
     r"""(?P<epoch>(?:\d+:)?)
         (?P<withdrawn>(?:.*[+.~]really[.+]?(?=\d))?)
         (?P<upstream>.+?)
@@ -22,9 +23,9 @@ VERSION = re.compile(
         (?P<revision>-[^-]+)?""",
     re.VERBOSE,
 )
-TRAILER = re.compile(r"^ --", re.MULTILINE)
-SNAPSHOT = re.compile(r"[~+]|git|svn|cvs|bzr")
-LABEL = re.compile(r"[-+~.](?!(?:git|svn|cvs|bzr|hg)\d)[a-z]*[.\d]{0,3}|0[.0]*[.~+]")
+TRAILER = lazy.regex(r"^ --", re.MULTILINE)
+SNAPSHOT = lazy.regex(r"[~+]|git|svn|cvs|bzr")
+LABEL = lazy.regex(r"[-+~.](?!(?:git|svn|cvs|bzr|hg)\d)[a-z]*[.\d]{0,3}|0[.0]*[.~+]")
 """What a packager adds to a release's name, such as `~github` or `0~`, unlike the date or commit of a snapshot."""
 UNRELEASED = "UNRELEASED"
 BULLET = textwrap.TextWrapper(79, "  * ", "    ", break_long_words=False, break_on_hyphens=False)

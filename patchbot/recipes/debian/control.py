@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from itertools import groupby
 
+from patchbot import lazy
 from patchbot.recipes.text import Text
 
-FIELD = re.compile(r"^([^\s:]+):(.*(?:\n[ \t].*)*)", re.MULTILINE)
+FIELD = lazy.regex(r"^([^\s:]+):(.*(?:\n[ \t].*)*)", re.MULTILINE)
 REPACK_FIELDS = ("files-excluded", "files-included")
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from itertools import takewhile
 
+from patchbot import lazy
 from patchbot.errors import UsageError
 from patchbot.regexes import MAX_SECONDS, bounded
 from patchbot.templates import EXTENSION
@@ -13,16 +14,16 @@ SUBSTITUTIONS = {
     "ANY_VERSION": r"[-_]?[Vv]?(\d[-+.:~\w]*)",
     "DEB_EXT": r"(?:[+~](debian|dfsg|ds|deb)(\.)?(\d+)?$)",
 }
-COMPRESSION = re.compile(r"\(.*\b(tar\\?\.|gz|xz|bz2|tgz|zip)\b.*\)|@ARCHIVE_EXT@")
+COMPRESSION = lazy.regex(r"\(.*\b(tar\\?\.|gz|xz|bz2|tgz|zip)\b.*\)|@ARCHIVE_EXT@")
 MAX_URL_LENGTH = 300
 
-TOKEN = re.compile(r"@[A-Z_]+@|\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^]])*\]|\((?:\?:)?|\{[\d,]+\}|.")
-ANY_FOLDER = re.compile(r"(?:\(\?:[][.*+?/=|]+\)\??|\.[*+]\??(?:\\?/|(?=[A-Za-z])))+")
-FOLDER_END = re.compile(r"\\?/|\(.*/\|?\)")
-SEPARATOR = re.compile(r"\\?-|\[[-_.\\]+\]|\(\?:\[[-_.\\]+\]v\?\|\)")
-NUMBER = re.compile(r"\((?:\\d|\[\\d\]|\[0-9\])(?:[*+]|\{[\d,]+\})?\)")
-ANY_COMPRESSION = re.compile(r"\\?\.tar\\?\.(?:(?:\.|\\w)[*+]|(?:\.|\[\w*g\w*\])z2?\??)$")
-RULE = re.compile(
+TOKEN = lazy.regex(r"@[A-Z_]+@|\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^]])*\]|\((?:\?:)?|\{[\d,]+\}|.")
+ANY_FOLDER = lazy.regex(r"(?:\(\?:[][.*+?/=|]+\)\??|\.[*+]\??(?:\\?/|(?=[A-Za-z])))+")
+FOLDER_END = lazy.regex(r"\\?/|\(.*/\|?\)")
+SEPARATOR = lazy.regex(r"\\?-|\[[-_.\\]+\]|\(\?:\[[-_.\\]+\]v\?\|\)")
+NUMBER = lazy.regex(r"\((?:\\d|\[\\d\]|\[0-9\])(?:[*+]|\{[\d,]+\})?\)")
+ANY_COMPRESSION = lazy.regex(r"\\?\.tar\\?\.(?:(?:\.|\\w)[*+]|(?:\.|\[\w*g\w*\])z2?\??)$")
+RULE = lazy.regex(
     r"""\s*(?P<verb>s|tr|y)(?:(?P<brace>\{)|(?P<mark>[^\w\s{]))
         (?P<pattern>(?:\\.|[^\\])*?) (?(brace)\}\s*\{|(?P=mark))
         (?P<new>(?:\\.|[^\\])*?) (?(brace)\}|(?P=mark))

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from msgspec import Struct
 
+from patchbot import lazy
 from patchbot.errors import UsageError
 from patchbot.recipes import quilt
 from patchbot.recipes.changes import patch_edits
@@ -22,7 +23,7 @@ from patchbot.series import Patch, Series, Tolerance
 from patchbot.settings import SeriesSettings
 from patchbot.tree import Tree
 
-SINGLE_PATCH = re.compile(r"^[ \t]*(?:--)?(single-debian-patch)\b", re.MULTILINE)
+SINGLE_PATCH = lazy.regex(r"^[ \t]*(?:--)?(single-debian-patch)\b", re.MULTILINE)
 
 
 class DebianRecipe(Struct, frozen=True):

@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 from msgspec import structs
 
+from patchbot import lazy
 from patchbot.errors import UsageError
 from patchbot.recipes.debian.patterns import file_pattern, mangle, name_template, without_any_folder
 from patchbot.recipes.debian.watch import WatchEntry, entries
@@ -18,21 +19,21 @@ from patchbot.templates import EXTENSION, FOLDER, expand
 from patchbot.tree import Tree
 
 KEYS = ("upstream/signing-key.asc", "upstream/signing-key.pgp", "upstream-signing-key.pgp")
-REPOSITORY = re.compile(r"""^Repository:[ \t]*["']?((?:https?|git|ssh|file)://[^\s"']+)""", re.MULTILINE)
-HOMEPAGE = re.compile(r"^Homepage:[ \t]*(\S+)", re.MULTILINE)
-OTHER_VCS = re.compile(r"\b(svn|hg|bzr|cvs)\b")
-FORGE_PAGE = re.compile(
+REPOSITORY = lazy.regex(r"""^Repository:[ \t]*["']?((?:https?|git|ssh|file)://[^\s"']+)""", re.MULTILINE)
+HOMEPAGE = lazy.regex(r"^Homepage:[ \t]*(\S+)", re.MULTILINE)
+OTHER_VCS = lazy.regex(r"\b(svn|hg|bzr|cvs)\b")
+FORGE_PAGE = lazy.regex(
     r"https?://(?:api\.|www\.)?(?P<host>github\.com)/(?:repos/)?(?P<path>[^/]+/[^/?]+)(?:/(?:tags|releases|git/)|/?$)"
     r"|https?://(?P<other_host>[^/]+)/(?P<other_path>.+?)(?:/-)?/tags/?(?:\?|$)"
 )
-SOURCEFORGE = re.compile(r"^https?://sf\.net/([^/]+)/.*")
+SOURCEFORGE = lazy.regex(r"^https?://sf\.net/([^/]+)/.*")
 SOURCEFORGE_LIST = r"https://qa.debian.org/watch/sf.php/\1/"
-BRANCH_FOLDER = re.compile(r"\((?:\\d|\[0-9\])[+*]?\\?\.(?:\\d|\[0-9\])[+*]?\)(?=/)")
-VERSIONED_FOLDER = re.compile(r"(?<=[^/]/)[^/(@]*(?:\(|@\w*VERSION@)[^/]*(?=/|$)")
-DOCUMENT = re.compile(r"\.(s?html?|php|json|md|txt)$")
-FILE_SERVER = re.compile(r"^(ftp|file)://|://(ftp|downloads?|dl|archive|mirrors?)[.-]|/(pub|dist|ftp)/")
-TAG_PREFIX = re.compile(r"\^?(?!v\W)([\w/-]+)(?:(?<=v)\?)?[(@]")
-UPLOADED_TAG = re.compile(r"download/(?:(v)[\\[(@]|\(?(?:\\d|\[\\d|\[0-9))")
+BRANCH_FOLDER = lazy.regex(r"\((?:\\d|\[0-9\])[+*]?\\?\.(?:\\d|\[0-9\])[+*]?\)(?=/)")
+VERSIONED_FOLDER = lazy.regex(r"(?<=[^/]/)[^/(@]*(?:\(|@\w*VERSION@)[^/]*(?=/|$)")
+DOCUMENT = lazy.regex(r"\.(s?html?|php|json|md|txt)$")
+FILE_SERVER = lazy.regex(r"^(ftp|file)://|://(ftp|downloads?|dl|archive|mirrors?)[.-]|/(pub|dist|ftp)/")
+TAG_PREFIX = lazy.regex(r"\^?(?!v\W)([\w/-]+)(?:(?<=v)\?)?[(@]")
+UPLOADED_TAG = lazy.regex(r"download/(?:(v)[\\[(@]|\(?(?:\\d|\[\\d|\[0-9))")
 
 
 def find_upstream(tree: Tree, folder: str, package: str, version: str, notes: list[str]) -> UpstreamSettings:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
+from patchbot import lazy
 from patchbot.errors import UsageError
 from patchbot.recipes.debian.control import paragraphs
 from patchbot.recipes.debian.patterns import expanded, mangle
@@ -16,9 +17,9 @@ from patchbot.templates import expand
 from patchbot.tree import Tree
 
 MAX_ENTRY_LENGTH = 4000
-OPTIONS = re.compile(r'opt(?:ion)?s\s*=\s*(?:"(.*?)"(?=\s|$)|(\S+))\s*')
-BETWEEN_OPTIONS = re.compile(r",\s*(?=[a-z][a-z-]*\s*(?:=|,|$))")
-ONE_BRANCH = re.compile(r"\(((?:\d+\\?\.)+)[^|]*?\)")
+OPTIONS = lazy.regex(r'opt(?:ion)?s\s*=\s*(?:"(.*?)"(?=\s|$)|(\S+))\s*')
+BETWEEN_OPTIONS = lazy.regex(r",\s*(?=[a-z][a-z-]*\s*(?:=|,|$))")
+ONE_BRANCH = lazy.regex(r"\(((?:\d+\\?\.)+)[^|]*?\)")
 AUTO_RULES = {
     "dversionmangle": "s/@DEB_EXT@//",
     "uversionmangle": r"s/(\d)[-_.+]?((?:RC|rc|pre|dev|beta|alpha)\d*)$/$1~$2/",

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 
 from msgspec import Struct
 
+from patchbot import lazy
 from patchbot.recipes.core.spans import Span
 from patchbot.recipes.core.values import Value, joined
 from patchbot.recipes.core.variables import Assignment, Variables
@@ -14,25 +15,25 @@ from patchbot.recipes.text import Text
 from patchbot.tree import Tree
 
 LINE_COST = 400
-STATEMENT = re.compile(
+STATEMENT = lazy.regex(
     r"""(?P<definition>def[ \t]+(?P<name>\w+).*+\n?(?:[ \t\#].*+\n?|\r?\n)*+)
       | (?P<function>[\w.+${}: \t-]*+\([ \t]*+\)[ \t]*+\{[ \t\r]*+\n(?:(?!\}[ \t\r]*+$).*+\n)*+.*+\n?)
       | (?:[^\\\n]|\\[ \t\r]*+\n|\\)*+\n?""",
     re.VERBOSE | re.MULTILINE,
 )
-CONTINUATION = re.compile(r"\\[ \t\r]*+\n")
-ASSIGNMENT = re.compile(
+CONTINUATION = lazy.regex(r"\\[ \t\r]*+\n")
+ASSIGNMENT = lazy.regex(
     r"""(?:export\s+)?([\w+.${}/~:-]+?(?:\[[^\]]*+\])?)\s*+(\?\?=|[:?+.]=|=[+.]?)\s*+(["'])(.*)\3""", re.DOTALL
 )
-DIRECTIVE = re.compile(r"(include|require|inherit|inherit_defer|unset)\s+")
-OLD_OPERATION = re.compile(r"_(append|prepend|remove)(?:_[a-z][\w-]*)?$")
+DIRECTIVE = lazy.regex(r"(include|require|inherit|inherit_defer|unset)\s+")
+OLD_OPERATION = lazy.regex(r"_(append|prepend|remove)(?:_[a-z][\w-]*)?$")
 """As it was written before Yocto 3.4."""
 OPERATIONS = ("append", "prepend", "remove")
-REFERENCE = re.compile(r"\$\{([\w+./~:-]++)\}")
-PYTHON = re.compile(r"\$\{@((?:\{[^{}]*+\}|[^{}])++)\}")
+REFERENCE = lazy.regex(r"\$\{([\w+./~:-]++)\}")
+PYTHON = lazy.regex(r"\$\{@((?:\{[^{}]*+\}|[^{}])++)\}")
 CHOICES = ("bb.utils.contains", "bb.utils.contains_any", "oe.utils.conditional")
 """Their third and fourth arguments are what they choose between."""
-LISTS_FILES = re.compile(r"file://")
+LISTS_FILES = lazy.regex(r"file://")
 
 
 class Override(Struct, frozen=True):

@@ -1,16 +1,16 @@
 """The Python in BitBake's `${@…}`, as far as it only takes strings apart and joins them. Nothing is run."""
 
 import ast
-import re
 import warnings
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from patchbot import lazy
 from patchbot.recipes.core.values import Value
 from patchbot.recipes.core.variables import Variables
 
 MAX_SOURCE = 10_000
-METHODS = re.compile(r"join|lower|upper|replace|remove(prefix|suffix)|r?split|r?partition|[lr]?strip")
+METHODS = lazy.regex(r"join|lower|upper|replace|remove(prefix|suffix)|r?split|r?partition|[lr]?strip")
 
 
 def _trimmed(version: str, parts: int = 2) -> str:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from itertools import takewhile
 
+from patchbot import lazy
 from patchbot.recipes.core.spans import Span
 from patchbot.recipes.core.values import Value
 from patchbot.recipes.core.variables import Assignment, Variables
@@ -11,14 +12,14 @@ from patchbot.recipes.dialects.bsdmake_modifiers import ModifierError, modified,
 from patchbot.recipes.text import Text
 
 MAX_NESTING = 50
-LOGICAL_LINE = re.compile(r"(?:[^\\\n]|\\\r?\n|\\.?)*+\n?")
-CONTINUATION = re.compile(r"\\\r?\n[ \t]*")
-COMMENT = re.compile(r"(?<![\\\[])#.*", re.DOTALL)
-ESCAPE_OF_HASH = re.compile(r"\\(?=#)")
-DIRECTIVE = re.compile(r"\.\s*(-?[a-z]+)\b\s*(.*)")
-ASSIGNMENT = re.compile(r" *((?:[^\s=:$]|\$\{[^{}]*\})+?)\s*([+?:!]?=)\s*(.*)", re.DOTALL)
-INCLUSION_GUARD = re.compile(r"!\s*defined\(\w+_(MK|COMMON)\)")
-SUBSTITUTION = re.compile(r"([SC])([^A-Za-z0-9\s])")
+LOGICAL_LINE = lazy.regex(r"(?:[^\\\n]|\\\r?\n|\\.?)*+\n?")
+CONTINUATION = lazy.regex(r"\\\r?\n[ \t]*")
+COMMENT = lazy.regex(r"(?<![\\\[])#.*", re.DOTALL)
+ESCAPE_OF_HASH = lazy.regex(r"\\(?=#)")
+DIRECTIVE = lazy.regex(r"\.\s*(-?[a-z]+)\b\s*(.*)")
+ASSIGNMENT = lazy.regex(r" *((?:[^\s=:$]|\$\{[^{}]*\})+?)\s*([+?:!]?=)\s*(.*)", re.DOTALL)
+INCLUSION_GUARD = lazy.regex(r"!\s*defined\(\w+_(MK|COMMON)\)")
+SUBSTITUTION = lazy.regex(r"([SC])([^A-Za-z0-9\s])")
 CLOSERS = {"{": "}", "(": ")"}
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from patchbot import lazy
 from patchbot.recipes.core.spans import Span
 from patchbot.recipes.core.values import Value, joined
 from patchbot.recipes.dialects.branches import Branching, Choices
@@ -14,14 +15,14 @@ from patchbot.recipes.text import Text
 from patchbot.regexes import MAX_SECONDS, bounded
 from patchbot.tree import Tree, inside
 
-TOKEN = re.compile(
+TOKEN = lazy.regex(
     r"(?P<comment>#\[(?P<a>=*)\[.*?(?:\](?P=a)\]|\Z)|#[^\n]*)|\[(?P<b>=*)\[.*?(?:\](?P=b)\]|\Z)"
     r'|"(?:[^"\\]|\\.)*+"?|[()]|(?:[^\s()#"\\]|\\.|"[^"\\\n]*+")++',
     re.DOTALL,
 )
-SPECIAL = re.compile(r"\\.|\$(?:ENV|CACHE)?\{|\}", re.DOTALL)
+SPECIAL = lazy.regex(r"\\.|\$(?:ENV|CACHE)?\{|\}", re.DOTALL)
 ESCAPES = {"\\n": "\n", "\\t": "\t", "\\r": "\r", "\\\n": ""}
-NAME = re.compile(r"[A-Za-z_][\w-]*")
+NAME = lazy.regex(r"[A-Za-z_][\w-]*")
 SETTERS = ("file", "math", "get_filename_component", "cmake_path", "separate_arguments", "execute_process")
 READS_A_LIST = ("LENGTH", "GET", "JOIN", "FIND", "SUBLIST")
 

@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Callable, Iterator, Mapping
 
+from patchbot import lazy
 from patchbot.recipes.core.spans import Span
 from patchbot.recipes.core.values import Value
 from patchbot.recipes.core.variables import Assignment, Variables
@@ -12,17 +13,17 @@ from patchbot.tree import Tree
 
 MAX_NESTING = 50
 LINE_COST = 400
-LOGICAL_LINE = re.compile(r"(?:[^\\\n]|\\\r?\n|\\.?)*+\n?")
-CONTINUATION = re.compile(r"(?<![ \t])[ \t]*+\\\r?\n[ \t]*")
-COMMENT = re.compile(r"(?<!\\)#.*", re.DOTALL)
+LOGICAL_LINE = lazy.regex(r"(?:[^\\\n]|\\\r?\n|\\.?)*+\n?")
+CONTINUATION = lazy.regex(r"(?<![ \t])[ \t]*+\\\r?\n[ \t]*")
+COMMENT = lazy.regex(r"(?<!\\)#.*", re.DOTALL)
 PREFIXES = r"(?:(?:export|override|private)\s+)*+"
-DIRECTIVE = re.compile(
+DIRECTIVE = lazy.regex(
     rf"{PREFIXES}(ifn?eq|ifn?def|else|endif|define|endef|undefine|[-s]?include)(?:\s++(?![:+?!]*=)|$|(?=\())"
 )
-ASSIGNMENT = re.compile(rf"{PREFIXES}((?:[^\s=:$]|\$[({{][^(){{}}]*+[)}}])+?)\s*+(:{{0,3}}=|[+?!]=)\s*")
-RULE = re.compile(r"[^:]*+:")
-FUNCTION = re.compile(r"([a-z-]+)\s+")
-BRACKET = re.compile(r"[(){},]")
+ASSIGNMENT = lazy.regex(rf"{PREFIXES}((?:[^\s=:$]|\$[({{][^(){{}}]*+[)}}])+?)\s*+(:{{0,3}}=|[+?!]=)\s*")
+RULE = lazy.regex(r"[^:]*+:")
+FUNCTION = lazy.regex(r"([a-z-]+)\s+")
+BRACKET = lazy.regex(r"[(){},]")
 CLOSERS = {"(": ")", "{": "}"}
 
 

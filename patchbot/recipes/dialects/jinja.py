@@ -10,14 +10,15 @@ from typing import Any
 from jinja2 import Environment, TemplateSyntaxError, nodes
 from msgspec import Struct
 
+from patchbot import lazy
 from patchbot.recipes.core.ports import PATCH_FILE
 from patchbot.recipes.core.spans import Span
 from patchbot.recipes.core.values import Fragment, Value
 from patchbot.recipes.core.variables import Variables
 from patchbot.tree import Tree
 
-TAG = re.compile(r"\{(?:#.*?(?:#\}|\Z)|\{(.*?)(?:\}\}|\Z)|%[-+]?\s*(\w*)(.*?)(?:[-+]?%\}|\Z))", re.DOTALL)
-LITERAL = re.compile(r"""'([^']*)'|"([^"]*)"|\b(\d+(?:\.\d+)?)\b""")
+TAG = lazy.regex(r"\{(?:#.*?(?:#\}|\Z)|\{(.*?)(?:\}\}|\Z)|%[-+]?\s*(\w*)(.*?)(?:[-+]?%\}|\Z))", re.DOTALL)
+LITERAL = lazy.regex(r"""'([^']*)'|"([^"]*)"|\b(\d+(?:\.\d+)?)\b""")
 BLOCKS = ("if", "for", "macro", "raw", "call", "filter")
 MAX_EXPRESSION = 10_000
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase, translate
 from functools import partial
 
+from patchbot import lazy
 from patchbot.recipes.core.spans import Span
 from patchbot.recipes.core.values import WORD, Value
 from patchbot.recipes.dialects.branches import Branching, Choices
@@ -14,22 +15,22 @@ from patchbot.tree import Tree
 Command = Sequence[Span]
 """Its words. An operator or a reserved word is a command of its own."""
 
-BETWEEN = re.compile(r"(?:[ \t\r]|\\\r?\n|#[^\n]*)*+")
-OPERATOR = re.compile(r";;|&&|\|\||\([ \t]*\)|[\n;&|()]")
-HERE_DOCUMENT = re.compile(r"""<<-?[ \t]*["'\\]?([A-Za-z_][\w.-]*)["']?""")
+BETWEEN = lazy.regex(r"(?:[ \t\r]|\\\r?\n|#[^\n]*)*+")
+OPERATOR = lazy.regex(r";;|&&|\|\||\([ \t]*\)|[\n;&|()]")
+HERE_DOCUMENT = lazy.regex(r"""<<-?[ \t]*["'\\]?([A-Za-z_][\w.-]*)["']?""")
 PLAIN = {
-    "": re.compile(r"""(?:[^\s;&|()'"`$\\<]|(?<=[<>])&|<(?!<)|\\.|'[^']*+')*+""", re.DOTALL),
-    '"': re.compile(r'(?:[^"`$\\]|\\.)*+', re.DOTALL),
-    "`": re.compile(r"(?:[^`\\]|\\.)*+", re.DOTALL),
-    "}": re.compile(r'(?:[^}"`$\\]|\\.)*+', re.DOTALL),
-    ")": re.compile(r"""(?:[^()'"`$\\#]|(?<=\S)#|#[^\n]*|\\.|'[^']*+')*+""", re.DOTALL),
+    "": lazy.regex(r"""(?:[^\s;&|()'"`$\\<]|(?<=[<>])&|<(?!<)|\\.|'[^']*+')*+""", re.DOTALL),
+    '"': lazy.regex(r'(?:[^"`$\\]|\\.)*+', re.DOTALL),
+    "`": lazy.regex(r"(?:[^`\\]|\\.)*+", re.DOTALL),
+    "}": lazy.regex(r'(?:[^}"`$\\]|\\.)*+', re.DOTALL),
+    ")": lazy.regex(r"""(?:[^()'"`$\\#]|(?<=\S)#|#[^\n]*|\\.|'[^']*+')*+""", re.DOTALL),
 }
 """By what will close it, a run of text in which nothing opens."""
-OPENING = re.compile(r'\$[{(]|["`(]')
+OPENING = lazy.regex(r'\$[{(]|["`(]')
 CLOSING = {"${": "}", "$(": ")", "(": ")", '"': '"', "`": "`"}
-SPECIAL = re.compile(r"""\\(?:\r\n|.)|\$[{(]|\$(?:[A-Za-z_]\w*|[\d@*#?])|["'`]""", re.DOTALL)
-PARAMETER = re.compile(r"([A-Za-z_]\w*)(%%?|##?|//?|:?[-=+]|:|\Z)(.*)", re.DOTALL)
-ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\+?)=")
+SPECIAL = lazy.regex(r"""\\(?:\r\n|.)|\$[{(]|\$(?:[A-Za-z_]\w*|[\d@*#?])|["'`]""", re.DOTALL)
+PARAMETER = lazy.regex(r"([A-Za-z_]\w*)(%%?|##?|//?|:?[-=+]|:|\Z)(.*)", re.DOTALL)
+ASSIGNMENT = lazy.regex(r"([A-Za-z_]\w*)(\+?)=")
 RESERVED = ("if", "then", "elif", "else", "fi", "while", "until", "do", "done", "esac", "{", "}", "!")
 ENDS = {"if": ("elif", "else", "fi"), "{": ("}",), **dict.fromkeys(("for", "while", "until"), ("done",))}
 MAX_MATCHED = 500

@@ -8,15 +8,16 @@ from itertools import islice
 import yaml
 from msgspec import Struct
 
+from patchbot import lazy
 from patchbot.errors import UsageError
 from patchbot.recipes.core.budget import Budget
 from patchbot.recipes.core.spans import Span
 from patchbot.recipes.core.values import Value
 
-SECTION = re.compile(r"""^["']?([\w-]+)["']?[ \t]*:.*(?:\n(?![\w"']).*)*+\n?""", re.MULTILINE)
-UNPRINTABLE = re.compile("[\0-\t\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]")
-HEADER = re.compile(r"[ \t]*(?:- +if:.*|(?P<key>[\w-]+):[ \t]*(?:#.*)?)\r?")
-NO_CONTENT = re.compile(r"\s*(?:#|\{[%#]|\Z)")
+SECTION = lazy.regex(r"""^["']?([\w-]+)["']?[ \t]*:.*(?:\n(?![\w"']).*)*+\n?""", re.MULTILINE)
+UNPRINTABLE = lazy.regex("[\0-\t\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]")
+HEADER = lazy.regex(r"[ \t]*(?:- +if:.*|(?P<key>[\w-]+):[ \t]*(?:#.*)?)\r?")
+NO_CONTENT = lazy.regex(r"\s*(?:#|\{[%#]|\Z)")
 
 
 class Node(Struct, frozen=True):

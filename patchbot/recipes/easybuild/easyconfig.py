@@ -2,12 +2,12 @@
 
 import ast
 import posixpath
-import re
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from itertools import chain
 
+from patchbot import lazy
 from patchbot.errors import UsageError
 from patchbot.recipes.easybuild.parts import Part
 from patchbot.recipes.easybuild.spans import SyntaxEdits
@@ -18,7 +18,7 @@ from patchbot.recipes.text import Replacement, Text, as_text
 
 MAX_SIZE = 2**20
 MAX_ENTRIES = 5000
-PYTHON_EASYBLOCK = re.compile(r"Python(Package|Bundle)$")
+PYTHON_EASYBLOCK = lazy.regex(r"Python(Package|Bundle)$")
 
 
 class Easyconfig:

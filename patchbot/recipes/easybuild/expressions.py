@@ -1,19 +1,19 @@
 """The value of a Python expression, as far as it follows from literals. Nothing that a recipe names is called."""
 
 import ast
-import re
 from collections import ChainMap
 from collections.abc import Iterator, MutableMapping
 from typing import Any
 
+from patchbot import lazy
 from patchbot.recipes.core.budget import Budget
 from patchbot.recipes.easybuild.terms import Term, UnreadableError, plain
 
 Scope = MutableMapping[str, Term]
 
 STRING_METHODS = {"format", "join", "lower", "lstrip", "replace", "rsplit", "rstrip", "split", "strip", "upper"}
-FANCY_FORMAT = re.compile(r"%(\([^)]{0,99}\))?[-#+ .\d]{0,9}(\*|\d{3})")
-FANCY_FIELD = re.compile(r"\{\w*[.:!\[]")
+FANCY_FORMAT = lazy.regex(r"%(\([^)]{0,99}\))?[-#+ .\d]{0,9}(\*|\d{3})")
+FANCY_FIELD = lazy.regex(r"\{\w*[.:!\[]")
 
 
 class Evaluator:

@@ -1,11 +1,11 @@
 """From an easyconfig to the patches that can be checked against the release that its version names."""
 
 import posixpath
-import re
 from collections.abc import Iterator
 
 from msgspec import Struct, structs
 
+from patchbot import lazy
 from patchbot.errors import UsageError
 from patchbot.recipes.easybuild.easyconfig import Easyconfig
 from patchbot.recipes.easybuild.parts import ListedFile, Part, SourceFile
@@ -16,7 +16,7 @@ from patchbot.series import Patch
 from patchbot.settings import UpstreamSettings
 from patchbot.tree import Tree, inside
 
-HARMLESS_OPTION = re.compile(r"-[lNfsE]|-F\d+|--(fuzz=\d+|ignore-whitespace|forward|force|binary|reverse)|-R")
+HARMLESS_OPTION = lazy.regex(r"-[lNfsE]|-F\d+|--(fuzz=\d+|ignore-whitespace|forward|force|binary|reverse)|-R")
 
 
 class Variant(Struct, frozen=True):

@@ -7,13 +7,14 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
+from patchbot import lazy
 from patchbot.errors import UsageError
 from patchbot.recipes.easybuild.easyconfig import Easyconfig, parse
 from patchbot.recipes.text import read_text
 from patchbot.settings import SeriesSettings
 from patchbot.tree import Tree
 
-PRE_RELEASE = re.compile(r"alpha|beta|dev|pre|rc")
+PRE_RELEASE = lazy.regex(r"alpha|beta|dev|pre|rc")
 FIRST_YEARLY_VERSION = 2014
 GCC_EPOCH = 2011
 """Toolchains are named by year or by their GCC, and GCC's major version has kept step: 2023a has GCC 12."""

@@ -4,12 +4,13 @@ import ast
 import re
 from itertools import accumulate
 
+from patchbot import lazy
 from patchbot.recipes.easybuild.terms import Term
 from patchbot.recipes.text import Replacement, Text
 
-PYTHON_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)?")
-COMMA = re.compile(r"\s*,[ \t]*")
-LINE_END = re.compile(r"[ \t]*,?[ \t]*(#.*)?\s*")
+PYTHON_LINE = lazy.regex(r"[^\r\n]*(?:\r\n?|\n)?")
+COMMA = lazy.regex(r"\s*,[ \t]*")
+LINE_END = lazy.regex(r"[ \t]*,?[ \t]*(#.*)?\s*")
 MAX_LINE_LENGTH = 120
 
 

@@ -4,10 +4,11 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from patchbot import lazy
 from patchbot.recipes.easybuild.terms import Term
 from patchbot.recipes.origin import PYPI
 
-TEMPLATE = re.compile(r"%\((\w+)\)s")
+TEMPLATE = lazy.regex(r"%\((\w+)\)s")
 MAX_NAME_LENGTH = 2000
 
 GITHUB = "https://github.com/%(github_account)s/"

@@ -1,19 +1,19 @@
 """JSON and YAML files whose keys and values can be changed in place, with every other byte kept."""
 
 import json
-import re
 from typing import Any
 
 import yaml
 from msgspec import Struct
 
+from patchbot import lazy
 from patchbot.errors import UsageError
 from patchbot.recipes.text import Replacement, Text, as_text, read_text
 from patchbot.tree import Tree
 
 Keys = tuple[str, ...]
 """The way to a value, such as ("dependencies", "ms")."""
-NOT_IN_YAML = re.compile("[\t\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
+NOT_IN_YAML = lazy.regex("[\t\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
 
 
 class DataDocument(Struct, frozen=True):

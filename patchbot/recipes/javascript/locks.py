@@ -10,6 +10,7 @@ from typing import Any, Literal
 import yaml
 from msgspec import Struct
 
+from patchbot import lazy
 from patchbot.errors import UsageError
 from patchbot.recipes.javascript.documents import section
 from patchbot.recipes.javascript.ranges import NAME, VERSION, split_alias, split_name
@@ -24,7 +25,7 @@ FILES = {
     "npm-shrinkwrap.json": "npm",
     "package-lock.json": "npm",
 }
-TARBALL = re.compile(r"(?!git\b|file:).*/(-|download)/.*")
+TARBALL = lazy.regex(r"(?!git\b|file:).*/(-|download)/.*")
 """How registries lay out their addresses, unlike git hosts."""
 
 

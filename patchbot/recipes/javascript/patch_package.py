@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct, structs
 
+from patchbot import lazy
 from patchbot.recipes.javascript.locks import Lock, Locked
 from patchbot.recipes.javascript.patched import (
     TOLERANCE,
@@ -25,9 +26,9 @@ from patchbot.series import Tolerance
 from patchbot.tree import follow_links
 
 PART = r"(?:@[\w.~-]+[+/])?[\w.~-]+"
-FILE_NAME = re.compile(rf"((?:{PART}\+\+)*{PART})\+({VERSION}?)(?:\+(\d{{1,9}})(?:\+[^+/]*)?)?(?:\.dev)?\.patch")
+FILE_NAME = lazy.regex(rf"((?:{PART}\+\+)*{PART})\+({VERSION}?)(?:\+(\d{{1,9}})(?:\+[^+/]*)?)?(?:\.dev)?\.patch")
 """As in `outer++@scope+inner+1.2.3+001+label.dev.patch`."""
-PATCH_DIR = re.compile(r"""patch-package\b[^&|;]*?--patch-dir[= ]+["']?([^\s"'&|;]+)""")
+PATCH_DIR = lazy.regex(r"""patch-package\b[^&|;]*?--patch-dir[= ]+["']?([^\s"'&|;]+)""")
 
 
 class PatchPackage(Struct, frozen=True):

@@ -1,12 +1,12 @@
 """A patched package, as any of the four tools lists it, and the version of it that is installed."""
 
 import posixpath
-import re
 from collections.abc import Collection, Mapping
 from typing import Protocol
 
 from msgspec import Struct
 
+from patchbot import lazy
 from patchbot.errors import UsageError
 from patchbot.recipes.javascript.documents import DataDocument
 from patchbot.recipes.javascript.project import Declaration, Project
@@ -16,7 +16,7 @@ from patchbot.series import Patch, Tolerance
 
 TOLERANCE = Tolerance(offset=20, fuzz=0, whitespace="trailing", empty=False, blind_deletes=True, anchors=False)
 """patch-package's rules. pnpm and Yarn apply patches with copies of its code."""
-VERSION_IN_NAME = re.compile(rf"(?:@|\+|-npm-)({VERSION}?)(?:-[0-9a-f]{{10}}|\+.*)?(?:\.dev)?\.(?:patch|diff)$")
+VERSION_IN_NAME = lazy.regex(rf"(?:@|\+|-npm-)({VERSION}?)(?:-[0-9a-f]{{10}}|\+.*)?(?:\.dev)?\.(?:patch|diff)$")
 
 
 class NotPublishedError(UsageError):

@@ -5,10 +5,12 @@ from collections.abc import Iterable
 
 from semantic_version import NpmSpec, Version
 
+from patchbot import lazy
+
 NAME = r"(?:@[\w.~-]+/)?[\w.~-]+"
 VERSION = r"\d{1,20}\.\d{1,20}\.\d{1,20}(?:-[0-9A-Za-z.-]+)?"
-SIMPLE = re.compile(rf"(\^|~|>=|=|v|)({VERSION})")
-ALIAS = re.compile(rf"npm:(?:({NAME})@)?")
+SIMPLE = lazy.regex(rf"(\^|~|>=|=|v|)({VERSION})")
+ALIAS = lazy.regex(rf"npm:(?:({NAME})@)?")
 
 
 def split_name(text: str) -> tuple[str, str]:

@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 import yaml
 from msgspec import Struct
 
+from patchbot import lazy
 from patchbot.errors import UsageError
 from patchbot.plan import LockUpdate
 from patchbot.recipes.javascript import patched_dependencies, yarn
@@ -23,7 +24,7 @@ from patchbot.recipes.javascript.recipe import COMMANDS
 from patchbot.recipes.text import Replacement, as_text
 from patchbot.tree import SYMLINK, Tree, inside
 
-RESOLVING = re.compile(
+RESOLVING = lazy.regex(
     r"packages|catalog\w*|overrides|resolutions|package-?extensions|\w*patche[sd]\w*|[\w-]*peer[\w-]*|dedupe[\w-]*"
     r"|[\w-]*workspace-?(packages|lockfile)|[\w-]*-lockfile[\w-]*|excludeLinksFromLockfile|lockfile-?(version|include.*)"
     r"|ignoredOptionalDependencies|minimum-?release-?age[\w-]*|min-release-age|resolution-?mode|time-?based|before"
@@ -33,10 +34,10 @@ RESOLVING = re.compile(
     re.IGNORECASE,
 )
 """The repository's settings that are passed on: those that shape a lock file. Others may name code to run."""
-REGISTRY = re.compile(r"(@[\w.~-]+:)?registry")
-LOGIN = re.compile(r"(//\S+):(_authToken|_auth|username|_password)")
-LOCAL = re.compile(r"(?:file|link|portal):(.+)")
-SETTINGS = re.compile(r"(^|/)(\.[^/]*|bunfig\.toml|pnpm-workspace\.yaml)$|(^|/)(node_modules|\.git)/")
+REGISTRY = lazy.regex(r"(@[\w.~-]+:)?registry")
+LOGIN = lazy.regex(r"(//\S+):(_authToken|_auth|username|_password)")
+LOCAL = lazy.regex(r"(?:file|link|portal):(.+)")
+SETTINGS = lazy.regex(r"(^|/)(\.[^/]*|bunfig\.toml|pnpm-workspace\.yaml)$|(^|/)(node_modules|\.git)/")
 """Where a package manager looks for settings or code. A patch or a local dependency may not pose as one of these."""
 NO_CODE = {
     "GIT_ALLOW_PROTOCOL": "none",  # A dependency from git is built when it is fetched, whatever the options say.

@@ -2,13 +2,13 @@
 
 import hashlib
 import posixpath
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from urllib.parse import unquote
 
 from msgspec import Struct
 
+from patchbot import lazy
 from patchbot.recipes.javascript.patched import (
     TOLERANCE,
     Installed,
@@ -25,7 +25,7 @@ from patchbot.recipes.javascript.project import Declaration, Project
 from patchbot.recipes.javascript.ranges import NAME, admits, lowest, moved, newest, split_alias
 from patchbot.series import Tolerance
 
-SPECIFIER = re.compile(rf"patch:({NAME})@([^#]*)#(.+?)(?:::.*)?")
+SPECIFIER = lazy.regex(rf"patch:({NAME})@([^#]*)#(.+?)(?:::.*)?")
 
 
 class Specifier(Struct, frozen=True):

@@ -1,9 +1,9 @@
 """OpenWrt and its feeds: a folder with a Makefile and `patches/`."""
 
 import posixpath
-import re
 from collections.abc import Collection, Iterator, Sequence
 
+from patchbot import lazy
 from patchbot.recipes.core.reading import labelled, read_described, within
 from patchbot.recipes.openwrt.package import describe, patch_folders
 from patchbot.recipes.protocol import Recipe
@@ -11,8 +11,8 @@ from patchbot.report import Failure
 from patchbot.settings import SeriesSettings
 from patchbot.tree import Tree
 
-RULES = re.compile(rb"include\s+\$[({]INCLUDE_DIR[)}]/(?:package|host-build)\.mk")
-IN_PATCH_FOLDER = re.compile(r"(?:(.*?)/)??patches[^/]*/")
+RULES = lazy.regex(rb"include\s+\$[({]INCLUDE_DIR[)}]/(?:package|host-build)\.mk")
+IN_PATCH_FOLDER = lazy.regex(r"(?:(.*?)/)??patches[^/]*/")
 
 
 def discover(tree: Tree, paths: Sequence[str]) -> Iterator[str]:

@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Mapping
 
+from patchbot import lazy
 from patchbot.errors import UsageError
 from patchbot.recipes.core.values import Value
 from patchbot.recipes.dialects.gnumake import GnuMake
@@ -27,7 +28,7 @@ MIRRORS = {
     "@SAVANNAH": "https://download.savannah.nongnu.org/releases",
     "@SF": "https://downloads.sourceforge.net",
 }
-ALIAS = re.compile(r"^@\w+")
+ALIAS = lazy.regex(r"^@\w+")
 
 
 class OpenwrtMakefile(GnuMake):

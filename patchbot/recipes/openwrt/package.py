@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Self
 
+from patchbot import lazy
 from patchbot.recipes.core.description import Checksum, Customs, Description, Licence, Source
 from patchbot.recipes.core.draft import Draft
 from patchbot.recipes.core.folders import folder_entries
@@ -17,9 +18,9 @@ from patchbot.series import Tolerance
 from patchbot.settings import SeriesSettings
 from patchbot.tree import Tree
 
-OWN_PATCHING = re.compile(r"\$\(call PatchDir,\s*\$\(PKG_BUILD_DIR\),([^,]+),")
-FORGE_ARCHIVE = re.compile(r"\w+://codeload\.([^/]+/[^/]+/[^/]+)/(?:tar\.gz|zip)/([^?]+)")
-FIELD = re.compile(r"^[ \t]*(\w+)[ \t]*:?=(.*)", re.MULTILINE)
+OWN_PATCHING = lazy.regex(r"\$\(call PatchDir,\s*\$\(PKG_BUILD_DIR\),([^,]+),")
+FORGE_ARCHIVE = lazy.regex(r"\w+://codeload\.([^/]+/[^/]+/[^/]+)/(?:tar\.gz|zip)/([^?]+)")
+FIELD = lazy.regex(r"^[ \t]*(\w+)[ \t]*:?=(.*)", re.MULTILINE)
 ALGORITHMS = {32: "md5", 64: "sha256"}
 
 

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 
 from msgspec import Struct, structs
 
+from patchbot import lazy
 from patchbot.recipes.core.description import Source
 from patchbot.recipes.core.values import Value
 from patchbot.recipes.pkgsrc.makefile import PackageMakefile
 
-COMMIT = re.compile(r"[0-9a-f]{7}")
+COMMIT = lazy.regex(r"[0-9a-f]{7}")
 FORGE_ACCOUNTS = {"GITHUB": r"[\w.-]+/", "GITLAB": r"([\w.-]+/){1,2}"}
 
 

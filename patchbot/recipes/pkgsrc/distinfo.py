@@ -1,8 +1,8 @@
 """`distinfo`: the checksums of a package's distfiles and patches."""
 
 import hashlib
-import re
 
+from patchbot import lazy
 from patchbot.diff import split_lines
 from patchbot.download import Download
 from patchbot.recipes.core.description import Checksum
@@ -10,7 +10,7 @@ from patchbot.recipes.core.draft import Draft
 from patchbot.recipes.core.spans import Span
 from patchbot.recipes.text import Text
 
-ENTRY = re.compile(r"\s*(\w+) \((.+)\) = (\w+)( bytes)?\s*")
+ENTRY = lazy.regex(r"\s*(\w+) \((.+)\) = (\w+)( bytes)?\s*")
 
 
 def patch_line(name: str, content: bytes) -> str:

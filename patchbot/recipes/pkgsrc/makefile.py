@@ -1,16 +1,16 @@
 """A package's variables, with what pkgsrc's own `mk/` files would define that bears on sources and patches."""
 
 import posixpath
-import re
 from collections.abc import Mapping
 
+from patchbot import lazy
 from patchbot.errors import UsageError
 from patchbot.recipes.dialects.bsdmake import BsdMake
 from patchbot.recipes.origin import PYPI
 from patchbot.recipes.text import Text
 from patchbot.tree import Tree, follow_links, inside
 
-NOT_ABOUT_SOURCES = re.compile(r"(^|/)(mk/.*|buildlink3\.mk|builtin\.mk)$")
+NOT_ABOUT_SOURCES = lazy.regex(r"(^|/)(mk/.*|buildlink3\.mk|builtin\.mk)$")
 STAND_INS = {
     ".CURDIR": ".",
     "PKGSRCDIR": "../..",

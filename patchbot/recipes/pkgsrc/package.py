@@ -7,6 +7,7 @@ from typing import Self
 
 from msgspec import structs
 
+from patchbot import lazy
 from patchbot.errors import UsageError
 from patchbot.recipes.core.description import Customs, Description, ListedPatch, MovedSource, Source
 from patchbot.recipes.core.draft import Draft
@@ -26,8 +27,8 @@ from patchbot.tree import Tree, inside
 
 LEFTOVERS = (".orig", ".rej", "~")
 UNLISTED = "patch-local-"
-IN_DISTNAME = re.compile(r"(?:^|[-_])v?(\d[\w.]*?(?:-(?:alpha|beta|pre|rc)\.?\d*)?)(?:[-._](?:src|source|orig))?$")
-DEPENDENCY = re.compile(r"\.crate$|_@v_")
+IN_DISTNAME = lazy.regex(r"(?:^|[-_])v?(\d[\w.]*?(?:-(?:alpha|beta|pre|rc)\.?\d*)?)(?:[-._](?:src|source|orig))?$")
+DEPENDENCY = lazy.regex(r"\.crate$|_@v_")
 """A crate or a Go module, whose version is the package's only by chance."""
 
 

@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Collection, Iterator, Sequence
 
+from patchbot import lazy
 from patchbot.recipes.core.description import ListedPatch
 from patchbot.recipes.core.draft import Draft
 from patchbot.recipes.pkgsrc.distinfo import Distinfo, patch_line
@@ -11,10 +12,10 @@ from patchbot.recipes.protocol import Bump
 from patchbot.report import PatchReport
 from patchbot.series import Patch
 
-RCS_KEYWORD = re.compile(rb"^[ -].*\$(?:Author|Date|Header|Id|Log|NetBSD|RCSfile|Revision|Source)[:$]", re.MULTILINE)
-PLAIN_NAME = re.compile(r"[\w.+@-]+")
+RCS_KEYWORD = lazy.regex(rb"^[ -].*\$(?:Author|Date|Header|Id|Log|NetBSD|RCSfile|Revision|Source)[:$]", re.MULTILINE)
+PLAIN_NAME = lazy.regex(r"[\w.+@-]+")
 """Upstream names its files, and pkgsrc hands the names of patches to a shell."""
-TARGET = re.compile(rb"^\+\+\+ (?:\./)?([^\t\r\n]+)", re.MULTILINE)
+TARGET = lazy.regex(rb"^\+\+\+ (?:\./)?([^\t\r\n]+)", re.MULTILINE)
 
 
 def finish_patches(draft: Draft, bump: Bump, entries: Sequence[ListedPatch], distinfo: Distinfo, folder: str) -> None:

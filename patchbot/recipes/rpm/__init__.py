@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Collection, Iterator, Sequence
 
+from patchbot import lazy
 from patchbot.recipes.core.reading import labelled, may_have_patches, read_described
 from patchbot.recipes.protocol import Recipe
 from patchbot.recipes.rpm.recipe import describe
@@ -12,7 +13,7 @@ from patchbot.report import Failure
 from patchbot.settings import SeriesSettings
 from patchbot.tree import Tree
 
-HAS_PATCHES = re.compile(
+HAS_PATCHES = lazy.regex(
     r"^[ \t]*(%\{[!?]+\w+:[ \t]*)?(Patch[ \t]*\d*[ \t]*:|%patchlist\b)", re.MULTILINE | re.IGNORECASE
 )
 

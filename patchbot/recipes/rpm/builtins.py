@@ -5,10 +5,11 @@ import re
 from collections.abc import Callable
 from typing import Protocol
 
+from patchbot import lazy
 from patchbot.recipes.rpm.unknown import is_known
 
 BUILD_FOLDER = "/BUILD"
-ECHO = re.compile(
+ECHO = lazy.regex(
     r"""echo\ +(['"]?)(?P<word>\w[\w.~+-]*)\1\ *\|\ *
         (?: cut\ +-d\ ?(['"]?)\.\3\ +-f\ ?(?=-?[1-9])(?P<first>[1-9])?(?:(?:-|(?<=1),(?=2))(?P<last>[1-9]))?
           | tr\ +(['"]?)(?P<old>[._~-])\6\ +(['"]?)(?P<new>[._-])\8 )""",

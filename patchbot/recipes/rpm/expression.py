@@ -1,16 +1,16 @@
 """The expressions of `%if` and `%[…]`, after their macros were expanded. None is a value that is not known."""
 
 import operator
-import re
 from collections import deque
 from collections.abc import Callable
 from typing import Any
 
+from patchbot import lazy
 from patchbot.recipes.rpm.unknown import is_known
 
 Result = int | str | None
 MAX_TOKENS = 200
-TOKEN = re.compile(r'v?"[^"]*"|[\w\0.]+|&&|\|\||[<>=!]=|\S')
+TOKEN = lazy.regex(r'v?"[^"]*"|[\w\0.]+|&&|\|\||[<>=!]=|\S')
 OPERATORS: dict[str, tuple[int, Callable[[Any, Any], Result]]] = {
     "==": (3, operator.eq),
     "!=": (3, operator.ne),

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 from msgspec import Struct
 
+from patchbot import lazy
 from patchbot.recipes.core.budget import Budget
 from patchbot.recipes.rpm import builtins
 from patchbot.recipes.rpm.expression import evaluate
@@ -13,8 +14,8 @@ from patchbot.recipes.rpm.syntax import CALL, DEFINING, call_end
 from patchbot.recipes.rpm.unknown import stand_in
 from patchbot.templates import expand
 
-DEFINITION = re.compile(r"\s*(?P<name>\w+)(?P<options>\([^)]*\))?\s*(?P<body>.*)", re.DOTALL)
-DISTRIBUTION = re.compile(
+DEFINITION = lazy.regex(r"\s*(?P<name>\w+)(?P<options>\([^)]*\))?\s*(?P<body>.*)", re.DOTALL)
+DISTRIBUTION = lazy.regex(
     r"fedora|rhel|centos\w*|epel|eln|(el|fc)\d+|(suse|sle)_version|is_opensuse|mageia|amzn\d*|azl\d*|almalinux|rocky"
     r"|flatpak|dist|scl\w*|_(?!with(out)?_)\w+"
 )

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import structs
 
+from patchbot import lazy
 from patchbot.recipes.patchfiles import load_patch
 from patchbot.recipes.rpm.prep import PatchUse, applications
 from patchbot.recipes.rpm.spec import DeclaredFile, Spec
@@ -14,9 +15,9 @@ from patchbot.recipes.rpm.unknown import known
 from patchbot.series import Patch, Tolerance
 from patchbot.tree import Tree
 
-EDITS_FILES = re.compile(r"^(?!#).*?\b(sed|perl|dos2unix|iconv|mv|cp|ln|tar|patch) ")
-EVERY_PATCH = re.compile(r"%\{?patches\b|\bi?pairs\((patches|patch_nums)\)")
-NUMBERED = re.compile(r"%\{?(?:PATCH|P:)([0-9]{1,9})\b")
+EDITS_FILES = lazy.regex(r"^(?!#).*?\b(sed|perl|dos2unix|iconv|mv|cp|ln|tar|patch) ")
+EVERY_PATCH = lazy.regex(r"%\{?patches\b|\bi?pairs\((patches|patch_nums)\)")
+NUMBERED = lazy.regex(r"%\{?(?:PATCH|P:)([0-9]{1,9})\b")
 
 
 def applied(spec: Spec, strip: int | None) -> list[PatchUse]:

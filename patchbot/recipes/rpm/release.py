@@ -3,6 +3,7 @@
 import re
 from email.utils import format_datetime
 
+from patchbot import lazy
 from patchbot.recipes.changes import packaged_version, patch_news, signature
 from patchbot.recipes.core.draft import Draft
 from patchbot.recipes.core.spans import Span
@@ -11,7 +12,7 @@ from patchbot.recipes.protocol import Bump
 from patchbot.recipes.rpm.spec import Spec
 from patchbot.recipes.rpm.unknown import is_known
 
-ENTRY = re.compile(
+ENTRY = lazy.regex(
     r"\s*+(?P<entry>\*[^\r\n]{0,40}?\d{4}\b(?P<label>[^\r\n]*+)(?:\r?\n(?![*%]|\s*?$)[^\r\n]++)*+)", re.M
 )
 

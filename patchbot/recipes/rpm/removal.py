@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Mapping
 
+from patchbot import lazy
 from patchbot.errors import UsageError
 from patchbot.recipes.rpm.patches import NUMBERED, is_code, shell_users
 from patchbot.recipes.rpm.spec import TAG, DeclaredFile, PrepCommand, Spec
@@ -10,7 +11,7 @@ from patchbot.recipes.rpm.statements import LogicalLine
 from patchbot.recipes.rpm.tidy import removals
 from patchbot.recipes.text import Replacement
 
-ARGUMENT = re.compile(
+ARGUMENT = lazy.regex(
     r"""(?:(?<=^%patch)|\s+(?:-P\s*)?)(?P<number>[0-9]{1,9})(?!\S)
       | \s+-(?P<bound>[mM])\s*(?P<limit>[0-9]{1,9})(?!\S)
       | \s+-[pbzFdo]\s*\S+

@@ -5,6 +5,7 @@ import re
 
 from msgspec import structs
 
+from patchbot import lazy
 from patchbot.recipes.core.description import Checksum, Source
 from patchbot.recipes.core.spans import Span
 from patchbot.recipes.core.values import Fragment, Value
@@ -16,8 +17,8 @@ from patchbot.settings import UpstreamSettings
 from patchbot.templates import expand
 from patchbot.tree import Tree
 
-LOOKASIDE_LINE = re.compile(r"^[ \t]*(?:(\w+) \((.+)\) = ([0-9a-f]+)|([0-9a-f]{32})  (\S.*?))[ \t]*\r?$", re.MULTILINE)
-GPG_OPTION = re.compile(r"""(?:--(k|s|d)(?:eyring|ignature|ata)[= ]|(?<!\S)-(k|s|d) ?)['"]?([^\s'"]+)""")
+LOOKASIDE_LINE = lazy.regex(r"^[ \t]*(?:(\w+) \((.+)\) = ([0-9a-f]+)|([0-9a-f]{32})  (\S.*?))[ \t]*\r?$", re.MULTILINE)
+GPG_OPTION = lazy.regex(r"""(?:--(k|s|d)(?:eyring|ignature|ata)[= ]|(?<!\S)-(k|s|d) ?)['"]?([^\s'"]+)""")
 Lookaside = dict[str, tuple[list[Checksum], list[Span]]]
 """By each file's name: its checksum, and where the name is written."""
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 
 from msgspec import Struct
 
+from patchbot import lazy
 from patchbot.errors import UsageError
 from patchbot.recipes.core.spans import Span
 from patchbot.recipes.core.values import Value
@@ -18,20 +19,20 @@ from patchbot.tree import Tree
 
 MAX_PATCHES = 10_000
 MAX_PIECES = 64
-REFERENCE = re.compile(r"%\{\??(\w+)\}|%(\w+)")
-SECTION = re.compile(
+REFERENCE = lazy.regex(r"%\{\??(\w+)\}|%(\w+)")
+SECTION = lazy.regex(
     r"%(package|description|prep|generate_buildrequires|conf|build|install|check|clean|files|changelog|patchlist"
     r"|sourcelist|(?:pre|post)(?:un)?(?:trans)?|(?:trans)?(?:file)?trigger\w*|verifyscript|end)(?=\s|$)",
     re.IGNORECASE,
 )
-TAG = re.compile(r"(?P<name>[A-Za-z]+)[ \t]*(?P<number>\d{0,9})(?P<scope>\(\w+\))?[ \t]*:\s*(?P<value>.*)", re.DOTALL)
+TAG = lazy.regex(r"(?P<name>[A-Za-z]+)[ \t]*(?P<number>\d{0,9})(?P<scope>\(\w+\))?[ \t]*:\s*(?P<value>.*)", re.DOTALL)
 MACRO_TAGS = {"name", "version", "release", "epoch", "url"}
-COMMAND = re.compile(
+COMMAND = lazy.regex(
     r"%(?P<brace>\{)?(?P<name>patch|autopatch|autosetup|setup|forge(?:auto)?setup|goprep)"
     r"(?P<number>\d*)\b(?(brace)\}?)"
 )
-DIRECTIVE = re.compile(r"\n[ \t]*%")
-HIDDEN_PATCHES = re.compile(r"""(?:^|["':])[ \t]*Patch[ \t]*(?:\d*[ \t]*:|["'%])|^%patchlist""", re.MULTILINE)
+DIRECTIVE = lazy.regex(r"\n[ \t]*%")
+HIDDEN_PATCHES = lazy.regex(r"""(?:^|["':])[ \t]*Patch[ \t]*(?:\d*[ \t]*:|["'%])|^%patchlist""", re.MULTILINE)
 
 Include = Callable[[str], Text | None]
 

@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from msgspec import Struct
 
+from patchbot import lazy
 from patchbot.errors import UsageError
 from patchbot.recipes.rpm.expression import evaluate
 from patchbot.recipes.rpm.macros import Macros
@@ -15,10 +16,10 @@ from patchbot.recipes.text import Text
 
 MAX_LINES = 100_000
 MAX_NESTING = 64
-CONDITIONAL = re.compile(r"\s*%(?:(if|elif)(n?arch|n?os)?(?=[\s(!%])|(else|endif)\b)")
-INNER_CONDITIONAL = re.compile(r"(?<=\n)([ \t]*%(?:if|elif|else|endif)(?:.*\\\r?\n)*.*\n?)")
-DEFINES = re.compile(r"[ \t]*%(define|global|\{lua:)")
-INLINE = re.compile(r"%\{(?P<flags>!\?|\?!|\?)(?P<name>\w+):\s*(?P<body>(?:(?i:patch)[ \t]*\d*[ \t]*:|%patch).*)\}")
+CONDITIONAL = lazy.regex(r"\s*%(?:(if|elif)(n?arch|n?os)?(?=[\s(!%])|(else|endif)\b)")
+INNER_CONDITIONAL = lazy.regex(r"(?<=\n)([ \t]*%(?:if|elif|else|endif)(?:.*\\\r?\n)*.*\n?)")
+DEFINES = lazy.regex(r"[ \t]*%(define|global|\{lua:)")
+INLINE = lazy.regex(r"%\{(?P<flags>!\?|\?!|\?)(?P<name>\w+):\s*(?P<body>(?:(?i:patch)[ \t]*\d*[ \t]*:|%patch).*)\}")
 
 
 class Guard(Struct, frozen=True):

@@ -2,9 +2,11 @@
 
 import re
 
-BRACKETS = {"{": re.compile(r"\\.|[{}]", re.DOTALL), "(": re.compile(r"\\.|[()]", re.DOTALL), "[": re.compile(r"[][]")}
-LINE_TOKEN = re.compile(r"\\\r?\n|\\.|%[%{(\[]|\n")
-CALL = re.compile(r"(?P<flags>[!?]*)(?P<name>[A-Za-z_]\w*)")
+from patchbot import lazy
+
+BRACKETS = {"{": lazy.regex(r"\\.|[{}]", re.DOTALL), "(": lazy.regex(r"\\.|[()]", re.DOTALL), "[": lazy.regex(r"[][]")}
+LINE_TOKEN = lazy.regex(r"\\\r?\n|\\.|%[%{(\[]|\n")
+CALL = lazy.regex(r"(?P<flags>[!?]*)(?P<name>[A-Za-z_]\w*)")
 DEFINING = {"global", "define", "undefine", "bcond", "bcond_with", "bcond_without", "dnl"}
 TAKING_THE_LINE = DEFINING | {"pypi_source", "crates_source"}
 

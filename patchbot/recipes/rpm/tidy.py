@@ -1,20 +1,20 @@
 """Removes lines from a spec together with what would be left dangling: comments, empty conditionals, blank lines."""
 
-import re
 from collections.abc import Iterable, Iterator
 
+from patchbot import lazy
 from patchbot.recipes.rpm.spec import Spec
 from patchbot.recipes.rpm.statements import LogicalLine
 from patchbot.recipes.text import Replacement, TextLine
 
-PATCH_LINE = re.compile(r"\s*(%\{[!?]+\w+:\s*)?((?i:patch)\s*+\d*\s*:|%(auto)?patch(?!list))")
-COMMENT = re.compile(r"\s*(#|%dnl\b)")
-NOT_ITS_OWN = re.compile(
+PATCH_LINE = lazy.regex(r"\s*(%\{[!?]+\w+:\s*)?((?i:patch)\s*+\d*\s*:|%(auto)?patch(?!list))")
+COMMENT = lazy.regex(r"\s*(#|%dnl\b)")
+NOT_ITS_OWN = lazy.regex(
     r"\s*(#++|%dnl)\s*+((?i:patch|source)\d*\s*:\s*\S+\s*$|%*(auto)?patch\s*(\d|-)|.*[-=#*]{3}|.*%(global|define))|\s*##"
 )
 """A line that is commented out, a rule, a heading, or a definition, which rpm heeds even in a comment."""
-OPENS, CLOSES = re.compile(r"\s*%if"), re.compile(r"\s*%endif")
-SHELL_OPENS, SHELL_CLOSES = re.compile(r"(^|[\s;])(then|do|else)\s*$"), re.compile(r"\s*(fi|done|else|elif)\b")
+OPENS, CLOSES = lazy.regex(r"\s*%if"), lazy.regex(r"\s*%endif")
+SHELL_OPENS, SHELL_CLOSES = lazy.regex(r"(^|[\s;])(then|do|else)\s*$"), lazy.regex(r"\s*(fi|done|else|elif)\b")
 
 
 def removals(spec: Spec, statements: Iterable[LogicalLine]) -> Iterator[Replacement]:

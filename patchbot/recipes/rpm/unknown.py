@@ -4,13 +4,13 @@ An expansion that cannot be done leaves a stand-in in the text. It travels throu
 and becomes an error only where the value is needed. It holds its reason in hex, so that nothing takes it for syntax.
 """
 
-import re
 import zlib
 
+from patchbot import lazy
 from patchbot.errors import UsageError
 
 MARK = "\0"
-STAND_IN = re.compile(r"\0[0-9a-f]{8}((?:[0-9a-f]{2})*)\0")
+STAND_IN = lazy.regex(r"\0[0-9a-f]{8}((?:[0-9a-f]{2})*)\0")
 LONGEST_QUOTE = 60
 
 

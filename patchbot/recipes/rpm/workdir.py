@@ -3,12 +3,13 @@
 import re
 from collections.abc import Mapping
 
+from patchbot import lazy
 from patchbot.recipes.rpm.builtins import BUILD_FOLDER
 from patchbot.recipes.rpm.spec import PrepCommand, Spec
 from patchbot.recipes.rpm.unknown import doubt, is_known
 
-QUOTED = re.compile(r"""\\.|"[^"]*"|'[^']*'|(?:^|(?<=\s))#.*""")
-MOVE = re.compile(r"(?:^|(?<=[;&(])|\b(?:then|do)\s)[ \t]*(cd|pushd|popd)\b[ \t]*([^\s;&|<>()]*)|([()])", re.MULTILINE)
+QUOTED = lazy.regex(r"""\\.|"[^"]*"|'[^']*'|(?:^|(?<=\s))#.*""")
+MOVE = lazy.regex(r"(?:^|(?<=[;&(])|\b(?:then|do)\s)[ \t]*(cd|pushd|popd)\b[ \t]*([^\s;&|<>()]*)|([()])", re.MULTILINE)
 
 Folder = tuple[str, ...] | None
 """The names that lead down from rpm's build folder; None is somewhere else."""

@@ -6,10 +6,11 @@ from typing import Any
 
 from msgspec import Struct
 
+from patchbot import lazy
 from patchbot.recipes.core.spans import Span
 from patchbot.recipes.text import Text
 
-KEY = re.compile(r'\s*[{,]\s*("(?:[^"\\]|\\.)*+")\s*:\s*')
+KEY = lazy.regex(r'\s*[{,]\s*("(?:[^"\\]|\\.)*+")\s*:\s*')
 
 
 class JsonMember(Struct, frozen=True):

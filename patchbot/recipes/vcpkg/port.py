@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Self
 
+from patchbot import lazy
 from patchbot.errors import UsageError
 from patchbot.recipes.core.description import Customs, Licence, ListedPatch
 from patchbot.recipes.core.draft import Draft
@@ -25,8 +26,8 @@ from patchbot.tree import Tree
 
 MANIFEST, PORTFILE = "vcpkg.json", "portfile.cmake"
 TOLERANCE = Tolerance("git apply", fuzz=0, whitespace="any", empty=False)
-NEXT_ITEM = re.compile(r"[ \t]*[^\s#)]")
-TRAILING_COMMENT = re.compile(r"[ \t]+#(?!\[)[^\r\n]*")
+NEXT_ITEM = lazy.regex(r"[ \t]*[^\s#)]")
+TRAILING_COMMENT = lazy.regex(r"[ \t]+#(?!\[)[^\r\n]*")
 NUMBER = r"(?:0|[1-9]\d*)"
 TAIL = r"(?:-[\w.-]+)?(?:\+[\w.-]+)?"
 SCHEMES = {

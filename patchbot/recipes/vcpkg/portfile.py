@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec import Struct, field
 
+from patchbot import lazy
 from patchbot.errors import UsageError
 from patchbot.recipes.core.description import Source
 from patchbot.recipes.core.ports import HEX, checksums_in, with_commit
@@ -14,15 +15,15 @@ from patchbot.recipes.dialects.branches import Choices
 from patchbot.recipes.dialects.cmake import CMake, Command
 from patchbot.tree import Tree
 
-KEYWORD = re.compile(
+KEYWORD = lazy.regex(
     "OUT_SOURCE_PATH|SOURCE_PATH|REPO|REF|SHA512|HEAD_REF|FETCH_REF|GITHUB_HOST|GITLAB_URL|AUTHORIZATION_TOKEN|PATCHES"
     "|FILE_DISAMBIGUATOR|USE_TARBALL_API|URLS?|FILENAME|HEADERS|SKIP_SHA512|ALWAYS_REDOWNLOAD|SILENT_EXIT|QUIET|LFS"
     "|ARCHIVE|SOURCE_BASE|BASE_DIRECTORY|WORKING_DIRECTORY|NO_REMOVE_ONE_LEVEL|SKIP_PATCH_CHECK|DISABLE_SSL"
 )
-FROM = re.compile(r"vcpkg_(from|download)_(github|gitlab|bitbucket|sourceforge|git|distfile)")
+FROM = lazy.regex(r"vcpkg_(from|download)_(github|gitlab|bitbucket|sourceforge|git|distfile)")
 EXTRACTS = ("vcpkg_extract_source_archive", "vcpkg_extract_source_archive_ex")
 APPLIES = ("vcpkg_apply_patches", "z_vcpkg_apply_patches")
-HANDLE = re.compile(r"<source (\d+)>")
+HANDLE = lazy.regex(r"<source (\d+)>")
 """Stands for the path of a download, or of the folder that it is unpacked to."""
 
 

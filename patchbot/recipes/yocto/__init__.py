@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 
+from patchbot import lazy
 from patchbot.recipes.core.reading import labelled, may_have_patches, read_described, within
 from patchbot.recipes.protocol import Recipe
 from patchbot.recipes.yocto.metadata import Layers, Metadata, name_and_version
@@ -14,8 +15,8 @@ from patchbot.settings import SeriesSettings
 from patchbot.tree import Tree
 
 ENDINGS = (".bb", ".bbappend")
-NAMES_A_PATCH = re.compile(r"^(?![ \t]*#).*?(?:\.(?:patch|diff)\b|;apply=[yYtT1])", re.MULTILINE)
-READS_MORE = re.compile(rb"\.patch|\.diff|;apply=|^(?:require|include)\s", re.MULTILINE)
+NAMES_A_PATCH = lazy.regex(r"^(?![ \t]*#).*?(?:\.(?:patch|diff)\b|;apply=[yYtT1])", re.MULTILINE)
+READS_MORE = lazy.regex(rb"\.patch|\.diff|;apply=|^(?:require|include)\s", re.MULTILINE)
 
 
 def discover(tree: Tree, paths: Sequence[str]) -> Iterator[str]:

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
+from patchbot import lazy
 from patchbot.errors import UsageError
 from patchbot.recipes.core.values import Value
 from patchbot.recipes.dialects.bitbake import BitBake
@@ -51,8 +52,8 @@ CLASSES = {
     """,
 }
 """What the core layer's classes do to the source's address."""
-SETS_SOURCE = re.compile(rb"^(?:SRC_URI|inherit\b.*\b(?:pypi|gnomebase)\b)", re.MULTILINE)
-VARIANT = re.compile(r"^nativesdk-|-(?:native|cross|initial|intermediate|crosssdk|cross-canadian)$")
+SETS_SOURCE = lazy.regex(rb"^(?:SRC_URI|inherit\b.*\b(?:pypi|gnomebase)\b)", re.MULTILINE)
+VARIANT = lazy.regex(r"^nativesdk-|-(?:native|cross|initial|intermediate|crosssdk|cross-canadian)$")
 
 
 def name_and_version(path: str) -> tuple[str, str]:

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from patchbot import lazy
 from patchbot.recipes.core.description import Checksum, Licence, ListedPatch
 from patchbot.recipes.core.spans import Span
 from patchbot.recipes.patchfiles import load_patch, unpacked_by_name
@@ -13,7 +14,7 @@ from patchbot.recipes.yocto.sources import Uri
 from patchbot.series import Strip
 from patchbot.tree import follow_links, inside
 
-LISTED_PATCH = re.compile(r"""file://([^\s"';]{1,255}\.(?:patch|diff))\b[^\s"'\\]*""")
+LISTED_PATCH = lazy.regex(r"""file://([^\s"';]{1,255}\.(?:patch|diff))\b[^\s"'\\]*""")
 CONDITIONS = {"mindate", "maxdate", "minrev", "maxrev", "rev", "notrev", "minver", "maxver"}
 
 

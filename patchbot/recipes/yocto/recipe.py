@@ -7,6 +7,7 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import Self
 
+from patchbot import lazy
 from patchbot.errors import UsageError
 from patchbot.recipes.core.description import Customs, Description, ListedPatch, Source
 from patchbot.recipes.core.draft import Draft
@@ -24,11 +25,11 @@ from patchbot.settings import SeriesSettings
 from patchbot.tree import Tree
 
 ENTRY_COST = 2000
-SNAPSHOT = re.compile(r"git|svn|…")
-INCLUDES = re.compile(rb"^(?:require|include)\s", re.MULTILINE)
-ADDS = re.compile(r"\S*[:_](?:append|prepend|remove)|\w+\s*(?:[+.]=|=[+.])")
-BACKPORT = re.compile(rb"^Upstream-Status: *(Backport|Submitted)", re.MULTILINE)
-CVE_MARK = re.compile(r"^CVE: *(.*\S)", re.MULTILINE)
+SNAPSHOT = lazy.regex(r"git|svn|…")
+INCLUDES = lazy.regex(rb"^(?:require|include)\s", re.MULTILINE)
+ADDS = lazy.regex(r"\S*[:_](?:append|prepend|remove)|\w+\s*(?:[+.]=|=[+.])")
+BACKPORT = lazy.regex(rb"^Upstream-Status: *(Backport|Submitted)", re.MULTILINE)
+CVE_MARK = lazy.regex(r"^CVE: *(.*\S)", re.MULTILINE)
 
 
 class YoctoRecipe(Description, frozen=True, kw_only=True):

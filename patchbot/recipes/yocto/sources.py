@@ -5,17 +5,18 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
+from patchbot import lazy
 from patchbot.recipes.core.description import Checksum, Source
 from patchbot.recipes.core.spans import Span
 from patchbot.recipes.core.values import Value
 from patchbot.recipes.origin import url_template
 from patchbot.recipes.yocto.metadata import Metadata
 
-FIELD = re.compile(r"[^;]+")
-DOUBLED_SLASH = re.compile(r"(?<=[^:/]/)/+")
-WRITTEN_WORD = re.compile(r"""(?:\$\{[^{}]*\}|[^\s"'\\])*""")
+FIELD = lazy.regex(r"[^;]+")
+DOUBLED_SLASH = lazy.regex(r"(?<=[^:/]/)/+")
+WRITTEN_WORD = lazy.regex(r"""(?:\$\{[^{}]*\}|[^\s"'\\])*""")
 ALGORITHMS = ("md5", "sha1", "sha256", "sha384", "sha512")
-PATCH = re.compile(r"\.(?:patch|diff)(?:\.(?:gz|bz2|xz|Z))?$")
+PATCH = lazy.regex(r"\.(?:patch|diff)(?:\.(?:gz|bz2|xz|Z))?$")
 DEPENDENCIES = ("crate", "gomod", "gomodgit", "npmsw")
 
 

@@ -3,16 +3,17 @@
 import re
 from collections.abc import Iterable
 
+from patchbot import lazy
 from patchbot.render.wording import LONGEST_LINE, clipped, one_line, printable
 
 BREAK = "\u200b"
 """A zero-width space. GitHub finds mentions and references after it has undone any escaping."""
-MENTION = re.compile(r"(?<![A-Za-z0-9])@(?=[A-Za-z0-9])")
-REFERENCE = re.compile(r"(#|\bGH-|/issues/|/pull/)(?=\d)", re.IGNORECASE)
-CLOSING = re.compile(r"\b(clos|fix|resolv)(?=(?:e|es|ed)?\b[:\s]*\S*?(?:#|GH-|/issues/|/pull/)\d)", re.IGNORECASE)
-MARKUP = re.compile(r"[\\`*\[\]<>~$&]|(?<![^\W_])_|_(?![^\W_])|^[#+=-]|:(?=[a-z0-9_+-]+:)")
-NUMBERED = re.compile(r"^(\d+)([.)])(?= |$)")
-QUOTED = re.compile(r"`([^`]+)`")
+MENTION = lazy.regex(r"(?<![A-Za-z0-9])@(?=[A-Za-z0-9])")
+REFERENCE = lazy.regex(r"(#|\bGH-|/issues/|/pull/)(?=\d)", re.IGNORECASE)
+CLOSING = lazy.regex(r"\b(clos|fix|resolv)(?=(?:e|es|ed)?\b[:\s]*\S*?(?:#|GH-|/issues/|/pull/)\d)", re.IGNORECASE)
+MARKUP = lazy.regex(r"[\\`*\[\]<>~$&]|(?<![^\W_])_|_(?![^\W_])|^[#+=-]|:(?=[a-z0-9_+-]+:)")
+NUMBERED = lazy.regex(r"^(\d+)([.)])(?= |$)")
+QUOTED = lazy.regex(r"`([^`]+)`")
 
 
 def inert(plain: str) -> str:

@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from patchbot import lazy
 from patchbot.errors import UnavailableError, UsageError
 from patchbot.settings import UpstreamSettings
 from patchbot.tree import Tree
@@ -19,8 +20,8 @@ from patchbot.upstream.archives.releases import Published
 from patchbot.upstream.urls import printable
 from patchbot.upstream.versions import near
 
-NAME = re.compile(r"(@[\w~-][\w.~-]*/)?[\w~-][\w.~-]*", re.ASCII)
-VERSION = re.compile(r"(\d{1,20})\.(\d{1,20})\.(\d{1,20})(-[\w.-]+)?(\+[\w.-]+)?", re.ASCII)
+NAME = lazy.regex(r"(@[\w~-][\w.~-]*/)?[\w~-][\w.~-]*", re.ASCII)
+VERSION = lazy.regex(r"(\d{1,20})\.(\d{1,20})\.(\d{1,20})(-[\w.-]+)?(\+[\w.-]+)?", re.ASCII)
 ABBREVIATED = "application/vnd.npm.install-v1+json; q=1.0, application/json; q=0.8"
 """Leaves out each release's readme and the like, which are most of the page."""
 STRONGEST_FIRST = ("sha512", "sha256", "sha1")

@@ -11,13 +11,14 @@ from typing import Any
 
 import yaml
 
+from patchbot import lazy
 from patchbot.errors import UsageError
 from patchbot.tree import Tree, read_file
 from patchbot.upstream.access import Access, Credentials
 from patchbot.upstream.urls import printable, without_login
 
-SETTING = re.compile(r"""^[ \t]*([^\s=;#]+)[ \t]*=[ \t]*(?:"([^"\n]*)"|'([^'\n]*)'|([^;#\n]*))""", re.MULTILINE)
-VARIABLE = re.compile(r"\$\{(\w+)(\?|:?-[^{}]*)?\}")
+SETTING = lazy.regex(r"""^[ \t]*([^\s=;#]+)[ \t]*=[ \t]*(?:"([^"\n]*)"|'([^'\n]*)'|([^;#\n]*))""", re.MULTILINE)
+VARIABLE = lazy.regex(r"\$\{(\w+)(\?|:?-[^{}]*)?\}")
 """`${NAME}`, npm's optional `${NAME?}`, and the `${NAME:-fallback}` of pnpm and Yarn."""
 PREFIX = "npm_config_"
 LOGIN_KEYS = ("_authToken", "_auth", "username", "_password")

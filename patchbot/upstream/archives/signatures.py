@@ -10,6 +10,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from patchbot import lazy
 from patchbot.errors import UsageError
 from patchbot.templates import EXTENSION, EXTENSIONS, expand
 from patchbot.tree import Tree, read_file
@@ -19,8 +20,8 @@ from patchbot.upstream.cache import disk_errors
 from patchbot.upstream.downloads import Fetched, fetch
 from patchbot.upstream.urls import NotFoundError, printable
 
-ARMOURED_KEY = re.compile(rb"-----BEGIN PGP PUBLIC KEY BLOCK-----(.*?)-----END", re.DOTALL)
-SIGNER = re.compile(
+ARMOURED_KEY = lazy.regex(rb"-----BEGIN PGP PUBLIC KEY BLOCK-----(.*?)-----END", re.DOTALL)
+SIGNER = lazy.regex(
     r"^\[GNUPG:\] (?P<state>GOOD|EXPKEY|REVKEY)SIG \w*(?P<key>\w{16}) .*\n"
     r"(?:.*\n)*?\[GNUPG:\] VALIDSIG .* (?P<fingerprint>\w+)$",
     re.MULTILINE,

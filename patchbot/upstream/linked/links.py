@@ -8,17 +8,18 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
+from patchbot import lazy
 from patchbot.diff import parse
 from patchbot.errors import BadPatchError
 from patchbot.series import Patch
 from patchbot.tree import Tree
 
-URL = re.compile(r"(?:https?|git)://[^\s<>\"'(),\]]{1,500}")
-COMMIT_PAGE = re.compile(r"(.+?://[^/]+/[^?]+?)(?:/-)?/(?:commits?|patch|pulls?|merge_requests|\+)(?:/|\?|$)")
-OTHER_PAGE = re.compile(r"(.+?://[^/]+/[^/]+/[^?]+?)/(?:-|tree|blob|src|issues|releases|archive|tags|wiki)(?:/|$)")
-GITWEB = re.compile(r"(.+?://[^/]+)/[^?]*\?(?:.*[;&])?p=([\w./-]+)")
-PYTHON_URL = re.compile(r"(?im)^(?:Home-page:|Project-URL:([^,\n]*),)\s*(\S+)")
-NAMES_THE_SOURCE = re.compile(r"(?i)source|repo|code|git")
+URL = lazy.regex(r"(?:https?|git)://[^\s<>\"'(),\]]{1,500}")
+COMMIT_PAGE = lazy.regex(r"(.+?://[^/]+/[^?]+?)(?:/-)?/(?:commits?|patch|pulls?|merge_requests|\+)(?:/|\?|$)")
+OTHER_PAGE = lazy.regex(r"(.+?://[^/]+/[^/]+/[^?]+?)/(?:-|tree|blob|src|issues|releases|archive|tags|wiki)(?:/|$)")
+GITWEB = lazy.regex(r"(.+?://[^/]+)/[^?]*\?(?:.*[;&])?p=([\w./-]+)")
+PYTHON_URL = lazy.regex(r"(?im)^(?:Home-page:|Project-URL:([^,\n]*),)\s*(\S+)")
+NAMES_THE_SOURCE = lazy.regex(r"(?i)source|repo|code|git")
 METADATA = ("PKG-INFO", "Cargo.toml", "package.json")
 FORGES = {"github": "github.com", "gitlab": "gitlab.com", "bitbucket": "bitbucket.org"}
 
