@@ -59,6 +59,10 @@ CONDITIONS = [
     ("m.py", "def f():|    one()|    two()|", "    two =>     harden()|    two", "    two =>     if strict:|        harden()|    two", "superseded"),
 ]
 ORDER = [
+    ("m.py", "def f():|    call(|        first,|    )|", "first,| => first,|        True,|", "first,| => first,|        extra,|        True,|", "conflict"),
+    ("m.py", "def f():|    call(|        first,|    )|", "first,| => first,|        safe=True,|", "first,| => first,|        extra,|        safe=True,|", "upstreamed"),
+    ("m.c", 'struct rule rules[] = {|\t{ "/login", OPEN },|\t{ NULL, 0 },|};|', '\t{ NULL => \t{ "/admin", DENY },|\t{ NULL', '\t{ NULL => \t{ "/admin", OPEN },|\t{ "/admin", DENY },|\t{ NULL', "superseded"),
+    ("m.c", "int f(int n)|{|\tprepare(n);|\tuse(n);|}|", "\tuse => \tif (ret = check(n))|\t\tgoto fail;|\tuse", "\tuse => \tif (ret = check(n) ¦¦ busy)|\t\tgoto fail;|\tuse", "superseded"),
     ("m.h", "/*| one()|   is called first.||*/|", "first.| => first.|   is optional.|", "first.| => first.| two()|   is optional.|", "conflict"),
     ("m.js", "a();|use(x);|b();|", "use( => check(x);|use(", "use(x);| => consume(x, 1);|check(x);|", "superseded"),
     ("m.c", "int a;|int b;|", "int b => #define FORTIFY 2|int b", "int b => #define FORTIFY 2|#undef FORTIFY|int b", "superseded"),

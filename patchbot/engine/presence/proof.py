@@ -222,7 +222,9 @@ class Proof:
 
 
 def _only_tests_more(check: bytes, other: bytes) -> bool:
-    return has_more_alternatives(check, other) and len(EFFECT.findall(check)) == len(EFFECT.findall(other))
+    """After an assignment, one more alternative may become part of the value."""
+    effects = EFFECT.findall(check)
+    return has_more_alternatives(check, other) and effects == EFFECT.findall(other) and b"= " not in effects
 
 
 def _joined(lines: Sequence[bytes]) -> bytes:

@@ -22,6 +22,9 @@ TESTS = lazy.regex(rb"[!&|<>=]|\b(?:(?i:and|or|not)|ifn\w+|unless|\d\w*)\b| -[a-
 ELSE = lazy.regex(rb"(?:\} ?|# *)?el(?:se|s?e?if)\b")
 IF = lazy.regex(rb"(?:\} ?)?(?:else ?|els?)?if\b")
 ROW = lazy.regex(rb"\{[^{}]*\},")
+ROW_KEY = lazy.regex(rb"""[{(\[]? ?(?:"[^"]+"|'[^']+') ?[,:](?=.)|\w+ ?[:=](?![:=])""")
+CALL_OPENS = lazy.regex(rb"\w\((?:[^()]*,)?$")
+NAMED = lazy.regex(rb"\w+ ?[:=](?![:=])")
 ASSIGNED = lazy.regex(rb"(\w+)\s*[-+|&:]?=(?!=)")
 
 
@@ -114,7 +117,7 @@ class Setting:
         if has_substance(neighbour) and self.new.count(neighbour) >= self.ours.count(neighbour):
             return False  # It has moved.
         if self.are_rows(lines[-1:], news):
-            return True
+            return not self._displaces(lines[0], olds, news, is_above)
         pairs = zip(old[::-1], new[::-1], strict=False) if is_above else zip(old, new, strict=False)
         is_edit = len(new) <= len(old) and all(
             likeness(a, b) >= ALIKE or a.split()[:2] == b.split()[:2] for a, b in pairs
@@ -146,6 +149,15 @@ class Setting:
             (self.new.lines[i], self.their.code(i)) for i in places
         ]
         return len({indent_width(line) for line, _ in rows}) == 1 and all(code.endswith(b",") for _, code in rows)
+
+    def _displaces(self, line: int, olds: list[int], news: list[int], is_above: bool) -> bool:
+        """Whether a new row has the same key as ours, or a new argument moves ours to another position."""
+        ours, gained = self.ours.keys[line], {self.new.keys[i] for i in news} - {self.ours.keys[i] for i in olds}
+        if (key := ROW_KEY.match(ours)) and any(row.startswith(key[0]) for row in gained):
+            return True
+        opener = next(map(self.our.code, self.our.parents(line)), b"")
+        is_positional = self.language.wraps_freely and CALL_OPENS.search(opener) and not NAMED.match(ours)
+        return bool(is_positional and is_above and len(news) != len(olds))
 
     def may_be_among(self, lines: list[int], was: list[int], now: list[int]) -> bool:
         """Of upstream's change to our `lines`: more rows of a table, or a remark that is reworded."""
