@@ -20,7 +20,7 @@ from patchbot.report import PatchReport, Status, Suggestion
 from patchbot.series import Base
 
 
-class Rewrite(Struct, frozen=True, dict=True):
+class Offer(Struct, frozen=True, dict=True):
     """What a pending patch becomes, once its own suggestion or those that it `needs` are accepted."""
 
     case: Case
@@ -56,7 +56,7 @@ class Offers:
 
     def __init__(self, to: str, accept: Collection[str]) -> None:
         self._to, self.accept = to, accept
-        self._rewrites: dict[str, Rewrite] = {}
+        self._offers: dict[str, Offer] = {}
         self._suggested: set[str] = set()
         self._superseded: set[str] = set()
         self._accepted_paths: set[str] = set()
@@ -70,14 +70,14 @@ class Offers:
             self._superseded.add(name)
         if suggestion:
             self._suggested.add(name)
-            self._rewrites.setdefault(name, Rewrite(case, suggestion.content))
+            self._offers.setdefault(name, Offer(case, suggestion.content))
         return judgement, replace(report, suggestion=suggestion)
 
     def _by_a_command(self, case: Case) -> Suggestion | None:
         """The latest that still applies. One that only an accepted patch is in the way of was shown, so it counts."""
         for attempt in reversed(case.on_base.patch.attempts):
             content = attempt.content if attempt.version == self._to else None
-            if content and (Rewrite(case, content).applies or not self._accepted_paths.isdisjoint(_paths(case))):
+            if content and (Offer(case, content).applies or not self._accepted_paths.isdisjoint(_paths(case))):
                 return Suggestion(Why.MADE_BY_COMMAND.of(attempt.command), content)
         return None
 
@@ -87,35 +87,35 @@ class Offers:
         name, above, needs = case.on_base.patch.name, case, list[str]()
         may_build = judgement.merge and judgement.status is not Status.SUPERSEDED
         while may_build and (blockers := self._blockers(above)):
-            wanted = {*needs, *blockers, *(other for one in blockers for other in self._rewrites[one].needs)}
-            needs = [other for other in self._rewrites if other in wanted]
-            if (stack := _with_rewrites(case, [self._rewrites[other] for other in needs])) is None:
+            wanted = {*needs, *blockers, *(other for one in blockers for other in self._offers[one].needs)}
+            needs = [other for other in self._offers if other in wanted]
+            if (stack := _with_offers(case, [self._offers[other] for other in needs])) is None:
                 return None
             unsettled = [other for other in case.skipped.unsettled if other.patch.name not in needs]
             above = replace(case, stack=stack, skipped=replace(case.skipped, unsettled=unsettled))
         if not needs:
             return suggestion_for(case, judgement.status, self._superseded)
         if not (above.merge.failed or above.merge.taken or above.blocker):
-            self._rewrites[name] = Rewrite(above, None, tuple(needs))
+            self._offers[name] = Offer(above, None, tuple(needs))
         if not (above.fails and (suggestion := suggestion_for(above, judge(above).status, self._superseded))):
             return None
-        self._rewrites[name] = Rewrite(above, suggestion.content, tuple(needs))
+        self._offers[name] = Offer(above, suggestion.content, tuple(needs))
         first = tuple(other for other in needs if other in self._suggested)
         return Suggestion(Why.ALL_OF.of((Why.ABOVE_SUGGESTIONS.of(first), suggestion.how)), suggestion.content, first)
 
     def _blockers(self, case: Case) -> set[str]:
-        """The pending patches beneath it that have a rewrite, unless upstream seems to have them."""
-        if not self._rewrites:
+        """The pending patches beneath it that have an offer, unless upstream seems to have them."""
+        if not self._offers:
             return set()
         names = {one.patch.name for one in (case.blocker, *(blocker for _, blocker in case.failures)) if one}
         names |= {one.patch.name for one in case.skipped.unsettled if not one.added.isdisjoint(case.on_base.removed)}
-        return (names & self._rewrites.keys()) - self._superseded
+        return (names & self._offers.keys()) - self._superseded
 
     def _accepted(self, case: Case, suggestion: Suggestion | None) -> tuple[Judgement, PatchReport]:
         """It is then `merged`, and keeps `suggestion` to show why."""
         patch = case.on_base.patch
-        if suggestion is None and (rewrite := self._rewrites.get(patch.name)):
-            first = ", ".join(name for name in rewrite.needs if name in self._suggested)
+        if suggestion is None and (offer := self._offers.get(patch.name)):
+            first = ", ".join(name for name in offer.needs if name in self._suggested)
             raise UsageError(f"{patch.name} needs no suggestion. It is carried once you accept that for {first}.")
         if suggestion is None and not case.on_base.problem and case.blocker:
             raise UsageError(
@@ -126,19 +126,19 @@ class Offers:
         if suggestion.needs:
             first = ", ".join(suggestion.needs)
             raise UsageError(f"The suggestion for {patch.name} builds on that for {first}. Accept them together.")
-        if not (rewrite := Rewrite(case, suggestion.content)).applies:
+        if not (offer := Offer(case, suggestion.content)).applies:
             raise UsageError(
                 f"The suggestion for {patch.name} does not apply above the others that you accept. "
                 "Accept those first, and then repeat `patchbot resolve --with` with `--again`."
             )
-        new, applied = replace(patch, content=rewrite.content), rewrite.applied
+        new, applied = replace(patch, content=offer.content), offer.applied
         on_base = BaseApplication(new, Base(self._to), read_patch(new, case.series.tolerance), applied)
         changes, log = _no_changes(case), CommitLog(None, ())
         judgement = judge(Case(on_base, case.stack, (), (), SkippedPatches([], []), changes, log, case.series))
         if judgement.after is None:
             raise UsageError(f"With its suggestion, {patch.name} would be {judgement.status}, so nothing was written.")
         self._accepted_paths |= applied.paths
-        content = judgement.refreshed or rewrite.content
+        content = judgement.refreshed or offer.content
         refreshed = None if content == patch.content else content
         judgement = replace(judgement, status=Status.MERGED, reason=Why.ACCEPTED, refreshed=refreshed)
         report = patch_report(on_base, judgement, applied, changes, log)
@@ -154,13 +154,13 @@ def _no_changes(case: Case) -> TreeChanges:
     return TreeChanges(case.changes.new, case.changes.new)
 
 
-def _with_rewrites(case: Case, rewrites: Sequence[Rewrite]) -> Stack | None:
+def _with_offers(case: Case, offers: Sequence[Offer]) -> Stack | None:
     """Its stack with these on top, in its own files. None where settled patches have come in their way."""
     stack, paths = case.stack, _paths(case)
-    for rewrite in (rewrite for rewrite in rewrites if not paths.isdisjoint(_paths(rewrite.case))):
-        if not rewrite.applies:
+    for offer in (one for one in offers if not paths.isdisjoint(_paths(one.case))):
+        if not offer.applies:
             return None
-        sections = (section for section in rewrite.applied.sections if section.target in paths)
+        sections = (section for section in offer.applied.sections if section.target in paths)
         merge = merge_patch(sections, stack, _no_changes(case))
         if merge.failed:
             return None

@@ -13,7 +13,7 @@ MOST_NAMED = 20
 SILENCE = "If it is no concern, add it to `unrelated`."
 
 
-class Use(Struct, frozen=True):
+class Reference(Struct, frozen=True):
     """A line, or else a symlink, that asks for a patch."""
 
     patch: str
@@ -35,7 +35,7 @@ class Findings(Struct):
     """The bump's files, with what could be moved."""
     behind: list[str] = field(default_factory=list)
     """Where the build may still get the old release."""
-    listed: dict[str, list[Use]] = field(default_factory=dict)
+    listed: dict[str, list[Reference]] = field(default_factory=dict)
     """By its path, where the build still asks for a patch that is to be removed."""
     stale: dict[str, list[str]] = field(default_factory=dict)
     """By its text, where the build has an old digest or an old name."""

@@ -16,7 +16,7 @@ from patchbot.project.tracking import Tracked
 from patchbot.project.words import is_named_version, number_of
 from patchbot.rebase.leftovers.digests import ANY_DIGEST, Digests, FoundDigest, digests_of
 from patchbot.rebase.leftovers.files import copies_of_archives, links_to, placeholders
-from patchbot.rebase.leftovers.findings import SILENCE, Findings, Use
+from patchbot.rebase.leftovers.findings import SILENCE, Findings, Reference
 from patchbot.rebase.leftovers.numbers import lines_near, sizes_in, split_versions
 from patchbot.rebase.leftovers.outdated import Files, Outdated
 from patchbot.rebase.leftovers.renames import spelt_out
@@ -83,7 +83,7 @@ class Leftovers:
                         gone.append(line)
                         continue
                     for path in wanted:
-                        found.listed.setdefault(path, []).append(Use(path, text.path, line))
+                        found.listed.setdefault(path, []).append(Reference(path, text.path, line))
                 edits += self._move_digests(spot, [one for one in outdated if one.of.patch not in removed], found, fix)
                 edits += self._move_names(spot, moves, found, fix)
                 edits += (sizes := list(self._move_sizes(spot, digests, found, fix)))
@@ -294,7 +294,7 @@ class Leftovers:
         tree, scope = self._tree, self._scope
         for link, patch in links_to(removed, tree, scope) if self._is_plain else ():
             if found.files.get(link, b"") is not None:
-                found.listed.setdefault(patch, []).append(Use(patch, link))
+                found.listed.setdefault(patch, []).append(Reference(patch, link))
         for path, old in copies_of_archives(self._outdated, tree) if self._is_plain else ():
             found.behind.append(f"{path} is still the archive of {old}. Replace it. {SILENCE}")
         if self._tracked.series.locked:
