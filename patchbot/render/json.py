@@ -8,7 +8,6 @@ from msgspec import Struct, field
 
 from patchbot.plan import Plan
 from patchbot.render.reasons import reason_text
-from patchbot.render.wording import patch_reason
 from patchbot.report import (
     CommitRef,
     Conflict,
@@ -150,7 +149,7 @@ def patch_entry(report: PatchReport, held: tuple[str, ...] = ()) -> PatchEntry:
     return PatchEntry(
         name=report.patch.name,
         status=report.status,
-        reason=patch_reason(report),
+        reason=reason_text(report.reason),
         path=report.patch.path,
         dropped=report.dropped and report.patch.name not in held,
         applies_anyway=report.applies_anyway,

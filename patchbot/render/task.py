@@ -32,9 +32,7 @@ def task(
     parts = [
         f"# Rewrite {one_line(patch.patch.name)} for {one_line(series.name)} {one_line(series.version)}",
         INSTRUCTIONS,
-        *_section(
-            "Why it needs you", "\n".join([wording.patch_reason(patch), *wording.evidence_lines(patch.evidence)])
-        ),
+        *_section("Why it needs you", "\n".join([reason_text(patch.reason), *wording.evidence_lines(patch.evidence)])),
         *_section("What the patch is for", _description(series, patch)),
         *_section("Conflicted files", "\n".join(map(one_line, conflicted))),
         *_section("This command must pass afterwards", verify or ""),

@@ -16,6 +16,7 @@ from patchbot.plan import Edit, Plan
 from patchbot.render import details, sides, wording
 from patchbot.render.advice import Advice
 from patchbot.render.details import indented
+from patchbot.render.reasons import reason_text
 from patchbot.render.wording import counted, one_line, printable
 from patchbot.report import PatchReport, Report, Status, Verification
 
@@ -174,7 +175,7 @@ def _show_table(console: Console, patches: Sequence[PatchReport]) -> bool:
 
 
 def _reason(patch: PatchReport) -> str:
-    return one_line(wording.patch_reason(patch))
+    return one_line(reason_text(patch.reason))
 
 
 def _status(patch: PatchReport) -> Text:

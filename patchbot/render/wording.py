@@ -78,29 +78,6 @@ def by_attention(patches: Iterable[PatchReport]) -> list[PatchReport]:
     return sorted(patches, key=lambda patch: (not patch.pending, not patch.doubts, order.index(patch.status)))
 
 
-def patch_reason(patch: PatchReport) -> str:
-    """Advice goes on to name the one thing that keeps it from being proof."""
-    gap = _short_of_proof(patch) if patch.status is Status.SUPERSEDED else None
-    return reason_text(patch.reason) + (f" That is no proof, as {gap}." if gap else "")
-
-
-def _short_of_proof(patch: PatchReport) -> str | None:
-    evidence = patch.evidence or Evidence()
-    if missing := evidence.missing:
-        more = f" and {counted(len(missing) - 1, 'more line')}" if missing[1:] else ""
-        return f"the release lacks {_quoted(missing[0])}{more}"
-    if surviving := evidence.surviving:
-        return f"{place(surviving[0].place)} still has {_quoted(surviving[0].text)}, which the patch removes"
-    if hunk := next((hunk for hunk in patch.hunks if hunk.conflict), None):
-        return f"the release does not read as the patched one did at hunk {hunk.number} of {hunk.file}"
-    return None
-
-
-def _quoted(line: bytes) -> str:
-    quote = '"' if b"`" in line else "`"
-    return quote + clipped(one_line(line), 60) + quote
-
-
 def failures(patch: PatchReport) -> dict[str, list[HunkReport]]:
     """The hunks that failed, by their reason."""
     grouped: dict[str, list[HunkReport]] = {}

@@ -52,7 +52,7 @@ def open_patch(work: WorkTree, report: Report, patch: PatchReport, releases: Rel
     unmarked = tuple(file.path for file in conflicted if not has_markers(file.merged))
     return OpenPatch(
         name=name,
-        reason=wording.patch_reason(patch),
+        reason=reason_text(patch.reason),
         fingerprint=fingerprint(series, name),
         parent=work.head(),
         paths=tuple(file.path for file in files),

@@ -3,10 +3,10 @@ from msgspec.structs import replace
 
 from patchbot.reasons import Why
 from patchbot.render import advice, terminal
-from patchbot.render.wording import patch_reason
-from patchbot.report import Evidence, Place, Sighting, Status, Suggestion
+from patchbot.report import Suggestion
 from patchbot.series import Tolerance
-from tests.engine.world import diff, edit, numbered
+from tests.engine.samples import READ
+from tests.engine.world import diff, edit, numbered, rebase
 from tests.render.reports import OLD, amended, as_html, printed, report_on
 
 LONG = numbered(400)
@@ -72,18 +72,14 @@ def test_a_minified_line_is_shown_from_where_it_differs():
     assert len(out) < 3000
 
 
-@pytest.mark.parametrize(
-    ("evidence", "gap"),
-    [
-        (Evidence(missing=(b"check(a);\n", b"check(b);\n")), "the release lacks `check(a);` and 1 more line."),
-        (Evidence(surviving=(Sighting(b"gets(a);\n", Place("m.c", 3)),)), "m.c:3 still has `gets(a);`"),
-        (Evidence(), "at hunk 1 of main.c."),
-    ],
-)
-def test_advice_says_what_keeps_it_from_being_proof(evidence, gap):
-    report = report_on(ours(10, word="theirs"), ours(10), old=LONG)
+def test_advice_names_what_keeps_it_from_being_proof_once():
+    fix = "\tfirst_check(a);\n\tsecond_check(b);\n\tthird_check(c);\n\trc = fill"
+    new = edit(READ, "\trc = fill", fix.replace("third_check(c)", "third_check(c, 1)"))
+    report, _ = rebase({"m.c": READ}, {"m.c": new}, diff(READ, edit(READ, "\trc = fill", fix), "m.c"))
 
-    assert gap in patch_reason(amended(report, status=Status.SUPERSEDED, evidence=evidence).patches[0])
+    row = next(line for line in printed(terminal.show_report, report, width=300).splitlines() if "superseded  " in line)
+
+    assert row.rstrip().endswith("but lacks `third_check(c);` where the patch puts it.")
 
 
 def suggested(result):

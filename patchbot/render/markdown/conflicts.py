@@ -14,7 +14,7 @@ MOST_HUNKS, MOST_COMMITS, SUGGESTION_LINES = 6, 5, 50
 
 def unsettled(patch: PatchReport, report: Report) -> list[str]:
     """In three forms: the reason alone, with the first failed hunk, and with the other hunks too."""
-    brief = f"**{code(patch.patch.name)}** ({patch.status}): {text(wording.patch_reason(patch))}"
+    brief = f"**{code(patch.patch.name)}** ({patch.status}): {text(reason_text(patch.reason))}"
     failed = [(hunk, hunk.conflict) for hunk in patch.hunks if hunk.conflict]
     hunks = [_hunk(hunk, conflict, patch, report) for hunk, conflict in failed[:MOST_HUNKS]]
 

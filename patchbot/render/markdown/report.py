@@ -94,7 +94,7 @@ def _drop(patch: PatchReport) -> list[str]:
     asked = f"Dropped on request; it was {code(patch.status)}. " if patch.dropped_on_request else ""
     cves = [cve for cve in patch.cves if cve not in patch.patch.name]
     mentions = f" It mentions {text(', '.join(cves))}." if cves else ""
-    brief = f"**{code(patch.patch.name)}**: {asked}{text(wording.patch_reason(patch))}{mentions}"
+    brief = f"**{code(patch.patch.name)}**: {asked}{text(reason_text(patch.reason))}{mentions}"
     return [brief, paragraphs(brief, evidence(patch, 2)), paragraphs(brief, evidence(patch, 5))]
 
 
