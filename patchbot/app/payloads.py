@@ -9,7 +9,7 @@ Id = Annotated[int, Meta(ge=0, le=2**63 - 1)]  # What the database holds.
 
 class UserPayload(Struct, frozen=True):
     login: str = ""
-    type: str = "UserPayload"
+    type: str = "User"
 
 
 class InstallationPayload(Struct, frozen=True):
@@ -45,7 +45,7 @@ class CommentPayload(Struct, frozen=True):
 
 
 class IssuePayload(Struct, frozen=True):
-    number: int
+    number: int = 0
     pull_request: dict[str, object] | None = None
 
 

@@ -1,5 +1,6 @@
 """Which jobs a delivery makes."""
 
+import json
 from types import SimpleNamespace
 
 import msgspec
@@ -192,3 +193,10 @@ def test_the_sweep_leaves_room_in_the_queue(store):
         records.enqueue(QueuedJob(PORTS.id, Run()))
 
         assert len(records.due_for_sweep(backlog=10)) == 9
+
+
+def test_a_comment_needs_no_more_than_its_body_and_sender(store):
+    sent = json.loads(comment(PORTS, "/patchbot run").body) | {"issue": {}}
+
+    assert receive(store, "bare", "issue_comment", json.dumps(sent).encode())[0] == 202
+    assert tasks(store) == [Ask("packager")]
