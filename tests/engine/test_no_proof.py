@@ -8,6 +8,7 @@ from tests.engine.examples import judged
 # ruff: noqa: E501
 # fmt: off
 ANOTHER_OWNER = [
+    ("t.c", 'struct c all[] = {|  {|    .name = "part_1",|    .step_1 = 1,|    .lock = 1,|  },|};|', "    .step_1 =>     .safe = 1,|    .step_1", '"part_1",|    .step_1 = 1,|    .lock = 1, => "part_2",|    .step_2 = 1,|    open(other),', "conflict"),
     ("m.py", "def a():|    one()|||def b():|    two()|", "def b => @guarded|def b", "def b => @guarded|def c():|    three()|||def b", "conflict"),
     ("M.java", "class M {|  void a() {|    one();|  }||  void b() {|    two();|  }|}|", "  void b =>   @Secured|  void b", "  void b =>   @Secured|  void c() {|    three();|  }||  void b", "conflict"),
     ("m.rs", "fn a() {|    one();|}||fn b() {|    two();|}|", "fn b => #[must_use]|fn b", "fn b => #[must_use]|fn c() {|    three();|}||fn b", "conflict"),

@@ -121,6 +121,10 @@ def _insertion_point(start: int, old: FileText, new: FileText, kept: Follow, cou
         raise UnplaceableError(Why.NEIGHBOURS_GONE)
     if below != above + 1:
         raise UnplaceableError(Why.SAME_PLACE)
+    # Two lines that only resemble its neighbours may be a sibling's. The next line out must vouch for them.
+    near = (index for index in range(max(start - 2, 0), min(start + 2, len(old))) if kept(index) is not None)
+    if kept(start - 1) is None is kept(start) and not any(has_substance(old.keys[index]) for index in near):
+        raise UnplaceableError(Why.NEIGHBOURS_GONE)
     return below
 
 

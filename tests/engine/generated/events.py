@@ -41,7 +41,8 @@ def changes_other_blocks(project, fix):
 
 @event(CARRIED)
 def adds_an_unrelated_sibling(project, fix):
-    if fix.block.decorators:
+    is_last_line = project.language.block.endswith("BODY") and fix.block.lines[-1] == fix.line
+    if fix.block.decorators or (is_last_line and fix.line.word is None):
         return False  # Two insertions at one place are a conflict.
     add_sibling(project, fix, [project.line("upstream") for _ in range(4)])
     return True
