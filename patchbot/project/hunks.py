@@ -1,13 +1,10 @@
 """What a patch is, apart from its name and its header."""
 
 import hashlib
-import posixpath
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from functools import lru_cache
 
-from patchbot.diff import FileDiff, parse
-from patchbot.errors import BadPatchError
+from patchbot.diff.files import file_diffs, file_names
 from patchbot.series import Patch
 
 
@@ -35,22 +32,12 @@ def hunk_places(patch: Patch) -> set[tuple[int, bytes]]:
     return {(hunk.old_start, b"".join(map(bytes.rstrip, hunk.old))) for hunk in hunks}
 
 
-def file_diffs(content: bytes) -> Sequence[FileDiff]:
-    """None of a patch that cannot be read."""
-    with suppress(BadPatchError):
-        return parse(content).files
-    with suppress(BadPatchError):
-        return parse(content, "git am").files
-    return ()
-
-
 def beneath_each(patches: Sequence[Patch]) -> Iterator[tuple[Patch, ...]]:
     """For each patch, the earlier ones that may shape its files. Those with a base of their own are not applied."""
     users: dict[str, set[int]] = {}
     for index, patch in enumerate(patches):
         diffs = file_diffs(patch.content)
-        sides = (side for diff in diffs for side in (diff.old, diff.new))
-        names = {posixpath.basename(side.name) for side in sides if side.name}
+        names = file_names(diffs)
         earlier = {other for name in names for other in users.get(name, ())}
         yield tuple(patches[other] for other in sorted(earlier))
         if not patch.base:

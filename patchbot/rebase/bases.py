@@ -11,9 +11,10 @@ from datetime import timedelta
 from msgspec import Struct, structs
 
 from patchbot import __version__
+from patchbot.diff.files import file_diffs
 from patchbot.engine import carry
 from patchbot.errors import PatchbotError, UnavailableError
-from patchbot.project.hunks import beneath_each, file_diffs, hunks_digest
+from patchbot.project.hunks import beneath_each, hunks_digest
 from patchbot.project.past import Earlier, SeriesPast
 from patchbot.project.repository import Past
 from patchbot.project.tracking import Tracked

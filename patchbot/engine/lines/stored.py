@@ -1,6 +1,5 @@
 """Texts whose content is not held, since a search for moved code goes through hundreds of megabytes."""
 
-import sys
 from functools import cached_property, partial
 
 from patchbot.engine.lines.text import FileText, Indexed
@@ -25,7 +24,7 @@ class StoredText(FileText):
         return vars(self).get("content") or self._read()
 
     def has_line(self, key: bytes) -> bool:
-        return hash(key).to_bytes(8, sys.byteorder, signed=True) in self.key_hashes
+        return self._has_hash_of(key)
 
 
 class Packer:

@@ -178,6 +178,9 @@ class FileText:
                 return False
             if len(key) >= DISTINCTIVE:
                 return key in map(bytes.strip, lines_holding([key], self.content))
+        return self._has_hash_of(key)
+
+    def _has_hash_of(self, key: bytes) -> bool:
         return hash(key).to_bytes(8, sys.byteorder, signed=True) in self.key_hashes
 
     def places(self, key: bytes) -> list[int]:

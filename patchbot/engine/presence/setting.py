@@ -22,9 +22,9 @@ TESTS = lazy.regex(rb"[!&|<>=]|\b(?:(?i:and|or|not)|ifn\w+|unless|\d\w*)\b| -[a-
 ELSE = lazy.regex(rb"(?:\} ?|# *)?el(?:se|s?e?if)\b")
 IF = lazy.regex(rb"(?:\} ?)?(?:else ?|els?)?if\b")
 ROW = lazy.regex(rb"\{[^{}]*\},")
-ROW_KEY = lazy.regex(rb"""[{(\[]? ?(?:"[^"]+"|'[^']+') ?[,:](?=.)|\w+ ?[:=](?![:=])""")
-CALL_OPENS = lazy.regex(rb"\w\((?:[^()]*,)?$")
 NAMED = lazy.regex(rb"\w+ ?[:=](?![:=])")
+ROW_KEY = lazy.regex(rb"""[{(\[]? ?(?:"[^"]+"|'[^']+') ?[,:](?=.)|""" + NAMED.pattern)
+CALL_OPENS = lazy.regex(rb"\w\((?:[^()]*,)?$")
 ASSIGNED = lazy.regex(rb"(\w+)\s*[-+|&:]?=(?!=)")
 
 

@@ -1,11 +1,10 @@
 """Patches that only some builds get."""
 
-import posixpath
 from collections.abc import Iterable, Sequence
 from itertools import islice
 
-from patchbot.diff import parse
-from patchbot.errors import BadPatchError, UsageError
+from patchbot.diff.files import file_diffs, file_names
+from patchbot.errors import UsageError
 from patchbot.series import Patch
 
 MAX_BUILDS = 64
@@ -22,7 +21,7 @@ def differing_builds(
     if len(stacks) > MAX_BUILDS:
         raise UsageError(f"{where}: its patches have more conditions than the limit of {MAX_BUILDS}.")
     distinct = dict.fromkeys(tuple(dict.fromkeys(name for name in names if name in known)) for names in stacks)
-    files = {patch.name: _files(patch) for patch in patches if len(distinct) > 1}
+    files = {patch.name: file_names(file_diffs(patch.content)) for patch in patches if len(distinct) > 1}
 
     def beneath(name: str, stack: Sequence[str]) -> list[str]:
         return [other for other in stack[: stack.index(name)] if files[other] & files[name]]
@@ -30,11 +29,3 @@ def differing_builds(
     whole = list(files)
     differs = files and any(beneath(name, stack) != beneath(name, whole) for stack in distinct for name in stack)
     return tuple(filter(None, distinct)) if differs else ()
-
-
-def _files(patch: Patch) -> set[str]:
-    try:
-        sides = [side for diff in parse(patch.content).files for side in (diff.old, diff.new)]
-    except BadPatchError:
-        return set()
-    return {posixpath.basename(side.name) for side in sides if side.name}
