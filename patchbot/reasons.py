@@ -134,6 +134,9 @@ class Why(Enum):
     DOUBT_PATH = auto()
     DOUBT_BUILD = auto()
     DOUBT_UNDONE = auto()
+    DOUBT_LINE_LOST = auto()
+    DOUBT_LINE_PASSED = auto()
+    DOUBT_SAME_NAME = auto()
     BY_REMOVING = auto()
 
     def of(self, *facts: "Fact") -> "Finding":

@@ -116,6 +116,8 @@ class Suggestion(Struct, frozen=True):
     content: bytes
     needs: tuple[str, ...] = ()
     """The earlier patches whose suggestions must be accepted with it."""
+    doubts: tuple[Doubt, ...] = ()
+    """They become the patch's own once it is accepted."""
 
 
 class PatchReport(Struct, frozen=True):

@@ -119,6 +119,9 @@ CLAUSES = {
     Why.DOUBT_PATH: "upstream moved the code to another folder, where `{0}` leads to no file",
     Why.DOUBT_BUILD: "upstream added another build of {0}, which lacks the change",
     Why.DOUBT_UNDONE: "upstream took the patch as commit {0:.12}, and {1:.12} has changed its lines since",
+    Why.DOUBT_LINE_LOST: "upstream added a line to the code that the patch removes, and it is removed too",
+    Why.DOUBT_LINE_PASSED: "upstream added a line among those that the patch changes, and it is left as it is",
+    Why.DOUBT_SAME_NAME: "upstream now has `{0}` too, which the patch brings in",
     Why.BY_REMOVING: "{0}; it removed this line",
 }
 

@@ -80,15 +80,19 @@ class Application(Struct, frozen=True):
         return self.fits and not any(match.offset for match in self.matches)
 
     @property
-    def is_unmistakable(self) -> bool:
-        """It fits, and a hunk that has moved fits nowhere else."""
-        return self.fits and all(
-            match and (not match.offset or len(section.before.find([line.strip() for line in hunk.old])) == 1)
+    def has_one_place(self) -> bool:
+        """It applies, and a hunk with offset or fuzz would apply nowhere else."""
+        return not self.problem and all(
+            len(section.before.find([line.strip() for line in hunk.old[match.fuzz : -match.fuzz or None]])) == 1
             for section in self.sections
             if section.before
             for hunk, match in zip(section.hunks, section.matches, strict=True)
-            if hunk.old
+            if hunk.old and match and (match.offset or match.fuzz)
         )
+
+    @property
+    def is_unmistakable(self) -> bool:
+        return self.fits and self.has_one_place
 
     @property
     def accepted(self) -> bool:
