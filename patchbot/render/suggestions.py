@@ -1,15 +1,15 @@
 """What is new in a suggested patch, which may be one hunk among a hundred."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import groupby
 
 from msgspec.structs import replace
 
-from patchbot.diff import FileDiff, Hunk, Line, parse
+from patchbot.diff import FileDiff, Hunk, Line
+from patchbot.diff.files import file_diffs
 from patchbot.diff.hunks import USUAL_CONTEXT
 from patchbot.diff.writer import written
-from patchbot.errors import BadPatchError
 from patchbot.render.wording import counted, hunk_numbers
 from patchbot.report import PatchReport, Suggestion
 
@@ -18,10 +18,9 @@ LONG_LEAD = 20
 
 def news(patch: PatchReport, suggestion: Suggestion, *, whole: bool = False) -> tuple[list[FileDiff], str]:
     """The suggestion less the hunks that only repeat the edits of one that fits, and a sentence that says so."""
-    try:
-        before, after = (_files(content) for content in (patch.patch.content, suggestion.content))
-    except BadPatchError as error:
-        return [], f"It cannot be shown: {error}."
+    before, after = file_diffs(patch.patch.content), file_diffs(suggestion.content)
+    if not after:
+        return [], "It cannot be shown as a diff."
     old = list(zip(_all_edits(before), patch.hunks, strict=False))
     fitting = Counter(edits for edits, hunk in old if hunk.status.settled and not whole)
     kept = fitting & Counter(_all_edits(after))
@@ -65,19 +64,12 @@ def _runs(hunk: Hunk) -> Iterator[tuple[int, tuple[Line, ...]]]:
             yield indexes[0], lines
 
 
-def _files(content: bytes) -> tuple[FileDiff, ...]:
-    try:
-        return parse(content).files
-    except BadPatchError:
-        return parse(content, "git am").files  # A report does not say which program its patch is for.
-
-
 def _edits(diff: FileDiff, hunk: Hunk) -> tuple[object, ...]:
     file = (diff.new.name or diff.old.name or "").rpartition("/")[2]
     return file, *(line for line in hunk.lines if line.op != " ")
 
 
-def _all_edits(files: tuple[FileDiff, ...]) -> Iterator[tuple[object, ...]]:
+def _all_edits(files: Iterable[FileDiff]) -> Iterator[tuple[object, ...]]:
     return (_edits(diff, hunk) for diff in files for hunk in diff.hunks)
 
 
