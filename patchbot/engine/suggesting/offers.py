@@ -41,12 +41,7 @@ class Offer(Struct, frozen=True, dict=True):
     def applies(self) -> bool:
         """Fuzz will do where a hunk can mean no other place, as next to another patch that was rewritten since."""
         try:
-            return not self.applied.problem and all(
-                len(section.before.find([line.strip() for line in hunk.old[match.fuzz : -match.fuzz]])) == 1
-                for section in self.applied.sections
-                for hunk, match in zip(section.hunks, section.matches, strict=True)
-                if section.before and match and match.fuzz
-            )
+            return self.applied.has_one_place
         except BadPatchError:
             return False
 
