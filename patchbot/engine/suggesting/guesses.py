@@ -93,7 +93,7 @@ class Guesses:
         readings = self._inserted, self._intact, self._by_words, self._quoting, self._without_option, self._removal
         rest = None if self.depth([edit]) else self._remainder([edit])
         if guess := rest or next(filter(None, (read(edit) for read in readings)), None):
-            return self._in_scope(guess)
+            return self._in_scope(self._with_stale_comment(guess))
         if _visible(self.old.lines[edit.start : edit.end]) == _visible(edit.added):
             self.hows.append(Why.SPACE_LEFT_OUT)
             return []
@@ -101,6 +101,12 @@ class Guesses:
             self.hows.append(Why.BY_WORDS)
             return self._in_order(pieces)
         raise NoGuessError
+
+    def _with_stale_comment(self, guess: Guess) -> Guess:
+        placed = lines.with_stale_comment(guess.written, guess.placed, self.alignment, self._language)
+        if count := guess.placed.start - placed.start:
+            self.hows.append(Why.REMOVED_AS_IT_IS.of(count))
+        return guess._replace(placed=placed)
 
     def _in_scope(self, guess: Guess) -> list[Guess]:
         written, placed, _ = guess

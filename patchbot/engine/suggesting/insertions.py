@@ -21,6 +21,8 @@ TEST = lazy.regex(
 OWN_TO_AN_IF = lazy.regex(rb"\bif (\w+) :=")
 MEMBER = lazy.regex(rb"\s*(?:#\s*include\b|import |from \S+ import |use |[\w.-]+ *\+=|[\w\"'./-]+ *[,\\]\s*$)")
 """A line of a list in which the order means little, and no line rests on another."""
+GROUP = lazy.regex(rb'\s*#\s*include\s*([<"])')
+NUMBER = lazy.regex(rb"\b\d[\w.]*")
 EXEC = lazy.regex(rb"(?m)^\s*exec [^<>\d]")
 CALL = lazy.regex(rb"(\w+) ?\((\w+)")
 CALLED = lazy.regex(rb"\w+ ?\(|\w+(?:\.|->)")
@@ -34,9 +36,10 @@ HEADING = lazy.regex(
 def inserted(edit: LineEdit, alignment: Alignment, language: Language) -> tuple[LineEdit, Why] | None:
     old, new, start = alignment.old, alignment.new, edit.start
     above, below = alignment.counterpart(start - 1), alignment.counterpart(start)
+    is_member = is_flat(edit.added, language) and all(map(MEMBER.match, filter(bytes.strip, edit.added)))
     if above is not None and below is not None:
         why, theirs = Why.BOTH_ADDED, range(above + 1, below)
-        if is_flat(edit.added, language) and all(map(MEMBER.match, filter(bytes.strip, edit.added))):
+        if is_member:
             both = set(filter(has_substance, new.lines[theirs.start : theirs.stop]))
             edit = edit._replace(added=tuple(line for line in edit.added if line not in both) or edit.added)
         places = _order(edit, theirs, alignment, language) if above < below else []
@@ -52,6 +55,10 @@ def inserted(edit: LineEdit, alignment: Alignment, language: Language) -> tuple[
             stayed += stayed - lost
         if is_about_lost or not (0 <= stayed < len(old) and has_substance(old.keys[stayed])):
             return None
+        if is_member and places:
+            places += theirs.start, theirs.stop
+    if is_member:
+        places.sort(key=lambda place: not _is_beside_its_like(edit.added, place, new))
     if language.is_code and _may_be_one_fix(edit.added, new.lines[theirs.start : theirs.stop], old):
         return None
     for place in places:
@@ -65,6 +72,12 @@ def opens_a_definition(lines: Sequence[bytes]) -> bool:
     """Of a function, a key or a case."""
     first = next(filter(bytes.strip, lines), b"").strip()
     return bool(HEADING.match(first) or defined_by(first))
+
+
+def _is_beside_its_like(added: Sequence[bytes], place: int, text: FileText) -> bool:
+    """As a system header is beside another, and not among the project's own."""
+    ours, *beside = (GROUP.match(line) for line in (added[0], *text.lines[max(place - 1, 0) : place + 1]))
+    return any(ours and other and ours[1] == other[1] for other in beside)
 
 
 def _may_be_one_fix(ours: Sequence[bytes], theirs: Sequence[bytes], old: FileText) -> bool:
@@ -131,7 +144,9 @@ def _is_like_its_place(
 
 
 def _make_one_call(ours: bytes, theirs: bytes) -> bool:
-    """In two spellings, as `free(p)` and `g_free(p)`."""
+    """With two numbers, as `umask(022)` and `umask(077)`, or in two spellings, as `free(p)` and `g_free(p)`."""
+    if ours != theirs and not ours.endswith(b",") and NUMBER.sub(b"0", ours) == NUMBER.sub(b"0", theirs):
+        return True
     one, other = CALL.search(ours), CALL.search(theirs)
     if not (one and other) or one[1] == other[1] or one[2] != other[2]:
         return False

@@ -94,7 +94,9 @@ def removal(edit: LineEdit, alignment: Alignment, language: Language, added: Col
     telling = [key for key in keys if len(key) >= DISTINCTIVE] or keys
     if MOSTLY_REMOVES * sum(map(has_substance, edit.added)) > len(keys):
         return None
-    if not keys or sum(key in added for key in telling) > MOSTLY * len(telling):
+    moved = [key for key in telling if key in added]
+    edited = {old.keys[line] for line in range(edit.start, edit.end) if alignment.kept(line) is None}
+    if not keys or len(moved) > MOSTLY * len(telling) or edited.intersection(moved):
         return None
     was, now = alignment.between(edit.start, edit.end)
     first, last = alignment.counterpart(edit.start), alignment.counterpart(edit.end - 1)
@@ -110,6 +112,21 @@ def removal(edit: LineEdit, alignment: Alignment, language: Language, added: Col
         if is_alike and _shape(new, span, language) == shape and not _provides(others - words, span, alignment):
             return LineEdit(span.start, span.stop, edit.added)
     return None
+
+
+def with_stale_comment(written: LineEdit, placed: LineEdit, alignment: Alignment, language: Language) -> LineEdit:
+    """A comment that upstream put above the code goes with it, if the patch has one of its own for the new code."""
+    old, new, start = alignment.old, alignment.new, placed.start
+    was, now = old.syntax(language), new.syntax(language)
+    is_described = placed.added and placed.added[0].strip() and language.is_comment(placed.added[0].strip())
+    if not (is_described and start < placed.end and now.code(start) and was.code(written.start)):
+        return placed
+    if any(key in b"".join(placed.added) for key in new.keys[start : start + 1]):  # It is only commented out.
+        return placed
+    while start and new.keys[start - 1] and not now.code(start - 1) and language.is_remark(new.keys[start - 1]):
+        start -= 1
+    is_new = all(alignment.reverse.counterpart(line) is None for line in range(start, placed.start))
+    return placed._replace(start=start) if is_new and not now.inside(start) else placed
 
 
 def quoting(edit: LineEdit, alignment: Alignment, language: Language) -> LineEdit | None:

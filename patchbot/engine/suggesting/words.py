@@ -242,11 +242,12 @@ class WordMerge:
                     mine if is_mine else other,
                     self.ours.texts[in_ours[index]] if text == base.texts[index] else text,
                 )
-            words = self.ours if side else self.theirs
+            words, others, places = (self.ours, self.theirs, in_theirs) if side else (self.theirs, self.ours, in_ours)
             spaces = words.spaces[change.first : change.last]
             is_appended = start == end and base.keys[start : start + 1] in ([b")"], [b"]"], [b"}"], [END])
-            if side and spaces and spaces[0] == base.spaces[start] and start in in_theirs and not is_appended:
-                spaces[0] = self.theirs.spaces[in_theirs[start]]
+            is_respaced = (side and not is_appended) or start < end
+            if is_respaced and spaces and spaces[0] == base.spaces[start] and start in places:
+                spaces[0] = others.spaces[places[start]]
             parts += map(bytes.__add__, spaces, words.texts[change.first : change.last])
             keys += base.keys[done:start] + words.keys[change.first : change.last]
             done, last_side = end, side
