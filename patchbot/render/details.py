@@ -1,7 +1,7 @@
 """What the terminal says of one patch, below the table."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from rich.console import RenderableType
 from rich.padding import Padding
@@ -13,14 +13,14 @@ from patchbot.render.reasons import reason_text
 from patchbot.render.sides import excerpt, sides
 from patchbot.render.suggestions import is_plain, news
 from patchbot.render.wording import counted, one_line, printable
-from patchbot.report import Conflict, HunkReport, PatchReport, Status
+from patchbot.report import Conflict, Doubt, HunkReport, PatchReport, Status
 
 EVIDENCE_SHOWN, COMMITS_SHOWN, DOUBTS_SHOWN, SUGGESTION_SHOWN = 3, 3, 5, 40
 
 
 def briefly(patch: PatchReport, width: int, *, excerpts: int, with_evidence: bool) -> Iterator[RenderableType]:
     """`excerpts` is how many failed hunks show their code."""
-    yield from _doubts(patch, DOUBTS_SHOWN)
+    yield from _doubts(patch.doubts, DOUBTS_SHOWN)
     advised = patch.pending and patch.status is Status.SUPERSEDED
     if advised or (patch.dropped and with_evidence):
         yield from _evidence(patch, EVIDENCE_SHOWN if with_evidence else 0)
@@ -30,7 +30,7 @@ def briefly(patch: PatchReport, width: int, *, excerpts: int, with_evidence: boo
 
 
 def in_full(patch: PatchReport, width: int) -> Iterator[RenderableType]:
-    yield from _doubts(patch, sys.maxsize)
+    yield from _doubts(patch.doubts, sys.maxsize)
     yield from _evidence(patch, sys.maxsize)
     for hunk in patch.hunks:
         yield Text(f"{one_line(hunk.file)} #{hunk.number}: {hunk.status}{_result(hunk)}")
@@ -47,6 +47,7 @@ def suggestion(patch: PatchReport, width: int, *, whole: bool = False) -> Iterat
     yield Text.assemble(("Suggestion: ", "bold"), one_line(f"{reason_text(patch.suggestion.how)} {scope}"))
     rows = [row for diff in diffs for row in _rows(diff)]
     yield indented(excerpt(rows, width - 2, None if whole else SUGGESTION_SHOWN))
+    yield from _doubts(patch.suggestion.doubts, sys.maxsize if whole else DOUBTS_SHOWN)
 
 
 def indented(part: RenderableType) -> Padding:
@@ -61,11 +62,11 @@ def _rows(diff: FileDiff) -> Iterator[tuple[str, str]]:
         yield from ((line.op, printable(line.text).expandtabs(4).removesuffix("\n")) for line in hunk.lines)
 
 
-def _doubts(patch: PatchReport, limit: int) -> Iterator[RenderableType]:
-    for doubt in patch.doubts[:limit]:
+def _doubts(doubts: Sequence[Doubt], limit: int) -> Iterator[RenderableType]:
+    for doubt in doubts[:limit]:
         yield Text(f"Doubt: {one_line(reason_text(doubt.reason))}", "yellow")
         yield indented(_quoted(f"{wording.place(doubt.place)}: {one_line(doubt.text)}".removesuffix(": ")))
-    if more := len(patch.doubts[limit:]):
+    if more := len(doubts[limit:]):
         yield Text(f"({counted(more, 'more doubt')} with --verbose)", "dim")
 
 

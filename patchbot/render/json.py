@@ -81,6 +81,7 @@ class SuggestionEntry(Struct, frozen=True):
 
     how: str
     patch: str
+    doubts: list[DoubtEntry]
 
 
 class PatchEntry(Struct, frozen=True):
@@ -166,7 +167,7 @@ def _doubt(doubt: Doubt) -> DoubtEntry:
 
 
 def _suggestion(suggestion: Suggestion) -> SuggestionEntry:
-    return SuggestionEntry(reason_text(suggestion.how), _text(suggestion.content))
+    return SuggestionEntry(reason_text(suggestion.how), _text(suggestion.content), list(map(_doubt, suggestion.doubts)))
 
 
 def _hunk(hunk: HunkReport) -> HunkEntry:

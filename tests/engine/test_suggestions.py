@@ -5,6 +5,7 @@ from msgspec.structs import replace
 
 from patchbot.engine import Drops, carry
 from patchbot.errors import UsageError
+from patchbot.reasons import Why
 from patchbot.render.reasons import reason_text
 from patchbot.report import Status
 from patchbot.series import Attempt, Patch
@@ -150,9 +151,33 @@ LIKELY = {
     "a sibling that starts alike": ("xml", DEPENDENCY % ("net", "event"), DEPENDENCY % ("org", "events"),
                                     DEPENDENCY % ("net", "dialog") + DEPENDENCY % ("net", "event"),
                                     DEPENDENCY % ("net", "dialog") + DEPENDENCY % ("org", "events")),
+    "a word that it joins to another": ("sh", "/usr/bin/env perl -w run", "/usr/bin/perl -w run",
+                                        "/usr/bin/env python3 -w run", "/usr/bin/python3 -w run"),
+    "upstream's comment on the replaced code": ("c", "    if (!prune(keys, all))\n        return 1;",
+                                                "    /* May keep none. */\n    prune(keys, all);",
+                                                "    /* Stop if none is left. */\n    if (!prune(keys, all, seen))\n"
+                                                "        return 1;",
+                                                "    /* May keep none. */\n    prune(keys, all, seen);"),
+    "a system header stays with its like": ("h", '#include <a.h>\n#include <s.h>\n#include "z.h"',
+                                            '#include <a.h>\n#include <s.h>\n#include <grp.h>\n#include "z.h"',
+                                            '#include <a.h>\n\n#include "mem/new.h"\n#include "str/pad.h"\n'
+                                            '#include "z.h"',
+                                            '#include <a.h>\n#include <grp.h>\n\n#include "mem/new.h"\n'
+                                            '#include "str/pad.h"\n#include "z.h"'),
+    "a default that a build can now set": ("h", '#define DB_DIR "/data"', '#define DB_DIR "/var/lib"',
+                                           '#ifndef DB_DIR\n#define DB_DIR "/data"\n#endif',
+                                           '#ifndef DB_DIR\n#define DB_DIR "/var/lib"\n#endif'),
 }
 
 OPEN = {
+    "one call with two numbers": ("c", "    a();", "    a();\n    umask(077);", "    a();\n    umask(022);"),
+    "a default under another condition": ("h", '#define DB_DIR "/data"', '#define DB_DIR "/var/lib"',
+                                          '#ifndef WIN32\n#define DB_DIR "/data"\n#endif'),
+    "it keeps a line that upstream edited, and removes the rest": (
+        "c", "    if (on) {\n        copy(to, from, size);\n        send(stats, host);\n        flush(stats, 1);\n"
+        "    }\n    a();\n    b();", "    a();\n    b();\n    copy(to, from, size);",
+        "    if (on) {\n        copy(to, from, size - 1);\n        send(stats, host);\n        flush(stats, 1);\n"
+        "    }\n    a();\n    b();"),
     "one word": ("c", "    wait(root, 10);", "    wait(root, 20);", "    wait(root, 30);"),
     "one version": ("json", '  "v": "1.2.3"', '  "v": "1.2.4"', '  "v": "1.3.3"'),
     "two fixes of one bound": ("c", "    while (i <= n) step();", "    while (i < n) step();",
@@ -242,6 +267,40 @@ def test_an_open_question_gets_no_suggestion(name):
     ending, *sides = OPEN[name]
     report, files = suggested(*(FRAMES[ending] % side for side in sides), f"demo.{ending}")
     assert (report.pending, files) == (True, None)
+
+
+@pytest.mark.parametrize(
+    ("sides", "reason", "line"),
+    [
+        (LIKELY["it removes a block that grew"], Why.DOUBT_LINE_LOST, b"log(host);"),
+        (LIKELY["upstream's line among those it edits"], Why.DOUBT_LINE_PASSED, b"M += new.1"),
+        (LIKELY["a default that a build can now set"], Why.DOUBT_CONDITION, b"#ifndef DB_DIR"),
+        (
+            (
+                "sh",
+                "one\ntwo\nthree\nboot fast 1 now",
+                "one\ntwo\nRESCUE_OPTIONS=safe\nthree\nboot fast 2 now",
+                ": ${RESCUE_OPTIONS:=single}\none\ntwo\nthree\nboot slow 1 now",
+            ),
+            Why.DOUBT_SAME_NAME.of(b"RESCUE_OPTIONS"),
+            b": ${RESCUE_OPTIONS:=single}",
+        ),
+    ],
+)
+def test_a_doubt_names_upstreams_line_before_and_after_it_is_accepted(sides, reason, line):
+    path = f"demo.{sides[0]}"
+    old, patched, new = (FRAMES[sides[0]] % side for side in sides[1:4])
+    series, releases = series_of(diff(old, patched, path)), Releases(old={path: old}, new={path: new})
+    doubt, *_ = doubts = carry(series, "new", releases).patches[0].suggestion.doubts
+    assert (doubt.reason, doubt.text, new.encode().splitlines()[doubt.place.line - 1].strip()) == (reason, line, line)
+    assert carry(series, "new", releases, accept=["1.patch"]).patches[0].doubts == doubts
+
+
+@pytest.mark.parametrize("name", ["words", "flags", "it removes an edited line", "both add a source"])
+def test_the_line_that_is_merged_is_no_doubt(name):
+    ending, *sides, _ = LIKELY[name]
+    report, _ = suggested(*(FRAMES[ending] % side for side in sides), f"demo.{ending}")
+    assert report.suggestion.doubts == ()
 
 
 def test_a_name_is_followed_through_a_header():

@@ -1,5 +1,8 @@
+from msgspec.structs import replace
+
 from patchbot.plan import Plan
 from patchbot.render import terminal
+from patchbot.render.json import patch_entry
 from patchbot.report import Doubt, Place
 from tests.render.reports import OLD, amended, as_html, printed, report_on
 
@@ -46,3 +49,14 @@ def test_a_blockers_diff_is_shown_as_one():
     assert "COPYING changed.\n  -MIT\n  +```\n  +<b>GPL</b>\nWarning: Another." in out
     assert '<code class="language-diff">-MIT\n+```\n+&lt;b&gt;GPL&lt;/b&gt;\n</code>' in html
     assert "<li>Another.</li>" in html
+
+
+def test_a_suggestion_shows_its_doubts():
+    old = OLD.replace("statement_5(", "open_at(0666, ")
+    report = report_on(old.replace("open_at", "open_in"), old.replace("0666", "0600"), old=old)
+    suggestion = replace(report.patches[0].suggestion, doubts=doubted().patches[0].doubts)
+    report = amended(report, suggestion=suggestion)
+
+    assert "main.c:1: lock(<b>`[red]@state);" in printed(terminal.show_report, report)
+    assert "<code>main.c:1</code>: <code>lock(&lt;b&gt;`[red]@state);</code>" in as_html(report)
+    assert [doubt.line for doubt in patch_entry(report.patches[0]).suggestion.doubts] == [1]

@@ -11,6 +11,7 @@ from patchbot import lazy
 from patchbot.engine.doubts import Surroundings, our_number
 from patchbot.engine.language import Kind, language_of, words_in
 from patchbot.engine.lines.align import Alignment
+from patchbot.engine.lines.definitions import defined_by
 from patchbot.engine.lines.linediff import edits_between
 from patchbot.engine.lines.text import CONTEXT, LineEdit
 from patchbot.engine.placing.checks import (
@@ -23,6 +24,7 @@ from patchbot.engine.placing.checks import (
     neighbour_shares_a_name,
     no_longer_parses,
     objection,
+    under_a_new_condition,
 )
 from patchbot.engine.placing.merge import checked, effect, merge_patch
 from patchbot.engine.placing.names import Names
@@ -40,6 +42,7 @@ OTHERWISE = lazy.regex(rb"(?:else|elif|elsif|catch|except|finally)\b")
 class SecondMerge:
     def __init__(self, case: Case) -> None:
         self.hows: list[Reason] = []
+        self.placed: list[Placement] = []
         self._case, self._stack = case, case.stack
         self._added = {line.strip() for _, line in case.on_base.added}
         self._authors: dict[LineEdit, LineEdit] = {}
@@ -51,7 +54,11 @@ class SecondMerge:
         for first in self._case.merge.files:
             is_stale = not guessed_in.isdisjoint([first.path, *by_path(first.hunks)])
             file = merge_patch([first.section], self._stack, self._case.changes).files[0] if is_stale else first
-            files.append(file := self._guessed(file))
+            file = self._guessed(file)
+            self.placed += (edit for _, edit in placements(file, self._case.changes) if file.text)
+            if file is not first:
+                file = replace(file, hunks=tuple(map(_without_unchanged_lines, file.hunks)))
+            files.append(file)
             self._stack = self._stack.with_files(written := effect(file))
             guessed_in.update(written if file is not first else ())
         return Merge(tuple(files), self._stack)
@@ -76,7 +83,7 @@ class SecondMerge:
         file = checked(file, changes, [partial(self._objection, passed)])
         if file.failures or any(map(_collide, by_path(file.hunks).values())) or self._takes_a_used_number(file):
             raise NoGuessError
-        return replace(file, hunks=tuple(map(_without_unchanged_lines, file.hunks)))
+        return file
 
     def _guesses(self, file: FileResult, alignment: Alignment) -> Guesses:
         section, old = file.section, alignment.old
@@ -148,7 +155,18 @@ class SecondMerge:
             """Merged lines are bound to look like upstream's, so ask about the author's."""
             return added_by_upstream_too(replace(edit, written=self._authors.get(edit.placed, edit.written)))
 
+        def is_more_than_a_default(edit: Placement) -> Reason | None:
+            """`#ifndef NAME` around the definition of NAME only lets a build set it."""
+            if not (reason := under_a_new_condition(edit)):
+                return None
+            guards = {b"#ifndef %s" % defined_by(code) for code in edit.code if code.startswith(b"#define ")}
+            if edit.new.code(edit.new_condition or 0) not in guards:
+                return reason
+            self.hows.append(Why.DESPITE.of(reason))
+            return None
+
         instead: dict[Check, Check] = {
+            under_a_new_condition: is_more_than_a_default,
             neighbour_leaves_a_statement_open: splits_a_statement,
             added_by_upstream_too: is_upstreams_too,
         }

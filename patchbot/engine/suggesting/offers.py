@@ -96,7 +96,7 @@ class Offers:
             return None
         self._offers[name] = Offer(above, suggestion.content, tuple(needs))
         first = tuple(other for other in needs if other in self._suggested)
-        return Suggestion(Why.ALL_OF.of((Why.ABOVE_SUGGESTIONS.of(first), suggestion.how)), suggestion.content, first)
+        return replace(suggestion, how=Why.ALL_OF.of((Why.ABOVE_SUGGESTIONS.of(first), suggestion.how)), needs=first)
 
     def _blockers(self, case: Case) -> set[str]:
         """The pending patches beneath it that have an offer, unless upstream seems to have them."""
@@ -137,7 +137,7 @@ class Offers:
         refreshed = None if content == patch.content else content
         judgement = replace(judgement, status=Status.MERGED, reason=Why.ACCEPTED, refreshed=refreshed)
         report = patch_report(on_base, judgement, applied, changes, log)
-        return judgement, replace(report, patch=patch, suggestion=suggestion)
+        return judgement, replace(report, patch=patch, doubts=suggestion.doubts, suggestion=suggestion)
 
 
 def _paths(case: Case) -> set[str]:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from patchbot.engine.language import KEYWORDS, language_of, words_in
 from patchbot.engine.results import FileResult
 from patchbot.engine.status import Case
+from patchbot.engine.suggesting.doubts import doubts_about_guesses
 from patchbot.engine.suggesting.guesses import NO_PLACE, NoGuessError
 from patchbot.engine.suggesting.insertions import opens_a_definition
 from patchbot.engine.suggesting.merging import SecondMerge
@@ -40,7 +41,7 @@ def suggestion_for(case: Case, status: Status, superseded: Collection[str] = ())
     hows += map(Why.WITHOUT_PENDING.of, blockers)
     if taken := sum(bool(hunk.taken) for hunk in merge.hunks):
         hows.append(Why.PARTLY_TAKEN.of(taken))
-    return Suggestion(_summary(hows), content or case.on_base.patch.content)
+    return Suggestion(_summary(hows), content or case.on_base.patch.content, doubts=doubts_about_guesses(second.placed))
 
 
 def _edits_pending_lines(case: Case, superseded: Collection[str]) -> bool:

@@ -7,7 +7,7 @@ from patchbot.render import wording
 from patchbot.render.markdown.text import code, fenced, folded, paragraphs, text
 from patchbot.render.reasons import reason_text
 from patchbot.render.suggestions import news
-from patchbot.report import Conflict, HunkReport, PatchReport, Report, Status
+from patchbot.report import Conflict, Doubt, HunkReport, PatchReport, Report, Status
 
 MOST_HUNKS, MOST_COMMITS, SUGGESTION_LINES = 6, 5, 50
 
@@ -45,6 +45,11 @@ def evidence(patch: PatchReport, limit: int) -> str | None:
     return folded(f"Evidence ({'; '.join(facts)})", fenced("\n".join(lines)))
 
 
+def doubt_text(doubt: Doubt) -> str:
+    line = f": {code(doubt.text)}" if doubt.text.strip() else "."
+    return f"{text(reason_text(doubt.reason))} See {code(wording.place(doubt.place))}{line}"
+
+
 def _mostly_upstream(patch: PatchReport) -> bool:
     """A few of a large patch's lines turn up anywhere by chance, and would only distract."""
     found = patch.evidence
@@ -56,7 +61,8 @@ def _suggestion(patch: PatchReport, limit: int) -> str | None:
         return None
     diffs, scope = news(patch, patch.suggestion)
     about = f"**Suggestion.** {text(reason_text(patch.suggestion.how))} {text(scope)}"
-    return paragraphs(about.rstrip(), fenced(b"".join(map(bytes, diffs)), "diff", limit) if diffs else None)
+    doubts = "\n".join(f"- **Doubt.** {doubt_text(doubt)}" for doubt in patch.suggestion.doubts)
+    return paragraphs(about.rstrip(), doubts, fenced(b"".join(map(bytes, diffs)), "diff", limit) if diffs else None)
 
 
 def _tally(patch: PatchReport) -> str | None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from patchbot.render import wording
-from patchbot.render.markdown.conflicts import evidence, unsettled
+from patchbot.render.markdown.conflicts import doubt_text, evidence, unsettled
 from patchbot.render.markdown.fitting import Section
 from patchbot.render.markdown.text import code, fenced, paragraphs, row, text
 from patchbot.render.reasons import reason_text
@@ -81,11 +81,7 @@ def _drift_row(patch: PatchReport) -> str:
 
 def _doubts(patch: PatchReport) -> list[str]:
     """In two forms: with the first doubt, and with more."""
-    lines = [
-        f"  - {text(reason_text(doubt.reason))} See {code(wording.place(doubt.place))}"
-        + (f": {code(doubt.text)}" if doubt.text.strip() else ".")
-        for doubt in patch.doubts
-    ]
+    lines = [f"  - {doubt_text(doubt)}" for doubt in patch.doubts]
     heading = f"- {code(patch.patch.name)} ({patch.status})"
     return ["\n".join([heading, *wording.first(lines, limit, "  - and {} more")]) for limit in (1, MOST_DOUBTS)]
 

@@ -1,0 +1,63 @@
+"""Upstream's changes that a person should compare with a suggestion: those of a carried patch, and three more."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
+
+from msgspec.structs import replace
+
+from patchbot.engine.doubts import MAX_DOUBTS, Surroundings, doubts_about
+from patchbot.engine.language import KEYWORDS, NAME, words_in
+from patchbot.engine.lines.definitions import defined_by
+from patchbot.engine.lines.text import DISTINCTIVE
+from patchbot.engine.placing.placement import Placement
+from patchbot.engine.suggesting.insertions import ASSIGNED
+from patchbot.reasons import Why
+from patchbot.report import Doubt
+
+
+def doubts_about_guesses(edits: Sequence[Placement]) -> tuple[Doubt, ...]:
+    changed = [Surroundings(edit) for edit in edits if edit.file.language.is_code or edit.beyond_git]
+    finders = (new_line_removed, new_line_passed_over, same_new_name)
+    own = (doubt for find in finders for near in changed for doubt in islice(find(near), 1))
+    by_place: dict[object, Doubt] = {}
+    for doubt in chain(own, doubts_about(map(_without_merged_lines, edits))):
+        by_place.setdefault(doubt.place, doubt)
+    return tuple(by_place.values())[:MAX_DOUBTS]
+
+
+def new_line_removed(near: Surroundings) -> Iterator[Doubt]:
+    """Such as a new `case` in a `switch` that the patch replaces."""
+    (start, end, _), placed = near.edit.written, near.edit.placed
+    known = words_in([*near.old.lines[start:end], *placed.added]) | KEYWORDS
+    for line in near.changed(True, range(placed.start, placed.end)):
+        if near.alignment.reverse.counterpart(line.line) is None and any(
+            map(NAME.match, words_in([line.code]) - known)
+        ):
+            yield near.doubt(Why.DOUBT_LINE_LOST, line)
+
+
+def new_line_passed_over(near: Surroundings) -> Iterator[Doubt]:
+    """The patch changes each line of a list, which has a new one now."""
+    written, placed = near.edit.written, near.edit.placed
+    following = next((edit for edit in near.file.edits if edit > placed), None)
+    if following and written.start < written.end and following.start < following.end:
+        between = range(placed.end, following.start)
+        if not any(map(near.alignment.is_inherited, between)):
+            yield from (near.doubt(Why.DOUBT_LINE_PASSED, line) for line in near.changed(True, between))
+
+
+def same_new_name(near: Surroundings) -> Iterator[Doubt]:
+    """The patch defines or sets a name that was new to the file, and upstream has done something else with it."""
+    names = {name for code in near.edit.code for name in (defined_by(code), *ASSIGNED.findall(code)) if name}
+    for name in sorted(names):
+        if len(name) >= DISTINCTIVE and name in near.file.ours.content and name not in near.old.content:
+            lines = (line for line in near.added_with(name) if not near.file.ours.count(line.key))
+            yield from (near.doubt(Why.DOUBT_SAME_NAME.of(name), line) for line in lines)
+
+
+def _without_merged_lines(edit: Placement) -> Placement:
+    """What upstream did to the edit's own lines is shown by the suggestion itself."""
+    old, new, (written, placed) = edit.file.alignment.old, edit.file.alignment.new, (edit.written, edit.placed)
+    merged = {*old.keys[written.start : written.end], *new.keys[placed.start : placed.end]}
+    is_merged = edit.beyond_git and merged
+    return replace(edit, file=replace(edit.file, taken_lines=edit.file.taken_lines | merged)) if is_merged else edit
