@@ -91,6 +91,9 @@ EXAMPLES = {
     checks.neighbour_is_control_flow: ("NEIGHBOUR_CONTROLS", [
         ("m.c", "{|\ta();|\treturn -1;|}|", "\treturn => \tfree(p);|\treturn", "return -1 => goto out"),
     ]),
+    checks.result_of_other_cases: ("NEIGHBOUR_CONTROLS", [
+        ("m.go", "func f(n int) int {|\t// To do.|\treturn 1|}|", "return 1 => return 0", "\t// To do. => \tif n > 8 {|\t\treturn 2|\t}"),
+    ]),
     checks.neighbour_shares_a_name: ("NEIGHBOUR_SHARES", [
         ("m.c", "{|\ta();|\tsend(buf);|\tb();|}|", "\tb() => \tfree(buf);|\tb()", "send => send_and_free"),
     ]),

@@ -2,8 +2,9 @@
 
 import pytest
 
+from tests.engine.generated.languages import LANGUAGES
 from tests.engine.plain import OLD
-from tests.engine.world import edit, outcome
+from tests.engine.world import diff, edit, outcome, rebase
 
 STEPS = ("lock(dev);", "prepare(dev);", "len = header_len(dev);", "{}", "flush(dev);", "unlock(dev);", "done(dev);")
 SHAPES = {
@@ -36,3 +37,61 @@ def test_upstream_copies_the_block_and_edits_the_original(shape, new):
 def test_an_insertion_joined_to_a_replacement_meets_upstreams_insertion():
     patched, new = edit(OLD, "line 20\n", "ours 20\nunlock(dev);\n"), edit(OLD, "line 20\n", "line 20\nuse(dev);\n")
     assert outcome(OLD, patched, new)[0] == "conflict"
+
+
+BODY = "prepare acquire transfer release finish"
+FIXED = "prepare acquire release finish"
+NAMED = ["c", "c-switch", "c-table", "javascript", "json", "make", "meson", "unknown", "xml"]
+
+
+def carried(language, old, patched, new):
+    """Each version is a pair of files, and a file gives its blocks' words by name. The patch is for the first."""
+    language = LANGUAGES[language]
+
+    def block(name, words):
+        body = "".join(language.statement.replace("WORD", word) + "\n" for word in words.split())
+        return language.block.replace("NAME", name).replace("BODY", body)
+
+    def file(blocks):
+        return language.file.replace("BLOCKS", "".join(map(block, blocks, blocks.values())))
+
+    paths = language.path, f"other/{language.path}"
+    before, after = (dict(zip(paths, map(file, files), strict=True)) for files in (old, new))
+    report, files = rebase(before, after, diff(before[language.path], file(patched), language.path))
+    return report.patches[0], files, lambda *files: dict(zip(paths, map(file, files), strict=True))
+
+
+@pytest.mark.parametrize("language", NAMED)
+def test_a_twin_with_the_fix_that_has_changed_places_with_ours_is_no_proof(language):
+    old, new = ({"ours": BODY}, {"twin": BODY}), ({"twin": FIXED}, {"ours": BODY})
+    report, files, tree = carried(language, old, {"ours": FIXED}, new)
+    assert not report.dropped
+    assert files == (tree({"twin": FIXED}, {"ours": FIXED}) if report.status.settled else tree(*new))
+
+
+@pytest.mark.parametrize("language", NAMED)
+@pytest.mark.parametrize(
+    "new",
+    [
+        ({"twin": f"greet {BODY}"}, {}),
+        ({}, {"twin": BODY, "rest": "one two"}),
+    ],
+    ids=["it-came-here", "it-stayed-there"],
+)
+def test_a_twin_from_another_file_does_not_stand_in_for_a_removed_block(language, new):
+    old = {"ours": BODY, "rest": "one two"}, {"twin": BODY}
+    assert carried(language, old, old[0] | {"ours": BODY.replace("prepare", "sanitize")}, new)[0].status == "conflict"
+
+
+@pytest.mark.parametrize("language", NAMED)
+def test_a_line_that_our_block_has_lost_is_not_removed_from_a_new_copy(language):
+    old, new = ({"ours": BODY, "rest": FIXED}, {}), ({"ours": FIXED}, {"copy": BODY})
+    _, files, tree = carried(language, old, old[0] | {"ours": FIXED}, new)
+    assert files == tree(*new)
+
+
+@pytest.mark.parametrize("language", ["c-table", "meson"])
+def test_the_end_of_another_block_is_no_place_for_an_insertion(language):
+    old = {"ours": "first check", "rest": BODY}, {}
+    new = {"other": "second chuck", "rest": BODY}, {}
+    assert carried(language, old, old[0] | {"ours": "first check sanitize"}, new)[0].status == "conflict"

@@ -11,6 +11,7 @@ from patchbot.engine.lines.outline import LABEL, indent_width
 from patchbot.engine.lines.syntax import REACH, Syntax
 from patchbot.engine.lines.text import DISTINCTIVE, FileText, LineEdit
 from patchbot.engine.patching.apply import Application
+from patchbot.engine.placing.owners import is_anothers
 from patchbot.engine.placing.placement import MergedFile, Placement, first_line
 from patchbot.engine.tree_changes import TreeChanges
 from patchbot.reasons import Reason, Why
@@ -47,6 +48,8 @@ def under_another_heading(edit: Placement) -> Reason | None:
     if edit.is_undisturbed:
         return None
     file, old, new = edit.file, edit.file.alignment.old, edit.file.alignment.new
+    if edit.beyond_git and is_anothers(edit.written, edit.placed, file.alignment, file.source, file.path, file.changes):
+        return Why.OTHER_SCOPE
     olds, news = list(edit.old.parents(*first_line(edit.written))), list(edit.new.parents(*first_line(edit.placed)))
     was, now = [old.keys[line] for line in olds], [new.keys[line] for line in news]
     if not (was and now) or was[0] in now or now[0] in was or new.count(now[0]) != 1 or old.count(was[0]) != 1:
@@ -54,15 +57,15 @@ def under_another_heading(edit: Placement) -> Reason | None:
     is_extracted = edit.beyond_git and file.language.wraps_freely and old.scope_at(olds[0]) != new.scope_at(news[0])
     if old.count(now[0]) or (new.count(was[0]) and not is_extracted):
         return Why.OTHER_SCOPE
-    if file.path != file.source or old.scope_at(edit.written.start) in words_in(was[:1]) & words_in(now[:1]):
+    start, end, _ = edit.written
+    is_same_function = old.scope_at(start) in words_in(was[:1]) & words_in(now[:1])
+    if start < end or not edit.beyond_git or is_same_function:
         return None
-    # What looks like an edited heading is not, if ours went to another file or this one came from one.
-    went = not new.count(was[0]) and file.changes.arrival(was[0], file.source)
-    came = (
-        text.has_line(now[0]) and text.find(new.keys[news[0] : news[0] + 2])
-        for text in file.changes.former_relatives(file.source).values()
-    )
-    return Why.OTHER_SCOPE if went or any(came) else None
+    # Under another heading, an insertion needs a line of its block beside it to show that this is still that block.
+    at = edit.placed.start
+    beside = (edit.old.above(start), edit.new.above(at)), (edit.old.below(start), edit.new.below(at))
+    stayed = (line for line, place in beside if old.keys[line : line + 1] == new.keys[place : place + 1])
+    return None if any(olds[0] in edit.old.parents(line) for line in stayed) else Why.OTHER_SCOPE
 
 
 def takes_a_new_line_from_its_block(edit: Placement) -> Reason | None:
@@ -91,6 +94,15 @@ def takes_a_new_line_from_its_block(edit: Placement) -> Reason | None:
 def neighbour_is_control_flow(edit: Placement) -> Reason | None:
     is_control = any(CONDITION.search(code) or JUMP.search(code) for code in edit.changed_neighbours)
     return Why.NEIGHBOUR_CONTROLS if is_control and not edit.adds_declarations else None
+
+
+def result_of_other_cases(edit: Placement) -> Reason | None:
+    """With upstream's new ways out just above it, a `return 1` that the patch changes is reached in other cases."""
+    start, end, _ = edit.written
+    if not (edit.beyond_git and end - start == 1 and JUMP.match(edit.old.code(start))) or edit.old.names([start]):
+        return None
+    above = edit.file.alignment.between(start, start)[1]
+    return Why.NEIGHBOUR_CONTROLS if any(map(JUMP.search, map(edit.new.code, above))) else None
 
 
 def neighbour_shares_a_name(edit: Placement) -> Reason | None:
@@ -208,6 +220,7 @@ CHECKS: Sequence[Check] = (
     under_a_new_condition,
     neighbour_leaves_a_statement_open,
     neighbour_is_control_flow,
+    result_of_other_cases,
     neighbour_shares_a_name,
     jump_changes_function,
     indents_a_string,

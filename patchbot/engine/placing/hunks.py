@@ -9,7 +9,8 @@ from msgspec.structs import replace
 from patchbot.engine.lines.align import Alignment
 from patchbot.engine.lines.text import CONTEXT, FileText, LineEdit, has_substance
 from patchbot.engine.patching.stack import Stack
-from patchbot.engine.placing.moves import Destination, Move, find_move
+from patchbot.engine.placing.moves import Destination, find_move
+from patchbot.engine.placing.owners import Owner, came_from_elsewhere, has_left, is_anothers
 from patchbot.engine.placing.place import UnplaceableError, place
 from patchbot.engine.presence.proof import Proof
 from patchbot.engine.presence.removal import moved_out
@@ -44,7 +45,10 @@ class FileMerge:
 
     @cached_property
     def taken(self) -> set[LineEdit]:
-        taken = Proof(self.edits, self.ours, self.alignment, self.source).taken() if self.new else set()
+        if not (path := self.path):
+            return set()
+        taken = Proof(self.edits, self.ours, self.alignment, self.source).taken()
+        taken = {edit for edit in taken if not has_left(edit, self.alignment, self.source, path, self.changes)}
         return taken - moved_out(taken, self.old, self.ours, self.source, self.path, self.changes)
 
     def _result(self, edits: Sequence[LineEdit]) -> HunkResult:
@@ -59,11 +63,12 @@ class FileMerge:
         return replace(result, taken=taken + result.taken)
 
     def _in_place(self, edits: Sequence[LineEdit]) -> HunkResult:
-        if not self.new:
+        if not self.path:
             raise UnplaceableError(Why.FILE_GONE)
         placed = [place(edit, self.alignment) for edit in edits]
-        if any(self._changed_files(*one.renamed) for one in placed if one.renamed):
-            raise UnplaceableError(Why.OTHER_SCOPE)
+        for edit, one in zip(edits, placed, strict=True):
+            if is_anothers(edit, one.edit, self.alignment, self.source, self.path, self.changes):
+                raise UnplaceableError(Why.OTHER_SCOPE)
         hows = (Why.SCOPE_RENAMED.of(*one.renamed) if one.renamed else one.how for one in placed)
         how = next(filter(None, hows), None)
         return HunkResult(self.path, self.new, tuple(one.edit for one in placed), how=how)
@@ -75,17 +80,11 @@ class FileMerge:
         others = [home.path for home in self._gainers_of(scope) if home.path != result.path]
         stem = PurePosixPath(self.source).stem
         # Any file may have a `main` or an `__init__` of its own.
-        return any(PurePosixPath(path).name.startswith(stem) or not self._stood_elsewhere(scope) for path in others)
-
-    def _changed_files(self, was: bytes, now: bytes) -> bool:
-        """What looks like a renamed function is not, if it went to another file or its namesake came from one."""
-        left = (
-            text.has_scope(was) for path, text in self.changes.mentioning(was, self.source).items() if path != self.path
+        return any(
+            PurePosixPath(path).name.startswith(stem)
+            or not came_from_elsewhere([Owner(scope, True)], self.source, self.changes)
+            for path in others
         )
-        return any(left) or self._stood_elsewhere(now)
-
-    def _stood_elsewhere(self, scope: bytes) -> bool:
-        return any(text.has_scope(scope) for text in self.changes.former_relatives(self.source).values())
 
     def _elsewhere(self, edits: Sequence[LineEdit]) -> HunkResult | None:
         homes_of_scope = self._new_homes_of(self.old.scope_at(edits[0].start))
@@ -101,18 +100,10 @@ class FileMerge:
             return HunkResult(failure=error.reason)
         if move is None:
             return None
-        if self._is_in_a_newcomer(edits, move) or self._is_in_another_copy(edits, move.home.path):
+        if self._is_in_another_copy(edits, move.home.path):
             return HunkResult(failure=Why.AMBIGUOUS)
         how = Why.MOVED if move.home.path == self.path else Why.MOVED_TO.of(move.home.path)
         return HunkResult(move.home.path, move.home.now, move.edits, how=how)
-
-    def _is_in_a_newcomer(self, edits: Sequence[LineEdit], move: Move) -> bool:
-        """Whether the match is in another function, which may have brought those lines along from a third file."""
-        was, now = move.home.was, move.home.now
-        scope = now.scope_at(move.edits[0].start)
-        if scope is None or scope == self.old.scope_at(edits[0].start) or (was and was.has_scope(scope)):
-            return False
-        return self._stood_elsewhere(scope)
 
     def _is_in_another_copy(self, edits: Sequence[LineEdit], path: str) -> bool:
         """Whether the code went to a second file besides `path`, and has these edits there."""

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from patchbot.engine.lines.align import RESEMBLES, Alignment, likeness
 from patchbot.engine.lines.text import CONTEXT, FileText, LineEdit, has_substance
+from patchbot.engine.placing.owners import Owner, owners_of
 from patchbot.engine.placing.place import UnplaceableError, place_by
 from patchbot.engine.placing.twins import matching_run, may_be_a_copy
 from patchbot.reasons import Why
@@ -65,7 +66,7 @@ def find_move(
     if len(candidates) > 1:
         raise UnplaceableError(Why.AMBIGUOUS)
     home, run, shift, same_scope = candidates[0]
-    if not (same_scope and home.now is in_place.new) and _stays_in_place(in_place, edits, run, same_scope):
+    if not (same_scope and home.now is in_place.new) and _stays_in_place(in_place, edits, run, same_scope, home.path):
         return None
     if _added_in_place(in_place, edits) or (home.now is in_place.new and may_be_a_copy(in_place, start, shift)):
         return None
@@ -131,10 +132,14 @@ def _is_lookalike(old: FileText, run: range, first: int, last: int, home: Destin
         return [text.scope_at(at + first - run.start) for at in starts if text]
 
     twins = others(old) + others(home.was)
-    if scope and scope == new_scope:
-        return scope in twins
-    stood = (text.scope_at(at) for text in (old, home.was) if text for at in text.find(core)[:MAX_CANDIDATES])
-    return bool(twins) or (new_scope is not None and new_scope in stood)
+
+    def owners(text: FileText, at: int) -> set[Owner]:
+        return owners_of(LineEdit(at, at + 1, ()), text, home.path)
+
+    stood = (owners(text, at) for text in (old, home.was) if text for at in text.find(core)[:MAX_CANDIDATES])
+    if (strangers := owners(home.now, found) - owners(old, first)) and not all(map(strangers.isdisjoint, stood)):
+        return True
+    return scope in twins if scope and scope == new_scope else bool(twins)
 
 
 def _moves_its_own_lines(edits: Sequence[LineEdit], old: FileText, ours: FileText) -> bool:
@@ -143,11 +148,13 @@ def _moves_its_own_lines(edits: Sequence[LineEdit], old: FileText, ours: FileTex
     return any(not any(keys[0] in map(bytes.strip, edit.added) for edit in edits) for keys in moved)
 
 
-def _stays_in_place(alignment: Alignment, edits: Sequence[LineEdit], run: range, same_scope: bool) -> bool:
+def _stays_in_place(alignment: Alignment, edits: Sequence[LineEdit], run: range, same_scope: bool, path: str) -> bool:
     """Whether a match in another function or file is only a copy."""
-    scope = alignment.old.scope_at(edits[0].start)
-    # Where the function lives on, a namesake is not its heir, and a line that it lost needs no removing elsewhere.
-    if scope and alignment.new.has_scope(scope) and (same_scope or not any(edit.added for edit in edits)):
+    owners = owners_of(edits[0], alignment.old, path)
+    staying = {owner for owner in owners if owner.is_in(alignment.new)}
+    has_scope, only_removes = any(owner.is_scope for owner in staying), not any(edit.added for edit in edits)
+    # Where the function lives on, a namesake is not its heir. A line that a block lost needs no removing elsewhere.
+    if (has_scope and same_scope) or (only_removes and (has_scope or (owners and staying == owners))):
         return True
     return _left_a_likeness(alignment, run, edits[0].start, edits[-1].end)
 

@@ -1,0 +1,64 @@
+"""A line's owners are the function and the headings that it is under. Only they tell one copy of a block from another.
+
+An owner that reads otherwise now was renamed, unless the old name went to another file or the new one came from one.
+"""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from patchbot.engine.language import KEYWORDS, language_of, words_in
+from patchbot.engine.lines.align import Alignment
+from patchbot.engine.lines.text import FileText, LineEdit
+from patchbot.engine.placing.placement import first_line
+from patchbot.engine.tree_changes import TreeChanges
+
+
+class Owner(NamedTuple):
+    name: bytes
+    is_scope: bool
+    """Then it goes by its name, whatever its parameters. Any other heading goes by its whole line."""
+
+    def is_in(self, text: FileText | None) -> bool:
+        return text is not None and (text.has_scope if self.is_scope else text.has_line)(self.name)
+
+
+def owners_of(edit: LineEdit, text: FileText, path: str) -> set[Owner]:
+    index, added = first_line(edit)
+    scope = text.scope_at(index - bool(added and added[:1].isspace()))
+    keys = (text.keys[line] for line in text.syntax(language_of(path)).parents(index, added))
+    headings = {Owner(key, False) for key in keys if (words := words_in([key]) - KEYWORDS) and scope not in words}
+    return headings | {Owner(scope, True)} if scope else headings
+
+
+def has_left(edit: LineEdit, alignment: Alignment, source: str, home: str, changes: TreeChanges) -> bool:
+    """Whether the edit's block went to another file than `home`, so that one like it there is a twin."""
+    for owner in () if alignment.is_unchanged else owners_of(edit, alignment.old, source):
+        if not (owner.is_in(alignment.new) or owner.is_in(changes.new.get(source))):
+            found = (changes.mentioning if owner.is_scope else changes.holding)(owner.name, source)
+            holders = [path for path, text in found.items() if path != home and owner.is_in(text)]
+            if not all(map(owner.is_in, changes.predecessors(holders).values())):
+                return True
+    return False
+
+
+def is_anothers(
+    written: LineEdit, placed: LineEdit, alignment: Alignment, source: str, home: str, changes: TreeChanges
+) -> bool:
+    """Whether the place in `home` is in a twin: the edit's block went elsewhere, or this one came from elsewhere."""
+    if alignment.is_unchanged:
+        return False
+    was, now = owners_of(written, alignment.old, source), owners_of(placed, alignment.new, home)
+    newcomers = (owner for owner in now - was if not (owner.is_in(alignment.old) or owner.is_in(changes.old.get(home))))
+    return was != now and (
+        has_left(written, alignment, source, home, changes) or came_from_elsewhere(newcomers, source, changes)
+    )
+
+
+def came_from_elsewhere(owners: Iterable[Owner], source: str, changes: TreeChanges) -> bool:
+    """Whether a file near `source` had one of these. A heading may be a common line, so it must also have left."""
+    return any(
+        owner.is_in(was) and (owner.is_scope or not owner.is_in(changes.new.get(path)))
+        for owner in owners
+        for path, was in changes.former_relatives(source).items()
+        if path != source
+    )
