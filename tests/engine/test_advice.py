@@ -129,7 +129,11 @@ SIBLINGS = {
 REWRITTEN = {
     "make": ("Makefile", "a = 1|LIBS = $(A) $(B) $(C)|z = 1|", "$(B) => $(B) $(NET)", "$(A) $(B) $(C) => $(A) \\|\t$(THREADS) $(ASSUAN) $(B) $(NET) \\|\t$(C)"),
     "shell": ("m.sh", "a|if [ $(run --device old --fast) = 1 ]; then|  b|fi|", "old => new", "if [ $(run --device old --fast) = 1 ] => v=$(timeout 9 run --device new --fast)|if test $v -eq 1"),
+    "across-a-line-break": ("Makefile", "a = 1|LIBS = $(A) $(B) \\|\t$(C) $(D)|z = 1|", "\t$(C) => \t$(NET) $(C)", "$(A) $(B) => $(A) \\|\t$(THREADS) $(B) $(NET)"),
+    "new-line-of-a-list": ("Makefile", "a = 1|LIBS = -lone \\|\t-ltwo|z = 1|", "\t-ltwo => \t-lnet \\|\t-ltwo", "-lone \\|\t-ltwo => -lall -lone -lnet -ltwo"),
+    "inside-brackets": ("m.py", "a()|run('--device old --fast', check=True)|z()|", "old => new", "run('--device old --fast', check=True) => run(|    '--quiet '|    '--device new --fast'|)"),
 }
+RESPELT = "void f(void)|{|\tif (bad) {|\t\texit(1);|\t}|\tuse(key);|\twipe (key, sizeof key);|\tdone();|}|", "\t\texit => \t\twipe (key, sizeof key);|\t\texit"
 # fmt: on
 
 
@@ -141,3 +145,23 @@ def test_what_upstream_did_for_something_else_is_no_advice(name):
 @pytest.mark.parametrize("name", REWRITTEN)
 def test_a_rewritten_line_with_the_changed_words_is_advice(name):
     assert judged(*REWRITTEN[name]).status == "superseded"
+
+
+@pytest.mark.parametrize(
+    ("upstream", "status"),
+    [
+        ("wipe (key, sizeof key); => WIPE(key); ;; \t\texit => \t\tWIPE(key);|\t\texit", "superseded"),
+        ("wipe (key, sizeof key); => WIPE(key);|\tnote(key); ;; \t\texit => \t\tnote(key);|\t\texit", "conflict"),
+        ("\t\texit => \t\tWIPE(key);|\t\texit", "conflict"),
+    ],
+    ids=["in its new form", "another new line", "the file keeps the old form"],
+)
+def test_a_line_that_upstream_spells_anew_throughout(upstream, status):
+    assert judged("m.c", *RESPELT, upstream).status == status
+
+
+def test_a_function_whose_name_the_file_has_twice():
+    old = "#ifdef BENCH|int main()|{|\tbench();|}|#endif||int z;|"
+    ours = "#ifdef TEST|int main()|{|\tfill(buffer);|\tcompare(buffer);|\treport(failures);|\tfree(buffer);|}|#endif||"
+    theirs = ours.replace("\treport", "\tcompare(other);|\treport")
+    assert judged("m.c", old, f"int z => {ours}int z", f"int z => {theirs}int z").status == "superseded"

@@ -72,6 +72,12 @@ class Syntax:
         """What a line starts in."""
         return span[0] if (span := self.lexed.span_at(index)) else None
 
+    def is_remark(self, index: int) -> bool:
+        """Whether a line is only a comment, and one that neither ships nor is read by a tool."""
+        is_comment = not self.code(index) and self.inside(index) != "string"
+        first = next(line for line in range(index, -1, -1) if self.inside(line) != "comment")
+        return is_comment and all(self.language.is_remark(self._lines[line].strip()) for line in (first, index))
+
     def names(self, indexes: Iterable[int]) -> set[bytes]:
         return {name.lstrip(b"$") for name in self.language.names_in(b"\n".join(map(self.code, indexes)))}
 
@@ -99,6 +105,17 @@ class Syntax:
         above, below = self.code(self.above(index)), self.code(self.below(index))
         braceless = self.language.kind is Kind.BRACED and above.endswith((b")", b"else")) and CONDITION.match(above)
         return bool(braceless or GOES_ON.search(above) or self.is_attribute(above) or FOLLOWS_ON.match(below))
+
+    def statement_start(self, index: int) -> int:
+        while index > 0:
+            line, bracket = next(self._unclosed(index), (index, None))
+            if self.inside(index) == "string" or (self.language.is_code and self.is_open(index)):
+                index -= 1
+            elif bracket == ord("("):
+                index = line
+            else:
+                break
+        return index
 
     def is_attribute(self, code: bytes) -> bool:
         """A decorator, annotation or the like, which belongs to what follows it."""
@@ -166,6 +183,10 @@ class Syntax:
         return next((above for above in earlier if indent_width(self._lines[above]) <= width), index)
 
     def _open_brackets(self, index: int) -> Iterator[int]:
+        return (self._heading(line) for line, _ in self._unclosed(index))
+
+    def _unclosed(self, index: int) -> Iterator[tuple[int, int]]:
+        """Outwards, the brackets that are open at a line, each with its own line."""
         closed: list[int] = []
         lines = self._lines[max(index - REACH + 1, 0) : max(index, 0)][::-1] if self.language.is_code else []
         for above in compress(count(index - 1, -1), map(self._reader.may_bound_a_block, lines)):
@@ -175,7 +196,7 @@ class Syntax:
                 if bracket in b")]}":
                     closed.append(bracket)
                 elif not closed:
-                    yield self._heading(above)
+                    yield above, bracket
                 elif bytes([bracket, closed[-1]]) in PAIRS:
                     closed.pop()
             if line.startswith(b"{") and not closed:

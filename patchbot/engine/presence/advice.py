@@ -74,7 +74,7 @@ def _weigh_file(file: FileResult, changes: TreeChanges) -> Iterator[EditEvidence
             removed = [
                 i for i in range(edit.start, edit.end) if has_substance(old.keys[i]) and old.keys[i] not in added
             ]
-            size = len(wanted or removed)
+            size, rewritten = len(wanted or removed), []
             if edit in hunk.taken:
                 evidence, seen, resembled = Evidence(tuple(_proven_lines(wanted, edit, hunk, file))), size, 0
             else:
@@ -101,7 +101,7 @@ def _weigh_file(file: FileResult, changes: TreeChanges) -> Iterator[EditEvidence
             left = [line.text for line in evidence.surviving]
             keys = (*wanted, *(old.keys[index] for index in removed))
             only_comments = all(language.is_comment(key) and not FOR_A_TOOL.match(key) for key in keys)
-            untouched = 2 * len(left) >= len(removed) and any(map(should_be_gone, left))
+            untouched = not rewritten and 2 * len(left) >= len(removed) and any(map(should_be_gone, left))
             incidental = only_comments or not (file.section.before or file.text)
             yield EditEvidence(evidence, size, seen, resembled, untouched, incidental, replaced)
 

@@ -68,7 +68,12 @@ class Gains:
         news, removed = self.near(edit) if keys else {}, self.old.keys[edit.start : edit.end][:MAX_COMPARED]
         found = {}
         for key in keys if news else ():
-            if (index := most_like(key, news, RESEMBLES)) is not None and self.could_be_ours(index, key, edit):
+            forms = self._new_forms(key)
+            if same := [
+                index for index, line in news.items() if line in forms and self.could_be_ours(index, key, edit)
+            ]:
+                found[next((index for index in same if index not in found), same[0])] = True
+            elif (index := most_like(key, news, RESEMBLES)) is not None and self.could_be_ours(index, key, edit):
                 was, ours, theirs = _words(removed), _words([key]), _words([line := news[index]])
                 has_words = (
                     bool(words_in(ours - was))
@@ -81,6 +86,15 @@ class Gains:
                 if all(likeness(line, old) < likeness(line, key) - CLEARLY_MORE * (not has_words) for old in removed):
                     found[index] = has_words
         return found
+
+    def _new_forms(self, key: bytes) -> set[bytes]:
+        """What upstream has made of this line wherever the file had it."""
+        forms = set()
+        for index in () if self.new.count(key) else self.old.places(key)[:MAX_COMPARED]:
+            lines = self.alignment.between(index, index + 1)[1][:NEARBY]
+            if (found := most_like(key.lower(), {i: self.new.keys[i].lower() for i in lines}, ALIKE)) is not None:
+                forms.add(self.new.keys[found])
+        return {form for form in forms if not self.old.count(form)}
 
     def are_telling(self, found: Sequence[bytes], missing: Sequence[bytes]) -> bool:
         """Of an edit's lines. A sibling block shares its keywords, its way out and what all such blocks have."""
@@ -123,7 +137,8 @@ class Gains:
         if not new.code(index) and self.language.code_of(key).strip() in code and not old.inside(edit.start):
             return False
         scope = self.new.scope_at(index)
-        if scope and scope not in map(self.old.scope_at, (edit.start - 1, edit.start)) and self.old.has_scope(scope):
+        is_ours = scope in map(self.old.scope_at, (edit.start - 1, edit.start))
+        if scope and not is_ours and self.old.has_scope(scope) and not FileText(b"".join(edit.added)).has_scope(scope):
             return False
         if subject is not None:
             return self.alignment.counterpart(subject) == new.subject(index)

@@ -16,7 +16,8 @@ MAX_TOKENS = 500
 
 def lines_with_its_words(edit: LineEdit, alignment: Alignment, language: Language) -> list[int]:
     """Upstream's lines, if they have each of the edit's changes and nothing that it takes away."""
-    old, new, (was, now) = alignment.old, alignment.new, alignment.between(edit.start, edit.end)
+    old, new, edit = alignment.old, alignment.new, _with_its_statement(edit, alignment.old, language)
+    was, now = alignment.between(edit.start, edit.end)
     if edit.start == edit.end or len(was) + len(now) + len(edit.added) > MAX_LINES:
         return []
     before, after = _tokens(old.keys[edit.start : edit.end], language), _tokens(edit.added, language)
@@ -34,12 +35,21 @@ def lines_with_its_words(edit: LineEdit, alignment: Alignment, language: Languag
     ):
         return []
     found = sorted({places[news.find(phrase)[0]][0] for phrase in patched})
-    starts = {_statement_start(new, index, language) for index in found}
+    start_of = new.syntax(language).statement_start
+    starts = set(map(start_of, found))
     # Not in a sibling, while the statement that is most like ours goes without.
     likest = most_like(old.keys[edit.start], {index: new.keys[index] for index in now}, 0) or 0
-    owners = _owners(old, _statement_start(old, edit.start, language), language)
+    owners = _owners(old, old.syntax(language).statement_start(edit.start), language)
     is_ours = all(_owners(new, start, language) == owners for start in starts)
-    return found if is_ours and _statement_start(new, likest, language) in starts else []
+    return found if is_ours and start_of(likest) in starts else []
+
+
+def _with_its_statement(edit: LineEdit, old: FileText, language: Language) -> LineEdit:
+    """Takes in the line on either side if the statement goes on there, since words move across its line breaks."""
+    is_open = old.syntax(language).is_open
+    start = edit.start - (language.is_code and edit.start > 0 and is_open(edit.start))
+    end = edit.end + (language.is_code and edit.end < len(old) and is_open(edit.end))
+    return LineEdit(start, end, (*old.lines[start : edit.start], *edit.added, *old.lines[edit.end : end]))
 
 
 def _tokens(lines: Iterable[bytes], language: Language) -> list[bytes]:
@@ -57,13 +67,6 @@ def _phrase(tokens: Sequence[bytes], start: int, end: int) -> list[bytes]:
     first = next((index for index in range(start - 1, -1, -1) if has_substance(tokens[index])), 0)
     last = next((index for index in range(end, len(tokens)) if has_substance(tokens[index])), len(tokens))
     return list(tokens[first : last + 1])
-
-
-def _statement_start(text: FileText, index: int, language: Language) -> int:
-    syntax = text.syntax(language)
-    while index > 0 and (syntax.inside(index) == "string" or (language.is_code and syntax.is_open(index))):
-        index -= 1
-    return index
 
 
 def _owners(text: FileText, index: int, language: Language) -> tuple[object, ...]:
