@@ -45,9 +45,11 @@ class Why(Enum):
     # Proof
     HAS_ITS_LINES = auto()
     HAS_ITS_CODE = auto()
+    HAS_ITS_CUTS = auto()
     HAS_ITS_COMMIT = auto()
     HAS_NET_RESULT = auto()
     HAS_COMBINED_RESULT = auto()
+    HAS_IT_AS_REWORKED = auto()
 
     # Advice
     HAS_LIKE_COMMIT = auto()
@@ -55,6 +57,7 @@ class Why(Enum):
     GAINED_LINES = auto()
     GAINED_LINES_AND_LIKE = auto()
     GAINED_LIKE_LINES = auto()
+    LOST_ITS_LINES = auto()
     BUT_LACKS = auto()
     BUT_STILL_HAS = auto()
     BUT_ALSO_HAS = auto()

@@ -19,6 +19,7 @@ from patchbot.engine.placing.stacking import Footprints, is_news, provider_of, r
 from patchbot.engine.placing.unedited import misplaced_hunk
 from patchbot.engine.presence.advice import Weighing
 from patchbot.engine.presence.commits import CommitLog, Origin
+from patchbot.engine.presence.cuts import Cuts, shared_cuts
 from patchbot.engine.presence.proof import Proof
 from patchbot.engine.presence.removal import moved_out
 from patchbot.engine.results import FileResult, Merge
@@ -84,6 +85,11 @@ class Case(Struct, frozen=True, dict=True):
     @cached_property
     def weighing(self) -> Weighing:
         return Weighing(self.merge, self.changes)
+
+    @cached_property
+    def cuts(self) -> Cuts | None:
+        cuts = shared_cuts(self.merge, self.changes) if self.fails else None
+        return cuts if cuts and not _misses_a_patch(self) else None
 
     @cached_property
     def origin(self) -> Origin | None:
@@ -164,10 +170,16 @@ def _proven_by_content(case: Case) -> Judgement | None:
     is_taken = case.merge.taken or (all(map(_only_bookkeeping_left, files)) and any(map(_changes_code, files)))
     if not is_taken or case.on_base.parsed.binaries_without_data:
         return None
-    if any(_missed_patch(file, case) for file in files):
+    if _misses_a_patch(case):
         return None
     is_whole = all(file.taken or file.section.is_idle for file in case.merge.files)
     return case.on_evidence(Status.UPSTREAMED, Why.HAS_ITS_LINES if is_whole else Why.HAS_ITS_CODE)
+
+
+def _proven_by_its_cuts(case: Case) -> Judgement | None:
+    if not (case.cuts and case.cuts.is_exact) or case.on_base.parsed.binaries_without_data:
+        return None
+    return case.on_evidence(Status.UPSTREAMED, Why.HAS_ITS_CUTS)
 
 
 def _proven_by_history(case: Case) -> Judgement | None:
@@ -189,6 +201,16 @@ def _proven_with_later_patches(case: Case) -> Judgement | None:
     return _proven_in(taken_together(case.on_base, case.later, case.skipped.unsettled, case.stack, case.changes), case)
 
 
+def _proven_as_reworked(case: Case) -> Judgement | None:
+    """In its own files, upstream reads as later patches leave it. What else those do is for their own turn."""
+    paths = {section.target for section in case.on_base.sections}
+    group = taken_together(case.on_base, case.later, case.skipped.unsettled, case.stack, case.changes, paths)
+    # If most of it is not upstream, a later patch may only have moved the fix, and would then hold it alone.
+    if not group or not (case.weighing.mostly_there or (case.origin and case.origin.whole)):
+        return None
+    return case.on_evidence(Status.UPSTREAMED, Why.HAS_IT_AS_REWORKED.of(tuple(one.patch.name for one in group[1:])))
+
+
 def _taken_but_not_proven(case: Case) -> Judgement | None:
     keep = case.on_base.patch.keep
     if not case.merge.taken:
@@ -204,8 +226,10 @@ def _probably_taken(case: Case) -> Judgement | None:
     """Advice on a patch that does not fit."""
     if not case.fails or case.on_base.patch.keep:
         return None
-    advice = _advice(case)
-    return case.on_evidence(Status.SUPERSEDED, _with_obstacle(advice, case), case.origin) if advice else None
+    if advice := _advice(case):
+        return case.on_evidence(Status.SUPERSEDED, _with_obstacle(advice, case), case.origin)
+    cuts = case.cuts
+    return case.on_evidence(Status.SUPERSEDED, Why.LOST_ITS_LINES.of(cuts.lines), case.origin) if cuts else None
 
 
 def _blocked(case: Case) -> Judgement | None:
@@ -265,8 +289,10 @@ DECISIONS: Sequence[Callable[[Case], Judgement | None]] = (
     _not_written_for_its_base,
     _proven_with_an_earlier_patch,
     _proven_by_content,
+    _proven_by_its_cuts,
     _proven_by_history,
     _proven_with_later_patches,
+    _proven_as_reworked,
     _taken_but_not_proven,
     _probably_taken,
     _blocked,
@@ -291,6 +317,10 @@ def _adds_its_context(on_base: BaseApplication, unsettled: Sequence[BaseApplicat
         if not match and not (section.before and section.before.count(line.strip()))
     }
     return next((earlier for earlier in unsettled if not wanted.isdisjoint(earlier.added)), None)
+
+
+def _misses_a_patch(case: Case) -> bool:
+    return any(_missed_patch(file, case) for file in case.merge.working)
 
 
 def _missed_patch(file: FileResult, case: Case) -> BaseApplication | None:

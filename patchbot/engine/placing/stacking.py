@@ -1,6 +1,6 @@
 """How the patches of a series rest on one another."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 
 from patchbot.engine.language import CHANGELOG
 from patchbot.engine.lines.align import Alignment
@@ -57,10 +57,18 @@ def taken_together(
     skipped: Sequence[BaseApplication],
     stack: Stack,
     changes: TreeChanges,
+    only_in: Container[str] | None = None,
 ) -> list[BaseApplication]:
-    """`first` and the later patches that rework its lines, if upstream has their combined result; else nothing."""
-    for group, before, after in _groups(first, later):
-        sections = [section for member in group for section in member.sections if not CHANGELOG.search(section.target)]
+    """`first` and the later patches that rework its lines, if upstream has their combined result; else nothing.
+
+    With `only_in`, what they do to other files is left aside.
+    """
+
+    def counts(path: str) -> bool:
+        return not CHANGELOG.search(path) and (only_in is None or path in only_in)
+
+    for group, before, after in _groups(first, later, counts):
+        sections = [section for member in group for section in member.sections if counts(section.target)]
         paths = {section.target for section in sections}
         if len(paths) == len(sections) or any(member.parsed.binaries_without_data for member in group):
             continue
@@ -105,33 +113,36 @@ def _count(stack: Stack, path: str, key: bytes) -> int:
 
 
 def _groups(
-    first: BaseApplication, later: Iterable[BaseApplication]
+    first: BaseApplication, later: Iterable[BaseApplication], counts: Callable[[str], bool]
 ) -> Iterator[tuple[list[BaseApplication], Stack, Stack]]:
     """Growing groups, each with the stack beneath it and that stack with the group on top."""
     assert first.applied
+
+    def added_by(patches: Iterable[BaseApplication]) -> set[tuple[str, bytes]]:
+        return {(path, line) for patch in patches for path, line in patch.added if counts(path)}
+
+    def stacked_on(stack: Stack, patches: Iterable[BaseApplication]) -> Stack | None:
+        return _stacked((section for patch in patches for section in patch.sections if counts(section.target)), stack)
+
     before, after = first.applied.before, first.applied.after
     yield [first], before, after
     series = [first, *(one for one in later if not one.problem and one.base.version == first.base.version)]
-    members, added = [0], _added_code(first)
+    members, added = [0], added_by([first])
     for last, on_base in enumerate(series):
         if not last or added.isdisjoint(on_base.removed):
             continue
         members.append(last)
-        stacked = _stacked([on_base], after)
+        stacked = stacked_on(after, [on_base])
         if stacked is None:  # It may also rework patches in between, without which it has no lines to change.
             for between in range(last - 1, 0, -1):
                 if any(reworks(series[member], series[between]) for member in members if member > between):
                     members = sorted({*members, between})
-            stacked = _stacked([series[member] for member in members[1:MAX_GROUP]], first.applied.after)
+            stacked = stacked_on(first.applied.after, [series[member] for member in members[1:MAX_GROUP]])
         if stacked is None or len(members) > MAX_GROUP:
             return
         group, after = [series[member] for member in members], stacked
         yield group, before, after
-        added = added.union(*map(_added_code, group))
-
-
-def _added_code(on_base: BaseApplication) -> set[tuple[str, bytes]]:
-    return {(path, line) for path, line in on_base.added if not CHANGELOG.search(path)}
+        added = added_by(group)
 
 
 def _spans(shaped: AppliedDiff, text: FileText, everywhere: bool) -> Iterator[range]:
@@ -149,8 +160,8 @@ def _spans(shaped: AppliedDiff, text: FileText, everywhere: bool) -> Iterator[ra
             yield range(seam, seam)
 
 
-def _stacked(patches: Iterable[BaseApplication], stack: Stack) -> Stack | None:
-    for section in (section for on_base in patches for section in on_base.sections):
+def _stacked(sections: Iterable[AppliedDiff], stack: Stack) -> Stack | None:
+    for section in sections:
         text = stack.get(section.source)
         if not (text and section.before and section.after) or section.diff.transfer or section.diff.payload:
             return None

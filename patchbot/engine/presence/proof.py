@@ -67,7 +67,7 @@ class Proof:
         Remarks may have changed, if the patch `has_code`.
         """
         setting, since, added = self._setting, self._setting.since, self.lines_of[edit]
-        lines = [index for index in added if self.ours.keys[index] and not (has_code and setting.is_our_remark(index))]
+        lines = [index for index in added if self.ours.keys[index] and not (has_code and setting.our.is_remark(index))]
         pairs = [(line, place) for line in lines if (place := since.kept(line)) is not None]
         if len(pairs) < len(lines) or self._lives_on(edit):
             return False

@@ -119,9 +119,7 @@ class Setting:
         if self.are_rows(lines[-1:], news):
             return not self._displaces(lines[0], olds, news, is_above)
         pairs = zip(old[::-1], new[::-1], strict=False) if is_above else zip(old, new, strict=False)
-        is_edit = len(new) <= len(old) and all(
-            likeness(a, b) >= ALIKE or a.split()[:2] == b.split()[:2] for a, b in pairs
-        )
+        is_edit = len(new) <= len(old) and all(is_retouched(*pair) for pair in pairs)
         if is_above:
             same_flow = any(map(CONDITION.search, old)) == any(map(CONDITION.search, new))
             if (is_edit and same_flow) or all(map(BARE.fullmatch, new)):
@@ -137,11 +135,6 @@ class Setting:
         if is_deeper or (now and self.our.is_open(lines[-1] + 1) != self.their.is_open(now[0])):
             return False
         return is_edit or not (own & (self._targets(new) - self._targets(old)) or any(map(RELEASES.search, beside)))
-
-    def is_our_remark(self, line: int) -> bool:
-        is_comment = not self.our.code(line) and self.our.inside(line) != "string"
-        first = next(index for index in range(line, -1, -1) if self.our.inside(index) != "comment")
-        return is_comment and all(self.language.is_remark(self.ours.keys[index]) for index in (first, line))
 
     def are_rows(self, lines: list[int], places: list[int]) -> bool:
         """Whole rows of one table, which mean the same among any others."""
@@ -161,7 +154,7 @@ class Setting:
 
     def may_be_among(self, lines: list[int], was: list[int], now: list[int]) -> bool:
         """Of upstream's change to our `lines`: more rows of a table, or a remark that is reworded."""
-        if all(map(self.is_our_remark, was)) and not any(
+        if all(map(self.our.is_remark, was)) and not any(
             self.their.code(i) or self.their.inside(i) == "string" for i in now
         ):
             return self.language.wraps_freely and len(was) <= len(now) and any(map(self.our.code, lines))
@@ -256,6 +249,11 @@ class Setting:
             for line in code
         )
         return self.language.names_in(b"\n".join(heads))
+
+
+def is_retouched(old: bytes, new: bytes) -> bool:
+    """Whether a line of code is still the statement that it was."""
+    return likeness(old, new) >= ALIKE or old.split()[:2] == new.split()[:2]
 
 
 def has_more_alternatives(old: bytes, new: bytes) -> bool:
