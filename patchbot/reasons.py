@@ -72,6 +72,7 @@ class Why(Enum):
     BASE_HAS_IT = auto()
     PLACE_UNCONFIRMED = auto()
     PARTLY_REWRITTEN = auto()
+    REFRESHED_IN_PLACE = auto()
     FITS_NEITHER = auto()
     CANNOT_BE_WRITTEN = auto()
     IN_FILE = auto()

@@ -49,6 +49,8 @@ class Base(Struct, frozen=True):
     """The earlier patches that shaped its files there, as they were then."""
     hunk: tuple[int, str] | None = None
     """Where other hunks have been rewritten since: the number and file of one that has not, and must be."""
+    is_refreshed: bool = False
+    """That `hunk` was given the context of the place where GNU patch put it, which may be a wrong one."""
 
 
 class Tolerance(Struct, frozen=True):

@@ -140,7 +140,8 @@ def _empty(case: Case) -> Judgement | None:
 def _partly_rewritten(case: Case) -> Judgement | None:
     """No one release is its base, so it cannot be merged."""
     base = case.on_base.base
-    return Judgement(Status.CONFLICT, Why.PARTLY_REWRITTEN.of(*base.hunk, base.version)) if base.hunk else None
+    why = Why.REFRESHED_IN_PLACE if base.is_refreshed else Why.PARTLY_REWRITTEN
+    return Judgement(Status.CONFLICT, why.of(*base.hunk, base.version)) if base.hunk else None
 
 
 def _not_written_for_its_base(case: Case) -> Judgement | None:

@@ -64,6 +64,7 @@ CLAUSES = {
     Why.BLOCKED: "builds on {0}, which is not settled",
     Why.BASE_HAS_IT: "it does not fit {0}, which seems to have it already",
     Why.PARTLY_REWRITTEN: "only a part of it was rewritten: hunk {0} of {1} is still written for {2}",
+    Why.REFRESHED_IN_PLACE: "hunk {0} of {1} was refreshed where GNU patch put it, and a merge from {2} disagrees",
     Why.PLACE_UNCONFIRMED: "it does not apply to {0}, so its place here cannot be confirmed",
     Why.FITS_NEITHER: "it applies to neither release: in {0}, {1}",
     Why.CANNOT_BE_WRITTEN: "its changes fit, but no patch in its style would apply them exactly",
