@@ -9,10 +9,10 @@ from patchbot.recipes.core.spans import Span
 from patchbot.recipes.core.values import Value
 from patchbot.recipes.core.variables import Assignment, Variables
 from patchbot.recipes.dialects.bsdmake_modifiers import ModifierError, modified, substituted
+from patchbot.recipes.dialects.gnumake import LOGICAL_LINE
 from patchbot.recipes.text import Text
 
 MAX_NESTING = 50
-LOGICAL_LINE = lazy.regex(r"(?:[^\\\n]|\\\r?\n|\\.?)*+\n?")
 CONTINUATION = lazy.regex(r"\\\r?\n[ \t]*")
 COMMENT = lazy.regex(r"(?<![\\\[])#.*", re.DOTALL)
 ESCAPE_OF_HASH = lazy.regex(r"\\(?=#)")
