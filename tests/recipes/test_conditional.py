@@ -1,7 +1,11 @@
 """Patches that only some builds get are carried on the stack of each build, never on one that no build has."""
 
+import base64
+
 import pytest
 
+from patchbot.recipes.core.builds import differing_builds
+from patchbot.series import Patch
 from tests.cli.packaging import Repository, diff, gnu_patch
 from tests.recipes.easybuild_and_pkgsrc import archive, numbered, said, serve_releases, settings
 
@@ -173,3 +177,11 @@ def test_each_variant_of_an_easyconfig_is_a_build(tmp_path, server):
         )
     ran = Repository(tmp_path / "easyconfigs").write(files).run("refresh", "--to", "1.10", "--json")
     assert (ran.status, ran.statuses) == (0, {"a.patch": "clean", "b.patch": "clean"})
+
+
+@pytest.mark.parametrize(("path", "expected"), [("f.txt", (("a", "c"), ("c",))), ("other.txt", ())])
+def test_the_files_of_a_mail_that_only_git_am_decodes_count(path, expected):
+    headers = b"From: A <a@example.org>\nSubject: Fix\nContent-Transfer-Encoding: base64\n\n"
+    mail = headers + base64.encodebytes(f"Why.\n---\n{diff(OLD, edit(5, 'ours'), path)}".encode())
+    patches = [Patch("a", "a", mail), Patch("c", "c", diff(OLD, edit(7, "common")).encode())]
+    assert differing_builds(patches, [["a", "c"], ["c"]], "demo.bb") == expected
