@@ -60,13 +60,13 @@ class Repository:
         return self.git("rev-parse", "HEAD")
 
 
-def tar(files, compression="gz", extra=()):
+def tar(files, compression="gz", extra=(), modified=1_000_000_000):
     """`extra` holds the attributes of members that have no content."""
     buffer = io.BytesIO()
     with tarfile.open(fileobj=buffer, mode=f"w:{compression}") as archive:
         for name, content in files.items():
             header = tarfile.TarInfo(name)
-            header.size, header.mtime = len(content), 1_000_000_000
+            header.size, header.mtime = len(content), modified
             archive.addfile(header, io.BytesIO(content))
         for attributes in extra:
             header = tarfile.TarInfo()

@@ -134,3 +134,14 @@ def test_unknown_names_and_damaged_pages(server, kind, path):
     server.pages[path] = (200, {"Content-Type": "application/json"}, b'{"cut": ')
     with pytest.raises(UnavailableError, match="is not a page"):
         release(index=server.url, **{kind: "lib"})
+
+
+@pytest.mark.parametrize(("year", "expected"), [(2019, "1.2.20"), (2021, "1.2.115")])
+def test_the_time_of_upload_tells_a_smaller_decimal_from_a_leap(server, year, expected):
+    files = [
+        {"filename": name, "url": name, "hashes": {"sha256": SHA256}, "upload-time": f"{uploaded}-01-01T00:00:00Z"}
+        for name, uploaded in (("lib-1.2.20.tar.gz", 2020), ("lib-1.2.115.tar.gz", year))
+    ]
+    page = json.dumps({"meta": {"api-version": "1.1"}, "name": "lib", "files": files}).encode()
+    server.pages["/simple/lib/"] = 200, {"Content-Type": "application/vnd.pypi.simple.v1+json"}, page
+    assert upstream(pypi="lib", index=f"{server.url}/simple").newest("1.2.20", ReleaseSettings()) == expected

@@ -76,3 +76,43 @@ def test_a_page_without_archives_is_not_up_to_date(server):
 def test_what_may_be_decimal_versions_is_no_update(server):
     publish(server, "/", "App-1.115.tar.gz", "App-1.20.tar.gz", "App-1.25.tar.gz")
     assert upstream(archive=f"{server.url}/App-{{version}}.tar.gz").newest("1.20", ANY) == "1.25"
+
+
+def publish_in_order(server, versions, times=None):
+    times = times or range(10**9, 2 * 10**9, 10**6)
+    names = [f"app-{version}.tar.gz" for version in versions.split()]
+    server.pages["/"] = page(*names)
+    server.pages |= {f"/{name}": tar({"app/a": b""}, modified=time) for name, time in zip(names, times, strict=False)}
+    return upstream(archive=f"{server.url}/app-{{version}}.tar.gz")
+
+
+@pytest.mark.parametrize(
+    ("released", "pin", "expected"),
+    [
+        ("1.2.115 1.2.20", "1.2.20", "1.2.20"),
+        ("1.2.114 1.2.115 1.2.20 1.2.90", "1.2.20", "1.2.90"),
+        ("1.2.115 1.2.20 1.2.215", "1.2.20", "1.2.215"),
+        ("1.41 1.5", "1.5", "1.5"),
+        ("1.2.3.115 1.2.3.20", "1.2.3.20", "1.2.3.20"),
+        ("1.2.20 1.2.115", "1.2.20", "1.2.115"),
+        ("2.0.0 1.9.5", "1.9.5", "2.0.0"),  # An old branch may have the latest release.
+        ("1.10 1.9", "1.9", "1.10"),
+        ("1.2.115 1.2.20", "1.2.115", "1.2.115"),  # An old release may have been packed again.
+    ],
+)
+def test_the_files_dates_tell_a_smaller_decimal_from_a_leap(server, released, pin, expected):
+    source = publish_in_order(server, released)
+    assert source.newest(pin, ANY) == expected
+    assert not source.is_older(expected, pin)
+    assert source.notes or expected != pin
+
+
+@pytest.mark.parametrize("times", [(10**9, 0), (10**9, 315532800), (2**33, 10**9)])
+def test_a_made_up_date_holds_up_no_update(server, times):
+    assert publish_in_order(server, "1.2.20 1.2.115", times).newest("1.2.20", ANY) == "1.2.115"
+
+
+@pytest.mark.parametrize("pin", ["1.2.115", "1.3.0"])
+def test_no_archive_is_fetched_for_a_date_that_cannot_matter(server, pin):
+    assert publish_in_order(server, "1.2.20 1.2.115 1.3.0").newest(pin, ANY) == "1.3.0"
+    assert not {"/app-1.2.20.tar.gz", "/app-1.2.115.tar.gz"} & {path for path, *_ in server.requests}

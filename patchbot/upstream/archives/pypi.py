@@ -55,7 +55,9 @@ class PythonIndex:
             others = {sdist.version or "" for sdist in sdists}
             raise UsageError(f"{printable(self._url)} has no sdist of version {version}{near(version, others)}")
         best = min(found, key=lambda sdist: (sdist.is_yanked, not sdist.filename.endswith(".tar.gz")))
-        return Published(page.link(best.url), {name: best.digests[name] for name in DIGESTS if name in best.digests})
+        checksums = {name: best.digests[name] for name in DIGESTS if name in best.digests}
+        uploaded = best.upload_time.timestamp() if best.upload_time else None
+        return Published(page.link(best.url), checksums, uploaded=uploaded)
 
     def _listing(self) -> tuple[Page, list[DistributionPackage]]:
         if not self._page:

@@ -1,5 +1,6 @@
 """Releases that are archives."""
 
+import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from functools import cache, partial
@@ -19,9 +20,11 @@ from patchbot.upstream.archives.contents import Contents
 from patchbot.upstream.archives.signatures import Signatures
 from patchbot.upstream.archives.tree import ArchiveTree, patched_paths
 from patchbot.upstream.downloads import exists, fetch_any
-from patchbot.upstream.urls import printable
+from patchbot.upstream.urls import NotFoundError, printable
 
 LARGE = 4 * 2**20
+EARLIEST_DATE = 11 * 365 * 86400
+"""Late in 1980. Reproducible archives date their files to the start of 1970 or 1980."""
 
 
 class Published(Struct, frozen=True):
@@ -29,6 +32,7 @@ class Published(Struct, frozen=True):
     checksums: Mapping[str, str] = {}
     filename: str | None = None
     """Where the URL does not end in it."""
+    uploaded: float | None = None
 
 
 class Catalogue(Protocol):
@@ -69,6 +73,17 @@ class ArchiveReleases:
     def exists(self, version: str) -> bool:
         published = self._catalogue.locate(version)
         return bool(published.checksums) or exists(published.url, self._access)
+
+    def predates(self, one: str, other: str) -> bool:
+        """By the index's times of upload or, failing those, by the newest file of each. False where that is open."""
+        with suppress(NotFoundError):
+            first, second = (self._catalogue.locate(each).uploaded or self._last_change(each) for each in (one, other))
+            return 0 < first < second
+        return False
+
+    def _last_change(self, version: str) -> float:
+        times, now = (file.modified for _, file in self._archive(version).contents().files()), time.time()
+        return max((each for each in times if EARLIEST_DATE < each < now), default=0)
 
     def url(self, version: str) -> str:
         return self._catalogue.locate(version).url
