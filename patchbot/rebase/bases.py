@@ -19,7 +19,7 @@ from patchbot.project.past import Earlier, SeriesPast
 from patchbot.project.repository import Past
 from patchbot.project.tracking import Tracked
 from patchbot.rebase.context import Context
-from patchbot.rebase.edits import still_needed, with_step_back_noted, with_unsettled_edits
+from patchbot.rebase.edits import still_needed, with_unsettled_edits
 from patchbot.rebase.resuming import is_resumed, with_rest_of_bump
 from patchbot.render.wording import counted
 from patchbot.report import PatchReport, Status
@@ -82,8 +82,7 @@ def _trace_in(past: Past, tracked: Tracked, context: Context, upstream: Upstream
         return Traced(tracked)
     last = moved if isinstance(moved, Earlier) else None
     if last:
-        tracked = with_step_back_noted(tracked.moved_from(last.version), last.version, upstream)
-        before, is_committed = last.tracked.recipe, history.has_pin()
+        tracked, before, is_committed = tracked.moved_from(last.version), last.tracked.recipe, history.has_pin()
         tracked = with_rest_of_bump(tracked, last.version, before, context, upstream, is_committed=is_committed)
         series = tracked.series
     memo = _Memo(context, tracked, last)

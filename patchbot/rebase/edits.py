@@ -1,4 +1,4 @@
-"""Changes by hand that would otherwise turn a series green: an edit to a pending patch, and a step back."""
+"""Edits by hand to a patch, which may leave a hunk written for an older release and yet turn the series green."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -6,7 +6,7 @@ from contextlib import suppress
 from msgspec import structs
 
 from patchbot.engine import bases_still_needed
-from patchbot.errors import PatchbotError, UsageError
+from patchbot.errors import UsageError
 from patchbot.project import pending
 from patchbot.project.hunks import beneath_each, hunk_places, hunks_digest
 from patchbot.project.tracking import Tracked
@@ -30,15 +30,6 @@ def with_unsettled_edits(tracked: Tracked, tree: Tree, upstream: Upstream) -> Tr
     notes = (f"{name} was edited, but is still written for {base.version}. {advice}" for name, base in kept.items())
     patches = tuple(structs.replace(patch, base=kept.get(patch.name, patch.base)) for patch in series.patches)
     return structs.replace(tracked, series=structs.replace(series, patches=patches, notes=(*series.notes, *notes)))
-
-
-def with_step_back_noted(tracked: Tracked, former: str, upstream: Upstream) -> Tracked:
-    series = tracked.series
-    with suppress(PatchbotError):
-        if upstream.is_older(series.version, former):
-            note = f"The version went back from {former}. Restore any patch that was dropped because {former} has it."
-            return structs.replace(tracked, series=structs.replace(series, notes=(*series.notes, note)))
-    return tracked
 
 
 def still_needed(series: Series, bases: Mapping[str, Base], upstream: Upstream) -> dict[str, Base]:

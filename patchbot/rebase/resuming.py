@@ -1,13 +1,16 @@
 """After someone else has moved a recipe's version, the rest of the bump is still to be made."""
 
+from contextlib import suppress
+
 from msgspec import structs
 
+from patchbot.errors import PatchbotError
 from patchbot.project import pending
 from patchbot.project.tracking import Tracked
 from patchbot.rebase.context import Context
 from patchbot.rebase.identifiers import wrong_identifiers
 from patchbot.recipes.protocol import Bump, Recipe, Resumable, Resumed
-from patchbot.upstream import COMMIT_ID, Upstream
+from patchbot.upstream import Upstream
 
 
 def is_resumed(tracked: Tracked) -> bool:
@@ -25,11 +28,13 @@ def with_rest_of_bump(
 ) -> Tracked:
     """`before` is the recipe ahead of that move. A move back to an older release is left as it was made."""
     series, begun = tracked.series, tracked.recipe
-    if not isinstance(begun, Resumable):
-        return tracked
-    wrong = wrong_identifiers(begun, series, before, former, upstream)
+    wrong = wrong_identifiers(begun, series, before, former, upstream) if isinstance(begun, Resumable) else {}
     tracked = structs.replace(tracked, mismatches=tuple(wrong.values()))
-    if not COMMIT_ID.fullmatch(former) and upstream.is_older(series.version, former):
+    with suppress(PatchbotError):  # Upstream may no longer have a former commit.
+        if upstream.is_older(series.version, former):
+            note = f"The version went back from {former}. Restore any patch that was dropped because {former} has it."
+            return structs.replace(tracked, series=structs.replace(series, notes=(*series.notes, note)))
+    if not isinstance(begun, Resumable):
         return tracked
     tracked = structs.replace(tracked, is_behind=tracked.is_behind or not is_committed)
     bump = Bump(series.version, (), (), upstream, context.author, context.now, completes=tracked.is_behind)
