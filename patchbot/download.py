@@ -33,6 +33,9 @@ class Downloads(Protocol):
     def commit(self, version: str) -> str | None:
         """The release's commit id; None where upstream has no known git repository."""
 
+    def identifiers(self, version: str, kind: str) -> list[str]:
+        """The release's digest of that kind or, for `commit`, the ids of its commit and tag. Empty where unknown."""
+
     def is_on_branch(self, version: str, branch: str) -> bool | None:
         """Whether the branch contains the release's commit; None where there is no such branch, or no answer."""
 

@@ -208,6 +208,9 @@ class _NotedDownloads:
     def commit(self, version: str) -> str | None:
         return self._downloads.commit(version)
 
+    def identifiers(self, version: str, kind: str) -> list[str]:
+        return self._downloads.identifiers(version, kind)
+
     def is_on_branch(self, version: str, branch: str) -> bool | None:
         return self._downloads.is_on_branch(version, branch)
 

@@ -95,6 +95,10 @@ class Identifier(Struct, frozen=True):
     def is_commit(self) -> bool:
         return self.kind == "commit"
 
+    def fits(self, true_values: Iterable[str]) -> bool:
+        values = tuple(value.lower() for value in self.values)
+        return any(true.startswith(values) if self.is_commit else true in values for true in true_values)
+
 
 @runtime_checkable
 class Resumable(Protocol):

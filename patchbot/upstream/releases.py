@@ -137,9 +137,17 @@ class Upstream:
         )
         return OptionalHistory(FoundHistory(self._files.trees([old, new]), leads, self._note), self._note)
 
-    def release_download(self, version: str) -> Download | None:
-        """Checks the signature, if there is a key."""
-        return self._archives.download(version) if self._archives else None
+    def release_download(self, version: str, *, verify: bool = True) -> Download | None:
+        """`verify` checks the signature, if there is a key."""
+        return self._archives.download(version, verify=verify) if self._archives else None
+
+    def identifiers(self, version: str, kind: str) -> list[str]:
+        with suppress(PatchbotError):  # Carrying reports a release that cannot be read.
+            if kind == "commit":
+                return list(filter(None, [self.commit(version), self.tag_id(version)]))
+            if (archive := self.release_download(version, verify=False)) and kind in archive.digests:
+                return [archive.digests[kind]]
+        return []
 
     def sdist_download(self, project: str, version: str) -> Download:
         """Another project's sdist, from the same index."""

@@ -52,11 +52,9 @@ def _hashed_version(recipe: DescribedRecipe) -> str | None:
 
 def _pins_release(recipe: DescribedRecipe, bump: Bump) -> bool:
     """Whether its checksum or commit is that of its version."""
-    release, version = recipe.description.sources[0], recipe.series.version
-    if release.commit:
-        return (bump.downloads.commit(version) or "").startswith(release.commit.shown)
-    archive = bump.downloads.release_download(version) if release.checksums else None
-    return archive is not None and any(digest.lower() in archive.digests.values() for digest in _digests(release))
+    commit, version = recipe.description.sources[0].commit, recipe.series.version
+    fits = (one.fits(bump.downloads.identifiers(version, one.kind)) for one in recipe.identifiers())
+    return bool(commit and commit.shown == version) or any(fits)
 
 
 def _hides_new_patches(recipe: DescribedRecipe, rewound: DescribedRecipe, undo: Draft, before: Tree) -> bool:

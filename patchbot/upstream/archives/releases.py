@@ -92,12 +92,12 @@ class ArchiveReleases:
         published = self._catalogue.locate(version)
         return " ".join([printable(published.url), *sorted(published.checksums.values())])
 
-    def download(self, version: str) -> Download:
+    def download(self, version: str, *, verify: bool = True) -> Download:
         archive = self._archive(version)
         archive.contents()  # An error page or half a file must never get a checksum.
         published = self._catalogue.locate(version)
         verified = "the index's checksum" if published.checksums else None
-        if self._signatures:
+        if self._signatures and verify:
             verified = self._signatures.verify(archive.fetched, version)
         download = archive.describe()
         return replace(download, filename=published.filename or download.filename, verified=verified)
