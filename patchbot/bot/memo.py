@@ -21,7 +21,6 @@ from patchbot.errors import UnavailableError
 from patchbot.forges.protocol import STATUS_NAME, CommitStatus, Pull, RefusedError
 from patchbot.project.tracking import Tracked
 from patchbot.rebase.report_cache import installation
-from patchbot.recipes.protocol import Pinning
 from patchbot.upstream.cache import Slot
 
 LIFETIME = 7 * 24 * 3600
@@ -138,16 +137,9 @@ class Memo:
             facts += [base.commit, msgspec.to_builtins(space.forge.rules(base.name), order="sorted"), committer]
             facts += [pull.number, pull.head, pull.title, pull.body, pull.draft, pull.auto_merge]
         else:
-            paths = {path for one in group for path in _own_files(one)}
+            paths = {path for one in group for path in (*one.pin_files, one.record) if path}
             facts += [[(one.entry, one.series) for one in group], sorted(base.files.tree.read(paths).items())]
         return hashlib.sha256(ascii(facts).encode()).hexdigest()
-
-
-def _own_files(tracked: Tracked) -> Iterator[str]:
-    """Those that its `Series` does not stand for. A recipe's checksums may lie apart from it."""
-    recipe = tracked.recipe
-    yield from filter(None, (recipe.path, tracked.record, *tracked.entry.files))
-    yield from (path for path, _ in recipe.pin_places()) if isinstance(recipe, Pinning) else ()
 
 
 def _has_notes_on_history(situation: Situation, update: Update) -> bool:

@@ -9,6 +9,7 @@ from patchbot.bot.observe import BaseBranch
 from patchbot.errors import UsageError
 from patchbot.project.config import load_settings
 from patchbot.project.tracking import Tracked, track
+from patchbot.recipes.protocol import Identifying
 from patchbot.report import Failure
 from patchbot.settings import SETTINGS_FILE, SeriesSettings, UpstreamSettings
 from patchbot.tree import Tree
@@ -25,11 +26,8 @@ OTHER_UPSTREAM = "Not checked against the upstream that this pull request names,
 def touched_series(base: BaseBranch, start: Tree, tree: Tree, changed: Collection[str]) -> Iterator[Tracked | Failure]:
     """As `tree` has them, which builds on `start`. A failure with exit status 0 is a series that may not be checked."""
     trusted = track(base.files.tree, base.settings)
-    unchanged = {
-        item.name: item.series
-        for item in (trusted if start is base.files.tree else _read(start))
-        if isinstance(item, Tracked)
-    }
+    at_start = trusted if start is base.files.tree else _read(start)
+    unchanged = {item.name: item for item in at_start if isinstance(item, Tracked)}
     before = {item.name: item for item in trusted if isinstance(item, Tracked)}
     entries = {entry.name: entry for entry in base.settings.series}
     for item in _read(tree):
@@ -40,17 +38,19 @@ def touched_series(base: BaseBranch, start: Tree, tree: Tree, changed: Collectio
         elif isinstance(item, Failure):
             if _touches(changed, old) if old else item.name != SETTINGS_FILE or SETTINGS_FILE in changed:
                 yield item
-        elif was and len(item.series.unpatched) > len(was.unpatched):
+        elif was and len(item.series.unpatched) > len(was.series.unpatched):
             yield Failure(item.name, BYPASSED.format(" and ".join(item.series.unpatched), item.series.version), 1)
-        elif item.series != was or any(path in changed for path in item.entry.files):
+        elif not was or _built(item) != _built(was) or any(path in changed for path in item.entry.files):
             given = entries[item.entry.name].upstream if item.entry.name in entries else None
             if (upstream := old.series.upstream if old else given) is None:
                 yield Failure(item.name, UNTRUSTED, 0)
                 continue
             entry = replace(item.entry, upstream=given, verify=None, resolve_with=None)
-            item = moved_by_others(item, was.version) if was else item
-            yield replace(item, entry=entry, series=replace(item.series, upstream=upstream))
-            if _source(item.series.upstream) not in (_source(upstream), was and _source(was.upstream)):
+            item = moved_by_others(item, was.series.version) if was else item
+            is_other = _source(item.series.upstream) not in (_source(upstream), was and _source(was.series.upstream))
+            series = replace(item.series, upstream=upstream)
+            yield replace(item, entry=entry, series=series, has_other_upstream=is_other)
+            if is_other:
                 yield Failure(item.name, OTHER_UPSTREAM, 0)
 
 
@@ -59,6 +59,12 @@ def _read(tree: Tree) -> list[Tracked | Failure]:
         return track(tree, load_settings(tree))
     except UsageError as error:
         return [Failure(SETTINGS_FILE, str(error), error.exit_status)]
+
+
+def _built(tracked: Tracked) -> object:
+    """What decides the source that the build gets."""
+    identifiers = tracked.recipe.identifiers() if isinstance(tracked.recipe, Identifying) else ()
+    return tracked.series, [one.values for one in identifiers]
 
 
 def _source(upstream: UpstreamSettings) -> UpstreamSettings:

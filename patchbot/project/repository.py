@@ -196,6 +196,11 @@ class Past:
             commits.append(PastCommit(commit, changed))
         return commits
 
+    def before_changes(self, paths: Collection[str], since: datetime) -> list[str]:
+        """The last commit, and each that a change to these paths has followed since then. The oldest comes last."""
+        changes = self.changes(self.head, paths, since)
+        return [self.head, *(parent for commit in changes for parent in self.parents(commit.id)[::-1])]
+
     def deep_enough(self, question: Callable[[], Answer]) -> Answer | None:
         """Deepens a shallow checkout until it holds the answer. None where it never does."""
         while True:

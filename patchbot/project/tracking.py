@@ -46,13 +46,21 @@ class Tracked(Struct, frozen=True):
     stale: tuple[str, ...] = ()
     """The old digests and names that the build still had after the last refresh."""
     mismatches: tuple[str, ...] = ()
-    """A sentence for each checksum or commit that came with the pin's last move, and is not that release's."""
+    """A sentence for each checksum or commit of the build that is not the pinned release's."""
+    has_other_upstream: bool = False
+    """A pull request names another than the one that it is checked against, so its checksums may differ."""
     confirmed: frozenset[str] = frozenset()
     """The `hunks_digest` of each patch that a person found right for the pin, whatever it was written for."""
 
     @property
     def name(self) -> str:
         return self.series.name
+
+    @property
+    def pin_files(self) -> list[str]:
+        """Those that may hold the pin or its checksums, which can lie apart from a recipe."""
+        places = self.recipe.pin_places() if isinstance(self.recipe, Pinning) else ()
+        return list(dict.fromkeys([self.recipe.path, *self.entry.files, *(path for path, _ in places)]))
 
     def confirming(self, *patches: Patch) -> "Tracked":
         return structs.replace(self, confirmed=self.confirmed | set(map(hunks_digest, patches)))

@@ -6,7 +6,6 @@ move, and the cache remembers a series for which that changed nothing.
 
 import hashlib
 from collections.abc import Mapping
-from datetime import timedelta
 
 from msgspec import Struct, structs
 
@@ -27,8 +26,6 @@ from patchbot.series import Base, Patch, Series
 from patchbot.upstream import Upstream
 from patchbot.upstream.cache import Slot
 
-RECENT = timedelta(days=30)
-"""Before the last commit: in a repository that has lain idle since, nobody has looked at the move."""
 MOST_NAMED = 5
 
 
@@ -77,7 +74,7 @@ def _trace(tracked: Tracked, context: Context, upstream: Upstream, to: str) -> T
 
 def _trace_in(past: Past, tracked: Tracked, context: Context, upstream: Upstream, to: str) -> Traced:
     series, history = tracked.series, SeriesPast(tracked, context.tree, past)
-    moved = past.deep_enough(lambda: history.last_move(min(context.now, past.date(past.head)) - RECENT))
+    moved = past.deep_enough(lambda: history.last_move(context.recently(past)))
     if moved is False:
         return Traced(tracked)
     last = moved if isinstance(moved, Earlier) else None

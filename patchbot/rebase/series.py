@@ -16,6 +16,7 @@ from patchbot.rebase import pins
 from patchbot.rebase.bases import with_bases
 from patchbot.rebase.context import Context
 from patchbot.rebase.groups import without_harm_to_others
+from patchbot.rebase.identifiers import with_mismatches
 from patchbot.rebase.leftovers import Leftovers, Outdated
 from patchbot.rebase.parallel import in_processes
 from patchbot.rebase.planning import Outcome, plan_for
@@ -99,9 +100,11 @@ def traced(
     tracked: Tracked, context: Context, upstream: Upstream, to: str | None = None, written_for: str | None = None
 ) -> Tracked:
     """With what others' changes have left behind: the patches' bases, and the releases that the build is still on."""
-    tracked = with_bases(tracked, context, upstream, to or tracked.series.version, written_for)
-    behind = pins.lagging(context.tree, tracked, upstream).values()
-    return structs.replace(tracked.moved_from(*behind), is_behind=True) if behind else tracked
+    to = to or tracked.series.version
+    tracked = with_bases(tracked, context, upstream, to, written_for)
+    if behind := pins.lagging(context.tree, tracked, upstream).values():
+        tracked = structs.replace(tracked.moved_from(*behind), is_behind=True)
+    return with_mismatches(tracked, context, upstream) if to == tracked.series.version else tracked
 
 
 def _outcomes(

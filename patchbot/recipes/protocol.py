@@ -88,8 +88,8 @@ class Identifier(Struct, frozen=True):
     values: tuple[str, ...]
     """In hex. The build takes any one of them."""
     where: str
-    addresses: tuple[str, ...]
-    """Of the archive or the repository, as the recipe gives them."""
+    addresses: tuple[str, ...] | None
+    """Of the archive or the repository, as the recipe gives them. None where the build asks upstream's index too."""
 
     @property
     def is_commit(self) -> bool:
@@ -101,10 +101,13 @@ class Identifier(Struct, frozen=True):
 
 
 @runtime_checkable
-class Resumable(Protocol):
+class Identifying(Protocol):
     def identifiers(self) -> Iterable[Identifier]:
         """Without the checksums of an archive that the build makes itself."""
 
+
+@runtime_checkable
+class Resumable(Identifying, Protocol):
     def resume(self, former: str, before: Recipe | None, bump: Bump) -> Recipe | None:
         """The recipe whose `rewrite` also finishes the move from `former` to the pin. None where nothing is left to do.
 

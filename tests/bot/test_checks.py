@@ -127,3 +127,11 @@ def test_many_annotations_go_in_batches_and_none_twice(world):
     run = checked(world, {"patches/first.patch": patch("\n" + long, "\n" + long.replace("5\n", "5!\n"), "long")})
 
     assert len(set(notes(run))) == len(notes(run)) == 120
+
+
+def test_another_commit_beside_the_same_version_fails(world):
+    build = "VERSION=1.0\nCOMMIT={}\n".format
+    world.configure(world.entry(version={"file": "build", "pattern": "VERSION={version}"}))
+    world.repo.commit({"build": build(world.upstream.git("rev-parse", "v1.0").strip())})
+    run = checked(world, {"build": build("ab" * 20)})
+    assert run["conclusion"] == "failure" and "build, line 2" in run["output"]["summary"]

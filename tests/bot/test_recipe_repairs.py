@@ -4,6 +4,7 @@ from importlib import import_module
 
 import pytest
 
+from tests.pins.test_identifiers import with_other_digests
 from tests.recipes.easybuild_and_pkgsrc import serve_releases, settings, sha256
 from tests.recipes.test_conformance import NAMES, Package, Release, bump_by_hand
 
@@ -79,3 +80,24 @@ def test_a_download_that_failed_is_tried_again_in_the_next_run(world, releases, 
     releases.pages["/docs-1.10.txt"] = b"New"
     world.run()
     assert not world.pull.draft
+
+
+@pytest.mark.parametrize("name", ["buildroot", "easybuild", "rpm"])
+def test_a_pull_request_that_changes_only_a_checksum_is_checked(world, releases, tmp_path, name):
+    package = Package(tmp_path / "theirs", import_module(f"tests.recipes.samples.{name}"), releases.url)
+    right = texts(package)
+    publish(world, package)
+    for number, files, status in (1, texts(with_other_digests(package)), "failure"), (2, right, "success"):
+        world.repo.commit(files, f"checksum-{number}")
+        pull = world.repo.open_pull(f"checksum-{number}")
+        world.run("--pr", number)
+        assert world.repo.status(pull, "patchbot check") == status
+        publish(world, package)
+
+
+def test_the_checksum_of_an_archive_that_only_the_pull_request_names_is_not_checked(world, releases, tmp_path):
+    package = Package(tmp_path / "theirs", import_module("tests.recipes.samples.alpine"), releases.url)
+    publish(world, package)
+    world.repo.commit(texts(with_other_digests(package).edit("main/demo/APKBUILD", ".tar.gz", ".tar.xz")), "xz")
+    world.run("--pr", world.repo.open_pull("xz").number)
+    assert world.repo.check_runs[-1]["conclusion"] == "neutral"

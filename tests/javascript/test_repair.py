@@ -89,3 +89,19 @@ def test_patchbot_opens_a_bump_only_where_no_other_bot_does(project, registry, f
     if not renovate:
         forge.check_out(forge.world.pull.head)
         assert project.installed("lib") == ("1.1.0", fixed(NEW))
+
+
+@pytest.mark.parametrize("tool", [tool for tool in INSTALL if tool != "yarn"])
+def test_another_integrity_for_the_same_version_fails(project, forge, tool):
+    project.patching(tool, "lib")
+    assert project.run("check", "--pinned").status == 0
+    forge.push()
+    right = project.registry.packages["lib"]["versions"]["1.0.0"]["dist"]["integrity"]
+    (lock,) = (path for path in project.files() if "lock" in path and "/" not in path)
+    project.edit(lock, right, project.registry.publish("other", "1.0.0", {"index.js": NEW})["dist"]["integrity"])
+    forge.push("integrity")
+    pull = forge.repo.open_pull("integrity")
+
+    forge.world.run("--pr", 1)
+
+    assert forge.repo.status(pull, "patchbot check") == "failure"

@@ -38,6 +38,8 @@ class Locked(Struct, frozen=True):
     needs: dict[str, str] = {}
     """For Yarn, the ranges of its dependencies."""
     patched: bool = False
+    integrity: str = ""
+    """Text that holds the digests of its archive. Yarn 2 and later record only that of their own zip."""
 
 
 class Lock(Struct, frozen=True):
@@ -106,7 +108,8 @@ def _npm(text: Text, content: str) -> Lock:
             _, alias, version = split_alias(entry.get("version", ""))
             from_registry = not entry.get("resolved") or TARBALL.fullmatch(entry["resolved"])
             name = alias or entry.get("name") or place.rpartition("node_modules/")[2]
-            packages.append(Locked(str(name), _published(version) if from_registry else "", (place,)))
+            version = _published(version) if from_registry else ""
+            packages.append(Locked(str(name), version, (place,), integrity=str(entry.get("integrity"))))
     folders = tuple(place for place in entries if "node_modules/" not in place)
     return Lock(text, "npm", str(data.get("lockfileVersion")), tuple(packages), folders)
 
@@ -120,8 +123,8 @@ def _nested(parent: dict[str, Any], folder: str) -> Iterator[tuple[str, dict[str
 
 def _bun(text: Text, content: str) -> Lock:
     data = json.loads(re.sub(r",(?=\n\s*[}\]])", "", content))
-    named = {key: split_name(entry[0]) for key, entry in section(data, "packages").items()}
-    packages = tuple(Locked(name, _published(version), (key,)) for key, (name, version) in named.items())
+    named = ((key, *split_name(entry[0]), str(entry[-1])) for key, entry in section(data, "packages").items())
+    packages = tuple(Locked(name, _published(version), (key,), integrity=last) for key, name, version, last in named)
     folders, patches = tuple(section(data, "workspaces")), section(data, "patchedDependencies")
     return Lock(text, "bun", str(data["lockfileVersion"]), packages, folders, patches)
 
@@ -129,8 +132,9 @@ def _bun(text: Text, content: str) -> Lock:
 def _pnpm(text: Text, content: str) -> Lock:
     """pnpm's layout is regular, and PyYAML would take seconds over a large project's."""
     blocks = dict(re.findall(r"^(\w+):(.*\n?(?:(?: .*)?\n)*(?: .*)?)", content, re.MULTILINE))
-    keys = re.findall(rf"""^  ['"]?/?({NAME})[@/]([^\s(_'"]*?)(?:[(_'"].*|:)$""", blocks.get("packages", ""), re.M)
-    packages = tuple(Locked(name, _published(version)) for name, version in keys)
+    entry = rf"""^  ['"]?/?({NAME})[@/]([^\s(_'"]*?)(?:[(_'"].*|:)$((?:\n    .*)*)"""
+    entries = re.findall(entry, blocks.get("packages", ""), re.MULTILINE)
+    packages = tuple(Locked(name, _published(version), integrity=body) for name, version, body in entries)
     folders = re.findall(r"""^  ['"]?([^\s'"].*?)['"]?:(?: \{\})?$""", blocks.get("importers", ""), re.MULTILINE)
     patches = section(yaml.load(blocks.get("patchedDependencies", ""), yaml.BaseLoader))
     return Lock(text, "pnpm", blocks["lockfileVersion"].strip("\n '\""), packages, tuple(folders), patches)
@@ -153,5 +157,6 @@ def _yarn(text: Text, content: str) -> Lock:
             from_registry = source.startswith("npm:") or (is_patch and re.search(r"@npm%(25)*3A", source))
             version = own["version"] if from_registry or TARBALL.fullmatch(own.get("resolved", "")) else ""
             patched = is_patch and not re.search(r"#(optional!|~)?builtin<[^&]*$", source.partition("::")[0])
-            packages.append(Locked(split_alias(source)[1] or name, _published(version), places, needs, patched))
+            name, integrity = split_alias(source)[1] or name, own.get("integrity", "")
+            packages.append(Locked(name, _published(version), places, needs, patched, integrity))
     return Lock(text, "yarn" if format else "yarn classic", format, tuple(packages), tuple(folders))

@@ -1,6 +1,8 @@
 """One patched package: its series, and its bump."""
 
+import base64
 import posixpath
+import re
 from collections.abc import Iterator
 
 from msgspec import Struct, structs
@@ -13,7 +15,7 @@ from patchbot.recipes.javascript.locks import locks_beside
 from patchbot.recipes.javascript.patched import Installed, PackageChange, Patched, asking_for
 from patchbot.recipes.javascript.project import Project
 from patchbot.recipes.javascript.ranges import admits, moved, split_alias
-from patchbot.recipes.protocol import Bump, Rewrite
+from patchbot.recipes.protocol import Bump, Identifier, Rewrite
 from patchbot.series import Base, Patch, Series
 from patchbot.settings import SeriesSettings, UpstreamSettings
 
@@ -61,6 +63,14 @@ class PackageRecipe(Struct, frozen=True):
             others = " and ".join(installed.others)
             blockers += (f"{installed.package} {others} had the same patch. Give each version its own.",)
         return Rewrite(files, renamed, blockers=blockers, lock_update=self._lock_update(change))
+
+    def identifiers(self) -> Iterator[Identifier]:
+        if (lock := self.project.lock) and self.series.upstream.npm:
+            pinned = self.installed.package, self.series.version
+            for locked in (one for one in lock.packages if (one.package, one.version) == pinned):
+                if digests := re.findall(r"sha512-([A-Za-z0-9+/]{86}==)", locked.integrity):
+                    values = tuple(base64.b64decode(digest).hex() for digest in digests)
+                    yield Identifier("sha512", values, f"{lock.text.path}, {locked.package}", None)
 
     def _other_locks(self, version: str) -> Iterator[str]:
         package, own = self.installed.package, self.project.lock
