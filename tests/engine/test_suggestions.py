@@ -23,6 +23,7 @@ FRAMES = {
     "cmake": "project(demo)\n%s\ninclude(last)\n",
     "json": '{\n  "name": "demo",\n%s\n}\n',
     "yaml": "name: demo\n%s\nlast: true\n",
+    "toml": 'name = "demo"\n%s\nlast = 1\n',
     "md": "# Demo\n\n%s\n\n## Last\n",
     "xml": "<project>\n%s</project>\n",
 }
@@ -167,9 +168,38 @@ LIKELY = {
     "a default that a build can now set": ("h", '#define DB_DIR "/data"', '#define DB_DIR "/var/lib"',
                                            '#ifndef DB_DIR\n#define DB_DIR "/data"\n#endif',
                                            '#ifndef DB_DIR\n#define DB_DIR "/var/lib"\n#endif'),
+    "a list that got a last comma": ("toml", "deps = [a, b]", "deps = [a, b, atomic]", "deps = [\n  a,\n  b,\n]",
+                                     "deps = [\n  a,\n  b, atomic,\n]"),
+    "both add a branch": ("py", "    if a:\n        x = 1", "    if a:\n        x = 1\n    elif static:\n        x = 2",
+                          "    if a:\n        x = 1\n    elif os2():\n        x = 3",
+                          "    if a:\n        x = 1\n    elif os2():\n        x = 3\n    elif static:\n        x = 2"),
+    "a rename in a template": ("js", "  const n = f();\n  a();\n  b(n);",
+                               "  const n = f();\n  c(`n ${n}`);\n  a();\n  b(n);",
+                               "  const k = f();\n  a();\n  b(k);",
+                               "  const k = f();\n  c(`n ${k}`);\n  a();\n  b(k);"),
+    "a release follows a new use": ("c", "    a();", "    a();\n    free(p);", "    a();\n    show(p);",
+                                    "    a();\n    show(p);\n    free(p);"),
+    "a release goes before a new way out": ("c", "    a();", "    a();\n    unlock();",
+                                            "    a();\n    if (bad)\n        return 1;",
+                                            "    a();\n    unlock();\n    if (bad)\n        return 1;"),
+    "statements are not sorted": ("c", "    a();", "    a();\n    drop_root();", "    a();\n    open_port();",
+                                  "    a();\n    open_port();\n    drop_root();"),
 }
 
 OPEN = {
+    "a release beside a new use that may return": ("c", "    a();", "    a();\n    free(p);",
+                                                   "    a();\n    if (show(p))\n        return 1;"),
+    "an option and its opposite": ("mk", "CFLAGS = -g", "CFLAGS = -g -fno-pie", "CFLAGS = -g -fpie"),
+    "two last arguments": ("c", "    f(a, b);", "    f(a, b, 1);", "    f(a, b, 0);"),
+    "arguments that change places": ("c", "    f(a, b);", "    f(b, a);", "    f(a, b, c);"),
+    "both replace one call": ("c", "    strcpy(buf, name);", "    strncpy(buf, name, 8);", "    strcat(buf, name);"),
+    "both add to a format": ("c", '    printf("%s is open", a);', '    printf("%s %d is open", a, id);',
+                             '    printf("%s is open at %s", a, host);'),
+    "a test that is turned round": ("c", "    if (!ok(p)) fail();", "    if (!ok(p) && strict) fail();",
+                                    "    if (ok(p)) pass();"),
+    "a renamed variable that is a key too": ("js", "  const n = f();\n  a();\n  b(n);",
+                                             "  const n = f();\n  c({ n });\n  a();\n  b(n);",
+                                             "  const k = f();\n  a();\n  b(k);"),
     "one call with two numbers": ("c", "    a();", "    a();\n    umask(077);", "    a();\n    umask(022);"),
     "a default under another condition": ("h", '#define DB_DIR "/data"', '#define DB_DIR "/var/lib"',
                                           '#ifndef WIN32\n#define DB_DIR "/data"\n#endif'),
@@ -296,7 +326,7 @@ def test_a_doubt_names_upstreams_line_before_and_after_it_is_accepted(sides, rea
     assert carry(series, "new", releases, accept=["1.patch"]).patches[0].doubts == doubts
 
 
-@pytest.mark.parametrize("name", ["words", "flags", "it removes an edited line", "both add a source"])
+@pytest.mark.parametrize("name", ["words", "a renamed variable", "it removes an edited line", "both add a source"])
 def test_the_line_that_is_merged_is_no_doubt(name):
     ending, *sides, _ = LIKELY[name]
     report, _ = suggested(*(FRAMES[ending] % side for side in sides), f"demo.{ending}")

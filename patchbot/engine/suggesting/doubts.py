@@ -11,17 +11,20 @@ from patchbot.engine.lines.definitions import defined_by
 from patchbot.engine.lines.text import DISTINCTIVE
 from patchbot.engine.placing.placement import Placement
 from patchbot.engine.suggesting.insertions import ASSIGNED
-from patchbot.reasons import Why
+from patchbot.reasons import Finding, Reason, Why
 from patchbot.report import Doubt
 
 
-def doubts_about_guesses(edits: Sequence[Placement]) -> tuple[Doubt, ...]:
+def doubts_about_guesses(edits: Sequence[Placement], hows: Sequence[Reason]) -> tuple[Doubt, ...]:
+    renames = (how for how in hows if isinstance(how, Finding) and how.why is Why.NEW_NAME)
+    explained = {Why.DOUBT_NAME.of(how.facts[1]) for how in renames}
     changed = [Surroundings(edit) for edit in edits if edit.file.language.is_code or edit.beyond_git]
     finders = (new_line_removed, new_line_passed_over, same_new_name)
     own = (doubt for find in finders for near in changed for doubt in islice(find(near), 1))
     by_place: dict[object, Doubt] = {}
     for doubt in chain(own, doubts_about(map(_without_merged_lines, edits))):
-        by_place.setdefault(doubt.place, doubt)
+        if doubt.reason not in explained:
+            by_place.setdefault(doubt.place, doubt)
     return tuple(by_place.values())[:MAX_DOUBTS]
 
 

@@ -23,6 +23,7 @@ MEMBER = lazy.regex(rb"\s*(?:#\s*include\b|import |from \S+ import |use |[\w.-]+
 """A line of a list in which the order means little, and no line rests on another."""
 GROUP = lazy.regex(rb'\s*#\s*include\s*([<"])')
 NUMBER = lazy.regex(rb"\b\d[\w.]*")
+ELSE_IF = lazy.regex(rb"(?:\} *)?el(?:se |s)?if\b([^\n]*)")
 EXEC = lazy.regex(rb"(?m)^\s*exec [^<>\d]")
 CALL = lazy.regex(rb"(\w+) ?\((\w+)")
 CALLED = lazy.regex(rb"\w+ ?\(|\w+(?:\.|->)")
@@ -95,19 +96,29 @@ def _order(edit: LineEdit, theirs: range, alignment: Alignment, language: Langua
     ours, other = _code(edit.added, language), _code(new.lines[theirs.start : theirs.stop], language)
     after, before = theirs.stop, theirs.start
     runs = language.is_code and (not language.only_declares or old.scope_at(edit.start - 1))
-    if runs and not (HEADING.match(ours) and HEADING.match(other)):
+    if runs and not _are_branches(ours, other):
         shared = _variables(ours, language) & _variables(other, language) - set(OWN_TO_AN_IF.findall(ours))
         if (shared and _are_rivals(ours, other, shared, language)) or _make_one_call(ours, other):
             return []
         if RELEASES.search(other):
             return [before] if shared else [after]
+        if RELEASES.search(ours) and not JUMP.search(ours) and (shared or JUMP.search(other)):
+            return [after] * (not JUMP.search(other)) + [before] * (not shared)  # After each use, before each way out.
         following = _variables(old.syntax(language).code(old.syntax(language).below(edit.start)), language)
         if JUMP.search(ours) or shared & following or EXEC.search(other):  # Before upstream uses what it guards.
             return [before]
     keys, key = [*old.keys[: edit.start][-1:], *new.keys[before:after]], edit.added[0].strip()
-    if len(edit.added) == 1 and keys and keys[0] < key < keys[-1] and keys == sorted(keys):
+    may_be_sorted = len(edit.added) == 1 and (MEMBER.match(key) or not (runs and language.wraps_freely))
+    if may_be_sorted and keys and keys[0] < key < keys[-1] and keys == sorted(keys):
         return [after - sum(key < one for one in keys), after, before]
     return [after, before]
+
+
+def _are_branches(ours: bytes, theirs: bytes) -> bool:
+    """Or functions. Two of `else if` must compare with a value each, or test different things."""
+    one, other = ELSE_IF.match(ours), ELSE_IF.match(theirs)
+    is_apart = one and other and words_in([one[1]]) & words_in([other[1]]) <= KEYWORDS
+    return bool(is_apart or (HEADING.match(ours) and HEADING.match(theirs)))
 
 
 def _are_rivals(ours: bytes, theirs: bytes, shared: set[bytes], language: Language) -> bool:

@@ -41,7 +41,9 @@ def suggestion_for(case: Case, status: Status, superseded: Collection[str] = ())
     hows += map(Why.WITHOUT_PENDING.of, blockers)
     if taken := sum(bool(hunk.taken) for hunk in merge.hunks):
         hows.append(Why.PARTLY_TAKEN.of(taken))
-    return Suggestion(_summary(hows), content or case.on_base.patch.content, doubts=doubts_about_guesses(second.placed))
+    return Suggestion(
+        _summary(hows), content or case.on_base.patch.content, doubts=doubts_about_guesses(second.placed, hows)
+    )
 
 
 def _edits_pending_lines(case: Case, superseded: Collection[str]) -> bool:

@@ -6,7 +6,7 @@ from functools import cache
 from itertools import groupby, islice
 
 from patchbot import lazy
-from patchbot.engine.language import KEYWORDS, NAME, TOKEN, words_in
+from patchbot.engine.language import KEYWORDS, NAME, TOKEN, Language, words_in
 from patchbot.engine.lines.align import Alignment
 from patchbot.engine.lines.syntax import MAX_LINE
 from patchbot.engine.lines.text import FileText, LineEdit
@@ -35,14 +35,16 @@ class Upkeep:
         old_line = edit.start - (edit.start == edit.end)
         new_line = names.alignment.counterpart(old_line) or names.alignment.between(edit.start, edit.end)[1].start
         scope = names.old.scope_at(old_line)
+        replaced_calls = CALL.findall(b"".join(names.old.lines[edit.start : edit.end])) if edit.added else ()
         for name in sorted(filter(self._may_be_renamed, words_in(lines) & names.in_lost_lines - KEYWORDS)):
-            if not edit.added and all(edit.start <= line < edit.end for line in names.old.lines_with(name)):
-                continue  # Then upstream's line may be another thing altogether, which is not ours to remove.
+            is_only_here = all(edit.start <= line < edit.end for line in names.old.lines_with(name))
+            if name not in words_in(edit.added) and (is_only_here or name in replaced_calls):
+                continue  # Then upstream's word may be another thing altogether, which is not ours to remove.
             is_gone = not any(True for _ in names.new.lines_with(name))
             is_gone = is_gone or bool(names.removed([b"%s ${%s}\n" % (name, name)], old_line, new_line))
             if is_gone and (new := self._successor(name, scope)):
                 is_local = scope not in (None, name) and is_declared(names.old, name, names.path, only_in=(scope,))
-                lines = [_with_name(line, name, new, is_local) for line in lines]
+                lines = [_with_name(line, name, new, is_local, self.language) for line in lines]
                 self.hows.append(Why.NEW_NAME.of(name, new))
         return tuple(lines)
 
@@ -145,15 +147,17 @@ class Upkeep:
         return ([b" ".join(argument.split()) for argument in call[1]] for call in calls if call)
 
 
-def _with_name(line: bytes, name: bytes, new: bytes, is_local: bool) -> bytes:
-    """The text of a string stays, unless it expands the name. A local variable is no member or keyword argument."""
-    quoted = [found.span() for found in TOKEN.finditer(line) if found[0][:1] in b"\"'"]
+def _with_name(line: bytes, name: bytes, new: bytes, is_local: bool, language: Language) -> bytes:
+    """The text of a string stays, unless it expands the name. A local variable is no member, keyword or key."""
+    quoted = [found.span() for found in language.comment_or_string.finditer(line) if found[0][:1] in b"\"'`"]
 
     def replaced(found: re.Match[bytes]) -> bytes:
         before, after = line[: found.start()], line[found.end() :]
-        is_text = any(start < found.start() < end for start, end in quoted) and not before.endswith((b"$", b"{", b"$("))
-        is_keyword = re.match(rb"=(?!=)", after) and before.rstrip().endswith((b"(", b","))
-        return name if is_text or (is_local and (is_keyword or before.endswith((b".", b"->")))) else new
+        if any(start < found.start() < end for start, end in quoted):
+            return new if before.endswith((b"$", b"{", b"$(")) else name
+        is_keyword = re.match(rb"=(?!=)|:(?!:)", after) and before.rstrip().endswith((b"(", b",", b"{"))
+        is_shorthand = re.search(rb"(?<!\$)\{(?:[^([{}]*,)? *$", before) and re.match(rb" *[,}]", after)
+        return name if is_local and (is_keyword or is_shorthand or before.endswith((b".", b"->"))) else new
 
     return re.sub(rb"\b%s\b" % re.escape(name), replaced, line)
 

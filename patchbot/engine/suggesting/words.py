@@ -17,7 +17,7 @@ LAST_COMMA = rb"(?:,(?=[ \t\r]*+\n\s*+[])}]))?"
 """Formatters add one where a bracket gets a line of its own, so it counts as white space."""
 OPERATOR = rb"[-+*/%&|^<>=!:]=+|&&|\|\||\?\?|->|=>|\+\+|--|::"
 CODE = lazy.regex(rb"(%s\s*)(\d[\w.]*|[\w$\x80-\xff]+|%s|\S|\Z)" % (LAST_COMMA, OPERATOR))
-TEXT = lazy.regex(rb"((?:\s|\\\r?\n)*)((?:[\w@$%+\x80-\xff-]|\.(?=\w))+|[<>=!]=+|&&|\|\||\S|\Z)")
+TEXT = lazy.regex(rb"(%s(?:\s|\\\r?\n)*)((?:[\w@$%%+\x80-\xff-]|\.(?=\w))+|[<>=!]=+|&&|\|\||\S|\Z)" % LAST_COMMA)
 END = b"\n"
 """Stands among the words for a line break that ends a statement."""
 SEPARATORS = {b",", b";", b"|", b"&&", b"||", b"and", b"or", END}
@@ -26,6 +26,9 @@ CONTINUES = (SEPARATORS | OPERATORS | {b"=", b"?", b"\\"}) - {b";", b"++", b"--"
 MEMBER_OF = (b".", b"->")
 COMMAND_ENDS = {b";", b"|", b"&&", b"||"}
 AND, OR_NOT = {b"&&", b"and"}, {b"||", b"or", b"!", b"not"}
+PLACEHOLDER = lazy.regex(rb"[\"'] [%{]")
+"""In a format string."""
+SWITCH = lazy.regex(rb"(?:no|enable|disable|with|without)-")
 NAME_PART = lazy.regex(rb"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 NEGATIONS = set(b"no not non skip disable disabled ignore insecure unsafe without deny".split())
 UNITS = set(b"ns us ms millis s sec secs seconds minutes bits bytes kb mb gb".split())
@@ -165,12 +168,13 @@ class WordMerge:
             {key for change in changes for key in side.keys[change.first : change.last]}
             for changes, side in ((ours, self.ours), (theirs, self.theirs))
         )
-        moved = other.intersection(key for change in theirs for key in base[change.start : change.end])
+        removed = {key for change in theirs for key in base[change.start : change.end]}
         swaps = ((base[change.start], self.theirs.keys[change.first]) for change in theirs if change.is_swap)
         return bool(
-            any(map(has_substance, moved - set(self.ours.keys)))  # What we remove would stay.
-            or (mine & AND and other & OR_NOT)
-            or (mine & OR_NOT and other & AND)
+            any(map(has_substance, removed & other - set(self.ours.keys)))  # What we remove would stay.
+            or (mine & AND and (other | removed) & OR_NOT)
+            or (mine & OR_NOT and (other | removed) & AND)
+            or all(any(map(PLACEHOLDER.match, keys)) for keys in (mine, other))  # Their arguments' order is open.
             or any(means_otherwise(*swap) for swap in swaps)
         )
 
@@ -196,6 +200,11 @@ class WordMerge:
             shared = (_stems(ours) & _stems(theirs)) - KEYWORDS - SEPARATORS
             if not self.language.wraps_freely and self.language.is_code and not COMMAND_ENDS.isdisjoint(theirs):
                 return True  # Our words would go to upstream's new command.
+            own = [key for key in ours if has_substance(key)]
+            if own and all(base.count(key) == self.ours.keys.count(key) for key in own):
+                return True  # They only changed places.
+            if all(key.isdigit() for key in (*ours, *theirs) if has_substance(key)):
+                return True  # Two values for one optional argument.
             return not all(items) or len(shared) > (len(ours) / 4 if self.language.kind is Kind.PROSE else 0)
         between = base[min(one.end, other.end) : max(one.start, other.start)]
         for change, is_item, beside in zip((one, other), items, (other, one), strict=True):
@@ -254,6 +263,8 @@ class WordMerge:
         merged = b"".join(parts)
         # Words can run together, or into a comment.
         again = Words(merged, self.language).keys
+        if merged.count(b",,") > max(b"".join(side.texts).count(b",,") for side in (self.ours, self.theirs)):
+            return None
         return merged if [key for key in again if key != END] == [key for key in keys if key != END] else None
 
 
@@ -292,8 +303,8 @@ def _kept(found: Sequence[WordChange], size: int) -> dict[int, int]:
 
 
 def _stems(keys: Sequence[bytes]) -> set[bytes]:
-    """`-O2` and `-O3` are one option."""
-    return set(filter(has_substance, (key.rstrip(b"0123456789.") for key in keys)))
+    """`-O2` and `-O3` are one option, and so are `-fpie` and `-fno-pie`."""
+    return set(filter(has_substance, (SWITCH.sub(b"", key).rstrip(b"0123456789.") for key in keys)))
 
 
 def _ends(last: bytes, space: bytes, following: bytes, language: Language) -> bool:
