@@ -59,15 +59,16 @@ class _Markers(Struct, frozen=True):
         self, reasons: Iterable[Reason], now: Sequence[bytes], was: Sequence[bytes], ours: Sequence[bytes]
     ) -> tuple[bytes, ...]:
         lines = [
-            f"<<<<<<< {self.label(tuple(dict.fromkeys(reasons)))}\n".encode(),
+            f"<<<<<<< {self.label(tuple(dict.fromkeys(reasons)))}".encode(),
             *now,
-            b"||||||| what the patch was written for\n",
+            b"||||||| what the patch was written for",
             *was,
-            b"=======\n",
+            b"=======",
             *ours,
-            f">>>>>>> {self.name}\n".encode(errors="surrogateescape"),
+            f">>>>>>> {self.name}".encode(errors="surrogateescape"),
         ]
-        return tuple(line if line.endswith(b"\n") else line + b"\n" for line in lines)
+        ending = b"\r\n" if any(line.endswith(b"\r\n") for line in (now or ours)[:1]) else b"\n"
+        return tuple(line if line.endswith(b"\n") else line + ending for line in lines)
 
 
 def three_way(

@@ -18,8 +18,8 @@ from patchbot.series import Series
 from patchbot.tree import SYMLINK, File
 
 MARKER = re.compile(rb"^[ \t]*((?:<{7}|\|{7}|>{7})(?: [^\r\n]*)?|={7})[ \t]*\r?$", re.MULTILINE)
-OPENING = re.compile(rb"<{7} upstream \S+?(?:: (.*))?\r?")
-ALL_BUT_THE_PATCHS_SIDE = re.compile(rb"^<{7} .*?^={7}\n|^>{7} [^\n]*\n", re.MULTILINE | re.DOTALL)
+OPENING = re.compile(rb"<{7} upstream \S+?(?:: (.*?))?\r?")
+ALL_BUT_THE_PATCHS_SIDE = re.compile(rb"^<{7} .*?^={7}\r?\n|^>{7} [^\n]*\n", re.MULTILINE | re.DOTALL)
 TOKEN = re.compile(rb"\w+|[<>=!&|]+|\S")
 NAMES_SHOWN = 8
 BACKUP_ENDINGS = ("~", "#", ".orig", ".porig", ".rej")

@@ -152,3 +152,14 @@ def test_an_accepted_patch_whose_hunks_stay_the_same_is_settled_for_good(tmp_pat
     project = Repository(tmp_path / "project").write(settings() | releases | {"patches/a.patch": patch}).commit()
     assert project.run("refresh", "--accept", "a.patch", "--json").statuses == {"a.patch": "merged"}
     assert project.commit().run("check", "--json").statuses == {"a.patch": "clean"}
+
+
+def test_markers_end_as_the_files_lines_do(tmp_path):
+    old, new = b"one\r\ntwo\r\nthree\r\n", b"one\r\nrewritten\r\nthree\r\n"
+    patch = b"--- a/f.txt\n+++ b/f.txt\n@@ -1,3 +1,3 @@\n one\r\n-two\r\n+ours\r\n three\r\n"
+    project = packaged(tmp_path / "project", {"p.patch": patch}, {"f.txt": old}, {"f.txt": new})
+
+    marked = (opened(project).root / "f.txt").read_bytes()
+
+    assert marked.count(b"\r\n") == marked.count(b"\n") == 9
+    assert "line 2: Upstream changed the same lines.\n" in project.run("resolve").out
