@@ -97,8 +97,8 @@ def _conflicts(patch: PatchReport, width: int, excerpts: int) -> Iterator[Render
 def _whereabouts(failed: list[tuple[HunkReport, Conflict]], limit: int) -> Iterator[Text]:
     homes = [wording.likely_home(hunk, conflict.likely_home) for hunk, conflict in failed if conflict.likely_home]
     commits = {f"changed by {wording.commit(commit)}": None for _, conflict in failed for commit in conflict.commits}
-    yield from map(Text, wording.first(homes, limit, "and {} more hunks have likely moved"))
-    yield from map(Text, wording.first(list(commits), limit, "and {} more commits"))
+    yield from map(Text, wording.first(homes, limit, "and {} more likely moved"))
+    yield from map(Text, wording.first(list(commits), limit, "and by {} more"))
 
 
 def _result(hunk: HunkReport) -> str:

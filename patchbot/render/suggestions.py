@@ -26,12 +26,14 @@ def news(patch: PatchReport, suggestion: Suggestion, *, whole: bool = False) -> 
     kept = fitting & Counter(_all_edits(after))
 
     known = {run for diff in before for hunk in diff.hunks for _, run in _runs(hunk)}
+    actions = set(map(_action, before))
     shown, unseen = [], kept.copy()
     for diff in after:
         hunks = tuple(hunk for hunk in diff.hunks if not _take(unseen, _edits(diff, hunk)))
         if not whole:
             hunks = tuple(_from_first_news(hunk, diff, known) for hunk in hunks)
-        if hunks or not diff.hunks or not is_plain(diff):
+        is_more_than_hunks = not diff.hunks or not is_plain(diff)
+        if hunks or (is_more_than_hunks and (whole or _action(diff) not in actions)):
             shown.append(replace(diff, lead=b"", payload=b"", hunks=hunks))
 
     unseen = kept.copy()
@@ -62,6 +64,11 @@ def _runs(hunk: Hunk) -> Iterator[tuple[int, tuple[Line, ...]]]:
         indexes, lines = zip(*run, strict=True)
         if is_changed:
             yield indexes[0], lines
+
+
+def _action(diff: FileDiff) -> tuple[object, ...]:
+    """What it does to a file beside its hunks."""
+    return diff.transfer, diff.payload, *((side.name, side.mode, side.absent) for side in (diff.old, diff.new))
 
 
 def _edits(diff: FileDiff, hunk: Hunk) -> tuple[object, ...]:

@@ -1,12 +1,13 @@
 import pytest
 from msgspec.structs import replace
 
+from patchbot.engine import carry
 from patchbot.reasons import Why
 from patchbot.render import advice, terminal
 from patchbot.report import Suggestion
 from patchbot.series import Tolerance
 from tests.engine.samples import READ
-from tests.engine.world import diff, edit, numbered, rebase
+from tests.engine.world import Releases, diff, edit, numbered, rebase, series_of
 from tests.render.reports import OLD, amended, as_html, printed, report_on
 
 LONG = numbered(400)
@@ -103,3 +104,15 @@ def test_a_suggestion_is_a_diff_of_the_hunks_that_it_changes():
 
 def test_a_suggestion_cannot_hide_that_it_loses_a_hunk():
     assert "It leaves out main.c #2-3." in printed(terminal.show_report, suggested(lambda new: ours(10, source=new)))
+
+
+def test_a_suggestion_does_not_repeat_the_files_that_the_patch_creates():
+    old = OLD.replace("statement_5(", "open_at(0666, ")
+    patch = "--- /dev/null\n+++ b/extra.c\n@@ -0,0 +1 @@\n+int extra;\n" + diff(old, old.replace("0666", "0600"))
+    releases = Releases(old={"main.c": old}, new={"main.c": old.replace("open_at", "open_in")})
+    report = carry(series_of(patch), "new", releases)
+
+    brief, verbose = (printed(terminal.show_report, report, verbose=verbose) for verbose in (False, True))
+
+    assert "open_in(0600" in brief
+    assert ("b/extra.c" in brief, "b/extra.c" in verbose) == (False, True)
