@@ -386,11 +386,11 @@ def test_two_neighbours_are_accepted_at_once():
     assert gnu_result({"main.c": new}, report.carried.patches) == {"main.c": edit(new, "0666", "0600", "10", "60")}
 
 
-def test_a_guard_stays_outside_the_block_that_upstream_put_around_the_body():
+def test_a_guard_is_not_put_into_the_block_that_upstream_put_around_the_body():
     old = "int f(char *p)\n{\n    show(p);\n    more(p);\n}\n"
     new = "int f(char *p, int on)\n{\n    if (on)\n    {\n        show(p);\n        more(p);\n    }\n}\n"
     guard = "\n{\n", "\n{\n    if (!p)\n        return 0;\n"
-    assert suggested(old, edit(old, *guard), new, "a.c")[1] == {"a.c": edit(new, *guard)}
+    assert suggested(old, edit(old, *guard), new, "a.c")[1] is None
 
 
 def test_a_field_stays_when_the_method_below_it_is_gone():

@@ -90,7 +90,7 @@ class Guesses:
         except UnplaceableError as error:
             if error.reason not in NO_PLACE:
                 raise NoGuessError from error
-        readings = self._inserted, self._intact, self._by_words, self._quoting, self._without_option, self._removal
+        readings = self._inserted, self._by_words, self._quoting, self._without_option, self._removal
         rest = None if self.depth([edit]) else self._remainder([edit])
         if guess := rest or next(filter(None, (read(edit) for read in readings)), None):
             return self._in_scope(self._with_stale_comment(guess))
@@ -134,9 +134,6 @@ class Guesses:
         if count := len(edit.added) - len(placed.added):
             self.hows.append(Why.LINES_LEFT_OUT.of(count))
         return Guess(edit._replace(added=placed.added), placed)
-
-    def _intact(self, edit: LineEdit) -> Guess | None:
-        return self._found(edit, lines.intact(edit, self.alignment), Why.NEIGHBOUR_CHANGED)
 
     def _removal(self, edit: LineEdit) -> Guess | None:
         if not (placed := lines.removal(edit, self.alignment, self._language, self._added)):

@@ -18,14 +18,6 @@ BLOCK = 3
 """Fewer lines are one statement."""
 
 
-def intact(edit: LineEdit, alignment: Alignment) -> LineEdit | None:
-    """Its lines may all be there, where one of them was paired with its twin in a sibling that upstream added."""
-    _, now = alignment.between(edit.start, edit.end)
-    lines, size = alignment.old.lines[edit.start : edit.end], edit.end - edit.start
-    starts = [at for at in range(now.start, now.stop - size + 1) if alignment.new.lines[at : at + size] == lines]
-    return LineEdit(starts[0], starts[0] + size, edit.added) if size > 1 and len(starts) == 1 else None
-
-
 def one_by_one(edit: LineEdit, alignment: Alignment, language: Language) -> list[LineEdit]:
     """An edit of several lines as one for each, if it only removes the members of a list or edits each line alone."""
     old, lines = alignment.old, range(edit.start, edit.end)

@@ -32,8 +32,8 @@ from patchbot.engine.placing.placement import Placement, placements
 from patchbot.engine.placing.stacking import Footprints
 from patchbot.engine.results import FileResult, HunkResult, Merge, by_path
 from patchbot.engine.status import Case
-from patchbot.engine.suggesting.alignments import BracedAlignment, new_home
 from patchbot.engine.suggesting.guesses import NO_PLACE, Guess, Guesses, NoGuessError
+from patchbot.engine.suggesting.moves import new_home
 from patchbot.reasons import Reason, Why
 
 OTHERWISE = lazy.regex(rb"(?:else|elif|elsif|catch|except|finally)\b")
@@ -69,7 +69,7 @@ class SecondMerge:
             raise NoGuessError
         if not (section.before and section.after):
             return file
-        in_place, hunks, matches = self._guesses(file, BracedAlignment(file.alignment)), [], []
+        in_place, hunks, matches = self._guesses(file, file.alignment), [], []
         for hunk, match in zip(file.hunks, filter(None, section.matches), strict=True):
             guessed, guesses = self._hunk(file, hunk, match.edits, in_place)
             hunks.append(replace(guessed, edits=tuple(one.placed for one in guesses)))
@@ -157,13 +157,9 @@ class SecondMerge:
 
         def is_more_than_a_default(edit: Placement) -> Reason | None:
             """`#ifndef NAME` around the definition of NAME only lets a build set it."""
-            if not (reason := under_a_new_condition(edit)):
-                return None
             guards = {b"#ifndef %s" % defined_by(code) for code in edit.code if code.startswith(b"#define ")}
-            if edit.new.code(edit.new_condition or 0) not in guards:
-                return reason
-            self.hows.append(Why.DESPITE.of(reason))
-            return None
+            is_own = edit.new_condition is not None and edit.new.code(edit.new_condition) in guards
+            return None if is_own else under_a_new_condition(edit)
 
         instead: dict[Check, Check] = {
             under_a_new_condition: is_more_than_a_default,

@@ -14,7 +14,7 @@ from patchbot.errors import BadPatchError
 from patchbot.reasons import Finding, Reason, Why
 from patchbot.report import Status, Suggestion
 
-CAUTIONS = {Why.NEIGHBOUR_CONTROLS, Why.NEIGHBOUR_SHARES, Why.OPEN_STATEMENT}
+CAUTIONS = {Why.NEIGHBOUR_CONTROLS, Why.NEIGHBOUR_SHARES, Why.OPEN_STATEMENT, Why.NEW_CONDITION}
 
 
 def suggestion_for(case: Case, status: Status, superseded: Collection[str] = ()) -> Suggestion | None:
@@ -27,7 +27,7 @@ def suggestion_for(case: Case, status: Status, superseded: Collection[str] = ())
     if (status is Status.BLOCKED and blockers.keys() - superseded) or _edits_pending_lines(case, superseded):
         return None
     failures = [failure for file in case.merge.files for failure in file.failures]
-    if not {*map(_why, failures)} <= NO_PLACE | CAUTIONS | {Why.NAME_REMOVED, Why.FILE_GONE, Why.NEW_CONDITION}:
+    if not {*map(_why, failures)} <= NO_PLACE | CAUTIONS | {Why.NAME_REMOVED, Why.FILE_GONE}:
         return None
     second = SecondMerge(case)
     try:

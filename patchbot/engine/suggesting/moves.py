@@ -1,9 +1,8 @@
-"""Other ways to pair a file's old lines with upstream's, for a hunk that the usual way has no place for."""
+"""Finds the code of a hunk that upstream has both moved and edited."""
 
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import pairwise
 
 from patchbot.engine.lines.align import Alignment
 from patchbot.engine.lines.linediff import EqualRun, heaviest_rising
@@ -15,35 +14,6 @@ from patchbot.engine.tree_changes import TreeChanges
 REACH = 2 * CONTEXT
 WITNESSES = 2
 """Lines that must have turned up there. One that the hunk edits counts twice, if nothing has taken its place."""
-
-
-class BracedAlignment(Alignment):
-    """Where upstream has put a block around a body, the old braces pair with the outer ones, as they are indented."""
-
-    def __init__(self, usual: Alignment) -> None:
-        super().__init__(usual.old, usual.new)
-        self._usual = usual
-
-    @cached_property
-    def anchors(self) -> list[EqualRun]:
-        usual = self._usual.anchors
-        runs = usual[:1]
-        for (old, new, size), following in pairwise(usual[1:]):
-            above = runs[-1]
-            outer = self._outer(old - 1, new - 1, range(above.new + above.size, new - 1))
-            if outer is not None and old > above.old + above.size:
-                runs.append(EqualRun(old - 1, outer, 1))
-            outer = self._outer(old + size - 1, new + size - 1, range(new + size, following.new))
-            runs.append(EqualRun(old, new, size - (outer is not None)))
-            if outer is not None:
-                runs.append(EqualRun(old + size - 1, outer, 1))
-        return [*runs, usual[-1]]
-
-    def _outer(self, was: int, now: int, among: range) -> int | None:
-        if not (among and self.old.keys[was] in (b"{", b"}") and self.old.keys[was] == self.new.keys[now]):
-            return None
-        same = [line for line in among if self.new.lines[line] == self.old.lines[was]]
-        return same[0] if len(same) == 1 and self.old.lines[was] != self.new.lines[now] else None
 
 
 class MovedAlignment(Alignment):
