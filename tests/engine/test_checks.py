@@ -67,6 +67,7 @@ EXAMPLES = {
         ("c.json", '{|  "a": {|    "x": 1,|    "y": 2,|    "z": 3|  }|}|', '"y": 2 => "y": 5', '"a": {| => "a": {|    "w": 0|  },|  "b": {|'),
     ]),
     checks.takes_a_new_line_from_its_block: ("LINE_CHANGES_BLOCK", [
+        ("CMakeLists.txt", "target_link_libraries(a|  PUBLIC|  ssl|  PRIVATE|  sentry|)|", "  PRIVATE|  sentry| => ", "sentry| => sentry|  zstd|"),
         ("m.py", "def a():|    one(x)|def debug():|    two(y)|def b():|    pass|", "def debug():|    two(y)| => ", "two(y)| => two(y)||    wipe(z)|"),
         ("c.ini", "[a]|x = 1||[c]|", "x = 1| => x = 1|[ours]|y = 1|", "[c] => z = 3|[c]"),
         ("c.toml", "[a]|x = 1|[stats]|url = 2|[b]|y = 1|", "[stats]|url = 2| => ", "url = 2| => url = 2|optional = true|"),
@@ -218,3 +219,9 @@ def test_a_name_after_a_greater_than_sign_is_used_and_not_declared():
     old = "#define MAX_LEN 10||int f(int n)|{|\ta();|\tb();|\tuse(n);|}|"
     report = judged("m.c", old, "\tuse => \tif (n > MAX_LEN)|\t\treturn 0;|\tuse", "MAX_LEN => DEMO_MAX_LEN")
     assert why(report.reason) == "NAME_REMOVED"
+
+
+def test_a_word_in_a_comment_is_no_use_of_a_name():
+    old = "class A {|  Map servers;|  int one;|  /**|   * Gets them.|   */|  Map get();|}|"
+    report = judged("A.java", old, "them.| => them.|   * @return a map of servers|", "  Map servers;| => ")
+    assert report.status.settled

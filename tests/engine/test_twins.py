@@ -95,3 +95,8 @@ def test_the_end_of_another_block_is_no_place_for_an_insertion(language):
     old = {"ours": "first check", "rest": BODY}, {}
     new = {"other": "second chuck", "rest": BODY}, {}
     assert carried(language, old, old[0] | {"ours": "first check sanitize"}, new)[0].status == "conflict"
+
+
+def test_a_wrapper_that_keeps_the_old_name_in_another_file_does_not_end_proof():
+    old, new = ({"ours": BODY}, {}), ({"ours_v2": FIXED}, {"ours": "forward"})
+    assert carried("c", old, {"ours": FIXED}, new)[0].dropped

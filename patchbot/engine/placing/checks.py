@@ -4,19 +4,21 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from posixpath import dirname
 
-from patchbot.engine.language import CONDITION, JUMP, Kind, Language, words_in
+from patchbot import lazy
+from patchbot.engine.language import CONDITION, JUMP, Kind, Language, language_of, words_in
 from patchbot.engine.lines.align import Alignment
 from patchbot.engine.lines.definitions import defined_by, is_defined_twice
 from patchbot.engine.lines.outline import LABEL, indent_width
 from patchbot.engine.lines.syntax import REACH, Syntax
 from patchbot.engine.lines.text import DISTINCTIVE, FileText, LineEdit
 from patchbot.engine.patching.apply import Application
-from patchbot.engine.placing.owners import is_anothers
-from patchbot.engine.placing.placement import MergedFile, Placement, first_line
+from patchbot.engine.placing.placement import MergedFile, Placement
+from patchbot.engine.presence.owners import first_line, is_anothers
 from patchbot.engine.tree_changes import TreeChanges
 from patchbot.reasons import Reason, Why
 
 MOSTLY = 2 / 3
+CMAKE_KEYWORD = lazy.regex(rb"[A-Z_]+(?: |$)")
 
 
 def objection(placement: Placement, checks: Iterable["Check"]) -> Reason | None:
@@ -198,6 +200,9 @@ def defined_twice(edit: Placement) -> Reason | None:
 
 
 def uses_a_removed_name(edit: Placement) -> Reason | None:
+    keys = map(bytes.strip, edit.placed.added)
+    if edit.new.inside(edit.placed.start) == "comment" and all(map(edit.file.language.is_comment, keys)):
+        return None
     name = edit.file.names.removed(edit.written.added, edit.written.start - 1, edit.placed.start - 1)
     return Why.NAME_REMOVED.of(name) if name else None
 
@@ -229,11 +234,15 @@ CHECKS: Sequence[Check] = (
 
 
 def _headings(text: FileText, line: int, language: Language) -> list[int]:
-    """Its blocks, and a label such as `private:`."""
+    """Its blocks, and a label such as `private:` or, among CMake's arguments, `PRIVATE`."""
     depth, syntax = indent_width(text.lines[line]), text.syntax(language)
     above = filter(syntax.code, range(line - 1, max(line - REACH, -1), -1))
     outer = (index for index in above if indent_width(text.lines[index]) < depth)
-    return sorted({*syntax.blocks(line), *(index for index in islice(outer, 1) if LABEL.match(text.keys[index]))})
+    labels = [index for index in islice(outer, 1) if LABEL.match(text.keys[index])]
+    blocks = syntax.blocks(line)
+    if blocks and language is language_of(".cmake") and not syntax.code(blocks[-1]).endswith(b")"):
+        labels += islice((index for index in range(line, blocks[-1], -1) if CMAKE_KEYWORD.match(syntax.code(index))), 1)
+    return sorted({*blocks, *labels})
 
 
 def _now_defined_elsewhere(name: bytes, file: MergedFile) -> bool:

@@ -10,8 +10,8 @@ from patchbot.engine.lines.align import Alignment
 from patchbot.engine.lines.text import CONTEXT, FileText, LineEdit, has_substance
 from patchbot.engine.patching.stack import Stack
 from patchbot.engine.placing.moves import Destination, find_move
-from patchbot.engine.placing.owners import Owner, came_from_elsewhere, has_left, is_anothers
 from patchbot.engine.placing.place import UnplaceableError, place
+from patchbot.engine.presence.owners import Owner, came_from_elsewhere, is_anothers
 from patchbot.engine.presence.proof import Proof
 from patchbot.engine.presence.removal import moved_out
 from patchbot.engine.results import HunkResult
@@ -45,10 +45,7 @@ class FileMerge:
 
     @cached_property
     def taken(self) -> set[LineEdit]:
-        if not (path := self.path):
-            return set()
-        taken = Proof(self.edits, self.ours, self.alignment, self.source).taken()
-        taken = {edit for edit in taken if not has_left(edit, self.alignment, self.source, path, self.changes)}
+        taken = Proof(self.edits, self.ours, self.alignment, self.source).taken() if self.new else set()
         return taken - moved_out(taken, self.old, self.ours, self.source, self.path, self.changes)
 
     def _result(self, edits: Sequence[LineEdit]) -> HunkResult:

@@ -9,9 +9,9 @@ from msgspec import Struct
 
 from patchbot.engine.lines.align import RESEMBLES, Alignment, likeness
 from patchbot.engine.lines.text import CONTEXT, FileText, LineEdit, has_substance
-from patchbot.engine.placing.owners import Owner, owners_of
 from patchbot.engine.placing.place import UnplaceableError, place_by
 from patchbot.engine.placing.twins import matching_run, may_be_a_copy
+from patchbot.engine.presence.owners import Owner, owners_of
 from patchbot.reasons import Why
 
 REACH = 8

@@ -14,6 +14,7 @@ from patchbot.engine.lines.text import FileText, LineEdit, lines_holding
 from patchbot.engine.placing.names import Names
 from patchbot.engine.placing.parsers import parser_refuses
 from patchbot.engine.presence.gains import Gains
+from patchbot.engine.presence.owners import first_line as first_line
 from patchbot.engine.results import FileResult, by_path
 from patchbot.engine.tree_changes import TreeChanges
 
@@ -159,8 +160,3 @@ def placements(file: FileResult, changes: TreeChanges) -> Iterator[tuple[int, Pl
             removed = frozenset(key for edit in edits for key in old.keys[edit.start : edit.end])
             for written, placed in zip((edit for edit in edits if edit not in hunk.taken), hunk.edits, strict=True):
                 yield number, Placement(merged[hunk.path], written, placed, bool(hunk.how), removed)
-
-
-def first_line(edit: LineEdit) -> tuple[int, bytes | None]:
-    """Where an edit is and, for an insertion, the line that shows how deep."""
-    return edit.start, next(filter(bytes.strip, edit.added), b"") if edit.start == edit.end else None

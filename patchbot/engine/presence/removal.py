@@ -6,6 +6,7 @@ from patchbot.engine.language import KEYWORDS, NAME, Language, language_of, word
 from patchbot.engine.lines.align import ALIKE, RESEMBLES, likeness
 from patchbot.engine.lines.syntax import MAX_LINE
 from patchbot.engine.lines.text import CONTEXT, DISTINCTIVE, FileText, LineEdit, has_substance
+from patchbot.engine.presence.owners import has_left
 from patchbot.engine.tree_changes import TreeChanges
 
 MAX_SOUGHT = 50
@@ -76,15 +77,16 @@ class Removal:
 def moved_out(
     edits: Collection[LineEdit], old: FileText, ours: FileText, source: str, path: str | None, changes: TreeChanges
 ) -> set[LineEdit]:
-    """Added lines show that upstream made a change. Lines that are only gone may have gone to another file."""
+    """The edits whose block went to another file. Where nothing is added, it is enough that their lines did."""
+    left = {edit for edit in edits if has_left(edit, old, source, path or source, changes)}
     if not edits or not all(only_removes(edit, old) for edit in edits):
-        return set()
+        return left
     others = changes.anywhere_near(source)
     olds = changes.predecessors([other for other in others if other != path])
     removals = [Removal(edit, old, ours, language_of(source)) for edit in edits]
     for other, was in olds.items():  # File by file, so that each is read once.
         removals = [one for one in removals if not one.went_to(was or FileText(), others[other])]
-    return set(edits) - {one.edit for one in removals}
+    return left | (set(edits) - {one.edit for one in removals})
 
 
 def only_removes(edit: LineEdit, old: FileText) -> bool:

@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 from patchbot.engine.language import KEYWORDS, language_of, words_in
 from patchbot.engine.lines.align import Alignment
-from patchbot.engine.lines.text import FileText, LineEdit
-from patchbot.engine.placing.placement import first_line
+from patchbot.engine.lines.text import CONTEXT, FileText, LineEdit, has_substance
 from patchbot.engine.tree_changes import TreeChanges
 
 
@@ -22,6 +21,11 @@ class Owner(NamedTuple):
         return text is not None and (text.has_scope if self.is_scope else text.has_line)(self.name)
 
 
+def first_line(edit: LineEdit) -> tuple[int, bytes | None]:
+    """Where an edit is and, for an insertion, the line that shows how deep."""
+    return edit.start, next(filter(bytes.strip, edit.added), b"") if edit.start == edit.end else None
+
+
 def owners_of(edit: LineEdit, text: FileText, path: str) -> set[Owner]:
     index, added = first_line(edit)
     scope = text.scope_at(index - bool(added and added[:1].isspace()))
@@ -30,13 +34,16 @@ def owners_of(edit: LineEdit, text: FileText, path: str) -> set[Owner]:
     return headings | {Owner(scope, True)} if scope else headings
 
 
-def has_left(edit: LineEdit, alignment: Alignment, source: str, home: str, changes: TreeChanges) -> bool:
-    """Whether the edit's block went to another file than `home`, so that one like it there is a twin."""
-    for owner in () if alignment.is_unchanged else owners_of(edit, alignment.old, source):
-        if not (owner.is_in(alignment.new) or owner.is_in(changes.new.get(source))):
+def has_left(edit: LineEdit, old: FileText, source: str, home: str, changes: TreeChanges) -> bool:
+    """Whether an owner took the edit's code to another file than `home`. Then a block like it there is a twin."""
+    around = set(filter(has_substance, old.keys[max(edit.start - CONTEXT, 0) : edit.end + CONTEXT]))
+    for owner in owners_of(edit, old, source):
+        if not any(owner.is_in(changes.new.get(path)) for path in (source, home)):
             found = (changes.mentioning if owner.is_scope else changes.holding)(owner.name, source)
-            holders = [path for path, text in found.items() if path != home and owner.is_in(text)]
-            if not all(map(owner.is_in, changes.predecessors(holders).values())):
+            formers = changes.predecessors([path for path, text in found.items() if owner.is_in(text)])
+            gainers = [found[path] for path, was in formers.items() if not owner.is_in(was)]
+            is_common = not owner.is_scope and len(gainers) < len(formers)
+            if not is_common and any(2 * sum(map(text.has_line, around)) >= len(around) for text in gainers):
                 return True
     return False
 
@@ -50,7 +57,7 @@ def is_anothers(
     was, now = owners_of(written, alignment.old, source), owners_of(placed, alignment.new, home)
     newcomers = (owner for owner in now - was if not (owner.is_in(alignment.old) or owner.is_in(changes.old.get(home))))
     return was != now and (
-        has_left(written, alignment, source, home, changes) or came_from_elsewhere(newcomers, source, changes)
+        has_left(written, alignment.old, source, home, changes) or came_from_elsewhere(newcomers, source, changes)
     )
 
 
