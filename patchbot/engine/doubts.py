@@ -40,7 +40,7 @@ MAX_NAMES = 50
 MAX_SHOWN = 200
 IN_FUNCTION, IN_SCRIPT, AMONG_DECLARATIONS = 150, 30, 10
 """How many lines away a change is still close."""
-COMMON = frozenset(b"i j k final protected puts printf fprintf println".split())
+COMMON = frozenset(b"i j k _ N_ T String Exception final protected puts printf fprintf println".split())
 """Names that any two lines may share."""
 CALL = lazy.regex(rb"\b(\w+) ?\(")
 OWNER = lazy.regex(rb"\b\w+(?:\.|->)(?=\w++(?! ?\())")
@@ -48,6 +48,7 @@ NUMBER = lazy.regex(rb"\b(0x[\da-fA-F]+|\d+)[uUlL]*\W*$")
 RETURNS_A_CONSTANT = lazy.regex(rb"\breturn \(?-?(?:\d+|(?i:true|false|none|null|nil)|[A-Z_]+)\)?;?$")
 READS_ARGUMENTS = lazy.regex(rb"\$\{?[1-9]|@_;|\bshift\b")
 RELATIVE_PATH = lazy.regex(rb"(?<![\w./)}])\.\.?/[\w./-]*\w")
+BARE_PATH = lazy.regex(rb"(?:^|[\s=(\"']|-[IL])(?!-)([\w.-]+/[\w./-]*\w)")
 NOT_THE_TYPE = lazy.regex(rb"\(.*\)|\(.*|\b(?:static|pub|inline)\b|[\s{]")
 
 
@@ -83,11 +84,11 @@ class Surroundings:
             if now.start > end:
                 break
             news, olds = now[max(start - now.start, 0) : end - now.start], was[-2 * IN_FUNCTION :]
-            if _gist(self.new.keys[news.start : news.stop]) == _gist(self.old.keys[olds.start : olds.stop]):
+            if gist(self.new.keys[news.start : news.stop]) == gist(self.old.keys[olds.start : olds.stop]):
                 continue
             added = list(self.changed(True, (index for index in news if self.new.scope_at(index) == scope)))
             removed = list(self.changed(False, (index for index in olds if self.old.scope_at(index) == scope)))
-            gists = {_gist(line.key for line in side) for side in (added, removed)}
+            gists = {gist(line.key for line in side) for side in (added, removed)}
             yield from added + removed if len(gists) > 1 else ()
 
     def changed(self, is_added: bool, indexes: Iterable[int]) -> Iterator[ChangedLine]:
@@ -134,9 +135,8 @@ class Surroundings:
 
     def shared(self, line: ChangedLine) -> set[bytes]:
         """Two fields of one structure have nothing in common."""
-        return (self.edit.names - COMMON).intersection(
-            name.lstrip(b"$") for name in self.language.names_in(OWNER.sub(b"", line.code))
-        )
+        code = OWNER.sub(b"", line.code) if self.language.wraps_freely else line.code
+        return (self.edit.names - COMMON).intersection(name.lstrip(b"$") for name in self.language.names_in(code))
 
     def changes_the_result(self, removed: ChangedLine, function: bytes) -> bool:
         """The function's type has changed, or it no longer returns a constant that it did."""
@@ -158,7 +158,11 @@ class Surroundings:
 
 def doubts_about(edits: Iterable[Placement]) -> tuple[Doubt, ...]:
     code = (edit for edit in edits if edit.file.language.kind is not Kind.PROSE and (edit.names or any(edit.code)))
-    found = (doubt for near in map(Surroundings, code) for find in DOUBTS for doubt in islice(find(near), 1))
+    return first_few(doubt for near in map(Surroundings, code) for find in DOUBTS for doubt in islice(find(near), 1))
+
+
+def first_few(found: Iterable[Doubt]) -> tuple[Doubt, ...]:
+    """One for each place."""
     return tuple({doubt.place: doubt for doubt in reversed(list(islice(found, MAX_DOUBTS)))}.values())[::-1]
 
 
@@ -244,7 +248,7 @@ def use_of_what_we_remove(near: Surroundings) -> Iterator[Doubt]:
     code = [index for index in range(start, end) if near.language.is_code and near.edit.old.code(index)][:MAX_NAMES]
     defined = {_defined_name(near.old.keys[index]) for index in code if not near.old.scope_at(index - 1)}
     defined |= {near.old.scope_at(start) or b""} - {near.old.scope_at(start - 1)} if code else set()
-    for word in sorted(words_in(near.old.lines[index][:MAX_SHOWN] for index in code) - KEYWORDS):
+    for word in sorted(words_in(near.old.lines[index][:MAX_SHOWN] for index in code) - KEYWORDS - COMMON):
         if not NAME.match(word) or not (word in defined or word in near.alignment.gained_content):
             continue
         is_redefined = word in defined and near.old.scope_at(start) == word
@@ -279,6 +283,8 @@ def copy_of_the_old_code(near: Surroundings) -> Iterator[Doubt]:
         block = [max(near.old.keys[start : max(end, start + 1)], key=len)]
     if len(b"".join(block)) < DISTINCTIVE or not near.edit.old.code(start) or not near.language.is_code:
         return
+    if start == end and near.edit.adds_declarations:  # Any file may have the same two imports.
+        return
     originals, copies = near.old.find(block), near.new.find(block)
     elsewhere = (at + len(block) - 1 for at in copies if not near.at - 1 <= at <= near.edit.placed.end)
     for line in near.changed(True, elsewhere if len(copies) > len(originals) else ()):
@@ -305,7 +311,8 @@ def relative_path(near: Surroundings) -> Iterator[Doubt]:
     if folder == posixpath.dirname(near.file.source):
         return
     added = (line[:MAX_LINE] for line, code in zip(near.edit.written.added, near.edit.code, strict=True) if code)
-    for named in RELATIVE_PATH.findall(b"".join(added))[:MAX_NAMES]:
+    # A build file needs no `./` before a path.
+    for named in (RELATIVE_PATH if near.language.wraps_freely else BARE_PATH).findall(b"".join(added))[:MAX_NAMES]:
         target = posixpath.normpath(posixpath.join(folder, os.fsdecode(named)))
         # An import may leave out the file's ending, or name a folder.
         if not any(f"{other}/".startswith((f"{target}/", f"{target}.")) for other in near.tree.new.listing):
@@ -334,7 +341,7 @@ def _lines_of_function(text: FileText, name: bytes) -> Iterator[int]:
     return (index for index in range(start, len(text)) if text.scope_at(index) == name)
 
 
-def _gist(keys: Iterable[bytes]) -> bytes:
+def gist(keys: Iterable[bytes]) -> bytes:
     return b"".join(keys).translate(None, b" \t{}")
 
 

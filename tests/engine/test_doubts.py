@@ -11,6 +11,7 @@ GO = f"func f() error {{|{BODY.replace(';', '')}\treturn nil|}}|"
 PY = f"def f():|{BODY.replace(';', '')}"
 FILL = "a1|a2|a3|a4|"
 JS = "function run(command) {|  prepare(command);|  execute(command);|  report(status);|  finish(command);|}|"
+FLAGS = "CFLAGS += -Wall|CFLAGS += -Wextra|LDLIBS += -lm|LDLIBS += -lz|"
 REQUIRES, MOVED = "  report =>   require('./safe');|  report", f"{JS} =>  ;; lib/core/a.js::  => {JS}"
 # An example is easiest to read on one line.
 # ruff: noqa: E501
@@ -66,7 +67,10 @@ EXAMPLES = {
         ("m.rs", "enum E {|  A = 1 << 0,|  B = 1 << 1,|}|", "  A =>   X = 1 << 2,|  A", "<< 1,| => << 1,|  Y = 1 << 2,|"),
         ("c.yaml", "codes:|  a: 1|  b: 2|  c: 3|", "  a: =>   ours: 4|  a:", "3| => 3|  theirs: 4|"),
     ]),
-    doubts.relative_path: ("DOUBT_PATH", [("lib/a.js", JS, REQUIRES, MOVED)]),
+    doubts.relative_path: ("DOUBT_PATH", [
+        ("lib/a.js", JS, REQUIRES, MOVED),
+        ("Makefile", FLAGS, "LDLIBS += -lm => CFLAGS += -Icompat/include|LDLIBS += -lm", f"{FLAGS} => SUBDIRS = src| ;; src/Makefile::  => {FLAGS}"),
+    ]),
 }
 # fmt: on
 CASES = [(reasons, example) for reasons, examples in EXAMPLES.values() for example in examples]
@@ -118,10 +122,11 @@ def test_an_edited_line_that_was_alike_before_is_no_new_copy():
         ("m.c", f"#define LEN(x) ((x) + 1)|{C}", "\tb( => \tLEN(2);|\tb(", "LEN(x) ( => LEN(x) \\|\t("),
         ("m.c", "static void|f(int len)|{|\ta();|\tb();|\tc();|}|", "\tc( => \tcheck(len);|\tc(", "void|f => void f"),
         ("m.js", "function f(s) {|  open(s);|  render(s, raw);|}|", "  render =>   escape(s);|  render", "n.test.js::  => function g(s) {|  open(s);|  render(s, raw);|}|"),
+        ("A.java", "import a.Looper;|import a.Thread;|", "import a.T => import a.Queue;|import a.T", "B.java::  => import a.Looper;|import a.Thread;|"),
     ],
-    ids=["a-wrapped-macro", "a-wrapped-heading", "a-copy-in-a-test"],
+    ids=["a-wrapped-macro", "a-wrapped-heading", "a-copy-in-a-test", "the-same-imports"],
 )  # fmt: skip
-def test_neither_wrapping_nor_a_test_is_a_doubt(example):
+def test_neither_wrapping_nor_a_harmless_copy_is_a_doubt(example):
     assert judged(*example).doubts == ()
 
 
