@@ -3,7 +3,7 @@
 from patchbot.engine.conditional import carry
 from patchbot.engine.markers import FileSides, ThreeWay, three_way
 from patchbot.engine.patching.apply import patched_files
-from patchbot.engine.replay import Drops, Releases, bases_still_needed, objections
+from patchbot.engine.replay import Drops, Releases, bases_before_refresh, bases_still_needed, objections
 from patchbot.engine.writing.regenerate import rewrite_patch
 
 __all__ = [
@@ -11,6 +11,7 @@ __all__ = [
     "FileSides",
     "Releases",
     "ThreeWay",
+    "bases_before_refresh",
     "bases_still_needed",
     "carry",
     "objections",

@@ -12,7 +12,7 @@ from patchbot.engine.patching.release import Release
 from patchbot.engine.patching.stack import Stack
 from patchbot.engine.placing.checks import objections_to_rewrite
 from patchbot.engine.placing.prefetch import prefetch
-from patchbot.engine.placing.unedited import is_partly_rewritten, misplaced_hunk
+from patchbot.engine.placing.unedited import is_partly_rewritten, misplaced_hunk, misplaced_in_refresh
 from patchbot.engine.presence.commits import CommitLog
 from patchbot.engine.reporting import patch_report
 from patchbot.engine.status import Case, Judgement, SkippedPatches, judge
@@ -85,6 +85,21 @@ def bases_still_needed(series: Series, bases: Mapping[str, Base], releases: Rele
         then, now, changes = old.applied, new.applied, based.changes[old.base.version]
         if old.patch.name in bases and then and now and (hunk := misplaced_hunk(then, now, changes)):
             needed[old.patch.name] = replace(old.base, hunk=hunk if is_partly_rewritten(then, now) else None)
+    return needed
+
+
+def bases_before_refresh(
+    earlier: Series, series: Series, names: Mapping[str, str], releases: Releases
+) -> dict[str, Base]:
+    """By name, the base of each patch that was refreshed with a hunk astray. `names` gives those in `earlier`."""
+    then, now = (Replay(each, series.version, releases) for each in (earlier, series))
+    olds = {old.patch.name: old for old in then.on_bases if old.base.version != series.version and not old.base.hunk}
+    needed = {}
+    for new in now.on_bases:
+        if (old := olds.get(names.get(new.patch.name, ""))) and old.applied and new.applied:
+            pushed = apply_patch(old.patch, old.parsed, new.applied.before)
+            if hunk := misplaced_in_refresh(old.applied, pushed, new.applied, then.changes[old.base.version]):
+                needed[new.patch.name] = replace(old.base, hunk=hunk, is_refreshed=True)
     return needed
 
 

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
+from patchbot.diff import Line
 from patchbot.diff.files import file_diffs, file_names
 from patchbot.series import Patch
 
@@ -30,6 +31,12 @@ def hunk_places(patch: Patch) -> set[tuple[int, bytes]]:
     """Where each hunk starts, and the lines that it expects there."""
     hunks = (hunk for diff in file_diffs(patch.content) for hunk in diff.hunks if hunk.old)
     return {(hunk.old_start, b"".join(map(bytes.rstrip, hunk.old))) for hunk in hunks}
+
+
+def changed_lines(patch: Patch) -> frozenset[Line]:
+    """What a refresh leaves the same."""
+    hunks = (hunk for diff in file_diffs(patch.content) for hunk in diff.hunks)
+    return frozenset(line for hunk in hunks for line in hunk.lines if line.op != " ")
 
 
 def beneath_each(patches: Sequence[Patch]) -> Iterator[tuple[Patch, ...]]:

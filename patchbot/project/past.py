@@ -13,7 +13,7 @@ from patchbot.disk.overlay import Overlay
 from patchbot.errors import UsageError
 from patchbot.project import pending
 from patchbot.project.config import load_settings
-from patchbot.project.hunks import beneath_each, hunk_places, hunks_digest
+from patchbot.project.hunks import beneath_each, changed_lines, hunk_places, hunks_digest
 from patchbot.project.repository import Past
 from patchbot.project.tracking import Tracked, read_entry, with_record
 from patchbot.series import Base, Patch
@@ -55,6 +55,15 @@ class Earlier(Struct, frozen=True, dict=True):
         owners = {place: hunks_digest(patch) for patch in gone for place in hunk_places(patch)}
         return {now: owners[at] for now, patch in edited.items() for at in sorted(hunk_places(patch) & owners.keys())}
 
+    def before_refresh(self, patches: Mapping[str, Patch]) -> dict[str, Patch]:
+        """For each of today's patches that has changed, by its name: the one of that name then, or with its edits."""
+        changed = [patch for digest, patch in patches.items() if digest not in self.positions]
+        gone = [patch for patch in self.tracked.series.patches if changed and hunks_digest(patch) not in patches]
+        by_name, by_edits = {patch.name: patch for patch in gone}, {changed_lines(patch): patch for patch in gone}
+        return {
+            now.name: then for now in changed if (then := by_name.get(now.name) or by_edits.get(changed_lines(now)))
+        }
+
 
 class SeriesPast:
     """Each question may raise ShallowError, and can be asked again once the checkout is deeper."""
@@ -82,6 +91,11 @@ class SeriesPast:
                 return before[0]
         return True
 
+    def before_changes(self, since: datetime) -> Earlier | None:
+        """The series before the changes that its patches have had since then."""
+        paths = [patch.path for patch in self._tracked.series.patches]
+        return self._at(self._past.before_changes(paths, since)[-1]) if paths else None
+
     def has_pin(self) -> bool:
         """Whether the last commit has it, and not only the working tree."""
         committed = self._at(self._past.head)
@@ -100,6 +114,11 @@ class SeriesPast:
         digests = earlier.before_edits(patches)
         bases = self.bases(digests.values(), earlier.commit)
         return {now: bases[then] for now, then in digests.items() if then in bases}
+
+    def bases_despite_reverts(self, digests: Collection[str], earlier: Earlier | None) -> dict[str, Base]:
+        """A patch that is again as it was `earlier` has the base that it had then."""
+        found = self.bases(digests, earlier.commit) if earlier else {}
+        return found | self.bases(set(digests) - found.keys())
 
     def bases(self, digests: Collection[str], at: str | None = None) -> dict[str, Base]:
         """For each patch, the pin at the time that its hunks last changed, or that a person confirmed it."""

@@ -47,6 +47,7 @@ class PendingPatch(Struct, frozen=True, omit_defaults=True):
     attempts: tuple[StoredAttempt, ...] = ()
     unedited: tuple[int, str] | None = None
     """The `hunk` of its base."""
+    is_refreshed: bool = False
 
 
 class Record(Struct, frozen=True, omit_defaults=True):
@@ -130,6 +131,7 @@ def record_for(
             hunks=hunks_digest(patch),
             attempts=tuple(_stored_attempts(patch, carried.version)),
             unedited=patch.base.hunk,
+            is_refreshed=patch.base.is_refreshed,
         )
         for patch in carried.patches
         if patch.base
@@ -174,7 +176,7 @@ def _decode(path: str, content: bytes) -> Record:
 
 
 def _base(entry: PendingPatch, stored: Sequence[Patch]) -> Base:
-    return Base(entry.base, tuple(stored[index] for index in entry.beneath), entry.unedited)
+    return Base(entry.base, tuple(stored[index] for index in entry.beneath), entry.unedited, entry.is_refreshed)
 
 
 def _sha256(patch: Patch) -> str:

@@ -11,7 +11,7 @@ from msgspec import Struct, structs
 
 from patchbot import __version__
 from patchbot.diff.files import file_diffs
-from patchbot.engine import carry
+from patchbot.engine import bases_before_refresh, carry
 from patchbot.errors import PatchbotError, UnavailableError
 from patchbot.project.hunks import beneath_each, hunks_digest
 from patchbot.project.past import Earlier, SeriesPast
@@ -89,7 +89,8 @@ def _trace_in(past: Past, tracked: Tracked, context: Context, upstream: Upstream
     upstream.trees({series.version, to})  # In one fetch.
     fit = _Fit(tracked, upstream)
     unsure = fit.unsure(offsets=series.renumber or last is not None)
-    written = past.deep_enough(lambda: history.bases(unsure)) if moved else None
+    earlier = last or past.deep_enough(lambda: history.before_changes(context.recently(past)))
+    written = past.deep_enough(lambda: history.bases_despite_reverts(unsure, earlier)) if moved else None
     if written is None:
         return _unconfirmed(tracked, unsure, "this checkout lacks the history, and could not fetch it")
     across = {digest: base for digest, base in (last.bases if last else {}).items() if digest in fit.patches}
@@ -103,12 +104,36 @@ def _trace_in(past: Past, tracked: Tracked, context: Context, upstream: Upstream
     gone |= _gone(upstream, {base.version for base in edited.values()} - gone.keys(), set())
     edited = {digest: base for digest, base in edited.items() if base.version not in gone}
     bases |= still_needed(series, edited, upstream)
+    if earlier:
+        try:
+            bases = _before_refresh(earlier, series, fit, history, past, upstream) | bases
+        except PatchbotError as error:
+            gone[earlier.version] = error
 
     traced = _followed(tracked, bases, fit, upstream)
     if not (traced.doubtful or lost or any(isinstance(error, UnavailableError) for error in gone.values())):
         memo.set_healthy()
     unconfirmed = _unconfirmed(traced.tracked, lost, f"upstream no longer has {', '.join(sorted(needed & set(gone)))}")
     return Traced(unconfirmed.tracked, traced.doubtful + unconfirmed.doubtful)
+
+
+def _before_refresh(
+    earlier: Earlier, series: Series, fit: "_Fit", history: SeriesPast, past: Past, upstream: Upstream
+) -> dict[str, Base]:
+    """The bases of those that were since refreshed in another place than patchbot would have carried them to."""
+    forms = earlier.before_refresh({digest: result.patch for digest, result in fit.patches.items()})
+    if not forms:
+        return {}
+    then = _Fit(earlier.tracked, upstream)
+    unsure = then.unsure(offsets=series.renumber).keys() & set(map(hunks_digest, forms.values()))
+    written = past.deep_enough(lambda: history.bases(unsure, earlier.commit)) or {}
+    useless = {earlier.version, *_gone(upstream, {base.version for base in written.values()}, set())}
+    bases = {digest: base for digest, base in written.items() if base.version not in useless}
+    followed = _followed(earlier.tracked, bases, then, upstream).tracked.series
+    if followed.version == series.version and not any(patch.base for patch in followed.patches):
+        return {}
+    needed = bases_before_refresh(followed, series, {name: form.name for name, form in forms.items()}, upstream)
+    return {digest: needed[result.patch.name] for digest, result in fit.patches.items() if result.patch.name in needed}
 
 
 def _followed(tracked: Tracked, bases: Mapping[str, Base], fit: "_Fit", upstream: Upstream) -> Traced:

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from msgspec import structs
 
-from patchbot.engine import bases_still_needed
+from patchbot.engine import bases_before_refresh, bases_still_needed
 from patchbot.errors import UsageError
 from patchbot.project import pending
 from patchbot.project.hunks import beneath_each, hunk_places, hunks_digest
@@ -43,16 +43,19 @@ def still_needed(series: Series, bases: Mapping[str, Base], upstream: Upstream) 
 
 
 def reviewed_edits(series: Series, report: Report, upstream: Upstream) -> list[Patch]:
-    """The conflicts that a person has just settled, and that the history would take for half done."""
+    """The conflicts that a person has just settled, and that the history would take for half done or misplaced."""
     accepted = {result.patch.name for result in report.patches if result.suggestion}
     if not (accepted or any(patch.base for patch in series.patches)):
         return []
     settled = {patch.name: patch for patch in report.carried.patches if not patch.base}
+    olds = [old for old in series.patches if old.name in settled and (old.base or old.name in accepted)]
+    names = {old.name: old.name for old in olds}
     bases = {
         hunks_digest(settled[old.name]): old.base or Base(series.version, beneath)
         for old, beneath in zip(series.patches, beneath_each(series.patches), strict=True)
-        if old.name in settled and (old.base or old.name in accepted)
-        if hunk_places(old) & hunk_places(settled[old.name])
+        if old.name in names and hunk_places(old) & hunk_places(settled[old.name])
     }
     needed = still_needed(report.carried, bases, upstream)
-    return [patch for patch in settled.values() if needed and hunks_digest(patch) in needed]
+    astray = {*bases_before_refresh(series, report.carried, names, upstream)} if names else set()
+    astray |= {old.name for old in olds if old.base and old.base.hunk}
+    return [patch for patch in settled.values() if patch.name in astray or (needed and hunks_digest(patch) in needed)]

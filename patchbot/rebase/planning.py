@@ -161,12 +161,15 @@ class _Planner:
         # Whoever takes this plan has seen its doubts and accepted conflicts. The history would raise them again.
         seen = (one for one in self._report.patches if one.doubts or (one.suggestion and one.status.settled))
         reviewed = (one.patch for one in seen if _has_the_same_hunks(one))
+        stays = self._report.to == tracked.series.version and tracked.confirmed
+        names = {patch.name for patch in tracked.series.patches if stays and hunks_digest(patch) in tracked.confirmed}
+        renumbered = (patch for patch in patches if patch.name in names)
         record = pending.record_for(
             structs.replace(self._report.carried, patches=patches),
             last.renamed,
             former=self._outdated.olds if last.found.behind else (),
             stale=last.found.stale,
-            confirmed=tracked.confirming(*reviewed, *self._reviewed_edits).confirmed,
+            confirmed=tracked.confirming(*reviewed, *renumbered, *self._reviewed_edits).confirmed,
         )
         record = record and structs.replace(record, version=self._pin)
         recorded = pending.read_record(self._tree, path, tracked.series) if tracked.record == path else None

@@ -135,3 +135,17 @@ def test_another_commit_beside_the_same_version_fails(world):
     world.repo.commit({"build": build(world.upstream.git("rev-parse", "v1.0").strip())})
     run = checked(world, {"build": build("ab" * 20)})
     assert run["conclusion"] == "failure" and "build, line 2" in run["output"]["summary"]
+
+
+def test_a_bump_fails_where_quilt_has_refreshed_a_hunk_on_a_twin(world):
+    block = "".join(f"setting_{number} = off\n" for number in range(7))
+    old, new = f"[live]\n{block}\n", f"# Settings\n[test]\n{block}\n[live]\n{block}\n"
+    world.release("1.0", SOURCE, {"conf": old})
+    world.release("1.1", SOURCE, {"conf": new})
+    written, refreshed = (patch(text, text.replace("3 = off", "3 = on", 1), "conf") for text in (old, new))
+    world.repo.commit({"patches/first.patch": written})
+
+    run = checked(
+        world, {"patchbot.yaml": world.settings(world.entry(version="1.1")), "patches/first.patch": refreshed}
+    )
+    assert run["conclusion"] == "failure" and "was refreshed where GNU patch put it" in run["output"]["summary"]

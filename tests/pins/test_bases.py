@@ -250,7 +250,7 @@ PAIRS = {
     "rewritten": (TOP, TOP.replace("= 1", "= 2"), lambda text: text.replace("limit", "our_limit")),
     "renumbered": (
         (FIRST + GAP).replace("()", "(1)").replace("(void)", "_1(void)").replace("0666", "0777"),
-        ("int top;\n" + REWRITTEN + GAP).replace("()", "(1)").replace("(void)", "_1(void)").replace("0666", "0777"),
+        ("int top;\n" + FIRST + GAP).replace("()", "(1)").replace("(void)", "_1(void)").replace("0666", "0777"),
         lambda text: text.replace("0777", "0700", 1),
     ),
 }

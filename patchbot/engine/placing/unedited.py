@@ -1,4 +1,6 @@
-"""Finds the hunks that an edit to a patch has left written for an older release."""
+"""Finds the hunks that an edit to a patch, or another tool's refresh, has left written for an older release."""
+
+from itertools import accumulate
 
 from msgspec.structs import replace
 
@@ -16,6 +18,39 @@ def misplaced_hunk(then: Application, now: Application, changes: TreeChanges) ->
         if kept and not _belong(kept, old, new, now.before, changes):
             alone = (index for index in kept if not _belong([index], old, new, now.before, changes))
             return next(alone, kept[0]) + 1, old.source
+    return None
+
+
+def misplaced_in_refresh(
+    then: Application, pushed: Application, now: Application, changes: TreeChanges
+) -> tuple[int, str] | None:
+    """The number and file of a hunk that is still where GNU patch put it, and does not belong there.
+
+    `then` and `pushed` are the patch's earlier form on its base and on the new release. A hunk that is elsewhere `now`,
+    or makes other edits, is a person's work.
+    """
+    merge = merge_patch(then.sections, now.before, changes)
+    for old, new, merged in zip(then.sections, pushed.sections, merge.files, strict=True):
+        matches = {index: match for index, match in enumerate(new.matches) if match and old.before and not old.problem}
+        kept = {index: number for index, match in matches.items() if (number := _hunk_making(match, new, now))}
+        astray = [index for index in kept if merged.hunks[index].edits != matches[index].edits]
+        # The merge may have stopped only for another hunk, which a person has rewritten since.
+        if astray and not _belong(list(kept), old, new, now.before, changes):
+            return kept[astray[0]], new.source
+    return None
+
+
+def _hunk_making(match: Match, section: AppliedDiff, now: Application) -> int | None:
+    """The number of the hunk that makes these edits. Judged by the result, since diff may cut them another way."""
+    if not (before := section.before):
+        return None
+    start, end = max(match.edits[0].start - 1, 0), match.edits[-1].end + 1
+    made = before.excerpt(start, end, match.edits).lines
+    for other in now.sections:
+        if other.source == section.source and other.after and not other.problem:
+            shifts = accumulate((edit.growth for edit in other.edits), initial=start)
+            if any(other.after.lines[at : at + len(made)] == made for at in shifts):
+                return max(sum(edits[0].start <= end for edits in other.hunk_edits), 1)
     return None
 
 
