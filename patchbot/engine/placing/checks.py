@@ -50,10 +50,11 @@ def under_another_heading(edit: Placement) -> Reason | None:
     if edit.is_undisturbed:
         return None
     file, old, new = edit.file, edit.file.alignment.old, edit.file.alignment.new
-    if edit.beyond_git and is_anothers(edit.written, edit.placed, file.alignment, file.source, file.path, file.changes):
-        return Why.OTHER_SCOPE
     olds, news = list(edit.old.parents(*first_line(edit.written))), list(edit.new.parents(*first_line(edit.placed)))
     was, now = [old.keys[line] for line in olds], [new.keys[line] for line in news]
+    is_disturbed = was != now or edit.beyond_git
+    if is_disturbed and is_anothers(edit.written, edit.placed, file.alignment, file.source, file.path, file.changes):
+        return Why.OTHER_SCOPE
     if not (was and now) or was[0] in now or now[0] in was or new.count(now[0]) != 1 or old.count(was[0]) != 1:
         return None
     is_extracted = edit.beyond_git and file.language.wraps_freely and old.scope_at(olds[0]) != new.scope_at(news[0])

@@ -64,7 +64,7 @@ class FileMerge:
             raise UnplaceableError(Why.FILE_GONE)
         placed = [place(edit, self.alignment) for edit in edits]
         for edit, one in zip(edits, placed, strict=True):
-            if is_anothers(edit, one.edit, self.alignment, self.source, self.path, self.changes):
+            if one.renamed and is_anothers(edit, one.edit, self.alignment, self.source, self.path, self.changes):
                 raise UnplaceableError(Why.OTHER_SCOPE)
         hows = (Why.SCOPE_RENAMED.of(*one.renamed) if one.renamed else one.how for one in placed)
         how = next(filter(None, hows), None)

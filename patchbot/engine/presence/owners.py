@@ -52,8 +52,6 @@ def is_anothers(
     written: LineEdit, placed: LineEdit, alignment: Alignment, source: str, home: str, changes: TreeChanges
 ) -> bool:
     """Whether the place in `home` is in a twin: the edit's block went elsewhere, or this one came from elsewhere."""
-    if alignment.is_unchanged:
-        return False
     was, now = owners_of(written, alignment.old, source), owners_of(placed, alignment.new, home)
     newcomers = (owner for owner in now - was if not (owner.is_in(alignment.old) or owner.is_in(changes.old.get(home))))
     return was != now and (
@@ -67,5 +65,4 @@ def came_from_elsewhere(owners: Iterable[Owner], source: str, changes: TreeChang
         owner.is_in(was) and (owner.is_scope or not owner.is_in(changes.new.get(path)))
         for owner in owners
         for path, was in changes.former_relatives(source).items()
-        if path != source
     )
