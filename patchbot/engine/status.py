@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from patchbot.engine.doubts import doubts_about
+from patchbot.engine.drop_doubts import doubts_about_drop
 from patchbot.engine.language import BOOKKEEPING, Kind, is_test, language_of
 from patchbot.engine.lines.text import FileText, has_substance
 from patchbot.engine.patching.apply import Application, apply_patch, is_applied
@@ -114,7 +115,7 @@ class Case(Struct, frozen=True, dict=True):
 
     def on_evidence(self, status: Status, reason: Reason, origin: Origin | None = None) -> Judgement:
         evidence = replace(self.weighing.evidence, commit=origin.commit if origin else None)
-        doubts = tuple(unpatched_builds(self.merge.files, self.changes)) if status is Status.UPSTREAMED else ()
+        doubts = _doubts_about_drop(self) if status is Status.UPSTREAMED else ()
         return Judgement(status, reason, self.merge, evidence=evidence, doubts=doubts)
 
 
@@ -429,6 +430,11 @@ def _doubts(case: Case) -> tuple[Doubt, ...]:
         reason = Why.DOUBT_UNDONE.of(origin.commit.id, origin.changed_by.id)
         return (Doubt(reason, Place(disturbed.path or "", disturbed.edits[0].start + 1)), *doubts)
     return doubts
+
+
+def _doubts_about_drop(case: Case) -> tuple[Doubt, ...]:
+    doubts = doubts_about_drop(case.merge.working, (case.on_base, *case.later), case.changes)
+    return (*doubts, *unpatched_builds(case.merge.files, case.changes))
 
 
 def _only_comments_or_tests_left(file: FileResult) -> bool:
