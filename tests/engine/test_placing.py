@@ -112,6 +112,15 @@ def test_added_lines_follow_tabs_turned_into_spaces():
     assert outcome(old, patched, function("read")) == ("merged", patched.replace("\t", "    "))
 
 
+def test_added_lines_that_are_in_upstreams_new_style_stay_as_they_are():
+    old, new = function("read"), function("read").replace("    ", "\t")
+    check = "\tif (!size)\n\t\treturn;\n"
+    assert outcome(old, edit(old, "    copy", check + "    copy"), new) == (
+        "merged",
+        edit(new, "\tcopy", check + "\tcopy"),
+    )
+
+
 def test_an_insertion_between_lines_indented_apart_conflicts():
     old = "def load():\n    first()\n    second()\n    third()\n"
     patched = edit(old, "    third", "    ours()\n    third")

@@ -11,6 +11,11 @@ def follow_indentation(added: Sequence[bytes], samples: Sequence[tuple[bytes, by
     if not samples:
         return None
     had_tabs, has_tabs = (any(b"\t" in indentation(pair[side]) for pair in samples) for side in (0, 1))
+    # A backport may be indented as upstream's later code is, and unlike the lines around it.
+    margins = [indentation(line) for line in added if _follows(line)]
+    is_restyled = had_tabs != has_tabs and all((b"\t" in margin) == has_tabs for margin in margins)
+    if is_restyled and min(margins, key=len, default=b"") in {indentation(new) for _, new in samples} - {b""}:
+        return tuple(added)
     was, now = max((indent_width(old), indent_width(new)) for old, new in samples)
     rules: list[Callable[[int], float]] = [lambda width: width + now - was, lambda width: width * now / (was or 1)]
     for rule in rules[:: -1 if was and had_tabs != has_tabs else 1]:
