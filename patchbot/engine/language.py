@@ -209,9 +209,11 @@ FOR_A_TOOL = lazy.regex(
 )
 """A comment such as `//usage:`, `//go:embed`, `/// Help` or `/** Help */`."""
 BOOKKEEPING = lazy.regex(rb"(?i)\W*(?:copyright\b|\$\w+: .* \$)")
+RELEASE_NOTES, PROSE_ENDING = r"release[-_]?notes|relnotes|whats[-_]?new", r"\.(?:md|rst|txt|adoc)"
 CHANGELOG = lazy.regex(
-    r"(?:^|/)(?:(?:(?=[A-Z]|[\w-]+\.)(?i:change_?log|changes|release[-_]?notes|relnotes|news|history)|debian/changelog)"
-    r"(?:[-._][\d.]+)?(?:\.(?:md|rst|txt|adoc))?$|(?:changelog\.d|NEWS\.d|\.changeset|newsfragments)/)"
+    rf"(?:^|/)(?:(?:(?=[A-Z]|[\w-]+\.)(?i:change_?log|changes|{RELEASE_NOTES}|news|history)|debian/changelog)"
+    rf"(?:[-._][\d.]+)?(?:{PROSE_ENDING})?$|(?:changelog\.d|NEWS\.d|\.changeset|newsfragments)/"
+    rf"|(?i:{RELEASE_NOTES}|docs?/releases)/[^/]+{PROSE_ENDING}$)"
 )
 RELEASES = lazy.regex(
     rb"(?i)unlock|free|close|release|unref|destroy|leave|restore|enable|(?:\b|_)(?:put|end|done|pop)\b"

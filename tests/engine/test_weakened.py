@@ -9,7 +9,7 @@ from patchbot.engine.lines.linediff import edits_between
 from patchbot.render.reasons import reason_text
 from patchbot.tree import Change, Commit
 from tests.engine.examples import changed, judged, lines
-from tests.engine.world import Releases, diff, series_of
+from tests.engine.world import Releases, diff, rebase, series_of, statuses
 
 
 class Commits:
@@ -236,6 +236,22 @@ ENTRY = "NEWS:: - Second => - Check the length.|- Second"
 )
 def test_a_patch_is_judged_without_its_bookkeeping_and_with_the_text_that_ships(patch, upstream, status):
     assert judged("m.c", SOURCE, patch, upstream, NEWS=NEWS, changelog="#!/bin/sh|one|").status == status
+
+
+@pytest.mark.parametrize(
+    ("path", "status"),
+    [
+        ("WHATSNEW", "upstreamed"),
+        ("doc/whatsnew/1.1.rst", "upstreamed"),
+        ("docs/releases/1.1.txt", "upstreamed"),
+        ("src/whatsnew/page.js", "merged"),
+        ("releases/manifest.txt", "merged"),
+    ],
+)
+def test_release_notes_are_a_changelog(path, status):
+    files = {"m.c": lines(SOURCE), path: "one\n"}
+    patch = diff(files["m.c"], changed(files, FIX)["m.c"], "m.c") + diff("one\n", "two\n", path)
+    assert statuses(rebase(files, changed(files, FIX), patch)[0]) == [status]
 
 
 @pytest.mark.parametrize("ours", ['"ours": true', '"b": 2', '"lint": "run lint"', '"list": [|    1|  ]'])
