@@ -16,7 +16,7 @@ from patchbot.engine.patching.stack import Stack, same_file
 from patchbot.engine.placing.builds import unpatched_builds
 from patchbot.engine.placing.merge import merge_patch
 from patchbot.engine.placing.placement import placements
-from patchbot.engine.placing.stacking import Footprints, is_news, provider_of, reworks, taken_together
+from patchbot.engine.placing.stacking import Footprints, is_news, moves_code_out, provider_of, reworks, taken_together
 from patchbot.engine.placing.unedited import misplaced_hunk
 from patchbot.engine.presence.advice import Weighing
 from patchbot.engine.presence.commits import CommitLog, Origin
@@ -206,9 +206,13 @@ def _proven_with_later_patches(case: Case) -> Judgement | None:
 def _proven_as_reworked(case: Case) -> Judgement | None:
     """In its own files, upstream reads as later patches leave it. What else those do is for their own turn."""
     paths = {section.target for section in case.on_base.sections}
+    if not any(reworks(later, case.on_base) for later in case.later):
+        return None
     group = taken_together(case.on_base, case.later, case.skipped.unsettled, case.stack, case.changes, paths)
-    # If most of it is not upstream, a later patch may only have moved the fix, and would then hold it alone.
-    if not group or not (case.weighing.mostly_there or (case.origin and case.origin.whole)):
+    # A later patch that has moved the fix would hold it alone, and a person might drop that one.
+    if not group or moves_code_out(group[1:], paths):
+        return None
+    if not (case.weighing.mostly_there or (case.origin and case.origin.whole)):
         return None
     return case.on_evidence(Status.UPSTREAMED, Why.HAS_IT_AS_REWORKED.of(tuple(one.patch.name for one in group[1:])))
 

@@ -124,6 +124,11 @@ SIBLINGS = {
     "edited-neighbour": ("m.go", "var x = f(|\tone,|\tfirst, second)|", "\tfirst, s => \tfirst, second,|\tfirst, s", "second) => second, third)"),
     "after-a-raw-string": ("m.rs", 'const A: &str = r"\\";||fn b() {|}|', "fn b => #[cfg(test)]|fn b", "fn b => #[cfg(test)]|fn c() {|}||fn b"),
     "words-under-another-key": ("c.yml", "a:|  mode: plain text|z: 1|", "plain => strict", "plain text => auto|b:|  mode: strict text"),
+    "other-row": ("m.py", "PERMS = {|    'guest': [READ, LIST],|    'admin': [READ, LIST],|}|", "'admin': [READ, => 'admin': [READ, WRITE,", "'guest': [READ, => 'guest': [READ, WRITE,"),
+    "other-row-while-ours-changed": ("meson.build", "executable('x',|  c_args: [warn, opt],|  cpp_args: [warn, opt],|)|", "c_args: [warn, => c_args: [warn, pie,", "cpp_args: [warn, => cpp_args: [warn, pie, ;; c_args: [warn, opt] => c_args: [warn, opt, lto]"),
+    "end-of-another-row": ("CMakeLists.txt", "link(x|  PUBLIC zlib m|  PRIVATE ssl m|)|", "ssl m => ssl m atomic", "zlib m => zlib m atomic"),
+    "the-old-copy-of-our-line": ("m.js", "async function f() {|  db.commit();|  insert(rows);|  notify(users);|}|", "  notify =>   db.commit();|  notify", "db.commit() => await db.commit() ;; insert( => await insert( ;; notify( => await notify("),
+    "another-value-throughout": ("m.py", "def g():|    verify(True)|def f():|    dial(conn)|    send(conn)|", "    send =>     verify(True)|    send", "True => None ;;     send =>     verify(None)|    send"),
     "words-in-a-comment": ("m.sh", "a|run --device old --fast|z|", "old => new", "run --device old --fast => # run --device new --fast|start"),
 }
 REWRITTEN = {

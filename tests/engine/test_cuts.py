@@ -18,11 +18,13 @@ CASES = {
     "commented-out": ("upstreamed", "m.js", JS, OFF, GONE),
     "removed-but-for-its-comment": ("upstreamed", "m.js", JS, "  sendUsage(report);| => ", GONE),
     "python": ("upstreamed", "m.py", PY, "    send_usage =>     # send_usage", PY_GONE),
-    "neighbour-retouched": ("superseded", "m.js", JS, OFF, GONE + " ;; serve(port) => serve(port, host)"),
+    "neighbour-retouched": ("superseded", "m.js", JS, OFF, GONE + " ;; serve(port) => serve(port, 80)"),
+    "neighbour-with-a-new-name": ("conflict", "m.js", JS, OFF, GONE + " ;; serve(port) => serve(port, CHATTY)"),
+    "folded-number": ("conflict", "m.py", "a()|make(folder)|chmod(folder, 511)|z()|", "chmod( => # chmod(", "folder)|chmod(folder, 511) => folder, 511)"),
     "neighbour-now-in-a-block": ("superseded", "m.py", PY, "    send_usage =>     # send_usage", PY_GONE + " ;;     serve =>         serve"),
-    "script": ("superseded", "m.sh", SH, "send_usage report| => ", "send_usage report|serve port => serve port --quiet"),
+    "script": ("superseded", "m.sh", SH, "send_usage report| => ", "send_usage report|serve port => serve port 80"),
     "comment-that-ships": ("conflict", "m.sh", SH, "send_usage => # send_usage", "send_usage report| => "),
-    "comment-for-a-tool": ("conflict", "m.js", JS, "  sendUsage(report); =>   // eslint-disable-next-line", GONE),
+    "comment-for-a-tool": ("conflict", "m.js", JS, "  sendUsage(report); =>   /* webpackIgnore: true */", GONE),
     "folded-into-a-neighbour": ("conflict", "m.js", JS, OFF, GONE + " ;; serve(port) => serve(port, report)"),
     "reworded": ("conflict", "m.js", JS, OFF, "sendUsage(report) => metrics.post()"),
     "moved-down": ("conflict", "m.js", JS + "function stop() {|  close(port);|}|", OFF, GONE + " ;;   close =>   sendUsage(report, 2);|  close"),
@@ -45,7 +47,7 @@ def test_lines_that_only_an_unsettled_patch_adds_are_not_upstreams_cut():
     first = changed(old, "  serve(port); =>   trace(request);|  serve(port, debug);")
     second = changed(first, "  trace( =>   // trace(")
     patches = diff(old["m.js"], first["m.js"], "m.js"), diff(first["m.js"], second["m.js"], "m.js")
-    assert statuses(rebase(old, changed(old, "serve(port) => serve(port, host)"), *patches)[0]) == [
+    assert statuses(rebase(old, changed(old, "serve(port) => serve(port, 80)"), *patches)[0]) == [
         "conflict",
         "blocked",
     ]

@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.engine.test_placing import BODY, function
+from tests.engine.plain import renaming
+from tests.engine.test_placing import function
 from tests.engine.test_upstreamed import CHECKED
 from tests.engine.world import diff, edit, numbered, rebase, statuses
 
@@ -32,7 +33,20 @@ def test_not_where_upstream_differs_from_both(new):
     assert "upstreamed" not in statuses(judged(FIRST, SECOND, new)[0])
 
 
-def test_not_where_the_later_patch_moves_the_fix_and_upstream_has_only_what_is_left():
+def test_not_where_upstream_has_only_the_little_that_the_later_patch_leaves():
     include = "#include <limits.h>\n"
-    moved = edit(OTHER, "statement_9();\n", edit(CHECKED, BODY.splitlines(True)[0], ""))
-    assert "upstreamed" not in statuses(judged(include + FIRST, include + OLD, include + OLD, ours=moved)[0])
+    assert "upstreamed" not in statuses(judged(include + FIRST, include + OLD, include + OLD)[0])
+
+
+def test_not_where_the_later_patch_moves_a_line_of_it_to_another_file():
+    first = edit(FIRST, "    copy", "    check_bounds(buffer, size);\n    copy")
+    ours = edit(OTHER, "statement_9();", "check_bounds(buffer, size + 1);")
+    assert statuses(judged(first, FIRST, FIRST, ours=ours)[0])[0] == "superseded"
+    assert statuses(judged(first, FIRST, FIRST)[0])[0] == "upstreamed"
+
+
+def test_not_where_upstream_still_has_a_file_that_it_renames():
+    first = f"diff --git a/main.c b/main.c\n{diff(OLD, FIRST)}{renaming('a.c', 'b.c')}"
+    second = diff(FIRST, SECOND) + diff(OTHER, OURS, "other.c")
+    old = {"main.c": OLD, "other.c": OTHER, "a.c": numbered(9, 50)}
+    assert statuses(rebase(old, old | {"main.c": SECOND, "b.c": old["a.c"]}, first, second)[0])[0] != "upstreamed"

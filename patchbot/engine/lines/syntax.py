@@ -108,13 +108,13 @@ class Syntax:
 
     def statement_start(self, index: int) -> int:
         while index > 0:
-            line, bracket = next(self._unclosed(index), (index, None))
             if self.inside(index) == "string" or (self.language.is_code and self.is_open(index)):
                 index -= 1
-            elif bracket == ord("("):
-                index = line
-            else:
+                continue
+            line, bracket = next(self._unclosed(index), (index, None))
+            if bracket != ord("("):
                 break
+            index = line
         return index
 
     def is_attribute(self, code: bytes) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 
-from patchbot.engine.language import CHANGELOG
+from patchbot.engine.language import CHANGELOG, language_of
 from patchbot.engine.lines.align import Alignment
 from patchbot.engine.lines.linediff import edits_between
 from patchbot.engine.lines.text import FileText, LineEdit
@@ -11,6 +11,7 @@ from patchbot.engine.patching.bases import BaseApplication
 from patchbot.engine.patching.stack import Stack
 from patchbot.engine.placing.hunks import FileMerge
 from patchbot.engine.placing.place import UnplaceableError, place
+from patchbot.engine.presence.removal import Removal
 from patchbot.engine.tree_changes import TreeChanges
 
 MAX_GROUP = 8
@@ -72,6 +73,8 @@ def taken_together(
         paths = {section.target for section in sections}
         if len(paths) == len(sections) or any(member.parsed.binaries_without_data for member in group):
             continue
+        if any(section.diff.transfer == "rename" and stack.get(section.source) for section in sections):
+            return []
         on_skipped = any(Footprints(section, skipped, warily=True).under(section.edits) for section in sections)
         if _has_net_change(paths, before, after, stack, changes, on_skipped):
             # A line that one member writes and another takes away shows in no net change.
@@ -80,6 +83,20 @@ def taken_together(
             is_exact = (_reads_as_undone(section, before, after, stack) for section in sections)
             return group if not any(lingers) and all(is_exact) else []
     return []
+
+
+def moves_code_out(group: Sequence[BaseApplication], paths: Container[str]) -> bool:
+    """Whether the patches put into another file, even edited, a line that they take out of these."""
+    sections = [section for member in group for section in member.sections]
+    removals = [
+        Removal(edit._replace(start=line, end=line + 1), old, section.after or FileText(), language_of(section.source))
+        for section in sections
+        if section.target in paths and (old := section.before)
+        for edit in section.edits
+        for line in range(edit.start, edit.end)
+    ]
+    others = [section for section in sections if section.target not in paths]
+    return any(one.went_to(to.before or FileText(), to.after or FileText()) for one in removals for to in others)
 
 
 def reworks(later: BaseApplication, earlier: BaseApplication) -> bool:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from patchbot.engine.language import Language, language_of
+from patchbot.engine.language import KEYWORDS, Language, language_of, words_in
 from patchbot.engine.lines.align import Alignment
 from patchbot.engine.lines.text import FileText, LineEdit, has_substance
 from patchbot.engine.presence.removal import Removal, moved_out
@@ -38,6 +38,9 @@ def _only_cuts(file: FileResult) -> bool:
     def is_cut(edit: LineEdit) -> bool:
         added = FileText(b"".join(edit.added) + b"next\n").syntax(language)
         lines = [index for index, line in enumerate(edit.added) if line.strip()]
+        # Any other comment in place of the code may be one that some tool reads.
+        if lines and not words_in(file.alignment.old.keys[edit.start : edit.end]) <= words_in(edit.added):
+            return False
         is_closed = not (added.inside(len(edit.added)) or old.inside(edit.start) or old.inside(edit.end))
         return is_closed and all(map(added.is_remark, lines)) and bool(old.names(range(edit.start, edit.end)))
 
@@ -54,7 +57,7 @@ def _cuts_in(file: FileResult, changes: TreeChanges) -> Cuts | None:
     edits = [edit._replace(added=()) if edit in left else edit for edit in file.section.edits]
     ours = old.edited(edits)
     since, seams = Alignment(ours, new), {cut: cut.start + sum(e.growth for e in edits if e < cut) for cut in cuts}
-    if not all(_is_closed(seams[cut], syntax.names(range(cut.start, cut.end)), since, language) for cut in cuts):
+    if not all(_is_closed(seams[cut], old.keys[cut.start : cut.end], since, language) for cut in cuts):
         return None
     removals = (Removal(cut, old, ours, language) for cut in cuts)
     lives_on = any(removal.is_still_in(new) or removal.went_to(ours, new) for removal in removals)
@@ -63,14 +66,16 @@ def _cuts_in(file: FileResult, changes: TreeChanges) -> Cuts | None:
     return Cuts(len(keys), all(_reads_the_same(seam, since, language) for seam in seams.values()))
 
 
-def _is_closed(seam: int, names: set[bytes], since: Alignment, language: Language) -> bool:
-    """Upstream has only retouched the lines on either side, and put none of the cut's `names` into them."""
-    our, their = since.old.syntax(language), since.new.syntax(language)
+def _is_closed(seam: int, cut: list[bytes], since: Alignment, language: Language) -> bool:
+    """Upstream has only retouched the lines on either side. With a new name, they might do what the cut did."""
+    our = since.old.syntax(language)
     was, now = since.between(max(our.above(seam), 0), min(our.below(seam) + 1, len(since.old)))
-    lines, places = _telling(since.old, was, language), _telling(since.new, now, language)
-    if len(lines) != len(places) or names & (their.names(places) - our.names(lines)):
-        return False
-    return all(is_retouched(since.old.keys[a], since.new.keys[b]) for a, b in zip(lines, places, strict=True))
+    olds = [since.old.keys[line] for line in _telling(since.old, was, language)]
+    news = [since.new.keys[line] for line in _telling(since.new, now, language)]
+    known = words_in(map(bytes.lower, olds))
+    gained = {word for word in words_in(news) - KEYWORDS if word.lower() not in known}
+    is_plain = all(map(bytes.isdigit, gained)) and gained.isdisjoint(words_in(cut))
+    return is_plain and len(olds) == len(news) and all(map(is_retouched, olds, news))
 
 
 def _reads_the_same(seam: int, since: Alignment, language: Language) -> bool:

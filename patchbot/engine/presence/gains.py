@@ -28,6 +28,7 @@ class Gains:
         self.alignment, self.old, self.new, self.language = alignment, alignment.old, alignment.new, language_of(path)
         self._claimed: set[int] = set()
         self._place, self._near, self._gist = cache(self._find_place), cache(self._find_near), cache(_gist)
+        self._added = cache(lambda edit: FileText(b"".join(edit.added)))
 
     def wanted(self, edit: LineEdit) -> list[bytes]:
         """The keys that the edit really adds."""
@@ -68,11 +69,9 @@ class Gains:
         news, removed = self.near(edit) if keys else {}, self.old.keys[edit.start : edit.end][:MAX_COMPARED]
         found = {}
         for key in keys if news else ():
-            forms = self._new_forms(key)
-            if same := [
-                index for index, line in news.items() if line in forms and self.could_be_ours(index, key, edit)
-            ]:
-                found[next((index for index in same if index not in found), same[0])] = True
+            respelt = (index for index, line in news.items() if index not in found and self._is_respelt(key, line))
+            if (index := next(respelt, None)) is not None and self.could_be_ours(index, key, edit):
+                found[index] = True
             elif (index := most_like(key, news, RESEMBLES)) is not None and self.could_be_ours(index, key, edit):
                 was, ours, theirs = _words(removed), _words([key]), _words([line := news[index]])
                 has_words = (
@@ -82,19 +81,26 @@ class Gains:
                     # Or ours is still without the change, and this is a sibling.
                     and all(most_like(old, news, ALIKE) in (None, index) for old in removed[: len(removed) == 1])
                 )
-                # One that is as like a removed line is only the old code, edited.
+                # One that is as like a removed line, or stands for an old copy of ours, is only the old code, edited.
+                if self.old.count(key) and self._stands_for(index, key):
+                    continue
                 if all(likeness(line, old) < likeness(line, key) - CLEARLY_MORE * (not has_words) for old in removed):
                     found[index] = has_words
         return found
 
-    def _new_forms(self, key: bytes) -> set[bytes]:
-        """What upstream has made of this line wherever the file had it."""
-        forms = set()
-        for index in () if self.new.count(key) else self.old.places(key)[:MAX_COMPARED]:
-            lines = self.alignment.between(index, index + 1)[1][:NEARBY]
-            if (found := most_like(key.lower(), {i: self.new.keys[i].lower() for i in lines}, ALIKE)) is not None:
-                forms.add(self.new.keys[found])
-        return {form for form in forms if not self.old.count(form)}
+    def _stands_for(self, index: int, key: bytes) -> bool:
+        """Whether the file had this line at that place, and has not gained a further copy of its new form."""
+        was = self.alignment.reverse.between(index, index + 1)[1]
+        return key in self.old.keys[was.start : was.stop] and self.new.count(self.new.keys[index]) <= self.old.count(
+            key
+        )
+
+    def _is_respelt(self, key: bytes, line: bytes) -> bool:
+        """Whether `line` has replaced `key` throughout the file, brings no word of its own, and stands once more."""
+        is_replaced = (
+            self.new.count(key) == 0 == self.old.count(line) and self.new.count(line) > self.old.count(key) > 0
+        )
+        return is_replaced and _words([line]) <= _words([key]) and likeness(key.lower(), line.lower()) >= ALIKE
 
     def are_telling(self, found: Sequence[bytes], missing: Sequence[bytes]) -> bool:
         """Of an edit's lines. A sibling block shares its keywords, its way out and what all such blocks have."""
@@ -107,7 +113,7 @@ class Gains:
         code = {key for key in missing if self.language.names_in(self.language.code_of(key))}
         if edit.start < edit.end or not code:
             return 0
-        text, near = FileText(b"".join(edit.added)), {index: self.new.keys[index] for index in self._near(edit)}
+        text, near = self._added(edit), {index: self.new.keys[index] for index in self._near(edit)}
         found = [index for index, key in enumerate(text.keys) if has_substance(key) and key not in missing]
         theirs = [words_in([key]) for key in near.values()]
         unlike = (key for key in code if most_like(key, near, RESEMBLES) is None)
@@ -138,7 +144,7 @@ class Gains:
             return False
         scope = self.new.scope_at(index)
         is_ours = scope in map(self.old.scope_at, (edit.start - 1, edit.start))
-        if scope and not is_ours and self.old.has_scope(scope) and not FileText(b"".join(edit.added)).has_scope(scope):
+        if scope and not is_ours and self.old.has_scope(scope) and not self._added(edit).has_scope(scope):
             return False
         if subject is not None:
             return self.alignment.counterpart(subject) == new.subject(index)
@@ -200,7 +206,7 @@ class Gains:
 
     def _find_place(self, edit: LineEdit) -> tuple[set[bytes], list[int], int | None]:
         """The code that it adds, the old lines that this is under, and the one that it is only an attribute of."""
-        syntax, added = self.old.syntax(self.language), FileText(b"".join(edit.added)).syntax(self.language)
+        syntax, added = self.old.syntax(self.language), self._added(edit).syntax(self.language)
         code = {added.code(index): line for index, line in enumerate(edit.added) if added.code(index)}
         is_attribute = (
             added.subject(0) == len(edit.added)

@@ -16,7 +16,7 @@ MAX_TOKENS = 500
 
 def lines_with_its_words(edit: LineEdit, alignment: Alignment, language: Language) -> list[int]:
     """Upstream's lines, if they have each of the edit's changes and nothing that it takes away."""
-    old, new, edit = alignment.old, alignment.new, _with_its_statement(edit, alignment.old, language)
+    old, new, edit = alignment.old, alignment.new, _with_joined_lines(edit, alignment.old)
     was, now = alignment.between(edit.start, edit.end)
     if edit.start == edit.end or len(was) + len(now) + len(edit.added) > MAX_LINES:
         return []
@@ -25,16 +25,18 @@ def lines_with_its_words(edit: LineEdit, alignment: Alignment, language: Languag
         return []
     places = [(index, token) for index in now for token in _tokens([new.keys[index]], language)]
     olds, news = _text(_tokens(old.keys[was.start : was.stop], language)), _text(token for _, token in places)
-    unpatched = [[word] for word in words_in(before) - words_in(after)]
-    unpatched += (
-        _phrase(before, start, end) for start, end, _ in edits_between(before, after) if end and start < len(before)
-    )
+    if any(len(news.find([word])) >= len(olds.find([word])) for word in words_in(before) - words_in(after)):
+        return []
+    # Where one of several rows still reads as before, it may be ours.
+    changes = ((start, end) for start, end, _ in edits_between(before, after) if end and start < len(before))
+    if any(news.find(_phrase(before, *change)) for change in changes):
+        return []
     patched = [_phrase(after, start, end) for start, end, _ in edits_between(after, before)]
-    if any(len(news.find(phrase)) >= len(olds.find(phrase)) for phrase in unpatched) or any(
-        len(words_in(phrase)) < 2 or len(news.find(phrase)) <= len(olds.find(phrase)) for phrase in patched
-    ):
+    if any(len(words_in(phrase)) < 2 or len(news.find(phrase)) <= len(olds.find(phrase)) for phrase in patched):
         return []
     found = sorted({places[news.find(phrase)[0]][0] for phrase in patched})
+    if any(row not in (None, *range(edit.start, edit.end)) for row in map(alignment.reverse.counterpart, found)):
+        return []
     start_of = new.syntax(language).statement_start
     starts = set(map(start_of, found))
     # Not in a sibling, while the statement that is most like ours goes without.
@@ -44,11 +46,10 @@ def lines_with_its_words(edit: LineEdit, alignment: Alignment, language: Languag
     return found if is_ours and start_of(likest) in starts else []
 
 
-def _with_its_statement(edit: LineEdit, old: FileText, language: Language) -> LineEdit:
-    """Takes in the line on either side if the statement goes on there, since words move across its line breaks."""
-    is_open = old.syntax(language).is_open
-    start = edit.start - (language.is_code and edit.start > 0 and is_open(edit.start))
-    end = edit.end + (language.is_code and edit.end < len(old) and is_open(edit.end))
+def _with_joined_lines(edit: LineEdit, old: FileText) -> LineEdit:
+    """Takes in the line on either side that a backslash joins to it, since words move across such a break."""
+    start = edit.start - (edit.start > 0 and old.keys[edit.start - 1].endswith(b"\\"))
+    end = edit.end + (0 < edit.end < len(old) and old.keys[edit.end - 1].endswith(b"\\"))
     return LineEdit(start, end, (*old.lines[start : edit.start], *edit.added, *old.lines[edit.end : end]))
 
 
