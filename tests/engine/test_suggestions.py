@@ -393,6 +393,16 @@ def test_a_guard_is_not_put_into_the_block_that_upstream_put_around_the_body():
     assert suggested(old, edit(old, *guard), new, "a.c")[1] is None
 
 
+def test_a_moved_include_follows_a_neighbour_that_left_a_lookalike():
+    top, ours = "#ifdef CONFIG\n#include <config.h>\n#endif\n", "#include <argp.h>\n"
+    block = 'extern "C" {\n#include "print_version.h"\n#include "system_calls.h"\n}\n'
+    lookalike = '#define GNU\nextern "C" {\n#include <sched.h>\n}\n'
+    first, rest = ("".join(f"int {name}_{n}(void);\n" for n in range(9)) for name in ("early", "late"))
+    old, patched = top + block + first + ours + rest, top + ours + block + first + rest
+    _, files = suggested(old, patched, top + lookalike + first + ours + rest + block, "a.h")
+    assert files == {"a.h": top + lookalike + first + rest + ours + block}
+
+
 def test_a_field_stays_when_the_method_below_it_is_gone():
     gone = "    void setUrl(String url) {\n        this.url = url;\n    }\n\n"
     old = f"class A {{\n    int first = 1;\n\n{gone}    void last() {{\n    }}\n}}\n"

@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Sequence
+from itertools import dropwhile
+from operator import not_
 
 from patchbot import lazy
 from patchbot.engine.language import CONDITION, JUMP, KEYWORDS, RELEASES, Kind, Language, words_in
 from patchbot.engine.lines.align import Alignment
 from patchbot.engine.lines.definitions import defined_by
 from patchbot.engine.lines.outline import indent_width, indentation
-from patchbot.engine.lines.text import DISTINCTIVE, FileText, LineEdit, has_substance, same_scope
-from patchbot.engine.placing.placement import first_line
+from patchbot.engine.lines.text import CONTEXT, DISTINCTIVE, FileText, LineEdit, has_substance, same_scope
+from patchbot.engine.presence.owners import first_line
 from patchbot.engine.suggesting.lines import is_flat
 from patchbot.reasons import Why
 
@@ -39,9 +41,12 @@ def inserted(edit: LineEdit, alignment: Alignment, language: Language) -> tuple[
     above, below = alignment.counterpart(start - 1), alignment.counterpart(start)
     is_member = is_flat(edit.added, language) and all(map(MEMBER.match, filter(bytes.strip, edit.added)))
     if above is not None and below is not None:
+        if _is_a_lookalike(start, below, old, new):
+            return None
         why, theirs = Why.BOTH_ADDED, range(above + 1, below)
         if is_member:
-            both = set(filter(has_substance, new.lines[theirs.start : theirs.stop]))
+            gained = (line for line in theirs if new.count(new.keys[line]) > old.count(new.keys[line]))
+            both = {new.lines[line] for line in gained if has_substance(new.lines[line])}
             edit = edit._replace(added=tuple(line for line in edit.added if line not in both) or edit.added)
         places = _order(edit, theirs, alignment, language) if above < below else []
     else:
@@ -73,6 +78,15 @@ def opens_a_definition(lines: Sequence[bytes]) -> bool:
     """Of a function, a key or a case."""
     first = next(filter(bytes.strip, lines), b"").strip()
     return bool(HEADING.match(first) or defined_by(first))
+
+
+def _is_a_lookalike(was: int, now: int, old: FileText, new: FileText) -> bool:
+    """Whether a line only reads like the old one, which has moved elsewhere with the lines after it."""
+    lines = list(dropwhile(not_, old.keys[was : was + 2 * CONTEXT]))[:CONTEXT]
+    if not lines or new.count(lines[0]) <= old.count(lines[0]) or len(old.find(lines)) != 1:
+        return False
+    places = new.find(lines)
+    return bool(places) and not any(now <= place < now + CONTEXT for place in places)
 
 
 def _is_beside_its_like(added: Sequence[bytes], place: int, text: FileText) -> bool:

@@ -58,6 +58,8 @@ def remainder(
     removed, gained = before - mine, theirs - before
     if not gained or gained - mine or any(map(has_substance, before - theirs - removed)):
         return None
+    if any(new.count(key) <= old.count(key) for key in gained if has_substance(key)):
+        return None  # That line has only moved here, and the patch may remove it elsewhere.
 
     def read(text: FileText, lines: range) -> Iterator[tuple[bytes, int, list[bytes]]]:
         """Each line, its depth and, if upstream added it, the headings among these lines that it stands under."""
