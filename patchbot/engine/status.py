@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
+from itertools import chain
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -232,10 +233,8 @@ def _probably_taken(case: Case) -> Judgement | None:
     """Advice on a patch that does not fit."""
     if not case.fails or case.on_base.patch.keep:
         return None
-    if advice := _advice(case):
-        return case.on_evidence(Status.SUPERSEDED, _with_obstacle(advice, case), case.origin)
-    cuts = case.cuts
-    return case.on_evidence(Status.SUPERSEDED, Why.LOST_ITS_LINES.of(cuts.lines), case.origin) if cuts else None
+    advice = Why.LOST_ITS_LINES.of(case.cuts.lines) if case.cuts else _advice(case)
+    return case.on_evidence(Status.SUPERSEDED, _with_obstacle(advice, case), case.origin) if advice else None
 
 
 def _blocked(case: Case) -> Judgement | None:
@@ -410,15 +409,16 @@ def _with_obstacle(advice: Reason, case: Case) -> Reason:
     """Names the one thing that keeps it from being proof."""
     evidence, file = case.weighing.evidence, next(file for file in case.merge.working if not file.taken)
     path = file.section.source
-    if evidence.missing:
+    if evidence.missing and not case.cuts:
         texts, is_comment = [file.alignment.new for file in case.merge.working], language_of(path).is_comment
         key = min(evidence.missing, key=lambda key: (is_comment(key), any(text.count(key) for text in texts)))
         return Why.BUT_LACKS.of(advice, key[:MAX_QUOTED])
     if evidence.surviving:
         return Why.BUT_STILL_HAS.of(advice, evidence.surviving[0].text[:MAX_QUOTED])
     proof = Proof(file.section.edits, file.section.after or FileText(), file.alignment, path)
-    line = next(filter(None, map(proof.obstacle, file.left if file.text else ())), None)
-    return Why.BUT_ALSO_HAS.of(advice, line[:MAX_QUOTED]) if line else Why.BUT_ELSEWHERE.of(advice, path)
+    for why, line in chain.from_iterable(map(proof.obstacles, file.left if file.text else ())):
+        return why.of(advice, line[:MAX_QUOTED])
+    return Why.BUT_ELSEWHERE.of(advice, path)
 
 
 def _doubts(case: Case) -> tuple[Doubt, ...]:

@@ -215,6 +215,29 @@ def test_advice_names_what_keeps_it_from_being_proof(since, ending):
     assert reason_text(taken_and_changed(*C, since, has_history=False).reason).endswith(ending)
 
 
+STEPS = "def f():|    prepare(job)|    run(job, slow)|    finish(job)|    log(job)|    return job|"
+
+
+@pytest.mark.parametrize(
+    ("patch", "upstream", "ending"),
+    [
+        ("slow => fast", "slow => fast ;;     return =>     run(other, slow)|    return", "moved `run(job, slow)`."),
+        (
+            "    run =>     check_limits(job)|    run",
+            "    finish =>     check_limits(job)|    finish",
+            "another place.",
+        ),
+        (
+            "slow => fast, check=True",
+            "prepare(job)|    run(job, slow) => run(job, fast, check=True)",
+            "`prepare(job)` close by.",
+        ),
+    ],
+)
+def test_advice_names_a_line_that_has_moved_or_gone(patch, upstream, ending):
+    assert reason_text(judged("m.py", STEPS, patch, upstream).reason).endswith(ending)
+
+
 SOURCE = '/* Copyright 2020 A */|//usage: "-a all"|int a;|int b;|int c;|void f(int n)|{|\tuse(n);|}|'
 FIX, NEWS = "\tuse => \tcheck(n);|\tuse", "1.0|- First.|- Second.|"
 ENTRY = "NEWS:: - Second => - Check the length.|- Second"

@@ -1,11 +1,11 @@
 """Proves that the new release reads, at an edit's place, as the patched old one did. Not knowing is no proof."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 from patchbot import lazy
-from patchbot.engine.language import CONDITION, JUMP, Kind, language_of, words_in
+from patchbot.engine.language import CONDITION, JUMP, Kind, Language, language_of, words_in
 from patchbot.engine.lines.align import Alignment, Pair
 from patchbot.engine.lines.linediff import EqualRun, edits_between
 from patchbot.engine.lines.statements import statements
@@ -13,6 +13,7 @@ from patchbot.engine.lines.text import CONTEXT, FileText, LineEdit, has_substanc
 from patchbot.engine.presence.bypass import Fix
 from patchbot.engine.presence.removal import Removal, only_removes
 from patchbot.engine.presence.setting import ROW, Setting, has_more_alternatives
+from patchbot.reasons import Why
 
 GUARD = lazy.regex(rb"(?:-?\d+\t? )?(?:el(?:se)?)?if ")
 EFFECT = lazy.regex(rb"\(|\+\+|--|(?<![=!<>] )= (?!=)")
@@ -86,18 +87,21 @@ class Proof:
             and not (pairs and self._bypasses(added, pairs[0][1] - pairs[0][0]))
         )
 
-    def obstacle(self, edit: LineEdit) -> bytes | None:
-        """For an edit that is not proven, the line of upstream's own that is most likely in the way."""
-        since, their, lines = self._setting.since, self._setting.their, self.lines_of[edit]
-        suspects = list(since.between(lines.start, lines.stop)[1])
+    def obstacles(self, edit: LineEdit) -> Iterator[tuple[Why, bytes]]:
+        """For an edit that is not proven, the lines that may be in the way, the most likely first."""
+        since, lines = self._setting.since, self.lines_of[edit]
+        was, now = since.between(lines.start, lines.stop)
+        suspects = list(now)
         if lines and (place := since.kept(lines.start)) is not None:
-            suspects = [*their.conditions(place), *self._bypasses(lines, place - lines.start), *suspects]
-        keys = (
-            self.new.keys[index]
-            for index in suspects
-            if has_substance(their.code(index)) and not since.is_inherited(index)
-        )
-        return next((key for key in keys if self.new.count(key) > self.ours.count(key)), None)
+            suspects = [*self._setting.their.conditions(place), *self._bypasses(lines, place - lines.start), *suspects]
+        yield from ((Why.BUT_ALSO_HAS, key) for key in _gained(suspects, since, self.language))
+        if self._lives_on(edit):
+            yield Why.BUT_MAY_HAVE_MOVED, max(self.old.keys[edit.start : edit.end], key=len)
+        own = (self.ours.keys[line] for line in lines if since.kept(line) is None)
+        yield from ((Why.BUT_HAS_ELSEWHERE, key) for key in own if has_substance(key) and self.new.count(key))
+        close = range(max(now.start - CONTEXT, 0), min(now.stop + CONTEXT, len(self.new)))
+        yield from ((Why.BUT_ALSO_HAS, key) for key in _gained(close, since, self.language))
+        yield from ((Why.BUT_ALSO_LOST, key) for key in _gained(was, since.reverse, self.language))
 
     @cached_property
     def _setting(self) -> Setting:
@@ -219,6 +223,13 @@ class Proof:
         removal = Removal(edit, self.old, self.ours, self.language)
         is_bare = not edit.added or all(only_removes(other, self.old) for other in self.edits)
         return removal.is_still_in(self.new) or removal.went_to(self.ours, self.new, nearby=not is_bare)
+
+
+def _gained(lines: Iterable[int], alignment: Alignment, language: Language) -> Iterator[bytes]:
+    """The code among these new lines that the old file has less often."""
+    old, new, code = alignment.old, alignment.new, alignment.new.syntax(language).code
+    keys = (new.keys[line] for line in lines if has_substance(code(line)) and not alignment.is_inherited(line))
+    return (key for key in keys if new.count(key) > old.count(key))
 
 
 def _only_tests_more(check: bytes, other: bytes) -> bool:
