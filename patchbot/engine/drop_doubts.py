@@ -113,6 +113,13 @@ def changed_condition(near: Taken) -> Iterator[Doubt]:
             yield near.doubt(Why.DOUBT_OTHER_CONDITION, line)
 
 
+def condition_for_a_removed_one(near: Taken) -> Iterator[Doubt]:
+    """Upstream may have merged the check that we remove into another."""
+    is_check = not any(near.edit.code) and any(CONDITION.match(near.bare(key)) for key in near.removed[:MAX_NAMES])
+    lines = (line for line in near.close if CONDITION.match(line.code)) if is_check else ()
+    return (near.doubt(Why.DOUBT_OTHER_CONDITION, line) for line in lines)
+
+
 def line_among_ours(near: Taken) -> Iterator[Doubt]:
     """In a list or a block of settings, one entry may shadow or switch off another. Rows that go by number do not."""
     new, (start, end, _) = near.edit.new, near.edit.placed
@@ -148,6 +155,7 @@ def removal_in_other_words(near: Taken) -> Iterator[Doubt]:
 
 DOUBTS: Sequence[Callable[[Taken], Iterator[Doubt]]] = (
     changed_condition,
+    condition_for_a_removed_one,
     line_among_ours,
     name_in_the_same_function,
     limit_that_is_gone,

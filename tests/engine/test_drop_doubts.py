@@ -17,6 +17,9 @@ EXAMPLES = {
         ("m.c", "void f(void)|{|\tif (settings.transport == TRANSPORT_TCP) {|\t\ta();|\t\tcopy(x);|\t}|}|", "copy => safe_copy", "_TCP => _UDP"),
         ("CMakeLists.txt", 'if(PROCESSOR STREQUAL "armv7l")|  set(A 1)|  set(NEON ON)|endif()|', "N ON => N OFF", "v7l => v6l"),
     ]),
+    drop_doubts.condition_for_a_removed_one: ("DOUBT_OTHER_CONDITION", [
+        ("m.c", "int f(void)|{|  if (a < 0)|    return -1;|  if (geteuid() == 0)|    return -1;|  go(a);|}|", "  if (geteuid() == 0)|    return -1;| => ", "a < 0 => a < 0 ¦¦ is_root()"),
+    ]),
     drop_doubts.line_among_ours: ("DOUBT_AMONG", [
         ("m.py", 'urls = [|    path("login", a),|    path("x", x),|]|', '    path("x =>     path("admin", deny),|    path("x', '    path("admin =>     re_path(".*", rest),|    path("admin'),
         ("m.js", "go({|  a: 1,|  b: 2,|});|", "  b: =>   verify: true,|  b:", "2,| => 2,|  ...overrides,|"),

@@ -1,7 +1,9 @@
 """That lines are gone from a place does not show that they are gone for good."""
 
 from collections.abc import Collection
+from functools import cache
 
+from patchbot import lazy
 from patchbot.engine.language import KEYWORDS, NAME, Language, language_of, words_in
 from patchbot.engine.lines.align import ALIKE, RESEMBLES, likeness
 from patchbot.engine.lines.syntax import MAX_LINE
@@ -11,6 +13,10 @@ from patchbot.engine.tree_changes import TreeChanges
 
 MAX_SOUGHT = 50
 FEW = 3
+QUOTED_NAME = lazy.regex(rb"""['"](\w+)['"]""")
+LOWER_CASE = bytes(range(256)).lower()
+COMPOUND = lazy.regex(rb"[a-z](?:_[a-z]|[A-Z])")
+"""A name of several words seldom turns up by chance."""
 
 
 class Removal:
@@ -36,29 +42,36 @@ class Removal:
         return is_split and len(new.find(unpatched)) > len(ours.find(unpatched))
 
     def went_to(self, was: FileText, now: FileText, nearby: bool = False) -> bool:
-        """Whether a file has gained most of these lines, if only edited or reworded. `nearby`: in their function."""
+        """Whether a file has gained most of these lines, if only edited or reworded, or one with a name of its own.
+
+        `nearby`: in their function.
+        """
         scope = self.old.scope_at(self.edit.start)
+        alike = ALIKE if was is self.ours else RESEMBLES
+        content = cache(lambda text, spelt: spelt(text.content))
 
         def is_back(key: bytes, line: bytes) -> bool:
             is_ours = any(likeness(added.strip(), line) > likeness(key, line) for added in self.edit.added[:MAX_SOUGHT])
             return not is_ours and scope in map(now.scope_at, now.places(line)[:MAX_SOUGHT])
 
-        def has_gained(key: bytes, word: bytes, is_rare: bool) -> bool:
-            if not (after := now.content.count(word)) or after <= (before := was.content.count(word)):
+        def has_gained(key: bytes, word: bytes, is_rare: bool, must_be_alike: bool = False) -> bool:
+            spelt = _in_any_style if is_rare and COMPOUND.search(word) else bytes
+            word = spelt(word)
+            if not (after := content(now, spelt).count(word)) or after <= (before := content(was, spelt).count(word)):
                 return False
-            enough = 0 if is_rare and before <= 1 else ALIKE if was is self.ours else RESEMBLES
-            gained = (line for line in now.key_set if word in line and now.count(line) > was.count(line))
-            alike = (line for line in gained if likeness(key, line) >= enough)
-            return any(not nearby or is_back(key, line) for line in alike)
+            enough = 0 if is_rare and before <= 1 and not must_be_alike else alike
+            gained = (line for line in now.key_set if word in spelt(line) and now.count(line) > was.count(line))
+            return any(likeness(key, line) >= enough and (not nearby or is_back(key, line)) for line in gained)
 
         code = [key for key in self.keys[:MAX_SOUGHT] if not self.language.is_comment(key)] or self.keys[:MAX_SOUGHT]
-        may_be_missing = sum(map(len, code)) / 2
-        for key in sorted(code, key=len, reverse=True):
-            if not any(has_gained(key, *word) for word in self._telling_words(key).items()):
-                may_be_missing -= len(key)
-                if may_be_missing < 0:
-                    return False
-        return bool(code)
+        missing = 0
+        for key in code:
+            found = {word: rare for word, rare in self._telling_words(key).items() if has_gained(key, word, rare)}
+            own = (word for word in found if found[word] and COMPOUND.search(word) and not self.ours.count(key))
+            if any(has_gained(key, word, True, must_be_alike=True) for word in own):
+                return True
+            missing += 0 if found else len(key)
+        return bool(code) and 2 * missing <= sum(map(len, code))
 
     def _telling_words(self, key: bytes) -> dict[bytes, bool]:
         """The first and the rarest that a line loses, each with whether no more than its definition is left."""
@@ -71,7 +84,17 @@ class Removal:
             rarest[1:] = [word for word in rarest[1:FEW] if counts[word] <= 1 and not names]
             first = [word for word in list(counts)[:1] if names and counts[word] <= FEW]
             self._words[key] = {word: counts[word] <= 1 and len(word) > FEW for word in (*first, *rarest)}
+            # A string may name a package, or the like.
+            quoted = (
+                word for word in QUOTED_NAME.findall(key[:MAX_LINE]) if word not in kept and COMPOUND.search(word)
+            )
+            self._words[key] |= {word: True for word in quoted if word not in self.ours.content}
         return self._words[key]
+
+
+def _in_any_style(text: bytes) -> bytes:
+    """The same for `send_usage` and `sendUsage`."""
+    return text.translate(LOWER_CASE, b"_")
 
 
 def moved_out(
