@@ -104,7 +104,7 @@ def result_of_other_cases(edit: Placement) -> Reason | None:
     start, end, _ = edit.written
     if not (edit.beyond_git and end - start == 1 and JUMP.match(edit.old.code(start))) or edit.old.names([start]):
         return None
-    above = edit.file.alignment.between(start, start)[1]
+    above = range(edit.file.alignment.between(start, start)[1].start, edit.placed.start)
     return Why.NEIGHBOUR_CONTROLS if any(map(JUMP.search, map(edit.new.code, above))) else None
 
 
