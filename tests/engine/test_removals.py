@@ -33,3 +33,10 @@ def test_a_constant_that_another_file_now_uses_too_is_no_return():
     old = f"int f(void)|{{|\tread_time();|{ERROR}\treport_error(0);|\treport_error(1);|\tdone();|}}|"
     other = "n.c::  => void g(void)|{|\treport_error(ERR_OUT_OF_RANGE,|\t\tsize);|}|"
     assert judged("m.c", old, f"{ERROR} => ", f"{ERROR} =>  ;; {other}").dropped
+
+
+def test_what_all_lines_of_another_file_have_is_no_return():
+    rules = "".join(f"AC_CHECK_FUNCS([{name}])|" for name in ("open", "read", "seek", "stat"))
+    cut = "AC_CHECK_FUNCS([fork])| => "
+    since = f"{cut} ;; io.m4:: [stat])| => [stat])|AC_CHECK_FUNCS([sync])|"
+    assert judged("configure.ac", "AC_INIT([x])|AC_CHECK_FUNCS([fork])|AC_OUTPUT|", cut, since, io_m4=rules).dropped

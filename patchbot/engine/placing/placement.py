@@ -14,7 +14,7 @@ from patchbot.engine.lines.text import FileText, LineEdit, lines_holding
 from patchbot.engine.placing.names import Names
 from patchbot.engine.placing.parsers import parser_refuses
 from patchbot.engine.presence.gains import Gains
-from patchbot.engine.presence.owners import first_line as first_line
+from patchbot.engine.presence.owners import first_line
 from patchbot.engine.results import FileResult, by_path
 from patchbot.engine.tree_changes import TreeChanges
 

@@ -59,6 +59,9 @@ class Removal:
             word = spelt(word)
             if not (after := content(now, spelt).count(word)) or after <= (before := content(was, spelt).count(word)):
                 return False
+            counts = () if self.language.wraps_freely else map(was.content.count, self._telling_words(key))
+            if before > FEW and any(count <= FEW for count in counts):
+                return False  # In a short file of ours, even the command that all such lines have is rare.
             enough = 0 if is_rare and before <= 1 and not must_be_alike else alike
             gained = (line for line in now.key_set if word in spelt(line) and now.count(line) > was.count(line))
             return any(likeness(key, line) >= enough and (not nearby or is_back(key, line)) for line in gained)
