@@ -157,7 +157,7 @@ class SecondMerge:
 
         def is_more_than_a_default(edit: Placement) -> Reason | None:
             """`#ifndef NAME` around the definition of NAME only lets a build set it."""
-            guards = {b"#ifndef %s" % defined_by(code) for code in edit.code if code.startswith(b"#define ")}
+            guards = {b"#ifndef " + (defined_by(code) or b"") for code in edit.code if code.startswith(b"#define ")}
             is_own = edit.new_condition is not None and edit.new.code(edit.new_condition) in guards
             return None if is_own else under_a_new_condition(edit)
 
