@@ -100,3 +100,23 @@ def test_the_end_of_another_block_is_no_place_for_an_insertion(language):
 def test_a_wrapper_that_keeps_the_old_name_in_another_file_does_not_end_proof():
     old, new = ({"ours": BODY}, {}), ({"ours_v2": FIXED}, {"ours": "forward"})
     assert carried("c", old, {"ours": FIXED}, new)[0].dropped
+
+
+def test_a_block_that_left_is_told_from_its_copy_although_the_next_one_stayed():
+    old = {"ours": "prepare acquire", "rest": "one two"}, {}
+    fixed = {"ours": "prepare sanitize"}
+    new = {"copy": "prepare acquire", "rest": "one two"}, fixed
+    _, files, tree = carried("make", old, old[0] | fixed, new)
+    assert files == tree(*new)
+
+
+def test_the_next_blocks_heading_does_not_vouch_for_the_end_of_a_twin():
+    old = {"ours": BODY, "next": "one two"}, {"twin": BODY}
+    new = {}, {"twin": BODY, "next": "one two"}
+    assert carried("yaml", old, old[0] | {"ours": f"{BODY} sanitize"}, new)[0].status == "conflict"
+
+
+def test_a_blank_line_in_a_deleted_neighbours_place_sets_no_indentation():
+    old = "app:\n    first: 1\n\n    last: 2\n"
+    status, result = outcome(old, f"{old}    ours: 3\n", edit(old, "    last: 2\n", ""), "c.yaml")
+    assert (status, result) == ("merged", "app:\n    first: 1\n\n    ours: 3\n")

@@ -136,7 +136,15 @@ def _is_lookalike(old: FileText, run: range, first: int, last: int, home: Destin
     def owners(text: FileText, at: int) -> set[Owner]:
         return owners_of(LineEdit(at, at + 1, ()), text, home.path)
 
-    stood = (owners(text, at) for text in (old, home.was) if text for at in text.find(core)[:MAX_CANDIDATES])
+    # An insertion at a block's end has the next block's heading in its core, which says nothing of what is above.
+    above = old.keys[run.start : first + 1]
+    sought = [(core, 0), (above, len(above) - 1)] if sum(map(has_substance, above)) >= ENOUGH_LINES else [(core, 0)]
+    stood = (
+        owners(text, at + offset)
+        for text in filter(None, (old, home.was))
+        for keys, offset in sought
+        for at in text.find(keys)[:MAX_CANDIDATES]
+    )
     if (strangers := owners(home.now, found) - owners(old, first)) and not all(map(strangers.isdisjoint, stood)):
         return True
     return scope in twins if scope and scope == new_scope else bool(twins)
@@ -152,9 +160,11 @@ def _stays_in_place(alignment: Alignment, edits: Sequence[LineEdit], run: range,
     """Whether a match in another function or file is only a copy."""
     owners = owners_of(edits[0], alignment.old, path)
     staying = {owner for owner in owners if owner.is_in(alignment.new)}
-    has_scope, only_removes = any(owner.is_scope for owner in staying), not any(edit.added for edit in edits)
-    # Where the function lives on, a namesake is not its heir. A line that a block lost needs no removing elsewhere.
-    if (has_scope and same_scope) or (only_removes and (has_scope or (owners and staying == owners))):
+    has_scope = any(owner.is_scope for owner in staying)
+    added = [key for edit in edits for key in map(bytes.strip, edit.added)]
+    is_done = all(alignment.new.count(key) > alignment.old.count(key) for key in added)
+    # Where the function lives on, a namesake is not its heir. A block that has had the edit needs none elsewhere.
+    if (has_scope and same_scope) or (is_done and (has_scope or (owners and staying == owners))):
         return True
     return _left_a_likeness(alignment, run, edits[0].start, edits[-1].end)
 

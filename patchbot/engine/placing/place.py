@@ -137,7 +137,7 @@ def _adapted(edit: LineEdit, old: FileText, new: FileText, shift: int) -> tuple[
     # An edited neighbour is outside the run, but shows the indentation as well.
     neighbours = (above[-1:] or [edit.start - 1]) + (below[:1] or [edit.end])
     nearest = [i for i in own or neighbours if 0 <= i < len(old) and 0 <= i + shift < len(new) and old.keys[i]]
-    pairs = [(old.lines[index], new.lines[index + shift]) for index in nearest]
+    pairs = [(old.lines[index], new.lines[index + shift]) for index in nearest if new.keys[index + shift]]
     if any(was.endswith(b"\r\n") != now.endswith(b"\r\n") for was, now in pairs):
         raise UnplaceableError(Why.LINE_ENDINGS)
     if not edit.added or all(indentation(was) == indentation(now) for was, now in pairs):

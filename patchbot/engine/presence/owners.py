@@ -43,7 +43,7 @@ def has_left(edit: LineEdit, old: FileText, source: str, home: str, changes: Tre
             formers = changes.predecessors([path for path, text in found.items() if owner.is_in(text)])
             gainers = [found[path] for path, was in formers.items() if not owner.is_in(was)]
             is_common = not owner.is_scope and len(gainers) < len(formers)
-            if not is_common and any(2 * sum(map(text.has_line, around)) >= len(around) for text in gainers):
+            if not is_common and any(sum(map(text.has_line, around)) >= min(len(around), 2) for text in gainers):
                 return True
     return False
 
