@@ -120,3 +120,11 @@ def test_a_blank_line_in_a_deleted_neighbours_place_sets_no_indentation():
     old = "app:\n    first: 1\n\n    last: 2\n"
     status, result = outcome(old, f"{old}    ours: 3\n", edit(old, "    last: 2\n", ""), "c.yaml")
     assert (status, result) == ("merged", "app:\n    first: 1\n\n    ours: 3\n")
+
+
+@pytest.mark.parametrize("language", ["go", "c-switch", "meson"])
+def test_a_removed_twin_does_not_make_up_for_a_line_that_our_block_still_has(language):
+    body = "prepare lock transfer"
+    old = {"first": body, "second": body, "ours": body}, {}
+    new = {"first": body, "ours": "prepare wait transfer", "added": "greet lock"}, {}
+    assert not carried(language, old, old[0] | {"ours": "prepare lock"}, new)[0].dropped

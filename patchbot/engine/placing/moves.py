@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from patchbot.engine.language import language_of
 from patchbot.engine.lines.align import RESEMBLES, Alignment, likeness
 from patchbot.engine.lines.text import CONTEXT, FileText, LineEdit, has_substance
 from patchbot.engine.placing.place import UnplaceableError, place_by
@@ -134,7 +135,7 @@ def _is_lookalike(old: FileText, run: range, first: int, last: int, home: Destin
     twins = others(old) + others(home.was)
 
     def owners(text: FileText, at: int) -> set[Owner]:
-        return owners_of(LineEdit(at, at + 1, ()), text, home.path)
+        return owners_of(LineEdit(at, at + 1, ()), text, language_of(home.path))
 
     # An insertion at a block's end has the next block's heading in its core, which says nothing of what is above.
     above = old.keys[run.start : first + 1]
@@ -158,7 +159,7 @@ def _moves_its_own_lines(edits: Sequence[LineEdit], old: FileText, ours: FileTex
 
 def _stays_in_place(alignment: Alignment, edits: Sequence[LineEdit], run: range, same_scope: bool, path: str) -> bool:
     """Whether a match in another function or file is only a copy."""
-    owners = owners_of(edits[0], alignment.old, path)
+    owners = owners_of(edits[0], alignment.old, language_of(path))
     staying = {owner for owner in owners if owner.is_in(alignment.new)}
     has_scope = any(owner.is_scope for owner in staying)
     added = [key for edit in edits for key in map(bytes.strip, edit.added)]

@@ -8,7 +8,7 @@ from patchbot.engine.language import KEYWORDS, NAME, Language, language_of, word
 from patchbot.engine.lines.align import ALIKE, RESEMBLES, likeness
 from patchbot.engine.lines.syntax import MAX_LINE
 from patchbot.engine.lines.text import CONTEXT, DISTINCTIVE, FileText, LineEdit, has_substance
-from patchbot.engine.presence.owners import has_left
+from patchbot.engine.presence.owners import has_left, owners_of
 from patchbot.engine.tree_changes import TreeChanges
 
 MAX_SOUGHT = 50
@@ -37,6 +37,15 @@ class Removal:
         for key in (key for key in self.keys if new.count(key) > ours.count(key)):
             if (len(key) >= DISTINCTIVE and not ours.count(key)) or (in_scope(new, key) and not in_scope(ours, key)):
                 return True
+        # Where a twin has gone, the count is no higher although our own block still has the line.
+        owners = cache(lambda: owners_of(self.edit, self.old, self.language))
+
+        def is_owned(text: FileText, key: bytes) -> bool:
+            lines = (index for index in text.places(key)[:MAX_SOUGHT] if text.scope_at(index) == scope)
+            return any(owners_of(LineEdit(i, i + 1, ()), text, self.language) == owners() != set() for i in lines)
+
+        if any(is_owned(new, key) and not is_owned(ours, key) for key in self.keys[:MAX_SOUGHT]):
+            return True
         unpatched = self.old.keys[max(self.edit.start - CONTEXT, 0) : self.edit.end + CONTEXT]
         is_split = scope is not None and not new.has_scope(scope)
         return is_split and len(new.find(unpatched)) > len(ours.find(unpatched))
