@@ -65,6 +65,12 @@ LIKELY = {
                         "    case 1:\n        break;\n    case OURS:\n        break;",
                         "    case 1:\n        break;\n    case NEW:\n        break;",
                         "    case 1:\n        break;\n    case NEW:\n        break;\n    case OURS:\n        break;"),
+    "a wrapped line that it splits": ("c", "    char buf[8], name[] = { 1, 2 };",
+                                      "    char buf[8];\n    const char name[] = { 1, 3 };",
+                                      "    char buf[8],\n         name[] = { 1, 2 };",
+                                      "    char buf[8];\n    const char name[] = { 1, 3 };"),
+    "a wrapped call that it rewrites": ("js", "  fail(BAD, root);", "  const m = -(pad == 0);\n  set(m, root);",
+                                        "  fail(\n    BAD, root);", "  const m = -(pad == 0);\n  set(m, root);"),
     "a wrapped condition": ("c", "    if (a && b)\n        go();", "    if (a && b && c)\n        go();",
                             "    if (a &&\n        b)\n        go();", "    if (a &&\n        b && c)\n        go();"),
     "a renamed variable": ("c", "    int len = size();\n    one();\n    two();\n    use(len);",
@@ -233,6 +239,12 @@ OPEN = {
     "it removes a replaced line": ("c", "    a();\n    report(host);", "    a();", "    a();\n    check(key, 2);"),
     "it removes a call whose result is now used": ("c", "    trace(x, y);\n    go();", "    go();",
                                                    "    rc = trace(x, y);\n    go(rc);"),
+    "it removes a variable that has a new use": (
+        "c", "    int fd = get();\n    a();\n    b();\n    p->fd = fd;", "    a();\n    b();\n    p->fd = get();",
+        "    int fd = get();\n    a();\n    b();\n    p->fd = fd;\n    look(fd);"),
+    "it removes an import that has a new use": (
+        "py", "    import six\n    a()\n    b()\n    six.show(1)", "    a()\n    b()\n    print(1)",
+        "    import six\n    a()\n    b()\n    six.show(1)\n    six.wait()"),
     "it removes what has a new else": ("c", "    if (a)\n        trace(x);\n    go();", "    go();",
                                        "    if (a)\n        trace(x);\n    else\n        other();\n    go();"),
     "it moves an edited line": ("c", "    drop(p);\n    a();\n    b();", "    a();\n    b();\n    drop(p);",
@@ -331,6 +343,13 @@ def test_the_line_that_is_merged_is_no_doubt(name):
     ending, *sides, _ = LIKELY[name]
     report, _ = suggested(*(FRAMES[ending] % side for side in sides), f"demo.{ending}")
     assert report.suggestion.doubts == ()
+
+
+def test_a_line_that_another_edit_merges_is_no_doubt():
+    body = "    int size = %s;\n    a();\n    b();\n    use(size, %s);"
+    old, new = FRAMES["c"] % (body % ("one(1)", "1")), FRAMES["c"] % (body % ("one(2)", "2"))
+    report, files = suggested(old, old.replace("size", "length"), new, "demo.c")
+    assert (files, report.suggestion.doubts) == ({"demo.c": new.replace("size", "length")}, ())
 
 
 def test_a_name_is_followed_through_a_header():

@@ -119,6 +119,13 @@ def is_declared(text: FileText | None, use: bytes, path: str, only_in: Collectio
     return text is not None and next(declarations(text, use, path, only_in), None) is not None
 
 
+def is_undeclared(text: FileText, use: bytes, path: str, scope: bytes | None) -> bool:
+    """Whether code in a function, or anywhere without one, uses a name that the file does not declare for it."""
+    within, language = (scope, None) if scope else (), language_of(path)
+    codes = (MEMBER.sub(b"", text.syntax(language).code(index)) for index in _lines(text, use, within))
+    return any(use in language.names_in(code) for code in codes) and not is_declared(text, use, path, within)
+
+
 def _has(text: FileText | None, use: bytes, path: str, only_in: Collection[bytes | None] = ()) -> bool:
     """Whether its code uses the name in this way, or declares it."""
     if text is None:

@@ -1,5 +1,6 @@
 """Upstream's changes that a person should compare with a suggestion: those of a carried patch, and three more."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 
@@ -22,7 +23,7 @@ def doubts_about_guesses(edits: Sequence[Placement], hows: Sequence[Reason]) -> 
     finders = (new_line_removed, new_line_passed_over, same_new_name)
     own = (doubt for find in finders for near in changed for doubt in islice(find(near), 1))
     by_place: dict[object, Doubt] = {}
-    for doubt in chain(own, doubts_about(map(_without_merged_lines, edits))):
+    for doubt in chain(own, doubts_about(_without_merged_lines(edits))):
         if doubt.reason not in explained:
             by_place.setdefault(doubt.place, doubt)
     return tuple(by_place.values())[:MAX_DOUBTS]
@@ -58,9 +59,12 @@ def same_new_name(near: Surroundings) -> Iterator[Doubt]:
             yield from (near.doubt(Why.DOUBT_SAME_NAME.of(name), line) for line in lines)
 
 
-def _without_merged_lines(edit: Placement) -> Placement:
-    """What upstream did to the edit's own lines is shown by the suggestion itself."""
-    old, new, (written, placed) = edit.file.alignment.old, edit.file.alignment.new, (edit.written, edit.placed)
-    merged = {*old.keys[written.start : written.end], *new.keys[placed.start : placed.end]}
-    is_merged = edit.beyond_git and merged
-    return replace(edit, file=replace(edit.file, taken_lines=edit.file.taken_lines | merged)) if is_merged else edit
+def _without_merged_lines(edits: Sequence[Placement]) -> Iterator[Placement]:
+    """What upstream did to the edits' own lines is shown by the suggestion itself."""
+    merged: dict[str, set[bytes]] = defaultdict(set)
+    for edit in (edit for edit in edits if edit.beyond_git):
+        old, new, (written, placed) = edit.file.alignment.old, edit.file.alignment.new, (edit.written, edit.placed)
+        merged[edit.file.path].update(old.keys[written.start : written.end], new.keys[placed.start : placed.end])
+    for edit in edits:
+        lines = merged.get(edit.file.path)
+        yield replace(edit, file=replace(edit.file, taken_lines=edit.file.taken_lines | lines)) if lines else edit

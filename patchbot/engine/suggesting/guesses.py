@@ -181,6 +181,10 @@ class Guesses:
             return None
         self.hows.append(Why.REWRAPPED if merge.is_rewrapped and list(base) != theirs else Why.BY_WORDS)
         result = FileText(merged).lines
+        if self._language.wraps_freely and edit.growth and not reach:
+            removed = base[edit.start - was.start : edit.end - was.start]
+            span = slice(merge.line_of(edited.start), merge.line_of(edited.stop))
+            result = _in_its_own_layout(removed, added, theirs, span) or result
         placed = _trimmed(LineEdit(now.start, now.stop, tuple(result)), new.lines, result)
         written = _trimmed(edit, old.keys, list(map(bytes.strip, edit.added)))
         # The checks compare what an edit's first line is under, so both must start with the same word.
@@ -201,6 +205,18 @@ class Guesses:
         )
         has_moved = self.new.count(key) >= self.old.count(key) and key not in self.new.keys[now.start : now.stop]
         return has_moved or after > before
+
+
+def _in_its_own_layout(
+    removed: Sequence[bytes], added: Sequence[bytes], theirs: Sequence[bytes], span: slice
+) -> list[bytes] | None:
+    """Where upstream only wrapped what an edit lays out anew, its new line breaks would fall among other words."""
+    was, now = (b"".join(b"".join(side).split()) for side in (removed, theirs[span]))
+    if was != now or len(removed) >= len(theirs[span]) or not (added and now):
+        return None
+    sample = removed[0], theirs[span.start]
+    own = added if indentation(sample[0]) == indentation(sample[1]) else follow_indentation(added, [sample])
+    return [*theirs[: span.start], *own, *theirs[span.stop :]] if own else None
 
 
 def _trimmed(edit: LineEdit, olds: Sequence[bytes], added: Sequence[bytes]) -> LineEdit:

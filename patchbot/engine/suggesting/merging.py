@@ -27,7 +27,7 @@ from patchbot.engine.placing.checks import (
     under_a_new_condition,
 )
 from patchbot.engine.placing.merge import checked, effect, merge_patch
-from patchbot.engine.placing.names import Names
+from patchbot.engine.placing.names import Names, is_undeclared
 from patchbot.engine.placing.placement import Placement, placements
 from patchbot.engine.placing.stacking import Footprints
 from patchbot.engine.results import FileResult, HunkResult, Merge, by_path
@@ -61,6 +61,8 @@ class SecondMerge:
             files.append(file)
             self._stack = self._stack.with_files(written := effect(file))
             guessed_in.update(written if file is not first else ())
+        if any(map(_removes_a_needed_declaration, self.placed)):
+            raise NoGuessError
         return Merge(tuple(files), self._stack)
 
     def _guessed(self, file: FileResult) -> FileResult:
@@ -178,6 +180,20 @@ class SecondMerge:
             if edit.placed not in self._authors
             for doubt in our_number(Surroundings(edit))
         )
+
+
+def _removes_a_needed_declaration(edit: Placement) -> bool:
+    """The patch did away with a name, which upstream has since used again."""
+    file, (start, end, _) = edit.file, edit.placed
+    if edit.is_undisturbed or not file.language.is_code:
+        return False
+    return any(
+        is_undeclared(file.merged, name, file.path, file.alignment.new.scope_at(line))
+        and not is_undeclared(file.ours, name, file.path, file.alignment.old.scope_at(edit.written.start))
+        for line in range(start, end)
+        for name in edit.new.names([line])
+        if name in file.alignment.gained_content and edit.new.declares(line, name)
+    )
 
 
 def _is_removed_text(edits: Sequence[LineEdit], file: FileResult) -> bool:
