@@ -238,6 +238,17 @@ def test_advice_names_a_line_that_has_moved_or_gone(patch, upstream, ending):
     assert reason_text(judged("m.py", STEPS, patch, upstream).reason).endswith(ending)
 
 
+def test_advice_on_an_insertion_whose_function_was_renamed():
+    old = "def f():|    load()|    check()|    prepare(job)|    run(job)|    finish(job)|    log(job)|    return job|"
+    report = judged(
+        "m.py",
+        old,
+        "    run =>     check_limits(job)|    run",
+        "def f => def g ;;     return job =>     check_limits(job)|    return job",
+    )
+    assert reason_text(report.reason).endswith("but has `check_limits(job)` in another place.")
+
+
 SOURCE = '/* Copyright 2020 A */|//usage: "-a all"|int a;|int b;|int c;|void f(int n)|{|\tuse(n);|}|'
 FIX, NEWS = "\tuse => \tcheck(n);|\tuse", "1.0|- First.|- Second.|"
 ENTRY = "NEWS:: - Second => - Check the length.|- Second"

@@ -95,7 +95,7 @@ class Proof:
         if lines and (place := since.kept(lines.start)) is not None:
             suspects = [*self._setting.their.conditions(place), *self._bypasses(lines, place - lines.start), *suspects]
         yield from ((Why.BUT_ALSO_HAS, key) for key in _gained(suspects, since, self.language))
-        if self._lives_on(edit):
+        if edit.start < edit.end and self._lives_on(edit):
             yield Why.BUT_MAY_HAVE_MOVED, max(self.old.keys[edit.start : edit.end], key=len)
         own = (self.ours.keys[line] for line in lines if since.kept(line) is None)
         yield from ((Why.BUT_HAS_ELSEWHERE, key) for key in own if has_substance(key) and self.new.count(key))
