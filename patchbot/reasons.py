@@ -114,6 +114,7 @@ class Why(Enum):
     SOME_LINES_ADDED = auto()
     ADDED_NEARBY = auto()
     DEFINED_TWICE = auto()
+    SAME_NUMBER = auto()
     NAME_REMOVED = auto()
     NOW_INSIDE = auto()
     LINE_CHANGES_BLOCK = auto()

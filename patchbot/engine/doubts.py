@@ -15,12 +15,10 @@ from typing import NamedTuple
 
 from patchbot import lazy
 from patchbot.engine.language import (
-    CONDITION,
     JUMP,
     KEYWORDS,
     NAME,
     RELEASES,
-    TOKEN,
     Kind,
     is_test,
     language_of,
@@ -31,6 +29,7 @@ from patchbot.engine.lines.definitions import defined_by
 from patchbot.engine.lines.outline import NESTED
 from patchbot.engine.lines.syntax import MAX_LINE
 from patchbot.engine.lines.text import CONTEXT, DISTINCTIVE, FileText, lines_holding
+from patchbot.engine.placing.numbers import rivals_for_a_number
 from patchbot.engine.placing.placement import Placement
 from patchbot.reasons import Reason, Why
 from patchbot.report import Doubt, Place
@@ -40,11 +39,13 @@ MAX_NAMES = 50
 MAX_SHOWN = 200
 IN_FUNCTION, IN_SCRIPT, AMONG_DECLARATIONS = 150, 30, 10
 """How many lines away a change is still close."""
-COMMON = frozenset(b"i j k _ N_ T String Exception final protected puts printf fprintf println".split())
+COMMON = frozenset(
+    b"""i j k _ N_ T String Exception List Map boolean byte catch final instanceof protected throws
+    puts printf fprintf println toString""".split()
+)
 """Names that any two lines may share."""
 CALL = lazy.regex(rb"\b(\w+) ?\(")
 OWNER = lazy.regex(rb"\b\w+(?:\.|->)(?=\w++(?! ?\())")
-NUMBER = lazy.regex(rb"\b(0x[\da-fA-F]+|\d+)[uUlL]*\W*$")
 RETURNS_A_CONSTANT = lazy.regex(rb"\breturn \(?-?(?:\d+|(?i:true|false|none|null|nil)|[A-Z_]+)\)?;?$")
 READS_ARGUMENTS = lazy.regex(rb"\$\{?[1-9]|@_;|\bshift\b")
 RELATIVE_PATH = lazy.regex(rb"(?<![\w./)}])\.\.?/[\w./-]*\w")
@@ -181,7 +182,8 @@ def way_out_of_the_function(near: Surroundings) -> Iterator[Doubt]:
     above = [line.line for line in close if line.is_added and line.place < near.at]
     for line in close:
         is_below = above and line.is_added and line.place >= near.at
-        if is_below and (RELEASES.search(line.code) or near.edit.new.names(above) & near.edit.new.names([line.line])):
+        shared = near.edit.new.names(above) & near.edit.new.names([line.line]) - COMMON if is_below else ()
+        if is_below and not line.code.startswith(b"#") and (shared or RELEASES.search(line.code)):
             yield near.doubt(Why.DOUBT_CLEAN_UP, line)
         elif near.scope and near.changes_the_result(line, near.scope):
             yield near.doubt(Why.DOUBT_RESULT.of(near.scope), line)
@@ -264,15 +266,8 @@ def use_of_what_we_remove(near: Surroundings) -> Iterator[Doubt]:
 
 
 def our_number(near: Surroundings) -> Iterator[Doubt]:
-    """We and upstream each took the same free number, in lines of the same shape."""
-    for code in near.edit.code[:MAX_NAMES]:
-        if not (found := NUMBER.search(code)) or JUMP.search(code) or CONDITION.search(code.removeprefix(b"case")):
-            continue
-        for line in near.added_with(number := found[1]):
-            if line.code != code and _shape(line.code) == _shape(code) and near.new.scope_at(line.line) == near.scope:
-                olds = (index for index in near.old.lines_with(number) if near.old.scope_at(index) == near.scope)
-                if _shape(code) not in map(_shape, map(near.edit.old.code, olds)):
-                    yield near.doubt(Why.DOUBT_NUMBER.of(number), line)
+    for number, index in rivals_for_a_number(near.edit):
+        yield from (near.doubt(Why.DOUBT_NUMBER.of(number), line) for line in near.changed(True, [index]))
 
 
 def copy_of_the_old_code(near: Surroundings) -> Iterator[Doubt]:
@@ -343,10 +338,6 @@ def _lines_of_function(text: FileText, name: bytes) -> Iterator[int]:
 
 def gist(keys: Iterable[bytes]) -> bytes:
     return b"".join(keys).translate(None, b" \t{}")
-
-
-def _shape(code: bytes) -> list[bytes]:
-    return TOKEN.findall(re.sub(rb"x(?: x)+", b"x", NAME.sub(b"x", code)))
 
 
 def _unqualified(scope: bytes | None) -> bytes:

@@ -101,6 +101,7 @@ CLAUSES = {
     Why.SOME_LINES_ADDED: "upstream has added some of the same lines",
     Why.ADDED_NEARBY: "upstream has added the same lines close by",
     Why.DEFINED_TWICE: "upstream now defines `{0}` too",
+    Why.SAME_NUMBER: "upstream has given the number {0} to a new entry at the same place",
     Why.NAME_REMOVED: "it uses `{0}`, which upstream has removed",
     Why.NOW_INSIDE: "upstream has put its place inside a {0}",
     Why.LINE_CHANGES_BLOCK: "a line that upstream added next to it would end up in another block",

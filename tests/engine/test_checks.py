@@ -41,6 +41,9 @@ EXAMPLES = {
         ("s.sql", "CREATE TABLE t (|  a INT,|  b INT,|  c INT,|  d INT|);|", "  a INT =>   owner TEXT,|  a INT", "  d INT =>   owner INT NOT NULL,|  d INT"),
         ("sshd_config", "A 1|B 2|C 3|D 4|", "A 1 => PermitRoot no|A 1", "D 4 => PermitRoot without-password|D 4"),
     ]),
+    checks.takes_the_next_number_too: ("SAME_NUMBER", [
+        ("m.h", "enum {|  OPT(A, LONG, 321),||  OPT(B, LONG, 322),||  LAST /* unused */|};|", "  LAST =>   OPT(OURS, LIST, 323),||  LAST", "322),| => 322),|  /* Theirs. */|  OPT(NEW, TEXT, 323),|"),
+    ]),
     checks.uses_a_removed_name: ("NAME_REMOVED", [
         ("m.sh", f"build=/tmp|mkdir build|{FILL}", 'a4 => rm "${build}/x"|a4', "build= => out="),
         ("Makefile", f"SRCS = a.c|{FILL}", "a4 => ALL += $(SRCS)|a4", "SRCS => SOURCES"),

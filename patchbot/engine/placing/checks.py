@@ -12,6 +12,7 @@ from patchbot.engine.lines.outline import LABEL, indent_width
 from patchbot.engine.lines.syntax import REACH, Syntax
 from patchbot.engine.lines.text import DISTINCTIVE, FileText, LineEdit
 from patchbot.engine.patching.apply import Application
+from patchbot.engine.placing.numbers import rivals_for_a_number
 from patchbot.engine.placing.placement import MergedFile, Placement
 from patchbot.engine.presence.owners import first_line, is_anothers
 from patchbot.engine.tree_changes import TreeChanges
@@ -200,6 +201,19 @@ def defined_twice(edit: Placement) -> Reason | None:
     return None
 
 
+def takes_the_next_number_too(edit: Placement) -> Reason | None:
+    """Both sides went on with a numbered list at one place, and only a blank line keeps their lines apart."""
+    start, alignment = edit.placed.start, edit.file.alignment
+    if edit.is_undisturbed or start < edit.placed.end:
+        return None
+    for number, line in rivals_for_a_number(edit):
+        between = filter(edit.new.code, range(min(line, start), max(line, start)))
+        is_entry = edit.new.code(line).startswith(b"#") or not edit.new.code(line).endswith((b";", b")"))
+        if is_entry and number not in (b"0", b"1") and not any(map(alignment.is_inherited, between)):
+            return Why.SAME_NUMBER.of(number)
+    return None
+
+
 def uses_a_removed_name(edit: Placement) -> Reason | None:
     keys = map(bytes.strip, edit.placed.added)
     if edit.new.inside(edit.placed.start) == "comment" and all(map(edit.file.language.is_comment, keys)):
@@ -218,6 +232,7 @@ RESULT_CHECKS: Sequence[Check] = (defined_twice, uses_a_removed_name, no_longer_
 CHECKS: Sequence[Check] = (
     added_by_upstream_too,
     defined_twice,
+    takes_the_next_number_too,
     uses_a_removed_name,
     lands_in_a_comment,
     under_another_heading,
