@@ -71,6 +71,16 @@ LIKELY = {
                                       "    char buf[8];\n    const char name[] = { 1, 3 };"),
     "a wrapped call that it rewrites": ("js", "  fail(BAD, root);", "  const m = -(pad == 0);\n  set(m, root);",
                                         "  fail(\n    BAD, root);", "  const m = -(pad == 0);\n  set(m, root);"),
+    "a call that was wrapped with a last comma": ("py", "    fail(BAD, root)", "    m = mask(pad)\n    warn(m, root)",
+                                                  "    fail(\n        BAD,\n        root,\n    )",
+                                                  "    m = mask(pad)\n    warn(m, root)"),
+    "a wrapped call whose string gained a space": ("c", '    say("a:%s", x);', '    if (v)\n        say("a:%s", x);',
+                                                   '    say("a: %s",\n        x);',
+                                                   '    if (v)\n        say("a: %s",\n        x);'),
+    "a wrapped loop that lost a line": ("py", "    for i in a:\n        x(i, 2)\n        save(3)",
+                                        "    for i in a:\n        x(i, 4)\n        save(3,\n             True)",
+                                        "    for i in a:\n        x(i,\n          2)\n    save(3)",
+                                        "    for i in a:\n        x(i,\n          4)\n    save(3,\n             True)"),
     "a wrapped condition": ("c", "    if (a && b)\n        go();", "    if (a && b && c)\n        go();",
                             "    if (a &&\n        b)\n        go();", "    if (a &&\n        b && c)\n        go();"),
     "a renamed variable": ("c", "    int len = size();\n    one();\n    two();\n    use(len);",
@@ -245,6 +255,10 @@ OPEN = {
     "it removes an import that has a new use": (
         "py", "    import six\n    a()\n    b()\n    six.show(1)", "    a()\n    b()\n    print(1)",
         "    import six\n    a()\n    b()\n    six.show(1)\n    six.wait()"),
+    "it removes a script's variable that has a new use": (
+        "sh", 'fd=$(get)\na\nb\nshow "$fd"', 'a\nb\nshow "$(get)"', 'fd=$(get)\na\nb\nshow "$fd"\nlook "$fd"'),
+    "a new argument for a call that it replaces": ("py", "    fail(BAD, root)", "    m = mask(pad)\n    warn(m, root)",
+                                                   "    fail(ctx, BAD, root)"),
     "it removes what has a new else": ("c", "    if (a)\n        trace(x);\n    go();", "    go();",
                                        "    if (a)\n        trace(x);\n    else\n        other();\n    go();"),
     "it moves an edited line": ("c", "    drop(p);\n    a();\n    b();", "    a();\n    b();\n    drop(p);",
@@ -343,6 +357,20 @@ def test_the_line_that_is_merged_is_no_doubt(name):
     ending, *sides, _ = LIKELY[name]
     report, _ = suggested(*(FRAMES[ending] % side for side in sides), f"demo.{ending}")
     assert report.suggestion.doubts == ()
+
+
+@pytest.mark.parametrize(
+    ("path", "head", "declaration", "tail", "use"),
+    [
+        ("m.go", 'package a\n\nimport (\n\t"fmt"\n', '\t"log"\n', ")\n\nfunc f() {\n%s}\n", "\tlog.Print(%d)\n"),
+        ("m.c", "int n;\n", "static int old(int a)\n{\n\treturn a;\n}\n", "void f(void)\n{\n%s}\n", "\tn = old(%d);\n"),
+        ("m.py", "n = 0\n", "def old(a):\n\treturn a\n", "def f():\n%s", "\tn = old(%d)\n"),
+    ],
+)
+def test_a_definition_is_not_removed_while_upstream_has_a_new_use(path, head, declaration, tail, use):
+    old, new = (head + declaration + tail % ("\ta()\n\tb()\n" + uses) for uses in (use % 1, use % 1 + use % 2))
+    report, files = suggested(old, head + tail % "\ta()\n\tb()\n\tn = 1\n", new, path)
+    assert (report.pending, files) == (True, None)
 
 
 def test_a_line_that_another_edit_merges_is_no_doubt():

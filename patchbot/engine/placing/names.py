@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 
 from patchbot import lazy
-from patchbot.engine.language import HEADERS, TOKEN, language_of, words_in
+from patchbot.engine.language import HEADERS, KEYWORDS, TOKEN, language_of, words_in
 from patchbot.engine.lines.align import Alignment
 from patchbot.engine.lines.syntax import MAX_LINE
 from patchbot.engine.lines.text import FileText
@@ -119,11 +119,13 @@ def is_declared(text: FileText | None, use: bytes, path: str, only_in: Collectio
     return text is not None and next(declarations(text, use, path, only_in), None) is not None
 
 
-def is_undeclared(text: FileText, use: bytes, path: str, scope: bytes | None) -> bool:
-    """Whether code in a function, or anywhere without one, uses a name that the file does not declare for it."""
-    within, language = (scope, None) if scope else (), language_of(path)
-    codes = (MEMBER.sub(b"", text.syntax(language).code(index)) for index in _lines(text, use, within))
-    return any(use in language.names_in(code) for code in codes) and not is_declared(text, use, path, within)
+def is_undeclared(text: FileText, name: bytes, path: str, scope: bytes | None) -> bool:
+    """Whether code uses a name that the file does not declare for it. `scope` is where it used to be declared."""
+    is_local = scope not in (name, None) and scope not in KEYWORDS  # Go's `import (…)` looks like a function.
+    within, language = (scope, None) if is_local else (), language_of(path)
+    codes = (MEMBER.sub(b"", text.syntax(language).code(index)) for index in _lines(text, name, within))
+    is_used = any(not language.names_in(code).isdisjoint((name, b"$" + name)) for code in codes)
+    return is_used and not is_declared(text, name, path, within)
 
 
 def _has(text: FileText | None, use: bytes, path: str, only_in: Collection[bytes | None] = ()) -> bool:

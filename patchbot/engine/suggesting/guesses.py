@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from itertools import chain
 from typing import NamedTuple
 
-from patchbot.engine.language import words_in
+from patchbot.engine.language import Language, words_in
 from patchbot.engine.lines.align import MAX_COMPARED, Alignment
 from patchbot.engine.lines.linediff import common_length
 from patchbot.engine.lines.outline import indentation
@@ -15,7 +15,7 @@ from patchbot.engine.placing.place import UnplaceableError, place
 from patchbot.engine.suggesting import lines
 from patchbot.engine.suggesting.insertions import inserted
 from patchbot.engine.suggesting.upkeep import Upkeep
-from patchbot.engine.suggesting.words import WordMerge
+from patchbot.engine.suggesting.words import WordMerge, is_only_wrapped
 from patchbot.reasons import Reason, Why
 
 NO_PLACE = {
@@ -184,7 +184,7 @@ class Guesses:
         if self._language.wraps_freely and edit.growth and not reach:
             removed = base[edit.start - was.start : edit.end - was.start]
             span = slice(merge.line_of(edited.start), merge.line_of(edited.stop))
-            result = _in_its_own_layout(removed, added, theirs, span) or result
+            result = _in_its_own_layout(removed, added, theirs, span, self._language) or result
         placed = _trimmed(LineEdit(now.start, now.stop, tuple(result)), new.lines, result)
         written = _trimmed(edit, old.keys, list(map(bytes.strip, edit.added)))
         # The checks compare what an edit's first line is under, so both must start with the same word.
@@ -208,11 +208,10 @@ class Guesses:
 
 
 def _in_its_own_layout(
-    removed: Sequence[bytes], added: Sequence[bytes], theirs: Sequence[bytes], span: slice
+    removed: Sequence[bytes], added: Sequence[bytes], theirs: Sequence[bytes], span: slice, language: Language
 ) -> list[bytes] | None:
     """Where upstream only wrapped what an edit lays out anew, its new line breaks would fall among other words."""
-    was, now = (b"".join(b"".join(side).split()) for side in (removed, theirs[span]))
-    if was != now or len(removed) >= len(theirs[span]) or not (added and now):
+    if not (added and len(removed) < len(theirs[span]) and is_only_wrapped(removed, theirs[span], language)):
         return None
     sample = removed[0], theirs[span.start]
     own = added if indentation(sample[0]) == indentation(sample[1]) else follow_indentation(added, [sample])

@@ -9,10 +9,11 @@ from msgspec.structs import replace
 
 from patchbot import lazy
 from patchbot.engine.doubts import Surroundings, our_number
-from patchbot.engine.language import Kind, language_of, words_in
+from patchbot.engine.language import KEYWORDS, Kind, language_of, words_in
 from patchbot.engine.lines.align import Alignment
 from patchbot.engine.lines.definitions import defined_by
 from patchbot.engine.lines.linediff import edits_between
+from patchbot.engine.lines.syntax import MAX_LINE
 from patchbot.engine.lines.text import CONTEXT, LineEdit
 from patchbot.engine.placing.checks import (
     CHECKS,
@@ -187,12 +188,16 @@ def _removes_a_needed_declaration(edit: Placement) -> bool:
     file, (start, end, _) = edit.file, edit.placed
     if edit.is_undisturbed or not file.language.is_code:
         return False
+    old, new = file.alignment.old, file.alignment.new
+
+    def is_needed(name: bytes, line: int) -> bool:
+        is_undeclared_now = is_undeclared(file.merged, name, file.path, new.scope_at(line))
+        return is_undeclared_now and not is_undeclared(file.ours, name, file.path, old.scope_at(edit.written.start))
+
     return any(
-        is_undeclared(file.merged, name, file.path, file.alignment.new.scope_at(line))
-        and not is_undeclared(file.ours, name, file.path, file.alignment.old.scope_at(edit.written.start))
+        name in file.alignment.gained_content and edit.new.declares(line, name) and is_needed(name, line)
         for line in range(start, end)
-        for name in edit.new.names([line])
-        if name in file.alignment.gained_content and edit.new.declares(line, name)
+        for name in words_in([new.keys[line][:MAX_LINE]]) - KEYWORDS
     )
 
 

@@ -176,7 +176,18 @@ class WordMerge:
             or (mine & OR_NOT and (other | removed) & AND)
             or all(any(map(PLACEHOLDER.match, keys)) for keys in (mine, other))  # Their arguments' order is open.
             or any(means_otherwise(*swap) for swap in swaps)
+            or not self._extended_calls(theirs) <= _kept(ours, len(base)).keys()  # Ours calls something else now.
         )
+
+    def _extended_calls(self, theirs: Sequence[WordChange]) -> set[int]:
+        """The names, among the base's words, of the calls that upstream gave more arguments."""
+        base, calls = self.base.keys, set()
+        for start, end, first, last in theirs:
+            if self.theirs.keys[first:last].count(b",") > base[start:end].count(b","):
+                depths = accumulate(DEPTH.get(key, 0) for key in reversed(base[:start]))
+                bracket = next((start - step for step, depth in enumerate(depths, 1) if depth > 0), 0)
+                calls |= {bracket - 1} if bracket and base[bracket] == b"(" else set()
+        return calls
 
     def _qualified(self, theirs: Sequence[WordChange]) -> set[bytes]:
         """Names that are now part of a longer one, as `buf` is of `out->buf`."""
@@ -266,6 +277,15 @@ class WordMerge:
         if merged.count(b",,") > max(b"".join(side.texts).count(b",,") for side in (self.ours, self.theirs)):
             return None
         return merged if [key for key in again if key != END] == [key for key in keys if key != END] else None
+
+
+def is_only_wrapped(old: Sequence[bytes], new: Sequence[bytes], language: Language) -> bool:
+    """White space means something in a string or comment, and may before a second statement."""
+    sides = b"".join(old), b"".join(new)
+    was, now = ([key for key in Words(side, language).keys if key != END] for side in sides)
+    quoted = [[found[0] for found in language.comment_or_string.finditer(side)] for side in sides]
+    has_blocks = language.minds_indentation and Words(sides[0], language).keys.count(END) > 1
+    return was == now and quoted[0] == quoted[1] and not has_blocks
 
 
 def means_otherwise(name: bytes, new: bytes) -> bool:
