@@ -10,8 +10,6 @@ from patchbot import engine
 from patchbot.diff.compression import unpacked
 from patchbot.errors import UsageError
 from patchbot.render.reasons import reason_text
-from patchbot.render.wording import hunk_numbers
-from patchbot.report import Conflict, PatchReport
 from patchbot.resolve.session import OpenPatch
 from patchbot.resolve.worktree import Files, WorkTree
 from patchbot.series import Series
@@ -20,7 +18,6 @@ from patchbot.tree import SYMLINK, File
 MARKER = re.compile(rb"^[ \t]*((?:<{7}|\|{7}|>{7})(?: [^\r\n]*)?|={7})[ \t]*\r?$", re.MULTILINE)
 OPENING = re.compile(rb"<{7} upstream \S+?(?:: (.*?))?\r?")
 ALL_BUT_THE_PATCHS_SIDE = re.compile(rb"^<{7} .*?^={7}\r?\n|^>{7} [^\n]*\n", re.MULTILINE | re.DOTALL)
-TOKEN = re.compile(rb"\w+|[<>=!&|]+|\S")
 NAMES_SHOWN = 8
 BACKUP_ENDINGS = ("~", "#", ".orig", ".porig", ".rej")
 
@@ -36,18 +33,6 @@ class Resolution(Struct, frozen=True):
     """The rewritten patch."""
     changed: Files
     before: Files
-
-    @property
-    def changed_lines(self) -> tuple[Counter[bytes], Counter[bytes]]:
-        """Those that it adds, and those that it removes."""
-        added, removed = Counter[bytes](), Counter[bytes]()
-        for path, file in self.changed.items():
-            was, now = (
-                Counter(one.content.splitlines(keepends=True) if one else ()) for one in (self.before[path], file)
-            )
-            added += now - was
-            removed += was - now
-        return added, removed
 
 
 def resolution(work: WorkTree, snapshot: str, opened: OpenPatch, series: Series) -> Resolution:
@@ -89,21 +74,6 @@ def objections(resolved: Resolution, series: Series, name: str, releases: engine
         *(f"It undoes all of upstream's changes to {path}, also those outside the conflicts." for path in reverted),
         *map(reason_text, engine.objections(series, name, resolved.content, releases)),
     ]
-
-
-def lost_edits(resolved: Resolution, patch: PatchReport) -> list[str]:
-    """Conflicts that were settled without the patch's edit, although the code that it edits is still there."""
-    added, removed = (set(TOKEN.findall(b"".join(lines))) for lines in resolved.changed_lines)
-
-    def is_lost(conflict: Conflict) -> bool:
-        old, ours, new = (set(TOKEN.findall(side)) for side in (conflict.old, conflict.ours, conflict.new))
-        brought, taken_out = ours - old - new, (old - ours) & new
-        wanted, done = (brought, added) if brought else (taken_out, removed)
-        telling = {word for word in wanted if word[:1].isalnum()} or wanted
-        return bool(telling) and telling.isdisjoint(done) and 2 * len(old & new) > len(old)
-
-    lost = [hunk for hunk in patch.hunks if hunk.conflict and is_lost(hunk.conflict)]
-    return [f"The result lacks the patch's edit in {hunk_numbers(lost)}."] if lost else []
 
 
 def new_sources(work: WorkTree) -> list[str]:

@@ -19,6 +19,7 @@ from patchbot.render.task import task
 from patchbot.render.wording import printable
 from patchbot.report import PatchReport, Report
 from patchbot.resolve import review
+from patchbot.resolve.losses import lost_edits
 from patchbot.resolve.opening import OPENABLE, lay_release, open_patch
 from patchbot.resolve.worktree import WorkTree
 from patchbot.series import Attempt
@@ -127,7 +128,8 @@ def _try(
         if (snapshot := work.snapshot(), work.unmerged()) == untouched:
             return Trial(name, remark="The command changed nothing.", log=log)
         resolution = review.resolution(work, snapshot, opened, series)
-        if objections := review.lost_edits(resolution, patch) + review.objections(resolution, series, name, releases):
+        lost = lost_edits(resolution, patch, series, releases)
+        if objections := lost + review.objections(resolution, series, name, releases):
             return Trial(name, remark=" ".join(objections))
         rewritten(pinned, name, resolution.content, releases)
     except review.UnfinishedError as error:
