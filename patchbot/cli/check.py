@@ -22,6 +22,10 @@ def check(
     verify: Verify = False,
     json: Json = False,
     verbose: Verbose = False,
+    show: Annotated[
+        list[str] | None,
+        typer.Option("--show", metavar="PATCH", help="Show only this patch, in full. May be repeated."),
+    ] = None,
     jobs: Jobs = None,
     path: Annotated[
         str | None,
@@ -45,7 +49,7 @@ def check(
     Writes nothing. --to may also be the pinned release, an older one, a pre-release or a branch.
     """
     from patchbot.cli import output
-    from patchbot.cli.project import job_count, open_project, project_from_flags
+    from patchbot.cli.project import job_count, listed_name, open_project, project_from_flags
     from patchbot.errors import UsageError
     from patchbot.rebase import Request, check_all
     from patchbot.report import Report, Status
@@ -53,6 +57,8 @@ def check(
 
     if pinned and to:
         raise UsageError("--pinned and --to name two releases. Give one.")
+    if show and json:
+        raise UsageError("--json prints every patch, so --show does not go with it.")
     upstream = UpstreamSettings(git=git, tag=tag, archive=archive, pypi=pypi, crate=crate, directory=directory)
     has_upstream = upstream != UpstreamSettings()
     if path is not None:
@@ -61,11 +67,14 @@ def check(
         raise UsageError("--strip and the options that name an upstream go with --path.")
     else:
         project = open_project(names)
+    chosen = {listed_name(project, name) for name in show or ()}
     request = Request(to, verify=verify, pinned=pinned, written_for=version)
     results = check_all(project.series, project.context, request, job_count(jobs))
     reports, plans = output.split(results)
     if json:
         output.print_json(reports, plans)
+    elif chosen:
+        output.print_chosen(reports, chosen)
     else:
         output.print_check(reports, plans, verbose=verbose, can_refresh=path is None)
     checked = [report for report in reports if isinstance(report, Report)]

@@ -1,7 +1,7 @@
 """What `check` and `refresh` print, and how they exit."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from patchbot.plan import Plan
 from patchbot.rebase import Outcome
@@ -41,6 +41,14 @@ def print_check(results: Results, plans: Mapping[str, Plan], *, verbose: bool, c
         if plan.blockers:
             terminal.show_plan(console, plan, written=False)
         terminal.show_next(console, advice.after_check(report) if can_refresh and not plan.refusal else [])
+    print_failures(results)
+
+
+def print_chosen(results: Results, names: Collection[str]) -> None:
+    from patchbot.render import terminal
+
+    for report in _reports(results):
+        terminal.show_chosen(terminal.open_console(), report, names)
     print_failures(results)
 
 

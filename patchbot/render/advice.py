@@ -1,7 +1,11 @@
 """The commands to run next."""
 
+from collections.abc import Iterable
+
 from patchbot.render.wording import command
-from patchbot.report import Report, Status
+from patchbot.report import PatchReport, Report, Status
+
+FEW_SUGGESTIONS = 8
 
 Advice = tuple[str, str]
 """A purpose, and the command that serves it."""
@@ -14,8 +18,15 @@ def after_check(report: Report) -> list[Advice]:
     return after_refresh(report)
 
 
+def has_many_suggestions(patches: Iterable[PatchReport]) -> bool:
+    """Too many to give each its own command."""
+    return sum(bool(patch.pending and patch.suggestion) for patch in patches) > FEW_SUGGESTIONS
+
+
 def accepting(report: Report) -> list[Advice]:
     refresh = ("refresh", report.series.name, "--to", report.to)
+    if has_many_suggestions(report.patches):
+        return [("To take a suggestion", command(*refresh, "--accept", "PATCH"))]
     groups = ((*patch.suggestion.needs, patch.patch.name) for patch in report.pending if patch.suggestion)
     options = ((word for name in names for word in ("--accept", name)) for names in groups)
     return [("To take a suggestion", command(*refresh, *words)) for words in options]

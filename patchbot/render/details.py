@@ -1,5 +1,6 @@
 """What the terminal says of one patch, below the table."""
 
+import posixpath
 import sys
 from collections.abc import Iterator, Sequence
 
@@ -45,7 +46,7 @@ def suggestion(patch: PatchReport, width: int, *, whole: bool = False) -> Iterat
         return
     diffs, scope = news(patch, patch.suggestion, whole=whole)
     yield Text.assemble(("Suggestion: ", "bold"), one_line(f"{reason_text(patch.suggestion.how)} {scope}"))
-    rows = [row for diff in diffs for row in _rows(diff)]
+    rows = [row for diff in diffs for row in _rows(diff, patch)]
     yield indented(excerpt(rows, width - 2, None if whole else SUGGESTION_SHOWN))
     yield from _doubts(patch.suggestion.doubts, sys.maxsize if whole else DOUBTS_SHOWN)
 
@@ -54,12 +55,22 @@ def indented(part: RenderableType) -> Padding:
     return Padding(part, (0, 0, 0, 2), expand=False)
 
 
-def _rows(diff: FileDiff) -> Iterator[tuple[str, str]]:
+def _rows(diff: FileDiff, patch: PatchReport) -> Iterator[tuple[str, str]]:
     if not diff.hunks or not is_plain(diff):
         yield from (("@", line) for line in printable(diff.header).expandtabs(4).splitlines())
     for hunk in diff.hunks:
-        yield "@", one_line(f"{diff.new.name or diff.old.name}:{hunk.old_start + 1}")
+        yield "@", one_line(f"{_path(diff, patch)}:{hunk.old_start + 1}")
         yield from ((line.op, printable(line.text).expandtabs(4).removesuffix("\n")) for line in hunk.lines)
+
+
+def _path(diff: FileDiff, patch: PatchReport) -> str:
+    """In the release, as the rest of the report names files."""
+    parts = (diff.new.name or diff.old.name or "").split("/")
+    if isinstance(strip := patch.patch.strip, int):
+        return posixpath.join(patch.patch.directory, *parts[min(strip, len(parts) - 1) :])
+    endings = [posixpath.join(patch.patch.directory, *parts[level:]) for level in range(len(parts))]
+    known = {hunk.file for hunk in patch.hunks}
+    return next((path for path in endings if path in known), endings[-1 if strip == "basename" else 0])
 
 
 def _doubts(doubts: Sequence[Doubt], limit: int) -> Iterator[RenderableType]:

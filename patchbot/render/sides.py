@@ -51,6 +51,8 @@ def excerpt(rows: Sequence[Row], width: int, limit: int | None) -> Text:
     shown, room = rows if limit is None or len(rows) <= limit + 1 else rows[:limit], max(width - 2, LEAD)
     lines = []
     for mark, line in shown:
+        if mark == "@" and line.rpartition(":")[2].isdigit() and cell_len(line) > room:
+            line = "…" + chop_cells(line[::-1], room - 1)[0][::-1]  # The file's name and the line say most.
         parts = chop_cells(line if len(line) <= LONGEST_LINE else line[:LONGEST_LINE] + "…", room) or [""]
         if mark in " @" and parts[1:]:
             parts = [parts[0][:-1] + "…"]

@@ -1,7 +1,7 @@
 """A report for a terminal or a pipe. Users' text always goes in as `Text`, so it is never read as markup."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from difflib import diff_bytes, unified_diff
 
@@ -13,9 +13,10 @@ from patchbot.diff import split_lines
 from patchbot.diff.compression import unpacked
 from patchbot.errors import BadPatchError
 from patchbot.plan import Edit, Plan
-from patchbot.render import details, sides, wording
+from patchbot.render import advice, details, sides, wording
 from patchbot.render.advice import Advice
 from patchbot.render.details import indented
+from patchbot.render.folding import Shown, Size, doubted_places, fold
 from patchbot.render.reasons import reason_text
 from patchbot.render.wording import counted, one_line, printable
 from patchbot.report import PatchReport, Report, Status, Verification
@@ -47,37 +48,78 @@ def open_console() -> Console:
 
 
 def show_report(console: Console, report: Report, *, verbose: bool = False) -> None:
-    moves = f"{report.series.version} -> {report.to}" if report.to != report.series.version else report.to
-    show(
-        console,
-        Text.assemble((one_line(f"{report.series.name} {moves}"), "bold"), f": {wording.tally(report.patches)}"),
-    )
+    show(console, _headline(report, report.patches))
     if anyway := wording.applying_anyway(report):
         names = ", ".join(one_line(patch.patch.name) for patch in anyway)
         show(console, Text(f"Warning: {wording.APPLIES_ANYWAY}: {names}", "bold red"))
     if report.refused:
         refused = f"{counted(len(report.refused), 'patch')} for offset or fuzz, until refreshed"
         show(console, Text(f"The build would refuse {refused}.", "yellow"))
-    short = len(report.patches) <= FEW_PATCHES
-    listed = report.patches if verbose else wording.by_attention(_worth_a_look(report, short))
-    has_reasons = _show_table(console, listed)
-    if listed and (rest := {*map(id, report.patches)} - {*map(id, listed)}):
-        tally = wording.tally(patch for patch in report.patches if id(patch) in rest)
-        show(console, Text(f"and {tally}, which --verbose lists", "dim"))
+    if verbose:
+        _show_in_full(console, report.patches)
+    else:
+        _show_briefly(console, report)
+    paragraph(console, list(_verification(report.verification)))
+    paragraph(console, [Text(f"Note: {one_line(note)}") for note in report.notes])
 
+
+def show_chosen(console: Console, report: Report, names: Collection[str]) -> None:
+    """Only these patches, in full."""
+    if chosen := [patch for patch in report.patches if patch.patch.name in names]:
+        show(console, _headline(report, chosen))
+        _show_in_full(console, chosen)
+        console.print()
+
+
+def _headline(report: Report, patches: Sequence[PatchReport]) -> Text:
+    moves = f"{report.series.version} -> {report.to}" if report.to != report.series.version else report.to
+    return Text.assemble((one_line(f"{report.series.name} {moves}"), "bold"), f": {wording.tally(patches)}")
+
+
+def _show_in_full(console: Console, patches: Sequence[PatchReport]) -> None:
+    has_reasons = _show_table(console, patches)
+    for patch in patches:
+        paragraph(console, _details(patch, list(details.in_full(patch, console.width - 2)), has_reasons))
+
+
+def _show_briefly(console: Console, report: Report) -> None:
+    short = len(report.patches) <= FEW_PATCHES
+    listed = wording.by_attention(_worth_a_look(report, short))
+    has_reasons = _table(console, listed, starred=not short)[1]
     conflicts = [patch for patch in report.pending if patch.status is Status.CONFLICT]
     failed = [sum(bool(hunk.conflict) for hunk in patch.hunks) for patch in conflicts]
     excerpts = FEW_HUNKS if sum(failed) <= FEW_HUNKS else int(len(conflicts) <= FEW_HUNKS)
-    for patch in listed:
-        width = console.width - 2
-        brief = details.briefly(patch, width, excerpts=excerpts, with_evidence=short)
-        parts = list(details.in_full(patch, width) if verbose else brief)
-        explained = has_reasons or patch.status in SAID_BY_COLUMNS or (patch.dropped and not parts)
-        _show_details(console, patch, parts, with_reason=not explained)
-    if not verbose and (hidden := sum(max(count - excerpts, 0) for count in failed)):
+    parts = (details.briefly(patch, console.width - 2, excerpts=excerpts, with_evidence=short) for patch in listed)
+    wholes = [_details(patch, list(own), has_reasons) for patch, own in zip(listed, parts, strict=True)]
+    reasons = [_details(patch, [], has_reasons) if patch.pending else [] for patch in listed]
+    sizes = [Size(_height(console, one), _height(console, other)) for one, other in zip(wholes, reasons, strict=True)]
+    shown = [Shown.WHOLE] * len(listed) if short else fold(sizes)
+    folded = [patch for patch, how in zip(listed, shown, strict=True) if how is not Shown.WHOLE]
+    doubted = [patch for patch in folded if patch.doubts]
+
+    # The list of doubts names these, so they need no row.
+    rowless = {id(patch) for patch in doubted if patch.status in SAID_BY_COLUMNS} - {*map(id, report.refused)}
+    rows = [patch for patch in listed if id(patch) not in rowless or patch.dropped]
+    _show_table(console, rows, with_reasons=has_reasons, starred=bool(folded) or advice.has_many_suggestions(rows))
+    if rows and (rest := {*map(id, report.patches)} - {*map(id, rows)}):
+        tally = wording.tally(patch for patch in report.patches if id(patch) in rest)
+        show(console, Text(f"and {tally}, which --verbose lists", "dim"))
+    for how, whole, reason in zip(shown, wholes, reasons, strict=True):
+        paragraph(console, {Shown.WHOLE: whole, Shown.REASON: reason, Shown.NOTHING: []}[how])
+    if doubted:
+        title = Text("Doubts: compare these patches with upstream's changes at", "yellow")
+        paragraph(console, [title, *(indented(Text(doubted_places(patch))) for patch in doubted)])
+    if folded:
+        paragraph(console, [Text(f"The details of {counted(len(folded), 'patch')} are folded. --verbose shows all.")])
+        one = wording.command("check", report.series.name, "--to", report.to, "--show", "PATCH")
+        console.print(Text.assemble("To see one in full: ", (one, "bold")), soft_wrap=True)
+    elif hidden := sum(max(count - excerpts, 0) for count in failed):
         paragraph(console, [Text(f"--verbose shows the code of {counted(hidden, 'more failed hunk')}.", "dim")])
-    paragraph(console, list(_verification(report.verification)))
-    paragraph(console, [Text(f"Note: {one_line(note)}") for note in report.notes])
+
+
+def _height(console: Console, parts: Sequence[RenderableType]) -> int:
+    """As a paragraph."""
+    return sum(len(console.render_lines(part, pad=False)) for part in parts) + bool(parts)
 
 
 def _worth_a_look(report: Report, short: bool) -> list[PatchReport]:
@@ -92,14 +134,15 @@ def _worth_a_look(report: Report, short: bool) -> list[PatchReport]:
 
 def show_patches(console: Console, patches: Sequence[PatchReport]) -> None:
     """With the reasons of those that are pending."""
-    if not _show_table(console, patches):
-        for patch in patches:
-            _show_details(console, patch, [], with_reason=patch.pending)
+    has_reasons = _show_table(console, patches, starred=advice.has_many_suggestions(patches))
+    for patch in patches:
+        paragraph(console, _details(patch, [], has_reasons) if patch.pending else [])
 
 
-def _show_details(console: Console, patch: PatchReport, parts: list[RenderableType], *, with_reason: bool) -> None:
-    if parts := [Text(_reason(patch))] * with_reason + parts:
-        paragraph(console, [Text(one_line(patch.patch.name), "bold"), *map(indented, parts)])
+def _details(patch: PatchReport, parts: list[RenderableType], table_has_reasons: bool) -> list[RenderableType]:
+    explained = table_has_reasons or patch.status in SAID_BY_COLUMNS or (patch.dropped and not parts)
+    parts = parts if explained else [Text(_reason(patch)), *parts]
+    return [Text(one_line(patch.patch.name), "bold"), *map(indented, parts)] if parts else []
 
 
 def show_plan(console: Console, plan: Plan, *, written: bool) -> None:
@@ -117,12 +160,12 @@ def _blocker(blocker: str) -> Iterator[RenderableType]:
     yield from (indented(Text(line, sides.COLOURS.get(line[:1], ""))) for line in printable(diff).splitlines())
 
 
-def show_next(console: Console, advice: Sequence[Advice]) -> None:
+def show_next(console: Console, steps: Sequence[Advice]) -> None:
     """Ends a series' report. Commands are left for the terminal to wrap, so that they can be copied."""
     console.print()
-    for purpose, command in advice:
+    for purpose, command in steps:
         console.print(Text.assemble(f"{purpose}: ", (command, "bold")), soft_wrap=True)
-    if advice:
+    if steps:
         console.print()
 
 
@@ -152,14 +195,27 @@ def _lines(content: bytes) -> list[bytes]:
     return split_lines(content)
 
 
-def _show_table(console: Console, patches: Sequence[PatchReport]) -> bool:
-    """Whether there was room for the reasons. A name that is too long gets a line of its own, and stays whole."""
+def _show_table(
+    console: Console, patches: Sequence[PatchReport], *, with_reasons: bool = True, starred: bool = False
+) -> bool:
+    """Whether it has the reasons. With `starred`, it marks the patches that have a suggestion."""
+    table, has_reasons = _table(console, patches, with_reasons=with_reasons, starred=starred)
+    paragraph(console, [table] if patches else [])
+    if starred and any(patch.pending and patch.suggestion for patch in patches):
+        show(console, Text("* has a suggestion", "dim"))
+    return has_reasons
+
+
+def _table(
+    console: Console, patches: Sequence[PatchReport], *, with_reasons: bool = True, starred: bool = False
+) -> tuple[Text, bool]:
+    """And whether there was room for the reasons. A name that is too long gets a line of its own, and stays whole."""
     rows = [[Text(title, "dim") for title in ("Patch", "Status", "Offset", "Fuzz", "Reason")]] + [
-        [Text(one_line(patch.patch.name)), _status(patch), *map(Text, _drift(patch)), Text(_reason(patch))]
+        [Text(one_line(patch.patch.name)), _status(patch, starred), *map(Text, _drift(patch)), Text(_reason(patch))]
         for patch in patches
     ]
     widths = [max(cell.cell_len for cell in column) for column in zip(*rows, strict=True)]
-    has_reasons = sum(widths) + 4 * len(GAP) <= console.width
+    has_reasons = with_reasons and sum(widths) + 4 * len(GAP) <= console.width
     room = max(console.width - sum(widths[1:4]) - 3 * len(GAP), len("Patch"))
     widths[0] = max(row[0].cell_len for row in rows if row[0].cell_len <= room)
     lines = []
@@ -170,16 +226,16 @@ def _show_table(console: Console, patches: Sequence[PatchReport]) -> bool:
         for cell, side, width in zip(row, ALIGNMENT, widths, strict=False):
             cell.align(side, width)
         lines.append(Text(GAP).join(row if has_reasons else row[:-1]))
-    paragraph(console, [Text("\n").join(lines)] if patches else [])
-    return has_reasons
+    return Text("\n").join(lines), has_reasons
 
 
 def _reason(patch: PatchReport) -> str:
     return one_line(reason_text(patch.reason))
 
 
-def _status(patch: PatchReport) -> Text:
-    return Text(f"{patch.status}{', dropped' if patch.dropped_on_request else ''}", COLOURS[patch.status])
+def _status(patch: PatchReport, starred: bool) -> Text:
+    star = "*" if starred and patch.pending and patch.suggestion else ""
+    return Text(f"{patch.status}{star}{', dropped' if patch.dropped_on_request else ''}", COLOURS[patch.status])
 
 
 def _drift(patch: PatchReport) -> tuple[str, str]:

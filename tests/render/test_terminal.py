@@ -3,8 +3,8 @@ from msgspec.structs import replace
 
 from patchbot.engine import carry
 from patchbot.reasons import Why
-from patchbot.render import advice, terminal
-from patchbot.report import Suggestion
+from patchbot.render import advice, folding, terminal
+from patchbot.report import Doubt, Place, Suggestion
 from patchbot.series import Tolerance
 from tests.engine.samples import READ
 from tests.engine.world import Releases, diff, edit, numbered, rebase, series_of
@@ -116,3 +116,50 @@ def test_a_suggestion_does_not_repeat_the_files_that_the_patch_creates():
 
     assert "open_in(0600" in brief
     assert ("b/extra.c" in brief, "b/extra.c" in verbose) == (False, True)
+
+
+def troubled_series(count):
+    """Every other patch has a conflict with a suggestion, and the rest are clean, with doubts."""
+    numbers = range(10, 10 * count + 1, 10)
+    old = edit(LONG, *(text for n in numbers for text in (f"statement_{n}()", f"statement_{n}(root, 0666)")))
+    new = edit(old, *(text for n in numbers[::2] for text in (f"_{n}(root", f"_{n}(base")))
+    report = report_on(new, *(edit(old, f"_{n}(root, 0666", f"_{n}(root, 0600") for n in numbers), old=old)
+    doubts = (Doubt(Why.EXACT, Place("src/other.c", 7), b"theirs();"),)
+    return replace(report, patches=tuple(one if one.pending else replace(one, doubts=doubts) for one in report.patches))
+
+
+@pytest.mark.parametrize("width", [80, terminal.UNWRAPPED])
+def test_a_long_report_is_folded_and_still_names_all_that_needs_a_person(width):
+    report = troubled_series(38)
+
+    out = printed(terminal.show_report, report, width=width)
+
+    rows = [line.split()[:2] for line in out.splitlines()]
+    assert len(rows) <= folding.ALL_LINES + len(report.patches) + 12
+    assert all([patch.patch.name, "conflict*"] in rows for patch in report.pending)
+    assert "+ statement_10(base, 0600);" in out
+    assert "statement_370" not in out
+    assert "38.patch: other.c:7" in out
+    assert "patchbot check demo --to new --show PATCH" in out
+    assert "+ statement_370(base, 0600);" in printed(terminal.show_report, report, width=width, verbose=True)
+    assert advice.accepting(report) == [("To take a suggestion", "patchbot refresh demo --to new --accept PATCH")]
+
+
+def test_a_small_series_is_never_folded(monkeypatch):
+    monkeypatch.setattr(folding, "ALL_LINES", 1)
+
+    out = printed(terminal.show_report, troubled_series(8), width=80)
+
+    assert (out.count("Suggestion:"), out.count("Doubt:"), "*" in out) == (4, 4, False)
+
+
+@pytest.mark.parametrize("strip", [1, "guess"])
+def test_a_suggestion_names_the_releases_file_and_always_its_line(strip):
+    path, old = "very/" * 20 + "deep.c", OLD.replace("statement_15(", "open_at(0666, ")
+    series = series_of(diff(old, old.replace("0666", "0600"), path))
+    series = replace(series, patches=(replace(series.patches[0], strip=strip),))
+    report = carry(series, "new", Releases(old={path: old}, new={path: old.replace("open_at", "open_in")}))
+
+    assert f"@ {path}:12\n" in printed(terminal.show_report, report)
+    narrow = next(line for line in printed(terminal.show_report, report, width=80).splitlines() if "@ " in line)
+    assert (narrow.startswith("    @ …"), narrow.endswith("/deep.c:12"), len(narrow)) == (True, True, 80)
