@@ -142,3 +142,16 @@ def test_each_patch_has_one_line_that_fits_a_narrow_terminal(project, monkeypatc
 
     assert max(map(len, lines)) <= 50
     assert [line.startswith("0001-long") and "d.patch " in line for line in lines if "…" in line] == [True, True]
+
+
+def test_commits_get_narrow_columns(project, tmp_path, monkeypatch):
+    upstream, commits = Repository(tmp_path / "upstream"), []
+    for version in ("1.0", "1.1"):
+        commits.append(upstream.write({"f.txt": FILES[f"up/{version}/f.txt"]}).commit().git("rev-parse", "@").strip())
+    source = f'{{git: "{upstream.root.as_uri()}", branch: main}}'
+    project.write(settings(entry(version=f'"{commits[0]}"', upstream=source)))
+    monkeypatch.setattr("patchbot.render.terminal.UNWRAPPED", 50)
+
+    lines = project.run("history").out.splitlines()
+
+    assert [line.split()[1:] for line in lines if line.startswith("Patch ")] == [[commit[:7] for commit in commits]]

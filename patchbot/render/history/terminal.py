@@ -7,13 +7,15 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from patchbot import lazy
 from patchbot.render import terminal
 from patchbot.render.details import indented
 from patchbot.render.history.marks import LEGEND, expenses, fate, mark
 from patchbot.render.wording import counted, one_line
 from patchbot.timeline import Life, Timeline
 
-RELEASE_WIDTH, MARK_WIDTH, GAP = 20, 5, 2
+RELEASE_WIDTH, COMMIT_WIDTH, MARK_WIDTH, GAP = 20, 7, 5, 2
+COMMIT_ID = lazy.regex("[0-9a-f]{40}|[0-9a-f]{64}")
 
 
 def show_timelines(timelines: Sequence[Timeline]) -> None:
@@ -42,7 +44,11 @@ def _pages(releases: Sequence[str], room: int) -> Iterator[Sequence[str]]:
 
 
 def _width(release: str) -> int:
-    return max(MARK_WIDTH, len(_shortened(release, RELEASE_WIDTH))) + GAP
+    return max(MARK_WIDTH, len(_heading(release))) + GAP
+
+
+def _heading(release: str) -> str:
+    return release[:COMMIT_WIDTH] if COMMIT_ID.fullmatch(release) else _shortened(release, RELEASE_WIDTH)
 
 
 def _shortened(name: str, width: int) -> str:
@@ -56,7 +62,7 @@ def _table(lives: Sequence[Life], releases: Sequence[str], width: int) -> Table:
     table = Table(box=None, pad_edge=False, header_style="dim")
     table.add_column("Patch", overflow="fold")
     for release in releases:
-        table.add_column(Text(_shortened(release, RELEASE_WIDTH)), justify="right", no_wrap=True)
+        table.add_column(Text(_heading(release)), justify="right", no_wrap=True)
     room = max(width - sum(map(_width, releases)), MARK_WIDTH)
     for life in lives:
         if patches := [life.reports[release] for release in releases if release in life.reports]:
