@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
+from patchbot import lazy
 from patchbot.diff import FileDiff, Hunk, Line, PatchFile, binary, parse
 from patchbot.diff.compression import unpacked
 from patchbot.diff.git import blob_id
@@ -18,6 +19,8 @@ from patchbot.engine.patching.tolerance import git_agrees, matched
 from patchbot.errors import BadPatchError
 from patchbot.series import Patch, Tolerance
 from patchbot.tree import SYMLINK, File, Tree
+
+OF_A_SUBMODULE = lazy.regex(rb"(?m)^(?:index \S+|deleted file mode) 160000\r?$")
 
 
 class AppliedDiff(Struct, frozen=True):
@@ -189,6 +192,8 @@ def _apply_diff(
 
     if stack.release.tolerance.program != "patch" and stack.release.real_path(target) != target:
         return failed(f"the file {target} is in a symlinked folder, which git does not follow")
+    if before is None and OF_A_SUBMODULE.search(diff.header):
+        return failed(f"it changes the submodule {source}, and patchbot carries only changes to files")
     if before is None and not (old.absent or (hunks and not hunks[0].old and hunks[0].old_start == 0)):
         return failed(f"there is no {source}")
     if old.absent and before and before.content:
