@@ -116,7 +116,8 @@ def _how_to_settle(situation: Situation, report: Report, branch: str, fork: str 
     ]
     ticking = "" if situation.by_hand else " To drop one instead, tick its box at the end."
     if any(patch.suggestion for patch in report.pending):
-        how = "run `patchbot refresh --accept NAME`" if situation.by_hand else "tick its box there"
+        accept = wording.command("refresh", report.series.name, "--to", report.to, "--accept", "NAME")
+        how = f"run {code(accept)}" if situation.by_hand else "tick its box there"
         ticking += f" To accept a suggestion, {how}."
     return paragraphs(
         f"These patches are as they were. Settle them with the commands below, or with quilt or an editor, "

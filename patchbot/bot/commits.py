@@ -12,6 +12,7 @@ from msgspec import Struct
 
 from patchbot.errors import UsageError
 from patchbot.plan import Edit, Plan, Step
+from patchbot.project import pending
 from patchbot.recipes.protocol import Author
 from patchbot.render.commits import starts_ci
 from patchbot.render.markdown.text import inert, paragraphs
@@ -151,7 +152,9 @@ def committing(
     paths = sorted({edit.path for step in plan.steps for edit in step.edits})
     try:
         parent = git.rev_parse("--verify", "HEAD")
-        if changed := git.status("--porcelain", "--untracked-files=all", "--ignore-submodules=dirty", "--", *paths):
+        guarded = [path for path in paths if not _is_ours_to_commit(git, root, path)]
+        status = ("--porcelain", "--untracked-files=all", "--ignore-submodules=dirty")
+        if guarded and (changed := git.status(*status, "--", *guarded)):
             raise UsageError(f"{changed.splitlines()[0][3:]} has uncommitted changes. Commit or stash them first.")
         signer = "key" if writer.setting("--type=bool", "commit.gpgSign") == "true" else None
         signoff = signs_off(settings, [report.series for report in reports])
@@ -164,6 +167,17 @@ def committing(
         git.reset("--quiet", commit, "--", *paths)
     except GitCommandError as error:
         raise UsageError(f"git could not commit in {root}: {complaint(error)}") from None
+
+
+def _is_ours_to_commit(git: Git, root: Path, path: str) -> bool:
+    """A record that `resolve --with` wrote. One that an uncommitted refresh wrote belongs with the rest of that."""
+    if not (path.startswith(f"{pending.FOLDER}/") and (root / path).is_file()):
+        return False
+    committed = git.cat_file("blob", f"HEAD:./{path}", with_exceptions=False, stdout_as_string=False)
+    if committed and pending.differ_only_in_attempts(path, committed, (root / path).read_bytes()):
+        return True
+    changed = git.diff("HEAD", "--name-only", "-z", "--relative", "--ignore-submodules=dirty").split("\0")
+    return all(name.startswith(f"{pending.FOLDER}/") for name in changed if name)
 
 
 def _gits_author(git: Git) -> Author | None:

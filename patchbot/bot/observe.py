@@ -242,7 +242,7 @@ def _listen(space: Workspace, situation: Situation, ours: OwnPull) -> Choices:
     by_hand = replace(situation, choices=choices).by_hand
     for verb, name in asked:
         if verb in ("drop", "keep", "accept"):
-            choices = _obeying(choices, verb, name, patches, pull.body, by_hand)
+            choices = _obeying(choices, verb, name, situation.group, ours, by_hand)
     drops = choices.drops & set(map(patch_key, patches)) if choices.drops else choices.drops
     return replace(choices, drops=drops, heard=heard)
 
@@ -253,18 +253,21 @@ def _edited_by_a_writer(space: Workspace, pull: Pull) -> bool:
     return editor is None or (space.job.fork and editor == space.login) or space.forge.may_write(editor) is not False
 
 
-def _obeying(choices: Choices, verb: str, name: str, patches: list[Patch], body: str, by_hand: bool) -> Choices:
-    named = {patch_key(patch): patch for patch in patches if name in (patch.name, patch.path)}
+def _obeying(choices: Choices, verb: str, name: str, group: Sequence[Tracked], ours: OwnPull, by_hand: bool) -> Choices:
+    patches = ((index, patch) for index, tracked in enumerate(group) for patch in tracked.series.patches)
+    named = {patch_key(patch): (index, patch) for index, patch in patches if name in (patch.name, patch.path)}
     if not name:
         return choices.replying(f"Name the patch, as in `/patchbot {verb} NAME`.")
     if len(named) != 1:
         reply = "Several patches are named {}; tick the box instead." if named else "There is no patch named {}."
         return choices.replying(reply.format(code(name)))
-    ((key, patch),) = named.items()
+    ((key, (index, patch)),) = named.items()
     if by_hand and verb != "keep":
-        refresh = code(command("refresh", f"--{verb}", patch.name))
+        versions = ours.marker.version.split(" ")
+        to = versions[index if len(versions) == len(group) else 0]
+        refresh = code(command("refresh", group[index].name, "--to", to, f"--{verb}", patch.name))
         choices = choices.replying(f"A person has pushed to this branch, so I leave it alone. Run {refresh} on it.")
-    suggestion = next((offered for offered in offered_keys(body) if is_suggestion_for(offered, patch)), None)
+    suggestion = next((offered for offered in offered_keys(ours.pull.body) if is_suggestion_for(offered, patch)), None)
     if verb == "accept" and suggestion is None:
         return choices if by_hand else choices.replying(f"There is no suggestion for {code(name)}.")
     choices = choices.choosing(key, verb == "drop")

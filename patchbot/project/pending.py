@@ -158,6 +158,18 @@ def says_the_same(one: Record, other: Record) -> bool:
     return gist(one) == gist(other)
 
 
+def differ_only_in_attempts(path: str, one: bytes, other: bytes) -> bool:
+    def bare(content: bytes) -> Record:
+        record = _decode(path, content)
+        pending = (structs.replace(entry, sha256="", attempts=()) for entry in record.pending)
+        return structs.replace(record, pending=tuple(pending))
+
+    try:
+        return bare(one) == bare(other)
+    except UsageError:
+        return False
+
+
 def _decode(path: str, content: bytes) -> Record:
     try:
         data = json.loads(content)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from textwrap import TextWrapper
 
 from rich.text import Text
 
@@ -11,9 +12,15 @@ from patchbot.render.wording import command, counted, one_line, printable
 from patchbot.report import Report
 
 
-def say(sentence: str, style: str = "") -> None:
-    """Left for the terminal to wrap, so that paths can be copied."""
-    terminal.open_console().print(Text(one_line(sentence), style), soft_wrap=True)
+def say(sentence: str, style: str = "", *, indent: str = "", path: Path | None = None) -> None:
+    """Wrapped between words only, and never inside `path`, so that paths can be copied."""
+    console, text = terminal.open_console(), one_line(sentence)
+    if path:
+        whole = one_line(str(path))
+        text = text.replace(whole, whole.replace(" ", "\0"))
+    wrapper = TextWrapper(console.width, indent, indent + "  ", break_long_words=False, break_on_hyphens=False)
+    for line in wrapper.wrap(text):
+        console.print(Text(line.replace("\0", " "), style), soft_wrap=True)
 
 
 def show_written(report: Report, plan: Plan) -> None:
@@ -29,8 +36,11 @@ def show_written(report: Report, plan: Plan) -> None:
 def show_open(name: str, reason: str, hints: Sequence[str], work: Path) -> None:
     say(f"{name}: {reason}", "bold")
     for hint in hints:
-        terminal.open_console().print(Text(f"  {one_line(hint)}"), soft_wrap=True)
-    say(f"Work tree: {work}")
+        if ": patchbot " in hint:  # A command must stay on one line to be copied.
+            terminal.open_console().print(Text(f"  {one_line(hint)}"), soft_wrap=True)
+        else:
+            say(hint, indent="  ")
+    say(f"Work tree: {work}", path=work)
 
 
 def show_conflicts(
@@ -40,7 +50,8 @@ def show_conflicts(
     advice = dict.fromkeys(unmarked, " (no markers: make it right, then `git add` or `git rm` it)")
     advice |= dict.fromkeys(gone, " (not in this release: move its changes and `git rm` it; `git add` brings it back)")
     for path, marked in markers.items():
-        say(f"Conflict: {work / path}{advice.get(path, '' if marked else ' (its markers are gone)')}", "red")
+        note = advice.get(path, "" if marked else " (its markers are gone)")
+        say(f"Conflict: {work / path}{note}", "red", path=work / path)
         for line, reason in marked:
             terminal.show(
                 terminal.open_console(), details.indented(Text(one_line(f"line {line}: {reason}").rstrip(":")))
@@ -93,6 +104,6 @@ def show_end(reports: Sequence[Report], worked_in: Path | None) -> None:
             if not worked_in and (steps := advice.after_check(report)):
                 terminal.show_next(console, steps)
     if worked_in:
-        say(f"Review and commit any changes in {worked_in}")
+        say(f"Review and commit any changes in {worked_in}", path=worked_in)
     elif not any(report.pending for report in reports):
         say("The conflicts of a newer release can be resolved once `patchbot refresh` has moved there.")

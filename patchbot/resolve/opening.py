@@ -59,14 +59,17 @@ def open_patch(work: WorkTree, report: Report, patch: PatchReport, releases: Rel
         conflicted=tuple(file.path for file in conflicted),
         unmarked=unmarked,
         gone=tuple(file.path for file in conflicted if file.current is None),
-        hints=tuple(dict.fromkeys(_hints(patch, unmarked))),
+        hints=tuple(dict.fromkeys(_hints(patch, series, unmarked))),
     )
 
 
-def _hints(patch: PatchReport, unmarked: Sequence[str]) -> Iterator[str]:
+def _hints(patch: PatchReport, series: Series, unmarked: Sequence[str]) -> Iterator[str]:
     """What the files do not show: the evidence for a drop, reasons that have no marker, and where code has gone."""
     if patch.suggestion:
-        yield "It has a suggestion, which `patchbot check` shows and `patchbot refresh --accept` takes."
+        name, here = patch.patch.name, (series.name, "--to", series.version)
+        accepts = (word for one in (*patch.suggestion.needs, name) for word in ("--accept", one))
+        yield f"It has a suggestion. To see it: {wording.command('check', *here, '--show', name)}"
+        yield f"To take it: {wording.command('refresh', *here, *accepts)}"
     if patch.status is Status.SUPERSEDED:
         if patch.cves:
             yield f"names {', '.join(patch.cves)}"

@@ -81,7 +81,7 @@ def test_a_command_that_cannot_be_obeyed_is_answered(world):
     theirs = world.repo.commit({"NEWS": "mine\n"}, BRANCH)
     world.repo.comment(pull, "/patchbot accept patches/second.patch")
     world.run()
-    assert pull.sha == theirs and "Run `patchbot refresh --accept second.patch`" in pull.comments[-1].body
+    assert pull.sha == theirs and " --to 1.1 --accept second.patch` on it" in pull.comments[-1].body
 
 
 def test_the_command_does_not_try_again_for_a_pull_request_that_was_closed(world, tries):

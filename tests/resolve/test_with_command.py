@@ -202,3 +202,47 @@ def test_a_long_hunk_is_shown_from_where_the_suggestion_differs(tmp_path):
     patches = {"mode.patch": diff(old, old.replace("0666", "0600"))}
     shown = packaged(tmp_path / "project", patches, {"f.txt": old}, {"f.txt": new}).run("check").out
     assert "+ call_28(base, 0600);" in shown.partition("Suggestion:")[2]
+
+
+def test_one_patch_can_be_shown_in_full(wordy):
+    ran = wordy.run("check", "--show", "patches/mode.patch")
+
+    assert (ran.status, "open_at(base_folder, name, 0600)" in ran.out, "backlog" in ran.out) == (1, True, False)
+    assert wordy.run("check", "--show", "none.patch").status == 2
+    assert wordy.run("check", "--show", "mode.patch", "--json").status == 2
+
+
+def test_the_hint_for_a_suggestion_stays_at_its_release(wordy):
+    wordy.write({"up/1.11/f.txt": wordy.read("up/1.10/f.txt")})
+    hint = next(line for line in wordy.run("resolve").out.splitlines() if "--accept" in line)
+    wordy.run("resolve", "--abort")
+
+    (series,) = wordy.run(*hint.partition("patchbot ")[2].split(), "--json").series
+
+    assert (series["to"], series["patches"][0]["status"]) == ("1.10", "merged")
+
+
+def test_a_result_can_be_accepted_and_committed_at_once(wordy):
+    wordy.write({"notes": "Mine\n"}).commit().write({"notes": "Still mine\n"}).run("resolve", "--with", PATCHS_SIDE)
+
+    for name, status in {"mode.patch": 1, "backlog.patch": 0}.items():
+        assert wordy.run("refresh", "--commit", "--accept", name).status == status
+        assert wordy.git("status", "--short") == " M notes\n"
+
+
+def test_the_record_of_an_uncommitted_refresh_is_not_committed_without_it(wordy):
+    wordy.write({"up/1.11/f.txt": wordy.read("up/1.10/f.txt")}).run("refresh")
+
+    ran = wordy.run("refresh", "--commit", "--accept", "mode.patch")
+
+    assert (ran.status, "demo.json has uncommitted changes" in ran.err) == (2, True)
+
+
+def test_what_resolve_says_fits_the_terminal_and_paths_stay_whole(tmp_path, monkeypatch):
+    project = packaged(tmp_path / "a long name with spaces")
+    monkeypatch.setattr("patchbot.render.terminal.UNWRAPPED", 50)
+
+    out = project.run("resolve", "--with", "git checkout --theirs f.txt").out + project.run("resolve").out
+
+    assert f"{project / WORK}/f.txt\n" in out
+    assert all("patchbot " in line or line.strip().startswith("/") for line in out.splitlines() if len(line) > 50)
