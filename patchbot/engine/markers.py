@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from msgspec import Struct
 
+from patchbot.engine.doubts import doubts_about
 from patchbot.engine.lines.align import Alignment
 from patchbot.engine.lines.text import FileText, LineEdit
 from patchbot.engine.patching.apply import AppliedDiff, apply_patch
@@ -11,6 +12,7 @@ from patchbot.engine.patching.bases import BaseApplication
 from patchbot.engine.patching.stack import Stack, as_file
 from patchbot.engine.placing.merge import merge_patch
 from patchbot.engine.placing.place import UnplaceableError, place
+from patchbot.engine.placing.placement import placements
 from patchbot.engine.placing.stacking import Footprints
 from patchbot.engine.placing.unedited import halves
 from patchbot.engine.replay import Drops, Releases, Replay, ReplayedPatch
@@ -18,6 +20,7 @@ from patchbot.engine.results import FileResult, HunkResult
 from patchbot.engine.writing.regenerate import net_application
 from patchbot.errors import BadPatchError
 from patchbot.reasons import Reason, Why
+from patchbot.report import Doubt
 from patchbot.series import Series
 from patchbot.tree import File
 
@@ -39,6 +42,8 @@ class FileSides(Struct, frozen=True):
 
 class ThreeWay(Struct, frozen=True):
     files: tuple[FileSides, ...]
+    doubts: tuple[Doubt, ...]
+    """About the edits that fit. Once the patch is written for the pin, nothing would raise them."""
 
 
 class _Region(Struct, frozen=True):
@@ -83,7 +88,8 @@ def three_way(
         pending += [step.on_base] * step.report.pending
     if (parts := _to_merge(step)) is None:
         raise BadPatchError(f"{name} has no three-way merge, as it is {step.judgement.status}.")
-    merge = merge_patch(*parts, replay.changes[step.on_base.base.version])
+    changes = replay.changes[step.on_base.base.version]
+    merge = merge_patch(*parts, changes)
     files: dict[str, FileSides | None] = dict.fromkeys(result.path or result.section.target for result in merge.files)
     for path, text in merge.after.since(step.beneath).items():
         current = as_file(step.beneath.get(path))
@@ -94,7 +100,8 @@ def three_way(
             later = [hunk for other in merge.files[index + 1 :] for hunk in other.hunks]
             sides = _conflicted(result, later, step.beneath, markers)
             files[sides.path] = sides
-    return ThreeWay(tuple(filter(None, files.values())))
+    fitting = (edit for result in merge.files if result.text for _, edit in placements(result, changes))
+    return ThreeWay(tuple(filter(None, files.values())), () if changes.old is changes.new else doubts_about(fitting))
 
 
 def _to_merge(step: ReplayedPatch) -> tuple[Sequence[AppliedDiff], Stack] | None:

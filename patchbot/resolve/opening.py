@@ -8,7 +8,7 @@ from patchbot.engine import Releases, patched_files, three_way
 from patchbot.reasons import Reason
 from patchbot.render import wording
 from patchbot.render.reasons import reason_text
-from patchbot.report import PatchReport, Report, Status
+from patchbot.report import Doubt, PatchReport, Report, Status
 from patchbot.resolve.review import has_markers
 from patchbot.resolve.session import OpenPatch, fingerprint
 from patchbot.resolve.worktree import WorkTree
@@ -34,7 +34,8 @@ def open_patch(work: WorkTree, report: Report, patch: PatchReport, releases: Rel
     def label(reasons: Sequence[Reason]) -> str:
         return wording.one_line(f"upstream {series.version}: {' '.join(map(reason_text, reasons))}").removesuffix(":")
 
-    files = three_way(series, name, releases, label).files
+    merge = three_way(series, name, releases, label)
+    files = merge.files
     release = releases.trees([series.version])[series.version]
 
     work.rewind()
@@ -59,7 +60,7 @@ def open_patch(work: WorkTree, report: Report, patch: PatchReport, releases: Rel
         conflicted=tuple(file.path for file in conflicted),
         unmarked=unmarked,
         gone=tuple(file.path for file in conflicted if file.current is None),
-        hints=tuple(dict.fromkeys(_hints(patch, series, unmarked))),
+        hints=tuple(dict.fromkeys([*_hints(patch, series, unmarked), *map(_doubt, merge.doubts)])),
     )
 
 
@@ -79,3 +80,8 @@ def _hints(patch: PatchReport, series: Series, unmarked: Sequence[str]) -> Itera
             yield f"{hunk.file}: {reason_text(hunk.conflict.reason)}"
         if hunk.conflict and (home := hunk.conflict.likely_home):
             yield wording.likely_home(hunk, home)
+
+
+def _doubt(doubt: Doubt) -> str:
+    line = f"{wording.place(doubt.place)}: {wording.one_line(doubt.text)}".removesuffix(": ")
+    return f"Doubt: {reason_text(doubt.reason)} {line}"

@@ -51,6 +51,17 @@ def test_each_conflict_has_its_reason_in_the_file_and_in_the_terminal(calling):
         assert f"line {number}: {line.removeprefix('<<<<<<< upstream 1.10: ')}\n" in out
 
 
+def test_an_edit_that_fits_has_its_doubt_shown(tmp_path):
+    ours = edit(CODE, "statement_5(", "ours(", "_30();\n", "_30();\nfree(buffer);\n")
+    new = edit(CODE, "statement_5();", "theirs(1, 2);", "_36();\n", "_36();\nrelease(buffer);\n")
+    project = packaged(tmp_path / "project", {"p.patch": diff(CODE, ours, "m.c")}, {"m.c": CODE}, {"m.c": new})
+
+    out = " ".join(project.run("resolve").out.split())
+
+    line = new.splitlines().index("release(buffer);") + 1
+    assert f"Doubt: Upstream changed code close by that also uses `buffer`. m.c:{line}: release(buffer);" in out
+
+
 def test_continue_objects_to_a_removed_name_until_it_is_mended(calling):
     work = opened(calling)
     choose(work, "ours(1, 2);\n", "m.c")
