@@ -5,8 +5,11 @@ from typing import Literal
 
 from msgspec import Struct, structs
 
+from patchbot import lazy
 from patchbot.settings import UpstreamSettings
 
+COMMIT_ID = lazy.regex("[0-9a-f]{40}|[0-9a-f]{64}")
+"""A version that is a commit."""
 Strip = int | Literal["guess", "basename"]
 """`patch -pN`; the lowest level at which a file exists, as EasyBuild guesses; or no `-p` at all."""
 

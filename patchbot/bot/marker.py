@@ -56,6 +56,11 @@ class Marker(Struct, frozen=True, omit_defaults=True):
     labels: tuple[str, ...] = ()
     reviewers: tuple[str, ...] = ()
 
+    @property
+    def versions(self) -> list[str]:
+        """One for each series."""
+        return self.version.split(" ")
+
     def verdict_of(self, name: str) -> Verdict | None:
         return self.verdict if name == self.series else self.other_verdicts.get(name)
 

@@ -21,8 +21,8 @@ from patchbot.project.tracking import Tracked
 from patchbot.rebase import Context, Request, target
 from patchbot.recipes.protocol import Author
 from patchbot.report import Failure, Report
-from patchbot.series import Attempt
-from patchbot.upstream import COMMIT_ID, Access, Upstream
+from patchbot.series import COMMIT_ID, Attempt
+from patchbot.upstream import Access, Upstream
 from patchbot.upstream.versions import in_range
 
 
@@ -152,7 +152,7 @@ def _with_archives(listed: str | None, upstreams: Sequence[Upstream], newest: Se
 
 def _refuse_a_vanished_release(situation: Situation, upstreams: Sequence[Upstream], newest: Sequence[str]) -> None:
     """A listing may be wrong for a while. Only the settings, or a person, take a release back."""
-    offered = situation.ours.marker.version.split(" ") if situation.ours else []
+    offered = situation.ours.marker.versions if situation.ours else []
     if len(offered) != len(newest) or situation.choices.fresh_start:
         return
     for tracked, upstream, version, last in zip(situation.group, upstreams, offered, newest, strict=True):

@@ -263,7 +263,7 @@ def _obeying(choices: Choices, verb: str, name: str, group: Sequence[Tracked], o
         return choices.replying(reply.format(code(name)))
     ((key, (index, patch)),) = named.items()
     if by_hand and verb != "keep":
-        versions = ours.marker.version.split(" ")
+        versions = ours.marker.versions
         to = versions[index if len(versions) == len(group) else 0]
         refresh = code(command("refresh", group[index].name, "--to", to, f"--{verb}", patch.name))
         choices = choices.replying(f"A person has pushed to this branch, so I leave it alone. Run {refresh} on it.")

@@ -30,7 +30,9 @@ from patchbot.engine.lines.outline import NESTED
 from patchbot.engine.lines.syntax import MAX_LINE
 from patchbot.engine.lines.text import CONTEXT, DISTINCTIVE, FileText, lines_holding
 from patchbot.engine.placing.numbers import rivals_for_a_number
-from patchbot.engine.placing.placement import Placement
+from patchbot.engine.placing.placement import Placement, placements
+from patchbot.engine.results import Merge
+from patchbot.engine.tree_changes import TreeChanges
 from patchbot.reasons import Reason, Why
 from patchbot.report import Doubt, Place
 
@@ -155,6 +157,11 @@ class Surroundings:
         place = min(places, key=lambda index: abs(index - line.place), default=line.place)
         change = reason if line.is_added else Why.BY_REMOVING.of(reason)
         return Doubt(change, Place(self.file.path, place + 1), line.key[:MAX_SHOWN])
+
+
+def doubts_about_merge(merge: Merge, changes: TreeChanges) -> tuple[Doubt, ...]:
+    files = merge.files if changes.old is not changes.new else ()
+    return doubts_about(edit for file in files if file.text for _, edit in placements(file, changes))
 
 
 def doubts_about(edits: Iterable[Placement]) -> tuple[Doubt, ...]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from msgspec import Struct
 
-from patchbot.engine.doubts import doubts_about
+from patchbot.engine.doubts import doubts_about_merge
 from patchbot.engine.lines.align import Alignment
 from patchbot.engine.lines.text import FileText, LineEdit
 from patchbot.engine.patching.apply import AppliedDiff, apply_patch
@@ -12,7 +12,6 @@ from patchbot.engine.patching.bases import BaseApplication
 from patchbot.engine.patching.stack import Stack, as_file
 from patchbot.engine.placing.merge import merge_patch
 from patchbot.engine.placing.place import UnplaceableError, place
-from patchbot.engine.placing.placement import placements
 from patchbot.engine.placing.stacking import Footprints
 from patchbot.engine.placing.unedited import halves
 from patchbot.engine.replay import Drops, Releases, Replay, ReplayedPatch
@@ -42,7 +41,7 @@ class FileSides(Struct, frozen=True):
 
 class ThreeWay(Struct, frozen=True):
     files: tuple[FileSides, ...]
-    doubts: tuple[Doubt, ...]
+    doubts: Callable[[], tuple[Doubt, ...]]
     """About the edits that fit. Once the patch is written for the pin, nothing would raise them."""
 
 
@@ -100,8 +99,7 @@ def three_way(
             later = [hunk for other in merge.files[index + 1 :] for hunk in other.hunks]
             sides = _conflicted(result, later, step.beneath, markers)
             files[sides.path] = sides
-    fitting = (edit for result in merge.files if result.text for _, edit in placements(result, changes))
-    return ThreeWay(tuple(filter(None, files.values())), () if changes.old is changes.new else doubts_about(fitting))
+    return ThreeWay(tuple(filter(None, files.values())), lambda: doubts_about_merge(merge, changes))
 
 
 def _to_merge(step: ReplayedPatch) -> tuple[Sequence[AppliedDiff], Stack] | None:

@@ -7,7 +7,7 @@ from itertools import chain
 from msgspec import Struct
 from msgspec.structs import replace
 
-from patchbot.engine.doubts import doubts_about
+from patchbot.engine.doubts import doubts_about_merge
 from patchbot.engine.drop_doubts import doubts_about_drop
 from patchbot.engine.language import BOOKKEEPING, Kind, is_test, language_of
 from patchbot.engine.lines.text import FileText, has_substance
@@ -16,7 +16,6 @@ from patchbot.engine.patching.bases import BaseApplication
 from patchbot.engine.patching.stack import Stack, same_file
 from patchbot.engine.placing.builds import unpatched_builds
 from patchbot.engine.placing.merge import merge_patch
-from patchbot.engine.placing.placement import placements
 from patchbot.engine.placing.stacking import Footprints, is_news, moves_code_out, provider_of, reworks, taken_together
 from patchbot.engine.placing.unedited import misplaced_hunk
 from patchbot.engine.presence.advice import Weighing
@@ -424,7 +423,7 @@ def _with_obstacle(advice: Reason, case: Case) -> Reason:
 def _doubts(case: Case) -> tuple[Doubt, ...]:
     if case.changes.old is case.changes.new:
         return ()
-    doubts = doubts_about(edit for file in case.merge.files if file.text for _, edit in placements(file, case.changes))
+    doubts = doubts_about_merge(case.merge, case.changes)
     doubted = {doubt.place.file for doubt in doubts}
     doubts += tuple(
         doubt for doubt in unpatched_builds(case.merge.files, case.changes) if doubt.place.file not in doubted

@@ -12,9 +12,9 @@ from patchbot.errors import UsageError
 from patchbot.project.submodules import submodule_commit
 from patchbot.recipes.text import Replacement, Text, read_text
 from patchbot.regexes import MAX_SECONDS, bounded
+from patchbot.series import COMMIT_ID
 from patchbot.settings import Location, PinKind, SeriesSettings
 from patchbot.tree import Tree, inside
-from patchbot.upstream import COMMIT_ID
 
 if TYPE_CHECKING:
     from regex import Match

@@ -13,9 +13,10 @@ from patchbot.project.tracking import Tracked
 from patchbot.project.words import number_of, twin_lines
 from patchbot.project.yamlfile import Keys, parse_yaml
 from patchbot.recipes.text import as_text, read_text
+from patchbot.series import COMMIT_ID
 from patchbot.settings import SETTINGS_FILE, SeriesSettings
 from patchbot.tree import Tree, inside
-from patchbot.upstream import COMMIT_ID, Upstream
+from patchbot.upstream import Upstream
 from patchbot.upstream.versions import lead, tokens
 
 PATH_KEYS = ("path", "listed_in", "file")

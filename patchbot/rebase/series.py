@@ -23,8 +23,8 @@ from patchbot.rebase.planning import Outcome, plan_for
 from patchbot.rebase.suggestions import with_attempts
 from patchbot.recipes.protocol import Rewrite
 from patchbot.report import Failure, Report
-from patchbot.series import Attempt
-from patchbot.upstream import COMMIT_ID, Upstream
+from patchbot.series import COMMIT_ID, Attempt
+from patchbot.upstream import Upstream
 
 Result = TypeVar("Result")
 LONG_SERIES = 100

@@ -76,7 +76,7 @@ def _path(diff: FileDiff, patch: PatchReport) -> str:
 def _doubts(doubts: Sequence[Doubt], limit: int) -> Iterator[RenderableType]:
     for doubt in doubts[:limit]:
         yield Text(f"Doubt: {one_line(reason_text(doubt.reason))}", "yellow")
-        yield indented(_quoted(f"{wording.place(doubt.place)}: {one_line(doubt.text)}".removesuffix(": ")))
+        yield indented(_quoted(wording.doubted_line(doubt)))
     if more := len(doubts[limit:]):
         yield Text(f"({counted(more, 'more doubt')} with --verbose)", "dim")
 

@@ -92,8 +92,8 @@ def _show_briefly(console: Console, report: Report) -> None:
     parts = (details.briefly(patch, console.width - 2, excerpts=excerpts, with_evidence=short) for patch in listed)
     wholes = [_details(patch, list(own), has_reasons) for patch, own in zip(listed, parts, strict=True)]
     reasons = [_details(patch, [], has_reasons) if patch.pending else [] for patch in listed]
-    sizes = [Size(_height(console, one), _height(console, other)) for one, other in zip(wholes, reasons, strict=True)]
-    shown = [Shown.WHOLE] * len(listed) if short else fold(sizes)
+    sizes = (Size(_height(console, one), _height(console, other)) for one, other in zip(wholes, reasons, strict=True))
+    shown = [Shown.WHOLE] * len(listed) if short else fold(list(sizes))
     folded = [patch for patch, how in zip(listed, shown, strict=True) if how is not Shown.WHOLE]
     doubted = [patch for patch in folded if patch.doubts]
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from patchbot import lazy
 from patchbot.render.reasons import reason_text
-from patchbot.report import CommitRef, Evidence, HunkReport, PatchReport, Place, Report, Sighting, Status
+from patchbot.report import CommitRef, Doubt, Evidence, HunkReport, PatchReport, Place, Report, Sighting, Status
 
 UNPRINTABLE = lazy.regex("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 APPLIES_ANYWAY = "GNU patch accepts these unsettled patches, so the build may go green with a wrong result"
@@ -46,6 +46,10 @@ def command(*words: str) -> str:
 
 def place(where: Place) -> str:
     return f"{one_line(where.file)}:{where.line}"
+
+
+def doubted_line(doubt: Doubt) -> str:
+    return f"{place(doubt.place)}: {one_line(doubt.text)}".removesuffix(": ")
 
 
 def likely_home(hunk: HunkReport, home: Place) -> str:

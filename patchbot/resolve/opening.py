@@ -60,7 +60,7 @@ def open_patch(work: WorkTree, report: Report, patch: PatchReport, releases: Rel
         conflicted=tuple(file.path for file in conflicted),
         unmarked=unmarked,
         gone=tuple(file.path for file in conflicted if file.current is None),
-        hints=tuple(dict.fromkeys([*_hints(patch, series, unmarked), *map(_doubt, merge.doubts)])),
+        hints=tuple(dict.fromkeys([*_hints(patch, series, unmarked), *map(_doubt, merge.doubts())])),
     )
 
 
@@ -83,5 +83,4 @@ def _hints(patch: PatchReport, series: Series, unmarked: Sequence[str]) -> Itera
 
 
 def _doubt(doubt: Doubt) -> str:
-    line = f"{wording.place(doubt.place)}: {wording.one_line(doubt.text)}".removesuffix(": ")
-    return f"Doubt: {reason_text(doubt.reason)} {line}"
+    return f"Doubt: {reason_text(doubt.reason)} {wording.doubted_line(doubt)}"

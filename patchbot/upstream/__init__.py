@@ -6,11 +6,9 @@ from patchbot.upstream.folders import folder_tree
 from patchbot.upstream.git.repository import commit_tree
 from patchbot.upstream.git.tree import MissingSubmodulesError
 from patchbot.upstream.releases import Upstream, open_upstream
-from patchbot.upstream.versions import COMMIT_ID
 from patchbot.upstream.versions import order as version_order
 
 __all__ = [
-    "COMMIT_ID",
     "Access",
     "CacheEntry",
     "Credentials",

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from patchbot.download import Download
 from patchbot.errors import PatchbotError, UsageError
-from patchbot.series import Patch
+from patchbot.series import COMMIT_ID, Patch
 from patchbot.settings import ReleaseSettings, UpstreamSettings
 from patchbot.templates import PLACEHOLDER, check_template, expand
 from patchbot.tree import History, Tree
@@ -25,7 +25,7 @@ from patchbot.upstream.git.remote import Remote
 from patchbot.upstream.numbering import SEMANTIC, numbering_of
 from patchbot.upstream.updates import are_unlike_dates, by_date
 from patchbot.upstream.urls import NotFoundError, printable
-from patchbot.upstream.versions import COMMIT_ID, highest, lead, looks_like_version, order
+from patchbot.upstream.versions import highest, lead, looks_like_version, order
 
 if TYPE_CHECKING:
     from patchbot.upstream.archives.releases import ArchiveReleases

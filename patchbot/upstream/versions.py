@@ -7,9 +7,9 @@ from operator import eq, ge, gt, le, lt, ne
 from patchbot import lazy
 from patchbot.errors import UsageError
 from patchbot.regexes import is_match
+from patchbot.series import COMMIT_ID
 
 TOKEN = lazy.regex(r"([\W_]*)([0-9]{1,100}|[^\W_0-9]+)")
-COMMIT_ID = lazy.regex("[0-9a-f]{40}|[0-9a-f]{64}")
 EARLY_WORDS = {
     **dict.fromkeys(["dev", "devel", "snapshot", "snap", "nightly", "canary", "test"], 0),
     **dict.fromkeys(["alpha", "a"], 1),

@@ -91,9 +91,8 @@ class Gains:
     def _stands_for(self, index: int, key: bytes) -> bool:
         """Whether the file had this line at that place, and has not gained a further copy of its new form."""
         was = self.alignment.reverse.between(index, index + 1)[1]
-        return key in self.old.keys[was.start : was.stop] and self.new.count(self.new.keys[index]) <= self.old.count(
-            key
-        )
+        has_no_more = self.new.count(self.new.keys[index]) <= self.old.count(key)
+        return has_no_more and key in self.old.keys[was.start : was.stop]
 
     def _is_respelt(self, key: bytes, line: bytes) -> bool:
         """Whether `line` has replaced `key` throughout the file, brings no word of its own, and stands once more."""

@@ -65,6 +65,7 @@ def _without_merged_lines(edits: Sequence[Placement]) -> Iterator[Placement]:
     for edit in (edit for edit in edits if edit.beyond_git):
         old, new, (written, placed) = edit.file.alignment.old, edit.file.alignment.new, (edit.written, edit.placed)
         merged[edit.file.path].update(old.keys[written.start : written.end], new.keys[placed.start : placed.end])
-    for edit in edits:
-        lines = merged.get(edit.file.path)
-        yield replace(edit, file=replace(edit.file, taken_lines=edit.file.taken_lines | lines)) if lines else edit
+    # One copy for all of a file's edits, since it caches what they ask about.
+    files = {id(edit.file): edit.file for edit in edits if merged[edit.file.path]}
+    copies = {key: replace(file, taken_lines=file.taken_lines | merged[file.path]) for key, file in files.items()}
+    return (replace(edit, file=copies[id(edit.file)]) if id(edit.file) in copies else edit for edit in edits)

@@ -282,9 +282,10 @@ class WordMerge:
 def is_only_wrapped(old: Sequence[bytes], new: Sequence[bytes], language: Language) -> bool:
     """White space means something in a string or comment, and may before a second statement."""
     sides = b"".join(old), b"".join(new)
-    was, now = ([key for key in Words(side, language).keys if key != END] for side in sides)
+    keys = [Words(side, language).keys for side in sides]
+    was, now = ([key for key in side if key != END] for side in keys)
     quoted = [[found[0] for found in language.comment_or_string.finditer(side)] for side in sides]
-    has_blocks = language.minds_indentation and Words(sides[0], language).keys.count(END) > 1
+    has_blocks = language.minds_indentation and keys[0].count(END) > 1
     return was == now and quoted[0] == quoted[1] and not has_blocks
 
 

@@ -26,9 +26,10 @@ from patchbot.recipes import lists
 from patchbot.recipes.folder import ARCHIVE
 from patchbot.recipes.text import Text
 from patchbot.report import Report
+from patchbot.series import COMMIT_ID
 from patchbot.templates import expand
 from patchbot.tree import read_file
-from patchbot.upstream import COMMIT_ID, Upstream
+from patchbot.upstream import Upstream
 from patchbot.upstream.versions import lead, numbers
 
 Files = Mapping[str, bytes | None]

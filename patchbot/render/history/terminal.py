@@ -7,15 +7,14 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from patchbot import lazy
 from patchbot.render import terminal
 from patchbot.render.details import indented
 from patchbot.render.history.marks import LEGEND, expenses, fate, mark
 from patchbot.render.wording import counted, one_line
+from patchbot.series import COMMIT_ID
 from patchbot.timeline import Life, Timeline
 
 RELEASE_WIDTH, COMMIT_WIDTH, MARK_WIDTH, GAP = 20, 7, 5, 2
-COMMIT_ID = lazy.regex("[0-9a-f]{40}|[0-9a-f]{64}")
 
 
 def show_timelines(timelines: Sequence[Timeline]) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from functools import cached_property
 from itertools import filterfalse
 
+from patchbot.series import COMMIT_ID
 from patchbot.tree import History, Tree
 from patchbot.upstream.git.export import exported_tree, is_altered
 from patchbot.upstream.git.history import GitHistory
@@ -13,7 +14,7 @@ from patchbot.upstream.git.remote import Remote, RemoteRef
 from patchbot.upstream.git.tags import Tags
 from patchbot.upstream.git.tree import ReleaseTree, Snapshot
 from patchbot.upstream.urls import NotFoundError
-from patchbot.upstream.versions import COMMIT_ID, lead, looks_like_version, near, order
+from patchbot.upstream.versions import lead, looks_like_version, near, order
 
 
 class GitReleases:
