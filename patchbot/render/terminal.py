@@ -49,26 +49,36 @@ def open_console() -> Console:
 
 def show_report(console: Console, report: Report, *, verbose: bool = False) -> None:
     show(console, _headline(report, report.patches))
+    _show_warnings(console, report)
+    if verbose:
+        _show_in_full(console, report.patches)
+    else:
+        _show_briefly(console, report)
+    _show_remarks(console, report)
+
+
+def show_chosen(console: Console, report: Report, names: Collection[str]) -> None:
+    """Only these patches, in full, and what is said of the whole series."""
+    if chosen := [patch for patch in report.patches if patch.patch.name in names]:
+        show(console, _headline(report, chosen))
+        _show_warnings(console, report)
+        _show_in_full(console, chosen)
+        _show_remarks(console, report)
+        console.print()
+
+
+def _show_warnings(console: Console, report: Report) -> None:
     if anyway := wording.applying_anyway(report):
         names = ", ".join(one_line(patch.patch.name) for patch in anyway)
         show(console, Text(f"Warning: {wording.APPLIES_ANYWAY}: {names}", "bold red"))
     if report.refused:
         refused = f"{counted(len(report.refused), 'patch')} for offset or fuzz, until refreshed"
         show(console, Text(f"The build would refuse {refused}.", "yellow"))
-    if verbose:
-        _show_in_full(console, report.patches)
-    else:
-        _show_briefly(console, report)
+
+
+def _show_remarks(console: Console, report: Report) -> None:
     paragraph(console, list(_verification(report.verification)))
     paragraph(console, [Text(f"Note: {one_line(note)}") for note in report.notes])
-
-
-def show_chosen(console: Console, report: Report, names: Collection[str]) -> None:
-    """Only these patches, in full."""
-    if chosen := [patch for patch in report.patches if patch.patch.name in names]:
-        show(console, _headline(report, chosen))
-        _show_in_full(console, chosen)
-        console.print()
 
 
 def _headline(report: Report, patches: Sequence[PatchReport]) -> Text:
