@@ -148,6 +148,9 @@ class Why(Enum):
     DOUBT_LINE_LOST = auto()
     DOUBT_LINE_PASSED = auto()
     DOUBT_SAME_NAME = auto()
+    DOUBT_LEFT_OUT = auto()
+    DOUBT_NOT_ADDED = auto()
+    DOUBT_NOT_REMOVED = auto()
     BY_REMOVING = auto()
 
     def of(self, *facts: "Fact") -> "Finding":

@@ -3,7 +3,7 @@
 from patchbot.engine.conditional import carry
 from patchbot.engine.markers import FileSides, ThreeWay, three_way
 from patchbot.engine.patching.apply import patched_files
-from patchbot.engine.replay import Drops, Releases, bases_before_refresh, bases_still_needed, objections
+from patchbot.engine.replay import Drops, Releases, bases_before_refresh, bases_still_needed, lost_edits, objections
 from patchbot.engine.writing.regenerate import rewrite_patch
 
 __all__ = [
@@ -14,6 +14,7 @@ __all__ = [
     "bases_before_refresh",
     "bases_still_needed",
     "carry",
+    "lost_edits",
     "objections",
     "patched_files",
     "rewrite_patch",

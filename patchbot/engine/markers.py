@@ -16,7 +16,7 @@ from patchbot.engine.placing.stacking import Footprints
 from patchbot.engine.placing.unedited import halves
 from patchbot.engine.replay import Drops, Releases, Replay, ReplayedPatch
 from patchbot.engine.results import FileResult, HunkResult
-from patchbot.engine.writing.regenerate import net_application
+from patchbot.engine.writing.regenerate import one_diff_per_file
 from patchbot.errors import BadPatchError
 from patchbot.reasons import Reason, Why
 from patchbot.report import Doubt
@@ -112,10 +112,8 @@ def _to_merge(step: ReplayedPatch) -> tuple[Sequence[AppliedDiff], Stack] | None
         if step.judgement.merge is None:
             return halves(applied, measured) if on_base.base.hunk else None
         applied = measured
-    if len({section.target for section in applied.sections}) < len(applied.sections):
-        # A second diff of one file cannot be merged above the markers of the first.
-        applied = net_application(on_base.patch, applied)
-    return applied.sections, step.beneath
+    # A second diff of one file cannot be merged above the markers of the first.
+    return one_diff_per_file(on_base.patch, applied).sections, step.beneath
 
 
 def _conflicted(result: FileResult, later: Sequence[HunkResult], beneath: Stack, markers: _Markers) -> FileSides:

@@ -6,7 +6,7 @@ from typing import Protocol
 from msgspec import Struct
 from msgspec.structs import replace
 
-from patchbot.engine.patching.apply import apply_patch, read_patch
+from patchbot.engine.patching.apply import apply_patch
 from patchbot.engine.patching.bases import BaseApplication, base_applications
 from patchbot.engine.patching.release import Release
 from patchbot.engine.patching.stack import Stack
@@ -16,11 +16,11 @@ from patchbot.engine.placing.unedited import is_partly_rewritten, misplaced_hunk
 from patchbot.engine.presence.commits import CommitLog
 from patchbot.engine.reporting import patch_report
 from patchbot.engine.status import Case, Judgement, SkippedPatches, judge
-from patchbot.engine.suggesting.offers import Offers
+from patchbot.engine.suggesting.offers import Offer, Offers
 from patchbot.engine.tree_changes import TreeChanges
 from patchbot.engine.writing.notes import form_notes
 from patchbot.reasons import Reason
-from patchbot.report import PatchReport, Report, Status
+from patchbot.report import PatchReport, Place, Report, Status
 from patchbot.series import Base, Series
 from patchbot.tree import History, Tree
 
@@ -44,11 +44,18 @@ class Drops(Struct, frozen=True):
 
 
 class ReplayedPatch(Struct, frozen=True):
-    on_base: BaseApplication
-    beneath: Stack
-    """The new release with the settled patches before this one."""
+    case: Case
     judgement: Judgement
     report: PatchReport
+
+    @property
+    def on_base(self) -> BaseApplication:
+        return self.case.on_base
+
+    @property
+    def beneath(self) -> Stack:
+        """The new release with the settled patches before this one."""
+        return self.case.stack
 
 
 def carry(series: Series, to: str, releases: Releases, drops: Drops = Drops(), accept: Collection[str] = ()) -> Report:
@@ -68,12 +75,20 @@ def carry(series: Series, to: str, releases: Releases, drops: Drops = Drops(), a
 
 def objections(series: Series, name: str, content: bytes, releases: Releases) -> tuple[Reason, ...]:
     """What the checks say of a pending patch that was rewritten as `content` for the pinned release."""
-    replay = Replay(series.build_with(name), series.version, releases)
-    step = next(step for step in replay.steps(Drops()) if step.on_base.patch.name == name)
-    written, patch = step.on_base.applied, replace(step.on_base.patch, content=content)
-    rewritten = apply_patch(patch, read_patch(patch, series.tolerance), step.beneath)
-    changes = replay.changes[step.on_base.base.version]
-    return tuple(dict.fromkeys(objections_to_rewrite(written, rewritten, changes))) if written else ()
+    case = _at_the_pin(series, name, releases).case
+    written, rewritten = case.on_base.applied, Offer(case, content).applied
+    return tuple(dict.fromkeys(objections_to_rewrite(written, rewritten, case.changes))) if written else ()
+
+
+def lost_edits(series: Series, name: str, content: bytes, releases: Releases) -> list[Place]:
+    """Where such a rewrite has nothing of one of the patch's edits."""
+    step = _at_the_pin(series, name, releases)
+    return [loss.doubt.place for loss in Offer(step.case, content).losses(step.report) if loss.is_whole]
+
+
+def _at_the_pin(series: Series, name: str, releases: Releases) -> ReplayedPatch:
+    steps = Replay(series.build_with(name), series.version, releases).steps(Drops())
+    return next(step for step in steps if step.on_base.patch.name == name)
 
 
 def bases_still_needed(series: Series, bases: Mapping[str, Base], releases: Releases) -> dict[str, Base]:
@@ -134,7 +149,7 @@ class Replay:
                 report = replace(report, dropped_on_request=True, refreshed=None, applies_anyway=False)
             elif report.pending and offers:
                 judgement, report = offers.offer(case, judgement, report)
-            yield ReplayedPatch(on_base, stack, judgement, report)
+            yield ReplayedPatch(case, judgement, report)
             if report.pending:
                 skipped.unsettled.append(on_base)
             elif report.dropped_on_request:

@@ -133,6 +133,9 @@ CLAUSES = {
     Why.DOUBT_LINE_LOST: "upstream added a line to the code that the patch removes, and it is removed too",
     Why.DOUBT_LINE_PASSED: "upstream added a line among those that the patch changes, and it is left as it is",
     Why.DOUBT_SAME_NAME: "upstream now has `{0}` too, which the patch brings in",
+    Why.DOUBT_LEFT_OUT: "the command's result lacks the patch's edit here",
+    Why.DOUBT_NOT_ADDED: "the patch adds `{0}` here, and the command's result does not",
+    Why.DOUBT_NOT_REMOVED: "the patch removes `{0}` here, and the command's result does not",
     Why.BY_REMOVING: "{0}; it removed this line",
 }
 

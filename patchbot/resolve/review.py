@@ -32,7 +32,6 @@ class Resolution(Struct, frozen=True):
     content: bytes
     """The rewritten patch."""
     changed: Files
-    before: Files
 
 
 def resolution(work: WorkTree, snapshot: str, opened: OpenPatch, series: Series) -> Resolution:
@@ -57,9 +56,7 @@ def resolution(work: WorkTree, snapshot: str, opened: OpenPatch, series: Series)
         )
     if not changed:
         raise UnfinishedError(f"{opened.name} would change nothing.", "To remove it: patchbot resolve --drop")
-    return Resolution(
-        engine.rewrite_patch(patch, before, after, series), {path: after[path] for path in changed}, before
-    )
+    return Resolution(engine.rewrite_patch(patch, before, after, series), {path: after[path] for path in changed})
 
 
 def objections(resolved: Resolution, series: Series, name: str, releases: engine.Releases) -> list[str]:

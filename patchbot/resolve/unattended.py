@@ -12,14 +12,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from patchbot.diff.compression import unpacked
-from patchbot.engine import Releases, carry
+from patchbot.engine import Releases, carry, lost_edits
 from patchbot.errors import BadPatchError, UsageError
 from patchbot.rebase.suggestions import rewritten
 from patchbot.render.task import task
-from patchbot.render.wording import printable
+from patchbot.render.wording import place, printable
 from patchbot.report import PatchReport, Report
 from patchbot.resolve import review
-from patchbot.resolve.losses import lost_edits
 from patchbot.resolve.opening import OPENABLE, lay_release, open_patch
 from patchbot.resolve.worktree import WorkTree
 from patchbot.series import Attempt
@@ -128,8 +127,10 @@ def _try(
         if (snapshot := work.snapshot(), work.unmerged()) == untouched:
             return Trial(name, remark="The command changed nothing.", log=log)
         resolution = review.resolution(work, snapshot, opened, series)
-        lost = lost_edits(resolution, patch, series, releases)
-        if objections := lost + review.objections(resolution, series, name, releases):
+        objections = review.objections(resolution, series, name, releases)
+        if lost := list(dict.fromkeys(map(place, lost_edits(series, name, resolution.content, releases)))):
+            objections.insert(0, f"The result lacks the patch's edit at {review.some(lost)}.")
+        if objections:
             return Trial(name, remark=" ".join(objections))
         rewritten(pinned, name, resolution.content, releases)
     except review.UnfinishedError as error:

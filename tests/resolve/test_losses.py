@@ -22,11 +22,11 @@ def tried(tmp_path, command, ours, new, old=CALLS):
 @pytest.mark.parametrize(
     ("then", "refusal"),
     [
-        ("true", "lacks the patch's edit in f.txt #1-2."),
-        ("sed -i '/open_at/s/0666/0600/' f.txt", "lacks the patch's edit in f.txt #2."),
-        ("sed -i '/open_at/s/0666/0644/; /make_at/s/0666/0600/' f.txt", "lacks the patch's edit in f.txt #1."),
-        ("echo 'mode(0600);' >> h.txt", "lacks the patch's edit in f.txt #2."),
-        ("sed -i s/0666/0600/ f.txt; git checkout HEAD g.c", "takes back edits that fit in g.c."),
+        ("true", "lacks the patch's edit at f.txt:10, f.txt:30."),
+        ("sed -i '/open_at/s/0666/0600/' f.txt", "lacks the patch's edit at f.txt:30."),
+        ("sed -i '/open_at/s/0666/0644/; /make_at/s/0666/0600/' f.txt", "lacks the patch's edit at f.txt:10."),
+        ("echo 'mode(0600);' >> h.txt", "lacks the patch's edit at f.txt:30."),
+        ("sed -i s/0666/0600/ f.txt; git checkout HEAD g.c", "lacks the patch's edit at g.c:3."),
         ("sed -i s/0666/0600/ f.txt", None),
         ("sed -i '/open_at/s/0666/0600/' f.txt; echo 'mode(0600);' >> h.txt", None),
         ("sed -i s/0666/0600/ f.txt; git checkout HEAD g.c; echo 'chmod(log, 0600);' >> h.txt", None),
@@ -59,7 +59,7 @@ def test_a_faithful_rewrite_passes_and_upstreams_side_does_not(tmp_path, ours, t
 
     out, kept = tried(tmp_path, command, ours, {"f.txt": new})
 
-    assert (kept, "lacks the patch's edit" in out) == (is_faithful, not is_faithful), out
+    assert (kept, "The result lacks the patch's edit" in out) == (is_faithful, not is_faithful), out
 
 
 def test_an_edit_that_upstream_made_too_may_be_left_out(tmp_path):
@@ -88,5 +88,16 @@ def test_a_file_without_markers_must_not_stay_upstreams(tmp_path):
     old, new = ({"g.c": OTHER, "old.c": f"unsafe(1);\nunsafe({n});\n"} for n in (2, 3))
     project = packaged(tmp_path / "p", {"p.patch": removal + LOG}, old, new)
 
-    assert "keeps upstream's side in old.c." in project.run("resolve", "--with", "git add old.c").out
+    assert "lacks the patch's edit at old.c:1." in project.run("resolve", "--with", "git add old.c").out
     assert "has a suggestion from it" in project.run("resolve", "--with", "git rm -f old.c").out
+
+
+def test_an_empty_file_must_stay(tmp_path):
+    birth = "diff --git a/__init__.py b/__init__.py\nnew file mode 100644\nindex 0000000..e69de29\n"
+    patch = f"{birth}diff --git a/f.txt b/f.txt\n{diff(CALLS, CALLS.replace('0666', '0600'))}"
+    new = {"f.txt": CALLS.replace("(root", "(base")}
+    project = packaged(tmp_path / "p", {"p.patch": patch}, {"f.txt": CALLS}, new)
+    faithful = f"{UPSTREAMS_SIDE}; sed -i s/0666/0600/ f.txt"
+
+    assert "edit at __init__.py:1." in project.run("resolve", "--with", f"{faithful}; git rm -f __init__.py").out
+    assert "has a suggestion from it" in project.run("resolve", "--with", faithful).out

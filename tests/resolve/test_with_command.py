@@ -185,7 +185,7 @@ def test_a_persons_open_work_tree_is_left_alone(wordy):
 def test_a_result_that_lacks_one_conflicts_edit_is_refused(tmp_path):
     project = packaged(tmp_path / "project")
     ran = project.run("resolve", "--with", "sed -i -e '/^<<<<<<</d' -e '/^|||||||/,/^>>>>>>>/d' f.txt")
-    assert "The result lacks the patch's edit in f.txt #1." in ran.out
+    assert "The result lacks the patch's edit at f.txt:13." in ran.out
     assert not suggestions(project)
 
 
@@ -210,6 +210,15 @@ def test_one_patch_can_be_shown_in_full(wordy):
     assert (ran.status, "open_at(base_folder, name, 0600)" in ran.out, "backlog" in ran.out) == (1, True, False)
     assert wordy.run("check", "--show", "none.patch").status == 2
     assert wordy.run("check", "--show", "mode.patch", "--json").status == 2
+
+
+def test_showing_one_patch_still_says_why_the_check_fails(tmp_path):
+    project = Repository(tmp_path).write({"up/1.9/f.txt": OLD, "up/1.10/f.txt": OLD, "up/1.10/broken": ""})
+    project.write({"patches/p.patch": diff(OLD, CALLS)} | settings(entry(more="    verify: test ! -e broken\n")))
+
+    ran = project.run("check", "--verify", "--show", "p.patch")
+
+    assert (ran.status, "Verify: regressed" in ran.out) == (1, True)
 
 
 def test_the_hint_for_a_suggestion_stays_at_its_release(wordy):

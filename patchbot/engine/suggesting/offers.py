@@ -2,10 +2,13 @@
 
 from collections.abc import Collection, Sequence
 from functools import cached_property
+from itertools import chain
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from patchbot.engine.doubts import doubts_about_merge, first_few
 from patchbot.engine.patching.apply import Application, apply_patch, read_patch
 from patchbot.engine.patching.bases import BaseApplication
 from patchbot.engine.patching.stack import Stack
@@ -18,6 +21,9 @@ from patchbot.errors import BadPatchError, UsageError
 from patchbot.reasons import Why
 from patchbot.report import PatchReport, Status, Suggestion
 from patchbot.series import Base
+
+if TYPE_CHECKING:
+    from patchbot.engine.suggesting.losses import Loss
 
 
 class Offer(Struct, frozen=True, dict=True):
@@ -45,6 +51,11 @@ class Offer(Struct, frozen=True, dict=True):
         except BadPatchError:
             return False
 
+    def losses(self, report: PatchReport) -> list["Loss"]:
+        from patchbot.engine.suggesting.losses import losses  # Most runs need none.
+
+        return losses(self.case, report, self.applied)
+
 
 class Offers:
     """Is asked about the pending patches in their order."""
@@ -58,7 +69,7 @@ class Offers:
 
     def offer(self, case: Case, judgement: Judgement, report: PatchReport) -> tuple[Judgement, PatchReport]:
         name = report.patch.name
-        suggestion = self._by_a_command(case) or self._own(case, judgement)
+        suggestion = self._by_a_command(case, report) or self._own(case, judgement)
         if name in self.accept:
             return self._accepted(case, suggestion)
         if report.status is Status.SUPERSEDED:
@@ -68,12 +79,17 @@ class Offers:
             self._offers.setdefault(name, Offer(case, suggestion.content))
         return judgement, replace(report, suggestion=suggestion)
 
-    def _by_a_command(self, case: Case) -> Suggestion | None:
+    def _by_a_command(self, case: Case, report: PatchReport) -> Suggestion | None:
         """The latest that still applies. One that only an accepted patch is in the way of was shown, so it counts."""
         for attempt in reversed(case.on_base.patch.attempts):
             content = attempt.content if attempt.version == self._to else None
-            if content and (Offer(case, content).applies or not self._accepted_paths.isdisjoint(_paths(case))):
-                return Suggestion(Why.MADE_BY_COMMAND.of(attempt.command), content)
+            offer, how = Offer(case, content), Why.MADE_BY_COMMAND.of(attempt.command)
+            if content and offer.applies:
+                lacking = (loss.doubt for loss in offer.losses(report))
+                doubts = first_few(chain(lacking, doubts_about_merge(case.merge, case.changes)))
+                return Suggestion(how, content, doubts=doubts)
+            if content and not self._accepted_paths.isdisjoint(_paths(case)):
+                return Suggestion(how, content)
         return None
 
     def _own(self, case: Case, judgement: Judgement) -> Suggestion | None:

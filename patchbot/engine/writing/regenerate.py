@@ -42,8 +42,9 @@ def rewrite_patch(patch: Patch, before: Snapshot, after: Snapshot, series: Serie
     return (series and series.style == "quilt" and in_quilts_form(replace(patch, content=content), start)) or content
 
 
-def net_application(patch: Patch, applied: Application) -> Application:
-    """With one diff for each file, however many the patch has."""
+def one_diff_per_file(patch: Patch, applied: Application) -> Application:
+    if len({section.target for section in applied.sections}) == len(applied.sections):
+        return applied
     parsed = PatchFile(tuple(section.diff for section in applied.sections))
     net = b"".join(
         bytes(replace(diff, lead=b""))
