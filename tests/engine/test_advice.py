@@ -138,6 +138,22 @@ REWRITTEN = {
     "new-line-of-a-list": ("Makefile", "a = 1|LIBS = -lone \\|\t-ltwo|z = 1|", "\t-ltwo => \t-lnet \\|\t-ltwo", "-lone \\|\t-ltwo => -lall -lone -lnet -ltwo"),
     "inside-brackets": ("m.py", "a()|run('--device old --fast', check=True)|z()|", "old => new", "run('--device old --fast', check=True) => run(|    '--quiet '|    '--device new --fast'|)"),
 }
+GUARD = "a();|if (n < 0) return -1;|z();|", "0) return -1; => 0) {|\tfree(buf);|\treturn -1;|}"
+RELAID = {
+    "wrapped": ("m.c", *GUARD, "0) return => 0)|\treturn"),
+    "braced": ("m.c", *GUARD, "0) return -1; => 0) {|\treturn -1;|}"),
+    "joined": ("m.js", "one(p,|  1);|two(p,|  2);|", "one(p,|  1);|two(p,|  2); => one(p, 1);|check(p);|two(p, 2);", "one(p,|  1);|two(p,|  2); => one(p, 1);|two(p, 2);"),
+    "python": ("m.py", "if r.body: handle(r.body)|z()|", ": handle => :|    vet(r.body)|    handle", ": handle => :|    handle"),
+    "in-brackets": ("m.py", "ok = one and two and three|z()|", "one and two and three => (one and|  two and|  safe and|  three)", "one and two and three => (one and|  two and|  three)"),
+    "shell": ("m.sh", "if test -d $d; then rm -r $d; fi|z|", " rm -r $d; fi => |  vet $d|  rm -r $d|fi", " rm -r $d; fi => |  rm -r $d|fi"),
+    "list-with-new-quotes": ("m.py", "NO = ['eval', 'open']|z = 1|", "'eval', 'open' => |  \"eval\",|  \"open\",|  \"compile\",|", "'eval', 'open' => |  \"eval\",|  \"open\",|"),
+    "list-that-loses-an-item": ("m.py", "OK = [one, two, eval]|z = 1|", "one, two, eval => |  one,|  two,|", "one, two, eval => |  one,|  two,|  eval,|"),
+    "block-list": ("c.yml", "deny: [root, admin]|z: 1|", " [root, admin] => |  - root|  - admin|  - guest", " [root, admin] => |  - root|  - admin"),
+    "another-order": ("m.c", "use(p); vet(p); end(p);|z();|", "use(p); vet(p); end => vet(p);|use(p);|end", "use(p); vet(p); end => use(p);|vet(p);|end"),
+    "a-condition-that-stays": ("m.c", "a();|if (strict) verify_all(p);|z();|", "if (strict) verify => verify", "(strict) verify => (strict)|\tverify"),
+    "refilled-comment": ("m.c", "// Reads one packet and stops.|get(p);|", "one packet and stops.|get(p) => one|// packet and|// stops.|get(p, 8)", "one packet and stops.|get(p) => one|// packet and|// stops.|get(q)"),
+    "another-edit-that-is-taken": ("m.c", "f(one, two, three);|a();|b();|c();|d();|", "one, two, three => one,|  two,|  three ;; d( => vet(p);|d(", "one, two, three => one,|  two,|  three ;; d( => note();|d("),
+}
 RESPELT = "void f(void)|{|\tif (bad) {|\t\texit(1);|\t}|\tuse(key);|\twipe (key, sizeof key);|\tdone();|}|", "\t\texit => \t\twipe (key, sizeof key);|\t\texit"
 # fmt: on
 
@@ -145,6 +161,21 @@ RESPELT = "void f(void)|{|\tif (bad) {|\t\texit(1);|\t}|\tuse(key);|\twipe (key,
 @pytest.mark.parametrize("name", SIBLINGS)
 def test_what_upstream_did_for_something_else_is_no_advice(name):
     assert judged(*SIBLINGS[name]).status not in ("superseded", "upstreamed")
+
+
+@pytest.mark.parametrize("name", RELAID)
+def test_the_old_code_in_a_new_layout_is_no_advice(name):
+    assert judged(*RELAID[name]).status == "conflict"
+
+
+def test_a_fix_among_lines_in_a_new_layout_is_advice():
+    upstream = "0) return -1; => 0) {|\tlog(n);|\tfree(buf);|\treturn -1;|}"
+    assert judged("m.c", *GUARD, upstream).status == "superseded"
+
+
+def test_a_line_that_both_sides_cut_short_is_advice():
+    report = judged("Makefile", "a = 1|CFLAGS = -O2 -Werror|z = 1|", " -Werror => ", " -Werror => |CFLAGS += -g")
+    assert report.status == "superseded"
 
 
 @pytest.mark.parametrize("name", REWRITTEN)

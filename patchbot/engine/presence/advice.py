@@ -1,5 +1,6 @@
 """Weighs how much of a patch upstream has. This advises; only `proof` and `commits` prove."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import Struct
@@ -8,6 +9,7 @@ from patchbot.engine.language import FOR_A_TOOL
 from patchbot.engine.lines.align import RESEMBLES
 from patchbot.engine.lines.text import CONTEXT, DISTINCTIVE, FileText, LineEdit, has_substance
 from patchbot.engine.presence.gains import MAX_COMPARED, Gains
+from patchbot.engine.presence.layout import relaid_lines
 from patchbot.engine.presence.phrases import lines_with_its_words
 from patchbot.engine.results import FileResult, HunkResult, Merge
 from patchbot.engine.tree_changes import TreeChanges
@@ -75,7 +77,9 @@ def _weigh_file(file: FileResult, changes: TreeChanges) -> Iterator[EditEvidence
                 i for i in range(edit.start, edit.end) if has_substance(old.keys[i]) and old.keys[i] not in added
             ]
             size, rewritten = len(wanted or removed), []
+            relaid = relaid_lines(edit, file.alignment, language)
             if edit in hunk.taken:
+                size -= (relaid & Counter(wanted)).total()
                 evidence, seen, resembled = Evidence(tuple(_proven_lines(wanted, edit, hunk, file))), size, 0
             else:
                 places = [
@@ -84,6 +88,8 @@ def _weigh_file(file: FileResult, changes: TreeChanges) -> Iterator[EditEvidence
                 ]
                 if hunk.failure and file.alignment.has_lost(edit.start, edit.end):
                     places = _with_arrivals(wanted, places, edit, file, changes)
+                wanted, places = _without_found(relaid, wanted, places)
+                size = len(wanted or removed)
                 found = tuple(Sighting(key, place) for key, place in zip(wanted, places, strict=True) if place)
                 missing = tuple(key for key, place in zip(wanted, places, strict=True) if not place)
                 variants = gains.variants(missing, edit)
@@ -104,6 +110,19 @@ def _weigh_file(file: FileResult, changes: TreeChanges) -> Iterator[EditEvidence
             untouched = not rewritten and 2 * len(left) >= len(removed) and any(map(should_be_gone, left))
             incidental = only_comments or not (file.section.before or file.text)
             yield EditEvidence(evidence, size, seen, resembled, untouched, incidental, replaced)
+
+
+def _without_found(
+    relaid: Counter[bytes], wanted: Sequence[bytes], places: Sequence[Place | None]
+) -> tuple[list[bytes], list[Place | None]]:
+    """Old code in a new layout is no evidence. Where upstream lacks it, it still counts: the layout may be the fix."""
+    left, kept = relaid.copy(), []
+    for key, place in zip(wanted, places, strict=True):
+        if place and left[key]:
+            left[key] -= 1
+        else:
+            kept.append((key, place))
+    return [key for key, _ in kept], [place for _, place in kept]
 
 
 def _proven_lines(wanted: Sequence[bytes], edit: LineEdit, hunk: HunkResult, file: FileResult) -> Iterator[Sighting]:
