@@ -273,7 +273,7 @@ def use_of_what_we_remove(near: Surroundings) -> Iterator[Doubt]:
 
 
 def our_number(near: Surroundings) -> Iterator[Doubt]:
-    for number, index in rivals_for_a_number(near.edit):
+    for number, index, _ in rivals_for_a_number(near.edit):
         yield from (near.doubt(Why.DOUBT_NUMBER.of(number), line) for line in near.changed(True, [index]))
 
 

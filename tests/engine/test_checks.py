@@ -43,6 +43,13 @@ EXAMPLES = {
     ]),
     checks.takes_the_next_number_too: ("SAME_NUMBER", [
         ("m.h", "enum {|  OPT(A, LONG, 321),||  OPT(B, LONG, 322),||  LAST /* unused */|};|", "  LAST =>   OPT(OURS, LIST, 323),||  LAST", "322),| => 322),|  /* Theirs. */|  OPT(NEW, TEXT, 323),|"),
+        ("m.h", "enum {|  A = 321,|  B = 322,||};|", "322,| => 322,|  OURS = 323,|", "}; =>   NEW = 323|};"),
+        ("m.c", 'T o[] = {|  {"a", 0, 256},|  {"b", 0, 257},||};|', '257},| => 257},|  {"ours", NONE, 258},|', '}; =>   {"new", 1, 258},|};'),
+        ("m.py", "T = [|  (10, 'a'),|  (20, 'b'),||]|", "'b'),| => 'b'),|  (30, 'ours'),|", "] =>   (30, 'new'),|]"),
+        ("m.h", "#define A 0x02|#define B 0x04||int x;|", "04| => 04|#define OURS 0x08|", "int x => #define NEW 0x8|int x"),
+        ("m.h", "#define A (1 << 1)|#define B (1 << 2)||int x;|", "2)| => 2)|#define OURS (1 << 3)|", "int x => #define NEW (1U<<3)|int x"),
+        ("c.yaml", "a: 1|b: 2||# End|", "2| => 2|ours: 3|", "# End => new: 3|# End"),
+        ("m.proto", "message M {|  bool a = 1;|  bool b = 2;||}|", "2;| => 2;|  bool ours = 3;|", "} =>   repeated int32 new = 3;|}"),
     ]),
     checks.uses_a_removed_name: ("NAME_REMOVED", [
         ("m.sh", f"build=/tmp|mkdir build|{FILL}", 'a4 => rm "${build}/x"|a4', "build= => out="),

@@ -66,6 +66,10 @@ EXAMPLES = {
         ("m.proto", "message M {|  int32 a = 1;|  int32 b = 2;|  int32 c = 3;|}|", "  int32 a =>   bool ours = 4;|  int32 a", "} =>   string theirs = 4;|}"),
         ("m.rs", "enum E {|  A = 1 << 0,|  B = 1 << 1,|}|", "  A =>   X = 1 << 2,|  A", "<< 1,| => << 1,|  Y = 1 << 2,|"),
         ("c.yaml", "codes:|  a: 1|  b: 2|  c: 3|", "  a: =>   ours: 4|  a:", "3| => 3|  theirs: 4|"),
+        ("m.c", 'T t[] = {|  {2, "b"},|  {1, "a"},|  {3, "c"},|};|', '  {2 =>   {4, "ours"},|  {2', '}; =>   {0x4, "new"},|};'),
+        # Settings are no numbered list, so these are no conflict.
+        ("m.py", "PORT = 80||MODE = 'a'|", "80| => 80|TIMEOUT = 10|", "MODE => RETRIES = 10||MODE"),
+        ("c.yaml", "http:|  port: 80|  jobs: 4||  mode: a|", "4| => 4|  timeout: 5|", "mode => retries: 5||  mode"),
     ]),
     doubts.relative_path: ("DOUBT_PATH", [
         ("lib/a.js", JS, REQUIRES, MOVED),

@@ -204,12 +204,11 @@ def defined_twice(edit: Placement) -> Reason | None:
 def takes_the_next_number_too(edit: Placement) -> Reason | None:
     """Both sides went on with a numbered list at one place, and only a blank line keeps their lines apart."""
     start, alignment = edit.placed.start, edit.file.alignment
-    if edit.is_undisturbed or start < edit.placed.end:
+    if edit.is_undisturbed or edit.placed.growth <= 0:
         return None
-    for number, line in rivals_for_a_number(edit):
+    for number, line, is_listed in rivals_for_a_number(edit):
         between = filter(edit.new.code, range(min(line, start), max(line, start)))
-        is_entry = edit.new.code(line).startswith(b"#") or not edit.new.code(line).endswith((b";", b")"))
-        if is_entry and number not in (b"0", b"1") and not any(map(alignment.is_inherited, between)):
+        if is_listed and number not in (b"0", b"1") and not any(map(alignment.is_inherited, between)):
             return Why.SAME_NUMBER.of(number)
     return None
 
