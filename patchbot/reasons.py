@@ -151,6 +151,7 @@ class Why(Enum):
     DOUBT_LEFT_OUT = auto()
     DOUBT_NOT_ADDED = auto()
     DOUBT_NOT_REMOVED = auto()
+    DOUBT_STALE = auto()
     BY_REMOVING = auto()
 
     def of(self, *facts: "Fact") -> "Finding":

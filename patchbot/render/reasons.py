@@ -136,6 +136,7 @@ CLAUSES = {
     Why.DOUBT_LEFT_OUT: "the command's result lacks the patch's edit here",
     Why.DOUBT_NOT_ADDED: "the patch adds `{0}` here, and the command's result does not",
     Why.DOUBT_NOT_REMOVED: "the patch removes `{0}` here, and the command's result does not",
+    Why.DOUBT_STALE: "upstream replaced `{0}` in this line, and the patch adds a use of it",
     Why.BY_REMOVING: "{0}; it removed this line",
 }
 

@@ -1,11 +1,12 @@
-"""Upstream's changes that a person should compare with a suggestion: those of a carried patch, and three more."""
+"""Upstream's changes that a person should compare with a suggestion: those of a carried patch, and four more."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
 from msgspec.structs import replace
 
+from patchbot import lazy
 from patchbot.engine.doubts import MAX_DOUBTS, Surroundings, doubts_about
 from patchbot.engine.language import KEYWORDS, NAME, words_in
 from patchbot.engine.lines.definitions import defined_by
@@ -15,12 +16,15 @@ from patchbot.engine.suggesting.insertions import ASSIGNED
 from patchbot.reasons import Finding, Reason, Why
 from patchbot.report import Doubt
 
+WITH_MEMBERS = lazy.regex(rb"\b[A-Za-z_]\w*(?:(?:\.|->)\w+)*")
+"""So that `p` counts for less once it is `c->p`."""
+
 
 def doubts_about_guesses(edits: Sequence[Placement], hows: Sequence[Reason]) -> tuple[Doubt, ...]:
     renames = (how for how in hows if isinstance(how, Finding) and how.why is Why.NEW_NAME)
     explained = {Why.DOUBT_NAME.of(how.facts[1]) for how in renames}
     changed = [Surroundings(edit) for edit in edits if edit.file.language.is_code or edit.beyond_git]
-    finders = (new_line_removed, new_line_passed_over, same_new_name)
+    finders = (new_line_removed, new_line_passed_over, same_new_name, stale_name)
     own = (doubt for find in finders for near in changed for doubt in islice(find(near), 1))
     by_place: dict[object, Doubt] = {}
     for doubt in chain(own, doubts_about(_without_merged_lines(edits))):
@@ -57,6 +61,23 @@ def same_new_name(near: Surroundings) -> Iterator[Doubt]:
         if len(name) >= DISTINCTIVE and name in near.file.ours.content and name not in near.old.content:
             lines = (line for line in near.added_with(name) if not near.file.ours.count(line.key))
             yield from (near.doubt(Why.DOUBT_SAME_NAME.of(name), line) for line in lines)
+
+
+def stale_name(near: Surroundings) -> Iterator[Doubt]:
+    """The patch adds a use of a name, as a guard does, and upstream took that name out of the line that it is for."""
+
+    def uses(codes: Iterable[bytes]) -> Counter[bytes]:
+        code = b" ".join(codes)
+        return Counter(name for name in NAME.findall(code) + WITH_MEMBERS.findall(code) if name not in KEYWORDS)
+
+    edit = near.edit
+    written, placed = range(*edit.written[:2]), range(*edit.placed[:2])
+    was, now = near.alignment.between(written.start, written.stop)
+    if edit.beyond_git and near.language.is_code:
+        lost = uses(map(edit.old.code, was)) - uses(map(edit.new.code, now))
+        added = uses(edit.code) - uses(map(edit.new.code, placed))
+        for name in sorted(lost & added & uses(map(edit.old.code, written))):
+            yield from (near.doubt(Why.DOUBT_STALE.of(name), line) for line in near.changed(True, placed or now))
 
 
 def _without_merged_lines(edits: Sequence[Placement]) -> Iterator[Placement]:

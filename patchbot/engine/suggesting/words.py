@@ -24,6 +24,8 @@ SEPARATORS = {b",", b";", b"|", b"&&", b"||", b"and", b"or", END}
 OPERATORS = set(b"+ - * / % < > <= >= == != === !== ! not ++ --".split())
 CONTINUES = (SEPARATORS | OPERATORS | {b"=", b"?", b"\\"}) - {b";", b"++", b"--"}
 MEMBER_OF = (b".", b"->")
+PATH_SIGNS = (*MEMBER_OF, b"::")
+LIST_SIGNS = set(b", - [ ] { }".split())
 COMMAND_ENDS = {b";", b"|", b"&&", b"||"}
 AND, OR_NOT = {b"&&", b"and"}, {b"||", b"or", b"!", b"not"}
 PLACEHOLDER = lazy.regex(rb"[\"'] [%{]")
@@ -176,18 +178,40 @@ class WordMerge:
             or (mine & OR_NOT and (other | removed) & AND)
             or all(any(map(PLACEHOLDER.match, keys)) for keys in (mine, other))  # Their arguments' order is open.
             or any(means_otherwise(*swap) for swap in swaps)
-            or not self._extended_calls(theirs) <= _kept(ours, len(base)).keys()  # Ours calls something else now.
+            or self._replaces_a_call(ours, self._extended_calls([*theirs, *(self._theirs or ())]))
+            or (self._is_relisted(theirs, self.theirs) and self._adds_words(ours, self.ours))
+            or (self._is_relisted(ours, self.ours) and self._adds_words(theirs, self.theirs))
         )
 
     def _extended_calls(self, theirs: Sequence[WordChange]) -> set[int]:
-        """The names, among the base's words, of the calls that upstream gave more arguments."""
+        """The brackets, among the base's words, of the calls that upstream gave more arguments."""
         base, calls = self.base.keys, set()
         for start, end, first, last in theirs:
-            if self.theirs.keys[first:last].count(b",") > base[start:end].count(b","):
-                depths = accumulate(DEPTH.get(key, 0) for key in reversed(base[:start]))
-                bracket = next((start - step for step, depth in enumerate(depths, 1) if depth > 0), 0)
-                calls |= {bracket - 1} if bracket and base[bracket] == b"(" else set()
+            is_first = base[start - 1 : start + 1] == [b"(", b")"] and first < last
+            if is_first or self.theirs.keys[first:last].count(b",") > base[start:end].count(b","):
+                bracket = _opening(base, start)
+                calls |= {bracket} if bracket and base[bracket] == b"(" else set()
         return calls
+
+    def _replaces_a_call(self, ours: Sequence[WordChange], brackets: set[int]) -> bool:
+        """By another name or another receiver, which need not take the same arguments."""
+        called = {word for bracket in brackets for word in _callee(self.base.keys, bracket)}
+        return any(
+            not called.isdisjoint(range(start, end)) or (start in called and self.ours.keys[last - 1] in PATH_SIGNS)
+            for start, end, _, last in ours
+        )
+
+    def _is_relisted(self, found: Sequence[WordChange], side: Words) -> bool:
+        """Whether it writes a list in another form, as `- a` for `[a]`. An item in the old form would not be one."""
+        signs = {Kind.DATA: LIST_SIGNS, Kind.PROSE: set()}.get(self.language.kind, {b","})
+        changed = (self.base.keys[start:end] + side.keys[first:last] for start, end, first, last in found)
+        return any(not signs.isdisjoint(keys) and not any(map(has_substance, keys)) for keys in changed)
+
+    def _adds_words(self, found: Sequence[WordChange], side: Words) -> bool:
+        return any(
+            sum(map(has_substance, side.keys[first:last])) > sum(map(has_substance, self.base.keys[start:end]))
+            for start, end, first, last in found
+        )
 
     def _qualified(self, theirs: Sequence[WordChange]) -> set[bytes]:
         """Names that are now part of a longer one, as `buf` is of `out->buf`."""
@@ -321,6 +345,26 @@ def _kept(found: Sequence[WordChange], size: int) -> dict[int, int]:
         places.update(zip(range(old, change.start), range(new, new + change.start - old), strict=True))
         old, new = change.end, change.last
     return places
+
+
+def _opening(keys: Sequence[bytes], index: int) -> int:
+    """The bracket that is open before this word, or 0."""
+    depths = accumulate(DEPTH.get(key, 0) for key in reversed(keys[:index]))
+    return next((index - step for step, depth in enumerate(depths, 1) if depth > 0), 0)
+
+
+def _callee(keys: Sequence[bytes], bracket: int) -> Iterator[int]:
+    """The words that say what a bracket calls: all of `a.b().c`, less what is in brackets."""
+    index = bracket - 1
+    while index >= 0:
+        if keys[index] in (b")", b"]"):
+            index = _opening(keys, index) - 1
+            continue
+        yield index
+        is_optional = keys[index : index + 2] == [b"?", b"."]
+        if not (is_optional or keys[index] in PATH_SIGNS or keys[index - 1] in PATH_SIGNS):
+            return
+        index -= 1
 
 
 def _stems(keys: Sequence[bytes]) -> set[bytes]:
