@@ -118,8 +118,9 @@ def _to_merge(step: ReplayedPatch) -> tuple[Sequence[AppliedDiff], Stack] | None
 
 def _conflicted(result: FileResult, later: Sequence[HunkResult], beneath: Stack, markers: _Markers) -> FileSides:
     """Hunks of the patch's other files may have followed their code here. `result.text` has the earlier ones."""
-    section, path = result.section, result.path or result.section.target
-    current = beneath.get(path)
+    section, source = result.section, result.path or result.section.target
+    path = section.target if section.diff.transfer and result.acts else source  # The merge has renamed or copied it.
+    current = beneath.get(source)
     merged = section.after if current is None else current
     if current and section.after and not section.diff.payload:
         text = result.text or current
