@@ -61,6 +61,7 @@ DOUBTED = {
         "",
         "LEFT_OUT",
     ),
+    "a blank in a string": (*OPTIONS, '"tests" => "tests "', "A_TESTS => B_TESTS", "", "LEFT_OUT"),
     "a remark": (*COPY, f"{GUARD} ;; 0; => 0; /* ours */", PAYLOAD, GUARD, "LEFT_OUT"),
 }
 

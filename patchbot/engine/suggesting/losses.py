@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from patchbot.engine.doubts import MAX_SHOWN
 from patchbot.engine.language import KEYWORDS, Language, language_of, words_in
@@ -21,6 +22,7 @@ from patchbot.engine.placing.stacking import Footprints
 from patchbot.engine.results import FileResult
 from patchbot.engine.status import Case
 from patchbot.engine.suggesting.terms import (
+    GAPS,
     SPACING,
     Term,
     Terms,
@@ -103,9 +105,9 @@ class _Edit(Struct, dict=True, eq=False):
 
     @property
     def is_minor(self) -> bool:
-        """Whether it changes only remarks, or spacing that means nothing."""
-        if self.terms.keys() == {SPACING}:
-            return not self.language.minds_indentation
+        """Whether it changes only remarks, or spacing that may mean nothing."""
+        if self.terms.keys() <= {SPACING, GAPS}:
+            return GAPS in self.terms or not self.language.minds_indentation
         lines = (*self.file.alignment.old.lines[self.written.start : self.written.end], *self.written.added)
         only_comments = all(term.op.startswith("#") for term in self.terms)
         return only_comments and all(self.language.is_remark(line.strip()) for line in lines)
@@ -138,7 +140,7 @@ class _Edit(Struct, dict=True, eq=False):
 
 def losses(case: Case, report: PatchReport, rewritten: Application) -> list[Loss]:
     """`rewritten` is applied to the case's stack."""
-    edits, changes = list(_edits(case, report)), list(_changes(rewritten.sections))
+    edits, changes = list(_edits(case, report)), list(_changes(_spelt_alike(rewritten, case.merge.files)))
     lacks: dict[_Edit, Reason | None] = {}
     for finds in (_all_in_place, _all_anywhere, _some_in_place, _half_anywhere, _other_words_in_place):
         for edit in (edit for edit in edits if edit not in lacks):
@@ -216,6 +218,21 @@ def _edits(case: Case, report: PatchReport) -> Iterator[_Edit]:
         for edit, terms in edits_with_terms(old, ours, language_of(section.target)):
             own = b"".join(old.lines[edit.start : edit.end] or old.lines[max(edit.start - 1, 0) : edit.start + 1])
             yield _Edit(file, edit, terms, bool(footprints.under([edit])) or any(own in hunk for hunk in moved))
+
+
+def _spelt_alike(rewritten: Application, files: Iterable[FileResult]) -> Iterable[AppliedDiff]:
+    """A rewrite may spell the patch's copy or rename as a new file, and its binary file as text."""
+    sections = list(rewritten.sections)
+    for file in files:
+        own, source = file.section.diff, file.path or file.section.source
+        is_transferred = own.transfer == "copy" or (own.transfer and not rewritten.after.get(source))
+        for index, section in enumerate(sections):
+            if own.payload and section.target in (source, file.section.target):
+                sections[index] = replace(section, diff=own)
+            elif is_transferred and section.target == file.section.target and not section.before:
+                sections[index] = replace(section, source=source, before=file.text)
+    renamed = {section.source for section in sections if section.source != section.target}
+    return (section for section in sections if section.after or section.source not in renamed)
 
 
 def _changes(sections: Iterable[AppliedDiff]) -> Iterator[_Change]:

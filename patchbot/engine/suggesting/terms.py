@@ -22,7 +22,8 @@ class Term(NamedTuple):
 
 
 Terms = Counter[Term]
-SPACING = Term("spacing")
+SPACING, GAPS = Term("spacing"), Term("gaps")
+"""At the ends of a line, and between its words."""
 
 
 def file_terms(section: AppliedDiff) -> Terms:
@@ -66,7 +67,8 @@ def _terms(old: Sequence[bytes], new: Sequence[bytes], language: Language) -> Te
     spaced = {line.strip(): line for line in old}
     if any(spaced.get(line.strip(), line) != line for line in new if line.strip()):
         terms[SPACING] = 1
-    return terms
+    # Blanks can be all of a fix, as in a string or a shell command.
+    return terms or Counter([GAPS] if b"".join(old).split() != b"".join(new).split() else [])
 
 
 def _word_edits(sides: Iterable[bytes], language: Language) -> Iterator[Term]:
