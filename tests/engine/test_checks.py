@@ -48,6 +48,8 @@ EXAMPLES = {
         ("m.py", "T = [|  (10, 'a'),|  (20, 'b'),||]|", "'b'),| => 'b'),|  (30, 'ours'),|", "] =>   (30, 'new'),|]"),
         ("m.h", "#define A 0x02|#define B 0x04||int x;|", "04| => 04|#define OURS 0x08|", "int x => #define NEW 0x8|int x"),
         ("m.h", "#define A (1 << 1)|#define B (1 << 2)||int x;|", "2)| => 2)|#define OURS (1 << 3)|", "int x => #define NEW (1U<<3)|int x"),
+        ("m.h", "#define A 1|#define B 5|#define C 5|#define D 20||int x;|", "20| => 20|#define OURS 21|", "int x => #define NEW 21|int x"),
+        ("m.h", "enum e {|  A,|  B,||};|", "B,| => B,|  OURS = 100,|", "}; =>   NEW = 100,|};"),
         ("c.yaml", "a: 1|b: 2||# End|", "2| => 2|ours: 3|", "# End => new: 3|# End"),
         ("m.proto", "message M {|  bool a = 1;|  bool b = 2;||}|", "2;| => 2;|  bool ours = 3;|", "} =>   repeated int32 new = 3;|}"),
     ]),

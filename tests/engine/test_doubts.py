@@ -67,7 +67,9 @@ EXAMPLES = {
         ("m.rs", "enum E {|  A = 1 << 0,|  B = 1 << 1,|}|", "  A =>   X = 1 << 2,|  A", "<< 1,| => << 1,|  Y = 1 << 2,|"),
         ("c.yaml", "codes:|  a: 1|  b: 2|  c: 3|", "  a: =>   ours: 4|  a:", "3| => 3|  theirs: 4|"),
         ("m.c", 'T t[] = {|  {2, "b"},|  {1, "a"},|  {3, "c"},|};|', '  {2 =>   {4, "ours"},|  {2', '}; =>   {0x4, "new"},|};'),
-        # Settings are no numbered list, so these are no conflict.
+        # Sizes, comparisons and settings are no numbered list, so these are no conflict.
+        ("m.c", "void f(void)|{|  char a[64];|  char b[128];||  run();|}|", "128];| => 128];|  char err[256];|", "  run =>   char host[256];||  run"),
+        ("m.py", "def f():|  assert a == 1|  assert b == 2||  end()|", "2| => 2|  assert ours == 3|", "  end =>   assert new == 3||  end"),
         ("m.py", "PORT = 80||MODE = 'a'|", "80| => 80|TIMEOUT = 10|", "MODE => RETRIES = 10||MODE"),
         ("c.yaml", "http:|  port: 80|  jobs: 4||  mode: a|", "4| => 4|  timeout: 5|", "mode => retries: 5||  mode"),
     ]),

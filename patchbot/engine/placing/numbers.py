@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from patchbot import lazy
@@ -18,6 +18,8 @@ NUMBER = lazy.regex(
     rb"(?<![\w.])(?:1[uUlL]* *<< *(?P<shift>\d\d?)|(?P<digits>0[xX][\da-fA-F]+|0b[01]+|\d{1,20}))[uUlL]*(?![\w.])"
 )
 SIGN, CALL = lazy.regex(rb"[^\w\s\"']|$"), lazy.regex(rb"\b[a-z]\w*\(")
+USE = lazy.regex(rb"\w\[\d|[=!<>]=|\);$")
+"""A size, an index, a comparison or a call, which gives no number out."""
 
 Column = tuple[int, bytes, tuple[bytes, ...]]
 """Where a number stands in a line: after so many commas, this first sign and these calls."""
@@ -48,7 +50,7 @@ def rivals_for_a_number(edit: Placement) -> Iterator[Rival]:
             continue
         for column, number in numbers.items():
             lines = list(_gained_with(number, column, edit))
-            is_list = bool(lines) and _goes_on_with_a_list(number, column, edit)
+            is_list = bool(lines) and not USE.search(code) and _goes_on_with_a_list(number, column, edit)
             for line in (line for line in lines if _entry(new.keys[line], language) != _entry(added, language)):
                 is_listed = is_list and abs(line - edit.placed.start) <= MAX_LINES
                 if is_listed or (number.is_last and _is_free_and_alike(number, code, line, edit)):
@@ -74,11 +76,15 @@ def _is_in_its_scope(line: int, edit: Placement) -> bool:
 
 
 def _goes_on_with_a_list(number: Number, column: Column, edit: Placement) -> bool:
-    """Whether the nearest numbers of its column are all different, and with this one mostly count up in steps."""
+    """Whether it is in an enum, is next after its column's nearest numbers, or with them mostly counts up in steps."""
     at = edit.written.start
+    if any(b"enum" in edit.new.code(line).split() for line in islice(edit.new.parents(*first_line(edit.placed)), 1)):
+        return True
     lines = sorted(range(at - MAX_LINES, at + MAX_LINES), key=lambda line: abs(line + 0.5 - at))
     entries = (_numbers(edit.old.code(line), edit.file.language).get(column) for line in lines)
     values = [entry.value for entry in entries if entry]
+    if len(values) > 1 and number.value == max(values) + 1:
+        return True
     # The list may be short and other numbers follow, so any count of them will do. One does only if it is alone.
     for count in range(min(len(values), 2), len(values) + 1):
         pairs = list(pairwise(sorted([number.value, *values[:count]])))
