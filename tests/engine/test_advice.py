@@ -173,6 +173,12 @@ def test_a_fix_among_lines_in_a_new_layout_is_advice():
     assert judged("m.c", *GUARD, upstream).status == "superseded"
 
 
+def test_brackets_that_are_the_whole_fix_are_evidence():
+    fix = "flags & MASK == => (flags & MASK) =="
+    report = judged("m.c", "a();|if (flags & MASK == ON)|\tgo();|z();|", fix, f"{fix} ;; if => note();|if")
+    assert (report.status, len(report.evidence.found)) == ("superseded", 1)
+
+
 def test_a_line_that_both_sides_cut_short_is_advice():
     report = judged("Makefile", "a = 1|CFLAGS = -O2 -Werror|z = 1|", " -Werror => ", " -Werror => |CFLAGS += -g")
     assert report.status == "superseded"

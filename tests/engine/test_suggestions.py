@@ -204,6 +204,8 @@ LIKELY = {
                                                           "    n = c->get(8);", "    m = c->get(8);"),
     "both wrap a line, and it adds one": ("py", "    if a: use(a)", "    if a:\n        vet(a)\n        use(a)",
                                           "    if a:\n        use(a)", "    if a:\n        vet(a)\n        use(a)"),
+    "a line's last comma": ("js", "  o = {\n    b: get(p) // So.\n  };", "  o = {\n    b: get(p, 1) // So.\n  };",
+                             "  o = {\n    b: get(p), // So.\n  };", "  o = {\n    b: get(p, 1), // So.\n  };"),
     "statements are not sorted": ("c", "    a();", "    a();\n    drop_root();", "    a();\n    open_port();",
                                   "    a();\n    open_port();\n    drop_root();"),
 }

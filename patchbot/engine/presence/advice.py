@@ -9,7 +9,7 @@ from patchbot.engine.language import FOR_A_TOOL
 from patchbot.engine.lines.align import RESEMBLES
 from patchbot.engine.lines.text import CONTEXT, DISTINCTIVE, FileText, LineEdit, has_substance
 from patchbot.engine.presence.gains import MAX_COMPARED, Gains
-from patchbot.engine.presence.layout import relaid_lines
+from patchbot.engine.presence.layout import is_only_layout, relaid_lines
 from patchbot.engine.presence.phrases import lines_with_its_words
 from patchbot.engine.results import FileResult, HunkResult, Merge
 from patchbot.engine.tree_changes import TreeChanges
@@ -36,7 +36,8 @@ class Weighing:
     """How much of a patch the new release has."""
 
     def __init__(self, merge: Merge, changes: TreeChanges) -> None:
-        self._edits = edits = [edit for file in merge.working for edit in _weigh_file(file, changes)]
+        is_layout = is_only_layout(merge.working)
+        self._edits = edits = [edit for file in merge.working for edit in _weigh_file(file, changes, is_layout)]
         parts = [edit.evidence for edit in edits]
         self.evidence = Evidence(
             found=tuple(line for part in parts for line in part.found),
@@ -57,7 +58,7 @@ class Weighing:
         return sum(len(part.found) - len(part.missing) for part in parts) > 0
 
 
-def _weigh_file(file: FileResult, changes: TreeChanges) -> Iterator[EditEvidence]:
+def _weigh_file(file: FileResult, changes: TreeChanges, is_layout: bool) -> Iterator[EditEvidence]:
     source, path = file.section.source, file.path or file.section.source
     gains, pinned, ours = Gains(file.alignment, source), changes.old.get(source) or FileText(), file.section.after
     old, new, language = gains.old, gains.new, gains.language
@@ -79,7 +80,7 @@ def _weigh_file(file: FileResult, changes: TreeChanges) -> Iterator[EditEvidence
             size, rewritten = len(wanted or removed), []
             relaid = relaid_lines(edit, file.alignment, language)
             if edit in hunk.taken:
-                size -= (relaid & Counter(wanted)).total()
+                size -= 0 if is_layout else (relaid & Counter(wanted)).total()
                 evidence, seen, resembled = Evidence(tuple(_proven_lines(wanted, edit, hunk, file))), size, 0
             else:
                 places = [
@@ -88,7 +89,8 @@ def _weigh_file(file: FileResult, changes: TreeChanges) -> Iterator[EditEvidence
                 ]
                 if hunk.failure and file.alignment.has_lost(edit.start, edit.end):
                     places = _with_arrivals(wanted, places, edit, file, changes)
-                wanted, places = _without_found(relaid, wanted, places)
+                if not (is_layout and all(places)):
+                    wanted, places = _without_found(relaid, wanted, places)
                 size = len(wanted or removed)
                 found = tuple(Sighting(key, place) for key, place in zip(wanted, places, strict=True) if place)
                 missing = tuple(key for key, place in zip(wanted, places, strict=True) if not place)

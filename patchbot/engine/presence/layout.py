@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Iterable
 
 from patchbot import lazy
-from patchbot.engine.language import Language, words_in
+from patchbot.engine.language import Language, language_of, words_in
 from patchbot.engine.lines.align import Alignment
 from patchbot.engine.lines.syntax import MAX_LINE
 from patchbot.engine.lines.text import LineEdit, has_substance
+from patchbot.engine.results import FileResult
 
 TOKEN = lazy.regex(rb"[\w\x80-\xff]+|[^][(){},;\\\s]")
 
@@ -29,6 +30,16 @@ def relaid_lines(edit: LineEdit, alignment: Alignment, language: Language) -> Co
     # An edit that only takes words away has no other lines to be known by.
     cut = words_in(removed) - words_in(added)
     return Counter() if found == new and cut and _has_lost(cut, edit, alignment) else found
+
+
+def is_only_layout(files: Iterable[FileResult]) -> bool:
+    """Then the brackets or line breaks are the fix."""
+    return all(
+        _run(file.alignment.old.keys[start:end], language) == _run(map(bytes.strip, added), language)
+        for file in files
+        for language in [language_of(file.section.source)]
+        for start, end, added in file.section.edits
+    )
 
 
 def _run(keys: Iterable[bytes], language: Language) -> bytes:

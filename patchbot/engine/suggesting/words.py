@@ -62,6 +62,11 @@ class Words:
             if not text:
                 break
 
+    def inner(self, start: int, end: int) -> list[bytes]:
+        """These keys, unless they are just the comma that ends a line."""
+        keys, after = self.keys[start:end], b"".join(self.keys[end : end + 1])
+        return [] if keys == [b","] and (after in (END, b"") or after.startswith((b"/ ", b"# "))) else keys
+
     def _add(self, space: bytes, text: bytes, key: bytes, offset: int) -> None:
         self.spaces.append(space)
         self.texts.append(text)
@@ -204,7 +209,7 @@ class WordMerge:
     def _is_relisted(self, found: Sequence[WordChange], side: Words) -> bool:
         """Whether it writes a list in another form, as `- a` for `[a]`. An item in the old form would not be one."""
         signs = {Kind.DATA: LIST_SIGNS, Kind.PROSE: set()}.get(self.language.kind, {b","})
-        changed = (self.base.keys[start:end] + side.keys[first:last] for start, end, first, last in found)
+        changed = (self.base.inner(start, end) + side.inner(first, last) for start, end, first, last in found)
         return any(not signs.isdisjoint(keys) and not any(map(has_substance, keys)) for keys in changed)
 
     def _adds_words(self, found: Sequence[WordChange], side: Words) -> bool:
