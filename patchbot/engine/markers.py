@@ -15,13 +15,13 @@ from patchbot.engine.placing.place import UnplaceableError, place
 from patchbot.engine.placing.stacking import Footprints
 from patchbot.engine.placing.unedited import halves
 from patchbot.engine.replay import Drops, Releases, Replay, ReplayedPatch
-from patchbot.engine.results import FileResult, HunkResult
-from patchbot.engine.writing.regenerate import one_diff_per_file
+from patchbot.engine.results import FileResult, HunkResult, Merge
+from patchbot.engine.writing.net import one_diff_per_file
 from patchbot.errors import BadPatchError
 from patchbot.reasons import Reason, Why
 from patchbot.report import Doubt
 from patchbot.series import Series
-from patchbot.tree import File
+from patchbot.tree import SYMLINK, File
 
 
 class FileSides(Struct, frozen=True):
@@ -93,12 +93,7 @@ def three_way(
     for path, text in merge.after.since(step.beneath).items():
         current = as_file(step.beneath.get(path))
         files[path] = FileSides(path, current, as_file(text), current, as_file(text), conflicted=False)
-    markers = _Markers(label, name, pending)
-    for index, result in enumerate(merge.files):
-        if result.failures:
-            later = [hunk for other in merge.files[index + 1 :] for hunk in other.hunks]
-            sides = _conflicted(result, later, step.beneath, markers)
-            files[sides.path] = sides
+    files |= _conflicts(merge, _Markers(label, name, pending))
     return ThreeWay(tuple(filter(None, files.values())), lambda: doubts_about_merge(merge, changes))
 
 
@@ -113,24 +108,48 @@ def _to_merge(step: ReplayedPatch) -> tuple[Sequence[AppliedDiff], Stack] | None
             return halves(applied, measured) if on_base.base.hunk else None
         applied = measured
     # A second diff of one file cannot be merged above the markers of the first.
-    return one_diff_per_file(on_base.patch, applied).sections, step.beneath
+    return one_diff_per_file(applied.sections), step.beneath
 
 
-def _conflicted(result: FileResult, later: Sequence[HunkResult], beneath: Stack, markers: _Markers) -> FileSides:
-    """Hunks of the patch's other files may have followed their code here. `result.text` has the earlier ones."""
-    section, source = result.section, result.path or result.section.target
-    path = section.target if section.diff.transfer and result.acts else source  # The merge has renamed or copied it.
-    current = beneath.get(source)
-    merged = section.after if current is None else current
-    if current and section.after and not section.diff.payload:
-        text = result.text or current
-        marked = text.edited(sorted(_marked_edits(result, text, markers)))
-        for hunk in (hunk for hunk in later if hunk.path == path):
-            marked = marked.edited(sorted(_arriving(hunk, marked, markers)))
-        merged = marked.with_mode(section.after.mode) if result.acts else marked
+def _conflicts(merge: Merge, markers: _Markers) -> dict[str, FileSides]:
+    files: dict[str, FileSides] = {}
+    targets = {result.section.target for result in merge.files}
+    for index, result in enumerate(merge.files):
+        if not result.failures:
+            continue
+        section, source = result.section, result.path or result.section.source
+        # Upstream's new name for the file may be one that the patch gives to another.
+        path = section.target if section.diff.transfer or source in targets else source
+        files[path] = _conflicted(path, result, merge.files[index + 1 :], merge.after, markers)
+        if section.diff.transfer == "rename" and not result.acts:
+            old_name = section.source if source == path else source
+            if left := as_file(merge.after.get(old_name)):
+                files.setdefault(old_name, FileSides(old_name, as_file(section.before), None, left, left, True))
+    return files
+
+
+def _conflicted(
+    path: str, result: FileResult, later: Sequence[FileResult], after: Stack, markers: _Markers
+) -> FileSides:
+    """`result.text` has the hunks that followed their code here from the patch's earlier files."""
+    section, current = result.section, result.text
+    merged = after.get(path) or current or section.after
+    if current and section.after and not section.diff.payload and SYMLINK not in (current.mode, section.after.mode):
+        merged = current.edited(sorted(_marked_edits(result, current, markers)))
+        for hunk in _followed_their_code(path, later):
+            merged = merged.edited(sorted(_arriving(hunk, merged, markers)))
+        if section.after.mode != (section.before or FileText()).mode:
+            merged = merged.with_mode(section.after.mode)
     return FileSides(
         path, as_file(section.before), as_file(section.after), as_file(current), as_file(merged), conflicted=True
     )
+
+
+def _followed_their_code(path: str, files: Sequence[FileResult]) -> Iterator[HunkResult]:
+    """The hunks of other files that go into this one. A copy's own go into the copy."""
+    for file in files:
+        if not (file.section.diff.transfer and file.path == path):
+            yield from (hunk for hunk in file.hunks if hunk.path == path)
 
 
 def _arriving(hunk: HunkResult, marked: FileText, markers: _Markers) -> Iterator[LineEdit]:

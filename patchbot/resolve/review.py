@@ -43,7 +43,7 @@ def resolution(work: WorkTree, snapshot: str, opened: OpenPatch, series: Series)
         )
     patch = next(patch for patch in series.patches if patch.name == opened.name)
     changed = work.changed(opened.parent, snapshot)
-    paths = list(dict.fromkeys([*opened.paths, *changed]))
+    paths = {*opened.paths, *changed, *engine.named_paths(patch, series)}
     before, after = work.read(opened.parent, paths), work.read(snapshot, paths)
     text = unpacked(patch.content)
     if marked := [f"{path}:{line}" for path in changed if (line := _leftover(before[path], after[path], text))]:

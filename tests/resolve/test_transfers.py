@@ -70,7 +70,7 @@ def test_a_rename_may_start_from_upstreams_new_name(tmp_path):
     patch = gits_patch(tmp_path / "author", {"f.txt": OLD}, {"g.txt": OURS})
     project = Repository(tmp_path / "project").write(settings() | {"patches/series": "p.patch\n"})
     project.write({"patches/p.patch": patch, "up/1.9/f.txt": OLD, "up/1.10/e.txt": OLD}).run("refresh")
-    command = "git checkout --theirs e.txt && git add e.txt"
+    command = "git checkout --theirs g.txt && git add g.txt"
 
-    assert "lacks the patch's edit" in project.commit().run("resolve", "--with", command).out
-    assert "has a suggestion from it" in project.run("resolve", "--with", f"{command} && git mv e.txt g.txt").out
+    assert "lacks the patch's edit" in project.commit().run("resolve", "--with", f"{command} e.txt").out
+    assert "has a suggestion from it" in project.run("resolve", "--with", f"{command} && git rm e.txt").out

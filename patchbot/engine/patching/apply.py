@@ -6,14 +6,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from patchbot import lazy
-from patchbot.diff import FileDiff, Hunk, Line, PatchFile, binary, parse
+from patchbot.diff import FileDiff, Hunk, Line, PatchFile, binary, mailbox, parse
 from patchbot.diff.compression import unpacked
 from patchbot.diff.git import blob_id
 from patchbot.diff.model import Side
 from patchbot.engine.lines.text import FileText, LineEdit
 from patchbot.engine.patching.gnu import Match
 from patchbot.engine.patching.release import GNU_PATCH, Release
-from patchbot.engine.patching.stack import Files, Stack, as_file
+from patchbot.engine.patching.stack import Files, Stack, as_file, same_file
 from patchbot.engine.patching.targets import best_path, possible_paths, side_paths, strip_level
 from patchbot.engine.patching.tolerance import git_agrees, matched
 from patchbot.errors import BadPatchError
@@ -36,6 +36,8 @@ class AppliedDiff(Struct, frozen=True):
     after: FileText | None
     matches: tuple[Match | None, ...]
     problem: str | None = None
+    mail: int = 0
+    """Diffs with one number are applied in one go, and copy their files from what was there before."""
 
     @property
     def is_idle(self) -> bool:
@@ -131,14 +133,20 @@ def read_patch(patch: Patch, tolerance: Tolerance = GNU_PATCH) -> PatchFile:
 def apply_patch(patch: Patch, parsed: PatchFile, stack: Stack, only: Collection[str] | None = None) -> Application:
     """Goes on past what fails. `only` limits it to the diffs of those files."""
     level = strip_level(patch, parsed, stack)
-    sections, current = [], stack
-    for diff in parsed.files:
+    sections, current, starts = [], stack, dict[int, Stack]()
+    for diff, mail in zip(parsed.files, _mail_numbers(parsed, stack.release.tolerance), strict=True):
+        start = starts.setdefault(mail, current)
         sides = (diff.new, diff.old) if patch.reverse else (diff.old, diff.new)
         paths = side_paths(patch, sides, _assumed_level(diff) if level is None else level, current)
         if only is not None and not any(path in only for path in paths):
             continue
-        # The source of git's copy is the file as it was before the whole patch.
-        section = _apply_diff(patch, diff, sides, paths, stack if diff.transfer == "copy" else current)
+        section = _apply_diff(patch, diff, sides, paths, start if diff.transfer == "copy" else current)
+        section = replace(section, mail=mail) if mail else section
+        if _renames_a_changed_file(section, start):
+            problem = (
+                f"it changes {section.source} and then renames it, which loses the change unless `git am` applies it"
+            )
+            section = replace(section, problem=problem)
         if level is None:
             section = replace(section, problem="none of its files exists, so its strip level cannot be guessed")
         sections.append(section)
@@ -167,6 +175,18 @@ def patched_files(
         stack = applied.after
     removed = filter(stack.release.excludes, tree.paths() if excluded else ())
     return dict.fromkeys(removed) | {path: as_file(text) for path, text in stack.changed.items()}
+
+
+def _mail_numbers(parsed: PatchFile, tolerance: Tolerance) -> list[int]:
+    """Only `git am` applies a mailbox mail by mail, and only renames and copies show the difference."""
+    if tolerance.program == "git am" and any(diff.transfer for diff in parsed.files):
+        return [number for number, mail in enumerate(mailbox.mails(parsed)) for _ in mail.files]
+    return [0] * len(parsed.files)
+
+
+def _renames_a_changed_file(section: AppliedDiff, start: Stack) -> bool:
+    was = section.diff.transfer == "rename" and not section.problem and start.get(section.source)
+    return bool(was and not same_file(was, section.before))
 
 
 def _assumed_level(diff: FileDiff) -> int:
@@ -200,6 +220,8 @@ def _apply_diff(
         return failed(f"the file {source} exists already")
     if before and before.mode == SYMLINK and not diff.header.count(b" 120000"):
         return failed(f"the file {source} is a symlink")
+    if old.mode and new.mode and (old.mode == SYMLINK) != (new.mode == SYMLINK):
+        return failed(f"a change of mode cannot turn {source} into a symlink, or back")
     text = before or FileText()
     hunks, matches = matched(text, hunks, stack.release.tolerance)
     after = text.edited(edit for match in matches if match for edit in match.edits)

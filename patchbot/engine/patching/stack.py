@@ -21,6 +21,11 @@ def same_file(one: FileText | None, other: FileText | None) -> bool:
     return one.mode == other.mode and one.same_as(other) if one and other else one is other
 
 
+def same_kind(one: FileText | None, other: FileText | None) -> bool:
+    """False where just one of two files is a symlink."""
+    return not (one and other) or (one.mode == SYMLINK) == (other.mode == SYMLINK)
+
+
 class Stack:
     """Immutable. Each patch of a series keeps its own, so they share all but their most recent files."""
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from patchbot.engine.lines.align import Alignment
 from patchbot.engine.lines.text import FileText
 from patchbot.engine.patching.apply import AppliedDiff
-from patchbot.engine.patching.stack import Files, Stack
+from patchbot.engine.patching.stack import Files, Stack, same_kind
 from patchbot.engine.placing.checks import CHECKS, Check, objection
 from patchbot.engine.placing.hunks import FileMerge
 from patchbot.engine.placing.placement import placements
@@ -17,15 +17,15 @@ from patchbot.engine.placing.wholeness import kept_whole, without_half_moves, wi
 from patchbot.engine.results import FileResult, HunkResult, Merge, by_path
 from patchbot.engine.tree_changes import TreeChanges
 from patchbot.reasons import Reason, Why
-from patchbot.tree import SYMLINK
 
 
 def merge_patch(sections: Iterable[AppliedDiff], stack: Stack, changes: TreeChanges) -> Merge:
     results = []
-    current = stack
+    current, starts = stack, dict[int, Stack]()
     for section in sections:
+        start = starts.setdefault(section.mail, current)
         result = _without_collisions(
-            _file_result(section, stack if section.diff.transfer == "copy" else current, changes)
+            _file_result(section, start if section.diff.transfer == "copy" else current, changes)
         )
         results.append(result := checked(result, changes))
         current = current.with_files(effect(result))
@@ -50,7 +50,7 @@ def _file_result(section: AppliedDiff, stack: Stack, changes: TreeChanges) -> Fi
     result = FileResult(section, path, text, Alignment(section.before or FileText(), text or FileText()))
     if section.before is None:
         return _creation(result, stack, changes)
-    if text and (text.mode == SYMLINK) != (section.before.mode == SYMLINK):
+    if not same_kind(text, section.before):
         return _failed(result, Why.FILE_KIND)
     if section.after is None or section.diff.payload:
         return _whole_file(result, section.before, changes)

@@ -32,7 +32,7 @@ from patchbot.engine.suggesting.terms import (
     terms_between,
     word_terms,
 )
-from patchbot.engine.writing.regenerate import one_diff_per_file
+from patchbot.engine.writing.net import one_diff_per_file
 from patchbot.reasons import Reason, Why
 from patchbot.report import Doubt, PatchReport, Place
 
@@ -65,7 +65,8 @@ class _Edit(Struct, dict=True, eq=False):
 
     @property
     def path(self) -> str:
-        return self.file.path or self.file.section.source
+        section = self.file.section
+        return section.target if section.diff.transfer else self.file.path or section.source
 
     @property
     def language(self) -> Language:
@@ -206,7 +207,7 @@ def _claim(terms: Terms, changes: Sequence[_Change]) -> Terms:
 def _edits(case: Case, report: PatchReport) -> Iterator[_Edit]:
     """Those that upstream has not provably made."""
     applied = case.measured if case.on_base.problem else case.on_base.applied
-    sections = one_diff_per_file(case.on_base.patch, applied).sections if applied else ()
+    sections = one_diff_per_file(applied.sections) if applied else ()
     moved = [hunk.conflict.old for hunk in report.hunks if hunk.conflict and hunk.conflict.likely_home]
     for file in merge_patch(sections, case.stack, case.changes).files:
         section, old = file.section, file.alignment.old
@@ -222,7 +223,7 @@ def _edits(case: Case, report: PatchReport) -> Iterator[_Edit]:
 
 def _spelt_alike(rewritten: Application, files: Iterable[FileResult]) -> Iterable[AppliedDiff]:
     """A rewrite may spell the patch's copy or rename as a new file, and its binary file as text."""
-    sections = list(rewritten.sections)
+    sections = one_diff_per_file(rewritten.sections)
     for file in files:
         own, source = file.section.diff, file.path or file.section.source
         is_transferred = own.transfer == "copy" or (own.transfer and not rewritten.after.get(source))
@@ -238,9 +239,9 @@ def _spelt_alike(rewritten: Application, files: Iterable[FileResult]) -> Iterabl
 def _changes(sections: Iterable[AppliedDiff]) -> Iterator[_Change]:
     for section in sections:
         before, after = section.before or FileText(), section.after or FileText()
-        yield _Change(section.source, range(len(before)), file_terms(section))
+        yield _Change(section.target, range(len(before)), file_terms(section))
         for edit, terms in () if section.diff.payload else edits_with_terms(before, after, language_of(section.target)):
-            yield _Change(section.source, range(edit.start, edit.end), terms)
+            yield _Change(section.target, range(edit.start, edit.end), terms)
 
 
 def _only(terms: Terms, wanted: Iterable[Term]) -> Terms:

@@ -1,0 +1,67 @@
+"""A patch as one diff for each file, where a mailbox has several. A file is followed through its renames and copies."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from msgspec.structs import replace
+
+from patchbot.diff import FileDiff
+from patchbot.diff.model import Side
+from patchbot.engine.lines.text import FileText
+from patchbot.engine.patching.apply import AppliedDiff
+from patchbot.engine.patching.gnu import match_hunks
+from patchbot.engine.patching.stack import same_file, same_kind
+from patchbot.engine.writing.regenerate import with_hunks
+from patchbot.series import Patch, Tolerance
+
+
+def one_diff_per_file(sections: Sequence[AppliedDiff]) -> list[AppliedDiff]:
+    """For merging only: the joined diffs have no header. A file that becomes a symlink, or back, keeps its two."""
+    return [replace(diff, mail=0) for history in _histories(sections) for diff in _joined(history)]
+
+
+def _histories(sections: Sequence[AppliedDiff]) -> Iterable[list[AppliedDiff]]:
+    """Each file's diffs, in the order in which the files get their last names."""
+    histories: dict[int, list[AppliedDiff]] = {}
+    holders: dict[str, int] = {}
+    for index, section in enumerate(sections):
+        holder = holders.get(section.source, index)
+        own = histories.get(holder, [])
+        if section.diff.transfer == "copy":
+            # It has what earlier mails did to its source, but not what its own mail does.
+            own = [earlier for earlier in own if earlier.mail < section.mail]
+        elif section.diff.transfer:
+            histories.pop(holder, None)
+        elif own and same_kind(own[0].before, section.after):
+            own.append(section)
+            continue
+        else:
+            own = []
+        histories[index], holders[section.target] = [*own, section], index
+    return histories.values()
+
+
+def _joined(history: Sequence[AppliedDiff]) -> Iterator[AppliedDiff]:
+    first, last = history[0], history[-1]
+    if first is last:
+        yield first
+        return
+    is_copy = any(section.diff.transfer == "copy" for section in history)
+    before, after = None if is_copy and not last.after else first.before, last.after
+    source = first.source if before else last.target
+    target = last.target if after else source
+    if source == target and same_file(before, after):
+        return
+    diff = FileDiff(
+        b"",
+        b"",
+        Side(source, before is None),
+        Side(target, after is None, after.mode if after and not (before and before.mode == after.mode) else None),
+        transfer=None if source == target else "copy" if is_copy else "rename",
+        payload=max(section.diff.payload for section in history),
+    )
+    authors = [hunk for section in history for hunk in section.hunks]
+    diff = with_hunks(Patch("", "", binary=True), diff, authors, before, after, Tolerance())
+    matches = tuple(match_hunks(before or FileText(), diff.hunks))
+    yield replace(
+        first, diff=diff, hunks=diff.hunks, source=source, target=target, before=before, after=after, matches=matches
+    )
