@@ -10,13 +10,12 @@ from patchbot.engine.lines.text import FileText, LineEdit
 from patchbot.engine.patching.apply import AppliedDiff, apply_patch
 from patchbot.engine.patching.bases import BaseApplication
 from patchbot.engine.patching.stack import Stack, as_file
-from patchbot.engine.placing.merge import merge_patch
 from patchbot.engine.placing.place import UnplaceableError, place
 from patchbot.engine.placing.stacking import Footprints
 from patchbot.engine.placing.unedited import halves
 from patchbot.engine.replay import Drops, Releases, Replay, ReplayedPatch
 from patchbot.engine.results import FileResult, HunkResult, Merge
-from patchbot.engine.writing.net import one_diff_per_file
+from patchbot.engine.writing.net import net_merge
 from patchbot.errors import BadPatchError
 from patchbot.reasons import Reason, Why
 from patchbot.report import Doubt
@@ -88,7 +87,7 @@ def three_way(
     if (parts := _to_merge(step)) is None:
         raise BadPatchError(f"{name} has no three-way merge, as it is {step.judgement.status}.")
     changes = replay.changes[step.on_base.base.version]
-    merge = merge_patch(*parts, changes)
+    merge = net_merge(*parts, changes)
     files: dict[str, FileSides | None] = dict.fromkeys(result.path or result.section.target for result in merge.files)
     for path, text in merge.after.since(step.beneath).items():
         current = as_file(step.beneath.get(path))
@@ -107,8 +106,7 @@ def _to_merge(step: ReplayedPatch) -> tuple[Sequence[AppliedDiff], Stack] | None
         if step.judgement.merge is None:
             return halves(applied, measured) if on_base.base.hunk else None
         applied = measured
-    # A second diff of one file cannot be merged above the markers of the first.
-    return one_diff_per_file(applied.sections), step.beneath
+    return applied.sections, step.beneath
 
 
 def _conflicts(merge: Merge, markers: _Markers) -> dict[str, FileSides]:

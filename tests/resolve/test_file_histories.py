@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from tests.cli.packaging import Repository, entry, settings
-from tests.resolve.projects import opened
+from tests.resolve.projects import built, opened, packaged
 
 START = r"""
 for name in c e f; do seq -f "${name}_%g, is default" 40 > $name; done
@@ -15,6 +15,8 @@ printf 'PNG\0 logo' > logo
 ln -s e link
 """
 EDIT = 'edit() { sed -i "$2s/default/$3/" $1; }; '
+NEW_FILE = "seq -f 'n_%g, is default' 40 > n"
+PATCHS_SIDE = "sed -i -e '/^<<<<<<</,/^=======/d' -e '/^>>>>>>>/d'"
 CLASH = "edit c 20 {}; "
 """Every patch has this conflict, so that it is opened whatever else it does."""
 
@@ -37,7 +39,7 @@ def project_with(folder, commits, upstream, applied_with="git am"):
 
 def pending(folder, commits, upstream):
     project = project_with(folder, commits, upstream)
-    assert project.run("refresh", "--json").statuses == {"p.patch": "conflict"}
+    assert project.run("refresh", "--json").statuses["p.patch"] in ("conflict", "superseded")
     return project.commit()
 
 
@@ -97,6 +99,15 @@ CASES = {
         "f g",
         "mv f h; echo 'x, is new' > g",
         {"f": None, "g": "new", "h": "f theirs ours"},
+    ),
+    "upstream has the file that is then renamed": ([NEW_FILE, "mv n g"], NEW_FILE, "", "", {"g": "n"}),
+    "upstream has the file that is then deleted": ([NEW_FILE, "rm n"], NEW_FILE, "", "", {}),
+    "upstream has the edit that is then undone": (
+        ["edit f 5 ours", "sed -i s/ours/default/ f"],
+        "edit f 5 ours",
+        "f",
+        "sed -i /ours/d f",
+        {},
     ),
     "rename, and a new file of that name": (
         ["mv f g", "echo 'x, is new' > f", "edit g 5 ours"],
@@ -213,7 +224,7 @@ def test_a_command_must_keep_the_edit_in_both_a_file_and_its_later_copy(tmp_path
     project = pending(tmp_path, ["edit f 5 ours", "cp f g"], "edit f 5 theirs")
     undo = f"; git show release:f > {lacking}" if lacking else ""
 
-    out = project.run("resolve", "--with", f"sed -i -e '/^<<<<<<</,/^=======/d' -e '/^>>>>>>>/d' c f g{undo}").out
+    out = project.run("resolve", "--with", f"{PATCHS_SIDE} c f g{undo}").out
 
     assert ("has a suggestion from it" in out, f"lacks the patch's edit at {lacking}" in out) == (
         not lacking,
@@ -221,16 +232,48 @@ def test_a_command_must_keep_the_edit_in_both_a_file_and_its_later_copy(tmp_path
     )
 
 
-@pytest.mark.parametrize(("program", "status"), [("git am", "clean"), ("git apply", "broken"), ("patch", "broken")])
-def test_only_git_am_renames_a_file_with_an_earlier_mails_edit(tmp_path, program, status):
-    project = project_with(tmp_path, ["edit f 5 ours", "mv f g"], "", program)
-    shell(
-        Repository(tmp_path / "build"),
-        f"{START} git init -q; git add .; git commit -qm x; {program} -p1 < ../project/patches/p.patch",
-    )
+@pytest.mark.parametrize("program", ["git am", "git apply", "patch -f"])
+@pytest.mark.parametrize(
+    "commits",
+    [
+        ["edit f 5 ours", "mv f g"],
+        ["edit f 5 ours", "edit c 30 again", "mv f g"],
+        ["mv f g", "edit g 5 ours"],
+        ["cp f g", "edit c 30 again", "edit g 5 ours"],
+        ["edit f 5 ours", "rm f"],
+        ["edit f 5 ours", "ln -sf e f"],
+        [NEW_FILE, "mv n g"],
+    ],
+    ids=", ".join,
+)
+def test_a_mailbox_is_clean_just_where_the_program_gives_the_authors_files(tmp_path, commits, program):
+    project = project_with(tmp_path, commits, "", program.removesuffix(" -f"))
+    build = shell(Repository(tmp_path / "build"), START).commit()
+    shell(build, f"{program} -p1 < ../project/patches/p.patch || touch failed")
 
-    assert ("ours" in (tmp_path / "build/g").read_text()) == (status == "clean")
+    status = "clean" if summary(build) == summary(Repository(tmp_path / "author")) else "broken"
     assert project.run("check", "--pinned", "--json").statuses == {"p.patch": status}
+
+
+@pytest.mark.parametrize(
+    ("commits", "upstream"),
+    [([NEW_FILE, "mv n g"], ""), ([NEW_FILE, "cp n g"], ""), (["cp e h; mv e g", "edit g 5 ours"], "cp e h; mv e g")],
+)
+def test_a_command_need_not_touch_what_fits(tmp_path, commits, upstream):
+    project = project_with(tmp_path, commits, upstream)
+    project.run("refresh")
+
+    assert "has a suggestion from it" in project.commit().run("resolve", "--with", f"{PATCHS_SIDE} c").out
+
+
+def test_a_new_diff_can_follow_a_context_diff_that_only_deletes(tmp_path):
+    lines = "".join(f"{'-' if n == 8 else ' '} setting_{n} = default_{n}\n" for n in range(5, 12))
+    patch = f"*** a/f.txt\n--- b/f.txt\n***************\n*** 5,11 ****\n{lines}--- 5,10 ----\n"
+    project = packaged(tmp_path / "project", {"p.patch": patch})
+    opened(project, "--edit", "p.patch").write({"n.txt": "new\n"}).git("add", "n.txt")
+
+    assert project.run("resolve", "--continue").status == 0
+    assert built(project).read("n.txt") == "new\n"
 
 
 def test_a_change_of_mode_makes_no_symlink(tmp_path):

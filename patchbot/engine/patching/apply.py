@@ -6,11 +6,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from patchbot import lazy
-from patchbot.diff import FileDiff, Hunk, Line, PatchFile, binary, mailbox, parse
+from patchbot.diff import FileDiff, Hunk, Line, PatchFile, binary, parse
 from patchbot.diff.compression import unpacked
 from patchbot.diff.git import blob_id
 from patchbot.diff.model import Side
 from patchbot.engine.lines.text import FileText, LineEdit
+from patchbot.engine.patching.batches import batch_numbers
 from patchbot.engine.patching.gnu import Match
 from patchbot.engine.patching.release import GNU_PATCH, Release
 from patchbot.engine.patching.stack import Files, Stack, as_file, same_file
@@ -36,7 +37,7 @@ class AppliedDiff(Struct, frozen=True):
     after: FileText | None
     matches: tuple[Match | None, ...]
     problem: str | None = None
-    mail: int = 0
+    batch: int = 0
     """Diffs with one number are applied in one go, and copy their files from what was there before."""
 
     @property
@@ -133,24 +134,26 @@ def read_patch(patch: Patch, tolerance: Tolerance = GNU_PATCH) -> PatchFile:
 def apply_patch(patch: Patch, parsed: PatchFile, stack: Stack, only: Collection[str] | None = None) -> Application:
     """Goes on past what fails. `only` limits it to the diffs of those files."""
     level = strip_level(patch, parsed, stack)
-    sections, current, starts = [], stack, dict[int, Stack]()
-    for diff, mail in zip(parsed.files, _mail_numbers(parsed, stack.release.tolerance), strict=True):
-        start = starts.setdefault(mail, current)
-        sides = (diff.new, diff.old) if patch.reverse else (diff.old, diff.new)
-        paths = side_paths(patch, sides, _assumed_level(diff) if level is None else level, current)
+    all_sides = [(diff.new, diff.old) if patch.reverse else (diff.old, diff.new) for diff in parsed.files]
+    all_paths = [
+        side_paths(patch, sides, _assumed_level(diff) if level is None else level, stack)
+        for diff, sides in zip(parsed.files, all_sides, strict=True)
+    ]
+    batches = batch_numbers(parsed, [new or old or "" for old, new in all_paths], stack.release.tolerance)
+    sections, current, starts = list[AppliedDiff](), stack, dict[int, Stack]()
+    for diff, sides, paths, batch in zip(parsed.files, all_sides, all_paths, batches, strict=True):
+        start = starts.setdefault(batch, current)
         if only is not None and not any(path in only for path in paths):
             continue
         section = _apply_diff(patch, diff, sides, paths, start if diff.transfer == "copy" else current)
-        section = replace(section, mail=mail) if mail else section
-        if _renames_a_changed_file(section, start):
-            problem = (
-                f"it changes {section.source} and then renames it, which loses the change unless `git am` applies it"
-            )
-            section = replace(section, problem=problem)
+        section = replace(section, batch=batch) if batch else section
         if level is None:
             section = replace(section, problem="none of its files exists, so its strip level cannot be guessed")
         sections.append(section)
         current = current.with_files(section.files)
+    for index, section in enumerate(sections):
+        if not section.problem and (problem := _out_of_order(section, sections, starts[section.batch])):
+            sections[index] = replace(section, problem=f"{problem}, which only `git am` does in order")
     return Application(tuple(sections), stack, current)
 
 
@@ -177,16 +180,20 @@ def patched_files(
     return dict.fromkeys(removed) | {path: as_file(text) for path, text in stack.changed.items()}
 
 
-def _mail_numbers(parsed: PatchFile, tolerance: Tolerance) -> list[int]:
-    """Only `git am` applies a mailbox mail by mail, and only renames and copies show the difference."""
-    if tolerance.program == "git am" and any(diff.transfer for diff in parsed.files):
-        return [number for number, mail in enumerate(mailbox.mails(parsed)) for _ in mail.files]
-    return [0] * len(parsed.files)
-
-
-def _renames_a_changed_file(section: AppliedDiff, start: Stack) -> bool:
-    was = section.diff.transfer == "rename" and not section.problem and start.get(section.source)
-    return bool(was and not same_file(was, section.before))
+def _out_of_order(section: AppliedDiff, sections: Sequence[AppliedDiff], start: Stack) -> str | None:
+    """Where the build would lose or miss what an earlier diff of the same batch has written."""
+    source, was = section.source, start.get(section.source)
+    if same_file(was, section.before) or not section.before:
+        return None
+    is_gnu = start.release.tolerance.program == "patch"
+    if section.diff.transfer == "rename" and (was or not is_gnu):
+        return f"it writes {source} and then renames it"
+    own = [other for other in sections if other.target == source] if not (was and section.after) else []
+    if not (is_gnu or section.after or own[-1].after):
+        return f"it writes {source} and then deletes it"
+    if is_gnu and not was and any(other.diff.transfer and other.batch == section.batch for other in own):
+        return f"it renames or copies a file to {source} and then changes that"
+    return None
 
 
 def _assumed_level(diff: FileDiff) -> int:

@@ -23,7 +23,7 @@ def merge_patch(sections: Iterable[AppliedDiff], stack: Stack, changes: TreeChan
     results = []
     current, starts = stack, dict[int, Stack]()
     for section in sections:
-        start = starts.setdefault(section.mail, current)
+        start = starts.setdefault(section.batch, current)
         result = _without_collisions(
             _file_result(section, start if section.diff.transfer == "copy" else current, changes)
         )

@@ -17,7 +17,6 @@ from patchbot.engine.language import KEYWORDS, Language, language_of, words_in
 from patchbot.engine.lines.linediff import edits_between
 from patchbot.engine.lines.text import FileText, LineEdit
 from patchbot.engine.patching.apply import Application, AppliedDiff
-from patchbot.engine.placing.merge import merge_patch
 from patchbot.engine.placing.stacking import Footprints
 from patchbot.engine.results import FileResult
 from patchbot.engine.status import Case
@@ -32,7 +31,7 @@ from patchbot.engine.suggesting.terms import (
     terms_between,
     word_terms,
 )
-from patchbot.engine.writing.net import one_diff_per_file
+from patchbot.engine.writing.net import net_merge, one_diff_per_file
 from patchbot.reasons import Reason, Why
 from patchbot.report import Doubt, PatchReport, Place
 
@@ -141,7 +140,9 @@ class _Edit(Struct, dict=True, eq=False):
 
 def losses(case: Case, report: PatchReport, rewritten: Application) -> list[Loss]:
     """`rewritten` is applied to the case's stack."""
-    edits, changes = list(_edits(case, report)), list(_changes(_spelt_alike(rewritten, case.merge.files)))
+    applied = case.measured if case.on_base.problem else case.on_base.applied
+    files = net_merge(applied.sections if applied else (), case.stack, case.changes).files
+    edits, changes = list(_edits(files, case, report)), list(_changes(_spelt_alike(rewritten, files)))
     lacks: dict[_Edit, Reason | None] = {}
     for finds in (_all_in_place, _all_anywhere, _some_in_place, _half_anywhere, _other_words_in_place):
         for edit in (edit for edit in edits if edit not in lacks):
@@ -204,12 +205,10 @@ def _claim(terms: Terms, changes: Sequence[_Change]) -> Terms:
     return terms
 
 
-def _edits(case: Case, report: PatchReport) -> Iterator[_Edit]:
+def _edits(files: Iterable[FileResult], case: Case, report: PatchReport) -> Iterator[_Edit]:
     """Those that upstream has not provably made."""
-    applied = case.measured if case.on_base.problem else case.on_base.applied
-    sections = one_diff_per_file(applied.sections) if applied else ()
     moved = [hunk.conflict.old for hunk in report.hunks if hunk.conflict and hunk.conflict.likely_home]
-    for file in merge_patch(sections, case.stack, case.changes).files:
+    for file in files:
         section, old = file.section, file.alignment.old
         if (acts := file_terms(section)) and (file.acts or file.failure):
             yield _Edit(file, LineEdit(0, 0, ()), acts)

@@ -1,6 +1,6 @@
 """A patch as one diff for each file, where a mailbox has several. A file is followed through its renames and copies."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -9,26 +9,40 @@ from patchbot.diff.model import Side
 from patchbot.engine.lines.text import FileText
 from patchbot.engine.patching.apply import AppliedDiff
 from patchbot.engine.patching.gnu import match_hunks
-from patchbot.engine.patching.stack import same_file, same_kind
+from patchbot.engine.patching.stack import Stack, same_file, same_kind
+from patchbot.engine.placing.merge import merge_patch
+from patchbot.engine.results import Merge
+from patchbot.engine.tree_changes import TreeChanges
 from patchbot.engine.writing.regenerate import with_hunks
 from patchbot.series import Patch, Tolerance
 
 
-def one_diff_per_file(sections: Sequence[AppliedDiff]) -> list[AppliedDiff]:
+def net_merge(sections: Sequence[AppliedDiff], stack: Stack, changes: TreeChanges) -> Merge:
+    """A second diff of one file cannot be merged above a conflict in the first."""
+    merge = merge_patch(sections, stack, changes)
+    if all(len(history) == 1 for history in _histories(sections, ())):
+        return merge
+    taken = {index for index, file in enumerate(merge.files) if file.taken}
+    return merge_patch(one_diff_per_file(sections, taken), stack, changes)
+
+
+def one_diff_per_file(sections: Sequence[AppliedDiff], taken: Collection[int] = ()) -> list[AppliedDiff]:
     """For merging only: the joined diffs have no header. A file that becomes a symlink, or back, keeps its two."""
-    return [replace(diff, mail=0) for history in _histories(sections) for diff in _joined(history)]
+    return [replace(diff, batch=0) for history in _histories(sections, taken) for diff in _joined(history)]
 
 
-def _histories(sections: Sequence[AppliedDiff]) -> Iterable[list[AppliedDiff]]:
-    """Each file's diffs, in the order in which the files get their last names."""
+def _histories(sections: Sequence[AppliedDiff], taken: Collection[int]) -> Iterable[list[AppliedDiff]]:
+    """Each file's diffs, in the order in which the files get their last names.
+
+    A file's first diffs stay apart while upstream has `taken` them, since what undoes one is still to be done.
+    """
     histories: dict[int, list[AppliedDiff]] = {}
     holders: dict[str, int] = {}
     for index, section in enumerate(sections):
         holder = holders.get(section.source, index)
         own = histories.get(holder, [])
         if section.diff.transfer == "copy":
-            # It has what earlier mails did to its source, but not what its own mail does.
-            own = [earlier for earlier in own if earlier.mail < section.mail]
+            own = [earlier for earlier in own if earlier.batch < section.batch]
         elif section.diff.transfer:
             histories.pop(holder, None)
         elif own and same_kind(own[0].before, section.after):
@@ -36,7 +50,9 @@ def _histories(sections: Sequence[AppliedDiff]) -> Iterable[list[AppliedDiff]]:
             continue
         else:
             own = []
-        histories[index], holders[section.target] = [*own, section], index
+        histories[index] = [*own, section]
+        if own or index not in taken:
+            holders[section.target] = index
     return histories.values()
 
 
