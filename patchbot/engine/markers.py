@@ -7,6 +7,7 @@ from msgspec import Struct
 from patchbot.engine.doubts import doubts_about_merge
 from patchbot.engine.lines.align import Alignment
 from patchbot.engine.lines.text import FileText, LineEdit
+from patchbot.engine.net import net_merge
 from patchbot.engine.patching.apply import AppliedDiff, apply_patch
 from patchbot.engine.patching.bases import BaseApplication
 from patchbot.engine.patching.stack import Stack, as_file
@@ -15,7 +16,6 @@ from patchbot.engine.placing.stacking import Footprints
 from patchbot.engine.placing.unedited import halves
 from patchbot.engine.replay import Drops, Releases, Replay, ReplayedPatch
 from patchbot.engine.results import FileResult, HunkResult, Merge
-from patchbot.engine.writing.net import net_merge
 from patchbot.errors import BadPatchError
 from patchbot.reasons import Reason, Why
 from patchbot.report import Doubt

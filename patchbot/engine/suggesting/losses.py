@@ -16,6 +16,7 @@ from patchbot.engine.doubts import MAX_SHOWN
 from patchbot.engine.language import KEYWORDS, Language, language_of, words_in
 from patchbot.engine.lines.linediff import edits_between
 from patchbot.engine.lines.text import FileText, LineEdit
+from patchbot.engine.net import net_merge, one_diff_per_file
 from patchbot.engine.patching.apply import Application, AppliedDiff
 from patchbot.engine.placing.stacking import Footprints
 from patchbot.engine.results import FileResult
@@ -31,7 +32,6 @@ from patchbot.engine.suggesting.terms import (
     terms_between,
     word_terms,
 )
-from patchbot.engine.writing.net import net_merge, one_diff_per_file
 from patchbot.reasons import Reason, Why
 from patchbot.report import Doubt, PatchReport, Place
 
