@@ -104,6 +104,10 @@ class FileDiff(Struct, frozen=True):
     crlf: bool = False
     """The header ends in CRLF, so GNU patch strips a carriage return from every line."""
 
+    @property
+    def is_git(self) -> bool:
+        return b"diff --git " in self.header
+
     def __bytes__(self) -> bytes:
         return self.lead + self.header + self.payload + b"".join(hunk.raw for hunk in self.hunks)
 

@@ -11,6 +11,7 @@ from patchbot.engine.net import net_merge
 from patchbot.engine.patching.apply import AppliedDiff, apply_patch
 from patchbot.engine.patching.bases import BaseApplication
 from patchbot.engine.patching.stack import Stack, as_file
+from patchbot.engine.placing.merge import merge_patch
 from patchbot.engine.placing.place import UnplaceableError, place
 from patchbot.engine.placing.stacking import Footprints
 from patchbot.engine.placing.unedited import halves
@@ -87,7 +88,8 @@ def three_way(
     if (parts := _to_merge(step)) is None:
         raise BadPatchError(f"{name} has no three-way merge, as it is {step.judgement.status}.")
     changes = replay.changes[step.on_base.base.version]
-    merge = net_merge(*parts, changes)
+    sections, stack = parts
+    merge = net_merge(merge_patch(sections, stack, changes), stack, changes)
     files: dict[str, FileSides | None] = dict.fromkeys(result.path or result.section.target for result in merge.files)
     for path, text in merge.after.since(step.beneath).items():
         current = as_file(step.beneath.get(path))

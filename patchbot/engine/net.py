@@ -17,9 +17,9 @@ from patchbot.engine.writing.regenerate import with_hunks
 from patchbot.series import Patch, Tolerance
 
 
-def net_merge(sections: Sequence[AppliedDiff], stack: Stack, changes: TreeChanges) -> Merge:
-    """A second diff of one file cannot be merged above a conflict in the first."""
-    merge = merge_patch(sections, stack, changes)
+def net_merge(merge: Merge, stack: Stack, changes: TreeChanges) -> Merge:
+    """That merge into `stack` with each file's diffs joined, as a second cannot go above a conflict in the first."""
+    sections = [file.section for file in merge.files]
     if all(len(history) == 1 for history in _histories(sections, ())):
         return merge
     taken = {index for index, file in enumerate(merge.files) if file.taken}
@@ -76,7 +76,7 @@ def _joined(history: Sequence[AppliedDiff]) -> Iterator[AppliedDiff]:
         payload=max(section.diff.payload for section in history),
     )
     authors = [hunk for section in history for hunk in section.hunks]
-    diff = with_hunks(Patch("", "", binary=True), diff, authors, before, after, Tolerance())
+    diff = with_hunks(Patch("", ""), diff, authors, before, after, Tolerance())
     matches = tuple(match_hunks(before or FileText(), diff.hunks))
     yield replace(
         first, diff=diff, hunks=diff.hunks, source=source, target=target, before=before, after=after, matches=matches

@@ -188,10 +188,10 @@ def _out_of_order(section: AppliedDiff, sections: Sequence[AppliedDiff], start: 
     is_gnu = start.release.tolerance.program == "patch"
     if section.diff.transfer == "rename" and (was or not is_gnu):
         return f"it writes {source} and then renames it"
-    own = [other for other in sections if other.target == source] if not (was and section.after) else []
-    if not (is_gnu or section.after or own[-1].after):
+    writers = (other for other in reversed(sections) if other.target == source)
+    if not (is_gnu or section.after or next(writers).after):
         return f"it writes {source} and then deletes it"
-    if is_gnu and not was and any(other.diff.transfer and other.batch == section.batch for other in own):
+    if is_gnu and not was and any(other.diff.transfer and other.batch == section.batch for other in writers):
         return f"it renames or copies a file to {source} and then changes that"
     return None
 

@@ -23,11 +23,10 @@ def _gnu_batches(parsed: PatchFile, targets: Sequence[str]) -> Iterator[int]:
     """GNU patch holds back what git's diffs write, until it meets a plain diff or one of those files again."""
     number, held = 0, set[str]()
     for diff, target in zip(parsed.files, targets, strict=True):
-        is_plain = b"diff --git " not in diff.header
-        if is_plain or target in held:
+        if not diff.is_git or target in held:
             number, held = number + 1, set()
         yield number
-        if is_plain:
+        if not diff.is_git:
             number += 1
         elif not (diff.old.absent or diff.transfer):  # It knows them again by their inodes, which new ones lack.
             held.add(target)

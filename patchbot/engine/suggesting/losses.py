@@ -140,8 +140,7 @@ class _Edit(Struct, dict=True, eq=False):
 
 def losses(case: Case, report: PatchReport, rewritten: Application) -> list[Loss]:
     """`rewritten` is applied to the case's stack."""
-    applied = case.measured if case.on_base.problem else case.on_base.applied
-    files = net_merge(applied.sections if applied else (), case.stack, case.changes).files
+    files = net_merge(case.merge, case.stack, case.changes).files
     edits, changes = list(_edits(files, case, report)), list(_changes(_spelt_alike(rewritten, files)))
     lacks: dict[_Edit, Reason | None] = {}
     for finds in (_all_in_place, _all_anywhere, _some_in_place, _half_anywhere, _other_words_in_place):

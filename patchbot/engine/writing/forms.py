@@ -85,7 +85,7 @@ def _by_mail(parsed: PatchFile, sections: Sequence[AppliedDiff]) -> list[tuple[m
 
 def _sorted(sections: list[AppliedDiff]) -> list[AppliedDiff]:
     """In git's order, where they are git's, and no remark stands between them."""
-    movable = all(b"diff --git " in one.diff.header for one in sections) and not any(s.diff.lead for s in sections[1:])
+    movable = all(one.diff.is_git for one in sections) and not any(s.diff.lead for s in sections[1:])
     return sorted(sections, key=lambda section: section.target) if movable else sections
 
 

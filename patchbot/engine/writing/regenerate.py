@@ -131,7 +131,7 @@ def _new_diff(patch: Patch, like: AppliedDiff, path: str, old: FileText | None, 
     ]
     has_hunks = (old or FileText()).content != (new or FileText()).content
     index = found[0] + b"\n" if has_hunks and (found := git.INDEX.search(model.header)) else b""  # Made true later.
-    header = new_header(sides[0], sides[1], has_hunks, b"diff --git " in model.header, index)
+    header = new_header(sides[0], sides[1], has_hunks, model.is_git, index)
     if model.style == "context" and header.startswith(b"--- "):  # GNU patch would read that as part of the hunk above.
         header = b"diff -u\n" + header
     return FileDiff(b"", header.replace(b"\n", b"\r\n") if model.crlf else header, sides[0], sides[1], crlf=model.crlf)
